@@ -1,0 +1,1 @@
+# The program sees only the public headers.

@@ -1,0 +1,6 @@
+#include "core/sennet.h"
+
+const char *sn_version(void)
+{
+    return SN_VERSION;
+}

@@ -1,0 +1,8 @@
+library_sources += files(
+  'attribute.c',
+  'builder.c',
+  'graph.c',
+  'model.c',
+  'op.c',
+  'store.c',
+)

@@ -1,0 +1,40 @@
+#include "core/graph/op.h"
+
+#include <inttypes.h>
+
+#include "core/base/memory.h"
+
+sn_status sn_output_shape(sn_call *call, int index, sn_type type, int rank, const int64_t *dims)
+{
+    sn_tensor *out = index < call->out_count ? call->out[index] : NULL;
+    if (!out)
+        return SN_OK;
+    const sn_status status = sn_tensor_shape(out, type, rank, dims, call->error);
+    if (status != SN_OK || sn_byte_size(out) <= call->host->max_tensor_bytes)
+        return status;
+    return sn_fail(call->error, SN_LIMIT,
+                   "a tensor of %s is past the limit of %" PRIu64
+                   " MiB; raise it with --max-tensor-size",
+                   sn_tensor_text(out).text, call->host->max_tensor_bytes >> 20);
+}
+
+sn_status sn_output_like(sn_call *call, int index, const sn_tensor *model)
+{
+    return sn_output_shape(call, index, model->type, model->rank, model->dims);
+}
+
+sn_status sn_output_create(sn_call *call, int index, sn_type type, int rank, const int64_t *dims)
+{
+    const sn_status status = sn_output_shape(call, index, type, rank, dims);
+    if (status != SN_OK || index >= call->out_count || !call->out[index])
+        return status;
+    return sn_tensor_allocate(call->out[index], call->host->allocator, call->error);
+}
+
+void *sn_scratch(sn_call *call, int64_t count, size_t element_size)
+{
+    void *memory = sn_arena_array(call->host->scratch, count, element_size);
+    if (!memory)
+        sn_fail_no_memory(call->error);
+    return memory;
+}

@@ -1,0 +1,5 @@
+library_sources += files(
+  'handle.c',
+  'tensor.c',
+  'type.c',
+)

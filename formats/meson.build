@@ -1,0 +1,1 @@
+public_headers += files('sennet_load.h')

@@ -1,0 +1,25 @@
+# Each test_NAME.c is a program. They are built by `ninja unit-tests` and by `meson test`.
+unit_test_names = [
+  'base',
+]
+
+unit_test_harness = static_library(
+  'harness',
+  'harness.c',
+  include_directories: internal_includes,
+  build_by_default: false,
+)
+unit_tests = []
+foreach name : unit_test_names
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    link_with: unit_test_harness,
+    dependencies: sennet_dep,
+    include_directories: internal_includes,
+    build_by_default: false,
+  )
+  test(name, program, protocol: 'tap', timeout: 600)
+  unit_tests += program
+endforeach
+alias_target('unit-tests', unit_tests)
