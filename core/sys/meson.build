@@ -1,3 +1,4 @@
 library_sources += files(
+  'library.c',
   'mapping.c',
 )
