@@ -1,0 +1,51 @@
+"""Fixtures and options for every test. docs/testing.md describes them."""
+
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import paths  # noqa: E402
+from support.program import Program  # noqa: E402
+from support.unit import UnitProgram  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--full"):
+        return
+    for item in items:
+        if item.get_closest_marker("full"):
+            item.add_marker(pytest.mark.skip(reason="needs --full"))
+
+
+def pytest_collect_file(parent, file_path):
+    if file_path.match("unit/test_*.c"):
+        return UnitProgram.from_parent(parent, path=file_path)
+    return None
+
+
+@pytest.fixture(scope="session")
+def sennet() -> Program:
+    """The program under test: `sennet("info", model).stdout`."""
+    if not paths.PROGRAM.exists():
+        pytest.fail(f"{paths.PROGRAM} is not built; run scripts/test, or set SENNET")
+    return Program(paths.PROGRAM)
+
+
+@pytest.fixture(scope="session")
+def shared() -> Path:
+    """The folder of outside models and pictures. Without it the test is skipped."""
+    if not paths.SHARED.is_dir():
+        pytest.skip("needs ../shared")
+    return paths.SHARED
+
+
+@pytest.fixture(scope="session")
+def example() -> Path:
+    """The bundled example: model.onnx, scenes/*.jpg and their boxes in truth.json."""
+    return paths.EXAMPLE
