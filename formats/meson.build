@@ -1,1 +1,2 @@
 public_headers += files('sennet_load.h')
+public_headers += files('sennet_codec.h')
