@@ -1,3 +1,4 @@
 library_sources += files(
   'registry.c',
+  'support.c',
 )
