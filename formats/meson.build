@@ -1,2 +1,3 @@
 public_headers += files('sennet_load.h')
+public_headers += files('sennet_recipe.h')
 public_headers += files('sennet_codec.h')

@@ -1,0 +1,129 @@
+/* Working out how to feed a model and read it: settings, presets, recipe files, the model's own
+ * metadata, and label files. Conventions are in sennet.h. */
+#ifndef SENNET_RECIPE_H
+#define SENNET_RECIPE_H
+
+#include "sennet_task.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Settings ---- */
+
+/* A setting's name is that of its flag, without the dashes, and its key in a recipe file. */
+
+typedef enum {
+    SN_SETTING_IMAGE,   /* from a picture to a tensor */
+    SN_SETTING_OUTPUTS, /* reading the outputs */
+} sn_setting_group;
+
+typedef struct {
+    const char *name;     /* "size" */
+    const char *argument; /* "WxH"; NULL for a switch */
+    const char *help;     /* one short line */
+    sn_setting_group group;
+} sn_setting_info;
+
+typedef struct {
+    const char *name, *summary;
+} sn_preset_info;
+
+/* Both return false past the last. Heads are listed by sn_head_at. */
+SN_API bool sn_setting_at(int index, sn_setting_info *out);
+SN_API bool sn_preset_at(int index, sn_preset_info *out);
+
+/* What the user asked for. */
+typedef struct sn_settings sn_settings;
+
+SN_API sn_status sn_settings_create(sn_settings **out, sn_error *error);
+SN_API void sn_settings_destroy(sn_settings *settings);
+/* Copies `value`, which replaces any earlier one. A switch takes "true", "false", or NULL for
+ * "true". An unknown name or a malformed value is SN_BAD_ARGUMENT, and the message names the flag.
+ */
+SN_API sn_status sn_settings_set(sn_settings *settings, const char *name, const char *value,
+                                 sn_error *error);
+SN_API const char *sn_settings_get(const sn_settings *settings, const char *name); /* or NULL */
+
+/* ---- Setups ---- */
+
+/* The settings resolved for one model. A flag beats a recipe file, which beats the model's
+ * metadata and side files, which beat a guess. It never changes, so threads may share it. */
+typedef struct sn_setup sn_setup;
+
+typedef struct {
+    const char *input; /* the input that takes the picture; default: the first that can */
+    /* Where a flag is needed to read the outputs, fall back to SN_TASK_RAW and put the question in
+     * a note, instead of failing. */
+    bool lenient;
+    /* Used in place of sennet's own defaults and guesses, but beaten by everything else. */
+    const sn_settings *defaults;
+    sn_limits limits; /* for the trial run of a model that does not declare its outputs' shapes */
+} sn_setup_options;
+
+/* `model_path` is where to look for a recipe and side files; NULL for nowhere. `settings` may be
+ * NULL, and is copied. The model must outlive the setup. A model that takes no picture gets
+ * SN_TASK_RAW, unless a task is asked for. SN_BAD_ARGUMENT means that the user must give or change
+ * a flag, which the message names. */
+SN_API sn_status sn_setup_create(sn_model *model, const char *model_path,
+                                 const sn_settings *settings, const sn_setup_options *options,
+                                 sn_setup **out, sn_error *error);
+SN_API void sn_setup_destroy(sn_setup *setup);
+
+SN_API const sn_recipe *sn_setup_recipe(const sn_setup *setup);
+/* How to feed a picture to any input, for models that take several. */
+SN_API sn_status sn_setup_preprocess(const sn_setup *setup, const char *input, sn_preprocess *out,
+                                     sn_error *error);
+
+typedef enum {
+    SN_SOURCE_DEFAULT,
+    SN_SOURCE_GUESS,
+    SN_SOURCE_MODEL, /* its declared shapes and types, or its metadata */
+    SN_SOURCE_SIDE_FILE,
+    SN_SOURCE_RECIPE,
+    SN_SOURCE_PRESET,
+    SN_SOURCE_FLAG,
+} sn_source;
+
+typedef struct {
+    const char *name;
+    const char *value; /* as sn_settings_set takes it; for "labels", their count and first few */
+    sn_source source;
+    const char *origin; /* in words: "flag", "Ultralytics metadata", "config.json", "guess", ... */
+    sn_setting_group group;
+} sn_setting_value;
+
+/* The settings that apply to this model and task. False past the last. */
+SN_API bool sn_setup_value_at(const sn_setup *setup, int index, sn_setting_value *out);
+/* A hash of every value and label, but not of where they came from. */
+SN_API uint64_t sn_setup_fingerprint(const sn_setup *setup);
+
+typedef struct {
+    const char *text;       /* one sentence, which names the flags that change it */
+    bool is_warning;        /* something does not fit; else it is an assumption */
+    sn_setting_group group; /* those about SN_SETTING_IMAGE matter only if a picture is fed */
+} sn_setup_note;
+
+/* What to tell the user before running. False past the last. */
+SN_API bool sn_setup_note_at(const sn_setup *setup, int index, sn_setup_note *out);
+
+/* Writes a recipe file that gives this setup again, labels included. "-" is not special. A recipe
+ * is found without a flag if it lies beside NAME.onnx as NAME.sennet.json. */
+SN_API sn_status sn_setup_save(const sn_setup *setup, const char *path, sn_error *error);
+
+/* ---- Label files ---- */
+
+/* Reads lines, synsets, a JSON list or map, a Python dict, a CSV or a dataset's YAML, whichever the
+ * content is. */
+SN_API sn_status sn_labels_load(const char *path, sn_labels **out, sn_error *error);
+/* Only for labels from sn_labels_load. */
+SN_API void sn_labels_destroy(sn_labels *labels);
+/* The WordNet id ("n01440764") that the file gave for a class, or NULL. Only for labels from
+ * sn_labels_load and sn_setup_labels. */
+SN_API const char *sn_labels_synset(const sn_labels *labels, int index);
+SN_API const sn_labels *sn_setup_labels(const sn_setup *setup); /* never NULL */
+
+#ifdef __cplusplus
+}
+#endif
+#endif
