@@ -47,4 +47,13 @@ sennet_dep = declare_dependency(
 )
 
 subdir('cli')
+# Defined here, so that it lands at the top of the build folder.
+sennet_program = executable(
+  'sennet',
+  'cli/main.c',
+  cli_sources,
+  dependencies: cli_dependencies,
+  install: true,
+)
+
 subdir('tests')

@@ -1,1 +1,11 @@
-# The program sees only the public headers.
+# The program includes the library's public headers only.
+cli_sources = files(
+  'command.c',
+  'common/print.c',
+  'common/suggest.c',
+  'options/help.c',
+  'options/options.c',
+  'options/table.c',
+  'options/values.c',
+)
+cli_dependencies = [sennet_dep]

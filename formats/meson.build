@@ -1,3 +1,6 @@
 public_headers += files('sennet_load.h')
 public_headers += files('sennet_recipe.h')
 public_headers += files('sennet_codec.h')
+
+public_headers += files('sennet_text.h')
+subdir('text')

@@ -1,0 +1,40 @@
+/* Talking to the user. Names come from files that strangers made, so nothing is printed that a
+ * terminal would obey. Messages go to stderr, one line each, and are safe from any thread. */
+#ifndef CLI_COMMON_PRINT_H
+#define CLI_COMMON_PRINT_H
+
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "sennet.h"
+
+typedef enum {
+    COLOUR_OFF,
+    COLOUR_BOLD,
+    COLOUR_DIM,
+    COLOUR_RED,
+    COLOUR_GREEN,
+    COLOUR_YELLOW,
+} colour_name;
+
+/* The escape sequence, or "" unless `stream` is a terminal and NO_COLOR is unset. */
+const char *colour(FILE *stream, colour_name name);
+bool is_terminal(FILE *stream);
+
+/* Writes control characters and bytes that are not UTF-8 as \n or \xNN. Returns the number of
+ * characters written, for lining up columns. */
+int print_safe(FILE *stream, const char *text);
+
+void print_note(const char *format, ...) SN_PRINTF(1, 2); /* not after print_set_quiet */
+void print_warning(const char *format, ...) SN_PRINTF(1, 2);
+void print_error(const char *format, ...) SN_PRINTF(1, 2);
+void print_set_quiet(bool quiet);
+bool print_is_quiet(void);
+
+/* These print an error and return the status to exit with. */
+exit_status usage_error(const char *format, ...) SN_PRINTF(1, 2);
+/* SN_BAD_ARGUMENT is wrong usage, and anything else EXIT_CANNOT_RUN. */
+exit_status report_error(const sn_error *error);
+exit_status report_no_memory(void);
+
+#endif

@@ -1,0 +1,206 @@
+#include "cli/options/options.h"
+
+#include <assert.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/common/print.h"
+#include "cli/common/suggest.h"
+#include "cli/options/values.h"
+
+/* getopt_long reports a long option as this plus its row in the table. */
+#define FIRST_ROW_CODE (UCHAR_MAX + 1)
+
+static const option_spec *find_row(const char *name, unsigned commands)
+{
+    for (int row = 0; row < option_count; row++)
+        if ((option_table[row].commands & commands) && strcmp(option_table[row].name, name) == 0)
+            return &option_table[row];
+    return NULL;
+}
+
+static const option_spec *row_of_code(int code, const cli_command *command)
+{
+    if (code >= FIRST_ROW_CODE)
+        return &option_table[code - FIRST_ROW_CODE];
+    for (int row = 0; code && row < option_count; row++)
+        if ((option_table[row].commands & command->id) && option_table[row].letter == code)
+            return &option_table[row];
+    return NULL;
+}
+
+static void describe_for_getopt(const cli_command *command, struct option *longs, char *letters)
+{
+    *letters++ = ':';
+    for (int row = 0; row < option_count; row++) {
+        const option_spec *spec = &option_table[row];
+        if (!(spec->commands & command->id))
+            continue;
+        const int has_value = spec->kind == VALUE_NONE ? no_argument : required_argument;
+        *longs++ = (struct option){ spec->name, has_value, NULL, FIRST_ROW_CODE + row };
+        if (spec->letter)
+            *letters++ = spec->letter;
+        if (spec->letter && has_value)
+            *letters++ = ':';
+    }
+}
+
+static exit_status refuse_unknown(const cli_command *command, const char *word)
+{
+    char name[128];
+    word += strspn(word, "-");
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+
+    const option_spec *elsewhere = find_row(name, ~(unsigned)command->id);
+    for (int i = 0; elsewhere && i < command_count; i++)
+        if (elsewhere->commands & command_table[i].id)
+            return usage_error("--%s is an option of 'sennet %s', not of 'sennet %s'", name,
+                               command_table[i].name, command->name);
+
+    suggestion nearest = { .typed = name };
+    for (int row = 0; row < option_count; row++)
+        if (option_table[row].commands & command->id)
+            suggestion_offer(&nearest, option_table[row].name);
+    if (nearest.best)
+        return usage_error("unknown option --%s; did you mean --%s?", name, nearest.best);
+    return usage_error("unknown option --%s; 'sennet %s --help' lists them", name, command->name);
+}
+
+static exit_status refuse(const cli_command *command, int code, const char *word)
+{
+    const option_spec *spec = row_of_code(optopt, command);
+    if (spec && code == ':')
+        return usage_error("--%s needs a value: --%s %s", spec->name, spec->name, spec->argument);
+    if (spec)
+        return usage_error("--%s takes no value", spec->name);
+    if (optopt)
+        return usage_error("unknown option -%c; 'sennet %s --help' lists them", optopt,
+                           command->name);
+    return refuse_unknown(command, word);
+}
+
+/* getopt_long accepts any unique start of a name. A script that relied on that would break when
+ * an option is added. */
+static bool is_abbreviated(const option_spec *spec, const char *word)
+{
+    return strcspn(word, "=") != strlen("--") + strlen(spec->name);
+}
+
+static exit_status read_options(cli_options *options, int argc, char **argv,
+                                const struct option *longs, const char *letters)
+{
+    int code;
+    while ((code = getopt_long(argc, argv, letters, longs, NULL)) != -1) {
+        if (code == '?' || code == ':')
+            return refuse(options->command, code, argv[optind - 1]);
+        const option_spec *spec = row_of_code(code, options->command);
+        const char *text = spec->kind == VALUE_NONE ? "" : optarg;
+        const char *word = argv[optind - (text == argv[optind - 1] ? 2 : 1)];
+        if (code >= FIRST_ROW_CODE && is_abbreviated(spec, word))
+            return refuse_unknown(options->command, word);
+        if (value_check(spec, text) != EXIT_OK)
+            return EXIT_USAGE;
+        options->given[options->given_count++] = (given_option){ spec, text };
+    }
+    options->operands = argv + optind;
+    options->operand_count = argc - optind;
+    return EXIT_OK;
+}
+
+exit_status options_parse(cli_options *options, const cli_command *command, int argc, char **argv)
+{
+    /* A word such as -q0 holds an option for each letter. */
+    size_t most = 1;
+    for (int i = 1; i < argc; i++)
+        most += argv[i][0] == '-' ? strlen(argv[i]) : 0;
+
+    *options = (cli_options){ .command = command, .given = calloc(most, sizeof(given_option)) };
+    struct option *longs = calloc((size_t)option_count + 1, sizeof *longs);
+    char *letters = calloc(2 * (size_t)option_count + 2, 1);
+    exit_status status;
+    if (options->given && longs && letters) {
+        describe_for_getopt(command, longs, letters);
+        status = read_options(options, argc, argv, longs, letters);
+    } else {
+        status = report_no_memory();
+    }
+    free(longs);
+    free(letters);
+    return status;
+}
+
+void options_release(cli_options *options)
+{
+    free(options->given);
+    *options = (cli_options){ 0 };
+}
+
+static const given_option *last_given(const cli_options *options, const char *name)
+{
+    assert(find_row(name, ~0U));
+    for (int i = options->given_count - 1; i >= 0; i--)
+        if (strcmp(options->given[i].spec->name, name) == 0)
+            return &options->given[i];
+    return NULL;
+}
+
+bool options_has(const cli_options *options, const char *name)
+{
+    return last_given(options, name) != NULL;
+}
+
+const char *options_text(const cli_options *options, const char *name, const char *fallback)
+{
+    const given_option *given = last_given(options, name);
+    return given ? given->text : fallback;
+}
+
+bool options_is(const cli_options *options, const char *name, const char *choice)
+{
+    return strcmp(options_text(options, name, ""), choice) == 0;
+}
+
+int options_int(const cli_options *options, const char *name, int fallback)
+{
+    int64_t value;
+    return parse_int64(options_text(options, name, ""), &value) ? (int)value : fallback;
+}
+
+double options_number(const cli_options *options, const char *name, double fallback)
+{
+    double value;
+    return parse_number(options_text(options, name, ""), &value) ? value : fallback;
+}
+
+uint64_t options_uint64(const cli_options *options, const char *name, uint64_t fallback)
+{
+    const char *text = options_text(options, name, "");
+    uint64_t value;
+    return parse_uint64(text, &value) || parse_bytes(text, &value) ? value : fallback;
+}
+
+int options_choice(const cli_options *options, const char *name, int fallback)
+{
+    const given_option *given = last_given(options, name);
+    return given ? parse_choice(given->text, given->spec->argument) : fallback;
+}
+
+int options_count(const cli_options *options, const char *name)
+{
+    int count = 0;
+    while (options_nth(options, name, count))
+        count++;
+    return count;
+}
+
+const char *options_nth(const cli_options *options, const char *name, int index)
+{
+    assert(find_row(name, ~0U));
+    for (int i = 0; i < options->given_count; i++)
+        if (strcmp(options->given[i].spec->name, name) == 0 && index-- == 0)
+            return options->given[i].text;
+    return NULL;
+}
