@@ -1,0 +1,40 @@
+/* A model, its settings and its workers, as the options ask. Failures are printed. */
+#ifndef CLI_COMMON_ENGINE_H
+#define CLI_COMMON_ENGINE_H
+
+#include "cli/options/options.h"
+#include "sennet_codec.h"
+#include "sennet_load.h"
+#include "sennet_recipe.h"
+
+typedef struct {
+    const char *path;
+    sn_model *model;
+    sn_setup *setup; /* NULL until engine_set_up */
+} cli_model;
+
+sn_load_options engine_load_options(const cli_options *options);
+/* Without taps. Adjust it, then pass it to engine_create_worker. */
+sn_worker_options engine_worker_options(const cli_options *options);
+sn_decode_options engine_decode_options(const cli_options *options);
+
+/* Prints the model's warnings. Close the model whatever the outcome. */
+exit_status engine_open(const cli_options *options, const char *path, cli_model *out);
+void engine_close(cli_model *model);
+
+exit_status engine_create_worker(const cli_model *model, const sn_worker_options *wanted,
+                                 sn_worker **out);
+
+/* The flags of GROUP_IMAGE and GROUP_OUTPUT. */
+exit_status engine_settings(const cli_options *options, sn_settings **out);
+/* Fills in `model->setup` from those flags, unless it is there. `wanted` may be NULL. */
+exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,
+                          cli_model *model);
+/* Prints what was assumed about feeding pictures, about reading the outputs, or both. */
+void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_outputs);
+
+/* The seed of a random model for input number `index`, so that an input gives the same result
+ * whichever worker or shard takes it. */
+uint64_t engine_seed_for_input(const cli_options *options, int64_t index);
+
+#endif

@@ -1,0 +1,142 @@
+/* Result files: writing them in the formats that other tools read, and reading them back.
+ * Conventions are in sennet.h, and the formats in docs/results.md. Numbers are written with printf,
+ * so LC_NUMERIC must be "C". */
+#ifndef SENNET_RESULTS_H
+#define SENNET_RESULTS_H
+
+#include <stdio.h>
+
+#include "sennet_task.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Records ---- */
+
+/* The error of a picture that was read, but that the model failed on, starts with this. */
+#define SN_MODEL_FAILURE "the model failed: "
+
+/* What became of one input. It has either a result or an error. */
+typedef struct {
+    const char *input;
+    bool is_frame; /* of a stream */
+    int64_t frame;
+    const char *error;
+    sn_result *result;
+    bool has_image_id; /* only when read from COCO results */
+    int64_t image_id;
+} sn_record;
+
+typedef enum {
+    SN_RESULTS_TEXT,
+    SN_RESULTS_JSONL,
+    SN_RESULTS_JSON,
+    SN_RESULTS_CSV,
+    SN_RESULTS_COCO,
+    SN_RESULTS_COCO_DATASET,
+    SN_RESULTS_YOLO,
+    SN_RESULTS_MEGADETECTOR,
+    SN_RESULTS_NPY,
+} sn_results_format;
+
+SN_API const char *sn_results_format_name(sn_results_format format); /* NULL past the last */
+SN_API bool sn_results_format_holds(sn_results_format format, sn_task task);
+
+/* ---- Reading ---- */
+
+#define SN_DEFAULT_MAX_RESULTS_DEPTH 64
+
+typedef struct {
+    int max_depth;   /* of the JSON */
+    bool skip_masks; /* they are the slowest part to read */
+} sn_results_read_options;
+
+/* Reads JSONL, JSON or COCO results, whichever the content is, one record at a time.
+ *
+ * COCO results hold less: a record is a run of entries with one image_id (an image comes again if
+ * its entries are scattered), `input` is their file_name or else that id as text, each `index` is
+ * a category_id, and there are no masks and no picture size. */
+typedef struct sn_results_reader sn_results_reader;
+
+SN_API sn_status sn_results_reader_create(const char *path, const sn_results_read_options *options,
+                                          sn_results_reader **out, sn_error *error);
+/* Reads on from where `stream` is, and leaves it open. `name` is for messages, and is borrowed. */
+SN_API sn_status sn_results_reader_create_over(FILE *stream, const char *name,
+                                               const sn_results_read_options *options,
+                                               sn_results_reader **out, sn_error *error);
+SN_API void sn_results_reader_destroy(sn_results_reader *reader);
+/* Gives NULL at the end. The record is valid until the next call, and may be edited. To keep its
+ * result longer, take it and set `result` to NULL; `input` lives as long as the result. */
+SN_API sn_status sn_results_reader_next(sn_results_reader *reader, sn_record **out,
+                                        sn_error *error);
+/* SN_RESULTS_JSONL, _JSON or _COCO. Known once a record has been read. */
+SN_API sn_results_format sn_results_reader_format(const sn_results_reader *reader);
+
+/* COCO's id for a class: its index plus 1, but with COCO's gaps if these are COCO's 80 labels. */
+SN_API int sn_coco_category(const sn_labels *labels, int index);
+
+/* ---- Names of files that mirror the inputs ---- */
+
+typedef struct {
+    char text[4096];
+} sn_path;
+
+/* Gives each input a relative path that cannot leave the folder it is put under. */
+typedef struct sn_mirror sn_mirror;
+
+/* `base` is cut from the start of the inputs that have it. It is "" or ends in a slash. */
+SN_API sn_status sn_mirror_create(const char *base, sn_mirror **out, sn_error *error);
+SN_API void sn_mirror_destroy(sn_mirror *mirror);
+/* "photos/a/1.jpg" becomes "a/1.jpg". Safe from any thread. */
+SN_API sn_path sn_mirror_name(const sn_mirror *mirror, const sn_record *record);
+/* The same without the extension, for the first input that asks for it. A later input with that
+ * stem keeps its extension. */
+SN_API sn_status sn_mirror_stem(sn_mirror *mirror, const sn_record *record, sn_path *out,
+                                sn_error *error);
+/* `text` as the name of one file or folder. */
+SN_API sn_path sn_path_component(const char *text);
+
+/* ---- Writing ---- */
+
+/* What a format must know before the first record. */
+typedef struct {
+    sn_task task;
+    sn_labels labels;
+    const char *model; /* the name of its file, or NULL */
+    const char *base;  /* as for sn_mirror_create, or NULL */
+    bool has_frames, has_second_stage;
+    bool yolo_scores; /* end each line of a YOLO file with the score */
+} sn_results_context;
+
+typedef struct {
+    FILE *stream;      /* for every format but YOLO; seekable for a matrix */
+    FILE *row_names;   /* for a matrix: receives the input of each row, one a line */
+    sn_mirror *mirror; /* for YOLO, with the next two */
+    /* Stores the label file of this relative name; a NULL `text` means that there must be none. */
+    sn_status (*put_file)(void *context, const char *name, const char *text, sn_error *error);
+    void *context;
+} sn_results_target;
+
+typedef struct sn_results_writer sn_results_writer;
+
+/* Borrows all that `context` and `target` point to. */
+SN_API sn_status sn_results_writer_create(sn_results_format format,
+                                          const sn_results_context *context,
+                                          const sn_results_target *target, sn_results_writer **out,
+                                          sn_error *error);
+SN_API void sn_results_writer_destroy(sn_results_writer *writer);
+/* Rounds the record's numbers in place to what JSONL holds, so that a format comes out the same
+ * whether it is written at once or from a saved file. */
+SN_API sn_status sn_results_writer_add(sn_results_writer *writer, sn_record *record,
+                                       sn_error *error);
+/* Ends the document and flushes it. */
+SN_API sn_status sn_results_writer_finish(sn_results_writer *writer, sn_error *error);
+
+/* The range of a tensor's values, as text results and traces show it. */
+SN_API void sn_results_write_tensor_summary(FILE *stream, const sn_tensor *tensor);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
