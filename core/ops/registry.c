@@ -2,10 +2,25 @@
 
 #include <string.h>
 
+#include "core/ops/elementwise/elementwise.h"
+#include "core/ops/index/index.h"
+#include "core/ops/move/move.h"
+#include "core/ops/random/random.h"
+#include "core/ops/reduce/reduce.h"
+#include "core/ops/shape/shape.h"
+
 /* Each table ends with NULL, and so does this list. */
+/* clang-format off */
 static const sn_op *const *const families[] = {
+    sn_elementwise_ops,
+    sn_index_ops,
+    sn_move_ops,
+    sn_random_ops,
+    sn_reduce_ops,
+    sn_shape_ops,
     NULL,
 };
+/* clang-format on */
 
 const sn_op *sn_op_find(const char *domain, const char *name)
 {

@@ -58,6 +58,14 @@ sn_status sn_check_scalar(const sn_call *call, const char *what, const sn_tensor
     return sn_check_type(call, what, tensor, SN_NUMBERS_OR_BOOLS);
 }
 
+bool sn_same_shape_but(const sn_tensor *a, const sn_tensor *b, int axis)
+{
+    for (int other = 0; other < a->rank && a->rank == b->rank; other++)
+        if (other != axis && a->dims[other] != b->dims[other])
+            return false;
+    return a->rank == b->rank;
+}
+
 sn_status sn_resolve_type(const sn_call *call, const char *what, int64_t code, sn_type *type)
 {
     if (code <= SN_NONE || code >= SN_SEQUENCE || sn_type_size((sn_type)code) == 0)
@@ -85,6 +93,17 @@ sn_status sn_resolve_axis(const sn_call *call, const sn_tensor *tensor, int64_t 
         return SN_OK;
     return sn_fail(call->error, SN_BAD_SHAPE, "axis %" PRId64 " is out of range for %s", axis,
                    sn_tensor_text(tensor).text);
+}
+
+sn_status sn_resolve_axis_or_flatten(const sn_call *call, sn_tensor *tensor, int64_t axis,
+                                     int *resolved)
+{
+    if (axis == SN_NO_AXIS) {
+        tensor->dims[0] = sn_count(tensor);
+        tensor->rank = 1;
+        axis = 0;
+    }
+    return sn_resolve_axis(call, tensor, axis, resolved);
 }
 
 sn_status sn_read_int_list(const sn_call *call, const char *what, const sn_tensor *input,
@@ -128,6 +147,14 @@ sn_status sn_resolve_axes(const sn_call *call, int rank, sn_int_list *axes, unsi
     if (mask)
         *mask = seen;
     return SN_OK;
+}
+
+sn_int_list sn_first_axes(int count)
+{
+    sn_int_list axes = { .count = count };
+    for (int axis = 0; axis < count; axis++)
+        axes.values[axis] = axis;
+    return axes;
 }
 
 sn_shape_text sn_int_list_text(const sn_int_list *list)

@@ -35,6 +35,8 @@ sn_status sn_check_rank(const sn_call *call, const char *what, const sn_tensor *
                         int high);
 /* One number or bool, in any rank: exporters write scalars as [1] too. */
 sn_status sn_check_scalar(const sn_call *call, const char *what, const sn_tensor *tensor);
+/* Whether two shapes agree in rank, and in every dimension but that of `axis`. */
+bool sn_same_shape_but(const sn_tensor *a, const sn_tensor *b, int axis);
 /* Turns an attribute such as `dtype` into an element type. */
 sn_status sn_resolve_type(const sn_call *call, const char *what, int64_t code, sn_type *type);
 /* Grows `shape` to its broadcast with `other`. */
@@ -52,6 +54,12 @@ static inline int sn_axis(int64_t axis, int rank)
 sn_status sn_resolve_axis(const sn_call *call, const sn_tensor *tensor, int64_t axis,
                           int *resolved);
 
+/* The default of an `axis` attribute whose absence has a meaning of its own. */
+#define SN_NO_AXIS INT64_MIN
+/* Like sn_resolve_axis, but for SN_NO_AXIS it gives `tensor` rank 1 and the axis is 0. */
+sn_status sn_resolve_axis_or_flatten(const sn_call *call, sn_tensor *tensor, int64_t axis,
+                                     int *resolved);
+
 /* A short list of integers: a shape, axes, or the pads of every axis. */
 typedef struct {
     bool is_given;
@@ -66,6 +74,7 @@ sn_status sn_read_int_list(const sn_call *call, const char *what, const sn_tenso
 /* Checks that the axes are distinct and within `rank`, and counts them from the front. `mask`
  * gets a bit for each, and may be NULL. */
 sn_status sn_resolve_axes(const sn_call *call, int rank, sn_int_list *axes, unsigned *mask);
+sn_int_list sn_first_axes(int count); /* 0, 1, ..., count - 1 */
 /* For messages: "[1,-1,4]". */
 sn_shape_text sn_int_list_text(const sn_int_list *list);
 

@@ -297,3 +297,23 @@ int64_t sn_int_at(const sn_tensor *tensor, int64_t index)
     read_as(SN_INT64, tensor, index, 1, &value);
     return tensor->type == SN_UINT64 && value < 0 ? INT64_MAX : value;
 }
+
+void sn_tensor_read_keys(const sn_tensor *tensor, int64_t first, int64_t count, uint64_t *keys)
+{
+    const uint64_t sign = (uint64_t)1 << 63, infinity = (uint64_t)0x7ff << 52;
+    const sn_type wide = sn_wide_type(tensor->type);
+    for (int64_t at = 0; at < count; at += SN_BLOCK) {
+        const int64_t length = sn_min(SN_BLOCK, count - at);
+        sn_block block;
+        read_as(wide, tensor, first + at, length, &block);
+        for (int64_t i = 0; i < length; i++) {
+            const uint64_t bits = block.naturals[i], magnitude = bits & ~sign;
+            if (wide != SN_FLOAT64)
+                keys[at + i] = wide == SN_INT64 ? bits ^ sign : bits;
+            else if (magnitude > infinity)
+                keys[at + i] = UINT64_MAX;
+            else
+                keys[at + i] = bits & sign ? sign - magnitude : sign + magnitude;
+        }
+    }
+}

@@ -12,6 +12,21 @@
 /* How many elements are widened at a time: few enough for the stack and the first-level cache. */
 #define SN_BLOCK 256
 
+/* Room for a block in any of the wide types. */
+typedef union {
+    double reals[SN_BLOCK];
+    int64_t ints[SN_BLOCK];
+    uint64_t naturals[SN_BLOCK];
+} sn_block;
+
+/* The type in which arithmetic on `type` is done: float64, int64, or uint64 for itself. */
+static inline sn_type sn_wide_type(sn_type type)
+{
+    if (sn_type_is_float(type))
+        return SN_FLOAT64;
+    return type == SN_UINT64 ? SN_UINT64 : SN_INT64;
+}
+
 /* Floats, integers and bool. */
 bool sn_type_is_number(sn_type type);
 bool sn_type_is_unsigned(sn_type type); /* bool is */
@@ -32,5 +47,8 @@ void sn_convert(sn_tensor *to, const sn_tensor *from);
 /* One element. Unlike sn_tensor_read_ints, sn_int_at saturates a uint64. */
 double sn_double_at(const sn_tensor *tensor, int64_t index);
 int64_t sn_int_at(const sn_tensor *tensor, int64_t index);
+
+/* Keys that compare as the elements do, whatever their type. NaN is above everything. */
+void sn_tensor_read_keys(const sn_tensor *tensor, int64_t first, int64_t count, uint64_t *keys);
 
 #endif

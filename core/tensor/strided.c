@@ -143,3 +143,39 @@ void sn_copy_broadcast(sn_tensor *to, const sn_tensor *from)
     sn_copy_strided(sn_type_size(to->type), to->rank, to->dims, to->data, NULL, from->data,
                     strides);
 }
+
+void sn_stream_start(sn_stream *stream, const sn_tensor *tensor, int rank, const int64_t *dims,
+                     const int64_t *strides)
+{
+    sn_walk_start(&stream->walk, rank, dims, 1, &strides);
+    stream->position = 0;
+    stream->data = tensor->data;
+    stream->element_size = sn_type_size(tensor->type);
+}
+
+void sn_stream_start_broadcast(sn_stream *stream, const sn_tensor *tensor, const sn_tensor *shape)
+{
+    int64_t strides[SN_MAX_RANK];
+    sn_broadcast_strides(tensor, shape->rank, strides);
+    sn_stream_start(stream, tensor, shape->rank, shape->dims, strides);
+}
+
+const void *sn_stream_next(sn_stream *stream, int64_t count, void *spare)
+{
+    sn_walk *walk = &stream->walk;
+    const int64_t size = (int64_t)stream->element_size, step = walk->step[0];
+    for (int64_t done = 0; done < count;) {
+        if (stream->position == walk->length) {
+            sn_walk_next(walk);
+            stream->position = 0;
+        }
+        const int64_t piece = sn_min(count - done, walk->length - stream->position);
+        const char *from = stream->data + (walk->offset[0] + stream->position * step) * size;
+        stream->position += piece;
+        if (piece == count && step == 1)
+            return from;
+        sn_copy_row(stream->element_size, piece, (char *)spare + done * size, 1, from, step);
+        done += piece;
+    }
+    return spare;
+}

@@ -43,4 +43,18 @@ void sn_broadcast_strides(const sn_tensor *tensor, int rank, int64_t *strides);
 /* Fills `to` with `from`, which has the same type and broadcasts to it. */
 void sn_copy_broadcast(sn_tensor *to, const sn_tensor *from);
 
+/* Reads a strided array in row-major order, in pieces of any length. */
+typedef struct {
+    sn_walk walk;
+    int64_t position; /* in the walk's row */
+    const char *data;
+    size_t element_size;
+} sn_stream;
+
+void sn_stream_start(sn_stream *stream, const sn_tensor *tensor, int rank, const int64_t *dims,
+                     const int64_t *strides);
+void sn_stream_start_broadcast(sn_stream *stream, const sn_tensor *tensor, const sn_tensor *shape);
+/* The next `count` elements: where they lie if they are adjacent, and else copied to `spare`. */
+const void *sn_stream_next(sn_stream *stream, int64_t count, void *spare);
+
 #endif

@@ -1,0 +1,11 @@
+library_sources += files(
+  'activation.c',
+  'arithmetic.c',
+  'binary.c',
+  'cast.c',
+  'clip.c',
+  'logic.c',
+  'table.c',
+  'unary.c',
+  'where.c',
+)

@@ -1,0 +1,9 @@
+library_sources += files(
+  'filter.c',
+  'gather.c',
+  'places.c',
+  'scatter.c',
+  'table.c',
+  'top_k.c',
+  'unique.c',
+)

@@ -1,0 +1,10 @@
+library_sources += files(
+  'concat.c',
+  'pad.c',
+  'repeat.c',
+  'slice.c',
+  'table.c',
+  'timeline.c',
+  'transpose.c',
+  'trilu.c',
+)

@@ -1,0 +1,5 @@
+library_sources += files(
+  'draw.c',
+  'dropout.c',
+  'table.c',
+)

@@ -1,0 +1,6 @@
+library_sources += files(
+  'arg.c',
+  'cumulative.c',
+  'reduce.c',
+  'table.c',
+)

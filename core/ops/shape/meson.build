@@ -1,0 +1,7 @@
+library_sources += files(
+  'generate.c',
+  'measure.c',
+  'one_hot.c',
+  'reshape.c',
+  'table.c',
+)
