@@ -5,9 +5,11 @@
 #include "core/ops/elementwise/elementwise.h"
 #include "core/ops/index/index.h"
 #include "core/ops/move/move.h"
+#include "core/ops/quant/quant.h"
 #include "core/ops/random/random.h"
 #include "core/ops/reduce/reduce.h"
 #include "core/ops/shape/shape.h"
+#include "core/ops/signal/signal.h"
 
 /* Each table ends with NULL, and so does this list. */
 /* clang-format off */
@@ -18,6 +20,8 @@ static const sn_op *const *const families[] = {
     sn_random_ops,
     sn_reduce_ops,
     sn_shape_ops,
+    sn_quant_ops,
+    sn_signal_ops,
     NULL,
 };
 /* clang-format on */

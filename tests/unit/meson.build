@@ -1,6 +1,7 @@
 # Each test_NAME.c is a program. They are built by `ninja unit-tests` and by `meson test`.
 unit_test_names = [
   'base',
+  'convert',
 ]
 
 unit_test_harness = static_library(

@@ -1,0 +1,4 @@
+library_sources += files(
+  'linear.c',
+  'table.c',
+)

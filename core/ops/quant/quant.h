@@ -1,0 +1,20 @@
+/* Quantisation. Three operators convert; all the others are functions of those and of the
+ * operators that they quantise. */
+#ifndef SN_OPS_QUANT_QUANT_H
+#define SN_OPS_QUANT_QUANT_H
+
+#include "core/graph/graph.h"
+
+extern const sn_op sn_op_quantize_linear, sn_op_dequantize_linear, sn_op_ms_quantize_linear,
+    sn_op_ms_dequantize_linear, sn_op_dynamic_quantize_linear;
+
+extern const sn_op *const sn_quant_ops[];
+
+/* The params of QuantizeLinear and DequantizeLinear. */
+typedef struct {
+    int64_t axis, block_size;
+    int64_t output_dtype, precision; /* SN_NONE if not given */
+    bool saturate;
+} sn_quantize_params;
+
+#endif

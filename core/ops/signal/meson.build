@@ -1,0 +1,6 @@
+library_sources += files(
+  'fft.c',
+  'fourier.c',
+  'table.c',
+  'weights.c',
+)
