@@ -1,0 +1,1 @@
+"""Makes the bundled example in docs/example/. Run it with scripts/make-example."""
