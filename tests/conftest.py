@@ -29,6 +29,19 @@ def pytest_collect_file(parent, file_path):
     return None
 
 
+def pytest_unconfigure(config):
+    """Closes on one line of a fixed form, which .ci/run adds up."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or not reporter.stats or hasattr(config, "workerinput"):
+        return
+
+    def count(*outcomes):
+        return sum(len(reporter.stats.get(outcome, [])) for outcome in outcomes)
+
+    passed, failed = count("passed"), count("failed", "error")
+    reporter.write_line(f"{passed} passed, {failed} failed, {count('skipped', 'xfailed')} skipped")
+
+
 @pytest.fixture(scope="session")
 def sennet() -> Program:
     """The program under test: `sennet("info", model).stdout`."""

@@ -1,0 +1,101 @@
+"""Includes point one way, as docs/architecture.md draws them."""
+
+import re
+
+import pytest
+
+from support.paths import ROOT
+
+# What each folder of the engine builds on. It may also include what those build on.
+CORE_LAYERS = {
+    "core/base": [],
+    "core/sys": ["core/base"],
+    "core/tensor": ["core/base"],
+    "core/graph": ["core/tensor", "core/sys"],
+    "core/ops": ["core/graph"],
+    "core/passes": ["core/ops"],
+    "core/kernels": ["core/base"],
+    "core/cpu": ["core/ops", "core/kernels", "core/sys"],
+    "core/runtime": ["core/passes", "core/cpu"],
+    "core/vision": ["core/ops", "core/kernels"],
+}
+# Importers build graphs. Other formats see only the engine's public headers and its plumbing.
+IMPORTERS = ["formats/onnx", "formats/barracuda"]
+
+SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")
+FORMAT_LIBRARY = re.compile(r"png|jpeg|tiff|webp|exif|jansson|yaml|zip|zlib|protobuf|ft2build")
+SOURCES = sorted(
+    path.relative_to(ROOT).as_posix()
+    for top in ("cli", "core", "formats")
+    for path in (ROOT / top).rglob("*.[ch]")
+)
+PUBLIC_HEADERS = {
+    path.name: path.relative_to(ROOT).as_posix() for path in ROOT.glob("[cf]o*/sennet*.h")
+}
+
+
+def includes(source, opening):
+    return re.findall(rf'^\s*#\s*include {opening}([^">]+)', (ROOT / source).read_text(), re.M)
+
+
+def layer_of(path):
+    return "/".join(path.split("/")[:-1][:2])
+
+
+def beneath(layer):
+    return {layer}.union(*map(beneath, CORE_LAYERS[layer]))
+
+
+def may_include(source, header):
+    if source.startswith("cli/"):
+        return header in PUBLIC_HEADERS or header.startswith("cli/")
+    layer, wanted = layer_of(source), layer_of(PUBLIC_HEADERS.get(header, header))
+    if source.startswith("core/"):
+        return wanted == "core" or (layer != "core" and wanted in beneath(layer))
+    engine = beneath("core/ops" if layer in IMPORTERS else "core/sys")
+    is_generated = header.endswith(".pb-c.h")
+    return wanted == "core" or wanted in engine or wanted.startswith("formats") or is_generated
+
+
+@pytest.mark.parametrize(
+    ("source", "header"),
+    [
+        ("cli/run.c", "core/base/arena.h"),
+        ("core/graph/graph.c", "core/ops/registry.h"),
+        ("core/kernels/gemm.c", "core/tensor/tensor.h"),
+        ("core/runtime/plan.c", "sennet_load.h"),
+        ("formats/image/png.c", "core/graph/graph.h"),
+        ("formats/onnx/import.c", "cli/options.h"),
+    ],
+)
+def test_the_rules_refuse_a_wrong_include(source, header):
+    assert not may_include(source, header)
+
+
+def test_includes_follow_the_layers():
+    assert [
+        f"{source} includes {header}"
+        for source in SOURCES
+        for header in includes(source, '"')
+        if not may_include(source, header)
+    ] == []
+
+
+def test_the_library_reaches_the_system_only_through_sys():
+    assert [
+        f"{source} includes {header}"
+        for source in SOURCES
+        if not source.startswith(("cli/", "core/sys/"))
+        for header in includes(source, "<")
+        if SYSTEM_HEADER.fullmatch(header)
+    ] == []
+
+
+def test_the_engine_includes_no_file_format_library():
+    assert [
+        f"{source} includes {header}"
+        for source in SOURCES
+        if source.startswith("core/")
+        for header in includes(source, "<")
+        if FORMAT_LIBRARY.search(header)
+    ] == []
