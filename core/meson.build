@@ -1,9 +1,12 @@
 public_headers += files('sennet.h')
+public_headers += files('sennet_compare.h', 'sennet_metrics.h')
 public_headers += files('sennet_task.h')
 public_headers += files('sennet_image.h', 'sennet_nms.h')
 
 subdir('base')
 subdir('sys')
 subdir('tensor')
+subdir('compare')
+subdir('metrics')
 subdir('graph')
 subdir('ops')

@@ -1,4 +1,5 @@
 library_sources += files(
+  'folder.c',
   'library.c',
   'mapping.c',
 )

@@ -1,0 +1,83 @@
+/* sennet check: runs ONNX test cases. */
+#include <stdlib.h>
+
+#include "cli/common/engine.h"
+#include "cli/common/print.h"
+#include "cli/gates/gate.h"
+#include "sennet_cases.h"
+
+static void record(const cli_options *options, sn_report *report, sn_check check)
+{
+    sn_report_add_check(report, check);
+    if (gate_format(options) == SN_REPORT_TEXT && (!check.passed || !print_is_quiet())) {
+        sn_check_write(check, stdout);
+        /* If a later case is killed, the log shows how far the run got. */
+        fflush(stdout);
+    }
+}
+
+static void check_path(const cli_options *options, const sn_case_options *wanted, const char *path,
+                       sn_report *report)
+{
+    sn_case_list *cases;
+    sn_error error;
+    if (sn_case_list_load(path, &cases, &error) == SN_OK && sn_case_list_count(cases) == 0)
+        sn_fail(&error, SN_BAD_VALUE,
+                "no cases found: a case is a folder with model.onnx and "
+                "test_data_set_0/");
+    const int count = cases ? sn_case_list_count(cases) : 0;
+    if (count == 0)
+        record(options, report, (sn_check){ .name = path, .message = error.message });
+
+    for (int i = 0; i < count; i++) {
+        sn_case test = sn_case_list_at(cases, i);
+        test.model = options_text(options, "model", test.model);
+        const double start = seconds_now();
+        const bool passed = sn_case_check(&test, wanted, &error) == SN_OK;
+        record(options, report,
+               (sn_check){ test.folder, passed, passed ? NULL : error.message,
+                           seconds_now() - start });
+    }
+    sn_case_list_destroy(cases);
+}
+
+static exit_status check_all(const cli_options *options, sn_report *report)
+{
+    const double rtol = options_number(options, "rtol", 0),
+                 atol = options_number(options, "atol", 0);
+    const int ignored_count = options_count(options, "ignore");
+    const char **ignored = calloc((size_t)ignored_count + 1, sizeof *ignored);
+    if (!ignored)
+        return report_no_memory();
+    for (int i = 0; i < ignored_count; i++)
+        ignored[i] = options_nth(options, "ignore", i);
+    const sn_case_options wanted = {
+        .rtol = options_has(options, "rtol") ? &rtol : NULL,
+        .atol = options_has(options, "atol") ? &atol : NULL,
+        .ignored = ignored,
+        .ignored_count = ignored_count,
+        .load = engine_load_options(options),
+        .worker = engine_worker_options(options),
+    };
+    for (int i = 0; i < options->operand_count; i++)
+        check_path(options, &wanted, options->operands[i], report);
+    free(ignored);
+    return EXIT_OK;
+}
+
+exit_status command_check(const cli_options *options)
+{
+    sn_report *report;
+    sn_error error;
+    if (sn_report_create("check", options_text(options, "model", NULL), &report, &error) != SN_OK)
+        return report_error(&error);
+    exit_status status = check_all(options, report);
+    if (status == EXIT_OK && gate_format(options) == SN_REPORT_TEXT)
+        printf("%d passed, %d failed\n", sn_report_passed_count(report),
+               sn_report_failed_count(report));
+    else if (status == EXIT_OK)
+        status = gate_print(options, report);
+    status = gate_finish(options, report, status);
+    sn_report_destroy(report);
+    return status;
+}

@@ -1,0 +1,97 @@
+#include "cli/gates/gate.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+#include <time.h>
+
+#include "cli/common/print.h"
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+const char *backend_name(sn_backend backend)
+{
+    static const char *const names[] = {
+        [SN_BACKEND_AUTO] = "auto",
+        [SN_BACKEND_SIMD] = "simd",
+        [SN_BACKEND_BLAS] = "blas",
+        [SN_BACKEND_REFERENCE] = "reference",
+    };
+    return names[backend];
+}
+
+void gate_add_check(sn_report *report, const char *name, bool passed, const char *format, ...)
+{
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    sn_report_add_check(report, (sn_check){ .name = name, .passed = passed, .message = message });
+}
+
+sn_report_format gate_format(const cli_options *options)
+{
+    if (options_is(options, "format", "json"))
+        return SN_REPORT_JSON;
+    return options_is(options, "format", "markdown") ? SN_REPORT_MARKDOWN : SN_REPORT_TEXT;
+}
+
+exit_status gate_print(const cli_options *options, const sn_report *report)
+{
+    sn_error error;
+    /* A fault of the stream itself is left to main. */
+    if (sn_report_write(report, gate_format(options), stdout, &error) == SN_NO_MEMORY)
+        return report_error(&error);
+    return EXIT_OK;
+}
+
+static bool write_file(const char *path, const sn_report *report, sn_report_format format)
+{
+    if (!path)
+        return true;
+    sn_error error;
+    FILE *stream = fopen(path, "w");
+    sn_status status = stream ? sn_report_write(report, format, stream, &error) : SN_IO;
+    if (!stream || (fclose(stream) != 0 && status == SN_OK))
+        status = sn_fail(&error, SN_IO, "cannot write the report: %s", strerror(errno));
+    if (status != SN_OK)
+        print_error("%s: %s", path, error.message);
+    return status == SN_OK;
+}
+
+exit_status gate_finish(const cli_options *options, sn_report *report, exit_status status)
+{
+    if (status == EXIT_USAGE)
+        return status;
+    if (status == EXIT_OK && sn_report_failed_count(report) > 0)
+        status = EXIT_CHECK_FAILED;
+    /* A CI service shows only the files, so they must not look clean, or be stale. */
+    if (status != EXIT_OK && sn_report_failed_count(report) == 0)
+        gate_add_check(report, "completes", false, "exit status %d; the log gives the cause",
+                       (int)status);
+    bool written = write_file(options_text(options, "junit", NULL), report, SN_REPORT_JUNIT);
+    written &= write_file(options_text(options, "json", NULL), report, SN_REPORT_JSON);
+    written &= write_file(options_text(options, "markdown", NULL), report, SN_REPORT_MARKDOWN);
+    return written ? status : EXIT_CANNOT_RUN;
+}
+
+exit_status gate_run(const cli_options *options, const char *subject, gate_body *body)
+{
+    sn_report *report;
+    sn_error error;
+    if (sn_report_create(options->command->name, subject, &report, &error) != SN_OK)
+        return report_error(&error);
+    exit_status status = body(options, report);
+    const bool has_verdict = status == EXIT_OK || sn_report_failed_count(report) > 0;
+    if (has_verdict && status != EXIT_USAGE && gate_print(options, report) != EXIT_OK)
+        status = EXIT_CANNOT_RUN;
+    status = gate_finish(options, report, status);
+    sn_report_destroy(report);
+    return status;
+}

@@ -1,0 +1,34 @@
+/* What the commands that judge share: a report, pass marks, and the way they end. */
+#ifndef CLI_GATES_GATE_H
+#define CLI_GATES_GATE_H
+
+#include "cli/options/options.h"
+#include "sennet_report.h"
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+typedef exit_status gate_body(const cli_options *options, sn_report *report);
+
+/* Has `body` fill in a report, prints it, and writes the files that were asked for. A failed check
+ * makes the status EXIT_CHECK_FAILED. */
+exit_status gate_run(const cli_options *options, const char *subject, gate_body *body);
+
+/* The parts of gate_run, for a command that prints as it goes. `status` is the body's. */
+sn_report_format gate_format(const cli_options *options);
+exit_status gate_print(const cli_options *options, const sn_report *report);
+exit_status gate_finish(const cli_options *options, sn_report *report, exit_status status);
+
+void gate_add_check(sn_report *report, const char *name, bool passed, const char *format, ...)
+    SN_PRINTF(4, 5);
+
+/* Refuses a malformed --min or --max, or one for a figure outside `figures`, which ends with NULL.
+ * Called before the work, so that a typing mistake costs no time. */
+exit_status marks_validate(const cli_options *options, const char *const *figures);
+/* Adds a check for each mark, on the report's fact of that name. */
+void marks_apply(const cli_options *options, sn_report *report);
+bool marks_given(const cli_options *options);
+
+double seconds_now(void);
+const char *backend_name(sn_backend backend);
+
+#endif

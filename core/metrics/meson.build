@@ -1,0 +1,6 @@
+library_sources += files(
+  'boxes.c',
+  'classes.c',
+  'coco.c',
+  'mistakes.c',
+)

@@ -1,0 +1,5 @@
+library_sources += files(
+  'check.c',
+  'find.c',
+)
+library_dependencies += dependency('jansson')

@@ -1,0 +1,8 @@
+library_sources += files(
+  'cell.c',
+  'escape.c',
+  'json.c',
+  'junit.c',
+  'report.c',
+  'text.c',
+)

@@ -1,0 +1,41 @@
+/* What a report holds, for its writers. */
+#ifndef SN_REPORT_REPORT_H
+#define SN_REPORT_REPORT_H
+
+#include "core/base/arena.h"
+#include "formats/sennet_report.h"
+
+typedef enum {
+    SN_SECTION_FACT, /* one cell */
+    SN_SECTION_TABLE,
+    SN_SECTION_DICTIONARY,
+} sn_section_kind;
+
+typedef struct {
+    sn_section_kind kind;
+    const char *key, *label;
+    const sn_column *columns;
+    int column_count;
+    const sn_cell **rows;
+    int64_t row_count;
+} sn_section;
+
+struct sn_report {
+    sn_arena arena;
+    const char *command, *subject;
+    sn_section *sections;
+    int section_count;
+    sn_check *checks;
+    int check_count, failed_count;
+};
+
+/* Each writer may allocate from `scratch`, whose failure the caller notices. */
+void sn_report_write_text(const sn_report *report, sn_arena *scratch, FILE *stream);
+void sn_report_write_markdown(const sn_report *report, sn_arena *scratch, FILE *stream);
+void sn_report_write_junit(const sn_report *report, sn_arena *scratch, FILE *stream);
+void sn_report_write_json(const sn_report *report, FILE *stream);
+
+/* A cell as people read it, not yet escaped. Never NULL. */
+const char *sn_cell_format(sn_cell cell, sn_arena *scratch);
+
+#endif

@@ -1,0 +1,47 @@
+/* ONNX test cases: a model with stored inputs and outputs. Conventions are in sennet.h. */
+#ifndef SENNET_CASES_H
+#define SENNET_CASES_H
+
+#include "sennet_compare.h"
+#include "sennet_load.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A case is a folder. Its model is model.onnx, model.nn or its only .onnx file. Its data sets are
+ * its test_data_set_N folders or, failing those, the folder itself. Each holds input_K.pb and
+ * output_K.pb. */
+typedef struct {
+    const char *folder;
+    const char *model; /* NULL if it has none */
+    int data_set_count;
+    const char *const *data_sets; /* by their numbers */
+} sn_case;
+
+typedef struct sn_case_list sn_case_list;
+
+/* Finds the cases at or under `path`, in sorted order. A model file stands for its folder. */
+SN_API sn_status sn_case_list_load(const char *path, sn_case_list **out, sn_error *error);
+SN_API void sn_case_list_destroy(sn_case_list *list);
+SN_API int sn_case_list_count(const sn_case_list *list);
+SN_API sn_case sn_case_list_at(const sn_case_list *list, int index);
+
+typedef struct {
+    const double *rtol, *atol;  /* NULL for those of the case's data.json, or else ONNX's */
+    const char *const *ignored; /* outputs that are not compared */
+    int ignored_count;
+    sn_load_options load;
+    sn_worker_options worker;
+} sn_case_options;
+
+/* Runs the data sets in order on one worker. A file goes to the input or output that it names, or
+ * else to the one with its number. An output that differs, an output without a file, and a case
+ * with nothing to compare are SN_BAD_VALUE. */
+SN_API sn_status sn_case_check(const sn_case *test, const sn_case_options *options,
+                               sn_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
