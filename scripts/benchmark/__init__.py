@@ -1,0 +1,1 @@
+"""Compares sennet with onnxruntime and OpenVINO. Run it with scripts/bench."""

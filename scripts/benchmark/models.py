@@ -1,0 +1,71 @@
+"""The benchmark's models and their inputs."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+TWELVE = [
+    "resnet18",
+    "resnet50",
+    "mobilenetv2_100",
+    "mobilenetv3_large_100",
+    "efficientnet_b0",
+    "regnety_008",
+    "densenet121",
+    "convnext_tiny",
+    "vit_small_patch16_224",
+    "yolov5n",
+    "yolov8n",
+    "yolo11n",
+]
+TEXT_MODEL = "all-MiniLM-L6-v2"
+TOKENS = 128
+
+
+def usual_size(name: str) -> int:
+    return 640 if name.startswith("yolo") else 224
+
+
+def shape_of(value: onnx.ValueInfoProto) -> list[int]:
+    return [dim.dim_value for dim in value.type.tensor_type.shape.dim]
+
+
+def make_input(port: onnx.ValueInfoProto) -> np.ndarray:
+    random = np.random.default_rng(0)
+    if port.type.tensor_type.elem_type == onnx.TensorProto.FLOAT:
+        return random.random(shape_of(port), np.float32)
+    if port.name == "input_ids":
+        return random.integers(1000, 20000, (1, TOKENS))
+    return np.full((1, TOKENS), port.name == "attention_mask", np.int64)
+
+
+@dataclass
+class Model:
+    path: Path
+    scratch: Path
+
+    @cached_property
+    def inputs(self) -> Path:
+        """An .npz file of seeded values, which every engine is given."""
+        path = self.scratch / f"{self.path.stem}.npz"
+        arrays = {port.name: make_input(port) for port in onnx.load(self.path).graph.input}
+        np.savez(path, allow_pickle=False, **arrays)
+        return path
+
+    @cached_property
+    def gflop(self) -> float:
+        """Of convolutions and matrix products by their definitions, whatever an engine saves."""
+        graph = onnx.shape_inference.infer_shapes(onnx.load(self.path), data_prop=True).graph
+        shapes = {v.name: shape_of(v) for v in [*graph.input, *graph.value_info, *graph.output]}
+        shapes |= {weight.name: list(weight.dims) for weight in graph.initializer}
+        products = 0
+        for node in graph.node:
+            if node.op_type == "Conv":
+                products += math.prod(shapes[node.output[0]] + shapes[node.input[1]][1:])
+            elif node.op_type in ("MatMul", "Gemm"):
+                products += math.prod(shapes[node.output[0]]) * shapes[node.input[0]][-1]
+        return 2 * products / 1e9

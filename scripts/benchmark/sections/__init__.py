@@ -1,0 +1,17 @@
+"""Each section is a module with `measure(setup)`, which yields its tables."""
+
+from collections.abc import Callable, Iterable
+
+from benchmark.report import Table
+from benchmark.sections import accuracy, cold, int8, latency, scaling, startup, text
+from benchmark.setup import Setup
+
+SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
+    "accuracy": accuracy.measure,
+    "latency": latency.measure,
+    "cold": cold.measure,
+    "int8": int8.measure,
+    "text": text.measure,
+    "scaling": scaling.measure,
+    "startup": startup.measure,
+}

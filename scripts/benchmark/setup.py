@@ -1,0 +1,58 @@
+"""What every section is given: the program, the models and the user's choices."""
+
+import json
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from benchmark.models import Model
+from benchmark.timing import Command, run
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@dataclass
+class Setup:
+    sennet: Path
+    cache: Path  # keeps models, and whatever else is slow to make, between runs
+    scratch: Path  # removed afterwards
+    only_models: list[str]
+    thread_counts: list[int]
+    peers: list[str]
+    seconds: float  # to spend on each comparison
+    quick: bool
+
+    def choose(self, names: list[str]) -> list[str]:
+        """Those of `names` that the user asked for."""
+        return [name for name in names if not self.only_models or name in self.only_models]
+
+    def models(self, names: list[str]) -> dict[str, Model]:
+        """Exports those that the cache lacks."""
+        models = {name: Model(self.cache / f"{name}.onnx", self.scratch) for name in names}
+        missing = [name for name, model in models.items() if not model.path.exists()]
+        if missing:
+            say(f"exporting {' '.join(missing)}")
+            run([sys.executable, "-m", "benchmark.export", self.cache, *missing])
+        return models
+
+    def loaded(self, engine: str, model: Model, threads: int) -> Command:
+        """The command for `race` that keeps `model` loaded in sennet or in a peer."""
+        if engine != "sennet":
+            peer = [sys.executable, "-m", "benchmark.peer"]
+            return [*peer, engine, model.path, model.inputs, threads]
+        options = ["--on-demand", "--warmup", 0, "--threads", threads, "-i", model.inputs]
+        return [self.sennet, "bench", model.path, *options]
+
+    @cached_property
+    def profile(self) -> dict[str, Any]:
+        """sennet's account of this core: `isa` and `peak_gflops`, the best of a few tries."""
+        model = ROOT / "docs" / "example" / "model.onnx"
+        options = ["--profile", "--threads", 1, "--runs", 1, "--format", "json"]
+        tries = [json.loads(run([self.sennet, "bench", model, *options]).stdout) for _ in range(5)]
+        return max(tries, key=lambda profile: profile["peak_gflops"])
