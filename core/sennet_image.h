@@ -57,6 +57,8 @@ SN_API sn_status sn_image_reshape(sn_image *image, int width, int height, sn_pix
 /* Reshapes `image` and copies `source`, which must lie outside it. */
 SN_API sn_status sn_image_assign(sn_image *image, const sn_pixels *source, sn_pixel_format format,
                                  sn_error *error);
+/* Undoes an EXIF orientation. A value outside 2 to 8 changes nothing. */
+SN_API sn_status sn_image_orient(sn_image *image, int orientation, sn_error *error);
 
 /* ---- Resizing ---- */
 
@@ -73,7 +75,7 @@ typedef enum {
     SN_FILTER_NEAREST_CENTER, /* Pillow's nearest: the pixel at floor((i + 0.5) * in / out) */
 } sn_filter;
 
-/* Writes `source` over the whole of `target`, which has the same format. Each channel is resized
+/* Writes `source` over the whole of `target`, in the target's format. Each channel is resized
  * on its own. Floats may have any range, so this also serves for masks and depth maps. */
 SN_API sn_status sn_pixels_resize(const sn_allocator *allocator, const sn_pixels *source,
                                   const sn_pixels *target, sn_filter filter, sn_error *error);
@@ -93,7 +95,7 @@ SN_API sn_status sn_pixels_resize_part(const sn_allocator *allocator, const sn_p
 typedef enum {
     SN_FIT_STRETCH,
     SN_FIT_LETTERBOX,
-    SN_FIT_LETTERBOX_TOPLEFT,
+    SN_FIT_LETTERBOX_TOPLEFT, /* always with YOLOX's rounding */
     SN_FIT_LETTERBOX_RECT, /* centred, and padded only until it differs from the size by strides */
     SN_FIT_CROP,           /* resize, then keep the centre; what is too small is padded */
     SN_FIT_NONE,           /* the image's own size */

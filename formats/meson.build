@@ -4,6 +4,7 @@ subdir('cases')
 subdir('report')
 public_headers += files('sennet_recipe.h')
 public_headers += files('sennet_codec.h')
+subdir('image')
 
 public_headers += files('sennet_text.h')
 subdir('text')

@@ -1,0 +1,46 @@
+/* Which source pixels make each resized pixel along one axis, and with what weights. */
+#ifndef SN_VISION_IMAGE_TAPS_H
+#define SN_VISION_IMAGE_TAPS_H
+
+#include "core/base/arena.h"
+#include "core/sennet_image.h"
+
+/* Each library rounds in its own way, and matching it means doing the same. */
+typedef enum {
+    SN_RESAMPLE_COPY,
+    SN_RESAMPLE_OPENCV, /* two taps in fixed point, with 15 bits kept between the passes */
+    SN_RESAMPLE_PILLOW, /* fixed point, with 8 bits kept between the passes */
+    SN_RESAMPLE_FLOAT,
+} sn_resampling;
+
+#define SN_OPENCV_WEIGHT_BITS 11
+#define SN_PILLOW_WEIGHT_BITS 22
+
+typedef union {
+    int32_t fixed;
+    float real; /* with SN_RESAMPLE_FLOAT */
+} sn_weight;
+
+typedef struct {
+    int outputs;
+    int most;           /* taps of any one output */
+    int *first, *count; /* [outputs]; OpenCV's taps may lie one pixel outside the source */
+    sn_weight *weights; /* [outputs][most] */
+} sn_taps;
+
+typedef struct {
+    int source_size, resized_size;
+    int begin, count; /* the resized pixels that are wanted */
+} sn_resize_axis;
+
+typedef struct {
+    sn_resampling resampling;
+    sn_taps across, down;
+    float gain; /* with SN_RESAMPLE_FLOAT, what the weighted sum is multiplied by */
+} sn_resize_plan;
+
+/* False if memory runs out. */
+bool sn_resize_plan_make(sn_resize_plan *plan, sn_arena *arena, const sn_resize_axis *across,
+                         const sn_resize_axis *down, sn_filter filter, bool is_float);
+
+#endif

@@ -1,0 +1,2 @@
+subdir('image')
+subdir('nms')

@@ -1,0 +1,7 @@
+library_sources += files(
+  'candidates.c',
+  'nms.c',
+  'overlap.c',
+  'suppress.c',
+  'tree.c',
+)

@@ -1,0 +1,152 @@
+/* PNG, through libpng's classic interface: the simplified one would apply gamma. */
+#include "formats/image/codec.h"
+
+#include <string.h>
+
+#include <png.h>
+
+#include "core/base/memory.h"
+
+typedef struct {
+    sn_decoding *decoding;
+    size_t position;
+    int rows_done; /* -1 in an interlaced file */
+} png_reader;
+
+static void ignore_warning(png_structp png, png_const_charp text)
+{
+    (void)png;
+    (void)text;
+}
+
+static void on_read_error(png_structp png, png_const_charp cause)
+{
+    png_reader *reader = png_get_error_ptr(png);
+    sn_decoding_damaged(reader->decoding, cause);
+    png_longjmp(png, 1);
+}
+
+static void read_bytes(png_structp png, png_bytep bytes, size_t count)
+{
+    png_reader *reader = png_get_io_ptr(png);
+    if (count > reader->decoding->size - reader->position) {
+        sn_decoding_ends_early(reader->decoding, reader->rows_done);
+        png_longjmp(png, 1);
+    }
+    memcpy(bytes, reader->decoding->bytes + reader->position, count);
+    reader->position += count;
+}
+
+/* The chunk may come after the pixels, where libpng would find it only by decoding them. */
+static sn_status read_exif(sn_decoding *decoding)
+{
+    enum { SIGNATURE = 8, FRAME = 12 }; /* a chunk's length, type and checksum */
+    for (size_t at = SIGNATURE; at + FRAME <= decoding->size;) {
+        const uint8_t *chunk = decoding->bytes + at;
+        const size_t length = sn_big_endian(chunk, 4);
+        if (length > decoding->size - at - FRAME || memcmp(chunk + 4, "IEND", 4) == 0)
+            break;
+        if (memcmp(chunk + 4, "eXIf", 4) == 0)
+            return sn_decoding_read_exif(decoding, chunk + 8, length);
+        at += length + FRAME;
+    }
+    return SN_OK;
+}
+
+static sn_status read_pixels(png_structp png, png_infop info, png_reader *reader)
+{
+    sn_decoding *decoding = reader->decoding;
+    png_set_expand(png);
+    png_set_strip_16(png);
+    png_set_gray_to_rgb(png);
+    if (decoding->options.keep_alpha)
+        png_set_add_alpha(png, 255, PNG_FILLER_AFTER);
+    else
+        png_set_strip_alpha(png);
+    const int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+
+    if (sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height) != SN_OK)
+        return decoding->error->status;
+    for (int pass = 0; pass < passes; pass++)
+        for (int y = 0; y < decoding->pixels.height; y++) {
+            reader->rows_done = passes == 1 ? y : -1;
+            png_read_row(png, sn_pixels_row(&decoding->pixels, y), NULL);
+        }
+    return SN_OK;
+}
+
+static sn_status read_png(png_structp png, png_infop info, png_reader *reader)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return reader->decoding->error->status;
+
+    sn_decoding *decoding = reader->decoding;
+    png_set_read_fn(png, reader, read_bytes);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    /* Text and colour profiles are not used, so they are not unpacked. */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_read_info(png, info);
+    if (read_exif(decoding) != SN_OK ||
+        sn_decoding_set_size(decoding, png_get_image_width(png, info),
+                             png_get_image_height(png, info)) != SN_OK)
+        return decoding->error->status;
+    return decoding->image ? read_pixels(png, info, reader) : SN_OK;
+}
+
+sn_status sn_decode_png(sn_decoding *decoding)
+{
+    png_reader reader = { .decoding = decoding, .rows_done = -1 };
+    png_structp png =
+        png_create_read_struct(PNG_LIBPNG_VER_STRING, &reader, on_read_error, ignore_warning);
+    png_infop info = png_create_info_struct(png);
+    const sn_status status =
+        info ? read_png(png, info, &reader) : sn_fail_no_memory(decoding->error);
+    png_destroy_read_struct(&png, &info, NULL);
+    return status;
+}
+
+/* ---- Writing ---- */
+
+static void on_write_error(png_structp png, png_const_charp cause)
+{
+    sn_fail(png_get_error_ptr(png), SN_IO, "%s", cause);
+    png_longjmp(png, 1);
+}
+
+static void write_rows(png_structp png, png_infop info, const sn_pixels *pixels)
+{
+    int color_type = pixels->format == SN_PIXELS_RGBA ? PNG_COLOR_TYPE_RGBA : PNG_COLOR_TYPE_RGB;
+    if (pixels->format == SN_PIXELS_GRAY)
+        color_type = PNG_COLOR_TYPE_GRAY;
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_IHDR(png, info, (png_uint_32)pixels->width, (png_uint_32)pixels->height, 8, color_type,
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    /* The default effort takes longer than most models, for files that are little smaller. */
+    png_set_compression_level(png, 2);
+    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB | PNG_FILTER_UP);
+
+    png_write_info(png, info);
+    for (int y = 0; y < pixels->height; y++)
+        png_write_row(png, sn_pixels_row(pixels, y));
+    png_write_end(png, info);
+}
+
+static sn_status write_png(png_structp png, png_infop info, FILE *file, const sn_pixels *pixels)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return SN_IO;
+    png_init_io(png, file);
+    write_rows(png, info, pixels);
+    return SN_OK;
+}
+
+sn_status sn_encode_png(FILE *file, const sn_pixels *pixels, sn_error *error)
+{
+    png_structp png =
+        png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_write_error, ignore_warning);
+    png_infop info = png_create_info_struct(png);
+    const sn_status status = info ? write_png(png, info, file, pixels) : sn_fail_no_memory(error);
+    png_destroy_write_struct(&png, &info);
+    return status;
+}

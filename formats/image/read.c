@@ -1,0 +1,82 @@
+/* From a file or memory to an upright image. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/image/byte_buffer.h"
+#include "formats/image/identify.h"
+
+sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,
+                          const sn_decode_options *options, sn_image_info *info, sn_error *error)
+{
+    const sn_image_format *format = sn_image_identify(bytes, size, error);
+    if (!format)
+        return error->status;
+
+    sn_decoding decoding = {
+        .bytes = bytes,
+        .size = size,
+        .title = format->title,
+        .options = options ? *options : (sn_decode_options){ 0 },
+        .image = image,
+        .info = { .format = format->name, .orientation = 1 },
+        .error = error,
+    };
+    if (decoding.options.max_pixels == 0)
+        decoding.options.max_pixels = SN_DEFAULT_MAX_PIXELS;
+    if (decoding.options.max_jpeg_scans == 0)
+        decoding.options.max_jpeg_scans = SN_DEFAULT_MAX_JPEG_SCANS;
+
+    sn_status status = format->decode(&decoding);
+    if (status == SN_OK && image)
+        status = sn_image_orient(image, decoding.info.orientation, error);
+    if (status == SN_OK && info) {
+        *info = decoding.info;
+        if (info->orientation >= 5) {
+            info->width = decoding.info.height;
+            info->height = decoding.info.width;
+        }
+    }
+    return status;
+}
+
+/* The bytes left in a file, or 0 for a pipe. */
+static size_t bytes_left(FILE *file)
+{
+    const off_t here = ftello(file);
+    if (here < 0 || fseeko(file, 0, SEEK_END) != 0)
+        return 0;
+    const off_t end = ftello(file);
+    return fseeko(file, here, SEEK_SET) == 0 && end > here ? (size_t)(end - here) : 0;
+}
+
+/* Read, not mapped: a drive that fails or is pulled out must give an error, not a signal. */
+static sn_status read_all(FILE *file, sn_byte_buffer *content, sn_error *error)
+{
+    /* What is no image is refused before all of it is read. */
+    if (sn_byte_buffer_read(content, file, SN_IDENTIFY_BYTES, error) != SN_OK ||
+        !sn_image_identify(content->bytes, content->size, error) ||
+        sn_byte_buffer_reserve(content, bytes_left(file) + 1, error) != SN_OK)
+        return error->status;
+    return sn_byte_buffer_read(content, file, UINT64_MAX, error);
+}
+
+sn_status sn_image_read(sn_image *image, const char *path, const sn_decode_options *options,
+                        sn_image_info *info, sn_error *error)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return sn_fail(error, SN_IO, "cannot open: %s", strerror(errno));
+    sn_byte_buffer content = { 0 };
+    sn_status status = read_all(file, &content, error);
+    fclose(file);
+    if (status == SN_OK)
+        status = sn_image_decode(image, content.bytes, content.size, options, info, error);
+    free(content.bytes);
+    return status;
+}
+
+sn_status sn_image_probe(const char *path, sn_image_info *info, sn_error *error)
+{
+    return sn_image_read(NULL, path, NULL, info, error);
+}
