@@ -8,3 +8,5 @@ subdir('image')
 
 public_headers += files('sennet_text.h')
 subdir('text')
+subdir('load')
+subdir('onnx')

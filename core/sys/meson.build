@@ -2,4 +2,5 @@ library_sources += files(
   'folder.c',
   'library.c',
   'mapping.c',
+  'path.c',
 )

@@ -1,0 +1,5 @@
+library_sources += files(
+  'catalogue.c',
+  'model.c',
+  'signature.c',
+)

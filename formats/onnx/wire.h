@@ -1,0 +1,27 @@
+/* Parses a protobuf message without copying the tensors in it.
+ *
+ * protobuf-c copies every payload and recurses without a limit. So a scanner first writes a
+ * skeleton of the message, checking bounds and nesting, leaving out unknown fields and putting a
+ * span in place of each payload. protobuf-c parses only that. */
+#ifndef SN_ONNX_WIRE_H
+#define SN_ONNX_WIRE_H
+
+#include "core/base/arena.h"
+#include "formats/onnx/onnx.pb-c.h"
+
+typedef struct {
+    const unsigned char *bytes;
+    size_t size;
+} sn_span;
+
+/* The message lives in `arena` and points into `file`. `limits` has no zeros. */
+sn_status sn_wire_parse(sn_span file, const ProtobufCMessageDescriptor *type,
+                        const sn_limits *limits, sn_arena *arena, void **message, sn_error *error);
+
+/* Where the payload of a parsed tensor's `bytes` field lies. */
+sn_span sn_wire_payload(ProtobufCBinaryData field);
+
+/* Takes a varint off the front of `span`. False if there is no whole one. */
+bool sn_wire_take_varint(sn_span *span, uint64_t *value);
+
+#endif
