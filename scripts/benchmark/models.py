@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 
 TWELVE = [
     "resnet18",
@@ -43,6 +44,15 @@ def make_input(port: onnx.ValueInfoProto) -> np.ndarray:
     return np.full((1, TOKENS), port.name == "attention_mask", np.int64)
 
 
+def fold_constants(source: Path, target: Path) -> None:
+    """ONNX's shape inference stops where an export computes its slices from shapes."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(target)
+    options.intra_op_num_threads = 1
+    onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
 @dataclass
 class Model:
     path: Path
@@ -59,7 +69,9 @@ class Model:
     @cached_property
     def gflop(self) -> float:
         """Of convolutions and matrix products by their definitions, whatever an engine saves."""
-        graph = onnx.shape_inference.infer_shapes(onnx.load(self.path), data_prop=True).graph
+        folded = self.scratch / "folded.onnx"
+        fold_constants(self.path, folded)
+        graph = onnx.shape_inference.infer_shapes(onnx.load(folded), strict_mode=True).graph
         shapes = {v.name: shape_of(v) for v in [*graph.input, *graph.value_info, *graph.output]}
         shapes |= {weight.name: list(weight.dims) for weight in graph.initializer}
         products = 0
