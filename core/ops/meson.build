@@ -1,4 +1,7 @@
 library_sources += files(
+  'compose.c',
+  'doubles.c',
+  'expect.c',
   'registry.c',
   'support.c',
 )
@@ -11,3 +14,7 @@ subdir('reduce')
 subdir('shape')
 subdir('quant')
 subdir('signal')
+subdir('window')
+subdir('matrix')
+subdir('norm')
+subdir('sample')

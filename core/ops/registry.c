@@ -4,12 +4,16 @@
 
 #include "core/ops/elementwise/elementwise.h"
 #include "core/ops/index/index.h"
+#include "core/ops/matrix/matrix.h"
 #include "core/ops/move/move.h"
+#include "core/ops/norm/norm.h"
 #include "core/ops/quant/quant.h"
 #include "core/ops/random/random.h"
 #include "core/ops/reduce/reduce.h"
+#include "core/ops/sample/sample.h"
 #include "core/ops/shape/shape.h"
 #include "core/ops/signal/signal.h"
+#include "core/ops/window/window.h"
 
 /* Each table ends with NULL, and so does this list. */
 /* clang-format off */
@@ -22,6 +26,10 @@ static const sn_op *const *const families[] = {
     sn_shape_ops,
     sn_quant_ops,
     sn_signal_ops,
+    sn_window_ops,
+    sn_matrix_ops,
+    sn_norm_ops,
+    sn_sample_ops,
     NULL,
 };
 /* clang-format on */

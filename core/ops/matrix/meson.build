@@ -1,0 +1,5 @@
+library_sources += files(
+  'gemm.c',
+  'mat_mul.c',
+  'table.c',
+)

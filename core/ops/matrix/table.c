@@ -1,0 +1,7 @@
+#include "core/ops/matrix/matrix.h"
+
+const sn_op *const sn_matrix_ops[] = {
+    &sn_op_mat_mul,
+    &sn_op_gemm,
+    NULL,
+};

@@ -1,0 +1,7 @@
+library_sources += files(
+  'channel_norm.c',
+  'layer_norm.c',
+  'plain_norm.c',
+  'softmax.c',
+  'table.c',
+)

@@ -1,0 +1,6 @@
+library_sources += files(
+  'resize.c',
+  'resize_run.c',
+  'resize_table.c',
+  'table.c',
+)

@@ -1,0 +1,10 @@
+library_sources += files(
+  'conv.c',
+  'conv_transpose.c',
+  'deform_conv.c',
+  'global_pool.c',
+  'max_unpool.c',
+  'pool.c',
+  'table.c',
+  'window.c',
+)
