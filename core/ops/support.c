@@ -109,9 +109,10 @@ sn_status sn_resolve_axis_or_flatten(const sn_call *call, sn_tensor *tensor, int
 sn_status sn_read_int_list(const sn_call *call, const char *what, const sn_tensor *input,
                            const sn_ints *attribute, sn_int_list *list)
 {
-    *list = (sn_int_list){ .is_given = input || (attribute && attribute->values) };
-    if (!list->is_given)
+    *list = (sn_int_list){ 0 };
+    if (!input && !(attribute && attribute->values))
         return SN_OK;
+    list->is_given = true;
     sn_status status = sn_check_rank(call, what, input, 0, 1);
     if (status == SN_OK)
         status = sn_check_type(call, what, input, SN_NUMBERS);

@@ -302,18 +302,16 @@ void sn_tensor_read_keys(const sn_tensor *tensor, int64_t first, int64_t count, 
 {
     const uint64_t sign = (uint64_t)1 << 63, infinity = (uint64_t)0x7ff << 52;
     const sn_type wide = sn_wide_type(tensor->type);
-    for (int64_t at = 0; at < count; at += SN_BLOCK) {
-        const int64_t length = sn_min(SN_BLOCK, count - at);
-        sn_block block;
-        read_as(wide, tensor, first + at, length, &block);
-        for (int64_t i = 0; i < length; i++) {
-            const uint64_t bits = block.naturals[i], magnitude = bits & ~sign;
-            if (wide != SN_FLOAT64)
-                keys[at + i] = wide == SN_INT64 ? bits ^ sign : bits;
-            else if (magnitude > infinity)
-                keys[at + i] = UINT64_MAX;
-            else
-                keys[at + i] = bits & sign ? sign - magnitude : sign + magnitude;
-        }
+    read_as(wide, tensor, first, count, keys);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &keys[i], sizeof bits); /* it may have been stored as a double */
+        const uint64_t magnitude = bits & ~sign;
+        if (wide != SN_FLOAT64)
+            keys[i] = wide == SN_INT64 ? bits ^ sign : bits;
+        else if (magnitude > infinity)
+            keys[i] = UINT64_MAX;
+        else
+            keys[i] = bits & sign ? sign - magnitude : sign + magnitude;
     }
 }

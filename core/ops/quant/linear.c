@@ -63,7 +63,9 @@ static sn_status infer_with_type(sn_call *call, sn_type type)
 /* Gives each element's scale and zero point in turn, with the input seen as [outer, length, inner].
  */
 typedef struct {
-    const float *scales, *zeros; /* at the current row; `zeros` may be NULL */
+    float scales[SN_BLOCK], zeros[SN_BLOCK]; /* of the elements that were read last */
+
+    const float *all_scales, *all_zeros; /* the latter may be NULL */
     sn_lanes lanes;
     int64_t block_size; /* 0 if a row has one scale */
     int64_t at, row, row_in_block, inner;
@@ -74,15 +76,15 @@ static sn_status cursor_start(sn_call *call, cursor *c)
     const sn_quantize_params *op = call->params;
     const sn_tensor *x = call->in[X], *zero = call->in[ZERO_POINT];
     *c = (cursor){
-        .scales = sn_widen_floats(call, call->in[SCALE]),
-        .zeros = zero ? sn_widen_floats(call, zero) : NULL,
+        .all_scales = sn_widen_floats(call, call->in[SCALE]),
+        .all_zeros = zero ? sn_widen_floats(call, zero) : NULL,
         .lanes = { 1, 1, sn_count(x) },
     };
     if (sn_count(call->in[SCALE]) > 1) {
         c->lanes = sn_lanes_along(x, sn_axis(op->axis, x->rank));
         c->block_size = sn_max(op->block_size, 0);
     }
-    return !c->scales || (zero && !c->zeros) ? SN_NO_MEMORY : SN_OK;
+    return !c->all_scales || (zero && !c->all_zeros) ? SN_NO_MEMORY : SN_OK;
 }
 
 static void cursor_next_row(cursor *c)
@@ -98,14 +100,14 @@ static void cursor_next_row(cursor *c)
     }
 }
 
-static void cursor_read(cursor *c, int64_t count, float *scales, float *zeros)
+static void cursor_read(cursor *c, int64_t count)
 {
     const int64_t step = c->block_size > 0;
     for (int64_t done = 0; done < count;) {
         const int64_t piece = sn_min(count - done, c->lanes.inner - c->inner);
         for (int64_t i = 0, from = c->at + c->inner * step; i < piece; i++, from += step) {
-            scales[done + i] = c->scales[from];
-            zeros[done + i] = c->zeros ? c->zeros[from] : 0;
+            c->scales[done + i] = c->all_scales[from];
+            c->zeros[done + i] = c->all_zeros ? c->all_zeros[from] : 0;
         }
         done += piece;
         c->inner += piece;
@@ -161,15 +163,15 @@ static sn_status quantize_run(sn_call *call)
     for (int64_t at = 0, total = sn_count(call->in[X]); at < total && status == SN_OK;
          at += SN_BLOCK) {
         const int64_t count = sn_min(SN_BLOCK, total - at);
-        float values[SN_BLOCK], scales[SN_BLOCK], zeros[SN_BLOCK];
+        float values[SN_BLOCK];
         sn_tensor_read_floats(call->in[X], at, count, values);
-        cursor_read(&c, count, scales, zeros);
+        cursor_read(&c, count);
         round_as(precision, values, count);
-        round_as(precision, scales, count);
+        round_as(precision, c.scales, count);
         for (int64_t i = 0; i < count; i++)
-            values[i] /= scales[i];
+            values[i] /= c.scales[i];
         round_as(precision, values, count);
-        store_quantized(call, at, count, values, zeros);
+        store_quantized(call, at, count, values, c.zeros);
     }
     return status;
 }
@@ -190,11 +192,11 @@ static sn_status dequantize_run(sn_call *call)
     for (int64_t at = 0, total = sn_count(call->in[X]); at < total && status == SN_OK;
          at += SN_BLOCK) {
         const int64_t count = sn_min(SN_BLOCK, total - at);
-        float values[SN_BLOCK], scales[SN_BLOCK], zeros[SN_BLOCK];
+        float values[SN_BLOCK];
         sn_tensor_read_floats(call->in[X], at, count, values);
-        cursor_read(&c, count, scales, zeros);
+        cursor_read(&c, count);
         for (int64_t i = 0; i < count; i++)
-            values[i] = (values[i] - zeros[i]) * scales[i];
+            values[i] = (values[i] - c.zeros[i]) * c.scales[i];
         sn_tensor_write_floats(call->out[0], at, count, values);
     }
     return status;

@@ -140,10 +140,12 @@ static sn_status reduce_run(sn_call *call)
     totals.data = sn_scratch(call, sn_count(&totals), sizeof(uint64_t));
     if (!totals.data)
         return SN_NO_MEMORY;
-    fold_loop *fold = totals.type == SN_INT64 && how->ints ? how->ints : how->naturals;
+    fold_loop *fold = how->reals;
+    if (how->naturals && totals.type != SN_FLOAT64)
+        fold = totals.type == SN_INT64 && how->ints ? how->ints : how->naturals;
 
     start_totals(&totals, how->identity, x->type);
-    fold_input(x, totals.type == SN_FLOAT64 ? how->reals : fold, &totals);
+    fold_input(x, fold, &totals);
     finish_totals(how->finish, &totals, sn_count(x));
     sn_convert(call->out[0], &totals);
     return SN_OK;
