@@ -1,4 +1,7 @@
 library_sources += files(
   'linear.c',
+  'operand.c',
+  'product.c',
   'table.c',
+  'wrapped.c',
 )
