@@ -1,2 +1,3 @@
+subdir('draw')
 subdir('image')
 subdir('nms')

@@ -29,3 +29,5 @@ if tiff.found()
     declare_dependency(compile_args: '-DSN_HAVE_TIFF'),
   ]
 endif
+
+subdir('font')
