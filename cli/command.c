@@ -71,7 +71,7 @@ const cli_command command_table[] = {
         .max_operands = 1,
         .summary = "non-max suppression alone, JSON in and out",
         .example = "nms boxes.json --iou 0.5",
-        .main = NULL,
+        .main = command_nms,
     },
     {
         .id = COMMAND_MERGE,

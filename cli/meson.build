@@ -9,3 +9,6 @@ cli_sources = files(
   'options/values.c',
 )
 cli_dependencies = [sennet_dep]
+
+cli_sources += files('commands/nms.c', 'nms/answer.c', 'nms/problem.c')
+cli_dependencies += dependency('jansson')
