@@ -3,5 +3,6 @@ library_sources += files(
   'error.c',
   'map.c',
   'memory.c',
+  'utf8.c',
   'version.c',
 )

@@ -1,4 +1,5 @@
 library_sources += files(
+  'draft.c',
   'folder.c',
   'library.c',
   'mapping.c',

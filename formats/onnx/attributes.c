@@ -68,10 +68,10 @@ static int type_of(const SnPb__Attribute *text)
     if (text->type != TYPE_UNSTATED)
         return text->type;
     const bool is_set[] = {
-        [TYPE_FLOAT] = text->has_f,        [TYPE_INT] = text->has_i,
-        [TYPE_STRING] = text->s != NULL,   [TYPE_TENSOR] = text->t != NULL,
-        [TYPE_GRAPH] = text->g != NULL,    [TYPE_FLOATS] = text->n_floats > 0,
-        [TYPE_INTS] = text->n_ints > 0,    [TYPE_STRINGS] = text->n_strings > 0,
+        [TYPE_FLOAT] = text->has_f,      [TYPE_INT] = text->has_i,
+        [TYPE_STRING] = text->s != NULL, [TYPE_TENSOR] = text->t != NULL,
+        [TYPE_GRAPH] = text->g != NULL,  [TYPE_FLOATS] = text->n_floats > 0,
+        [TYPE_INTS] = text->n_ints > 0,  [TYPE_STRINGS] = text->n_strings > 0,
     };
     for (int type = TYPE_FLOAT; type <= TYPE_STRINGS; type++)
         if (is_set[type])
@@ -179,11 +179,13 @@ static sn_tensor tensor_of_plain(sn_attribute *plain)
     case SN_ATTRIBUTE_INTS:
         return (sn_tensor){ SN_INT64, 1, { value->ints.count }, (void *)value->ints.values, NULL };
     case SN_ATTRIBUTE_FLOATS:
-        return (sn_tensor){ SN_FLOAT32, 1, { value->floats.count }, (void *)value->floats.values,
-                            NULL };
+        return (sn_tensor){
+            SN_FLOAT32, 1, { value->floats.count }, (void *)value->floats.values, NULL
+        };
     default:
-        return (sn_tensor){ SN_STRING, 1, { value->strings.count }, (void *)value->strings.values,
-                            NULL };
+        return (sn_tensor){
+            SN_STRING, 1, { value->strings.count }, (void *)value->strings.values, NULL
+        };
     }
 }
 
@@ -196,7 +198,8 @@ sn_status sn_import_constant(sn_importer *importer, const sn_scope *scope, const
         if (!text || !strstr(name, "value"))
             continue;
         if (text->t || text->sparse_tensor)
-            return sn_import_weights(importer, text->t, text->sparse_tensor, SN_SMALL_CONSTANT, out);
+            return sn_import_weights(importer, text->t, text->sparse_tensor, SN_SMALL_CONSTANT,
+                                     out);
         sn_attribute *plain = sn_arena_alloc(&importer->model->arena, sizeof *plain);
         if (!plain)
             return sn_fail_no_memory(importer->error);

@@ -102,7 +102,8 @@ static sn_status map_location(sn_external_files *external, const char *location,
     if (status != SN_OK)
         return status;
     if (sn_is_lfs_pointer(out->bytes, out->size))
-        return sn_fail(error, SN_BAD_FILE, "it is %s", sn_signature_describe(out->bytes, out->size));
+        return sn_fail(error, SN_BAD_FILE, "it is %s",
+                       sn_signature_describe(out->bytes, out->size));
     sn_mapping *kept = sn_arena_copy(arena, out, sizeof *out);
     return kept && sn_map_put_name(&external->files, arena, location, kept)
                ? SN_OK

@@ -200,8 +200,9 @@ sn_status sn_import_call(sn_importer *importer, sn_scope *scope, const SnPb__Nod
     sn_function_call call = { .function = function };
     sn_scope body = { .level = scope->level, .call = &call };
     body.arena.allocator = importer->arena.allocator;
-    call.label = sn_arena_format(&body.arena, "%.200s%s%.200s", scope->call ? scope->call->label : "",
-                                 scope->call ? "/" : "", sn_onnx_node_label(node));
+    call.label =
+        sn_arena_format(&body.arena, "%.200s%s%.200s", scope->call ? scope->call->label : "",
+                        scope->call ? "/" : "", sn_onnx_node_label(node));
     sn_status status = sn_import_descend(importer);
     if (status == SN_OK)
         status = pass_arguments(importer, scope, node, &call, &body);

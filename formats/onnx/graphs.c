@@ -46,7 +46,8 @@ static sn_status add_initializer(sn_importer *importer, sn_scope *scope, const S
     if (sn_import_weights(importer, dense, sparse, SN_SMALL_CONSTANT, &tensor) != SN_OK)
         return sn_error_prefix(importer->error, "initializer \"%s\"", name);
     if (sn_scope_own(scope, name) && !scope->call)
-        sn_model_warn(importer->model, "initializer \"%s\" comes twice; the later one is used", name);
+        sn_model_warn(importer->model, "initializer \"%s\" comes twice; the later one is used",
+                      name);
     sn_value *value = sn_graph_add_constant(scope->level->graph, name, &tensor);
     if (!value || !sn_scope_bind(scope, name, (sn_binding){ value, scope->level, false }))
         return sn_fail_no_memory(importer->error);

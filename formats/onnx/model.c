@@ -12,7 +12,8 @@ static sn_status describe_file(sn_importer *importer)
 {
     const SnPb__Model *file = importer->file;
     sn_arena *arena = &importer->model->arena;
-    sn_metadata *metadata = sn_arena_array(arena, (int64_t)file->n_metadata_props, sizeof *metadata);
+    sn_metadata *metadata =
+        sn_arena_array(arena, (int64_t)file->n_metadata_props, sizeof *metadata);
     sn_opset *opsets = sn_arena_array(arena, (int64_t)file->n_opset_import, sizeof *opsets);
     const char *space = file->producer_name[0] && file->producer_version[0] ? " " : "";
     const char *producer =

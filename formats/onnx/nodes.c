@@ -89,7 +89,8 @@ static sn_status declare_node(sn_importer *importer, sn_scope *scope, const SnPb
                               sn_map *outputs)
 {
     const size_t slots = node->n_input + node->n_output + node->n_attribute;
-    sn_status status = sn_import_spend_nodes(importer, 1 + (int64_t)slots / SLOTS_COUNTED_AS_A_NODE);
+    sn_status status =
+        sn_import_spend_nodes(importer, 1 + (int64_t)slots / SLOTS_COUNTED_AS_A_NODE);
     for (size_t i = 0; i < node->n_output && status == SN_OK; i++)
         if (node->output[i][0])
             status = declare(importer, scope, node->output[i], outputs);

@@ -55,7 +55,8 @@ static sn_status choose_opset(sn_importer *importer, const sn_opset_import *impo
     const int64_t version = import ? import->version : 1;
     if (newest > 0 && version > newest && !importer->options->try_newer_opset)
         return sn_fail(importer->error, SN_UNSUPPORTED,
-                       "the model uses opset %" PRId64 " of %s, and the newest that sennet knows is "
+                       "the model uses opset %" PRId64
+                       " of %s, and the newest that sennet knows is "
                        "%d; export it for that opset, or pass --try-newer-opset",
                        version, domain_for_people(domain), newest);
     *opset = (int)sn_clamp(version, 0, newest);
@@ -105,8 +106,9 @@ sn_status sn_import_operator(sn_importer *importer, const sn_scope *scope, const
     sn_operator_use *use = (sn_operator_use *)&importer->model->info.operators[entry->use];
     use->count++;
     if (use->supported && spec->opset < entry->op->since) {
-        sn_model_warn(importer->model, "sennet has %s from opset %d on, and the model uses opset %d",
-                      use->name, entry->op->since, spec->opset);
+        sn_model_warn(importer->model,
+                      "sennet has %s from opset %d on, and the model uses opset %d", use->name,
+                      entry->op->since, spec->opset);
         use->supported = false;
     }
     spec->op = use->supported ? entry->op : NULL;

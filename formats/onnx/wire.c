@@ -221,7 +221,9 @@ static void leave_in_arena(void *arena, void *memory)
 sn_status sn_wire_parse(sn_span file, const ProtobufCMessageDescriptor *type,
                         const sn_limits *limits, sn_arena *arena, void **message, sn_error *error)
 {
-    scanner scan = { .file = file, .limits = limits, .allocator = arena->allocator, .error = error };
+    scanner scan = {
+        .file = file, .limits = limits, .allocator = arena->allocator, .error = error
+    };
     sn_status status = scan_message(&scan, file, type);
     if (status == SN_OK) {
         ProtobufCAllocator allocator = { allocate_in_arena, leave_in_arena, arena };

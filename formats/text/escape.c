@@ -1,29 +1,11 @@
 #include <string.h>
 
+#include "core/base/utf8.h"
 #include "formats/sennet_text.h"
 
 int sn_text_decode(const char *text, uint32_t *code_point)
 {
-    static const uint32_t smallest_of_length[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    const unsigned char *bytes = (const unsigned char *)text;
-    *code_point = bytes[0];
-    if (bytes[0] < 0x80)
-        return bytes[0] != 0;
-    if (bytes[0] < 0xC0 || bytes[0] > 0xF4)
-        return 0;
-
-    const int length = 2 + (bytes[0] >= 0xE0) + (bytes[0] >= 0xF0);
-    uint32_t value = bytes[0] & (0x7FU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes[i] & 0x3FU);
-    }
-    const bool is_surrogate = value >= 0xD800 && value <= 0xDFFF;
-    if (value < smallest_of_length[length] || value > 0x10FFFF || is_surrogate)
-        return 0;
-    *code_point = value;
-    return length;
+    return sn_utf8_decode(text, code_point);
 }
 
 static bool is_control(uint32_t code_point)

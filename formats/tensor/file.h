@@ -1,0 +1,49 @@
+/* Private to formats/tensor: a loaded file, and the readers and writers of each format. */
+#ifndef SN_TENSOR_FILE_H
+#define SN_TENSOR_FILE_H
+
+#include <stdio.h>
+
+#include "core/tensor/tensor.h"
+#include "formats/onnx/wire.h"
+#include "formats/sennet_load.h"
+
+#define SN_NPY_MAGIC "\x93NUMPY"
+
+typedef struct {
+    const char *name;
+    sn_tensor tensor;
+} sn_named_tensor;
+
+/* Names and elements all live in the arena, so the file on disk is free to change. */
+struct sn_tensor_file {
+    sn_arena arena;
+    sn_named_tensor *entries;
+    int count;
+};
+
+/* Where a writer's bytes go. `write` returns false on failure, with errno set. */
+typedef struct {
+    bool (*write)(void *context, const void *bytes, size_t size);
+    void *context;
+} sn_sink;
+
+/* Borrows both. */
+sn_status sn_tensor_file_add(sn_tensor_file *file, const char *name, const sn_tensor *tensor,
+                             sn_error *error);
+
+sn_status sn_pb_read(sn_span bytes, const sn_port *port, sn_tensor_file *file, sn_error *error);
+sn_status sn_npy_read(sn_span bytes, sn_arena *arena, sn_tensor *out, sn_error *error);
+sn_status sn_npz_read(const char *path, size_t size, sn_tensor_file *file, sn_error *error);
+
+sn_status sn_pb_write(sn_sink sink, const sn_named_tensor *entry, sn_error *error);
+sn_status sn_npy_write(sn_sink sink, const sn_named_tensor *entry, sn_error *error);
+sn_status sn_npz_write(const char *path, const char *const *names, const sn_tensor *const *tensors,
+                       int count, sn_error *error);
+
+/* The NumPy kind letter of a numeric type ('f', 'i', 'u', 'b' or 'c'), or 0 if NumPy lacks it. */
+char sn_npy_kind(sn_type type);
+/* Fails with the cause in errno. */
+sn_status sn_fail_writing(sn_error *error);
+
+#endif
