@@ -1,8 +1,10 @@
 library_sources += files(
   'arena.c',
+  'bytes.c',
   'error.c',
   'map.c',
   'memory.c',
+  'recycler.c',
   'utf8.c',
   'version.c',
 )

@@ -2,6 +2,22 @@
 
 #include "core/base/memory.h"
 
+sn_node_spec sn_node_spec_of(const sn_node *node)
+{
+    return (sn_node_spec){
+        .op = node->op,
+        .name = node->name,
+        .opset = node->opset,
+        .attributes = node->attributes,
+        .params = node->params,
+        .in_count = node->in_count,
+        .out_count = node->out_count,
+        .capture_count = node->capture_count,
+        .in = node->in,
+        .out = node->out,
+    };
+}
+
 sn_graph *sn_graph_create(sn_arena *arena)
 {
     sn_graph *graph = sn_arena_alloc(arena, sizeof *graph);

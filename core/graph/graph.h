@@ -28,6 +28,7 @@ typedef struct sn_value {
     sn_known known;
     sn_tensor tensor; /* as much as `known` says; the data is borrowed */
     bool is_lasting;  /* its data lives as long as the model, so its address can key a cache */
+    bool varies;      /* a constant only for these input shapes */
     sn_node *producer;
     sn_use *uses;
     int use_count; /* slots of nodes and outputs of the graph */
@@ -73,6 +74,8 @@ typedef struct {
     int in_count, out_count, capture_count;
     sn_value *const *in, *const *out;
 } sn_node_spec;
+
+sn_node_spec sn_node_spec_of(const sn_node *node);
 
 sn_graph *sn_graph_create(sn_arena *arena);
 sn_value *sn_graph_add_value(sn_graph *graph, const char *name);

@@ -1,6 +1,7 @@
 library_sources += files(
   'attribute.c',
   'builder.c',
+  'call.c',
   'graph.c',
   'model.c',
   'op.c',

@@ -48,6 +48,26 @@ void sn_model_release_pages(const sn_model *model, const void *data, size_t size
         sn_mapping_release_pages(&model->mappings[i], data, size);
 }
 
+sn_status sn_model_align(sn_model *model, sn_value *constant, sn_error *error)
+{
+    sn_tensor *tensor = &constant->tensor;
+    const size_t size = sn_byte_size(tensor);
+    if (size <= SN_SMALL_CONSTANT || tensor->type == SN_SEQUENCE ||
+        (uintptr_t)tensor->data % sn_type_size(tensor->type) == 0)
+        return SN_OK;
+    const uintptr_t key[] = { (uintptr_t)tensor->data, size };
+    void *copy = sn_store_find(&model->store, key, sizeof key);
+    if (!copy) {
+        copy = sn_store_allocate(&model->store, size);
+        if (!copy || !sn_store_add(&model->store, key, sizeof key, copy))
+            return sn_fail_no_memory(error);
+        memcpy(copy, tensor->data, size);
+        sn_model_release_pages(model, tensor->data, size);
+    }
+    tensor->data = copy;
+    return SN_OK;
+}
+
 void sn_model_warn(sn_model *model, const char *format, ...)
 {
     char text[1024];

@@ -30,6 +30,9 @@ sn_status sn_model_map_file(sn_model *model, const char *path, sn_mapping *out, 
 void sn_model_warn(sn_model *model, const char *format, ...) SN_PRINTF(2, 3);
 sn_status sn_model_finish(sn_model *model, sn_error *error);
 
+/* Points a constant at an aligned copy of its data, if it needs one. Hold the store's lock. */
+sn_status sn_model_align(sn_model *model, sn_value *constant, sn_error *error);
+
 /* Says that these bytes will not be read again soon. Pages of a mapped file are given back, and
  * return by themselves if they are. */
 void sn_model_release_pages(const sn_model *model, const void *data, size_t size);

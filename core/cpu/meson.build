@@ -1,0 +1,4 @@
+library_sources += files(
+  'lower.c',
+  'view.c',
+)

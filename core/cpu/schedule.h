@@ -1,0 +1,70 @@
+/* A graph lowered to a flat list of steps over buffers, and the processor that runs them. */
+#ifndef SN_CPU_SCHEDULE_H
+#define SN_CPU_SCHEDULE_H
+
+#include "core/cpu/view.h"
+#include "core/kernels/kernels.h"
+#include "core/passes/planning.h"
+#include "core/sys/pool.h"
+
+typedef struct {
+    sn_kernels kernels;
+    sn_pool *pool;
+    int threads;
+    bool keeps_weights; /* false: each step packs its weights as it runs, and drops them */
+} sn_cpu;
+
+/* What a tuned step runs on. */
+typedef struct {
+    const sn_cpu *cpu;
+    const sn_model *model;
+    char *scratch;
+    size_t scratch_stride; /* bytes for each thread */
+} sn_workspace;
+
+static inline void *sn_thread_scratch(const sn_workspace *space, int thread)
+{
+    return space->scratch + (size_t)thread * space->scratch_stride;
+}
+
+/* A tuned step never allocates and cannot fail. */
+typedef void sn_step_fn(const void *state, const sn_workspace *space);
+
+typedef enum {
+    SN_STEP_TUNED,
+    SN_STEP_PLAIN, /* the operator's own `run`, on planned buffers */
+    SN_STEP_LATE,  /* shaped and allocated when it is reached */
+} sn_step_kind;
+
+typedef struct {
+    sn_step_kind kind;
+    const sn_node *node;
+    const char *ops, *kernel;
+    int64_t flops, parameters;
+
+    /* A tuned step. Its result is all or part of `value`, which is NULL if it only prepares. */
+    sn_step_fn *run;
+    const void *state;
+    const sn_value *value;
+    const sn_view *result;
+
+    /* The others: a dense view for each slot of the node, with no buffer where it is late. */
+    sn_view *inputs, *outputs;
+} sn_step;
+
+typedef struct {
+    sn_step *steps;
+    int step_count;
+    sn_buffer *buffers;        /* the planned ones, from the last made to the first */
+    sn_view *inputs, *outputs; /* the graph's: dense, with no buffer where late */
+    size_t scratch_size;       /* for each thread */
+    size_t packed_bytes;
+} sn_schedule;
+
+/* Without a `cpu`, every step is late: that is the reference backend. */
+sn_status sn_lower(sn_planning *planning, const sn_cpu *cpu, sn_schedule *out);
+
+/* Whether a late node is worth a plan of its own once its shapes are known. */
+bool sn_has_heavy_kernel(const sn_op *op);
+
+#endif

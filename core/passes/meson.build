@@ -1,0 +1,4 @@
+library_sources += files(
+  'fold.c',
+  'specialise.c',
+)

@@ -1,0 +1,40 @@
+/* What the passes share while they make one plan's graph. The model's store is locked meanwhile. */
+#ifndef SN_PASSES_PLANNING_H
+#define SN_PASSES_PLANNING_H
+
+#include "core/graph/model.h"
+
+typedef struct {
+    sn_model *model;
+    sn_arena *arena; /* the plan's */
+    sn_host *host;
+    sn_error *error;
+    sn_graph *graph; /* the one being made */
+    bool will_optimise;
+    /* Folded constants that only this plan uses. Whoever keeps the graph must release them. */
+    sn_tensor *folded;
+    int folded_count;
+} sn_planning;
+
+/* What is known of one input of a graph: nothing, `tensor`'s shape, or its data too. */
+typedef struct {
+    sn_known known;
+    const sn_tensor *tensor; /* NULL for an input that keeps its default */
+} sn_binding;
+
+/* Copies as much of `source` as `outputs` need into planning->graph, inferring every shape that
+ * can be known, folding constants, expanding functions and inlining decided Ifs. `bindings` and
+ * the new graph's inputs stand for the source's inputs and then its captures. */
+sn_status sn_specialise(sn_planning *planning, const sn_graph *source, const sn_binding *bindings,
+                        sn_value *const *outputs, int output_count);
+
+/* Whether the shapes of all the node's outputs were known at planning time. */
+static inline bool sn_node_is_static(const sn_node *node)
+{
+    for (int i = 0; i < node->out_count; i++)
+        if (node->out[i] && node->out[i]->known == SN_KNOWN_NOTHING)
+            return false;
+    return true;
+}
+
+#endif

@@ -1,0 +1,101 @@
+#include "core/runtime/engine.h"
+
+#include <inttypes.h>
+
+#include "core/base/memory.h"
+#include "core/base/numbers.h"
+#include "core/runtime/nested.h"
+#include "core/sys/clock.h"
+#include "core/sys/machine.h"
+
+static sn_status check_in_for_operator(sn_call *call)
+{
+    return sn_engine_check_in((sn_engine *)call->host, call->error);
+}
+
+static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, sn_error *error)
+{
+    if (options->threads < 0 || options->threads > SN_MAX_THREADS)
+        return sn_fail(error, SN_BAD_ARGUMENT, "the thread count must be from 1 to %d, not %d",
+                       SN_MAX_THREADS, options->threads);
+    sn_cpu *cpu = &engine->cpu;
+    cpu->kernels.name = "portable";
+    cpu->keeps_weights = !options->single_run;
+    cpu->threads =
+        options->threads ? options->threads : (int)sn_min(sn_cpu_count(), SN_MAX_THREADS);
+    cpu->pool = sn_pool_create(options->allocator, cpu->threads);
+    return cpu->pool ? SN_OK : sn_fail_no_memory(error);
+}
+
+sn_status sn_engine_open(sn_engine *engine, sn_model *model, const sn_worker_options *options,
+                         sn_error *error)
+{
+    const sn_limits *limits = &options->limits;
+    engine->model = model;
+    engine->backend = options->backend == SN_BACKEND_AUTO ? SN_BACKEND_SIMD : options->backend;
+    engine->timeout_seconds = limits->timeout_seconds;
+    sn_recycler_open(&engine->recycler, options->allocator,
+                     limits->max_memory ? limits->max_memory : sn_memory_bytes());
+    engine->scratch.allocator = &engine->recycler.allocator;
+    engine->strings.allocator = &engine->recycler.allocator;
+    engine->host = (sn_host){
+        .allocator = &engine->recycler.allocator,
+        .scratch = &engine->scratch,
+        .strings = &engine->strings,
+        .random = { options->seed },
+        .no_noise = options->no_noise,
+        .max_tensor_bytes =
+            limits->max_tensor_bytes ? limits->max_tensor_bytes : SN_DEFAULT_MAX_TENSOR_BYTES,
+        .run_graph = sn_run_subgraph,
+        .check_in = check_in_for_operator,
+    };
+    return open_cpu(engine, options, error);
+}
+
+void sn_engine_close(sn_engine *engine)
+{
+    sn_pool_destroy(engine->cpu.pool);
+    sn_arena_clear(&engine->scratch);
+    sn_arena_clear(&engine->strings);
+    sn_recycler_close(&engine->recycler);
+}
+
+void sn_engine_begin_run(sn_engine *engine)
+{
+    sn_arena_clear(&engine->scratch);
+    sn_arena_clear(&engine->strings);
+    sn_recycler_begin_job(&engine->recycler);
+    atomic_store(&engine->is_cancelled, false);
+    engine->deadline = sn_clock_seconds() + engine->timeout_seconds;
+}
+
+sn_status sn_engine_check_in(sn_engine *engine, sn_error *error)
+{
+    if (atomic_load(&engine->is_cancelled))
+        return sn_fail(error, SN_CANCELLED, "the run was cancelled");
+    if (engine->timeout_seconds > 0 && sn_clock_seconds() > engine->deadline)
+        return sn_fail(error, SN_LIMIT,
+                       "the run took longer than the limit of %g s; raise it with --timeout",
+                       engine->timeout_seconds);
+    return SN_OK;
+}
+
+sn_status sn_engine_explain(const sn_engine *engine, sn_error *error)
+{
+    if (error->status != SN_NO_MEMORY || !engine->recycler.hit_limit)
+        return error->status;
+    return sn_fail(error, SN_LIMIT, "%s: the limit is %.4g MiB; raise it with --max-memory",
+                   error->message, (double)engine->recycler.limit / (1 << 20));
+}
+
+const char *sn_isa_name(int index)
+{
+    return index == 0 ? "portable" : NULL;
+}
+
+double sn_isa_peak_gflops(const char *isa, double seconds)
+{
+    (void)isa;
+    (void)seconds;
+    return 0;
+}

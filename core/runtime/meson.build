@@ -1,0 +1,9 @@
+library_sources += files(
+  'engine.c',
+  'execute.c',
+  'inspect.c',
+  'nested.c',
+  'placement.c',
+  'plan.c',
+  'worker.c',
+)

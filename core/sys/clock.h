@@ -1,0 +1,7 @@
+#ifndef SN_SYS_CLOCK_H
+#define SN_SYS_CLOCK_H
+
+/* Seconds since some fixed moment. Never goes back. */
+double sn_clock_seconds(void);
+
+#endif

@@ -1,0 +1,19 @@
+/* What this machine offers. sn_cpu_count is public, and declared in sennet.h. */
+#ifndef SN_SYS_MACHINE_H
+#define SN_SYS_MACHINE_H
+
+#include "core/sennet.h"
+
+enum {
+    SN_CPU_AVX2 = 1 << 0,   /* with FMA */
+    SN_CPU_AVX512 = 1 << 1, /* F, BW, DQ and VL */
+    SN_CPU_AVX512_VNNI = 1 << 2,
+    SN_CPU_NEON = 1 << 3,
+    SN_CPU_NEON_DOT = 1 << 4,
+};
+
+/* Those that the CPU has and the system lets programs use. */
+unsigned sn_cpu_features(void);
+uint64_t sn_memory_bytes(void);
+
+#endif
