@@ -27,7 +27,7 @@ static double shared_length(double start_a, double length_a, double start_b, dou
     return (end_a < end_b ? end_a : end_b) - (start_a > start_b ? start_a : start_b);
 }
 
-double sn_box_overlap(const sn_rectangle *found, const sn_true_box *truth)
+double sn_true_box_overlap(const sn_rectangle *found, const sn_true_box *truth)
 {
     const sn_rectangle *box = &truth->box;
     const double width = shared_length(found->x, found->width, box->x, box->width);

@@ -88,7 +88,7 @@ static void judge(const sn_box_group *image, const sn_rectangle *box, candidate 
 {
     double highest = 0;
     for (int64_t i = 0; i < image->true_count; i++) {
-        candidates[i].overlap = sn_box_overlap(box, image->truths[i]);
+        candidates[i].overlap = sn_true_box_overlap(box, image->truths[i]);
         if (candidates[i].overlap > highest)
             highest = candidates[i].overlap;
     }

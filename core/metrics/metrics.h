@@ -9,7 +9,7 @@
 int64_t sn_confusion_merge(sn_confusion *cells, int64_t count);
 
 /* Intersection over union; with a crowd, over the area of `found` alone. */
-double sn_box_overlap(const sn_rectangle *found, const sn_true_box *truth);
+double sn_true_box_overlap(const sn_rectangle *found, const sn_true_box *truth);
 
 /* Boxes in some order of the caller's. */
 typedef struct {

@@ -29,7 +29,7 @@ static int pair_boxes(pairing *p, const sn_box_group *image, bool same_class)
             const sn_true_box *truth = image->truths[t];
             if (p->truth_paired[t] || (truth->class_index == found->class_index) != same_class)
                 continue;
-            const double overlap = truth->is_crowd ? 0 : sn_box_overlap(&found->box, truth);
+            const double overlap = truth->is_crowd ? 0 : sn_true_box_overlap(&found->box, truth);
             if (overlap >= highest) {
                 highest = overlap;
                 best = t;
@@ -49,7 +49,7 @@ static bool lies_in_crowd(const sn_box_group *image, const sn_found_box *found)
     for (int64_t t = 0; t < image->true_count; t++) {
         const sn_true_box *truth = image->truths[t];
         if (truth->is_crowd && truth->class_index == found->class_index &&
-            sn_box_overlap(&found->box, truth) >= PAIRING_IOU)
+            sn_true_box_overlap(&found->box, truth) >= PAIRING_IOU)
             return true;
     }
     return false;
