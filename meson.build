@@ -19,6 +19,14 @@ add_project_arguments(
   language: 'c',
 )
 
+is_wasm = host_machine.system() == 'emscripten'
+is_static_only = get_option('default_library') == 'static'
+# A program that needs no shared library cannot open one either.
+is_fully_static = is_static_only and get_option('prefer_static')
+if is_fully_static or is_wasm
+  add_project_arguments('-DSN_STATIC_BUILD', language: 'c')
+endif
+
 # Internal headers are included by their path from here, public ones by their bare name.
 public_includes = include_directories('core', 'formats')
 internal_includes = [include_directories('.'), public_includes]
@@ -26,25 +34,66 @@ internal_includes = [include_directories('.'), public_includes]
 # Each folder adds to these.
 library_sources = []
 library_parts = []
-library_dependencies = [dependency('threads'), cc.find_library('m', required: false)]
+library_dependencies = [cc.find_library('m', required: false, static: false)]
 public_headers = []
 
-subdir('core')
-subdir('formats')
+if is_wasm
+  # No package has protobuf-c for WebAssembly, so the cross file says where its source is.
+  protobuf_c = meson.get_external_property('protobuf_c_source')
+  library_sources += files(protobuf_c / 'protobuf-c/protobuf-c.c')
+  meson.override_dependency('libprotobuf-c', declare_dependency(compile_args: '-I' + protobuf_c))
+else
+  library_dependencies += dependency('threads')
+endif
 
-libsennet = static_library(
-  'sennet',
-  library_sources,
-  link_whole: library_parts,
-  dependencies: library_dependencies,
-  include_directories: internal_includes,
-  gnu_symbol_visibility: 'hidden',
-)
+subdir('core')
+if is_wasm
+  # A page decodes its own pictures, so models are the only files to read.
+  foreach folder : ['load', 'onnx', 'text']
+    subdir('formats' / folder)
+  endforeach
+else
+  subdir('formats')
+endif
+
+library_options = {
+  'link_whole': library_parts,
+  'dependencies': library_dependencies,
+  'include_directories': internal_includes,
+  'gnu_symbol_visibility': 'hidden',
+  'install': not meson.is_subproject(),
+}
+if is_static_only
+  libsennet = static_library('sennet', library_sources, kwargs: library_options)
+  libsennet_static = libsennet
+else
+  libsennet = both_libraries(
+    'sennet',
+    library_sources,
+    version: meson.project_version(),
+    kwargs: library_options,
+  )
+  libsennet_static = libsennet.get_static_lib()
+endif
+
+# Static, so that the program starts sooner and works wherever it is copied.
 sennet_dep = declare_dependency(
-  link_with: libsennet,
+  link_with: libsennet_static,
   dependencies: library_dependencies,
   include_directories: public_includes,
 )
+meson.override_dependency('sennet', sennet_dep)
+if meson.is_subproject()
+  subdir_done()
+endif
+
+install_headers(public_headers)
+import('pkgconfig').generate(libsennet, description: 'Runs ONNX models on the CPU')
+
+if is_wasm
+  subdir('docs/web')
+  subdir_done()
+endif
 
 subdir('cli')
 # Defined here, so that it lands at the top of the build folder.
@@ -53,6 +102,7 @@ sennet_program = executable(
   'cli/main.c',
   cli_sources,
   dependencies: cli_dependencies,
+  link_args: is_fully_static ? ['-static'] : [],
   install: true,
 )
 
