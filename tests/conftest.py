@@ -15,11 +15,15 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--full"):
-        return
+    def is_for_this_build(item):
+        marker = item.get_closest_marker("target")
+        return marker is None or paths.TARGET in marker.args
+
+    items[:] = filter(is_for_this_build, items)
     for item in items:
-        if item.get_closest_marker("full"):
+        if item.get_closest_marker("full") and not config.getoption("--full"):
             item.add_marker(pytest.mark.skip(reason="needs --full"))
 
 

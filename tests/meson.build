@@ -1,1 +1,3 @@
 subdir('unit')
+subdir('api')
+alias_target('unit-tests', unit_tests)

@@ -15,12 +15,14 @@ CORE_LAYERS = {
     "core/ops": ["core/graph"],
     "core/passes": ["core/ops"],
     "core/kernels": ["core/base"],
-    "core/cpu": ["core/ops", "core/kernels", "core/sys"],
-    "core/runtime": ["core/passes", "core/cpu"],
+    "core/cpu": ["core/passes", "core/kernels", "core/sys"],
+    "core/runtime": ["core/cpu"],
     "core/vision": ["core/ops", "core/kernels"],
+    "core/compare": ["core/tensor"],
+    "core/metrics": ["core/base"],
 }
-# Importers build graphs. Other formats see only the engine's public headers and its plumbing.
-IMPORTERS = ["formats/onnx", "formats/barracuda"]
+# Loaders build graphs and tensors. Other formats see only the engine's headers and plumbing.
+LOADERS = ["formats/tensor", "formats/load", "formats/onnx", "formats/barracuda"]
 
 SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")
 FORMAT_LIBRARY = re.compile(r"png|jpeg|tiff|webp|exif|jansson|yaml|zip|zlib|protobuf|ft2build")
@@ -52,7 +54,7 @@ def may_include(source, header):
     layer, wanted = layer_of(source), layer_of(PUBLIC_HEADERS.get(header, header))
     if source.startswith("core/"):
         return wanted == "core" or (layer != "core" and wanted in beneath(layer))
-    engine = beneath("core/ops" if layer in IMPORTERS else "core/sys")
+    engine = beneath("core/ops" if layer in LOADERS else "core/sys")
     is_generated = header.endswith(".pb-c.h")
     return wanted == "core" or wanted in engine or wanted.startswith("formats") or is_generated
 
@@ -73,29 +75,32 @@ def test_the_rules_refuse_a_wrong_include(source, header):
 
 
 def test_includes_follow_the_layers():
-    assert [
+    faults = [
         f"{source} includes {header}"
         for source in SOURCES
         for header in includes(source, '"')
         if not may_include(source, header)
-    ] == []
+    ]
+    assert not faults, "\n".join(faults)
 
 
 def test_the_library_reaches_the_system_only_through_sys():
-    assert [
+    faults = [
         f"{source} includes {header}"
         for source in SOURCES
         if not source.startswith(("cli/", "core/sys/"))
         for header in includes(source, "<")
         if SYSTEM_HEADER.fullmatch(header)
-    ] == []
+    ]
+    assert not faults, "\n".join(faults)
 
 
 def test_the_engine_includes_no_file_format_library():
-    assert [
+    faults = [
         f"{source} includes {header}"
         for source in SOURCES
         if source.startswith("core/")
         for header in includes(source, "<")
         if FORMAT_LIBRARY.search(header)
-    ] == []
+    ]
+    assert not faults, "\n".join(faults)

@@ -27,7 +27,8 @@ class UnitProgram(pytest.File):
         if not program.exists():
             pytest.fail(f"{program} is not built; run `ninja -C {paths.BUILD} unit-tests`")
         failures, comments = {}, []
-        for line in Program(program)(status=None, timeout=900).stdout.splitlines():
+        output = Program(program)(status=None, timeout=900, cwd=paths.ROOT).stdout
+        for line in output.splitlines():
             if result := TAP_RESULT.match(line):
                 failures[result[2]] = None if result[1] == "ok" else "\n".join([*comments, line])
                 comments = []
@@ -40,7 +41,11 @@ class UnitCase(pytest.Item):
     def runtest(self):
         failure = self.parent.failures.get(self.name, "the program did not run this case")
         if failure:
-            pytest.fail(failure, pytrace=False)
+            pytest.fail(failure)
+
+    def repr_failure(self, excinfo):
+        """A Python traceback would say nothing about a C test."""
+        return str(excinfo.value)
 
     def reportinfo(self):
         return self.path, 0, self.name

@@ -2,6 +2,7 @@
 unit_test_names = [
   'base',
   'convert',
+  'embedding',
 ]
 
 unit_test_harness = static_library(
@@ -20,7 +21,6 @@ foreach name : unit_test_names
     include_directories: internal_includes,
     build_by_default: false,
   )
-  test(name, program, protocol: 'tap', timeout: 600)
+  test(name, program, protocol: 'tap', timeout: 600, workdir: meson.project_source_root())
   unit_tests += program
 endforeach
-alias_target('unit-tests', unit_tests)
