@@ -1,0 +1,66 @@
+"""The benchmark's method, on contenders whose times are known."""
+
+import json
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmark.chart import draw_chart
+from benchmark.report import Table, Target, summarise_targets
+from benchmark.timing import BenchmarkError, Samples, interleave, race
+from support.paths import ROOT
+from support.tools import run_tool
+
+
+def engine_that_reports(milliseconds):
+    answer = f"json.dumps(dict(times_ms=[{milliseconds}] * int(line)))"
+    program = f"import json, sys\nfor line in sys.stdin: print({answer}, flush=True)"
+    return [sys.executable, "-c", program]
+
+
+def test_a_ratio_survives_drift_and_an_outlier():
+    samples = Samples({"ours": [5, 10, 90, 20, 6], "theirs": [10, 20, 30, 40, 12]})
+    assert samples.ratio("ours", "theirs") == 0.5
+
+
+def test_contenders_take_turns_at_going_first():
+    calls = []
+    interleave({name: lambda name=name: calls.append(name) for name in "ab"}, seconds=0)
+    assert "".join(calls) == "abbaab"
+
+
+def test_a_race_reads_each_engines_own_times():
+    samples = race({"ours": engine_that_reports(3), "theirs": engine_that_reports(120)}, 0)
+    assert samples.ratio("ours", "theirs") == 3 / 120
+
+
+def test_an_engine_that_dies_is_reported():
+    with pytest.raises(BenchmarkError, match="stopped answering"):
+        race({"ours": [sys.executable, "-c", "pass"]}, 0)
+
+
+def test_targets_are_judged_in_their_direction():
+    targets = [Target("time", 0.8, 0.75), Target("rate", 2.5, 2, at_least=True)]
+    summary = summarise_targets([Table("any", targets=targets)])
+    assert [row["met"] for row in summary.rows] == ["**no**", "yes"]
+
+
+def test_the_chart_shows_each_ratio_and_their_geometric_mean():
+    rows = [{"model": "a<b", "÷ onnxruntime": 0.25}, {"model": "c", "÷ onnxruntime": 1.0}]
+    table = Table("Latency, 1 thread", rows)
+    table.add_means()
+    machine = {"onnxruntime": "1.0", "processor": "CPU", "instruction set": "avx2"}
+    words = set(ElementTree.fromstring(draw_chart([table], machine)).itertext())
+    assert {"a<b", "0.25", "1.00", "geometric mean", "0.50"} <= words
+
+
+@pytest.mark.full
+@pytest.mark.target("native")
+def test_a_quick_run_from_an_empty_cache(tmp_path):
+    options = ["--quick", "--model", "mobilenetv2", "--cache", tmp_path, "--json", tmp_path / "out"]
+    sections = ["accuracy", "latency", "startup"]
+    run_tool(ROOT / "scripts" / "bench", *sections, *options, env={"SENNET_PYTHON": sys.executable})
+    accuracy, *others = json.loads((tmp_path / "out").read_text())["tables"]
+    assert accuracy["targets"][0]["value"] < 100
+    assert [t["title"] for t in others] == ["Latency, 1 thread", "Latency, 2 threads", "Start-up"]
