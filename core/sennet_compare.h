@@ -1,8 +1,8 @@
-/* Comparing tensors. Conventions are in sennet.h. */
+/* Comparing tensors, and comparing results. Conventions are in sennet.h. */
 #ifndef SENNET_COMPARE_H
 #define SENNET_COMPARE_H
 
-#include "sennet.h"
+#include "sennet_task.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -36,8 +36,38 @@ SN_API sn_tensor_difference sn_tensor_compare(const sn_tensor *got, const sn_ten
 
 /* The row-major position of the first NaN or infinity, or -1. */
 SN_API int64_t sn_tensor_find_nonfinite(const sn_tensor *tensor);
+/* The largest finite magnitude in a float tensor, and 0 for any other. */
+SN_API double sn_tensor_largest(const sn_tensor *tensor);
 /* For messages: a row-major position as an index, "[0,2,17]". */
 SN_API sn_shape_text sn_tensor_index_text(const sn_tensor *tensor, int64_t position);
+
+/* ---- Results ---- */
+
+#define SN_DEFAULT_SCORE_TOLERANCE 0.02
+#define SN_DEFAULT_MATCH_IOU 0.9
+
+/* A class or a box may be missing on one side if its score is within `score` of being cut off. */
+typedef struct {
+    double score; /* how far apart two scores may be */
+    double iou;   /* the overlap of matching boxes and masks; points may move by the rest of 1 */
+    double conf;  /* the threshold that the detections passed */
+    int max_detections; /* their limit, or 0 */
+    bool compare_labels;
+    sn_tolerance tensors; /* for raw outputs */
+} sn_result_tolerance;
+
+typedef struct {
+    bool matches;
+    bool compared;    /* false if `want` holds nothing that can be compared */
+    bool top1_agrees; /* for classes */
+    int matched_boxes;
+    double max_score_difference; /* between classes, or boxes, that both sides have */
+    char description[768];       /* the first difference */
+} sn_result_difference;
+
+SN_API sn_status sn_result_compare(const sn_result *got, const sn_result *want,
+                                   const sn_result_tolerance *tolerance, sn_result_difference *out,
+                                   sn_error *error);
 
 #ifdef __cplusplus
 }

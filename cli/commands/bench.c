@@ -128,24 +128,6 @@ static void add_ratio(benchmark *b, sn_report *report)
                        sn_cell_number(quantile(b->ratios, b->runs, 0.75), 3));
 }
 
-static void add_inputs(const cli_feed *feed, sn_report *report)
-{
-    static const sn_column columns[] = { { "name", "name" },
-                                         { "type", "type" },
-                                         { "shape", "shape" } };
-    sn_report_add_table(report, "inputs", "Inputs", columns, COUNT_OF(columns));
-    for (int i = 0; i < feed->info->input_count; i++) {
-        const sn_tensor *tensor = feed->inputs[i].tensor;
-        if (!tensor)
-            continue;
-        sn_port port = { .rank = sn_tensor_rank(tensor) };
-        memcpy(port.dims, sn_tensor_dims(tensor), (size_t)port.rank * sizeof *port.dims);
-        sn_report_add_row(report, (sn_cell[]){ sn_cell_text(feed->info->inputs[i].name),
-                                               sn_cell_text(sn_type_name(sn_tensor_type(tensor))),
-                                               sn_cell_shape(&port) });
-    }
-}
-
 static exit_status measure(const cli_options *options, benchmark *b, sn_report *report)
 {
     exit_status status = timed_open(options, options->operands[0], &b->subject);
@@ -165,7 +147,7 @@ static exit_status measure(const cli_options *options, benchmark *b, sn_report *
     if (options_has(options, "profile") || options_has(options, "trace"))
         status = profile_steps(options, &b->subject,
                                b->runs < MOST_PROFILED_RUNS ? b->runs : MOST_PROFILED_RUNS, report);
-    add_inputs(&b->subject.feed, report);
+    gate_add_inputs(report, "inputs", "Inputs", &b->subject.feed);
     return status;
 }
 

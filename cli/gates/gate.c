@@ -35,6 +35,40 @@ void gate_add_check(sn_report *report, const char *name, bool passed, const char
     sn_report_add_check(report, (sn_check){ .name = name, .passed = passed, .message = message });
 }
 
+exit_status gate_add_unreadable(sn_report *report, int64_t count, const char *first)
+{
+    const bool failed_already = sn_report_failed_count(report) > 0;
+    gate_add_check(report, "every picture is read", false, "%lld failed, first %s",
+                   (long long)count, first);
+    return failed_already ? EXIT_CHECK_FAILED : EXIT_SOME_INPUTS_FAILED;
+}
+
+bool gate_ignores(const cli_options *options, const char *output)
+{
+    for (int i = 0; i < options_count(options, "ignore"); i++)
+        if (strcmp(options_nth(options, "ignore", i), output) == 0)
+            return true;
+    return false;
+}
+
+void gate_add_inputs(sn_report *report, const char *key, const char *label, const cli_feed *feed)
+{
+    static const sn_column columns[] = { { "name", "name" },
+                                         { "type", "type" },
+                                         { "shape", "shape" } };
+    sn_report_add_table(report, key, label, columns, COUNT_OF(columns));
+    for (int i = 0; i < feed->info->input_count; i++) {
+        const sn_tensor *tensor = feed->inputs[i].tensor;
+        if (!tensor)
+            continue;
+        sn_port port = { .rank = sn_tensor_rank(tensor) };
+        memcpy(port.dims, sn_tensor_dims(tensor), (size_t)port.rank * sizeof *port.dims);
+        sn_report_add_row(report, (sn_cell[]){ sn_cell_text(feed->info->inputs[i].name),
+                                               sn_cell_text(sn_type_name(sn_tensor_type(tensor))),
+                                               sn_cell_shape(&port) });
+    }
+}
+
 sn_report_format gate_format(const cli_options *options)
 {
     if (options_is(options, "format", "json"))

@@ -2,10 +2,14 @@
 #ifndef CLI_GATES_GATE_H
 #define CLI_GATES_GATE_H
 
-#include "cli/options/options.h"
+#include "cli/common/feed.h"
 #include "sennet_report.h"
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* For whole models, whose rounding errors add up past ONNX's tolerance for one operator. */
+#define GATE_RTOL 1e-3
+#define GATE_ATOL 1e-3
 
 typedef exit_status gate_body(const cli_options *options, sn_report *report);
 
@@ -21,12 +25,19 @@ exit_status gate_finish(const cli_options *options, sn_report *report, exit_stat
 void gate_add_check(sn_report *report, const char *name, bool passed, const char *format, ...)
     SN_PRINTF(4, 5);
 
+/* Adds the last check, for inputs that could not be read, and returns the status to end with. */
+exit_status gate_add_unreadable(sn_report *report, int64_t count, const char *first);
+bool gate_ignores(const cli_options *options, const char *output);
+
 /* Refuses a malformed --min or --max, or one for a figure outside `figures`, which ends with NULL.
  * Called before the work, so that a typing mistake costs no time. */
 exit_status marks_validate(const cli_options *options, const char *const *figures);
 /* Adds a check for each mark, on the report's fact of that name. */
 void marks_apply(const cli_options *options, sn_report *report);
 bool marks_given(const cli_options *options);
+
+/* Adds a table of the tensors that a feed holds. */
+void gate_add_inputs(sn_report *report, const char *key, const char *label, const cli_feed *feed);
 
 double seconds_now(void);
 const char *backend_name(sn_backend backend);

@@ -248,6 +248,22 @@ int64_t sn_tensor_find_nonfinite(const sn_tensor *tensor)
     return -1;
 }
 
+double sn_tensor_largest(const sn_tensor *tensor)
+{
+    const bool has_floats = sn_type_is_float(tensor->type) && !is_complex(tensor->type);
+    const int64_t count = has_floats ? sn_count(tensor) : 0;
+    double largest = 0;
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        const int64_t size = sn_min(BLOCK, count - first);
+        double values[BLOCK];
+        sn_tensor_read_doubles(tensor, first, size, values);
+        for (int64_t i = 0; i < size; i++)
+            if (isfinite(values[i]) && fabs(values[i]) > largest)
+                largest = fabs(values[i]);
+    }
+    return largest;
+}
+
 sn_shape_text sn_tensor_index_text(const sn_tensor *tensor, int64_t position)
 {
     int64_t index[SN_MAX_RANK] = { 0 };

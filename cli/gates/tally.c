@@ -1,0 +1,228 @@
+#include "cli/gates/tally.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/common/print.h"
+#include "cli/gates/expect.h"
+#include "cli/gates/gate.h"
+
+void fault_log_add(fault_log *log, const char *sample, const char *description)
+{
+    if (log->count++ == 0)
+        snprintf(log->first, sizeof log->first, "%.600s: %.900s", sample, description);
+}
+
+static void add_output(diff_tally *tally, const char *name, int port_a, int port_b)
+{
+    if (!gate_ignores(tally->options, name))
+        tally->outputs[tally->output_count++] =
+            (output_tally){ .name = name, .port = { port_a, port_b }, .cosine = 1 };
+}
+
+exit_status tally_create(const cli_options *options, const model_pair *pair, diff_tally *out)
+{
+    const sn_model_info *a = pair->sides[SIDE_A].info, *b = pair->sides[SIDE_B].info;
+    *out = (diff_tally){ .options = options };
+    out->outputs =
+        calloc((size_t)a->output_count + (size_t)b->output_count + 1, sizeof *out->outputs);
+    if (!out->outputs)
+        return report_no_memory();
+    for (int i = 0; i < a->output_count; i++)
+        add_output(out, a->outputs[i].name, i,
+                   counterpart(a->outputs, a->output_count, i, b->outputs, b->output_count));
+    for (int i = 0; i < b->output_count; i++)
+        if (counterpart(b->outputs, b->output_count, i, a->outputs, a->output_count) < 0)
+            add_output(out, b->outputs[i].name, -1, i);
+    return EXIT_OK;
+}
+
+static bool compare_output(const cli_options *options, const model_pair *pair, const char *sample,
+                           output_tally *output)
+{
+    const sn_tensor *tensors[SIDES];
+    for (int s = 0; s < SIDES; s++) {
+        const pair_side *side = &pair->sides[s];
+        const int port = output->port[s];
+        tensors[s] =
+            port < 0 ? NULL : sn_worker_find_output(side->worker, side->info->outputs[port].name);
+    }
+    if (!tensors[SIDE_A] || !tensors[SIDE_B]) {
+        output->is_broken = true;
+        fault_log_add(&output->faults, sample, "only one model has it; --ignore leaves it out");
+        return false;
+    }
+    /* A fixed atol would pass any two outputs of small values. */
+    const double scale = fmin(1, sn_tensor_largest(tensors[SIDE_A]));
+    const sn_tolerance tolerance = {
+        .rtol = options_number(options, "rtol", GATE_RTOL),
+        .atol = options_number(options, "atol", GATE_ATOL * scale),
+        .any_numeric_type = true,
+    };
+    const sn_tensor_difference found =
+        sn_tensor_compare(tensors[SIDE_B], tensors[SIDE_A], &tolerance);
+    output->is_broken |= !found.comparable || isinf(found.max_absolute);
+    if (!found.matches)
+        fault_log_add(&output->faults, sample, found.description);
+    if (found.comparable) {
+        output->has_figures = true;
+        output->max_absolute = fmax(output->max_absolute, found.max_absolute);
+        output->max_relative = fmax(output->max_relative, found.max_relative);
+        output->cosine = fmin(output->cosine, found.cosine);
+        output->absolute_sum += found.mean_absolute * (double)found.count;
+        output->elements += found.count;
+        output->differing += found.differing;
+    }
+    return found.matches;
+}
+
+static exit_status compare_results(diff_tally *tally, const model_pair *pair, const char *sample,
+                                   bool *differs)
+{
+    const sn_result *want = pair->sides[SIDE_A].result, *got = pair->sides[SIDE_B].result;
+    if (!want || !got || want->task == SN_TASK_RAW || want->task == SN_TASK_IMAGE)
+        return EXIT_OK;
+    const sn_result_tolerance tolerance =
+        result_tolerance(tally->options, sn_setup_recipe(pair->sides[SIDE_A].model.setup));
+    sn_result_difference found;
+    sn_error error;
+    if (sn_result_compare(got, want, &tolerance, &found, &error) != SN_OK)
+        return report_error(&error);
+    tally->results++;
+    tally->classified += want->task == SN_TASK_CLASSIFY;
+    tally->top1_agreed += found.top1_agrees;
+    tally->detected += sn_task_finds_objects(want->task);
+    tally->boxes[SIDE_A] += want->detection_count;
+    tally->boxes[SIDE_B] += got->detection_count;
+    tally->matched_boxes += found.matched_boxes;
+    tally->max_score_difference = fmax(tally->max_score_difference, found.max_score_difference);
+    if (!found.matches)
+        fault_log_add(&tally->result_faults, sample, found.description);
+    *differs |= !found.matches;
+    return EXIT_OK;
+}
+
+exit_status tally_add(diff_tally *tally, const model_pair *pair, const char *sample, bool *differs)
+{
+    *differs = false;
+    tally->samples++;
+    for (int i = 0; i < tally->output_count; i++)
+        *differs |= !compare_output(tally->options, pair, sample, &tally->outputs[i]);
+    return compare_results(tally, pair, sample, differs);
+}
+
+/* ---- The report ---- */
+
+static bool gates_results(const cli_options *options)
+{
+    return options_has(options, "score-tolerance") || options_has(options, "match-iou");
+}
+
+bool tally_gates_tensors(const cli_options *options)
+{
+    return options_has(options, "rtol") || options_has(options, "atol") ||
+           !(marks_given(options) || gates_results(options));
+}
+
+static double share(double part, int64_t whole)
+{
+    return whole > 0 ? part / (double)whole : 0;
+}
+
+static sn_cell figure(const output_tally *output, double value, int decimals)
+{
+    return output->has_figures ? sn_cell_number(value, decimals) : sn_cell_empty();
+}
+
+static void add_overall_figures(const diff_tally *tally, sn_report *report)
+{
+    output_tally all = { .cosine = 1 };
+    for (const output_tally *o = tally->outputs; o < tally->outputs + tally->output_count; o++) {
+        all.has_figures |= o->has_figures;
+        all.max_absolute = fmax(all.max_absolute, o->max_absolute);
+        all.max_relative = fmax(all.max_relative, o->max_relative);
+        all.cosine = fmin(all.cosine, o->cosine);
+        all.absolute_sum += o->absolute_sum;
+        all.elements += o->elements;
+    }
+    sn_report_add_fact(report, "max_abs_error", NULL, figure(&all, all.max_absolute, -1));
+    sn_report_add_fact(report, "mean_abs_error", NULL,
+                       figure(&all, share(all.absolute_sum, all.elements), -1));
+    sn_report_add_fact(report, "max_rel_error", NULL, figure(&all, all.max_relative, -1));
+    sn_report_add_fact(report, "cosine", NULL, figure(&all, all.cosine, 6));
+}
+
+static void add_task_figures(const diff_tally *tally, sn_report *report)
+{
+    if (tally->classified > 0)
+        sn_report_add_fact(report, "top1_agreement", "top-1 agreement",
+                           sn_cell_percent(share((double)tally->top1_agreed, tally->classified)));
+    if (tally->detected > 0) {
+        const int64_t boxes = tally->boxes[SIDE_A] + tally->boxes[SIDE_B];
+        const double agreement = share(2.0 * (double)tally->matched_boxes, boxes);
+        sn_report_add_fact(report, "boxes_a", "boxes of A", sn_cell_integer(tally->boxes[SIDE_A]));
+        sn_report_add_fact(report, "boxes_b", "boxes of B", sn_cell_integer(tally->boxes[SIDE_B]));
+        sn_report_add_fact(report, "matched_boxes", "matched boxes",
+                           sn_cell_integer(tally->matched_boxes));
+        sn_report_add_fact(report, "box_agreement", "box agreement",
+                           boxes > 0 ? sn_cell_percent(agreement) : sn_cell_empty());
+    }
+    if (tally->classified > 0 || tally->matched_boxes > 0)
+        sn_report_add_fact(report, "max_score_error", "largest score change",
+                           sn_cell_number(tally->max_score_difference, -1));
+}
+
+static void add_outputs(const diff_tally *tally, sn_report *report)
+{
+    static const sn_column columns[] = {
+        { "name", "output" },
+        { "max_abs_error", "max abs" },
+        { "mean_abs_error", "mean abs" },
+        { "max_rel_error", "max rel" },
+        { "cosine", "cosine" },
+        { "share_differing", "past tolerance" },
+    };
+    sn_report_add_table(report, "outputs", "Outputs", columns, COUNT_OF(columns));
+    for (const output_tally *o = tally->outputs; o < tally->outputs + tally->output_count; o++) {
+        const sn_cell cells[] = {
+            sn_cell_text(o->name),
+            figure(o, o->max_absolute, -1),
+            figure(o, share(o->absolute_sum, o->elements), -1),
+            figure(o, o->max_relative, -1),
+            figure(o, o->cosine, 6),
+            o->has_figures ? sn_cell_percent(share((double)o->differing, o->elements))
+                           : sn_cell_empty(),
+        };
+        sn_report_add_row(report, cells);
+    }
+}
+
+static void add_verdict(const char *name, const fault_log *log, int64_t samples, sn_report *report)
+{
+    if (log->count == 0)
+        sn_report_add_check(report, (sn_check){ .name = name, .passed = true });
+    else if (samples == 1)
+        gate_add_check(report, name, false, "%s", log->first);
+    else
+        gate_add_check(report, name, false, "differs on %lld of %lld inputs, first on %s",
+                       (long long)log->count, (long long)samples, log->first);
+}
+
+void tally_report(const diff_tally *tally, sn_report *report)
+{
+    add_overall_figures(tally, report);
+    add_task_figures(tally, report);
+    add_outputs(tally, report);
+    const bool gates_tensors = tally_gates_tensors(tally->options);
+    for (const output_tally *o = tally->outputs; o < tally->outputs + tally->output_count; o++)
+        if (gates_tensors || o->is_broken)
+            add_verdict(o->name, &o->faults, tally->samples, report);
+
+    const bool results_are_all = tally->output_count == 0 && !marks_given(tally->options);
+    if (!gates_results(tally->options) && !results_are_all)
+        return;
+    if (tally->results > 0)
+        add_verdict("results", &tally->result_faults, tally->results, report);
+    else
+        gate_add_check(report, "results", false, "there were no classes, boxes or text to compare");
+}
