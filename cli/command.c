@@ -31,7 +31,7 @@ const cli_command command_table[] = {
         .max_operands = ANY_NUMBER,
         .summary = "run ONNX test cases, or folders of them",
         .example = "check cases/ --atol 1e-4 --junit report.xml",
-        .main = NULL,
+        .main = command_check,
     },
     {
         .id = COMMAND_DIFF,
@@ -91,7 +91,7 @@ const cli_command command_table[] = {
         .max_operands = 0,
         .summary = "list the supported operators and opsets",
         .example = "ops --format json",
-        .main = NULL,
+        .main = command_ops,
     },
 };
 

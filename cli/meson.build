@@ -12,3 +12,6 @@ cli_dependencies = [sennet_dep]
 
 cli_sources += files('commands/nms.c', 'nms/answer.c', 'nms/problem.c')
 cli_dependencies += dependency('jansson')
+
+cli_sources += files('commands/check.c', 'commands/ops.c')
+subdir('gates')

@@ -1,0 +1,4 @@
+cli_sources += files(
+  'gate.c',
+  'marks.c',
+)
