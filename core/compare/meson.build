@@ -1,4 +1,3 @@
 library_sources += files(
-  'results.c',
   'tensors.c',
 )
