@@ -53,7 +53,8 @@ need_packages() {
 # need_package_list NAME: the same for scripts/packages/apt-NAME.txt.
 need_package_list() {
     local names
-    mapfile -t names < <(grep -v -e '^#' -e '^$' "$root/scripts/packages/apt-$1.txt")
+    # Not process substitution, which needs /proc: a bare chroot has none.
+    mapfile -t names <<<"$(grep -v -e '^#' -e '^$' "$root/scripts/packages/apt-$1.txt")"
     need_packages "${names[@]}"
 }
 
