@@ -2,13 +2,17 @@
 
 #include <string.h>
 
+#include "core/ops/attention/attention.h"
 #include "core/ops/elementwise/elementwise.h"
 #include "core/ops/index/index.h"
+#include "core/ops/loss/loss.h"
 #include "core/ops/matrix/matrix.h"
+#include "core/ops/microsoft/microsoft.h"
 #include "core/ops/move/move.h"
 #include "core/ops/norm/norm.h"
 #include "core/ops/quant/quant.h"
 #include "core/ops/random/random.h"
+#include "core/ops/recurrent/recurrent.h"
 #include "core/ops/reduce/reduce.h"
 #include "core/ops/sample/sample.h"
 #include "core/ops/shape/shape.h"
@@ -30,6 +34,10 @@ static const sn_op *const *const families[] = {
     sn_matrix_ops,
     sn_norm_ops,
     sn_sample_ops,
+    sn_recurrent_ops,
+    sn_loss_ops,
+    sn_attention_ops,
+    sn_microsoft_ops,
     NULL,
 };
 /* clang-format on */

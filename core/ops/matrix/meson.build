@@ -1,4 +1,6 @@
 library_sources += files(
+  'det.c',
+  'einsum.c',
   'gemm.c',
   'mat_mul.c',
   'table.c',

@@ -1,6 +1,9 @@
 library_sources += files(
+  'grid.c',
+  'non_max_suppression.c',
   'resize.c',
   'resize_run.c',
   'resize_table.c',
+  'roi.c',
   'table.c',
 )

@@ -1,0 +1,5 @@
+library_sources += files(
+  'attention.c',
+  'rotary_embedding.c',
+  'scores.c',
+)

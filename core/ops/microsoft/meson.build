@@ -1,0 +1,6 @@
+library_sources += files(
+  'attention.c',
+  'fused.c',
+  'layer_norm.c',
+  'table.c',
+)

@@ -1,0 +1,4 @@
+library_sources += files(
+  'cell.c',
+  'driver.c',
+)

@@ -1,0 +1,11 @@
+/* Layers that carry a state along a sequence. */
+#ifndef SN_OPS_RECURRENT_RECURRENT_H
+#define SN_OPS_RECURRENT_RECURRENT_H
+
+#include "core/graph/op.h"
+
+extern const sn_op sn_op_rnn, sn_op_gru, sn_op_lstm;
+
+extern const sn_op *const sn_recurrent_ops[];
+
+#endif
