@@ -3,11 +3,14 @@
 #include <string.h>
 
 #include "core/ops/attention/attention.h"
+#include "core/ops/container/container.h"
+#include "core/ops/control/control.h"
 #include "core/ops/elementwise/elementwise.h"
 #include "core/ops/index/index.h"
 #include "core/ops/loss/loss.h"
 #include "core/ops/matrix/matrix.h"
 #include "core/ops/microsoft/microsoft.h"
+#include "core/ops/ml/ml.h"
 #include "core/ops/move/move.h"
 #include "core/ops/norm/norm.h"
 #include "core/ops/quant/quant.h"
@@ -17,6 +20,7 @@
 #include "core/ops/sample/sample.h"
 #include "core/ops/shape/shape.h"
 #include "core/ops/signal/signal.h"
+#include "core/ops/text/text.h"
 #include "core/ops/window/window.h"
 
 /* Each table ends with NULL, and so does this list. */
@@ -38,6 +42,10 @@ static const sn_op *const *const families[] = {
     sn_loss_ops,
     sn_attention_ops,
     sn_microsoft_ops,
+    sn_container_ops,
+    sn_control_ops,
+    sn_ml_ops,
+    sn_text_ops,
     NULL,
 };
 /* clang-format on */

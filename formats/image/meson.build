@@ -5,6 +5,7 @@ library_sources += files(
   'frames.c',
   'identify.c',
   'jpeg.c',
+  'operator.c',
   'png.c',
   'pnm.c',
   'read.c',

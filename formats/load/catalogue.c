@@ -4,12 +4,18 @@
 
 #include "core/base/numbers.h"
 #include "core/ops/registry.h"
+#include "formats/image/operator.h"
 #include "formats/sennet_load.h"
 
 /* Never a node: the importer makes a value of it. */
 static const sn_op constant = { .name = "Constant", .since = 1 };
 
-static const sn_op *const own_operators[] = { &constant };
+static const sn_op *const own_operators[] = {
+    &constant,
+#ifndef __EMSCRIPTEN__ /* the browser decodes pictures itself */
+    &sn_op_image_decoder,
+#endif
+};
 
 static const sn_opset newest_opsets[] = {
     { "", SN_NEWEST_OPSET },

@@ -1,0 +1,7 @@
+library_sources += files(
+  'edit.c',
+  'optional.c',
+  'sequence.c',
+  'split_and_join.c',
+  'table.c',
+)

@@ -1,0 +1,6 @@
+library_sources += files(
+  'features.c',
+  'label_encoder.c',
+  'table.c',
+  'tree_ensemble.c',
+)

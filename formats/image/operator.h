@@ -1,0 +1,9 @@
+/* ONNX's ImageDecoder. It lives here so that the engine needs no image library. */
+#ifndef SN_IMAGE_OPERATOR_H
+#define SN_IMAGE_OPERATOR_H
+
+#include "core/graph/op.h"
+
+extern const sn_op sn_op_image_decoder;
+
+#endif
