@@ -3,6 +3,8 @@ public_headers += files('sennet_cases.h', 'sennet_report.h')
 subdir('cases')
 subdir('report')
 public_headers += files('sennet_recipe.h')
+subdir('labels')
+subdir('recipe')
 public_headers += files('sennet_codec.h')
 subdir('image')
 

@@ -1,3 +1,5 @@
 subdir('draw')
 subdir('image')
 subdir('nms')
+subdir('heads')
+subdir('task')

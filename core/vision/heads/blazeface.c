@@ -1,0 +1,42 @@
+/* BlazeFace with NMS in the graph: a row for each face, of y1 x1 y2 x2 and six landmarks, all as
+ * fractions. There is no score. */
+#include "core/vision/heads/yolo.h"
+
+#define LANDMARKS 6
+
+static bool is_faces(const sn_output *output)
+{
+    return sn_is_list(output) && sn_output_dim(output, -1) == 4 + 2 * LANDMARKS;
+}
+
+static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
+{
+    if (!sn_pick_output(outputs, recipe, is_faces))
+        return SN_NO_MATCH;
+    return sn_match_if(outputs->count == 1 && sn_model_uses(outputs->model, "NonMaxSuppression"),
+                       1);
+}
+
+static sn_status read_outputs(sn_reading *reading)
+{
+    const sn_table table =
+        sn_read_table(reading, sn_pick_output(reading->outputs, reading->recipe, is_faces));
+    reading->extras = (sn_extras){ .step = 1, .keypoint_count = LANDMARKS, .point_values = 2 };
+    for (int64_t row = 0; table.data && row < table.rows; row++) {
+        sn_candidate candidate = sn_candidate_from_row(table, row, reading->recipe->box_order);
+        candidate.score = 1;
+        candidate.extras = sn_table_cell(table, row, 4);
+        sn_offer(reading, &candidate);
+    }
+    return SN_OK;
+}
+
+const sn_head sn_head_blazeface = {
+    .name = "blazeface",
+    .summary = "[1,N,16]: a final box and six landmarks",
+    .task = SN_TASK_DETECT,
+    .other_tasks = SN_TASK_BIT(SN_TASK_POSE),
+    .flags = SN_HEAD_OPEN_BOXES | SN_HEAD_NO_BATCH,
+    .match = match,
+    .read = read_outputs,
+};

@@ -1,0 +1,48 @@
+/* Decoded boxes in one output and class scores in another, before NMS: UltraFace, SSD, YOLO-NAS. */
+#include "core/vision/heads/pairs.h"
+
+static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
+{
+    const sn_pair pair = sn_find_pair(outputs);
+    const bool has_background = recipe->background != SN_BACKGROUND_NONE;
+    if (!pair.boxes || (has_background && pair.columns < 2))
+        return SN_NO_MATCH;
+    /* Undecoded boxes are offsets from anchors that the model does not hold. */
+    const bool is_likely =
+        outputs->count == 2 && !sn_pair_is_of_queries(pair) && !pair.boxes->is_undecoded;
+    return sn_match_if(is_likely, sn_classes_among(recipe, pair.columns));
+}
+
+static sn_activation choose_activation(const sn_recipe *recipe, sn_table scores)
+{
+    if (recipe->activation != SN_ACTIVATION_AUTO)
+        return recipe->activation;
+    if (sn_table_is_within(scores, -0.01F, 1.01F))
+        return SN_ACTIVATION_NONE;
+    return recipe->background == SN_BACKGROUND_NONE ? SN_ACTIVATION_SIGMOID : SN_ACTIVATION_SOFTMAX;
+}
+
+static sn_status read_outputs(sn_reading *reading)
+{
+    const sn_recipe *recipe = reading->recipe;
+    const sn_pair pair = sn_find_pair(reading->outputs);
+    const sn_table boxes = sn_read_table(reading, pair.boxes);
+    sn_table scores = sn_read_pair_scores(reading, pair);
+    scores = sn_table_activate(reading, scores, choose_activation(recipe, scores));
+    const int first_class = sn_drop_background(recipe, &scores);
+    for (int64_t row = 0; boxes.data && scores.data && row < boxes.rows; row++) {
+        sn_candidate candidate = sn_candidate_from_row(boxes, row, recipe->box_order);
+        candidate.index = first_class;
+        sn_offer_classes(reading, candidate, scores, row, 1);
+    }
+    return SN_OK;
+}
+
+const sn_head sn_head_boxes_scores = {
+    .name = "boxes-scores",
+    .summary = "boxes [1,N,4] and scores [1,N,classes]",
+    .task = SN_TASK_DETECT,
+    .flags = SN_HEAD_NEEDS_NMS | SN_HEAD_OPEN_BOXES | SN_HEAD_BACKGROUND,
+    .match = match,
+    .read = read_outputs,
+};

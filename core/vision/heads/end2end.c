@@ -1,0 +1,40 @@
+/* YOLOv10, YOLO26 and Ultralytics' exports with NMS: final rows of corners, score and class. */
+#include "core/vision/heads/yolo.h"
+
+static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
+{
+    const sn_output *output = sn_pick_output(outputs, recipe, sn_is_list);
+    const int64_t extras = sn_yolo_extra_columns(outputs, recipe);
+    if (!output || extras < 0 || sn_output_dim(output, -1) != 6 + extras)
+        return SN_NO_MATCH;
+    /* Six columns alone fit several heads; with mask weights after them, only two. */
+    const sn_task task = sn_yolo_task(outputs, recipe);
+    sn_match found =
+        sn_match_if(task == SN_TASK_SEGMENT && sn_model_uses(outputs->model, "TopK"), 0);
+    found.task = task;
+    return found;
+}
+
+static sn_status read_outputs(sn_reading *reading)
+{
+    const sn_table table =
+        sn_read_table(reading, sn_pick_output(reading->outputs, reading->recipe, sn_is_list));
+    sn_status status = SN_OK;
+    sn_yolo_describe_extras(reading, table);
+    for (int64_t row = 0; table.data && status == SN_OK && row < table.rows; row++) {
+        sn_candidate candidate = sn_yolo_candidate(reading, table, row, 6, SN_ORDER_XYXY);
+        candidate.score = sn_table_at(table, row, 4);
+        status = sn_offer_as(reading, candidate, sn_table_at(table, row, 5));
+    }
+    return status;
+}
+
+const sn_head sn_head_end2end = {
+    .name = "end2end",
+    .summary = "[1,N,6]: corners, score, class",
+    .task = SN_TASK_DETECT,
+    .other_tasks =
+        SN_TASK_BIT(SN_TASK_SEGMENT) | SN_TASK_BIT(SN_TASK_POSE) | SN_TASK_BIT(SN_TASK_OBB),
+    .match = match,
+    .read = read_outputs,
+};

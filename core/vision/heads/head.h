@@ -1,0 +1,68 @@
+/* A head knows one layout of outputs: it recognises it, and reads it into a result. */
+#ifndef SN_VISION_HEAD_H
+#define SN_VISION_HEAD_H
+
+#include "core/vision/task/reading.h"
+
+typedef enum {
+    SN_MATCH_NO,
+    SN_MATCH_POSSIBLE, /* the head can read these shapes */
+    SN_MATCH_LIKELY,   /* and something speaks for it in particular */
+} sn_match_level;
+
+typedef struct {
+    sn_match_level level;
+    int64_t class_count; /* 0 if the shapes do not tell */
+    sn_task task;        /* that suits these outputs; SN_TASK_RAW for the head's usual one */
+} sn_match;
+
+#define SN_TASK_BIT(task) (1U << (task))
+
+enum {
+    SN_HEAD_NEEDS_NMS = 1 << 0,
+    SN_HEAD_OPEN_BOXES = 1 << 1, /* obeys the recipe's box order and units */
+    SN_HEAD_BACKGROUND = 1 << 2, /* obeys the recipe's background */
+    SN_HEAD_NO_BATCH = 1 << 3,   /* its first axis may count objects, not pictures */
+    SN_HEAD_DENSE = 1 << 4,      /* gives a value for every pixel */
+};
+
+typedef struct {
+    const char *name, *summary;
+    sn_task task;         /* the usual one */
+    unsigned other_tasks; /* SN_TASK_BIT(...) | ... */
+    unsigned flags;
+    /* Looks at shapes and the graph, never at values. While a model is being recognised, the
+     * recipe's task may still be SN_TASK_RAW. */
+    sn_match (*match)(const sn_outputs *outputs, const sn_recipe *recipe);
+    /* Only called on outputs that match. A detector just offers candidates. */
+    sn_status (*read)(sn_reading *reading);
+} sn_head;
+
+const sn_head *sn_head_by_index(int index); /* NULL past the last */
+const sn_head *sn_head_find(const char *name);
+bool sn_head_does(const sn_head *head, sn_task task);
+/* SN_BAD_ARGUMENT, with a message that shows the outputs and the heads that do fit them. */
+sn_status sn_head_refuse(const sn_head *head, const sn_outputs *outputs, const sn_recipe *recipe,
+                         sn_error *error);
+
+extern const sn_head sn_head_classify, sn_head_yolov5, sn_head_yolov8, sn_head_end2end,
+    sn_head_yolox, sn_head_yolov7_nms, sn_head_paddle, sn_head_boxes_scores, sn_head_rtdetr,
+    sn_head_detr, sn_head_nms, sn_head_nanodet, sn_head_fastestdet, sn_head_yunet,
+    sn_head_blazeface, sn_head_semantic, sn_head_picture, sn_head_matte, sn_head_depth, sn_head_ctc;
+
+/* ---- For heads ---- */
+
+static inline sn_match sn_match_if(bool is_likely, int64_t class_count)
+{
+    return (sn_match){ is_likely ? SN_MATCH_LIKELY : SN_MATCH_POSSIBLE, class_count, SN_TASK_RAW };
+}
+
+#define SN_NO_MATCH ((sn_match){ SN_MATCH_NO, 0, SN_TASK_RAW })
+
+/* The output that the recipe names, or else the first, that `fits`. NULL if there is none. */
+const sn_output *sn_pick_output(const sn_outputs *outputs, const sn_recipe *recipe,
+                                bool (*fits)(const sn_output *));
+/* [1, rows, columns], in floats or quantised. */
+bool sn_is_table(const sn_output *output);
+
+#endif

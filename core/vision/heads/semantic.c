@@ -1,0 +1,155 @@
+/* Semantic segmentation: for each pixel the scores of every class, the probability of the only
+ * one, or a class number. */
+#include "core/vision/heads/dense.h"
+#include "core/vision/task/result.h"
+
+static bool holds_class_numbers(sn_dense dense)
+{
+    return dense.channels == 1 && sn_type_is_integer(dense.output->type) && dense.output->step == 0;
+}
+
+static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
+{
+    const sn_dense dense = sn_find_dense(outputs, recipe);
+    if (!dense.output || dense.channels > SN_NO_CLASS)
+        return SN_NO_MATCH;
+    if (holds_class_numbers(dense))
+        return sn_match_if(
+            dense.output->type != SN_UINT8 || sn_output_ends_with(dense.output, "ArgMax"), 0);
+    const bool is_enlarged = sn_output_ends_with(dense.output, "Resize") && dense.channels != 3;
+    const bool is_classes = dense.channels == recipe->labels.count || is_enlarged ||
+                            sn_output_ends_with(dense.output, "Softmax");
+    const bool is_fine = 8 * dense.width >= outputs->input_width;
+    return sn_match_if(dense.channels > 1 && is_classes && is_fine, dense.channels);
+}
+
+typedef struct {
+    sn_table scores;
+    const uint8_t *best; /* for each cell */
+    int width;
+    bool holds_numbers;
+} class_grid;
+
+static uint8_t class_of_cell(const class_grid *grid, int64_t cell)
+{
+    const float value = sn_table_at(grid->scores, cell, 0);
+    if (grid->holds_numbers)
+        return value >= 0 && value < SN_NO_CLASS ? (uint8_t)value : SN_NO_CLASS;
+    if (grid->scores.columns == 1)
+        return value > 0.5F ? 0 : SN_NO_CLASS;
+    return (uint8_t)sn_table_best(grid->scores, cell);
+}
+
+/* Scores are enlarged before they are compared, which gives smooth borders. */
+static uint8_t class_of_pixel(const class_grid *grid, sn_sample x, sn_sample y)
+{
+    const int64_t above = (int64_t)y.low * grid->width, below = (int64_t)y.high * grid->width;
+    const int64_t cells[4] = { above + x.low, above + x.high, below + x.low, below + x.high };
+    if (grid->holds_numbers)
+        return grid->best[cells[2 * (y.weight >= 0.5F) + (x.weight >= 0.5F)]];
+    const uint8_t first = grid->best[cells[0]];
+    if (first == grid->best[cells[1]] && first == grid->best[cells[2]] &&
+        first == grid->best[cells[3]])
+        return first;
+
+    float highest = grid->scores.columns == 1 ? 0.5F : -INFINITY;
+    uint8_t best = SN_NO_CLASS;
+    for (int index = 0; index < grid->scores.columns; index++) {
+        float corners[4];
+        for (int i = 0; i < 4; i++)
+            corners[i] = sn_table_at(grid->scores, cells[i], index);
+        const float score = sn_blend(sn_blend(corners[0], corners[1], x.weight),
+                                     sn_blend(corners[2], corners[3], x.weight), y.weight);
+        if (score > highest) {
+            highest = score;
+            best = (uint8_t)index;
+        }
+    }
+    return best;
+}
+
+static sn_status read_outputs(sn_reading *reading)
+{
+    const sn_dense dense = sn_find_dense(reading->outputs, reading->recipe);
+    const int width = reading->placement.image_width, height = reading->placement.image_height;
+    class_grid grid = { sn_read_dense(reading, dense), NULL, dense.width,
+                        holds_class_numbers(dense) };
+    if (dense.channels == 1 && !grid.holds_numbers)
+        grid.scores = sn_dense_probabilities(reading, grid.scores);
+    uint8_t *best = sn_arena_array(reading->scratch, grid.scores.rows, 1);
+    const sn_sample *xs = sn_sample_axis(reading, 0, dense.width, 0, width);
+    const sn_sample *ys = sn_sample_axis(reading, 1, dense.height, 0, height);
+    const sn_pixels *picture =
+        sn_result_add_picture(reading->result, width, height, SN_PIXELS_GRAY);
+    if (reading->scratch->failed || !picture)
+        return sn_fail_no_memory(reading->error);
+
+    for (int64_t cell = 0; cell < grid.scores.rows; cell++)
+        best[cell] = class_of_cell(&grid, cell);
+    grid.best = best;
+    for (int y = 0; y < height; y++) {
+        uint8_t *row = sn_pixels_row(picture, y);
+        for (int x = 0; x < width; x++)
+            row[x] =
+                xs[x].is_seen && ys[y].is_seen ? class_of_pixel(&grid, xs[x], ys[y]) : SN_NO_CLASS;
+    }
+    return SN_OK;
+}
+
+typedef struct {
+    int left, top, right, bottom; /* `right` is 0 for a class with no pixel */
+} extent;
+
+static void measure_classes(const sn_pixels *classes, extent extents[SN_NO_CLASS + 1])
+{
+    for (int y = 0; y < classes->height; y++) {
+        const uint8_t *row = sn_pixels_row(classes, y);
+        for (int x = 0; x < classes->width; x++) {
+            extent *seen = &extents[row[x]];
+            if (seen->right == 0)
+                *seen = (extent){ .left = x, .top = y };
+            seen->left = (int)sn_min(seen->left, x);
+            seen->right = (int)sn_max(seen->right, x + 1);
+            seen->bottom = y + 1;
+        }
+    }
+}
+
+sn_status sn_add_regions(const sn_recipe *recipe, sn_result *result, sn_error *error)
+{
+    extent extents[SN_NO_CLASS + 1] = { 0 };
+    measure_classes(result->picture, extents);
+    for (int index = 0; index < SN_NO_CLASS; index++) {
+        const extent at = extents[index];
+        if (at.right == 0 || !sn_recipe_wants_class(recipe, index))
+            continue;
+        const char *label = sn_result_label(result, &recipe->labels, index);
+        sn_mask *mask =
+            sn_result_add_mask(result, at.left, at.top, at.right - at.left, at.bottom - at.top);
+        sn_detection *region = sn_result_add_detection(result);
+        if (!label || !mask || !region)
+            return sn_fail_no_memory(error);
+        *region = (sn_detection){
+            .index = index,
+            .label = label,
+            .score = 1,
+            .box = { (float)at.left, (float)at.top, (float)at.right, (float)at.bottom },
+            .mask = mask,
+        };
+        for (int y = 0; y < mask->height; y++) {
+            const uint8_t *row = sn_pixels_row(result->picture, mask->y + y);
+            for (int x = 0; x < mask->width; x++)
+                mask->on[(int64_t)y * mask->width + x] = row[mask->x + x] == index;
+        }
+    }
+    return SN_OK;
+}
+
+const sn_head sn_head_semantic = {
+    .name = "semantic",
+    .summary = "[1,classes,H,W]: scores or a class number for each pixel",
+    .task = SN_TASK_SEGMENT,
+    .flags = SN_HEAD_DENSE,
+    .match = match,
+    .read = read_outputs,
+};

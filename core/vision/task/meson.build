@@ -1,0 +1,13 @@
+library_sources += files(
+  'candidates.c',
+  'grids.c',
+  'inputs.c',
+  'labels.c',
+  'mask_runs.c',
+  'outputs.c',
+  'predictor.c',
+  'result.c',
+  'tables.c',
+  'tile_pictures.c',
+  'tiles.c',
+)

@@ -1,0 +1,203 @@
+#include "core/vision/task/outputs.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/base/numbers.h"
+#include "core/graph/model.h"
+
+/* How many nodes a walk back from an output may visit. */
+#define WALK_BUDGET 256
+
+static bool is_one_of(const sn_node *node, const char *const *names)
+{
+    for (; node && *names; names++)
+        if (strcmp(node->op->name, *names) == 0)
+            return true;
+    return false;
+}
+
+static const sn_node *producer_of(const sn_node *node, int input)
+{
+    const sn_value *value = sn_node_input(node, input);
+    return value ? value->producer : NULL;
+}
+
+/* Steps back over the nodes that only reshape or convert their first input. */
+static const sn_node *skip_moves(const sn_node *node)
+{
+    static const char *const moves[] = { "Identity",       "Cast",      "Reshape",
+                                         "Flatten",        "Squeeze",   "Unsqueeze",
+                                         "Dropout",        "Transpose", "DequantizeLinear",
+                                         "QuantizeLinear", NULL };
+    while (is_one_of(node, moves))
+        node = producer_of(node, 0);
+    return node;
+}
+
+static bool is_convolution(const sn_node *node)
+{
+    static const char *const whole[] = { "Conv", "QLinearConv", NULL };
+    static const char *const integer[] = { "ConvInteger", NULL };
+    static const char *const rescales[] = { "Add", "Mul", NULL };
+    if (is_one_of(node, whole))
+        return true;
+    /* An integer convolution's scale and bias are nodes of their own. */
+    for (int step = 0; step < 2 && is_one_of(node, rescales); step++)
+        node = skip_moves(producer_of(node, 0));
+    return is_one_of(node, integer);
+}
+
+static bool is_undecoded(const sn_node *node, int *budget)
+{
+    static const char *const squashes[] = { "Sigmoid", "Softmax", "Split", "Slice", NULL };
+    static const char *const joins[] = { "Concat", NULL };
+    node = skip_moves(node);
+    if (!node || --*budget < 0)
+        return false;
+    if (is_one_of(node, squashes))
+        return is_undecoded(producer_of(node, 0), budget);
+    if (!is_one_of(node, joins))
+        return is_convolution(node);
+    for (int input = 0; input < node->in_count; input++)
+        if (!is_undecoded(producer_of(node, input), budget))
+            return false;
+    return true;
+}
+
+static float scalar_or_zero(const sn_value *value)
+{
+    float scalar = 0;
+    if (sn_is_constant(value) && sn_count(&value->tensor) == 1)
+        sn_tensor_read_floats(&value->tensor, 0, 1, &scalar);
+    return scalar;
+}
+
+static void read_graph(const sn_node *producer, sn_output *output)
+{
+    static const char *const reshapes[] = { "Identity", "Reshape",   "Flatten",
+                                            "Squeeze",  "Transpose", NULL };
+    static const char *const quantises[] = { "QuantizeLinear", NULL };
+    const sn_node *last = skip_moves(producer);
+    int budget = WALK_BUDGET;
+    output->last_op = last ? last->op->name : "";
+    output->is_undecoded = is_undecoded(producer, &budget);
+
+    while (is_one_of(producer, reshapes))
+        producer = producer_of(producer, 0);
+    if (is_one_of(producer, quantises)) {
+        output->step = scalar_or_zero(sn_node_input(producer, 1));
+        output->zero_point = scalar_or_zero(sn_node_input(producer, 2));
+    }
+}
+
+sn_status sn_outputs_declare(const sn_model *model, sn_arena *arena, sn_outputs *out,
+                             sn_error *error)
+{
+    const sn_model_info *info = &model->info;
+    *out = (sn_outputs){ .model = model, .count = info->output_count };
+    out->items = sn_arena_array(arena, out->count, sizeof *out->items);
+    if (!out->items)
+        return sn_fail_no_memory(error);
+    for (int i = 0; i < out->count; i++) {
+        const sn_port *port = &info->outputs[i];
+        sn_output *output = &out->items[i];
+        *output = (sn_output){ .name = port->name, .rank = port->rank, .last_op = "" };
+        output->type = port->is_sequence ? SN_SEQUENCE : port->type;
+        memcpy(output->dims, port->dims, sizeof output->dims);
+        if (model->graph && i < model->graph->output_count)
+            read_graph(model->graph->outputs[i]->producer, output);
+    }
+    return SN_OK;
+}
+
+void sn_output_bind(sn_output *output, const sn_tensor *tensor, int item, int batch)
+{
+    output->tensor = tensor;
+    output->type = tensor->type;
+    output->rank = tensor->rank;
+    output->first = 0;
+    memcpy(output->dims, tensor->dims, sizeof output->dims);
+    if (batch > 1 && tensor->type != SN_SEQUENCE && tensor->rank > 0 && tensor->dims[0] == batch) {
+        output->dims[0] = 1;
+        output->first = item * sn_output_count(output);
+    }
+}
+
+/* A declared shape can be too large to count, which no tensor's is. */
+static bool has_shape(const sn_output *output)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < output->rank; axis++)
+        if (output->dims[axis] < 0 ||
+            !sn_checked_multiply(count, sn_max(output->dims[axis], 1), &count))
+            return false;
+    return output->rank >= 0;
+}
+
+bool sn_outputs_have_shapes(const sn_outputs *outputs)
+{
+    for (int i = 0; i < outputs->count; i++)
+        if (outputs->items[i].type != SN_SEQUENCE && !has_shape(&outputs->items[i]))
+            return false;
+    return true;
+}
+
+bool sn_model_uses(const sn_model *model, const char *operator_name)
+{
+    for (int i = 0; i < model->info.operator_count; i++)
+        if (strcmp(model->info.operators[i].name, operator_name) == 0)
+            return true;
+    return false;
+}
+
+void sn_outputs_text(const sn_outputs *outputs, char *text, size_t size)
+{
+    size_t used = 0;
+    text[0] = '\0';
+    for (int i = 0; i < outputs->count && used < size; i++) {
+        const sn_output *output = &outputs->items[i];
+        used += (size_t)snprintf(
+            text + used, size - used, "%s%s %s", i > 0 ? ", " : "", output->name,
+            output->rank < 0 ? "(shape unknown)" : sn_dims_text(output->rank, output->dims).text);
+    }
+}
+
+bool sn_output_is_numeric(const sn_output *output)
+{
+    const sn_type type = output->type;
+    return (sn_type_is_float(type) || sn_type_is_integer(type) || type == SN_BOOL) &&
+           has_shape(output);
+}
+
+int64_t sn_output_count(const sn_output *output)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < output->rank; axis++)
+        count *= output->dims[axis];
+    return count;
+}
+
+int64_t sn_output_dim(const sn_output *output, int axis)
+{
+    return output->rank + axis >= 0 ? output->dims[output->rank + axis] : 1;
+}
+
+bool sn_output_spans(const sn_output *output, int rank)
+{
+    for (int axis = 0; axis < output->rank - rank; axis++)
+        if (output->dims[axis] != 1)
+            return false;
+    return sn_output_is_numeric(output);
+}
+
+bool sn_output_ends_with(const sn_output *output, const char *operator_name)
+{
+    return strcmp(output->last_op, operator_name) == 0;
+}
+
+bool sn_output_is_called(const sn_output *output, const char *word)
+{
+    return strcasestr(output->name, word) != NULL;
+}

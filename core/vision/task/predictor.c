@@ -1,0 +1,379 @@
+#include "core/vision/task/predictor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/tensor/tensor.h"
+#include "core/vision/heads/dense.h"
+#include "core/vision/task/tiles.h"
+
+/* ---- Creating ---- */
+
+static bool is_given(const sn_predictor_options *options, const char *name)
+{
+    for (int i = 0; i < options->given_input_count; i++)
+        if (strcmp(options->given_inputs[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* Whether a picture's result could depend on the others in its batch, or on its place there. */
+static bool mixes_its_batch(const sn_predictor *predictor)
+{
+    static const char *const mixers[] = {
+        "DynamicQuantizeLinear", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM", "Bernoulli",
+        "RandomNormalLike",      "RandomUniformLike",     "Multinomial",
+    };
+    for (int i = 0; i < SN_COUNT_OF(mixers); i++)
+        if (sn_model_uses(predictor->outputs.model, mixers[i]))
+            return true;
+    return predictor->head && (predictor->head->flags & SN_HEAD_NO_BATCH);
+}
+
+/* Whether the model's other ports grow with an open batch too. */
+static bool batch_is_open_throughout(const sn_predictor *predictor,
+                                     const sn_predictor_options *options)
+{
+    const sn_model *model = predictor->outputs.model;
+    const sn_model_info *info = sn_model_describe(model);
+    for (int i = 0; i < info->input_count; i++) {
+        const sn_port *port = &info->inputs[i];
+        const bool is_fed =
+            sn_recipe_feeds(&predictor->recipe, port) && !is_given(options, port->name);
+        if (!is_fed && !port->has_default && port->rank != 0)
+            return false;
+    }
+    for (int i = 0; i < info->output_count; i++) {
+        const sn_port *port = &info->outputs[i];
+        if (port->is_sequence || port->rank == 0 || (port->rank > 0 && port->dims[0] >= 0))
+            return false;
+    }
+    return !sn_model_uses(model, "NonMaxSuppression");
+}
+
+static void choose_batch(sn_predictor *predictor, const sn_port *picture,
+                         const sn_predictor_options *options)
+{
+    const sn_preprocess *preprocess = &predictor->recipe.preprocess;
+    sn_image_axes axes;
+    predictor->batch = 1;
+    if (!sn_find_image_axes(picture, preprocess->layout, sn_channels_count(preprocess->channels),
+                            &axes))
+        return;
+    const int64_t declared = sn_axis_size(picture, axes.batch);
+    predictor->fixed_slots = (int)sn_clamp(declared, 0, INT32_MAX);
+    if (mixes_its_batch(predictor))
+        return;
+    if (declared > 0)
+        predictor->batch = predictor->fixed_slots;
+    else if (options->batch > 1 && batch_is_open_throughout(predictor, options))
+        predictor->batch = options->batch;
+}
+
+static sn_status plan_feeds(sn_predictor *predictor, const sn_predictor_options *options,
+                            sn_error *error)
+{
+    const sn_model_info *info = sn_model_describe(predictor->outputs.model);
+    predictor->batch = 1;
+    predictor->feeds = sn_arena_array(&predictor->arena, info->input_count, sizeof(sn_feed));
+    for (int i = 0; predictor->feeds && i < info->input_count; i++) {
+        const sn_port *port = &info->inputs[i];
+        const sn_input_role role = sn_input_role_of(&predictor->recipe, port);
+        if (role == SN_ROLE_PICTURE)
+            choose_batch(predictor, port, options);
+        if (role == SN_ROLE_PICTURE || (role != SN_ROLE_NONE && !is_given(options, port->name)))
+            predictor->feeds[predictor->feed_count++] = (sn_feed){ .port = port, .role = role };
+        else if (role == SN_ROLE_TARGET_SIZE)
+            predictor->target_size_is_given = true;
+    }
+    predictor->placements =
+        sn_arena_array(&predictor->arena, predictor->batch, sizeof(sn_placement));
+    return predictor->arena.failed ? sn_fail_no_memory(error) : SN_OK;
+}
+
+static sn_status check_recipe(const sn_model *model, const sn_recipe *recipe, sn_error *error)
+{
+    const sn_head *head = sn_head_find(recipe->head);
+    if (recipe->task != SN_TASK_RAW && !(head && sn_head_does(head, recipe->task)))
+        return sn_fail(error, SN_BAD_ARGUMENT, "the recipe has no head that does its task");
+    if (recipe->input && sn_model_find_input(model, recipe->input) < 0)
+        return sn_fail(error, SN_BAD_ARGUMENT, "the model has no input \"%s\"", recipe->input);
+    if (recipe->keypoint_count < 0 || (recipe->keypoint_count > 0 && recipe->keypoint_values < 2))
+        return sn_fail(error, SN_BAD_ARGUMENT, "a keypoint needs at least two values");
+    if (recipe->top < 0 || (sn_task_finds_objects(recipe->task) && recipe->max_detections < 1))
+        return sn_fail(error, SN_BAD_ARGUMENT, "the recipe allows no results");
+    return sn_check_tiles(recipe, error);
+}
+
+sn_status sn_predictor_create(const sn_model *model, sn_worker *worker, const sn_recipe *recipe,
+                              const sn_predictor_options *options, sn_predictor **out,
+                              sn_error *error)
+{
+    static const sn_predictor_options defaults = { 0 };
+    *out = NULL;
+    options = options ? options : &defaults;
+    sn_status status = check_recipe(model, recipe, error);
+    if (status != SN_OK)
+        return status;
+    sn_predictor *predictor = calloc(1, sizeof *predictor);
+    if (!predictor)
+        return sn_fail_no_memory(error);
+    predictor->worker = worker;
+    predictor->recipe = *recipe;
+    predictor->head = recipe->task != SN_TASK_RAW ? sn_head_find(recipe->head) : NULL;
+    predictor->keep_outputs = options->keep_outputs && recipe->tile_width == 0;
+    status = sn_outputs_declare(model, &predictor->arena, &predictor->outputs, error);
+    if (status == SN_OK)
+        status = plan_feeds(predictor, options, error);
+    if (status == SN_OK)
+        *out = predictor;
+    else
+        sn_predictor_destroy(predictor);
+    return status;
+}
+
+void sn_predictor_destroy(sn_predictor *predictor)
+{
+    if (!predictor)
+        return;
+    for (int i = 0; i < predictor->feed_count; i++) {
+        const sn_feed *feed = &predictor->feeds[i];
+        sn_error ignored;
+        if (feed->tensor)
+            sn_worker_set_input(predictor->worker, feed->port->name, NULL, &ignored);
+        sn_tensor_destroy(feed->tensor);
+    }
+    sn_arena_clear(&predictor->scratch);
+    sn_arena_clear(&predictor->arena);
+    free(predictor);
+}
+
+int sn_predictor_batch(const sn_predictor *predictor)
+{
+    return predictor->batch;
+}
+
+const sn_tensor *sn_predictor_input(const sn_predictor *predictor, const char *name)
+{
+    for (int i = 0; i < predictor->feed_count; i++)
+        if (strcmp(predictor->feeds[i].port->name, name) == 0)
+            return predictor->feeds[i].tensor;
+    return NULL;
+}
+
+/* ---- Reading one entry of a finished run ---- */
+
+static sn_status keep_outputs(const sn_predictor *predictor, int item, int slots, sn_result *result,
+                              sn_error *error)
+{
+    sn_status status = SN_OK;
+    for (int i = 0; status == SN_OK && i < sn_worker_output_count(predictor->worker); i++) {
+        sn_tensor share = *sn_worker_output(predictor->worker, i);
+        sn_output output = { 0 };
+        sn_output_bind(&output, &share, item, slots);
+        if (output.first > 0)
+            share.data = sn_element(&share, output.first);
+        share.dims[0] = output.dims[0];
+        status = sn_result_add_output(result, sn_worker_output_name(predictor->worker, i), &share,
+                                      error);
+    }
+    return status;
+}
+
+static sn_point told_size(const sn_predictor *predictor, const sn_placement *placement)
+{
+    if (predictor->target_size_is_given)
+        return (sn_point){ (float)placement->image_width, (float)placement->image_height };
+    for (int i = 0; i < predictor->feed_count; i++)
+        if (predictor->feeds[i].role == SN_ROLE_TARGET_SIZE)
+            return sn_target_size(&predictor->recipe, placement);
+    return (sn_point){ (float)placement->width, (float)placement->height };
+}
+
+static sn_status read_with_head(sn_predictor *predictor, const sn_placement *placement,
+                                const sn_destination *destination, sn_error *error)
+{
+    const sn_head *head = predictor->head;
+    const sn_point told = told_size(predictor, placement);
+    sn_reading reading = { .recipe = &predictor->recipe,
+                           .outputs = &predictor->outputs,
+                           .placement = *placement,
+                           .told_width = told.x,
+                           .told_height = told.y,
+                           .left = destination->left,
+                           .top = destination->top,
+                           .result = destination->result,
+                           .scratch = &predictor->scratch,
+                           .error = error };
+    if (head->match(reading.outputs, reading.recipe).level == SN_MATCH_NO)
+        return sn_head_refuse(head, reading.outputs, reading.recipe, error);
+    sn_status status = head->read(&reading);
+    if (status == SN_OK && predictor->scratch.failed)
+        status = sn_fail_no_memory(error);
+    if (status == SN_OK)
+        status = sn_add_detections(&reading);
+    sn_arena_clear(&predictor->scratch);
+    predictor->scratch.failed = false;
+    return status;
+}
+
+static sn_status read_item(sn_predictor *predictor, int item, int slots,
+                           const sn_placement *placement, const sn_destination *destination,
+                           sn_error *error)
+{
+    sn_outputs *outputs = &predictor->outputs;
+    outputs->input_width = placement->width;
+    outputs->input_height = placement->height;
+    outputs->input_channels = sn_channels_count(predictor->recipe.preprocess.channels);
+    for (int i = 0; i < outputs->count; i++) {
+        const sn_tensor *tensor = sn_worker_output(predictor->worker, i);
+        if (!tensor)
+            return sn_fail(error, SN_BAD_ARGUMENT, "the worker has not finished a run");
+        sn_output_bind(&outputs->items[i], tensor, item, slots);
+    }
+    sn_status status = SN_OK;
+    if (predictor->keep_outputs)
+        status = keep_outputs(predictor, item, slots, destination->result, error);
+    if (status == SN_OK && predictor->head)
+        status = read_with_head(predictor, placement, destination, error);
+    return status;
+}
+
+/* ---- Running ---- */
+
+/* Places as many of the first pictures as can share a tensor. */
+static sn_status gather_batch(sn_predictor *predictor, const sn_pixels *pictures, int count,
+                              sn_batch *batch, sn_error *error)
+{
+    sn_placement *placements = predictor->placements;
+    *batch =
+        (sn_batch){ .recipe = &predictor->recipe, .pictures = pictures, .placements = placements };
+    for (int i = 0; i < count && i < predictor->batch; i++) {
+        const sn_preprocess preprocess = sn_preprocess_for(&predictor->recipe, &pictures[i]);
+        const sn_status status = sn_placement_compute(&preprocess, pictures[i].width,
+                                                      pictures[i].height, &placements[i], error);
+        if (status != SN_OK)
+            return status;
+        if (placements[i].width != placements[0].width ||
+            placements[i].height != placements[0].height)
+            break;
+        batch->count++;
+    }
+    batch->slots = predictor->fixed_slots > 0 ? predictor->fixed_slots : batch->count;
+    return SN_OK;
+}
+
+static bool outputs_follow_batch(const sn_predictor *predictor, int slots)
+{
+    for (int i = 0; i < sn_worker_output_count(predictor->worker); i++) {
+        const sn_tensor *output = sn_worker_output(predictor->worker, i);
+        if (output->rank == 0 || output->dims[0] != slots)
+            return false;
+    }
+    return true;
+}
+
+static sn_status run_batch(sn_predictor *predictor, const sn_batch *batch, sn_error *error)
+{
+    sn_status status = SN_OK;
+    for (int i = 0; status == SN_OK && i < predictor->feed_count; i++)
+        status = sn_feed_batch(&predictor->feeds[i], batch, predictor->worker, error);
+    return status == SN_OK ? sn_worker_run(predictor->worker, error) : status;
+}
+
+sn_status sn_predict(sn_predictor *predictor, const sn_pixels *pictures,
+                     const sn_destination *destinations, int count, sn_error *error)
+{
+    sn_status status = SN_OK;
+    for (int done = 0; status == SN_OK && done < count;) {
+        sn_batch batch;
+        status = gather_batch(predictor, pictures + done, count - done, &batch, error);
+        if (status == SN_OK)
+            status = run_batch(predictor, &batch, error);
+        /* Exporters often declare an open batch over a graph that only works for one picture. */
+        const bool failed_to_batch =
+            status == SN_BAD_SHAPE ||
+            (status == SN_OK && !outputs_follow_batch(predictor, batch.slots));
+        if (batch.count > 1 && predictor->fixed_slots == 0 && failed_to_batch) {
+            predictor->batch = 1;
+            status = SN_OK;
+            continue;
+        }
+        for (int i = 0; status == SN_OK && i < batch.count; i++)
+            status = read_item(predictor, i, batch.slots, &batch.placements[i],
+                               &destinations[done + i], error);
+        done += batch.count;
+    }
+    return status;
+}
+
+static sn_status finish(const sn_predictor *predictor, sn_result *result, sn_error *error)
+{
+    return predictor->head == &sn_head_semantic ? sn_add_regions(&predictor->recipe, result, error)
+                                                : SN_OK;
+}
+
+static sn_status predict_all(sn_predictor *predictor, const sn_pixels *pictures, int count,
+                             sn_result **results, sn_error *error)
+{
+    sn_status status = SN_OK;
+    if (predictor->recipe.tile_width > 0) {
+        for (int i = 0; status == SN_OK && i < count; i++)
+            status = sn_predict_tiled(predictor, &pictures[i], results[i], error);
+        return status;
+    }
+    sn_destination *destinations = calloc((size_t)count + 1, sizeof *destinations);
+    if (!destinations)
+        return sn_fail_no_memory(error);
+    for (int i = 0; i < count; i++)
+        destinations[i].result = results[i];
+    status = sn_predict(predictor, pictures, destinations, count, error);
+    free(destinations);
+    return status;
+}
+
+sn_status sn_predictor_run(sn_predictor *predictor, const sn_pixels *pictures, int count,
+                           sn_result **results, sn_error *error)
+{
+    sn_status status = SN_OK;
+    if (!predictor->recipe.input || count < 0)
+        status = sn_fail(error, SN_BAD_ARGUMENT, "the model has no input that takes a picture");
+    for (int i = 0; i < count; i++) {
+        results[i] = NULL;
+        if (status == SN_OK)
+            status = sn_result_create(predictor->recipe.task, pictures[i].width, pictures[i].height,
+                                      &results[i], error);
+    }
+    if (status == SN_OK)
+        status = predict_all(predictor, pictures, count, results, error);
+    for (int i = 0; status == SN_OK && i < count; i++)
+        status = finish(predictor, results[i], error);
+    for (int i = 0; status != SN_OK && i < count; i++) {
+        sn_result_destroy(results[i]);
+        results[i] = NULL;
+    }
+    return status;
+}
+
+sn_status sn_predictor_read(sn_predictor *predictor, int item, int batch, int width, int height,
+                            sn_result **out, sn_error *error)
+{
+    *out = NULL;
+    if (item < 0 || item >= batch)
+        return sn_fail(error, SN_BAD_ARGUMENT, "a batch of %d has no entry %d", batch, item);
+    /* A model that takes no picture still has classes or text to read. */
+    const int across = (int)sn_max(width, 1), down = (int)sn_max(height, 1);
+    const sn_placement placement = { across, down, across, down, across, down, 0, 0, 1, 1 };
+    sn_destination destination = { 0 };
+    sn_status status =
+        sn_result_create(predictor->recipe.task, width, height, &destination.result, error);
+    if (status == SN_OK)
+        status = read_item(predictor, item, batch, &placement, &destination, error);
+    if (status == SN_OK)
+        status = finish(predictor, destination.result, error);
+    if (status == SN_OK)
+        *out = destination.result;
+    else
+        sn_result_destroy(destination.result);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* The predictor's inside, for the tiles. */
+#ifndef SN_VISION_PREDICTOR_H
+#define SN_VISION_PREDICTOR_H
+
+#include "core/vision/heads/head.h"
+#include "core/vision/task/inputs.h"
+
+struct sn_predictor {
+    sn_worker *worker;
+    sn_recipe recipe;
+    const sn_head *head; /* NULL for SN_TASK_RAW */
+    bool keep_outputs;
+    int batch;       /* pictures in one run */
+    int fixed_slots; /* entries that the model insists on, or 0 */
+    sn_feed *feeds;
+    int feed_count;
+    bool target_size_is_given;
+    sn_placement *placements; /* [batch] */
+    sn_outputs outputs;
+    sn_arena arena, scratch;
+};
+
+/* Where the answer for one picture or tile goes. */
+typedef struct {
+    sn_result *result;
+    int left, top; /* added to every coordinate */
+} sn_destination;
+
+/* Runs the model on the pictures, as many at once as it can. Detections are appended. */
+sn_status sn_predict(sn_predictor *predictor, const sn_pixels *pictures,
+                     const sn_destination *destinations, int count, sn_error *error);
+
+#endif

@@ -1,0 +1,27 @@
+/* Running a model on overlapping parts of a large picture, and joining the answers. */
+#ifndef SN_VISION_TILES_H
+#define SN_VISION_TILES_H
+
+#include "core/vision/task/predictor.h"
+
+sn_status sn_check_tiles(const sn_recipe *recipe, sn_error *error);
+sn_status sn_predict_tiled(sn_predictor *predictor, const sn_pixels *picture, sn_result *result,
+                           sn_error *error);
+
+/* The tiles along one axis. As in SAHI, the last is moved back inside the picture. */
+typedef struct {
+    int length; /* of the picture */
+    int size, step, count;
+} sn_tile_axis;
+
+static inline int sn_tile_start(sn_tile_axis axis, int index)
+{
+    return (int)sn_min((int64_t)index * axis.step, axis.length - axis.size);
+}
+
+/* For heads that give a picture. */
+sn_status sn_join_tile_pictures(sn_predictor *predictor, const sn_pixels *picture,
+                                sn_tile_axis across, sn_tile_axis down, sn_result *result,
+                                sn_error *error);
+
+#endif

@@ -1,0 +1,124 @@
+/* Labels in JSON or a Python literal: a list, a map either way round, or a document that holds one.
+ */
+#include <stdio.h>
+
+#include "formats/labels/labels.h"
+
+#define MAX_WRAPPERS 4
+
+/* The first member whose key `is_title` accepts, trying "name" before the others. */
+static const json_t *find_member(const json_t *object, bool (*is_title)(const char *))
+{
+    json_t *members = (json_t *)object;
+    if (is_title("name") && json_object_get(object, "name"))
+        return json_object_get(object, "name");
+    for (void *at = json_object_iter(members); at; at = json_object_iter_next(members, at))
+        if (is_title(json_object_iter_key(at)))
+            return json_object_iter_value(at);
+    return NULL;
+}
+
+static int64_t number_of(const json_t *value)
+{
+    const double number = json_number_value(value);
+    if (json_is_string(value))
+        return sn_class_number(json_string_value(value));
+    return json_is_number(value) && number >= 0 && number < 1e9 && number == (double)(int)number
+               ? (int64_t)number
+               : -1;
+}
+
+/* A name is text, a number, null, ["n01440764", "tench"] or {"name": "tench"}. */
+static sn_status set_name(sn_label_list *list, int64_t index, const json_t *name, sn_error *error)
+{
+    char text[1024];
+    if (json_is_object(name))
+        name = find_member(name, sn_is_name_title);
+    const char *first = json_string_value(json_array_get(name, 0));
+    const char *second = json_string_value(json_array_get(name, 1));
+    if (json_is_string(name) || json_is_null(name))
+        return sn_label_list_set(list, index, json_string_value(name), error);
+    if (json_is_number(name))
+        snprintf(text, sizeof text, "%.15g", json_number_value(name));
+    else if (first && second && first[0] == 'n' && sn_class_number(first + 1) >= 0)
+        snprintf(text, sizeof text, "%s %s", first, second);
+    else if (first)
+        snprintf(text, sizeof text, "%s", first);
+    else
+        return sn_fail(error, SN_BAD_FILE, "the name of class %lld is not text", (long long)index);
+    return sn_label_list_set(list, index, text, error);
+}
+
+/* COCO's categories have ids with gaps. Models number them in order, or keep the ids. */
+static void offer_without_gaps(sn_label_list *list)
+{
+    const char **names = sn_arena_array(&list->arena, list->labels.count, sizeof *names);
+    int count = 0;
+    for (int i = 0; names && i < list->labels.count; i++)
+        if (list->names[i])
+            names[count++] = list->names[i];
+    list->other_reading = (sn_labels){ count, names };
+}
+
+static sn_status read_array(const json_t *names, sn_label_list *list, sn_error *error)
+{
+    sn_status status = SN_OK;
+    bool has_ids = false;
+    for (size_t i = 0; status == SN_OK && i < json_array_size(names); i++) {
+        const json_t *item = json_array_get(names, i);
+        const int64_t id = number_of(find_member(item, sn_is_number_title));
+        has_ids |= id >= 0;
+        status = set_name(list, id >= 0 ? id : (int64_t)i, item, error);
+    }
+    if (status == SN_OK && has_ids)
+        offer_without_gaps(list);
+    return status;
+}
+
+static sn_status read_object(json_t *names, sn_label_list *list, sn_error *error)
+{
+    /* In a map from names to numbers, some names may be numbers too. */
+    bool has_number_keys = true;
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        has_number_keys &= sn_class_number(json_object_iter_key(at)) >= 0;
+    sn_status status = SN_OK;
+    for (void *at = json_object_iter(names); at && status == SN_OK;
+         at = json_object_iter_next(names, at)) {
+        const char *key = json_object_iter_key(at);
+        const json_t *value = json_object_iter_value(at);
+        if (has_number_keys)
+            status = set_name(list, sn_class_number(key), value, error);
+        else if (number_of(value) >= 0)
+            status = sn_label_list_set(list, number_of(value), key, error);
+        else if (sn_class_number(key) < 0)
+            status = sn_fail(error, SN_BAD_FILE,
+                             "\"%s\" is not a class number; labels in JSON are a list, or a map "
+                             "such as {\"0\": \"cat\"}",
+                             key);
+    }
+    return status;
+}
+
+/* The list or map that a document keeps under a key such as "id2label", or NULL. */
+static const json_t *find_wrapped(const json_t *document)
+{
+    json_t *members = (json_t *)document;
+    for (void *at = json_object_iter(members); at; at = json_object_iter_next(members, at)) {
+        const json_t *value = json_object_iter_value(at);
+        if ((json_is_array(value) || json_is_object(value)) &&
+            sn_is_name_title(json_object_iter_key(at)))
+            return value;
+    }
+    return NULL;
+}
+
+sn_status sn_read_json_labels(const json_t *names, sn_label_list *list, sn_error *error)
+{
+    for (int depth = 0; depth < MAX_WRAPPERS && find_wrapped(names); depth++)
+        names = find_wrapped(names);
+    if (json_is_array(names))
+        return read_array(names, list, error);
+    if (json_is_object(names))
+        return read_object((json_t *)names, list, error);
+    return sn_fail(error, SN_BAD_FILE, "labels must be a list or a map");
+}

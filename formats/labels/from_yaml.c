@@ -1,0 +1,94 @@
+/* Labels in YAML: a dataset's `names`, or a bare list or map. */
+#include <string.h>
+#include <strings.h>
+#include <yaml.h>
+
+#include "core/base/memory.h"
+#include "formats/labels/labels.h"
+
+/* libyaml takes quadratic time over brackets inside brackets. */
+#define MAX_BRACKET_DEPTH 256
+
+static const char *scalar_of(yaml_document_t *document, int id)
+{
+    const yaml_node_t *node = yaml_document_get_node(document, id);
+    return node && node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+static const yaml_node_t *find_names(yaml_document_t *document, const yaml_node_t *root)
+{
+    if (root->type != YAML_MAPPING_NODE)
+        return root;
+    for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start;
+         pair < root->data.mapping.pairs.top; pair++) {
+        const char *key = scalar_of(document, pair->key);
+        if (key && strcasecmp(key, "names") == 0)
+            return yaml_document_get_node(document, pair->value);
+    }
+    return root;
+}
+
+static sn_status refuse(const yaml_node_t *names, sn_error *error)
+{
+    return sn_fail(error, SN_BAD_FILE,
+                   "line %zu: `names` must be a list of names, or a map such as `0: person`",
+                   names->start_mark.line + 1);
+}
+
+static sn_status read_names(yaml_document_t *document, const yaml_node_t *names,
+                            sn_label_list *list, sn_error *error)
+{
+    sn_status status = SN_OK;
+    if (names->type == YAML_SEQUENCE_NODE) {
+        const yaml_node_item_t *first = names->data.sequence.items.start;
+        for (int64_t i = 0; status == SN_OK && first + i < names->data.sequence.items.top; i++) {
+            const char *name = scalar_of(document, first[i]);
+            status = name ? sn_label_list_set(list, i, name, error) : refuse(names, error);
+        }
+        return status;
+    }
+    if (names->type != YAML_MAPPING_NODE)
+        return refuse(names, error);
+    for (const yaml_node_pair_t *pair = names->data.mapping.pairs.start;
+         status == SN_OK && pair < names->data.mapping.pairs.top; pair++) {
+        const char *key = scalar_of(document, pair->key), *name = scalar_of(document, pair->value);
+        if (!key || !name || sn_class_number(key) < 0)
+            return refuse(names, error);
+        status = sn_label_list_set(list, sn_class_number(key), name, error);
+    }
+    return status;
+}
+
+static bool is_too_deep(const char *text)
+{
+    int depth = 0;
+    for (; *text && depth <= MAX_BRACKET_DEPTH; text++)
+        depth += (*text == '[' || *text == '{') - (depth > 0 && (*text == ']' || *text == '}'));
+    return depth > MAX_BRACKET_DEPTH;
+}
+
+sn_status sn_read_yaml_labels(const char *text, sn_label_list *list, sn_error *error)
+{
+    yaml_parser_t parser;
+    yaml_document_t document;
+    if (is_too_deep(text))
+        return sn_fail(error, SN_BAD_FILE,
+                       "brackets are nested more than %d deep, which labels never are",
+                       MAX_BRACKET_DEPTH);
+    if (!yaml_parser_initialize(&parser))
+        return sn_fail_no_memory(error);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    sn_status status = SN_OK;
+    if (yaml_parser_load(&parser, &document)) {
+        const yaml_node_t *root = yaml_document_get_root_node(&document);
+        if (root)
+            status = read_names(&document, find_names(&document, root), list, error);
+        yaml_document_delete(&document);
+    } else {
+        status =
+            sn_fail(error, SN_BAD_FILE, "line %zu is not valid YAML: %s",
+                    parser.problem_mark.line + 1, parser.problem ? parser.problem : "no memory");
+    }
+    yaml_parser_delete(&parser);
+    return status;
+}

@@ -1,0 +1,50 @@
+/* Class names, from every form that people keep them in. */
+#ifndef SN_LABELS_LABELS_H
+#define SN_LABELS_LABELS_H
+
+#include <jansson.h>
+
+#include "core/base/arena.h"
+#include "formats/sennet_recipe.h"
+
+/* The highest class number that a file may name is one less. */
+#define SN_MAX_LABELS (1 << 22)
+
+typedef struct {
+    sn_labels labels; /* first, so that either pointer stands for the other */
+    sn_arena arena;
+    const char **names, **synsets; /* `names` is labels.names, for writing */
+    int capacity;
+    /* Another way to read the same file, which is taken if only that fits the model. */
+    sn_labels other_reading;
+} sn_label_list;
+
+sn_label_list *sn_label_list_create(void); /* NULL if memory runs out */
+void sn_label_list_destroy(sn_label_list *list);
+/* Copies `name`, and takes a WordNet id off its front. NULL leaves the class without one. */
+sn_status sn_label_list_set(sn_label_list *list, int64_t index, const char *name, sn_error *error);
+
+/* Each gives a list of at least one label, or NULL. Only the first names the file in an error. */
+sn_status sn_label_list_load(const char *path, sn_label_list **out, sn_error *error);
+sn_status sn_label_list_parse(const char *text, sn_label_list **out, sn_error *error);
+sn_status sn_label_list_from_json(const json_t *names, sn_label_list **out, sn_error *error);
+
+/* Makes the list as long as `count`, if there is an evident way. Returns what it did, for a
+ * message, or "" if that is not worth telling; else NULL. */
+const char *sn_label_list_fit(sn_label_list *list, int count);
+
+/* ---- One reader for each form ---- */
+
+sn_status sn_read_json_labels(const json_t *names, sn_label_list *list, sn_error *error);
+sn_status sn_read_yaml_labels(const char *text, sn_label_list *list, sn_error *error);
+/* TensorFlow's label maps. */
+sn_status sn_read_pbtxt_labels(const char *text, sn_label_list *list, sn_error *error);
+sn_status sn_read_label_lines(const char *text, sn_label_list *list, sn_error *error);
+
+/* The class number that `text` is, or -1. */
+int64_t sn_class_number(const char *text);
+/* Whether a key or a column's title is one of those that hold names, or numbers. */
+bool sn_is_name_title(const char *text);
+bool sn_is_number_title(const char *text);
+
+#endif

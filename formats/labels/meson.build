@@ -1,0 +1,10 @@
+library_sources += files(
+  'from_json.c',
+  'from_lines.c',
+  'from_pbtxt.c',
+  'from_yaml.c',
+  'labels.c',
+  'python.c',
+  'text.c',
+)
+library_dependencies += [dependency('jansson'), dependency('yaml-0.1')]

@@ -1,0 +1,94 @@
+#include "formats/labels/text.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+
+/* A dataset's whole COCO file may serve as labels; a model given by mistake is not text. */
+#define MAX_BYTES ((size_t)1 << 30)
+
+static sn_status read_stream(FILE *file, char **bytes, size_t *size, sn_error *error)
+{
+    for (size_t capacity = 1 << 16; capacity <= MAX_BYTES; capacity *= 2) {
+        char *larger = realloc(*bytes, capacity);
+        if (!larger)
+            return sn_fail_no_memory(error);
+        *bytes = larger;
+        *size += fread(larger + *size, 1, capacity - *size, file);
+        if (ferror(file))
+            return sn_fail(error, SN_IO, "%s", strerror(errno));
+        if (*size < capacity)
+            return SN_OK;
+    }
+    return sn_fail(error, SN_BAD_FILE, "at over 1 GiB, this is not labels or settings");
+}
+
+/* Converts to UTF-8, which also checks it. Only a byte-order mark says that it is UTF-16. */
+static sn_status decode(char *bytes, size_t size, char *text, size_t room, sn_error *error)
+{
+    const bool is_utf16 =
+        size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0);
+    iconv_t converter = iconv_open("UTF-8", is_utf16 ? "UTF-16" : "UTF-8");
+    if ((intptr_t)converter == -1)
+        return sn_fail(error, SN_UNSUPPORTED, "this build cannot read UTF-16; save it as UTF-8");
+    char *end = text;
+    const bool is_valid = iconv(converter, &bytes, &size, &end, &room) != (size_t)-1;
+    iconv_close(converter);
+    *end = '\0';
+    if (is_valid && strlen(text) == (size_t)(end - text))
+        return SN_OK;
+    int line = 1;
+    for (const char *at = text; *at; at++)
+        line += *at == '\n';
+    return sn_fail(error, SN_BAD_FILE, "line %d is not UTF-8 text; save the file as UTF-8", line);
+}
+
+sn_status sn_read_text_file(const char *path, char **out, sn_error *error)
+{
+    FILE *file = fopen(path, "rb");
+    char *bytes = NULL;
+    size_t size = 0;
+    *out = NULL;
+    if (!file)
+        return sn_fail(error, SN_IO, "%s", strerror(errno));
+    sn_status status = read_stream(file, &bytes, &size, error);
+    fclose(file);
+    if (status != SN_OK) {
+        free(bytes);
+        return status;
+    }
+    const size_t mark = size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const size_t room = size + size / 2;
+    char *text = malloc(room + 1);
+    status = text ? decode(bytes + mark, size - mark, text, room, error) : sn_fail_no_memory(error);
+    free(bytes);
+    if (status == SN_OK)
+        *out = text;
+    else
+        free(text);
+    return status;
+}
+
+sn_status sn_parse_json(const char *text, json_t **out, sn_error *error)
+{
+    json_error_t problem;
+    *out = json_loads(text, 0, &problem);
+    if (*out)
+        return SN_OK;
+    return sn_fail(error, SN_BAD_FILE, "line %d is not valid JSON: %s", problem.line, problem.text);
+}
+
+sn_status sn_read_json_file(const char *path, json_t **out, sn_error *error)
+{
+    char *text;
+    sn_status status = sn_read_text_file(path, &text, error);
+    *out = NULL;
+    if (status == SN_OK)
+        status = sn_parse_json(text, out, error);
+    free(text);
+    return status;
+}

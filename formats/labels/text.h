@@ -1,0 +1,15 @@
+/* Reading the small text files that go with a model. Errors do not name the file. */
+#ifndef SN_LABELS_TEXT_H
+#define SN_LABELS_TEXT_H
+
+#include <jansson.h>
+
+#include "core/sennet.h"
+
+/* Gives UTF-8 without a byte-order mark, for the caller to free; NULL on failure. */
+sn_status sn_read_text_file(const char *path, char **out, sn_error *error);
+
+sn_status sn_parse_json(const char *text, json_t **out, sn_error *error);
+sn_status sn_read_json_file(const char *path, json_t **out, sn_error *error);
+
+#endif

@@ -1,0 +1,165 @@
+/* Telling what a setup came to: the values that apply, and the assumptions among them. */
+#include <stdio.h>
+#include <string.h>
+
+#include "formats/recipe/setup.h"
+
+#define LABELS_SHOWN 4
+
+static bool is_among(const char *name, const char *spaced_names)
+{
+    char spaced[40];
+    snprintf(spaced, sizeof spaced, " %s ", name);
+    return strstr(spaced_names, spaced) != NULL;
+}
+
+static bool applies_to_picture(const sn_preprocess *image, const char *name)
+{
+    const bool keeps_size = image->fit == SN_FIT_NONE || image->fit == SN_FIT_SHORT_SIDE;
+    const bool is_letterbox = image->fit == SN_FIT_LETTERBOX ||
+                              image->fit == SN_FIT_LETTERBOX_TOPLEFT ||
+                              image->fit == SN_FIT_LETTERBOX_RECT;
+    const bool crops = image->fit == SN_FIT_CROP;
+    if (is_among(name, " crop-share resize "))
+        return crops;
+    if (is_among(name, " short-side long-side "))
+        return crops || image->fit == SN_FIT_SHORT_SIDE;
+    if (is_among(name, " stride "))
+        return keeps_size || image->fit == SN_FIT_LETTERBOX_RECT;
+    if (is_among(name, " stretch-to-stride "))
+        return keeps_size && image->multiple > 1;
+    if (is_among(name, " pad "))
+        return is_letterbox || (keeps_size && image->multiple > 1 && !image->resize_to_multiple) ||
+               (crops && (image->pad != 0 || image->pad_with_mean));
+    if (is_among(name, " rounding "))
+        return image->rounding != SN_ROUND_DEFAULT;
+    return !is_among(name, " preset recipe ");
+}
+
+static bool applies_to_outputs(const sn_recipe *recipe, const char *name)
+{
+    const sn_head *head = sn_head_find(recipe->head);
+    if (!head)
+        return is_among(name, " task ");
+    const bool is_detector = sn_task_finds_objects(recipe->task) && !(head->flags & SN_HEAD_DENSE);
+    if (is_among(name, " top "))
+        return recipe->task == SN_TASK_CLASSIFY;
+    if (is_among(name, " conf iou max-det agnostic multi-label nms keypoints box-units "))
+        return is_detector;
+    if (is_among(name, " box-order "))
+        return head->flags & SN_HEAD_OPEN_BOXES;
+    if (is_among(name, " background "))
+        return head->flags & SN_HEAD_BACKGROUND;
+    if (is_among(name, " output-range original-size "))
+        return recipe->task == SN_TASK_IMAGE;
+    if (is_among(name, " labels classes "))
+        return recipe->task != SN_TASK_IMAGE;
+    return !is_among(name, " tile-overlap ") || recipe->tile_width > 0;
+}
+
+static sn_choice describe_labels(sn_setup *setup)
+{
+    const sn_labels *labels = &setup->recipe.labels;
+    const char *text =
+        labels->count > 0 ? sn_arena_format(&setup->arena, "%d:", labels->count) : NULL;
+    for (int i = 0; text && i < labels->count && i <= LABELS_SHOWN; i++) {
+        const char *name = i == LABELS_SHOWN ? "..." : labels->names[i];
+        text = sn_arena_format(&setup->arena, "%s%s %s", text, i > 0 ? "," : "", name ? name : "-");
+    }
+    return (sn_choice){ text, setup->labels_from };
+}
+
+static sn_choice describe_choice(sn_setup *setup, int index)
+{
+    const sn_setting *setting = sn_setting_by_index(index);
+    sn_choice choice = setup->choices.items[index];
+    if (strcmp(setting->name, "labels") == 0)
+        return describe_labels(setup);
+    if (!choice.text)
+        return (sn_choice){ setting->fallback, SN_FROM_DEFAULT };
+    if (setting->kind == SN_KIND_PAIR && !strpbrk(choice.text, "xX"))
+        choice.text = sn_arena_format(&setup->arena, "%sx%s", choice.text, choice.text);
+    return choice;
+}
+
+static void announce_guesses(sn_setup *setup, sn_setting_group group, const char *ending)
+{
+    const char *flags = "";
+    for (int i = 0; flags && i < setup->value_count; i++) {
+        const sn_setting_value *value = &setup->values[i];
+        const bool is_switch = strcmp(value->value, "true") == 0;
+        if (value->group == group && value->source == SN_SOURCE_GUESS)
+            flags = sn_arena_format(&setup->arena, "%s --%s%s%s", flags, value->name,
+                                    is_switch ? "" : " ", is_switch ? "" : value->value);
+    }
+    if (flags && flags[0] != '\0')
+        sn_setup_add_note(setup, group, false, "assumed%s%s", flags, ending);
+}
+
+void sn_describe_setup(sn_setup *setup)
+{
+    for (int i = 0; i < sn_setting_count(); i++) {
+        const char *name = sn_setting_by_index(i)->name;
+        const sn_setting_group group = sn_setting_group_of(i);
+        const bool applies =
+            group == SN_SETTING_IMAGE
+                ? setup->input && applies_to_picture(&setup->recipe.preprocess, name)
+                : applies_to_outputs(&setup->recipe, name);
+        const sn_choice choice = applies ? describe_choice(setup, i) : (sn_choice){ 0 };
+        if (choice.text)
+            setup->values[setup->value_count++] =
+                (sn_setting_value){ name, choice.text, choice.from.source, choice.from.words,
+                                    group };
+    }
+    announce_guesses(setup, SN_SETTING_OUTPUTS, " from the shapes of the outputs");
+    announce_guesses(setup, SN_SETTING_IMAGE,
+                     "; if the results look wrong, change these flags or give a --preset");
+}
+
+bool sn_setup_value_at(const sn_setup *setup, int index, sn_setting_value *out)
+{
+    if (index < 0 || index >= setup->value_count)
+        return false;
+    *out = setup->values[index];
+    return true;
+}
+
+bool sn_setup_note_at(const sn_setup *setup, int index, sn_setup_note *out)
+{
+    if (index < 0 || index >= setup->note_count)
+        return false;
+    *out = setup->notes[index];
+    return true;
+}
+
+/* FNV-1a. Resume files store the result, so it must not change. */
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001B3U;
+    return hash;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return text ? hash_bytes(hash, text, strlen(text) + 1) : hash_bytes(hash, "", 1);
+}
+
+uint64_t sn_setup_fingerprint(const sn_setup *setup)
+{
+    const sn_recipe *recipe = &setup->recipe;
+    const sn_parsed parsed = sn_choices_parse(&setup->choices);
+    uint64_t hash = 0xCBF29CE484222325U;
+    /* Values, not their spelling: 0.5 and .50 are the same. */
+    for (int i = 0; i < setup->value_count; i++) {
+        const sn_setting *setting = sn_setting_by_index(sn_setting_find(setup->values[i].name));
+        hash = hash_text(hash, setting->name);
+        hash = hash_bytes(hash, (const char *)&parsed + setting->offset, sn_setting_size(setting));
+    }
+    hash = hash_text(hash_text(hash, recipe->head), recipe->output);
+    hash = hash_bytes(hash, &recipe->preprocess.pad_with_mean, sizeof(bool));
+    hash = hash_bytes(hash, recipe->only_classes, recipe->only_class_count * sizeof(int));
+    for (int i = 0; recipe->task != SN_TASK_RAW && i < recipe->labels.count; i++)
+        hash = hash_text(hash, recipe->labels.names[i]);
+    return hash;
+}

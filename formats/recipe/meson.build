@@ -1,0 +1,17 @@
+library_sources += files(
+  'choices.c',
+  'classes.c',
+  'describe.c',
+  'families.c',
+  'metadata.c',
+  'parse.c',
+  'picture.c',
+  'presets.c',
+  'processor.c',
+  'recipe_file.c',
+  'recognise.c',
+  'settings.c',
+  'setup.c',
+  'side_files.c',
+  'trial.c',
+)

@@ -1,0 +1,155 @@
+/* What a model's own metadata says: Ultralytics', YOLOv5's, ONNX's image keys, and an alphabet. */
+#include <string.h>
+#include <strings.h>
+
+#include "formats/labels/python.h"
+#include "formats/recipe/setup.h"
+
+static const sn_origin from_ultralytics = { SN_SOURCE_MODEL, "Ultralytics metadata" };
+static const sn_origin from_yolov5 = { SN_SOURCE_MODEL, "YOLOv5 metadata" };
+static const sn_origin from_metadata = { SN_SOURCE_MODEL, "metadata" };
+
+/* In any letter case; "" if there is no such key. */
+static const char *text_of(const sn_setup *setup, const char *key)
+{
+    const sn_model_info *info = sn_model_describe(setup->model);
+    for (int i = 0; i < info->metadata_count; i++)
+        if (strcasecmp(info->metadata[i].key, key) == 0)
+            return info->metadata[i].value;
+    return "";
+}
+
+static bool says(const sn_setup *setup, const char *key, const char *value)
+{
+    return strcasecmp(text_of(setup, key), value) == 0;
+}
+
+/* Reads "[a, b]", or "a" for both. */
+static bool read_pair(const sn_setup *setup, const char *key, long long *first, long long *second)
+{
+    json_t *value = sn_parse_python(text_of(setup, key));
+    *first = json_integer_value(json_is_array(value) ? json_array_get(value, 0) : value);
+    *second = json_array_size(value) > 1 ? json_integer_value(json_array_get(value, 1)) : *first;
+    json_decref(value);
+    return *first > 0 && *second > 0;
+}
+
+static void offer_names(sn_setup *setup, sn_origin from, const char *key)
+{
+    const char *text = text_of(setup, key);
+    sn_label_list *labels;
+    sn_error error;
+    if (text[0] == '\0')
+        return;
+    if (sn_label_list_parse(text, &labels, &error) == SN_OK)
+        sn_setup_offer_labels(setup, from, labels);
+    else
+        sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true,
+                          "the model's metadata \"%s\" is not used: %s", key, error.message);
+}
+
+static bool has_final_rows(const sn_setup *setup)
+{
+    json_t *arguments = sn_parse_python(text_of(setup, "args"));
+    const bool has_nms = json_is_true(json_object_get(arguments, "nms"));
+    json_decref(arguments);
+    /* YOLOv10's exports from before the "end2end" key show it only in their graph. */
+    return has_nms || says(setup, "end2end", "True") || sn_model_uses(setup->model, "TopK");
+}
+
+static void offer_detector(sn_setup *setup)
+{
+    sn_choices *choices = &setup->choices;
+    long long points, values;
+    if (read_pair(setup, "kpt_shape", &points, &values))
+        sn_choices_offer(choices, from_ultralytics, "keypoints", "%lldx%lld", points, values);
+    /* RT-DETR is the only one of theirs that samples its attention. */
+    if (says(setup, "head", "RTDETRDecoder") || sn_model_uses(setup->model, "GridSample"))
+        sn_choices_offer_list(choices, from_ultralytics, "head=rtdetr fit=stretch");
+    sn_choices_offer(choices, from_ultralytics, "head",
+                     has_final_rows(setup) ? "end2end" : "yolov8");
+}
+
+static void offer_ultralytics(sn_setup *setup)
+{
+    sn_choices *choices = &setup->choices;
+    long long height = 0, width = 0;
+    if (read_pair(setup, "imgsz", &height, &width))
+        sn_choices_offer(choices, from_ultralytics, "size", "%lldx%lld", width, height);
+    if (says(setup, "channels", "1"))
+        sn_choices_offer(choices, from_ultralytics, "channels", "gray");
+    if (says(setup, "task", "classify")) {
+        if (width != height)
+            sn_choices_offer(choices, from_ultralytics, "fit", "stretch");
+        sn_choices_offer(choices, from_ultralytics, "task", "classify");
+        sn_choices_offer_list(choices, from_ultralytics, sn_preset_settings("yolov8-classify"));
+        return;
+    }
+    if (says(setup, "task", "semantic"))
+        sn_choices_offer_list(choices, from_ultralytics, "task=segment head=semantic");
+    else if (says(setup, "task", "depth"))
+        sn_choices_offer_list(choices, from_ultralytics, "task=image head=depth");
+    else
+        offer_detector(setup);
+    sn_choices_offer(choices, from_ultralytics, "task", "%s", text_of(setup, "task"));
+    sn_choices_offer(choices, from_ultralytics, "stride", "%s", text_of(setup, "stride"));
+    sn_choices_offer(choices, from_ultralytics, "fit", "letterbox-rect");
+    sn_choices_offer_list(choices, from_ultralytics, sn_preset_settings("yolo"));
+}
+
+/* It has only a stride and names, for detectors and classifiers alike. */
+static void offer_yolov5(sn_setup *setup)
+{
+    const sn_model_info *info = sn_model_describe(setup->model);
+    const bool classifies = info->output_count == 1 && info->outputs[0].rank == 2;
+    setup->family = classifies ? "yolov5-classify" : "yolo";
+    sn_choices_offer(&setup->choices, from_yolov5, "stride", "%s", text_of(setup, "stride"));
+    sn_choices_offer_list(&setup->choices, from_yolov5, sn_preset_settings(setup->family));
+}
+
+static void offer_image_keys(sn_setup *setup)
+{
+    static const struct {
+        const char *key, *value, *settings;
+    } meanings[] = {
+        { "Image.BitmapPixelFormat", "Gray8", "channels=gray" },
+        { "Image.BitmapPixelFormat", "Rgb8", "channels=rgb" },
+        { "Image.BitmapPixelFormat", "Bgr8", "channels=bgr" },
+        { "Image.BitmapPixelFormat", "Rgba8", "channels=rgba" },
+        { "Image.NominalPixelRange", "NominalRange_0_255", "scale=1 mean=0 std=1" },
+        { "Image.NominalPixelRange", "Normalized_0_1", "scale=1/255 mean=0 std=1" },
+        { "Image.NominalPixelRange", "Normalized_1_1", "scale=1/255 mean=0.5 std=0.5" },
+        { "Image.NominalPixelRange", "NominalRange_16_235", "scale=219/255 mean=-16 std=1" },
+    };
+    const sn_origin from = { SN_SOURCE_MODEL, "ONNX image metadata" };
+    for (int i = 0; i < SN_COUNT_OF(meanings); i++)
+        if (says(setup, meanings[i].key, meanings[i].value))
+            sn_choices_offer_list(&setup->choices, from, meanings[i].settings);
+    if (says(setup, "Image.BitmapPixelFormat", "Bgra8") &&
+        !sn_choices_has(&setup->choices, "channels"))
+        sn_setup_add_note(setup, SN_SETTING_IMAGE, true,
+                          "the model asks for BGRA pixels and gets RGBA; feed it a tensor with "
+                          "--input for the right order");
+}
+
+bool sn_offer_metadata(sn_setup *setup)
+{
+    const bool has_names = text_of(setup, "names")[0] != '\0';
+    const bool has_stride = text_of(setup, "stride")[0] != '\0';
+    const bool has_task = text_of(setup, "task")[0] != '\0';
+    const bool is_ultralytics = has_task && (has_names || text_of(setup, "imgsz")[0] != '\0');
+    const bool is_yolov5 = !is_ultralytics && has_names && has_stride;
+    offer_image_keys(setup);
+    if (is_ultralytics)
+        offer_ultralytics(setup);
+    else if (is_yolov5)
+        offer_yolov5(setup);
+    offer_names(setup,
+                is_ultralytics ? from_ultralytics
+                : is_yolov5    ? from_yolov5
+                               : from_metadata,
+                "names");
+    /* RapidOCR keeps the alphabet of PaddleOCR's readers here. */
+    offer_names(setup, from_metadata, "character");
+    return is_ultralytics || is_yolov5;
+}

@@ -1,0 +1,246 @@
+/* Settling how a picture becomes one input's tensor. */
+#include <string.h>
+
+#include "core/vision/task/inputs.h"
+#include "formats/recipe/setup.h"
+
+static const char *const statistics[] = { "scale", "mean", "std" };
+
+/* How much a size looks like a count of channels. */
+static int channel_likeness(int64_t size)
+{
+    return size == 3 ? 4 : size == 1 ? 3 : size == 4 ? 2 : size < 0 ? 1 : 0;
+}
+
+static int likeness_first(const sn_port *port)
+{
+    return port->rank >= 3 ? channel_likeness(port->dims[port->rank - 3]) : 1;
+}
+
+static int likeness_last(const sn_port *port)
+{
+    return port->rank >= 3 ? channel_likeness(port->dims[port->rank - 1]) : 0;
+}
+
+/* 0 if the input is no picture; else higher the more it looks like one. */
+static int picture_likeness(const sn_port *port)
+{
+    const bool is_number = sn_type_is_float(port->type) || sn_type_is_integer(port->type);
+    const int channels = (int)sn_max(likeness_first(port), likeness_last(port));
+    if (!is_number || port->is_sequence || port->has_default)
+        return 0;
+    if (port->rank == 4)
+        return channels > 0 ? 3 : 0;
+    if (port->rank == 3 && port->type != SN_INT64 && port->dims[1] != 1)
+        return channels > 1 || port->dims[0] < 0 ? 2 : 0;
+    return port->rank < 0 ? 1 : 0;
+}
+
+const sn_port *sn_find_picture_input(const sn_model *model)
+{
+    const sn_model_info *info = sn_model_describe(model);
+    const sn_port *best = NULL;
+    for (int i = 0; i < info->input_count; i++)
+        if (picture_likeness(&info->inputs[i]) > (best ? picture_likeness(best) : 0))
+            best = &info->inputs[i];
+    return best;
+}
+
+typedef struct {
+    sn_choices *choices;
+    const sn_port *input;
+    bool is_strict;
+    sn_error *error;
+} fitting;
+
+/* Drops a choice that the input rules out, or says that the user must. */
+static sn_status overrule(const fitting *fit, const char *name)
+{
+    if (fit->is_strict && sn_choices_insist(fit->choices, name)) {
+        const sn_choice choice = sn_choices_get(fit->choices, name);
+        const bool is_flag = choice.from.source == SN_SOURCE_FLAG;
+        return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                       "--%s %s%s%s does not fit the model, whose input \"%s\" is %s", name,
+                       choice.text, is_flag ? "" : " from ", is_flag ? "" : choice.from.words,
+                       fit->input->name, sn_dims_text(fit->input->rank, fit->input->dims).text);
+    }
+    sn_choices_forget(fit->choices, name);
+    return SN_OK;
+}
+
+static sn_status obey_layout(const fitting *fit)
+{
+    const int first = likeness_first(fit->input), last = likeness_last(fit->input);
+    const bool is_certain = fit->input->rank == 4 && (first == 0 || last == 0);
+    const char *layout = last > first ? "nhwc" : "nchw";
+    sn_status status = SN_OK;
+    if (is_certain && !sn_choices_is(fit->choices, "layout", layout))
+        status = overrule(fit, "layout");
+    const bool is_clear = is_certain || (sn_min(first, last) == 1 && first != last);
+    sn_choices_offer(fit->choices, is_clear ? SN_FROM_SHAPE : SN_FROM_GUESS, "layout", "%s",
+                     layout);
+    return status;
+}
+
+static sn_status obey_channels(const fitting *fit, sn_image_axes *axes)
+{
+    const sn_port *input = fit->input;
+    const sn_preprocess chosen = sn_choices_parse(fit->choices).recipe.preprocess;
+    /* With three axes and none that counts channels, it is a batch of grey pictures. */
+    const int side = chosen.layout == SN_IMAGE_NHWC ? likeness_last(input) : likeness_first(input);
+    const bool lacks_channels = input->rank == 2 || (input->rank == 3 && side <= 1);
+    if (!sn_find_image_axes(input, chosen.layout, lacks_channels ? 1 : 3, axes) ||
+        channel_likeness(sn_axis_size(input, axes->channel)) == 0 || input->is_sequence)
+        return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                       "input \"%s\" is %s, which is not the shape of a picture", input->name,
+                       sn_dims_text(input->rank, input->dims).text);
+    const int64_t count = sn_axis_size(input, axes->channel);
+    if (count < 0 || count == sn_channels_count(chosen.channels))
+        return SN_OK;
+    const sn_status status = overrule(fit, "channels");
+    if (count != 3)
+        sn_choices_offer(fit->choices, SN_FROM_SHAPE, "channels", count == 1 ? "gray" : "rgba");
+    return status;
+}
+
+static sn_status obey_size(const fitting *fit, int64_t width, int64_t height)
+{
+    const sn_preprocess chosen = sn_choices_parse(fit->choices).recipe.preprocess;
+    const bool agrees =
+        (width < 0 || width == chosen.width) && (height < 0 || height == chosen.height);
+    if (agrees)
+        return SN_OK;
+    const sn_status status = overrule(fit, "size");
+    sn_choices_offer(fit->choices, SN_FROM_SHAPE, "size", "%lldx%lld", (long long)sn_max(width, 0),
+                     (long long)sn_max(height, 0));
+    return status;
+}
+
+/* A fit that sizes the tensor by the picture gives way to a size that is fixed or asked for. */
+static sn_status obey_fit(const fitting *fit, bool is_fixed)
+{
+    sn_choices *choices = fit->choices;
+    const sn_choice choice = sn_choices_get(choices, "fit");
+    const sn_fit chosen = sn_choices_parse(choices).recipe.preprocess.fit;
+    if (chosen == SN_FIT_LETTERBOX_RECT && is_fixed) {
+        sn_choices_forget(choices, "fit");
+        sn_choices_offer(choices, choice.from, "fit", "letterbox");
+    } else if (chosen == SN_FIT_SHORT_SIDE && is_fixed && sn_choices_insist(choices, "fit")) {
+        return overrule(fit, "fit");
+    } else if ((chosen == SN_FIT_SHORT_SIDE || chosen == SN_FIT_NONE) &&
+               choice.from.source != SN_SOURCE_FLAG &&
+               (is_fixed || sn_choices_insist(choices, "size"))) {
+        sn_choices_forget(choices, "fit");
+        sn_choices_offer(choices, SN_FROM_GUESS, "fit", "stretch");
+    }
+    return SN_OK;
+}
+
+sn_status sn_obey_input(sn_choices *choices, const sn_port *input, bool is_strict, sn_error *error)
+{
+    const fitting fit = { choices, input, is_strict, error };
+    sn_image_axes axes = { 0 };
+    sn_status status = obey_layout(&fit);
+    if (status == SN_OK)
+        status = obey_channels(&fit, &axes);
+    if (status != SN_OK)
+        return status;
+    const int64_t width = sn_axis_size(input, axes.width),
+                  height = sn_axis_size(input, axes.height);
+    status = obey_size(&fit, width, height);
+    if (status == SN_OK)
+        status = obey_fit(&fit, width >= 0 || height >= 0);
+    if (sn_type_is_float(input->type))
+        return status;
+    /* An integer input takes the pixels as they are, and normalises them in the graph. */
+    for (int i = 0; i < SN_COUNT_OF(statistics); i++)
+        if (!sn_choices_insist(choices, statistics[i]))
+            sn_choices_forget(choices, statistics[i]);
+    sn_choices_offer(choices, SN_FROM_SHAPE, "scale", "1");
+    if (input->type == SN_INT8)
+        sn_choices_offer(choices, SN_FROM_GUESS, "mean", "128");
+    return status;
+}
+
+void sn_guess_picture(sn_choices *choices, const sn_port *input, const char *preset)
+{
+    sn_choices guessed = *choices;
+    sn_choices_offer_list(&guessed, SN_FROM_GUESS, sn_preset_settings(preset));
+    /* The three only make sense together, so a guess never completes what someone else began. */
+    bool has_statistics = !sn_type_is_float(input->type);
+    for (int i = 0; i < SN_COUNT_OF(statistics); i++)
+        has_statistics |= sn_choices_has(choices, statistics[i]);
+    for (int i = 0; has_statistics && i < SN_COUNT_OF(statistics); i++)
+        if (!sn_choices_has(choices, statistics[i]))
+            sn_choices_forget(&guessed, statistics[i]);
+    for (int i = 0; sn_setting_group_of(i) == SN_SETTING_IMAGE; i++)
+        choices->items[i] = guessed.items[i];
+}
+
+static int count_numbers(const char *text)
+{
+    int count = 1;
+    for (; text && *text; text++)
+        count += *text == ',';
+    return count;
+}
+
+static sn_status check_statistics(const fitting *fit, int channels)
+{
+    sn_status status = SN_OK;
+    for (int i = 0; status == SN_OK && i < SN_COUNT_OF(statistics); i++) {
+        const sn_choice choice = sn_choices_get(fit->choices, statistics[i]);
+        if (count_numbers(choice.text) <= channels)
+            continue;
+        status = overrule(fit, statistics[i]);
+        sn_choices_offer(fit->choices, choice.from, statistics[i], "%.*s",
+                         (int)strcspn(choice.text, ","), choice.text);
+    }
+    return status;
+}
+
+/* With no size from anywhere, the picture keeps its own unless the user wants a fit. */
+static sn_status settle_open_size(const fitting *fit)
+{
+    sn_choices *choices = fit->choices;
+    if (sn_choices_is(choices, "fit", "short-side")) {
+        if (sn_choices_has(choices, "short-side") || sn_choices_has(choices, "long-side"))
+            return SN_OK;
+        return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                       "--fit short-side needs --short-side or --long-side");
+    }
+    if (sn_choices_has(choices, "size") || sn_choices_is(choices, "fit", "none"))
+        return SN_OK;
+    if (sn_choices_insist(choices, "fit") && !sn_choices_is(choices, "fit", "stretch"))
+        return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                       "input \"%s\" takes any size, so --fit %s needs --size WxH",
+                       fit->input->name, sn_choices_get(choices, "fit").text);
+    sn_choices_forget(choices, "fit");
+    sn_choices_offer(choices, SN_FROM_GUESS, "fit", "none");
+    return SN_OK;
+}
+
+sn_status sn_settle_picture(sn_choices *choices, const sn_port *input, bool is_strict,
+                            sn_preprocess *out, sn_error *error)
+{
+    const fitting fit = { choices, input, is_strict, error };
+    sn_status status = sn_obey_input(choices, input, is_strict, error);
+    if (status == SN_OK)
+        status = settle_open_size(&fit);
+    const sn_preprocess draft = sn_choices_parse(choices).recipe.preprocess;
+    if (status == SN_OK)
+        status = check_statistics(&fit, sn_channels_count(draft.channels));
+    if (draft.fit == SN_FIT_LETTERBOX || draft.fit == SN_FIT_LETTERBOX_TOPLEFT ||
+        draft.fit == SN_FIT_LETTERBOX_RECT)
+        sn_choices_offer(choices, SN_FROM_DEFAULT, "pad", "114");
+    if (draft.fit == SN_FIT_NONE || draft.fit == SN_FIT_SHORT_SIDE)
+        sn_choices_forget(choices, "size");
+    if (draft.fit != SN_FIT_SHORT_SIDE && !sn_choices_insist(choices, "long-side"))
+        sn_choices_forget(choices, "long-side");
+
+    const sn_parsed parsed = sn_choices_parse(choices);
+    *out = parsed.recipe.preprocess;
+    if (out->fit == SN_FIT_CROP && parsed.crop_share > 0 && parsed.crop_share != 1)
+        out->short_side = (int)((double)sn_min(out->width, out->height) / parsed.crop_share + 1e-6);
+    return status;
+}

@@ -1,0 +1,167 @@
+/* Recipe files: a JSON object of settings, with a version. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "formats/labels/text.h"
+#include "formats/recipe/setup.h"
+
+#define VERSION_KEY "sennet_recipe"
+#define VERSION 1
+
+/* A string, number or boolean as a flag would give it; NULL for anything else. */
+static const char *scalar_text(sn_arena *arena, const json_t *value)
+{
+    if (json_is_number(value))
+        return sn_arena_format(arena, "%.12g", json_number_value(value));
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "true" : "false";
+    return json_string_value(value);
+}
+
+static const char *value_text(sn_arena *arena, const json_t *value, const char *separator)
+{
+    if (!json_is_array(value))
+        return scalar_text(arena, value);
+    size_t length = 0;
+    const char **items = sn_arena_array(arena, (int64_t)json_array_size(value), sizeof *items);
+    for (size_t i = 0; items && i < json_array_size(value); i++) {
+        items[i] = scalar_text(arena, json_array_get(value, i));
+        if (!items[i])
+            return NULL;
+        length += strlen(items[i]) + 1;
+    }
+    char *text = items ? sn_arena_alloc(arena, length + 1) : NULL, *end = text;
+    for (size_t i = 0; text && i < json_array_size(value); i++)
+        end = stpcpy(stpcpy(end, i > 0 ? separator : ""), items[i]);
+    return text;
+}
+
+static sn_status read_setting(sn_setup *setup, const char *path, const char *name,
+                              const json_t *value, sn_settings *settings, sn_error *error)
+{
+    const int index = sn_setting_find(name);
+    if (index < 0 || strcmp(name, "recipe") == 0)
+        return sn_fail(error, SN_BAD_ARGUMENT, "\"%s\" is not a setting", name);
+    const bool is_pair = sn_setting_by_index(index)->kind == SN_KIND_PAIR;
+    const char *text = value_text(&setup->arena, value, is_pair ? "x" : ",");
+    const char *slash = strrchr(path, '/');
+    /* A label file is looked for beside the recipe. */
+    if (text && slash && text[0] != '/' && strcmp(name, "labels") == 0)
+        text = sn_arena_format(&setup->arena, "%.*s/%s", (int)(slash - path), path, text);
+    if (!text)
+        return sn_fail(error, SN_BAD_ARGUMENT, "\"%s\" must be text, a number or a list", name);
+    return sn_settings_set(settings, name, text, error);
+}
+
+static sn_status check_version(const json_t *recipe, sn_error *error)
+{
+    const json_t *version = json_object_get(recipe, VERSION_KEY);
+    if (!json_is_number(version))
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "this is not a recipe, which is a JSON object with \"" VERSION_KEY "\": 1");
+    if (json_number_value(version) != VERSION)
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "the recipe is of version %g, and this sennet reads version %d",
+                       json_number_value(version), VERSION);
+    return SN_OK;
+}
+
+static sn_status offer_recipe(sn_setup *setup, const char *path, json_t *recipe,
+                              sn_settings *settings, sn_error *error)
+{
+    const sn_origin from = { SN_SOURCE_RECIPE, path };
+    sn_status status = check_version(recipe, error);
+    for (void *at = json_object_iter(recipe); at && status == SN_OK;
+         at = json_object_iter_next(recipe, at)) {
+        const char *name = json_object_iter_key(at);
+        const json_t *value = json_object_iter_value(at);
+        if (strcmp(name, "labels") == 0 && !json_is_string(value)) {
+            sn_label_list *labels;
+            status = sn_label_list_from_json(value, &labels, error);
+            sn_setup_offer_labels(setup, from, labels);
+        } else if (strcmp(name, VERSION_KEY) != 0) {
+            status = read_setting(setup, path, name, value, settings, error);
+        }
+    }
+    return status == SN_OK ? sn_offer_given(setup, from, settings, error) : status;
+}
+
+sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error)
+{
+    const char *path = sn_choices_get(&setup->choices, "recipe").text;
+    if (!path)
+        path = sn_setup_find_file(setup, setup->stem, ".sennet.json");
+    if (!path || strcmp(path, "none") == 0)
+        return SN_OK;
+    json_t *recipe = NULL;
+    sn_settings *settings = NULL;
+    sn_status status = sn_read_json_file(path, &recipe, error);
+    if (status == SN_OK)
+        status = sn_settings_create(&settings, error);
+    if (status == SN_OK)
+        status = offer_recipe(setup, path, recipe, settings, error);
+    sn_settings_destroy(settings);
+    json_decref(recipe);
+    if (status == SN_OK || status == SN_NO_MEMORY)
+        return status;
+    error->status = SN_BAD_ARGUMENT;
+    return sn_error_prefix(error, "%s", path);
+}
+
+/* ---- Writing ---- */
+
+static json_t *labels_as_json(const sn_labels *labels)
+{
+    json_t *names = json_array();
+    for (int i = 0; names && i < labels->count; i++) {
+        const char *name = labels->names[i];
+        if (json_array_append_new(names, name ? json_string(name) : json_null()) != 0) {
+            json_decref(names);
+            return NULL;
+        }
+    }
+    return names;
+}
+
+/* A default for reading the outputs is left out, so that a command can have its own. */
+static bool is_worth_saving(const sn_setting_value *value)
+{
+    return value->group == SN_SETTING_IMAGE || value->source != SN_SOURCE_DEFAULT ||
+           strcmp(value->name, "task") == 0;
+}
+
+static json_t *setup_as_json(const sn_setup *setup)
+{
+    json_t *recipe = json_pack("{s:i}", VERSION_KEY, VERSION);
+    bool failed = !recipe, has_labels = false;
+    for (int i = 0; !failed && i < setup->value_count; i++) {
+        const sn_setting_value *value = &setup->values[i];
+        if (strcmp(value->name, "labels") == 0)
+            has_labels = true;
+        else if (is_worth_saving(value))
+            failed = json_object_set_new(recipe, value->name, json_string(value->value)) != 0;
+    }
+    /* Last, as they are long. */
+    if (!failed && has_labels)
+        failed = json_object_set_new(recipe, "labels", labels_as_json(&setup->recipe.labels)) != 0;
+    if (!failed)
+        return recipe;
+    json_decref(recipe);
+    return NULL;
+}
+
+sn_status sn_setup_save(const sn_setup *setup, const char *path, sn_error *error)
+{
+    json_t *recipe = setup_as_json(setup);
+    if (!recipe)
+        return sn_fail(error, SN_BAD_VALUE, "%s: a label or setting is not UTF-8 text", path);
+    FILE *file = fopen(path, "w");
+    bool is_written =
+        file && json_dumpf(recipe, file, JSON_INDENT(2)) == 0 && fputc('\n', file) >= 0;
+    if (file && fclose(file) != 0)
+        is_written = false;
+    const int cause = errno;
+    json_decref(recipe);
+    return is_written ? SN_OK : sn_fail(error, SN_IO, "%s: %s", path, strerror(cause));
+}

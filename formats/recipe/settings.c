@@ -1,0 +1,174 @@
+#include "formats/recipe/settings.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/base/numbers.h"
+
+#define IN_RECIPE(field) offsetof(sn_parsed, recipe.field)
+#define IN_IMAGE(field) offsetof(sn_parsed, recipe.preprocess.field)
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define MAX_SIDE 65536
+
+/* Those up to "task" are about the picture, and the rest about the outputs. */
+static const sn_setting settings[] = {
+    { "preset", "NAME", "the settings of a family of models", .kind = SN_KIND_PRESET },
+    { "recipe", "FILE", "settings from a file, or `none` to ignore the one beside the model",
+      .kind = SN_KIND_TEXT },
+    { "size", "WxH", "the tensor's size; a side of 0 follows the picture's proportions",
+      SN_KIND_PAIR, IN_IMAGE(width), .high = MAX_SIDE },
+    { "fit", "HOW",
+      "stretch, letterbox, letterbox-topleft, letterbox-rect, crop, crop-first, short-side or none",
+      SN_KIND_CHOICE, IN_IMAGE(fit), "stretch",
+      .choices = WORDS("stretch", "letterbox", "letterbox-topleft", "letterbox-rect", "crop",
+                       "none", "short-side", "crop-first") },
+    { "pad", "LEVEL", "the padding's grey level, or `mean` (114 in a letterbox, else 0)",
+      SN_KIND_PAD, IN_IMAGE(pad), "0", .high = 255 },
+    { "short-side", "N", "resize the short side to this before a crop", SN_KIND_INTEGER,
+      IN_IMAGE(short_side), .low = 1, .high = MAX_SIDE },
+    { "crop-share", "X", "or make the crop this share of the short side", SN_KIND_SHARE,
+      offsetof(sn_parsed, crop_share), .low = 0.1, .high = 4 },
+    { "resize", "WxH", "or stretch to this before the crop", SN_KIND_PAIR, IN_IMAGE(resize_width),
+      .low = 1, .high = MAX_SIDE },
+    { "long-side", "N", "with --fit short-side, a cap on the long side", SN_KIND_INTEGER,
+      IN_IMAGE(longest_side), .low = 1, .high = MAX_SIDE },
+    { "stride", "N", "pad an open size to a multiple of this", SN_KIND_INTEGER, IN_IMAGE(multiple),
+      .low = 1, .high = 1024 },
+    { "stretch-to-stride", NULL, "resize to the nearest multiple instead of padding",
+      SN_KIND_SWITCH, IN_IMAGE(resize_to_multiple), .fallback = "false" },
+    { "rounding", "WHOSE", "sizes and offsets as in: default, yolox or transformers",
+      SN_KIND_CHOICE, IN_IMAGE(rounding), "default",
+      .choices = WORDS("default", "yolox", "transformers") },
+    { "filter", "NAME", "OpenCV's linear, nearest or area; Pillow's bilinear, bicubic or lanczos",
+      SN_KIND_CHOICE, IN_IMAGE(filter), "linear",
+      .choices = WORDS("linear", "nearest", "area", "bilinear", "bicubic", "lanczos", "box",
+                       "hamming", "nearest-center") },
+    { "layout", "ORDER", "nchw or nhwc", SN_KIND_CHOICE, IN_IMAGE(layout), "nchw",
+      .choices = WORDS("nchw", "nhwc") },
+    { "channels", "ORDER", "rgb, bgr, gray or rgba", SN_KIND_CHOICE, IN_IMAGE(channels), "rgb",
+      .choices = WORDS("rgb", "bgr", "gray", "rgba") },
+    { "scale", "X", "value = (pixel * scale - mean) / std (1/255 for a float input)",
+      SN_KIND_NUMBER, IN_IMAGE(scale), "1/255", -FLT_MAX, .high = FLT_MAX },
+    { "mean", "A,B,C", "subtracted after scaling, in the tensor's channel order", SN_KIND_CHANNELS,
+      IN_IMAGE(mean), "0", -FLT_MAX, .high = FLT_MAX },
+    { "std", "A,B,C", "the divisor after that", SN_KIND_CHANNELS, IN_IMAGE(std), "1", -FLT_MAX,
+      .high = FLT_MAX },
+
+    { "task", "TASK", "auto, raw, classify, detect, segment, pose, obb, image or text",
+      SN_KIND_CHOICE, IN_RECIPE(task),
+      .choices = WORDS("raw", "classify", "detect", "segment", "pose", "obb", "image", "text") },
+    { "head", "NAME", "the layout of the outputs", .kind = SN_KIND_HEAD },
+    { "read-output", "NAME", "the output to read, of a model that has several",
+      .kind = SN_KIND_TEXT },
+    { "labels", "FILE", "class names: lines, JSON, CSV or a dataset's YAML", .kind = SN_KIND_TEXT },
+    { "activation", "NAME", "for the scores: auto, none, softmax or sigmoid", SN_KIND_CHOICE,
+      IN_RECIPE(activation), "auto", .choices = WORDS("auto", "none", "softmax", "sigmoid") },
+    { "top", "K", "how many classes to report (5)", SN_KIND_INTEGER, IN_RECIPE(top), "5", 1,
+      .high = INT32_MAX },
+    { "conf", "X", "keep the objects that score above this (0.25)", SN_KIND_NUMBER, IN_RECIPE(conf),
+      "0.25", .high = 1 },
+    { "iou", "X", "drop a box that overlaps a better one by more than this (the head's own)",
+      SN_KIND_NUMBER, IN_RECIPE(iou), "0.45", .high = 1 },
+    { "max-det", "N", "the most objects in one picture (300)", SN_KIND_INTEGER,
+      IN_RECIPE(max_detections), "300", 1, .high = INT32_MAX },
+    { "classes", "A,B", "keep only these classes, by name or number", .kind = SN_KIND_TEXT },
+    { "agnostic", NULL, "let boxes of different classes suppress each other", SN_KIND_SWITCH,
+      IN_RECIPE(agnostic), .fallback = "false" },
+    { "multi-label", NULL, "let one box be found as several classes", SN_KIND_SWITCH,
+      IN_RECIPE(multi_label), .fallback = "false" },
+    { "nms", NULL, "suppress overlaps even if the model's boxes are final", SN_KIND_SWITCH,
+      IN_RECIPE(nms), .fallback = "false" },
+    { "keypoints", "NxD", "points for each object, and 2 or 3 values for each", SN_KIND_PAIR,
+      IN_RECIPE(keypoint_count), .low = 1, .high = 100000 },
+    { "box-order", "ORDER", "xyxy, yxyx, xywh or cxcywh, for heads that leave it open",
+      SN_KIND_CHOICE, IN_RECIPE(box_order), "xyxy",
+      .choices = WORDS("xyxy", "yxyx", "xywh", "cxcywh") },
+    { "box-units", "UNITS", "auto, pixels or fractions", SN_KIND_CHOICE, IN_RECIPE(box_units),
+      "pixels", .choices = WORDS("auto", "pixels", "fractions") },
+    { "background", "WHICH", "the score that is no class, or CTC's blank: none, first or last",
+      SN_KIND_CHOICE, IN_RECIPE(background), "none", .choices = WORDS("none", "first", "last") },
+    { "output-range", "RANGE", "of an output picture: unit, signed, byte, input or stretch",
+      SN_KIND_CHOICE, IN_RECIPE(output_range), "unit",
+      .choices = WORDS("unit", "signed", "byte", "input", "stretch") },
+    { "original-size", NULL, "resize an output picture to the one that was given", SN_KIND_SWITCH,
+      IN_RECIPE(output_at_input_size), .fallback = "false" },
+    { "tile", "WxH", "run on tiles of this size, for small objects in large pictures", SN_KIND_PAIR,
+      IN_RECIPE(tile_width), .low = 1, .high = MAX_SIDE },
+    { "tile-overlap", "X", "the share of a tile that its neighbour covers too (0.2)",
+      SN_KIND_NUMBER, IN_RECIPE(tile_overlap), "0.2", .high = 0.95 },
+};
+
+_Static_assert(SN_COUNT_OF(settings) <= SN_MAX_SETTINGS, "raise SN_MAX_SETTINGS");
+
+int sn_setting_count(void)
+{
+    return SN_COUNT_OF(settings);
+}
+
+const sn_setting *sn_setting_by_index(int index)
+{
+    return &settings[index];
+}
+
+int sn_setting_find(const char *name)
+{
+    for (int i = 0; i < SN_COUNT_OF(settings); i++)
+        if (strcmp(settings[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+sn_setting_group sn_setting_group_of(int index)
+{
+    return index < sn_setting_find("task") ? SN_SETTING_IMAGE : SN_SETTING_OUTPUTS;
+}
+
+bool sn_setting_at(int index, sn_setting_info *out)
+{
+    if (index < 0 || index >= SN_COUNT_OF(settings))
+        return false;
+    const sn_setting *setting = &settings[index];
+    *out = (sn_setting_info){ setting->name, setting->argument, setting->help,
+                              sn_setting_group_of(index) };
+    return true;
+}
+
+sn_status sn_settings_create(sn_settings **out, sn_error *error)
+{
+    *out = calloc(1, sizeof **out);
+    return *out ? SN_OK : sn_fail_no_memory(error);
+}
+
+void sn_settings_destroy(sn_settings *given)
+{
+    if (given)
+        sn_arena_clear(&given->arena);
+    free(given);
+}
+
+sn_status sn_settings_set(sn_settings *given, const char *name, const char *value, sn_error *error)
+{
+    const int index = sn_setting_find(name);
+    if (index < 0)
+        return sn_fail(error, SN_BAD_ARGUMENT, "there is no setting --%s", name);
+    if (!value && settings[index].argument)
+        return sn_fail(error, SN_BAD_ARGUMENT, "--%s needs a value", name);
+    value = value ? value : "true";
+    sn_parsed unused;
+    const sn_status status = sn_setting_parse(&settings[index], value, &unused, error);
+    if (status != SN_OK)
+        return status;
+    const char *copy = sn_arena_text(&given->arena, value, strlen(value));
+    if (!copy)
+        return sn_fail_no_memory(error);
+    given->values[index] = copy;
+    return SN_OK;
+}
+
+const char *sn_settings_get(const sn_settings *given, const char *name)
+{
+    const int index = sn_setting_find(name);
+    return given && index >= 0 ? given->values[index] : NULL;
+}

@@ -1,0 +1,58 @@
+/* The table of settings: their names, and how their text becomes part of a recipe. */
+#ifndef SN_RECIPE_SETTINGS_H
+#define SN_RECIPE_SETTINGS_H
+
+#include "core/base/arena.h"
+#include "formats/sennet_recipe.h"
+
+#define SN_MAX_SETTINGS 48
+
+/* What settings are parsed into. */
+typedef struct {
+    sn_recipe recipe;
+    double crop_share; /* the crop's side over the short side; 0 if unused */
+} sn_parsed;
+
+typedef enum {
+    SN_KIND_TEXT, /* not parsed here */
+    SN_KIND_HEAD,
+    SN_KIND_PRESET,
+    SN_KIND_SWITCH,
+    SN_KIND_CHOICE,
+    SN_KIND_INTEGER,
+    SN_KIND_NUMBER,
+    SN_KIND_SHARE,    /* a double */
+    SN_KIND_CHANNELS, /* one number for all channels, or one for each */
+    SN_KIND_PAIR,     /* "WxH" or "N", into two ints that lie side by side */
+    SN_KIND_PAD,
+} sn_setting_kind;
+
+typedef struct {
+    const char *name, *argument, *help;
+    sn_setting_kind kind;
+    size_t offset;              /* in sn_parsed */
+    const char *fallback;       /* the default, or NULL */
+    double low, high;           /* for numbers */
+    const char *const *choices; /* in the order of their enum, up to a NULL */
+} sn_setting;
+
+struct sn_settings {
+    sn_arena arena;
+    const char *values[SN_MAX_SETTINGS];
+};
+
+int sn_setting_count(void);
+const sn_setting *sn_setting_by_index(int index);
+int sn_setting_find(const char *name); /* or -1 */
+sn_setting_group sn_setting_group_of(int index);
+
+/* The message names the flag, and says what it takes. */
+sn_status sn_setting_parse(const sn_setting *setting, const char *text, sn_parsed *out,
+                           sn_error *error);
+/* How many bytes of sn_parsed the setting fills. */
+size_t sn_setting_size(const sn_setting *setting);
+
+/* A preset's settings, as "name=value name=value". NULL if there is no such preset. */
+const char *sn_preset_settings(const char *name);
+
+#endif

@@ -1,0 +1,89 @@
+/* The inside of a setup, and the steps that build one. */
+#ifndef SN_RECIPE_SETUP_H
+#define SN_RECIPE_SETUP_H
+
+#include <jansson.h>
+
+#include "core/vision/heads/head.h"
+#include "formats/labels/labels.h"
+#include "formats/recipe/choices.h"
+
+struct sn_setup {
+    sn_arena arena;
+    sn_model *model;
+    const char *folder, *stem; /* of the model's file: "models/" and "net"; NULL if it has none */
+    const sn_port *input;      /* that takes the picture, or NULL */
+    sn_choices choices;
+    sn_choices before_guesses; /* the start for any other input */
+    sn_label_list *labels;     /* never NULL, but may be empty */
+    sn_origin labels_from;
+    const char *family; /* a preset to guess with, if the metadata hints at one */
+    bool is_hugging_face_detector;
+
+    sn_outputs outputs;
+    int64_t class_count;
+    sn_recipe recipe;
+
+    sn_setting_value values[SN_MAX_SETTINGS];
+    int value_count;
+    sn_setup_note *notes;
+    int note_count;
+};
+
+void sn_setup_add_note(sn_setup *setup, sn_setting_group group, bool is_warning, const char *format,
+                       ...) SN_PRINTF(4, 5);
+/* The recipe as far as it is known. */
+sn_recipe sn_setup_draft(const sn_setup *setup);
+/* Takes `labels`, and keeps them unless a stronger source has given some. Accepts NULL. */
+void sn_setup_offer_labels(sn_setup *setup, sn_origin from, sn_label_list *labels);
+/* The path of a file in the model's folder, or NULL if there is no such file. */
+const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *name);
+
+/* ---- Sources, from the strongest down ---- */
+
+/* Offers the settings, then their preset's, and loads their labels. */
+sn_status sn_offer_given(sn_setup *setup, sn_origin from, const sn_settings *settings,
+                         sn_error *error);
+sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error);
+/* Returns whether it is a model of Ultralytics', which needs no side files. */
+bool sn_offer_metadata(sn_setup *setup);
+void sn_offer_side_files(sn_setup *setup);
+/* Hugging Face's preprocessor_config.json. `model_type` may be "". */
+void sn_offer_processor(sn_choices *choices, sn_origin from, const json_t *file,
+                        const char *model_type);
+/* A number or a list of them. */
+void sn_offer_numbers(sn_choices *choices, sn_origin from, const char *name, const json_t *numbers);
+void sn_offer_labels_beside(sn_setup *setup);
+
+/* ---- The picture ---- */
+
+const sn_port *sn_find_picture_input(const sn_model *model);
+/* Chooses what the input's shape and type dictate: the layout, the channels and fixed sizes. They
+ * replace weaker choices. Those that the user insists on are replaced too unless `is_strict`, which
+ * makes that an error. */
+sn_status sn_obey_input(sn_choices *choices, const sn_port *input, bool is_strict, sn_error *error);
+/* Fills in, as guesses, the picture's settings from a preset. */
+void sn_guess_picture(sn_choices *choices, const sn_port *input, const char *preset);
+/* Obeys the input again, and settles the rest. */
+sn_status sn_settle_picture(sn_choices *choices, const sn_port *input, bool is_strict,
+                            sn_preprocess *out, sn_error *error);
+
+/* ---- The outputs ---- */
+
+/* Chooses the task and the head. */
+sn_status sn_recognise(sn_setup *setup, const sn_setup_options *options, sn_error *error);
+/* Describes the outputs as declared, for one picture. Returns whether that can be trusted. */
+bool sn_declare_outputs(sn_setup *setup);
+/* Learns the outputs' shapes by running the model on a blank picture. False if that fails. */
+bool sn_try_model(sn_setup *setup, const sn_limits *limits);
+/* Offers the guesses and defaults that go with the chosen head. */
+void sn_offer_head_defaults(sn_setup *setup, const sn_head *head);
+/* The preset to guess the picture's settings from. */
+const char *sn_guess_family(const sn_setup *setup, const sn_head *head);
+/* Squares the labels with the model's classes, and resolves --classes. */
+sn_status sn_settle_classes(sn_setup *setup, sn_error *error);
+
+/* Lists the values that apply, and words the assumptions. */
+void sn_describe_setup(sn_setup *setup);
+
+#endif
