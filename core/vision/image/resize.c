@@ -14,11 +14,11 @@ struct sn_resizer {
     sn_pixels source; /* only the columns that are read */
     sn_pixel_format format;
     int channels;
-    ptrdiff_t row_samples; /* in a row of the result */
+    ptrdiff_t source_samples, row_samples; /* in a row of `source`, and of the result */
 
     void *converted; /* a source row in `format` */
-    void *widened;   /* and as samples */
-    /* The source rows that were last resized across: row r is in slot r % plan.down.most. */
+    void *wide_row;  /* the samples that are resized across next */
+    /* The source rows that were used last: row r is in slot r % plan.down.most. */
     char *ring;
     int *ring_rows;
     const void **blended_rows;
@@ -60,22 +60,26 @@ static const sn_resample_kernels *kernels_for(sn_resampling resampling, const sn
     return resampling == SN_RESAMPLE_PILLOW ? &all->pillow : &all->real;
 }
 
+static ptrdiff_t ring_samples(const sn_resizer *resizer)
+{
+    return resizer->plan.down_first ? resizer->source_samples : resizer->row_samples;
+}
+
 static size_t ring_stride(const sn_resizer *resizer)
 {
-    return (size_t)(resizer->row_samples + SN_ROW_SLACK) * SAMPLE_SIZE;
+    return (size_t)(ring_samples(resizer) + SN_ROW_SLACK) * SAMPLE_SIZE;
 }
 
 static bool allocate_rows(sn_resizer *resizer, sn_arena *arena)
 {
-    const int64_t source_samples = (int64_t)resizer->source.width * resizer->channels;
     const int slots = resizer->plan.down.most;
     resizer->converted =
         sn_arena_array(arena, resizer->source.width, sn_pixel_size(resizer->format));
-    resizer->widened = sn_arena_array(arena, source_samples + SN_ROW_SLACK, SAMPLE_SIZE);
+    resizer->wide_row = sn_arena_array(arena, resizer->source_samples + SN_ROW_SLACK, SAMPLE_SIZE);
     resizer->ring = sn_arena_array(arena, slots, ring_stride(resizer));
     resizer->ring_rows = sn_arena_array(arena, slots, sizeof *resizer->ring_rows);
     resizer->blended_rows = sn_arena_array(arena, slots, sizeof *resizer->blended_rows);
-    resizer->sums = sn_arena_array(arena, resizer->row_samples, SAMPLE_SIZE);
+    resizer->sums = sn_arena_array(arena, resizer->row_samples + SN_ROW_SLACK, SAMPLE_SIZE);
     resizer->levels = sn_arena_array(arena, resizer->row_samples, 1);
     if (arena->failed)
         return false;
@@ -103,6 +107,7 @@ sn_status sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_resizer 
     resizer->channels = sn_pixel_channels(job->format);
     resizer->row_samples = (ptrdiff_t)job->width * resizer->channels;
     keep_needed_columns(resizer, &job->source);
+    resizer->source_samples = (ptrdiff_t)resizer->source.width * resizer->channels;
     *out = resizer;
     return allocate_rows(resizer, arena) ? SN_OK : sn_fail_no_memory(error);
 }
@@ -135,38 +140,45 @@ static const void *nearest_row(sn_resizer *resizer, int y)
     return picked;
 }
 
-static const void *row_resized_across(sn_resizer *resizer, int y)
+/* Source row `y`, ready to be blended with its neighbours. */
+static const void *ring_row(sn_resizer *resizer, int y)
 {
     const int slot = y % resizer->plan.down.most;
-    void *resized = resizer->ring + ring_stride(resizer) * slot;
+    void *ready = resizer->ring + ring_stride(resizer) * slot;
     if (resizer->ring_rows[slot] == y)
-        return resized;
-
-    const ptrdiff_t count = (ptrdiff_t)resizer->source.width * resizer->channels;
-    if (sn_pixel_is_float(resizer->format))
-        memcpy(resizer->widened, source_row(resizer, y), (size_t)count * SAMPLE_SIZE);
-    else
-        resizer->kernels->widen(source_row(resizer, y), count, resizer->widened);
-    resizer->kernels->across(resizer->widened, resizer->channels, &resizer->plan.across, resized);
+        return ready;
     resizer->ring_rows[slot] = y;
-    return resized;
+
+    void *widened = resizer->plan.down_first ? ready : resizer->wide_row;
+    if (sn_pixel_is_float(resizer->format))
+        memcpy(widened, source_row(resizer, y), (size_t)resizer->source_samples * SAMPLE_SIZE);
+    else
+        resizer->kernels->widen(source_row(resizer, y), resizer->source_samples, widened);
+    if (!resizer->plan.down_first)
+        resizer->kernels->across(widened, resizer->channels, &resizer->plan.across, ready);
+    return ready;
 }
 
 const void *sn_resizer_row(sn_resizer *resizer, int y)
 {
-    if (resizer->plan.resampling == SN_RESAMPLE_COPY)
+    const sn_resize_plan *plan = &resizer->plan;
+    if (plan->resampling == SN_RESAMPLE_COPY)
         return nearest_row(resizer, y);
 
-    const sn_taps *down = &resizer->plan.down;
+    const sn_taps *down = &plan->down;
     for (int tap = 0; tap < down->count[y]; tap++) {
         const int row = (int)sn_clamp(down->first[y] + tap, 0, resizer->source.height - 1);
-        resizer->blended_rows[tap] = row_resized_across(resizer, row);
+        resizer->blended_rows[tap] = ring_row(resizer, row);
     }
     resizer->kernels->down(resizer->blended_rows, down->weights + (ptrdiff_t)y * down->most,
-                           down->count[y], resizer->row_samples, resizer->sums);
-    if (resizer->plan.gain != 1)
+                           down->count[y], ring_samples(resizer),
+                           plan->down_first ? resizer->wide_row : resizer->sums);
+    if (plan->down_first)
+        resizer->kernels->across(resizer->wide_row, resizer->channels, &plan->across,
+                                 resizer->sums);
+    if (plan->gain != 1)
         for (ptrdiff_t i = 0; i < resizer->row_samples; i++)
-            resizer->sums[i] *= resizer->plan.gain;
+            resizer->sums[i] *= plan->gain;
 
     if (sn_pixel_is_float(resizer->format))
         return resizer->sums;

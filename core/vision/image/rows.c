@@ -22,6 +22,12 @@ static real_pixel load_real(const float *samples)
     return pixel;
 }
 
+/* Spread as a float, because gcc then needs one load for it and no shuffle. */
+static fixed_pixel spread(const sn_weight *weight)
+{
+    return (fixed_pixel)(real_pixel){ weight->real, weight->real, weight->real, weight->real };
+}
+
 static void widen_to_fixed(const uint8_t *restrict levels, ptrdiff_t count, void *samples)
 {
     int32_t *restrict wide = samples;
@@ -42,7 +48,7 @@ static void opencv_across(const void *samples, int channels, const sn_taps *taps
     for (int i = 0; i < outputs; i++, out += channels, weights += 2) {
         const int32_t *left = (const int32_t *)samples + (ptrdiff_t)first[i] * channels;
         const fixed_pixel sum =
-            load_fixed(left) * weights[0].fixed + load_fixed(left + channels) * weights[1].fixed;
+            load_fixed(left) * spread(weights) + load_fixed(left + channels) * spread(weights + 1);
         const fixed_pixel kept = sum >> OPENCV_DROPPED_BITS;
         memcpy(out, &kept, sizeof kept);
     }
@@ -77,13 +83,15 @@ static int32_t pillow_level(int32_t sum)
     return positive < 255 ? positive : 255;
 }
 
-static fixed_pixel weigh_fixed_pixels(const int32_t *in, int channels, const sn_weight *weights,
-                                      int count)
+/* Four taps at a time; those past `count` have no weight. */
+static fixed_pixel weigh_fixed_pixels(const int32_t *in, ptrdiff_t channels,
+                                      const sn_weight *weights, int count)
 {
     fixed_pixel sum = { 0 };
-#pragma GCC unroll 4
-    for (int tap = 0; tap < count; tap++, in += channels)
-        sum += load_fixed(in) * weights[tap].fixed;
+    for (int tap = 0; tap < count; tap += 4, in += 4 * channels, weights += 4)
+        sum += load_fixed(in) * spread(weights) + load_fixed(in + channels) * spread(weights + 1) +
+               load_fixed(in + 2 * channels) * spread(weights + 2) +
+               load_fixed(in + 3 * channels) * spread(weights + 3);
     return sum;
 }
 
@@ -112,12 +120,14 @@ static void pillow_down(const void *const *rows, const sn_weight *weights, int t
         for (ptrdiff_t i = 0; i < count; i++)
             out[i] += row[i] * weight;
     }
+    for (ptrdiff_t i = 0; i < count; i++)
+        out[i] = pillow_level(out[i]);
 }
 
 static void pillow_narrow(const void *sums, ptrdiff_t count, uint8_t *restrict levels)
 {
     for (ptrdiff_t i = 0; i < count; i++)
-        levels[i] = (uint8_t)pillow_level(((const int32_t *)sums)[i]);
+        levels[i] = (uint8_t)((const int32_t *)sums)[i];
 }
 
 /* ---- Floats ---- */

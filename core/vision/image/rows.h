@@ -5,9 +5,9 @@
 
 #include "core/vision/image/taps.h"
 
-/* The horizontal pass treats a pixel as four samples, so it reads and writes up to this many past
- * the end of a row. */
-#define SN_ROW_SLACK 8
+/* The horizontal pass takes four samples for a pixel and up to four pixels at a time, so it reads
+ * and writes up to this many samples past the end of a row. */
+#define SN_ROW_SLACK 16
 
 typedef struct {
     void (*widen)(const uint8_t *levels, ptrdiff_t count, void *samples);

@@ -184,7 +184,7 @@ static bool make_pillow(sn_taps *taps, sn_arena *arena, const sn_resize_axis *ax
     const double widening = fmax(step, 1);
     const double narrowing = 1 / widening;
     const double radius = pillow_radius(filter) * widening;
-    const int most = (int)fmin(ceil(radius) * 2 + 1, axis->source_size);
+    const int most = (int)sn_round_up(sn_min((int64_t)ceil(radius) * 2 + 1, axis->source_size), 4);
     double *shape = sn_arena_array(arena, most, sizeof *shape);
     if (!shape || !allocate(taps, arena, axis->count, most))
         return false;
@@ -249,6 +249,10 @@ bool sn_resize_plan_make(sn_resize_plan *plan, sn_arena *arena, const sn_resize_
                make_linear(&plan->down, arena, down, filter, is_float, false);
     }
     plan->resampling = is_float ? SN_RESAMPLE_FLOAT : SN_RESAMPLE_PILLOW;
+    /* Pillow 13's choice. It matters because levels are rounded and clamped between the passes. */
+    const int64_t rows_lost = down->source_size - down->resized_size;
+    const int64_t columns_lost = across->source_size - across->resized_size;
+    plan->down_first = !is_float && rows_lost > 0 && rows_lost > 2 * columns_lost;
     return make_pillow(&plan->across, arena, across, filter, is_float) &&
            make_pillow(&plan->down, arena, down, filter, is_float);
 }

@@ -23,7 +23,7 @@ typedef union {
 
 typedef struct {
     int outputs;
-    int most;           /* taps of any one output */
+    int most;           /* taps of any one output; a multiple of 4 for Pillow's */
     int *first, *count; /* [outputs]; OpenCV's taps may lie one pixel outside the source */
     sn_weight *weights; /* [outputs][most] */
 } sn_taps;
@@ -36,7 +36,8 @@ typedef struct {
 typedef struct {
     sn_resampling resampling;
     sn_taps across, down;
-    float gain; /* with SN_RESAMPLE_FLOAT, what the weighted sum is multiplied by */
+    bool down_first; /* the usual order is across, then down */
+    float gain;      /* with SN_RESAMPLE_FLOAT, what the weighted sum is multiplied by */
 } sn_resize_plan;
 
 /* False if memory runs out. */

@@ -51,7 +51,7 @@ sn_gaussian sn_gaussian_of(const float box[5])
     };
 }
 
-float sn_gaussian_overlap(const sn_gaussian *a, const sn_gaussian *b)
+float sn_gaussian_overlap(const sn_gaussian *a, const sn_gaussian *b, float least)
 {
     const double xx = a->xx + b->xx;
     const double yy = a->yy + b->yy;
@@ -64,7 +64,11 @@ float sn_gaussian_overlap(const sn_gaussian *a, const sn_gaussian *b)
     const double dx = a->x - b->x;
     const double dy = a->y - b->y;
     const double apart = (yy * dx * dx + xx * dy * dy - 2 * xy * dx * dy) / (4 * determinant);
-    const double coefficient = exp(-apart) * sqrt(4 * own / determinant); /* Bhattacharyya's */
+    /* Bhattacharyya's coefficient must reach this, and exp(-x) is at most 1 / (1 + x). */
+    const double needed = least * (2.0 - least) * (1 + apart);
+    if (4 * own < needed * needed * determinant)
+        return 0;
+    const double coefficient = exp(-apart) * sqrt(4 * own / determinant);
     const double hellinger = sqrt(fmax(1 - coefficient, PROB_IOU_EPSILON) + PROB_IOU_EPSILON);
     return (float)fmax(1 - hellinger, 0);
 }
@@ -89,5 +93,5 @@ float sn_rotated_overlap(const float a[5], const float b[5])
 {
     const sn_gaussian first = sn_gaussian_of(a);
     const sn_gaussian second = sn_gaussian_of(b);
-    return sn_gaussian_overlap(&first, &second);
+    return sn_gaussian_overlap(&first, &second, 0);
 }

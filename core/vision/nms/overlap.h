@@ -53,7 +53,8 @@ typedef struct {
 } sn_gaussian;
 
 sn_gaussian sn_gaussian_of(const float box[5]);
-float sn_gaussian_overlap(const sn_gaussian *a, const sn_gaussian *b);
+/* An overlap below `least` may be given as 0, which is quicker to find. */
+float sn_gaussian_overlap(const sn_gaussian *a, const sn_gaussian *b, float least);
 /* Two Gaussians can overlap by `threshold` only if these upright boxes around them meet. */
 sn_corners sn_gaussian_reach(const sn_gaussian *gaussian, float threshold);
 

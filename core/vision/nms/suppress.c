@@ -43,13 +43,14 @@ static void keep(contest *state, sn_candidate *candidate)
     candidate->group->kept++;
 }
 
-static float overlap_with_winner(const contest *state, const sn_tree_entry *rival)
+/* An overlap below `least` may come out as 0. */
+static float overlap_with_winner(const contest *state, const sn_tree_entry *rival, float least)
 {
     const sn_candidates *all = &state->all;
     if (all->gaussians) {
         if (sn_corners_intersection(&all->ranked[state->winner].box, &rival->box) <= 0)
             return 0;
-        return sn_gaussian_overlap(&all->gaussians[state->winner], &all->gaussians[rival->id]);
+        return sn_gaussian_overlap(&all->gaussians[state->winner], &all->gaussians[rival->id], least);
     }
     return sn_corners_overlap(&all->ranked[state->winner].box, &rival->box,
                               state->job->options.overlap,
@@ -78,8 +79,8 @@ static bool suppress_rival(void *context, const sn_tree_entry *rival)
     contest *state = context;
     if (rival->id <= state->winner)
         return true;
-    const float overlap = overlap_with_winner(state, rival);
     const float threshold = state->job->options.iou_threshold;
+    const float overlap = overlap_with_winner(state, rival, threshold);
     const bool ties_suppress = state->job->is_padded || state->all.gaussians;
     if (!(overlap > threshold || (ties_suppress && overlap == threshold && overlap > 0)))
         return false;
@@ -143,7 +144,7 @@ static void replace_top(queued *heap, int count, queued entry)
 static bool weaken_rival(void *context, const sn_tree_entry *rival)
 {
     contest *state = context;
-    const float overlap = overlap_with_winner(state, rival);
+    const float overlap = overlap_with_winner(state, rival, 0);
     if (!(overlap > 0))
         return false;
     sn_candidate *candidate = &state->all.ranked[rival->id];
