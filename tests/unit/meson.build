@@ -1,6 +1,10 @@
 # Each test_NAME.c is a program. They are built by `ninja unit-tests` and by `meson test`.
 unit_test_names = [
   'base',
+  'codec',
+  'draw',
+  'image',
+  'nms',
   'convert',
   'embedding',
 ]

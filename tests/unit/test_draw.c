@@ -67,11 +67,15 @@ static void wild_coordinates_stay_on_the_canvas(sn_test *t)
         sn_keypoint points[21];
         for (int i = 0; i < SN_COUNT_OF(points); i++)
             points[i] = (sn_keypoint){ wild_number(t), wild_number(t), 1 };
-        sn_detection found = { .index = -round, .is_rotated = round % 2, .keypoints = points,
+        sn_detection found = { .index = -round,
+                               .is_rotated = round % 2,
+                               .keypoints = points,
                                .keypoint_count = round % 3 ? 17 : 21 };
         for (int i = 0; i < 5; i++)
             found.box[i % 4] = found.rotated[i] = wild_number(t);
-        const sn_result result = { .width = SIDE, .height = SIDE, .detection_count = 1, .detections = &found };
+        const sn_result result = {
+            .width = SIDE, .height = SIDE, .detection_count = 1, .detections = &found
+        };
         sn_error error;
         SN_EXPECT(t, sn_result_draw(&result, &e.canvas, NULL, &error) == SN_OK);
         SN_EXPECT(t, sn_result_crop(&result, 0, &e.canvas, round % 2).data != NULL);
@@ -86,7 +90,9 @@ static void a_result_is_drawn_and_cut_at_the_size_of_the_picture(sn_test *t)
     memset(on, 1, sizeof on);
     sn_mask mask = { 120, 120, 40, 40, on };
     sn_detection found = { .label = "cat", .box = { 100, 100, 300, 200 }, .mask = &mask };
-    const sn_result result = { .width = 2 * SIDE, .height = 2 * SIDE, .detection_count = 1, .detections = &found };
+    const sn_result result = {
+        .width = 2 * SIDE, .height = 2 * SIDE, .detection_count = 1, .detections = &found
+    };
     sn_error error;
     SN_EXPECT(t, sn_result_draw(&result, clear(&e), NULL, &error) == SN_OK);
     SN_EXPECT(t, ink_in(&e.canvas, 150, 75, 1, 1) > 0);  /* the right side */

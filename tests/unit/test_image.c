@@ -23,7 +23,8 @@ static bool same_pixels(const sn_pixels *a, const sn_pixels *b)
 {
     bool same = a->width == b->width && a->height == b->height && a->format == b->format;
     for (int y = 0; same && y < a->height; y++)
-        same = !memcmp(sn_pixels_row(a, y), sn_pixels_row(b, y), sn_pixel_size(a->format) * a->width);
+        same =
+            !memcmp(sn_pixels_row(a, y), sn_pixels_row(b, y), sn_pixel_size(a->format) * a->width);
     return same;
 }
 
@@ -41,8 +42,13 @@ static void a_part_on_portable_kernels_equals_the_whole_on_the_best(sn_test *t)
         const int x = (int)sn_test_between(t, 0, whole.width - 1);
         const int y = (int)sn_test_between(t, 0, whole.height - 1);
         const sn_pixels want = sn_pixels_crop(&whole, x, y, 9, 9);
-        const sn_resize_job job = { source,     format,      filter, { whole.width, whole.height, x, y },
-                                    want.width, want.height, &sn_row_kernels_portable };
+        const sn_resize_job job = { source,
+                                    format,
+                                    filter,
+                                    { whole.width, whole.height, x, y },
+                                    want.width,
+                                    want.height,
+                                    &sn_row_kernels_portable };
         sn_arena arena = { 0 };
         sn_resizer *resizer = NULL;
         bool same = sn_resizer_open(&arena, &job, &resizer, &error) == SN_OK;
@@ -73,30 +79,50 @@ static void placements_follow_each_tools_rounding(sn_test *t)
         int want[6]; /* tensor size, resized size, left and top */
     } cases[] = {
         { { 640, 640, .fit = SN_FIT_LETTERBOX }, { 1280, 720 }, { 640, 640, 640, 360, 0, 140 } },
-        { { 640, 640, .fit = SN_FIT_LETTERBOX_RECT }, { 1280, 720 }, { 640, 384, 640, 360, 0, 12 } },
+        { { 640, 640, .fit = SN_FIT_LETTERBOX_RECT },
+          { 1280, 720 },
+          { 640, 384, 640, 360, 0, 12 } },
         { { 640, 640, .fit = SN_FIT_LETTERBOX }, { 900, 600 }, { 640, 640, 640, 427, 0, 106 } },
-        { { 640, 640, .fit = SN_FIT_LETTERBOX_TOPLEFT }, { 900, 600 }, { 640, 640, 640, 426, 0, 0 } },
+        { { 640, 640, .fit = SN_FIT_LETTERBOX_TOPLEFT },
+          { 900, 600 },
+          { 640, 640, 640, 426, 0, 0 } },
         { { 64, 64, .fit = SN_FIT_LETTERBOX }, { 5000, 1 }, { 64, 64, 64, 1, 0, 31 } },
-        { { 224, 224, SN_FIT_CROP, .short_side = 256 }, { 1920, 1080 }, { 224, 224, 455, 256, -116, -16 } },
-        { { 224, 224, SN_FIT_CROP, SN_ROUND_HUGGING_FACE, .short_side = 256 }, { 1920, 1080 }, { 224, 224, 455, 256, -115, -16 } },
-        { { 224, 224, SN_FIT_CROP, .resize_width = 256, .resize_height = 256 }, { 90, 50 }, { 224, 224, 256, 256, -16, -16 } },
+        { { 224, 224, SN_FIT_CROP, .short_side = 256 },
+          { 1920, 1080 },
+          { 224, 224, 455, 256, -116, -16 } },
+        { { 224, 224, SN_FIT_CROP, SN_ROUND_HUGGING_FACE, .short_side = 256 },
+          { 1920, 1080 },
+          { 224, 224, 455, 256, -115, -16 } },
+        { { 224, 224, SN_FIT_CROP, .resize_width = 256, .resize_height = 256 },
+          { 90, 50 },
+          { 224, 224, 256, 256, -16, -16 } },
         { { 100, 100, .fit = SN_FIT_CROP_FIRST }, { 400, 200 }, { 100, 100, 200, 100, -50, 0 } },
-        { { 0, 0, SN_FIT_SHORT_SIDE, SN_ROUND_HUGGING_FACE, 800, .longest_side = 1333 }, { 640, 480 }, { 1066, 800, 1066, 800, 0, 0 } },
-        { { 0, 0, SN_FIT_SHORT_SIDE, SN_ROUND_HUGGING_FACE, 800, .longest_side = 1333 }, { 1280, 720 }, { 1333, 750, 1333, 750, 0, 0 } },
-        { { 0, 0, SN_FIT_SHORT_SIDE, .short_side = 800, .longest_side = 1333 }, { 1280, 720 }, { 1333, 749, 1333, 749, 0, 0 } },
+        { { 0, 0, SN_FIT_SHORT_SIDE, SN_ROUND_HUGGING_FACE, 800, .longest_side = 1333 },
+          { 640, 480 },
+          { 1066, 800, 1066, 800, 0, 0 } },
+        { { 0, 0, SN_FIT_SHORT_SIDE, SN_ROUND_HUGGING_FACE, 800, .longest_side = 1333 },
+          { 1280, 720 },
+          { 1333, 750, 1333, 750, 0, 0 } },
+        { { 0, 0, SN_FIT_SHORT_SIDE, .short_side = 800, .longest_side = 1333 },
+          { 1280, 720 },
+          { 1333, 749, 1333, 749, 0, 0 } },
         { { .fit = SN_FIT_NONE, .multiple = 32 }, { 100, 64 }, { 128, 64, 100, 64, 0, 0 } },
-        { { .fit = SN_FIT_NONE, .multiple = 32, .resize_to_multiple = true }, { 100, 9 }, { 96, 32, 96, 32, 0, 0 } },
+        { { .fit = SN_FIT_NONE, .multiple = 32, .resize_to_multiple = true },
+          { 100, 9 },
+          { 96, 32, 96, 32, 0, 0 } },
     };
     for (int i = 0; i < SN_COUNT_OF(cases); i++) {
         sn_placement at = { 0 };
         sn_error error;
         sn_placement_compute(&cases[i].rules, cases[i].image[0], cases[i].image[1], &at, &error);
-        const int got[6] = { at.width, at.height, at.resized_width, at.resized_height, at.left, at.top };
+        const int got[6] = { at.width,          at.height, at.resized_width,
+                             at.resized_height, at.left,   at.top };
         SN_EXPECT_THAT(t, memcmp(got, cases[i].want, sizeof got) == 0, "case %d: %dx%d at %d,%d", i,
                        got[2], got[3], got[4], got[5]);
 
         const sn_point corner = sn_placement_to_tensor(&at, (sn_point){ 0, 0 });
-        const sn_point back = sn_placement_to_image(&at, sn_placement_to_tensor(&at, (sn_point){ 30, 7 }));
+        const sn_point back =
+            sn_placement_to_image(&at, sn_placement_to_tensor(&at, (sn_point){ 30, 7 }));
         SN_EXPECT(t, corner.x == (float)at.left && corner.y == (float)at.top);
         SN_EXPECT(t, fabsf(back.x - 30) < 1e-3F && fabsf(back.y - 7) < 1e-3F);
     }
@@ -141,12 +167,14 @@ static void pixels_survive_a_trip_through_any_tensor(sn_test *t)
 static void float_pixels_are_padded_rounded_and_saturated(sn_test *t)
 {
     float pixel[4] = { 1, 0.5F, 0, 1 };
-    const sn_preprocess rules = { .fit = SN_FIT_LETTERBOX_TOPLEFT, .pad = 114,
-                                  .channels = SN_CHANNELS_BGR, .mean = { 200, 0.9F, 0 } };
+    const sn_preprocess rules = { .fit = SN_FIT_LETTERBOX_TOPLEFT,
+                                  .pad = 114,
+                                  .channels = SN_CHANNELS_BGR,
+                                  .mean = { 200, 0.9F, 0 } };
     sn_tensor *tensor = batch_of_two(SN_INT8, &rules, 2, 1);
     sn_error error;
-    sn_pixels_to_tensor(NULL, &(sn_pixels){ pixel, 1, 1, SN_PIXELS_RGBA_FLOAT, 0 }, &rules, tensor, 0,
-                        NULL, &error);
+    sn_pixels_to_tensor(NULL, &(sn_pixels){ pixel, 1, 1, SN_PIXELS_RGBA_FLOAT, 0 }, &rules, tensor,
+                        0, NULL, &error);
     const int8_t want[12] = { -128, -86, 127, 113, 127, 114 };
     SN_EXPECT(t, memcmp(sn_tensor_data(tensor), want, sizeof want) == 0);
     sn_tensor_destroy(tensor);
@@ -162,8 +190,10 @@ static void what_does_not_fit_is_refused(sn_test *t)
     sn_tensor *tensor = batch_of_two(SN_FLOAT32, &own_size, 8, 8);
     sn_error error;
     SN_EXPECT(t, sn_pixels_to_tensor(NULL, &sound, &nhwc, tensor, 0, NULL, &error) == SN_BAD_SHAPE);
-    SN_EXPECT(t, sn_pixels_to_tensor(NULL, &sound, &own_size, tensor, 0, NULL, &error) == SN_BAD_SHAPE);
-    SN_EXPECT(t, sn_pixels_to_tensor(NULL, &sound, NULL, tensor, 2, NULL, &error) == SN_BAD_ARGUMENT);
+    SN_EXPECT(t, sn_pixels_to_tensor(NULL, &sound, &own_size, tensor, 0, NULL, &error) ==
+                     SN_BAD_SHAPE);
+    SN_EXPECT(t,
+              sn_pixels_to_tensor(NULL, &sound, NULL, tensor, 2, NULL, &error) == SN_BAD_ARGUMENT);
     SN_EXPECT(t, sn_tensor_to_pixels(tensor, 0, NULL, &sound, &error) == SN_BAD_SHAPE);
     SN_EXPECT(t, sn_pixels_copy(&overlapping_rows, &sound, &error) == SN_BAD_ARGUMENT);
     SN_EXPECT(t, sn_pixels_resize_part(NULL, &sound, &(sn_resize_window){ 4, 4, 3, 0 }, &sound,

@@ -97,7 +97,8 @@ static void expect_plain_outcome(sn_test *t, const scene *s, int round)
     suppress_plainly(s, &want);
     SN_EXPECT(t, sn_nms(&s->input, &s->options, &result, &error) == SN_OK);
 
-    bool same = result.count == want.count && memcmp(got.owners, want.owners, sizeof got.owners) == 0;
+    bool same =
+        result.count == want.count && memcmp(got.owners, want.owners, sizeof got.owners) == 0;
     for (int i = 0; same && i < want.count; i++)
         same = got.indices[i] == want.indices[i] && got.scores[i] == want.scores[i];
     SN_EXPECT_THAT(t, same, "round %d: kept %d, wanted %d", round, result.count, want.count);

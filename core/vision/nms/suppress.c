@@ -50,7 +50,8 @@ static float overlap_with_winner(const contest *state, const sn_tree_entry *riva
     if (all->gaussians) {
         if (sn_corners_intersection(&all->ranked[state->winner].box, &rival->box) <= 0)
             return 0;
-        return sn_gaussian_overlap(&all->gaussians[state->winner], &all->gaussians[rival->id], least);
+        return sn_gaussian_overlap(&all->gaussians[state->winner], &all->gaussians[rival->id],
+                                   least);
     }
     return sn_corners_overlap(&all->ranked[state->winner].box, &rival->box,
                               state->job->options.overlap,
