@@ -133,10 +133,10 @@ static void every_built_in_character_has_a_shape_of_its_own(sn_test *t)
 {
     const sn_text_renderer renderer = sn_text_renderer_builtin();
     uint64_t seen[128] = { [0] = fingerprint(&renderer, "\xC3\xA9") };
-    for (char c = '!'; c <= '~'; c++) {
-        seen[(int)c] = fingerprint(&renderer, (char[]){ c, '\0' });
+    for (int c = '!'; c <= '~'; c++) {
+        seen[c] = fingerprint(&renderer, (char[]){ (char)c, '\0' });
         for (int earlier = 0; earlier < c; earlier++)
-            SN_EXPECT_THAT(t, seen[earlier] != seen[(int)c], "'%c' looks like %d", c, earlier);
+            SN_EXPECT_THAT(t, seen[earlier] != seen[c], "'%c' looks like %d", c, earlier);
     }
 }
 

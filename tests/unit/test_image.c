@@ -50,8 +50,8 @@ static void a_part_on_portable_kernels_equals_the_whole_on_the_best(sn_test *t)
                                     want.height,
                                     &sn_row_kernels_portable };
         sn_arena arena = { 0 };
-        sn_resizer *resizer = NULL;
-        bool same = sn_resizer_open(&arena, &job, &resizer, &error) == SN_OK;
+        sn_resizer *resizer = sn_resizer_open(&arena, &job, &error);
+        bool same = resizer != NULL;
         for (int row = 0; same && row < want.height; row++)
             same = !memcmp(sn_resizer_row(resizer, row), sn_pixels_row(&want, row),
                            sn_pixel_size(format) * want.width);

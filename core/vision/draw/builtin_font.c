@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/utf8.h"
 #include "core/sennet_image.h"
 
 /* A glyph is strokes with spaces between them, and a stroke is points of two digits: x, then y.
@@ -112,12 +113,10 @@ static const char missing_glyph[] = "0040460600";
 #define GAP 1.8F
 #define STROKE 0.9F
 
-/* NULL for the later bytes of a UTF-8 character. */
-static const char *glyph_for(unsigned char byte)
+static const char *next_glyph(const char **text)
 {
-    if (byte >= ' ' && byte - ' ' < SN_COUNT_OF(glyphs))
-        return glyphs[byte - ' '];
-    return byte >= 0x80 && byte < 0xC0 ? NULL : missing_glyph;
+    const uint32_t character = sn_utf8_next(text);
+    return character >= ' ' && character <= '~' ? glyphs[character - ' '] : missing_glyph;
 }
 
 static float advance_of(const char *glyph)
@@ -152,9 +151,8 @@ static sn_status render(void *context, const char *text, int height, sn_image *m
     (void)context;
     const float unit = (float)height / LINE_HEIGHT;
     float width = 0;
-    for (const char *at = text; *at; at++)
-        if (glyph_for((unsigned char)*at))
-            width += advance_of(glyph_for((unsigned char)*at));
+    for (const char *at = text; *at;)
+        width += advance_of(next_glyph(&at));
     const int columns = (int)fminf(ceilf(width * unit) + 1, SN_MAX_IMAGE_SIDE);
     if (sn_image_reshape(mask, columns, height, SN_PIXELS_GRAY, error) != SN_OK)
         return error->status;
@@ -163,12 +161,10 @@ static sn_status render(void *context, const char *text, int height, sn_image *m
     if (pixels.data)
         memset(pixels.data, 0, (size_t)columns * height);
     float left = GAP / 2;
-    for (; *text; text++) {
-        const char *glyph = glyph_for((unsigned char)*text);
-        if (glyph) {
-            draw_glyph(&pixels, glyph, left, unit);
-            left += advance_of(glyph);
-        }
+    while (*text) {
+        const char *glyph = next_glyph(&text);
+        draw_glyph(&pixels, glyph, left, unit);
+        left += advance_of(glyph);
     }
     return SN_OK;
 }

@@ -88,11 +88,8 @@ static bool allocate_rows(sn_resizer *resizer, sn_arena *arena)
     return true;
 }
 
-sn_status sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_resizer **out,
-                          sn_error *error)
+static sn_resizer *create(sn_arena *arena, const sn_resize_job *job)
 {
-    if (check_job(job, error) != SN_OK)
-        return error->status;
     const sn_resize_axis across = { job->source.width, job->window.width, job->window.x,
                                     job->width };
     const sn_resize_axis down = { job->source.height, job->window.height, job->window.y,
@@ -100,7 +97,7 @@ sn_status sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_resizer 
     sn_resizer *resizer = sn_arena_alloc(arena, sizeof *resizer);
     if (!resizer || !sn_resize_plan_make(&resizer->plan, arena, &across, &down, job->filter,
                                          sn_pixel_is_float(job->format)))
-        return sn_fail_no_memory(error);
+        return NULL;
 
     resizer->kernels = kernels_for(resizer->plan.resampling, job->kernels);
     resizer->format = job->format;
@@ -108,8 +105,17 @@ sn_status sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_resizer 
     resizer->row_samples = (ptrdiff_t)job->width * resizer->channels;
     keep_needed_columns(resizer, &job->source);
     resizer->source_samples = (ptrdiff_t)resizer->source.width * resizer->channels;
-    *out = resizer;
-    return allocate_rows(resizer, arena) ? SN_OK : sn_fail_no_memory(error);
+    return allocate_rows(resizer, arena) ? resizer : NULL;
+}
+
+sn_resizer *sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_error *error)
+{
+    if (check_job(job, error) != SN_OK)
+        return NULL;
+    sn_resizer *resizer = create(arena, job);
+    if (!resizer)
+        sn_fail_no_memory(error);
+    return resizer;
 }
 
 static const void *source_row(sn_resizer *resizer, int y)
@@ -202,9 +208,9 @@ sn_status sn_pixels_resize_part(const sn_allocator *allocator, const sn_pixels *
         .kernels = sn_row_kernels_best(),
     };
     sn_arena arena = { .allocator = allocator };
-    sn_resizer *resizer = NULL;
-    const sn_status status = sn_resizer_open(&arena, &job, &resizer, error);
-    for (int y = 0; status == SN_OK && y < target->height; y++)
+    sn_resizer *resizer = sn_resizer_open(&arena, &job, error);
+    const sn_status status = resizer ? SN_OK : error->status;
+    for (int y = 0; resizer && y < target->height; y++)
         memcpy(sn_pixels_row(target, y), sn_resizer_row(resizer, y),
                sn_pixel_size(target->format) * target->width);
     sn_arena_clear(&arena);

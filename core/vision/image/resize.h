@@ -15,9 +15,8 @@ typedef struct {
 
 typedef struct sn_resizer sn_resizer;
 
-/* The resizer lives in `arena`. */
-sn_status sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_resizer **out,
-                          sn_error *error);
+/* The resizer lives in `arena`. NULL on failure. */
+sn_resizer *sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_error *error);
 /* Row `y` of the result, valid until the next call. Going down the rows repeats no work. */
 const void *sn_resizer_row(sn_resizer *resizer, int y);
 

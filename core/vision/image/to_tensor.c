@@ -124,8 +124,8 @@ static void write_interleaved_row(const filler *fill, const void *resized, int64
 static sn_status write_rows(filler *fill, sn_arena *arena, sn_error *error)
 {
     const sn_tensor_view *view = &fill->view;
-    sn_resizer *resizer = NULL;
-    if (sn_resizer_open(arena, &fill->job, &resizer, error) != SN_OK)
+    sn_resizer *resizer = sn_resizer_open(arena, &fill->job, error);
+    if (!resizer)
         return error->status;
     fill->plane = sn_arena_array(arena, view->width, sizeof(float));
     fill->interleaved = sn_arena_array(arena, view->row_step, sizeof(float));

@@ -1,18 +1,12 @@
 #include "formats/image/font/runs.h"
 
-#include "formats/sennet_text.h"
-
-enum { REPLACEMENT_CHARACTER = 0xFFFD };
+#include "core/base/utf8.h"
 
 static void decode(sn_text_line *line, const char *text)
 {
     for (line->length = 0; *text && line->length < SN_MAX_LINE_LENGTH; line->length++) {
-        uint32_t character = 0;
-        const int size = sn_text_decode(text, &character);
-        if (size == 0)
-            character = REPLACEMENT_CHARACTER;
+        const uint32_t character = sn_utf8_next(&text);
         line->characters[line->length] = character < ' ' ? ' ' : character;
-        text += size > 0 ? size : 1;
     }
 }
 
