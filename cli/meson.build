@@ -1,6 +1,7 @@
 # The program includes the library's public headers only.
 cli_sources = files(
   'command.c',
+  'common/files.c',
   'common/print.c',
   'common/suggest.c',
   'options/help.c',

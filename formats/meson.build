@@ -13,3 +13,6 @@ subdir('text')
 subdir('load')
 subdir('onnx')
 subdir('tensor')
+
+public_headers += files('sennet_results.h')
+subdir('results')

@@ -30,6 +30,9 @@ exit_status engine_settings(const cli_options *options, sn_settings **out);
 /* Fills in `model->setup` from those flags, unless it is there. `wanted` may be NULL. */
 exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,
                           cli_model *model);
+/* The same from other settings. */
+exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
+                               const sn_setup_options *wanted, cli_model *model);
 /* Prints what was assumed about feeding pictures, about reading the outputs, or both. */
 void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_outputs);
 

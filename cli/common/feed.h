@@ -14,9 +14,9 @@ typedef struct {
 } feed_options;
 
 typedef struct {
-    sn_tensor *tensor;   /* NULL if this input is left alone */
-    const char *source;  /* what -i gave for it, or NULL */
-    bool is_picture;     /* `source` is an image file */
+    sn_tensor *tensor;  /* NULL if this input is left alone */
+    const char *source; /* what -i gave for it, or NULL */
+    bool is_picture;    /* `source` is an image file */
     bool is_filled;
 } fed_input;
 

@@ -16,7 +16,7 @@ typedef struct {
 } name_list;
 
 const char *names_at(const name_list *names, int64_t index);
-bool names_add(name_list *names, const char *name); /* false if memory ran out */
+bool names_add(name_list *names, const char *name);    /* false if memory ran out */
 void names_sort_from(name_list *names, int64_t first); /* by their bytes */
 void names_release(name_list *names);
 

@@ -1,0 +1,9 @@
+#ifndef SN_RESULTS_MIRROR_H
+#define SN_RESULTS_MIRROR_H
+
+#include "formats/sennet_results.h"
+
+/* The input without `base`, which may be NULL. A frame gets the name of a picture. */
+sn_path sn_relative_name(const char *base, const sn_record *record);
+
+#endif

@@ -1,0 +1,22 @@
+/* From jansson's trees to records. */
+#ifndef SN_RESULTS_PARSE_H
+#define SN_RESULTS_PARSE_H
+
+#include <jansson.h>
+
+#include "formats/sennet_results.h"
+
+/* jansson refuses the \udcNN that stands for a stray byte. The reader hands it this non-character
+ * and then U+00NN instead, and the parser turns the pair into the byte. */
+#define SN_STRAY_BYTE_ESCAPE "\\ufdd0"
+#define SN_STRAY_BYTE_MARK "\xEF\xB7\x90"
+
+/* `owner` receives a result that holds the record's text, even if the record is of a failure. The
+ * caller destroys it, whatever the outcome. */
+sn_status sn_record_parse(const json_t *object, bool skip_masks, sn_record *record,
+                          sn_result **owner, sn_error *error);
+/* Adds an entry of COCO results to the record, and starts that if `owner` holds NULL. */
+sn_status sn_record_parse_coco(const json_t *entry, sn_record *record, sn_result **owner,
+                               sn_error *error);
+
+#endif

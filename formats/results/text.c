@@ -1,0 +1,136 @@
+/* Results for people to read. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "formats/results/numbers.h"
+#include "formats/results/writer.h"
+#include "formats/sennet_text.h"
+
+#define MOST_VALUES_SHOWN 16
+
+static void write_values(FILE *out, const sn_tensor *tensor)
+{
+    const int64_t count = sn_element_count(tensor);
+    for (int64_t i = 0; i < count && i < MOST_VALUES_SHOWN; i++) {
+        bool needs_quotes;
+        fputs(i > 0 ? " " : "  ", out);
+        if (sn_tensor_type(tensor) == SN_STRING)
+            sn_text_write_plain(out, ((const char *const *)sn_tensor_data(tensor))[i]);
+        else if (sn_tensor_type(tensor) == SN_SEQUENCE)
+            fputs(sn_tensor_text(sn_tensor_item(tensor, i)).text, out);
+        else
+            fputs(sn_element_text(tensor, i, &needs_quotes).text, out);
+    }
+    if (count > MOST_VALUES_SHOWN)
+        fputs(" ...", out);
+}
+
+static void write_range(FILE *out, const sn_tensor *tensor)
+{
+    enum { BLOCK = 512 };
+    const int64_t count = sn_tensor_count(tensor);
+    double lowest = INFINITY, highest = -INFINITY, sum = 0;
+    int64_t nan_count = 0;
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        double values[BLOCK];
+        const int64_t length = count - first < BLOCK ? count - first : BLOCK;
+        sn_tensor_read_doubles(tensor, first, length, values);
+        for (int64_t i = 0; i < length; i++) {
+            lowest = values[i] < lowest ? values[i] : lowest;
+            highest = values[i] > highest ? values[i] : highest;
+            sum += isnan(values[i]) ? 0 : values[i];
+            nan_count += isnan(values[i]) != 0;
+        }
+    }
+    if (nan_count < count)
+        fprintf(out, "  min %g  max %g  mean %g", lowest, highest,
+                sum / (double)(count - nan_count));
+    if (nan_count > 0)
+        fprintf(out, "  %" PRId64 " NaN", nan_count);
+}
+
+void sn_results_write_tensor_summary(FILE *stream, const sn_tensor *tensor)
+{
+    const sn_type type = sn_tensor_type(tensor);
+    fputs(sn_tensor_text(tensor).text, stream);
+    const bool is_real = sn_type_is_float(type) || sn_type_is_integer(type) || type == SN_BOOL;
+    if (is_real && sn_tensor_count(tensor) > MOST_VALUES_SHOWN)
+        write_range(stream, tensor);
+    else if (type != SN_NONE)
+        write_values(stream, tensor);
+}
+
+static void write_detections(FILE *out, const sn_result *result)
+{
+    int widest = 0;
+    for (int i = 0; i < result->detection_count; i++) {
+        const int width = sn_text_write_plain(NULL, result->detections[i].label);
+        widest = width > widest ? width : widest;
+    }
+    for (int i = 0; i < result->detection_count; i++) {
+        const sn_detection *found = &result->detections[i];
+        fprintf(out, "  %.3f  ", found->score);
+        const int width = sn_text_write_plain(out, found->label);
+        fprintf(out, "%*s  [%.1f, %.1f, %.1f, %.1f]", widest - width, "", found->box[0],
+                found->box[1], found->box[2], found->box[3]);
+        if (found->is_rotated)
+            fprintf(out, "  turned %.1f degrees", found->rotated[4] * 180 / M_PI);
+        if (found->keypoint_count > 0)
+            fprintf(out, "  %d keypoints", found->keypoint_count);
+        if (found->class_count > 0) {
+            fprintf(out, "  -> %.3f  ", found->classes[0].score);
+            sn_text_write_plain(out, found->classes[0].label);
+        }
+        fputc('\n', out);
+    }
+    if (result->detection_count == 0)
+        fputs("  nothing found\n", out);
+}
+
+static void write_result(FILE *out, const sn_result *result)
+{
+    for (int i = 0; i < result->class_count; i++) {
+        fprintf(out, "  %.3f  ", result->classes[i].score);
+        sn_text_write_plain(out, result->classes[i].label);
+        fputc('\n', out);
+    }
+    if (sn_task_finds_objects(result->task))
+        write_detections(out, result);
+    if (result->text) {
+        fprintf(out, "  %.3f  ", result->text_score);
+        sn_text_write_plain(out, result->text);
+        fputc('\n', out);
+    }
+    for (int i = 0; i < result->output_count; i++) {
+        fputs("  ", out);
+        sn_text_write_plain(out, result->output_names[i]);
+        fputs("  ", out);
+        sn_results_write_tensor_summary(out, result->outputs[i]);
+        fputc('\n', out);
+    }
+}
+
+static sn_status add(sn_results_writer *writer, const sn_record *record, sn_error *error)
+{
+    (void)error;
+    FILE *out = writer->out;
+    const sn_result *result = record->result;
+    if (record->is_frame)
+        fprintf(out, "frame %" PRId64, record->frame);
+    else
+        sn_text_write_plain(out, record->input);
+    if (result && result->width > 0)
+        fprintf(out, " (%dx%d)", result->width, result->height);
+    if (record->input[0])
+        fputc('\n', out);
+    if (result) {
+        write_result(out, result);
+    } else {
+        fputs("  error: ", out);
+        sn_text_write_plain(out, record->error);
+        fputc('\n', out);
+    }
+    return SN_OK;
+}
+
+const sn_format_writer sn_writer_text = { .name = "text", .add = add };
