@@ -12,6 +12,7 @@ public_headers += files('sennet_text.h')
 subdir('text')
 subdir('load')
 subdir('onnx')
+subdir('barracuda')
 subdir('tensor')
 
 public_headers += files('sennet_results.h')

@@ -1,5 +1,6 @@
 /* Loads a model of whichever format its content is. */
 #include "core/graph/model.h"
+#include "formats/barracuda/model.h"
 #include "formats/load/signature.h"
 #include "formats/onnx/model.h"
 
@@ -32,7 +33,10 @@ static sn_status explain_refusal(sn_span file, sn_error *error)
 static sn_status import(sn_model *model, sn_span file, const char *path,
                         const sn_load_options *options, sn_error *error)
 {
-    const sn_status status = sn_onnx_import(model, file, path, options, error);
+    const sn_status status =
+        sn_nn_version(file.bytes, file.size) > 0
+            ? sn_barracuda_import(model, file.bytes, file.size, &options->limits, error)
+            : sn_onnx_import(model, file, path, options, error);
     if (status == SN_BAD_FILE && !model->info.format)
         return explain_refusal(file, error);
     return status == SN_OK ? sn_model_finish(model, error) : status;
