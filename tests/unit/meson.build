@@ -6,12 +6,17 @@ unit_test_names = [
   'image',
   'nms',
   'convert',
+  'differential',
   'embedding',
 ]
 
 unit_test_harness = static_library(
   'harness',
   'harness.c',
+  'random_graph/layers.c',
+  'random_graph/moving_layers.c',
+  'random_graph/random_graph.c',
+  'random_graph/spatial_layers.c',
   include_directories: internal_includes,
   build_by_default: false,
 )
