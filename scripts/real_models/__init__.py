@@ -1,0 +1,1 @@
+"""Compares sennet with onnxruntime on models as their users export them."""
