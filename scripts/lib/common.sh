@@ -19,6 +19,12 @@ show_help() {
     sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
 }
 
+# quietly COMMAND...: shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || die "$output"
+}
+
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then
         "$@"
@@ -47,7 +53,7 @@ need_packages() {
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     # One unreachable repository fails the update, though the packages may well be elsewhere.
     as_root "${apt[@]}" update >&2 || true
-    as_root "${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" >&2 </dev/null
+    quietly as_root "${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" </dev/null
 }
 
 # need_package_list NAME: the same for scripts/packages/apt-NAME.txt.
@@ -99,12 +105,12 @@ need_build_tools() {
     fi
 }
 
-# configure FOLDER MESON_OPTION...: sets up a build folder, once. Its output is shown on failure.
+# configure FOLDER MESON_OPTION...: sets up a build folder, once.
 configure() {
-    local folder=$1 output
+    local folder=$1
     shift
     [ ! -e "$folder/build.ninja" ] || return 0
-    output=$(meson setup "$folder" "$root" "$@" 2>&1) || die "$output"
+    quietly meson setup "$folder" "$root" "$@"
 }
 
 # compile FOLDER [TARGET...]
