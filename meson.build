@@ -49,7 +49,7 @@ endif
 subdir('core')
 if is_wasm
   # A page decodes its own pictures, so models are the only files to read.
-  foreach folder : ['load', 'onnx', 'text']
+  foreach folder : ['load', 'onnx', 'barracuda', 'text']
     subdir('formats' / folder)
   endforeach
 else
