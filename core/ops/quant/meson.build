@@ -3,5 +3,6 @@ library_sources += files(
   'operand.c',
   'product.c',
   'table.c',
+  'weights.c',
   'wrapped.c',
 )

@@ -115,3 +115,15 @@ const sn_op sn_op_q_linear_mul = WRAPPED_OP("QLinearMul", sn_op_mul, 2, 8, binar
 const sn_op sn_op_q_linear_where = WRAPPED_OP("QLinearWhere", sn_op_where, 9, 9, where_expand);
 const sn_op sn_op_q_linear_concat =
     WRAPPED_OP("QLinearConcat", sn_op_concat, 5, SN_ANY_NUMBER, concat_expand);
+
+/* A maximum needs no scale. */
+static sn_status nhwc_max_pool_expand(sn_builder *builder)
+{
+    sn_value *y =
+        apply_wrapped(builder, SN_VALUES(sn_build_channels_first(builder, builder->in[0])));
+    sn_build_output(builder, 0, sn_build_channels_last(builder, y));
+    return builder->status;
+}
+
+const sn_op sn_op_nhwc_max_pool =
+    WRAPPED_OP("NhwcMaxPool", sn_op_max_pool, 1, 1, nhwc_max_pool_expand);
