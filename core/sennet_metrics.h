@@ -12,6 +12,9 @@ extern "C" {
 /* Images and classes are numbered from 0. A figure with nothing to measure is -1, as in COCO. */
 #define SN_NO_FIGURE (-1.0)
 
+/* A curve holds the best precision at a recall of 0, 0.01, ... 1 or more. */
+#define SN_RECALL_STEPS 101
+
 /* ---- Confusion ---- */
 
 #define SN_NO_CLASS (-1) /* as the truth: nothing was there; as the answer: nothing was found */
@@ -30,12 +33,14 @@ typedef struct {
 typedef struct {
     int truth;
     int top[SN_TOP_COUNT]; /* best first; SN_NO_CLASS past the end of the answer */
+    float score;           /* of the best */
 } sn_class_answer;
 
 typedef struct {
     int64_t images;
     double top1, top5;
     double precision; /* of the images that were given this class, the share that have it */
+    float curve[SN_RECALL_STEPS]; /* as the least score to accept falls */
 } sn_class_figures;
 
 typedef struct {
@@ -96,12 +101,9 @@ typedef enum {
     SN_COCO_FIGURE_COUNT,
 } sn_coco_figure;
 
-#define SN_RECALL_STEPS 101
-
 typedef struct {
     int64_t true_count, found_count; /* crowds aside */
     double figures[SN_COCO_FIGURE_COUNT];
-    /* The best precision at a recall of 0, 0.01, ... 1 or more. */
     float precision50[SN_RECALL_STEPS], precision75[SN_RECALL_STEPS];
 } sn_box_figures;
 

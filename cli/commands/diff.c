@@ -102,7 +102,7 @@ static exit_status conclude(const comparison *c, sn_report *report)
     }
     if (status != EXIT_OK || c->unreadable.count == 0)
         return status;
-    return gate_add_unreadable(report, c->unreadable.count, c->unreadable.first);
+    return gate_add_failed_inputs(report, &c->unreadable);
 }
 
 static bool names_pictures(const char *operand)

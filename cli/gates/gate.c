@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -35,12 +36,38 @@ void gate_add_check(sn_report *report, const char *name, bool passed, const char
     sn_report_add_check(report, (sn_check){ .name = name, .passed = passed, .message = message });
 }
 
-exit_status gate_add_unreadable(sn_report *report, int64_t count, const char *first)
+void fault_log_add(fault_log *log, const char *sample, const char *description)
+{
+    if (log->count++ == 0)
+        snprintf(log->first, sizeof log->first, "%.600s: %.900s", sample, description);
+}
+
+exit_status gate_add_failed_inputs(sn_report *report, const fault_log *failures)
 {
     const bool failed_already = sn_report_failed_count(report) > 0;
-    gate_add_check(report, "every picture is read", false, "%lld failed, first %s",
-                   (long long)count, first);
+    gate_add_check(report, "every picture is answered", false, "%lld failed, such as %s",
+                   (long long)failures->count, failures->first);
     return failed_already ? EXIT_CHECK_FAILED : EXIT_SOME_INPUTS_FAILED;
+}
+
+exit_status gate_create_predictor(const cli_model *model, sn_worker *worker, const cli_feed *feed,
+                                  sn_predictor **out)
+{
+    const char **given = calloc((size_t)feed->info->input_count + 1, sizeof *given);
+    if (!given)
+        return report_no_memory();
+    sn_predictor_options wanted = { .given_inputs = given };
+    for (int i = 0; i < feed->info->input_count; i++)
+        if (feed->inputs[i].tensor)
+            given[wanted.given_input_count++] = feed->info->inputs[i].name;
+    sn_error error;
+    const sn_status status = sn_predictor_create(
+        model->model, worker, sn_setup_recipe(model->setup), &wanted, out, &error);
+    free(given);
+    if (status == SN_OK)
+        return EXIT_OK;
+    sn_error_prefix(&error, "%s", model->path);
+    return report_error(&error);
 }
 
 bool gate_ignores(const cli_options *options, const char *output)
@@ -85,18 +112,24 @@ exit_status gate_print(const cli_options *options, const sn_report *report)
     return EXIT_OK;
 }
 
+bool gate_close_file(FILE *stream, const char *path, sn_status status, sn_error *error)
+{
+    const bool was_written = stream && !ferror(stream);
+    if (!stream || ((fclose(stream) != 0 || !was_written) && status == SN_OK))
+        status = sn_fail(error, SN_IO, "cannot write it: %s", strerror(errno));
+    if (status != SN_OK)
+        print_error("%s: %s", path, error->message);
+    return status == SN_OK;
+}
+
 static bool write_file(const char *path, const sn_report *report, sn_report_format format)
 {
     if (!path)
         return true;
     sn_error error;
     FILE *stream = fopen(path, "w");
-    sn_status status = stream ? sn_report_write(report, format, stream, &error) : SN_IO;
-    if (!stream || (fclose(stream) != 0 && status == SN_OK))
-        status = sn_fail(&error, SN_IO, "cannot write the report: %s", strerror(errno));
-    if (status != SN_OK)
-        print_error("%s: %s", path, error.message);
-    return status == SN_OK;
+    const sn_status status = stream ? sn_report_write(report, format, stream, &error) : SN_IO;
+    return gate_close_file(stream, path, status, &error);
 }
 
 exit_status gate_finish(const cli_options *options, sn_report *report, exit_status status)

@@ -25,8 +25,22 @@ exit_status gate_finish(const cli_options *options, sn_report *report, exit_stat
 void gate_add_check(sn_report *report, const char *name, bool passed, const char *format, ...)
     SN_PRINTF(4, 5);
 
-/* Adds the last check, for inputs that could not be read, and returns the status to end with. */
-exit_status gate_add_unreadable(sn_report *report, int64_t count, const char *first);
+/* How often something failed, and the first time that it did. */
+typedef struct {
+    int64_t count;
+    char first[1536];
+} fault_log;
+
+void fault_log_add(fault_log *log, const char *sample, const char *description);
+/* Adds the last check, for pictures that got no answer, and returns the status to end with. */
+exit_status gate_add_failed_inputs(sn_report *report, const fault_log *failures);
+
+/* Closes a file that was being written, or could not be opened, and prints any failure. */
+bool gate_close_file(FILE *stream, const char *path, sn_status status, sn_error *error);
+
+/* A predictor that leaves alone the inputs which `feed` holds for a model with the same names. */
+exit_status gate_create_predictor(const cli_model *model, sn_worker *worker, const cli_feed *feed,
+                                  sn_predictor **out);
 bool gate_ignores(const cli_options *options, const char *output);
 
 /* Refuses a malformed --min or --max, or one for a figure outside `figures`, which ends with NULL.

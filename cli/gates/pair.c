@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/common/print.h"
+#include "cli/gates/gate.h"
 
 static int find_port(const sn_port *ports, int count, const char *name)
 {
@@ -62,7 +63,7 @@ static sn_status inherit_settings(const model_pair *pair, sn_settings **out, sn_
          status == SN_OK && sn_setup_value_at(pair->sides[SIDE_A].model.setup, i, &setting); i++) {
         const bool names_something = strcmp(setting.name, "labels") == 0 ||
                                      strcmp(setting.name, "classes") == 0 ||
-                                     strstr(setting.name, "put-name") != NULL;
+                                     strcmp(setting.name, "output") == 0;
         if (applies[setting.group] && !names_something)
             status = sn_settings_set(*out, setting.name, setting.value, error);
     }
@@ -103,21 +104,7 @@ static exit_status create_predictor(const model_pair *pair, pair_side *side)
         return usage_error("%s takes no picture; give its inputs with -i", side->model.path);
     if (!pair->feeds_pictures && (recipe->task == SN_TASK_RAW || !recipe->input))
         return EXIT_OK;
-    const char **given = calloc((size_t)side->info->input_count + 1, sizeof *given);
-    if (!given)
-        return report_no_memory();
-    sn_predictor_options wanted = { .given_inputs = given };
-    for (int i = 0; i < side->info->input_count && pair->feeds_pictures; i++)
-        if (source_of(pair, side, i) >= 0)
-            given[wanted.given_input_count++] = side->info->inputs[i].name;
-    sn_error error;
-    const sn_status status = sn_predictor_create(side->model.model, side->worker, recipe, &wanted,
-                                                 &side->predictor, &error);
-    free(given);
-    if (status == SN_OK)
-        return EXIT_OK;
-    sn_error_prefix(&error, "%s", side->model.path);
-    return report_error(&error);
+    return gate_create_predictor(&side->model, side->worker, &pair->feed, &side->predictor);
 }
 
 static exit_status open_side(const cli_options *options, const char *path, pair_side *side)

@@ -1,5 +1,4 @@
 /* bench --profile and --trace: the time of each step. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -184,14 +183,10 @@ static void write_events(const profile *p, FILE *stream)
 static exit_status write_trace(const profile *p, const char *path)
 {
     FILE *stream = fopen(path, "w");
-    if (stream) {
+    sn_error error;
+    if (stream)
         write_events(p, stream);
-        const bool failed = ferror(stream);
-        if (fclose(stream) == 0 && !failed)
-            return EXIT_OK;
-    }
-    print_error("%s: cannot write the trace: %s", path, strerror(errno));
-    return EXIT_CANNOT_RUN;
+    return gate_close_file(stream, path, SN_OK, &error) ? EXIT_OK : EXIT_CANNOT_RUN;
 }
 
 static exit_status add_tables(profile *p, const sn_worker *worker, sn_report *report)

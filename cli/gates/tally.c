@@ -7,12 +7,6 @@
 #include "cli/gates/expect.h"
 #include "cli/gates/gate.h"
 
-void fault_log_add(fault_log *log, const char *sample, const char *description)
-{
-    if (log->count++ == 0)
-        snprintf(log->first, sizeof log->first, "%.600s: %.900s", sample, description);
-}
-
 static void add_output(diff_tally *tally, const char *name, int port_a, int port_b)
 {
     if (!gate_ignores(tally->options, name))

@@ -2,13 +2,8 @@
 #ifndef CLI_GATES_TALLY_H
 #define CLI_GATES_TALLY_H
 
+#include "cli/gates/gate.h"
 #include "cli/gates/pair.h"
-
-/* How often something failed, and the first time that it did. */
-typedef struct {
-    int64_t count;
-    char first[1536];
-} fault_log;
 
 typedef struct {
     const char *name;
@@ -28,8 +23,6 @@ typedef struct {
     double max_score_difference;
     fault_log result_faults;
 } diff_tally;
-
-void fault_log_add(fault_log *log, const char *sample, const char *description);
 
 /* Free `outputs` whatever the outcome. */
 exit_status tally_create(const cli_options *options, const model_pair *pair, diff_tally *out);

@@ -1,4 +1,5 @@
 /* Top-1 and top-5 accuracy. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/base/memory.h"
@@ -49,6 +50,39 @@ static void count_answer(const sn_class_answer *answer, tally *counts)
     }
 }
 
+static int by_falling_score(const void *left, const void *right)
+{
+    const sn_class_answer *a = left, *b = right;
+    if (a->score != b->score)
+        return a->score > b->score ? -1 : 1;
+    /* Among equals the wrong ones come first, so that a tie earns nothing. */
+    return (a->top[0] == a->truth) - (b->top[0] == b->truth);
+}
+
+static bool trace_curves(const sn_class_answer *answers, int64_t answer_count, sn_arena *arena,
+                         sn_class_figures *classes, int class_count)
+{
+    sn_class_answer *sorted = sn_arena_array(arena, answer_count, sizeof *sorted);
+    tally *so_far = sn_arena_array(arena, class_count, sizeof *so_far);
+    if (!sorted || !so_far)
+        return false;
+    for (int64_t i = 0; i < answer_count; i++)
+        sorted[i] = answers[i];
+    qsort(sorted, (size_t)answer_count, sizeof *sorted, by_falling_score);
+    for (const sn_class_answer *answer = sorted; answer < sorted + answer_count; answer++) {
+        const int best = answer->top[0];
+        if (best != SN_NO_CLASS)
+            so_far[best].answered++;
+        if (best != answer->truth)
+            continue;
+        const int64_t right = ++so_far[best].top1;
+        const float precision = (float)share(right, so_far[best].answered);
+        for (int64_t step = 0; step <= right * (SN_RECALL_STEPS - 1) / classes[best].images; step++)
+            classes[best].curve[step] = fmaxf(classes[best].curve[step], precision);
+    }
+    return true;
+}
+
 static bool measure(const sn_class_answer *answers, int64_t answer_count, owned_metrics *owned)
 {
     sn_class_metrics *metrics = &owned->metrics;
@@ -68,16 +102,17 @@ static bool measure(const sn_class_answer *answers, int64_t answer_count, owned_
     }
     for (int i = 0; i < metrics->class_count; i++) {
         const tally *own = &counts[i];
-        classes[i] =
-            (sn_class_figures){ own->images, share(own->top1, own->images),
-                                share(own->top5, own->images), share(own->top1, own->answered) };
+        classes[i] = (sn_class_figures){ .images = own->images,
+                                         .top1 = share(own->top1, own->images),
+                                         .top5 = share(own->top5, own->images),
+                                         .precision = share(own->top1, own->answered) };
     }
     metrics->top1 = share(all.top1, all.images);
     metrics->top5 = share(all.top5, all.images);
     metrics->classes = classes;
     metrics->confusion = cells;
     metrics->confusion_count = sn_confusion_merge(cells, answer_count);
-    return true;
+    return trace_curves(answers, answer_count, &owned->arena, classes, metrics->class_count);
 }
 
 sn_status sn_class_metrics_create(const sn_class_answer *answers, int64_t answer_count,

@@ -1,6 +1,7 @@
 library_sources += files(
   'cell.c',
   'escape.c',
+  'html.c',
   'json.c',
   'junit.c',
   'report.c',

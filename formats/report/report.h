@@ -35,6 +35,11 @@ void sn_report_write_markdown(const sn_report *report, sn_arena *scratch, FILE *
 void sn_report_write_junit(const sn_report *report, sn_arena *scratch, FILE *stream);
 void sn_report_write_json(const sn_report *report, FILE *stream);
 
+void sn_report_write_html_summary(const sn_report *report, sn_arena *scratch, FILE *stream);
+void sn_report_write_html_tables(const sn_report *report, sn_arena *scratch, FILE *stream);
+
+/* A table's cell as people read it. The heading is row -1. */
+const char *sn_table_text(const sn_section *table, int64_t row, int column, sn_arena *scratch);
 /* A cell as people read it, not yet escaped. Never NULL. */
 const char *sn_cell_format(sn_cell cell, sn_arena *scratch);
 

@@ -22,8 +22,7 @@ static bool is_numeric_column(const sn_section *table, int column)
     return false;
 }
 
-/* The heading is row -1. */
-static const char *table_text(const sn_section *table, int64_t row, int column, sn_arena *scratch)
+const char *sn_table_text(const sn_section *table, int64_t row, int column, sn_arena *scratch)
 {
     return row < 0 ? table->columns[column].label
                    : sn_cell_format(table->rows[row][column], scratch);
@@ -43,7 +42,7 @@ static void write_text_row(const sn_section *table, int64_t row, const column_la
     for (int column = 0; column < table->column_count; column++) {
         if (!table->columns[column].label)
             continue;
-        const char *text = table_text(table, row, column, scratch);
+        const char *text = sn_table_text(table, row, column, scratch);
         const int spare = (int)sn_max(0, layouts[column].width - sn_text_write_plain(NULL, text));
         fprintf(stream, "%*s", spaces + 2 + (layouts[column].right_aligned ? spare : 0), "");
         sn_text_write_plain(stream, text);
@@ -62,8 +61,8 @@ static void write_text_table(const sn_section *table, sn_arena *scratch, FILE *s
             continue;
         int64_t width = 0;
         for (int64_t row = -1; row < table->row_count; row++)
-            width =
-                sn_max(width, sn_text_write_plain(NULL, table_text(table, row, column, scratch)));
+            width = sn_max(width,
+                           sn_text_write_plain(NULL, sn_table_text(table, row, column, scratch)));
         layouts[column].width = (int)sn_min(width, WIDEST_COLUMN);
         layouts[column].right_aligned = is_numeric_column(table, column);
     }
@@ -134,7 +133,7 @@ static void write_markdown_row(const sn_section *table, int64_t row, sn_arena *s
     fputc('|', stream);
     for (int column = 0; column < table->column_count; column++)
         if (table->columns[column].label)
-            write_markdown_cell(table_text(table, row, column, scratch), stream);
+            write_markdown_cell(sn_table_text(table, row, column, scratch), stream);
     fputc('\n', stream);
 }
 

@@ -1,0 +1,163 @@
+/* sennet eval: the accuracy of a model, or of stored results, on a labelled dataset. */
+#include "cli/common/print.h"
+#include "cli/gates/answers.h"
+
+typedef struct {
+    const cli_options *options;
+    sn_report *report;
+    sn_dataset *dataset;
+    sn_evaluation *evaluation;
+    cli_model model;
+    sn_labels *labels; /* of --labels, for stored results */
+    fault_log failures;
+} scoring;
+
+/* Having nothing to compare is a failed check, and not a fault. */
+static exit_status judge_error(const scoring *s, const sn_error *error)
+{
+    if (error->status != SN_BAD_VALUE)
+        return report_error(error);
+    print_error("%s", error->message);
+    gate_add_check(s->report, "something is compared", false, "%s", error->message);
+    return EXIT_CHECK_FAILED;
+}
+
+static exit_status validate_marks(const cli_options *options, const sn_dataset *dataset)
+{
+    const char *figures[SN_COCO_FIGURE_COUNT + 2] = { "top1", "top5", "images" };
+    for (int i = 0; dataset->has_boxes && i <= SN_COCO_FIGURE_COUNT; i++)
+        figures[i] = i < SN_COCO_FIGURE_COUNT ? sn_coco_figure_name((sn_coco_figure)i) : "images";
+    return marks_validate(options, figures);
+}
+
+static exit_status open_dataset(scoring *s, const char *path)
+{
+    const sn_dataset_options wanted = {
+        .images = options_text(s->options, "images", NULL),
+        .split = options_text(s->options, "split", NULL),
+        .max_depth = options_int(s->options, "max-depth", 0),
+    };
+    sn_error error;
+    if (sn_dataset_load(path, &wanted, &s->dataset, &error) != SN_OK)
+        return report_error(&error);
+    for (int i = 0; i < s->dataset->warning_count; i++)
+        print_warning("%s: %s", path, s->dataset->warnings[i]);
+    if (sn_evaluation_create(s->dataset, &s->evaluation, &error) != SN_OK) {
+        sn_error_prefix(&error, "%s", path);
+        return judge_error(s, &error);
+    }
+    return validate_marks(s->options, s->dataset);
+}
+
+static exit_status read_results(scoring *s, const char *path)
+{
+    const char *labels = options_text(s->options, "labels", NULL);
+    sn_error error;
+    sn_status status = labels ? sn_labels_load(labels, &s->labels, &error) : SN_OK;
+    if (status == SN_OK && labels)
+        status = sn_evaluation_set_labels(s->evaluation, s->labels, 0, &error);
+    if (status == SN_OK)
+        status = sn_evaluation_add_file(s->evaluation, path,
+                                        options_int(s->options, "max-depth", 0), &error);
+    return status == SN_OK ? EXIT_OK : judge_error(s, &error);
+}
+
+/* Average precision needs the whole curve, down to boxes that `run` would never show. */
+static exit_status set_up(scoring *s)
+{
+    sn_settings *defaults = NULL;
+    sn_error error;
+    sn_status status = sn_settings_create(&defaults, &error);
+    if (status == SN_OK && s->dataset->has_boxes)
+        status = sn_settings_set(defaults, "conf", "0.001", &error);
+    if (status == SN_OK && s->dataset->has_boxes)
+        status = sn_settings_set(defaults, "multi-label", "true", &error);
+    const sn_setup_options wanted = { .defaults = defaults,
+                                      .limits = engine_worker_options(s->options).limits };
+    const exit_status outcome =
+        status == SN_OK ? engine_set_up(s->options, &wanted, &s->model) : report_error(&error);
+    sn_settings_destroy(defaults);
+    return outcome;
+}
+
+static exit_status run_model(scoring *s, const char *path)
+{
+    exit_status status = engine_open(s->options, path, &s->model);
+    if (status == EXIT_OK)
+        status = set_up(s);
+    if (status != EXIT_OK)
+        return status;
+    engine_print_notes(&s->model, true, true);
+    const sn_recipe *recipe = sn_setup_recipe(s->model.setup);
+    const bool has_boxes = s->dataset->has_boxes;
+    if (!recipe->input ||
+        (has_boxes ? !sn_task_finds_objects(recipe->task) : recipe->task != SN_TASK_CLASSIFY))
+        return usage_error("the dataset holds %s, but the task of %s is %s; --task changes that",
+                           has_boxes ? "boxes" : "classes", path, sn_task_name(recipe->task));
+    sn_error error;
+    if (sn_evaluation_set_labels(s->evaluation, sn_setup_labels(s->model.setup),
+                                 recipe->class_count, &error) != SN_OK)
+        return judge_error(s, &error);
+    if (has_boxes) {
+        sn_report_add_fact(s->report, "conf", NULL, sn_cell_number(recipe->conf, -1));
+        sn_report_add_fact(s->report, "iou", NULL, sn_cell_number(recipe->iou, -1));
+    }
+    status = collect_answers(s->options, &s->model, s->dataset, s->evaluation, &s->failures);
+    if (s->failures.count == s->dataset->image_count && !options_has(s->options, "images"))
+        print_note("if the pictures are elsewhere, name their folder with --images");
+    return status;
+}
+
+static bool write_page(const scoring *s, const char *path)
+{
+    const sn_decode_options decoding = engine_decode_options(s->options);
+    sn_error error;
+    FILE *stream = fopen(path, "w");
+    const sn_status status =
+        stream ? sn_evaluation_write_html(s->evaluation, s->report, &decoding, stream, &error)
+               : SN_IO;
+    return gate_close_file(stream, path, status, &error);
+}
+
+static exit_status conclude(scoring *s)
+{
+    sn_error error;
+    const sn_status outcome = sn_evaluation_finish(s->evaluation, s->report, &error);
+    for (int i = 0; sn_evaluation_warning(s->evaluation, i); i++)
+        print_warning("%s", sn_evaluation_warning(s->evaluation, i));
+    if (outcome != SN_OK)
+        return judge_error(s, &error);
+
+    marks_apply(s->options, s->report);
+    exit_status status = EXIT_OK;
+    if (s->failures.count > 0)
+        status = gate_add_failed_inputs(s->report, &s->failures);
+    const char *page = options_text(s->options, "html", NULL);
+    return page && !write_page(s, page) ? EXIT_CANNOT_RUN : status;
+}
+
+static exit_status evaluate(const cli_options *options, sn_report *report)
+{
+    const char *subject = options->operands[0], *dataset = options->operands[1];
+    const bool is_stored = sn_file_holds_results(subject);
+    sn_report_add_fact(report, is_stored ? "results" : "model", is_stored ? "results" : "model",
+                       sn_cell_text(subject));
+    sn_report_add_fact(report, "dataset", "dataset", sn_cell_text(dataset));
+
+    scoring s = { .options = options, .report = report };
+    exit_status status = open_dataset(&s, dataset);
+    if (status == EXIT_OK)
+        status = is_stored ? read_results(&s, subject) : run_model(&s, subject);
+    if (status == EXIT_OK)
+        status = conclude(&s);
+    sn_evaluation_destroy(s.evaluation);
+    sn_dataset_destroy(s.dataset);
+    sn_labels_destroy(s.labels);
+    engine_close(&s.model);
+    return status;
+}
+
+exit_status command_eval(const cli_options *options)
+{
+    return gate_run(options, options->operands[0], evaluate);
+}

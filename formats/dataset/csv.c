@@ -1,0 +1,214 @@
+/* A table of pictures and their classes, with or without a header. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "formats/dataset/dataset.h"
+#include "formats/dataset/table.h"
+
+/* Titles by falling preference, in lower case and without their spaces and punctuation. */
+static const char *const file_titles[] = {
+    "file", "filename", "filepath", "path",  "image",   "imagepath", "imagename", "imagefile",
+    "img",  "photo",    "picture",  "input", "imageid", "id",        NULL,
+};
+static const char *const label_titles[] = {
+    "label",        "labels",  "class",       "classname",  "labelname",  "category",
+    "categoryname", "truth",   "groundtruth", "truelabel",  "target",     "species",
+    "breed",        "classid", "labelid",     "classindex", "categoryid", NULL,
+};
+
+typedef struct {
+    const sn_table_row *header; /* or NULL */
+    int first_row, file_column, label_column;
+} csv_layout;
+
+static bool is_title(const char *text, const char *title)
+{
+    for (; *text; text++)
+        if (isalnum((unsigned char)*text) && tolower((unsigned char)*text) != *title++)
+            return false;
+    return *title == '\0';
+}
+
+static int find_title(const sn_table_row *row, const char *const *titles)
+{
+    for (; *titles; titles++)
+        for (int column = 0; column < row->count; column++)
+            if (is_title(row->fields[column], *titles))
+                return column;
+    return -1;
+}
+
+/* The data starts at the first picture's name. Without any, it follows a header with known titles.
+ */
+static bool find_start(const sn_table *table, csv_layout *layout)
+{
+    for (int row = 0; row < table->count; row++) {
+        for (int column = 0; column < table->rows[row].count; column++) {
+            if (sn_path_is_image(table->rows[row].fields[column])) {
+                *layout = (csv_layout){ .first_row = row, .file_column = column };
+                return true;
+            }
+        }
+    }
+    for (int row = 0; row < table->count; row++) {
+        const int column = find_title(&table->rows[row], file_titles);
+        if (column >= 0 && table->rows[row].count > 1) {
+            *layout = (csv_layout){ .first_row = row + 1, .file_column = column };
+            return true;
+        }
+    }
+    return false;
+}
+
+static const sn_table_row *find_header(const sn_table *table, const csv_layout *layout)
+{
+    for (int row = layout->first_row - 1; row >= 0; row--)
+        if (find_title(&table->rows[row], label_titles) >= 0)
+            return &table->rows[row];
+    const sn_table_row *above = layout->first_row > 0 ? &table->rows[layout->first_row - 1] : NULL;
+    return above && above->count > 1 ? above : NULL;
+}
+
+/* Without a known title, the label is the only other column that has values, and a title if the
+ * rest do: pandas writes its row numbers under none. */
+static sn_status find_label_column(const sn_table *table, csv_layout *layout, sn_error *error)
+{
+    const sn_table_row *header = layout->header, *first = &table->rows[layout->first_row];
+    layout->label_column = header ? find_title(header, label_titles) : -1;
+    if (layout->label_column >= 0)
+        return SN_OK;
+    int candidates = 0;
+    for (int column = 0; column < first->count; column++) {
+        if (column == layout->file_column || !*first->fields[column] ||
+            (header && !*sn_table_field(header, column)))
+            continue;
+        layout->label_column = column;
+        candidates++;
+    }
+    if (candidates == 1)
+        return SN_OK;
+    if (candidates == 0)
+        return sn_fail(error, SN_BAD_FILE, "line %d has a picture but no label", first->line);
+    return sn_fail(error, SN_BAD_FILE,
+                   "line %d has %d columns that could be the label; give the file a header, and "
+                   "call the right one \"label\"",
+                   first->line, candidates);
+}
+
+static bool is_remark(const sn_table_row *row, const csv_layout *layout)
+{
+    const char *file = sn_table_field(row, layout->file_column);
+    if (sn_path_is_image(file))
+        return false;
+    const bool repeats_header =
+        layout->header && *file &&
+        strcmp(file, sn_table_field(layout->header, layout->file_column)) == 0;
+    return repeats_header || row->fields[0][0] == '#';
+}
+
+/* A column of class numbers becomes "3.0" in pandas once it has a gap. */
+static const char *copy_label(sn_arena *arena, const char *label)
+{
+    const size_t digits = strspn(label, "0123456789");
+    const char *rest = label + digits;
+    const bool is_whole = digits > 0 && (*rest == '.' || *rest == ',') && rest[1] == '0' &&
+                          rest[1 + strspn(rest + 1, "0")] == '\0';
+    return sn_arena_text(arena, label, is_whole ? digits : strlen(label));
+}
+
+typedef struct {
+    sn_dataset_builder *builder;
+    sn_arena *scratch;
+    sn_map classes, images;
+    int repeats;
+} csv_reader;
+
+static sn_status read_row(csv_reader *r, const sn_table_row *row, const csv_layout *layout,
+                          sn_error *error)
+{
+    sn_dataset_builder *b = r->builder;
+    const char *file = sn_dataset_copy_path(b, sn_table_field(row, layout->file_column));
+    const char *label = copy_label(&b->arena, sn_table_field(row, layout->label_column));
+    if (!file || !label)
+        return sn_fail_no_memory(error);
+    if (!*file || !*label)
+        return sn_fail(error, SN_BAD_FILE, "line %d has no %s; fill it in or remove the line",
+                       row->line, *file ? "label" : "picture");
+
+    int class_index = sn_index_of(&r->classes, label);
+    if (class_index < 0) {
+        class_index = b->dataset.class_count;
+        sn_index_put(&r->classes, r->scratch, label, class_index);
+        sn_dataset_add_class(b, (sn_dataset_class){ .name = label });
+    }
+    const int earlier = sn_index_of(&r->images, file);
+    if (earlier >= 0 && earlier != class_index)
+        return sn_fail(error, SN_BAD_FILE, "line %d labels %s \"%s\", and an earlier line \"%s\"",
+                       row->line, file, label, b->classes[earlier].name);
+    r->repeats += earlier >= 0;
+    if (earlier < 0) {
+        sn_index_put(&r->images, r->scratch, file, class_index);
+        sn_dataset_add_image(b, (sn_dataset_image){ .path = file, .class_index = class_index });
+    }
+    return b->arena.failed || r->scratch->failed ? sn_fail_no_memory(error) : SN_OK;
+}
+
+static int by_class_name(const void *a, const void *b)
+{
+    return strcmp(((const sn_dataset_class *)a)->name, ((const sn_dataset_class *)b)->name);
+}
+
+/* Training code numbers classes in sorted order. */
+static void sort_classes(csv_reader *r)
+{
+    sn_dataset_builder *b = r->builder;
+    int *renumbered = sn_arena_array(&b->arena, b->dataset.class_count, sizeof *renumbered);
+    if (!renumbered || b->dataset.class_count == 0)
+        return;
+    qsort(b->classes, (size_t)b->dataset.class_count, sizeof *b->classes, by_class_name);
+    for (int i = 0; i < b->dataset.class_count; i++)
+        renumbered[sn_index_of(&r->classes, b->classes[i].name)] = i;
+    for (int i = 0; i < b->dataset.image_count; i++)
+        b->images[i].class_index = renumbered[b->images[i].class_index];
+}
+
+static sn_status read_table(csv_reader *r, const sn_table *table, sn_error *error)
+{
+    csv_layout layout;
+    if (table->count == 0)
+        return SN_OK;
+    if (!find_start(table, &layout))
+        return sn_fail(error, SN_BAD_FILE,
+                       "no column holds names of pictures; a dataset is a folder, a CSV of "
+                       "file,label rows, a COCO JSON or a YOLO dataset's YAML");
+    if (layout.first_row == table->count)
+        return SN_OK;
+    layout.header = find_header(table, &layout);
+    sn_status status = find_label_column(table, &layout, error);
+    for (int row = layout.first_row; row < table->count && status == SN_OK; row++)
+        if (!is_remark(&table->rows[row], &layout))
+            status = read_row(r, &table->rows[row], &layout, error);
+    if (status == SN_OK)
+        sort_classes(r);
+    if (r->repeats > 0)
+        sn_dataset_warn(r->builder,
+                        sn_arena_format(&r->builder->arena,
+                                        "%d rows repeat an earlier one, and are left out",
+                                        r->repeats));
+    return status;
+}
+
+sn_status sn_read_csv_dataset(sn_dataset_builder *builder, const char *text, sn_error *error)
+{
+    builder->dataset.format = SN_DATASET_CSV;
+    sn_arena scratch = { 0 };
+    sn_table table;
+    sn_status status = sn_table_parse(text, &scratch, &table, error);
+    if (status == SN_OK)
+        status =
+            read_table(&(csv_reader){ .builder = builder, .scratch = &scratch }, &table, error);
+    sn_arena_clear(&scratch);
+    return status;
+}

@@ -1,0 +1,237 @@
+/* Telling datasets apart, and what their readers share. */
+#include "formats/dataset/dataset.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "core/base/memory.h"
+#include "formats/labels/text.h"
+
+bool sn_index_put(sn_map *map, sn_arena *arena, const char *key, int index)
+{
+    int *stored = sn_arena_copy(arena, &index, sizeof index);
+    return key && stored && sn_map_put_name(map, arena, key, stored);
+}
+
+int sn_index_of(const sn_map *map, const char *key)
+{
+    const int *stored = key ? sn_map_get_name(map, key) : NULL;
+    return stored ? *stored : -1;
+}
+
+void sn_dataset_add_class(sn_dataset_builder *b, sn_dataset_class entry)
+{
+    sn_dataset_class *grown =
+        sn_arena_grow(&b->arena, b->classes, b->dataset.class_count, sizeof entry);
+    if (grown && entry.name) {
+        b->dataset.classes = b->classes = grown;
+        grown[b->dataset.class_count++] = entry;
+    }
+}
+
+void sn_dataset_add_image(sn_dataset_builder *b, sn_dataset_image image)
+{
+    sn_dataset_image *grown =
+        sn_arena_grow(&b->arena, b->images, b->dataset.image_count, sizeof image);
+    if (grown && image.path) {
+        b->dataset.images = b->images = grown;
+        grown[b->dataset.image_count++] = image;
+    }
+}
+
+void sn_dataset_add_box(sn_dataset_builder *b, sn_true_box box)
+{
+    sn_true_box *grown = sn_arena_grow(&b->arena, b->boxes, b->dataset.box_count, sizeof box);
+    if (grown) {
+        b->dataset.boxes = b->boxes = grown;
+        grown[b->dataset.box_count++] = box;
+    }
+}
+
+void sn_dataset_warn(sn_dataset_builder *b, const char *warning)
+{
+    const char **grown =
+        sn_arena_grow(&b->arena, b->warnings, b->dataset.warning_count, sizeof warning);
+    if (grown && warning) {
+        b->dataset.warnings = b->warnings = grown;
+        grown[b->dataset.warning_count++] = warning;
+    }
+}
+
+char *sn_dataset_copy_path(sn_dataset_builder *b, const char *path)
+{
+    char *copy = sn_arena_text(&b->arena, path, strlen(path));
+    for (char *at = copy; at && *at; at++)
+        if (*at == '\\')
+            *at = '/';
+    return copy;
+}
+
+/* ---- Folders ---- */
+
+typedef struct {
+    sn_dataset_builder *builder;
+    int class_index;
+} picture_search;
+
+static sn_status add_pictures_of(void *context, const char *path, const sn_folder *folder,
+                                 bool *descend, sn_error *error)
+{
+    const picture_search *search = context;
+    (void)path;
+    *descend = true;
+    for (const sn_folder_entry *entry = folder->entries; entry < folder->entries + folder->count;
+         entry++)
+        if (!entry->is_folder && sn_path_is_image(entry->name))
+            sn_dataset_add_image(
+                search->builder,
+                (sn_dataset_image){ .path = entry->path, .class_index = search->class_index });
+    return search->builder->arena.failed ? sn_fail_no_memory(error) : SN_OK;
+}
+
+sn_status sn_dataset_add_pictures(sn_dataset_builder *b, const char *folder, int class_index,
+                                  sn_error *error)
+{
+    if (!folder)
+        return sn_fail_no_memory(error);
+    return sn_folder_walk(folder, &b->arena, add_pictures_of, &(picture_search){ b, class_index },
+                          error);
+}
+
+static sn_status read_class_folders(sn_dataset_builder *b, const sn_folder *folder, sn_error *error)
+{
+    b->dataset.format = SN_DATASET_FOLDERS;
+    int loose = 0;
+    for (const sn_folder_entry *entry = folder->entries; entry < folder->entries + folder->count;
+         entry++) {
+        loose += !entry->is_folder && sn_path_is_image(entry->name);
+        /* A zip from a Mac leaves this folder behind. */
+        if (!entry->is_folder || strcmp(entry->name, "__MACOSX") == 0)
+            continue;
+        if (sn_dataset_add_pictures(b, entry->path, b->dataset.class_count, error) != SN_OK)
+            return error->status;
+        sn_dataset_add_class(b, (sn_dataset_class){ .name = entry->name });
+    }
+    if (loose > 0)
+        sn_dataset_warn(
+            b, sn_arena_format(
+                   &b->arena, "%d pictures lie outside any class folder, and are left out", loose));
+    return SN_OK;
+}
+
+/* The first of `names`, which ends with NULL, that the folder holds. */
+static const char *find_entry(const sn_folder *folder, bool is_folder, const char *const *names)
+{
+    for (; *names; names++)
+        for (int i = 0; i < folder->count; i++)
+            if (folder->entries[i].is_folder == is_folder &&
+                strcasecmp(folder->entries[i].name, *names) == 0)
+                return folder->entries[i].path;
+    return NULL;
+}
+
+static const char *find_split(const sn_dataset_builder *b, const sn_folder *folder)
+{
+    static const char *const usual[] = { "val", "valid", "validation", NULL };
+    return find_entry(folder, true,
+                      b->options.split ? (const char *[]){ b->options.split, NULL } : usual);
+}
+
+/* YOLO's layout without a YAML: images/ beside labels/, perhaps with splits inside. */
+static sn_status read_yolo_folder(sn_dataset_builder *b, const sn_folder *root, const char *images,
+                                  sn_error *error)
+{
+    static const char *const name_files[] = { "classes.txt", "classes.names", "obj.names", NULL };
+    sn_folder inside;
+    if (sn_folder_list(images, &b->arena, &inside, error) != SN_OK)
+        return error->status;
+    const char *split = find_split(b, &inside);
+    if (sn_dataset_add_pictures(b, split ? split : images, 0, error) != SN_OK)
+        return error->status;
+    return sn_read_yolo_labels(b, find_entry(root, false, name_files), false, error);
+}
+
+static sn_status read_file(sn_dataset_builder *b, const char *path, sn_error *error);
+
+static sn_status read_folder(sn_dataset_builder *b, const char *path, bool may_hold_splits,
+                             sn_error *error)
+{
+    static const char *const descriptions[] = { "data.yaml", "dataset.yaml", "data.yml",
+                                                "_annotations.coco.json", NULL };
+    sn_folder folder;
+    if (sn_folder_list(path, &b->arena, &folder, error) != SN_OK)
+        return error->status;
+    const char *description = find_entry(&folder, false, descriptions);
+    if (description)
+        return read_file(b, description, error);
+    const char *images = find_entry(&folder, true, (const char *[]){ "images", NULL });
+    if (images && find_entry(&folder, true, (const char *[]){ "labels", NULL }))
+        return read_yolo_folder(b, &folder, images, error);
+
+    const bool has_splits =
+        b->options.split || find_entry(&folder, true, (const char *[]){ "train", NULL });
+    const char *split = may_hold_splits && has_splits ? find_split(b, &folder) : NULL;
+    if (split)
+        return read_folder(b, split, false, error);
+    if (may_hold_splits && b->options.split)
+        return sn_fail(error, SN_BAD_ARGUMENT, "%s has no folder for --split %s", path,
+                       b->options.split);
+    return read_class_folders(b, &folder, error);
+}
+
+/* ---- Files ---- */
+
+static bool is_yaml(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && (strcasecmp(extension, ".yaml") == 0 || strcasecmp(extension, ".yml") == 0);
+}
+
+static sn_status read_file(sn_dataset_builder *b, const char *path, sn_error *error)
+{
+    char *text;
+    if (sn_read_text_file(path, &text, error) != SN_OK)
+        return sn_error_prefix(error, "%s", path);
+    const char first = text[strspn(text, " \t\r\n")];
+    sn_status status;
+    if (is_yaml(path))
+        status = sn_read_yolo_yaml(b, path, text, error);
+    else if (first == '{' || first == '[')
+        status = sn_read_coco_dataset(b, text, error);
+    else
+        status = sn_read_csv_dataset(b, text, error);
+    free(text);
+    if (status == SN_OK && !is_yaml(path) && !b->arena.failed)
+        sn_dataset_locate_images(b, path);
+    return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", path);
+}
+
+sn_status sn_dataset_load(const char *path, const sn_dataset_options *options, sn_dataset **out,
+                          sn_error *error)
+{
+    *out = NULL;
+    sn_dataset_builder *b = sn_alloc_zeroed(NULL, sizeof *b);
+    if (!b)
+        return sn_fail_no_memory(error);
+    if (options)
+        b->options = *options;
+    sn_status status =
+        sn_path_is_folder(path) ? read_folder(b, path, true, error) : read_file(b, path, error);
+    if (b->arena.failed)
+        status = sn_fail_no_memory(error);
+    if (status == SN_OK)
+        *out = &b->dataset;
+    else
+        sn_dataset_destroy(&b->dataset);
+    return status;
+}
+
+void sn_dataset_destroy(sn_dataset *dataset)
+{
+    sn_dataset_builder *b = (sn_dataset_builder *)dataset;
+    if (!b)
+        return;
+    sn_arena_clear(&b->arena);
+    sn_free(NULL, b, sizeof *b);
+}

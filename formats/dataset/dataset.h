@@ -1,0 +1,45 @@
+/* A dataset while it is being read. Readers leave the dataset's own path out of their errors. */
+#ifndef SN_DATASET_DATASET_H
+#define SN_DATASET_DATASET_H
+
+#include "core/base/map.h"
+#include "core/sys/folder.h"
+#include "formats/sennet_dataset.h"
+
+typedef struct {
+    sn_dataset dataset; /* first, so that either pointer stands for the other */
+    sn_arena arena;
+    sn_dataset_options options; /* only while loading */
+    sn_dataset_class *classes;
+    sn_dataset_image *images;
+    sn_true_box *boxes;
+    const char **warnings;
+} sn_dataset_builder;
+
+/* These borrow their text, which lives in the arena. A failure shows in arena.failed. */
+void sn_dataset_add_class(sn_dataset_builder *builder, sn_dataset_class entry);
+void sn_dataset_add_image(sn_dataset_builder *builder, sn_dataset_image image);
+void sn_dataset_add_box(sn_dataset_builder *builder, sn_true_box box);
+void sn_dataset_warn(sn_dataset_builder *builder, const char *warning);
+
+/* Adds every picture under `folder`, in sorted order. */
+sn_status sn_dataset_add_pictures(sn_dataset_builder *builder, const char *folder, int class_index,
+                                  sn_error *error);
+/* Turns the images' relative paths into real ones, by finding the folder that holds them. */
+void sn_dataset_locate_images(sn_dataset_builder *builder, const char *annotations);
+/* A copy with Windows' backslashes turned round. */
+char *sn_dataset_copy_path(sn_dataset_builder *builder, const char *path);
+
+sn_status sn_read_csv_dataset(sn_dataset_builder *builder, const char *text, sn_error *error);
+sn_status sn_read_coco_dataset(sn_dataset_builder *builder, const char *text, sn_error *error);
+sn_status sn_read_yolo_yaml(sn_dataset_builder *builder, const char *path, const char *text,
+                            sn_error *error);
+/* Reads the label file of each image. `names` is the file that names the classes, or NULL. */
+sn_status sn_read_yolo_labels(sn_dataset_builder *builder, const char *names, bool has_keypoints,
+                              sn_error *error);
+
+/* Maps from text to an index. `sn_index_of` gives -1 for an unknown key. */
+bool sn_index_put(sn_map *map, sn_arena *arena, const char *key, int index);
+int sn_index_of(const sn_map *map, const char *key);
+
+#endif

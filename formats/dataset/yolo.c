@@ -1,0 +1,191 @@
+/* YOLO's label files: one for each picture, with a line for each object. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/dataset/dataset.h"
+#include "formats/labels/text.h"
+
+#define MOST_UNNAMED_CLASSES 100000
+/* Boxes do overhang a little. Past this they must be in pixels. */
+#define LARGEST_FRACTION 2.0
+/* For a picture that cannot be read. Its objects still count, as missed. */
+#define ASSUMED_SIDE 640
+
+typedef struct {
+    sn_dataset_builder *builder;
+    bool has_names, has_keypoints;
+    int highest_class;
+} yolo_reader;
+
+typedef struct {
+    int count;
+    double first[5];        /* the class, then a box's centre and size */
+    double low[2], high[2]; /* of the points, if the line is a polygon */
+} label_line;
+
+/* The last /images/ becomes /labels/. Without one, labels lie beside their pictures. */
+static const char *label_path(sn_arena *arena, const char *picture)
+{
+    static const char images[] = "images/";
+    const char *last = NULL, *extension = strrchr(sn_path_name(picture), '.');
+    for (const char *at = strstr(picture, images); at; at = strstr(at + 1, images))
+        if (at == picture || at[-1] == '/')
+            last = at;
+    const int stem = (int)(extension ? (size_t)(extension - picture) : strlen(picture));
+    const char *beside = sn_arena_format(arena, "%.*s.txt", stem, picture);
+    if (!last || !beside)
+        return beside;
+    const int before = (int)(last - picture);
+    const char *apart =
+        sn_arena_format(arena, "%.*slabels/%s", before, beside, beside + before + strlen(images));
+    return apart && sn_path_is_file(apart) ? apart : beside;
+}
+
+static sn_status parse_line(char *text, label_line *out, sn_error *error)
+{
+    *out = (label_line){ .low = { INFINITY, INFINITY }, .high = { -INFINITY, -INFINITY } };
+    /* A comma separates values where there are decimal points, and else stands for one. */
+    const char comma = strchr(text, '.') ? ' ' : '.';
+    for (char *at = strchr(text, ','); at; at = strchr(at + 1, ','))
+        *at = comma;
+    char *state = NULL;
+    for (char *word = strtok_r(text, " \t;", &state); word && *word != '#';
+         word = strtok_r(NULL, " \t;", &state)) {
+        char *rest;
+        const double value = strtod(word, &rest);
+        if (*rest != '\0' || !isfinite(value))
+            return sn_fail(error, SN_BAD_FILE, "\"%.40s\" is not a number", word);
+        if (out->count < 5)
+            out->first[out->count] = value;
+        if (out->count > 0) {
+            const int axis = (out->count - 1) % 2;
+            out->low[axis] = fmin(out->low[axis], value);
+            out->high[axis] = fmax(out->high[axis], value);
+        }
+        out->count++;
+    }
+    return SN_OK;
+}
+
+static sn_status read_box(const yolo_reader *r, const label_line *line, sn_rectangle *out,
+                          sn_error *error)
+{
+    /* A sixth number is a score, left by automatic labelling. */
+    const bool is_box =
+        line->count == 5 || line->count == 6 || (r->has_keypoints && line->count > 5);
+    const double *box = line->first + 1;
+    if (is_box)
+        *out = (sn_rectangle){ box[0] - box[2] / 2, box[1] - box[3] / 2, box[2], box[3] };
+    else if (line->count > 6 && line->count % 2 == 1)
+        *out = (sn_rectangle){ line->low[0], line->low[1], line->high[0] - line->low[0],
+                               line->high[1] - line->low[1] };
+    else
+        return sn_fail(error, SN_BAD_FILE,
+                       "%d numbers are neither \"class cx cy w h\" nor a polygon", line->count);
+    if (out->width < 0 || out->height < 0)
+        return sn_fail(error, SN_BAD_FILE, "the box has a negative size");
+    if (fmax(fabs(out->x) + out->width, fabs(out->y) + out->height) > LARGEST_FRACTION)
+        return sn_fail(error, SN_BAD_FILE,
+                       "coordinates must be fractions of the picture's size, from 0 to 1");
+    return SN_OK;
+}
+
+static sn_status read_line(yolo_reader *r, int image, char *text, sn_error *error)
+{
+    label_line line;
+    sn_true_box truth = { .image = image };
+    if (parse_line(text, &line, error) != SN_OK)
+        return error->status;
+    if (line.count == 0)
+        return SN_OK;
+    if (read_box(r, &line, &truth.box, error) != SN_OK)
+        return error->status;
+    const int class_count = r->has_names ? r->builder->dataset.class_count : MOST_UNNAMED_CLASSES;
+    const double class_number = line.first[0];
+    if (class_number < 0 || class_number >= class_count || class_number != floor(class_number))
+        return sn_fail(error, SN_BAD_FILE, "class %g is not among 0 to %d", class_number,
+                       class_count - 1);
+    truth.class_index = (int)class_number;
+    if (truth.class_index > r->highest_class)
+        r->highest_class = truth.class_index;
+
+    const sn_dataset_image *picture = &r->builder->images[image];
+    const double width = picture->width ? picture->width : ASSUMED_SIDE;
+    const double height = picture->height ? picture->height : ASSUMED_SIDE;
+    truth.box = (sn_rectangle){ truth.box.x * width, truth.box.y * height, truth.box.width * width,
+                                truth.box.height * height };
+    truth.area = truth.box.width * truth.box.height;
+    sn_dataset_add_box(r->builder, truth);
+    return SN_OK;
+}
+
+static sn_status read_label_file(yolo_reader *r, int image, const char *path, sn_error *error)
+{
+    char *text;
+    if (sn_read_text_file(path, &text, error) != SN_OK)
+        return sn_error_prefix(error, "%s", path);
+    sn_status status = SN_OK;
+    char *line = text;
+    for (int number = 1; *line && status == SN_OK; number++) {
+        char *end = line + strcspn(line, "\r\n");
+        char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
+        *end = '\0';
+        status = read_line(r, image, line, error);
+        if (status != SN_OK)
+            sn_error_prefix(error, "%s: line %d", path, number);
+        line = next;
+    }
+    free(text);
+    return status;
+}
+
+static void add_class(sn_dataset_builder *b, const char *name)
+{
+    name = name ? sn_arena_text(&b->arena, name, strlen(name))
+                : sn_arena_format(&b->arena, "%d", b->dataset.class_count);
+    sn_dataset_add_class(b, (sn_dataset_class){ .name = name });
+}
+
+static sn_status read_names(sn_dataset_builder *b, const char *path, sn_error *error)
+{
+    sn_labels *labels;
+    if (sn_labels_load(path, &labels, error) != SN_OK)
+        return error->status;
+    for (int i = 0; i < labels->count; i++)
+        add_class(b, labels->names[i]);
+    sn_labels_destroy(labels);
+    return SN_OK;
+}
+
+sn_status sn_read_yolo_labels(sn_dataset_builder *b, const char *names, bool has_keypoints,
+                              sn_error *error)
+{
+    b->dataset.format = SN_DATASET_YOLO;
+    b->dataset.has_boxes = true;
+    yolo_reader r = { b, names != NULL, has_keypoints, .highest_class = -1 };
+    sn_status status = names ? read_names(b, names, error) : SN_OK;
+    int unreadable = 0;
+    for (int i = 0; i < b->dataset.image_count && status == SN_OK; i++) {
+        sn_dataset_image *picture = &b->images[i];
+        const char *path = label_path(&b->arena, picture->path);
+        /* A picture without a label file shows nothing. */
+        if (!path || !sn_path_is_file(path))
+            continue;
+        sn_image_info info;
+        if (sn_image_probe(picture->path, &info, error) == SN_OK) {
+            picture->width = info.width;
+            picture->height = info.height;
+        }
+        unreadable += picture->width == 0;
+        status = read_label_file(&r, i, path, error);
+    }
+    for (int i = b->dataset.class_count; i <= r.highest_class; i++)
+        add_class(b, NULL);
+    if (unreadable > 0)
+        sn_dataset_warn(
+            b, sn_arena_format(&b->arena,
+                               "%d pictures cannot be read, so their boxes have no known size",
+                               unreadable));
+    return status;
+}

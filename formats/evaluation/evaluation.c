@@ -1,0 +1,202 @@
+/* Collecting a model's answers. */
+#include "formats/evaluation/evaluation.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/base/numbers.h"
+
+#define MOST_CLASSES (1 << 22)
+
+static sn_status check_dataset(const sn_dataset *dataset, sn_error *error)
+{
+    if (dataset->image_count == 0)
+        return sn_fail(error, SN_BAD_VALUE, "the dataset has no labelled pictures");
+    bool has_object = !dataset->has_boxes;
+    for (int64_t i = 0; i < dataset->box_count && !has_object; i++)
+        has_object = !dataset->boxes[i].is_crowd;
+    if (has_object)
+        return SN_OK;
+    return sn_fail(error, SN_BAD_VALUE, "none of the dataset's %d pictures has a labelled box%s",
+                   dataset->image_count,
+                   dataset->format == SN_DATASET_YOLO ? "; images/NAME.jpg needs a labels/NAME.txt"
+                                                      : "");
+}
+
+sn_status sn_evaluation_create(const sn_dataset *dataset, sn_evaluation **out, sn_error *error)
+{
+    *out = NULL;
+    if (check_dataset(dataset, error) != SN_OK)
+        return error->status;
+    sn_evaluation *e = sn_alloc_zeroed(NULL, sizeof *e);
+    if (!e)
+        return sn_fail_no_memory(error);
+    e->dataset = dataset;
+    e->fewest_classes = INT_MAX;
+    e->is_answered = sn_arena_array(&e->arena, dataset->image_count, sizeof *e->is_answered);
+    e->class_answers = sn_arena_array(&e->arena, dataset->image_count, sizeof *e->class_answers);
+    e->truth_class = sn_arena_array(&e->arena, dataset->class_count, sizeof *e->truth_class);
+    if (e->arena.failed) {
+        sn_evaluation_destroy(e);
+        return sn_fail_no_memory(error);
+    }
+    for (int i = 0; i < dataset->class_count; i++)
+        e->truth_class[i] = i;
+    for (int i = 0; i < dataset->image_count; i++)
+        for (int rank = 0; rank < SN_TOP_COUNT; rank++)
+            e->class_answers[i].top[rank] = SN_NO_CLASS;
+    *out = e;
+    return SN_OK;
+}
+
+void sn_evaluation_destroy(sn_evaluation *e)
+{
+    if (!e)
+        return;
+    sn_class_metrics_destroy(e->class_metrics);
+    sn_box_metrics_destroy(e->box_metrics);
+    sn_arena_clear(&e->arena);
+    sn_free(NULL, e, sizeof *e);
+}
+
+void sn_evaluation_warn(sn_evaluation *e, const char *warning)
+{
+    const char **warnings = sn_arena_grow(&e->arena, e->warnings, e->warning_count, sizeof warning);
+    if (warnings && warning) {
+        e->warnings = warnings;
+        warnings[e->warning_count++] = warning;
+    }
+}
+
+const char *sn_evaluation_warning(const sn_evaluation *e, int index)
+{
+    return index < e->warning_count ? e->warnings[index] : NULL;
+}
+
+sn_status sn_evaluation_set_labels(sn_evaluation *e, const sn_labels *labels, int class_count,
+                                   sn_error *error)
+{
+    /* Nothing is known yet, so the answers will have to tell. */
+    if (labels->count == 0 && class_count == 0)
+        return SN_OK;
+    e->labels = labels;
+    e->model_class_count = (int)sn_max(labels->count, class_count);
+    e->knows_all_classes = true;
+    return sn_match_classes(e, error);
+}
+
+static sn_status note_class(sn_evaluation *e, int index, const char *label, sn_error *error)
+{
+    if (index < 0 || index >= MOST_CLASSES)
+        return sn_fail(error, SN_BAD_FILE, "%d is not a class number", index);
+    if (e->labels) {
+        e->model_class_count = (int)sn_max(e->model_class_count, index + 1);
+        return SN_OK;
+    }
+    for (; e->model_class_count <= index; e->model_class_count++) {
+        const char **names = sn_arena_grow(&e->arena, e->names, e->model_class_count, sizeof label);
+        if (!names)
+            return sn_fail_no_memory(error);
+        e->names = names;
+        names[e->model_class_count] = NULL;
+    }
+    if (!label || e->names[index])
+        return SN_OK;
+    /* A class without a name is labelled with its number. */
+    char *rest;
+    if (strtol(label, &rest, 10) != index || *rest != '\0')
+        e->names[index] = sn_arena_text(&e->arena, label, strlen(label));
+    return SN_OK;
+}
+
+sn_status sn_evaluation_add_box(sn_evaluation *e, sn_found_box box, sn_error *error)
+{
+    sn_found_box *found = sn_arena_grow(&e->arena, e->found, e->found_count, sizeof box);
+    if (!found)
+        return sn_fail_no_memory(error);
+    e->found = found;
+    found[e->found_count++] = box;
+    return SN_OK;
+}
+
+static sn_status add_detections(sn_evaluation *e, int image, const sn_result *result,
+                                sn_error *error)
+{
+    const sn_dataset_image *picture = &e->dataset->images[image];
+    if (picture->width && picture->height && result->width)
+        e->resized_count += picture->width != result->width || picture->height != result->height;
+    sn_status status = SN_OK;
+    for (int i = 0; i < result->detection_count && status == SN_OK; i++) {
+        const sn_detection *d = &result->detections[i];
+        const sn_rectangle box = { d->box[0], d->box[1], (double)d->box[2] - d->box[0],
+                                   (double)d->box[3] - d->box[1] };
+        status = note_class(e, d->index, d->label, error);
+        if (status == SN_OK)
+            status =
+                sn_evaluation_add_box(e, (sn_found_box){ image, d->index, box, d->score }, error);
+    }
+    return status;
+}
+
+static sn_status add_classes(sn_evaluation *e, int image, const sn_result *result, sn_error *error)
+{
+    sn_class_answer *answer = &e->class_answers[image];
+    e->fewest_classes = (int)sn_min(e->fewest_classes, result->class_count);
+    for (int rank = 0; rank < sn_min(result->class_count, SN_TOP_COUNT); rank++) {
+        const sn_class *entry = &result->classes[rank];
+        if (note_class(e, entry->index, entry->label, error) != SN_OK)
+            return error->status;
+        answer->top[rank] = entry->index;
+        answer->score = result->classes[0].score;
+    }
+    return SN_OK;
+}
+
+static bool is_finite(const sn_result *result)
+{
+    double sum = 0;
+    for (int i = 0; i < result->class_count; i++)
+        sum += result->classes[i].score;
+    for (int i = 0; i < result->detection_count; i++) {
+        const sn_detection *d = &result->detections[i];
+        sum += (double)d->score + d->box[0] + d->box[1] + d->box[2] + d->box[3];
+    }
+    return isfinite(sum);
+}
+
+sn_status sn_evaluation_add(sn_evaluation *e, int image, const sn_result *result, sn_error *error)
+{
+    const sn_dataset *dataset = e->dataset;
+    if (image < 0 || image >= dataset->image_count)
+        return sn_fail(error, SN_BAD_ARGUMENT, "the dataset has no image %d", image);
+    if (dataset->has_boxes ? !sn_task_finds_objects(result->task)
+                           : result->task != SN_TASK_CLASSIFY)
+        return sn_fail(error, SN_BAD_ARGUMENT, "the dataset holds %s, but the task is %s",
+                       dataset->has_boxes ? "boxes" : "classes", sn_task_name(result->task));
+    if (e->is_answered[image])
+        return sn_fail(error, SN_BAD_FILE, "there are two results for %s",
+                       dataset->images[image].path);
+    if (!is_finite(result))
+        return sn_fail(error, SN_BAD_VALUE, "the result for %s holds NaN or an infinity",
+                       dataset->images[image].path);
+    e->is_answered[image] = true;
+    e->answered_count++;
+    return dataset->has_boxes ? add_detections(e, image, result, error)
+                              : add_classes(e, image, result, error);
+}
+
+static int by_falling_weight(const void *left, const void *right)
+{
+    const sn_ranked *a = left, *b = right;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return a->index - b->index;
+}
+
+void sn_rank(sn_ranked *items, int count)
+{
+    qsort(items, (size_t)count, sizeof *items, by_falling_weight);
+}

@@ -1,0 +1,203 @@
+/* Pairing a model's classes with a dataset's. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "formats/dataset/dataset.h"
+#include "formats/evaluation/evaluation.h"
+
+#define NAMES_SHOWN 3
+
+const char *sn_model_class_name(const sn_evaluation *e, int index)
+{
+    if (e->labels)
+        return sn_labels_name(e->labels, index);
+    return index < e->model_class_count ? e->names[index] : NULL;
+}
+
+/* "Traffic_Light" and "traffic light" give the same text. */
+static const char *fold(sn_arena *arena, const char *name, size_t length)
+{
+    char *folded = sn_arena_text(arena, name, length), *end = folded;
+    for (size_t i = 0; folded && i < length; i++)
+        if (!strchr(" _-", name[i]))
+            *end++ = (char)tolower((unsigned char)name[i]);
+    if (folded)
+        *end = '\0';
+    return folded;
+}
+
+static void put_first(sn_map *map, sn_arena *arena, const char *key, int index)
+{
+    if (key && sn_index_of(map, key) < 0)
+        sn_index_put(map, arena, key, index);
+}
+
+/* From the strictest to the loosest. */
+enum { EXACT, FOLDED, FIRST_SYNONYM, SPELLINGS };
+
+static const char *spell(sn_arena *arena, const char *name, int spelling)
+{
+    if (spelling == EXACT)
+        return name;
+    return fold(arena, name, spelling == FOLDED ? strlen(name) : strcspn(name, ","));
+}
+
+static int match_by_name(sn_evaluation *e)
+{
+    sn_map maps[SPELLINGS] = { 0 };
+    for (int i = 0; i < e->model_class_count; i++) {
+        const char *name = sn_model_class_name(e, i);
+        for (int spelling = 0; name && spelling < SPELLINGS; spelling++)
+            put_first(&maps[spelling], &e->arena, spell(&e->arena, name, spelling), i);
+        if (e->labels)
+            put_first(&maps[EXACT], &e->arena, sn_labels_synset(e->labels, i), i);
+    }
+    int matched = 0;
+    for (int i = 0; i < e->dataset->class_count; i++) {
+        const char *name = e->dataset->classes[i].name;
+        e->model_class[i] = -1;
+        for (int spelling = 0; e->model_class[i] < 0 && spelling < SPELLINGS; spelling++)
+            e->model_class[i] = sn_index_of(&maps[spelling], spell(&e->arena, name, spelling));
+        matched += e->model_class[i] >= 0;
+    }
+    return matched;
+}
+
+static bool is_number(const char *text)
+{
+    const size_t digits = strspn(text, "0123456789");
+    return digits > 0 && digits < 8 && text[digits] == '\0';
+}
+
+static int match_by_number(sn_evaluation *e)
+{
+    const sn_dataset *dataset = e->dataset;
+    for (int i = 0; i < dataset->class_count; i++)
+        if (!is_number(dataset->classes[i].name))
+            return 0;
+    int matched = 0;
+    for (int i = 0; i < dataset->class_count; i++) {
+        const int number = (int)strtol(dataset->classes[i].name, NULL, 10);
+        e->model_class[i] = number < e->model_class_count || !e->knows_all_classes ? number : -1;
+        matched += e->model_class[i] >= 0;
+    }
+    return matched;
+}
+
+static bool model_has_names(const sn_evaluation *e)
+{
+    for (int i = 0; i < e->model_class_count; i++)
+        if (sn_model_class_name(e, i))
+            return true;
+    return false;
+}
+
+static int match_by_order(sn_evaluation *e)
+{
+    const int count = e->dataset->class_count;
+    const bool fits =
+        e->knows_all_classes ? e->model_class_count == count : e->model_class_count <= count;
+    if (model_has_names(e) || !(fits || e->dataset->format == SN_DATASET_YOLO))
+        return 0;
+    for (int i = 0; i < count; i++)
+        e->model_class[i] = i;
+    if (e->dataset->format != SN_DATASET_YOLO)
+        sn_evaluation_warn(e, "the model has no class names, so its classes are taken to be the "
+                              "dataset's in sorted order; --labels names them");
+    return count;
+}
+
+static const char *append_name(sn_arena *arena, const char *list, const char *name, int position)
+{
+    if (!list || position > NAMES_SHOWN)
+        return list;
+    if (position == NAMES_SHOWN)
+        return sn_arena_format(arena, "%s, ...", list);
+    return sn_arena_format(arena, "%s%s\"%.100s\"", list, position > 0 ? ", " : "", name);
+}
+
+static sn_status fail_to_match(sn_evaluation *e, sn_error *error)
+{
+    const char *theirs = "", *ours = "";
+    for (int i = 0; i < e->dataset->class_count; i++)
+        theirs = append_name(&e->arena, theirs, e->dataset->classes[i].name, i);
+    for (int i = 0, shown = 0; i < e->model_class_count; i++)
+        if (sn_model_class_name(e, i))
+            ours = append_name(&e->arena, ours, sn_model_class_name(e, i), shown++);
+    if (!theirs || !ours)
+        return sn_fail_no_memory(error);
+    return sn_fail(error, SN_BAD_VALUE,
+                   "none of the dataset's %d classes (%s) is among the model's %d (%s); name the "
+                   "model's classes as the dataset does, with --labels FILE",
+                   e->dataset->class_count, theirs, e->model_class_count,
+                   *ours ? ours : "no names");
+}
+
+static void warn_of_unmatched(sn_evaluation *e)
+{
+    const sn_dataset *dataset = e->dataset;
+    bool *occurs = sn_arena_array(&e->arena, dataset->class_count, sizeof *occurs);
+    for (int64_t i = 0;
+         occurs && i < (dataset->has_boxes ? dataset->box_count : dataset->image_count); i++)
+        occurs[dataset->has_boxes ? dataset->boxes[i].class_index
+                                  : dataset->images[i].class_index] = true;
+    const char *names = "";
+    int count = 0;
+    for (int i = 0; occurs && i < dataset->class_count; i++)
+        if (e->model_class[i] < 0 && occurs[i])
+            names = append_name(&e->arena, names, dataset->classes[i].name, count++);
+    if (count > 0 && names)
+        sn_evaluation_warn(e, sn_arena_format(&e->arena,
+                                              "the model lacks %d of the dataset's classes, "
+                                              "which count as missed: %s",
+                                              count, names));
+}
+
+/* Two spellings of one class, such as "Cat" and "cat" in a CSV, are merged. */
+static void merge_spellings(sn_evaluation *e)
+{
+    sn_map first = { 0 };
+    for (int i = 0; i < e->dataset->class_count; i++) {
+        const int *key = &e->model_class[i];
+        const int *earlier = *key >= 0 ? sn_map_get(&first, key, sizeof *key) : NULL;
+        e->truth_class[i] = earlier ? *earlier : i;
+        if (!earlier)
+            sn_map_put(&first, &e->arena, key, sizeof *key, &e->truth_class[i]);
+    }
+}
+
+sn_status sn_match_classes(sn_evaluation *e, sn_error *error)
+{
+    e->model_class = sn_arena_array(&e->arena, e->dataset->class_count, sizeof(int));
+    if (!e->model_class)
+        return sn_fail_no_memory(error);
+    const bool has_match = match_by_name(e) > 0 || match_by_number(e) > 0 || match_by_order(e) > 0;
+    if (!has_match && !e->arena.failed)
+        return fail_to_match(e, error);
+    merge_spellings(e);
+    if (e->labels)
+        warn_of_unmatched(e);
+    return e->arena.failed ? sn_fail_no_memory(error) : SN_OK;
+}
+
+int *sn_map_model_classes(sn_evaluation *e)
+{
+    int *classes = sn_arena_array(&e->arena, e->model_class_count, sizeof *classes);
+    if (!classes)
+        return NULL;
+    sn_map by_name = { 0 };
+    for (int i = 0; i < e->model_class_count; i++)
+        classes[i] = -1;
+    for (int i = 0; i < e->dataset->class_count; i++) {
+        if (e->model_class[i] >= 0 && e->model_class[i] < e->model_class_count)
+            classes[e->model_class[i]] = e->truth_class[i];
+        put_first(&by_name, &e->arena, e->dataset->classes[i].name, e->truth_class[i]);
+    }
+    /* A model may have two classes of one name, as ImageNet has two cranes. */
+    for (int i = 0; i < e->model_class_count; i++)
+        if (classes[i] < 0)
+            classes[i] = sn_index_of(&by_name, sn_model_class_name(e, i));
+    return classes;
+}
