@@ -1,9 +1,15 @@
 # The program includes the library's public headers only.
 cli_sources = files(
   'command.c',
+  'common/engine.c',
+  'common/feed.c',
+  'common/feed_shapes.c',
+  'common/feed_values.c',
   'common/files.c',
   'common/print.c',
+  'common/sources.c',
   'common/suggest.c',
+  'common/walk.c',
   'options/help.c',
   'options/options.c',
   'options/table.c',
@@ -14,5 +20,12 @@ cli_dependencies = [sennet_dep]
 cli_sources += files('commands/nms.c', 'nms/answer.c', 'nms/problem.c')
 cli_dependencies += dependency('jansson')
 
-cli_sources += files('commands/check.c', 'commands/ops.c')
+cli_sources += files(
+  'commands/bench.c',
+  'commands/check.c',
+  'commands/diff.c',
+  'commands/eval.c',
+  'commands/info.c',
+  'commands/ops.c',
+)
 subdir('gates')

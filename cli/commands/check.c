@@ -56,12 +56,8 @@ static exit_status check_all(const cli_options *options, sn_report *report)
         .atol = options_has(options, "atol") ? &atol : NULL,
         .ignored = ignored,
         .ignored_count = ignored_count,
-        .load.try_newer_opset = options_has(options, "try-newer-opset"),
-        .worker = { .backend = (sn_backend)options_choice(options, "backend", SN_BACKEND_AUTO),
-                    .isa = options_text(options, "isa", NULL),
-                    .threads = options_int(options, "threads", 0),
-                    .seed = options_uint64(options, "seed", 0),
-                    .no_noise = options_has(options, "no-noise") },
+        .load = engine_load_options(options),
+        .worker = engine_worker_options(options),
     };
     for (int i = 0; i < options->operand_count; i++)
         check_path(options, &wanted, options->operands[i], report);

@@ -149,7 +149,7 @@ const option_spec option_table[] = {
       "resume, and try again the inputs that failed" },
     { "shard", 0, VALUE_TEXT, "K/N", RUN, GROUP_MANY_INPUTS,
       "do only part K of N, counted from 0" },
-    { "workers", 0, VALUE_COUNT, "N", RUN, GROUP_MANY_INPUTS,
+    { "workers", 0, VALUE_COUNT, "N", RUN | EVAL, GROUP_MANY_INPUTS,
       "images in progress at once; they divide --threads (default: one for each thread)" },
     { "fast-decode", 0, VALUE_NONE, NULL, RUN, GROUP_MANY_INPUTS,
       "decode large JPEGs at reduced scale; scores change slightly" },
@@ -205,15 +205,15 @@ const option_spec option_table[] = {
       "classify only the detections of these classes" },
 
     /* ---- Tensors in ---- */
-    { "input", 'i', VALUE_FILE, "[NAME=]FILE", WITH_TENSORS, GROUP_TENSORS,
+    { "input", 'i', VALUE_FILE, "[NAME=]FILE", WITH_TENSORS | EVAL, GROUP_TENSORS,
       "an image, .npy, .npz, .pb or plain numbers; without a name it fills the next input; "
       "repeatable" },
     { "dim", 0, VALUE_TEXT, "NAME=N", WITH_TENSORS, GROUP_TENSORS,
       "fix a named dynamic size; repeatable" },
     { "shape", 0, VALUE_TEXT, "NAME=1,3,640,640", WITH_TENSORS, GROUP_TENSORS,
       "fix the shape of an input; repeatable" },
-    { "batch", 0, VALUE_COUNT, "N", WITH_TENSORS | EVAL, GROUP_TENSORS, "the batch size" },
-    { "fill", 0, VALUE_CHOICE, "zeros|ones|random", WITH_TENSORS, GROUP_TENSORS,
+    { "batch", 0, VALUE_COUNT, "N", WITH_TENSORS, GROUP_TENSORS, "the batch size" },
+    { "fill", 0, VALUE_CHOICE, "zeros|ones|random", WITH_TENSORS | EVAL, GROUP_TENSORS,
       "feed the inputs that were not given" },
 
     /* ---- Engine ---- */

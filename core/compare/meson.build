@@ -1,3 +1,4 @@
 library_sources += files(
+  'results.c',
   'tensors.c',
 )

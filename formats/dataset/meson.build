@@ -1,0 +1,10 @@
+library_sources += files(
+  'coco.c',
+  'coco_json.c',
+  'csv.c',
+  'dataset.c',
+  'locate.c',
+  'table.c',
+  'yolo.c',
+  'yolo_yaml.c',
+)
