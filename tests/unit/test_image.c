@@ -2,6 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/base/memory.h"
+#include "core/sennet_nms.h"
 #include "core/vision/image/resize.h"
 #include "tests/unit/harness.h"
 
@@ -202,6 +204,70 @@ static void what_does_not_fit_is_refused(sn_test *t)
     sn_tensor_destroy(tensor);
 }
 
+typedef struct {
+    int allowed, held;
+} ration;
+
+static void *take_from_ration(void *context, size_t size, size_t alignment)
+{
+    (void)alignment;
+    ration *blocks = context;
+    if (blocks->allowed-- <= 0)
+        return NULL;
+    blocks->held++;
+    return sn_alloc(NULL, size);
+}
+
+static void return_to_ration(void *context, void *memory, size_t size)
+{
+    ((ration *)context)->held--;
+    sn_free(NULL, memory, size);
+}
+
+static sn_status prepare_and_suppress(const sn_allocator *allocator, const sn_pixels *source,
+                                      sn_tensor *tensor)
+{
+    sn_error error;
+    sn_image *image = NULL;
+    sn_status status = sn_image_create(allocator, &image, &error);
+    if (status == SN_OK)
+        status = sn_image_assign(image, source, SN_PIXELS_RGB, &error);
+    if (status == SN_OK)
+        status = sn_image_orient(image, 6, &error);
+    if (status == SN_OK) {
+        const sn_pixels upright = sn_image_pixels(image);
+        const sn_preprocess rules = { .filter = SN_FILTER_BICUBIC };
+        status = sn_pixels_to_tensor(allocator, &upright, &rules, tensor, 0, NULL, &error);
+    }
+    sn_image_destroy(image);
+    if (status != SN_OK)
+        return status;
+
+    /* Any numbers will do for boxes. */
+    const float *values = sn_tensor_data(tensor);
+    int32_t indices[1000];
+    return sn_nms(&(sn_nms_input){ .count = 1000, .boxes = values, .scores = values },
+                  &(sn_nms_options){ .soft_sigma = 1, .allocator = allocator },
+                  &(sn_nms_result){ .indices = indices }, &error);
+}
+
+static void memory_may_run_out_at_any_point(sn_test *t)
+{
+    storage memory;
+    const sn_pixels source = random_pixels(t, &memory, SN_PIXELS_RGBA);
+    sn_tensor *tensor = batch_of_two(SN_FLOAT32, &(sn_preprocess){ 0 }, 3000, 2);
+    sn_status status = SN_NO_MEMORY;
+    int allowed = 0;
+    for (; status == SN_NO_MEMORY; allowed++) {
+        ration blocks = { allowed, 0 };
+        const sn_allocator allocator = { take_from_ration, return_to_ration, &blocks };
+        status = prepare_and_suppress(&allocator, &source, tensor);
+        SN_EXPECT(t, blocks.held == 0 && (status == SN_OK) == (blocks.allowed >= 0));
+    }
+    SN_EXPECT(t, status == SN_OK && allowed > 5);
+    sn_tensor_destroy(tensor);
+}
+
 int main(void)
 {
     static const sn_test_case cases[] = {
@@ -211,6 +277,7 @@ int main(void)
         SN_TEST_CASE(pixels_survive_a_trip_through_any_tensor),
         SN_TEST_CASE(float_pixels_are_padded_rounded_and_saturated),
         SN_TEST_CASE(what_does_not_fit_is_refused),
+        SN_TEST_CASE(memory_may_run_out_at_any_point),
     };
     return sn_test_main(cases, SN_COUNT_OF(cases));
 }
