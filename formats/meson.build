@@ -16,7 +16,6 @@ subdir('load')
 subdir('onnx')
 subdir('barracuda')
 public_headers += files('sennet_policy.h')
-subdir('policy')
 subdir('tensor')
 
 public_headers += files('sennet_results.h')

@@ -5,7 +5,6 @@ library_sources += files(
   'frames.c',
   'identify.c',
   'jpeg.c',
-  'operator.c',
   'png.c',
   'pnm.c',
   'read.c',

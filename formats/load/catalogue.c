@@ -4,7 +4,7 @@
 
 #include "core/base/numbers.h"
 #include "core/ops/registry.h"
-#include "formats/image/operator.h"
+#include "formats/load/image_decoder.h"
 #include "formats/sennet_load.h"
 
 /* Never a node: the importer makes a value of it. */

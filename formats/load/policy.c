@@ -114,8 +114,8 @@ bool sn_policy_term_at(const sn_model *model, int index, sn_policy_term *out)
         *out = (sn_policy_term){
             .name = known->name,
             .value = known->kind == CONSTANT ? find_constant(model, known->name) : NULL,
-            .meaning = holds_log_probabilities(model, known->name) ? log_probabilities
-                                                                   : known->meaning,
+            .meaning =
+                holds_log_probabilities(model, known->name) ? log_probabilities : known->meaning,
         };
         return sn_model_is_policy(model);
     }

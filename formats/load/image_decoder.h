@@ -1,6 +1,6 @@
 /* ONNX's ImageDecoder. It lives here so that the engine needs no image library. */
-#ifndef SN_IMAGE_OPERATOR_H
-#define SN_IMAGE_OPERATOR_H
+#ifndef SN_LOAD_IMAGE_DECODER_H
+#define SN_LOAD_IMAGE_DECODER_H
 
 #include "core/graph/op.h"
 

@@ -1,4 +1,4 @@
-#include "formats/image/operator.h"
+#include "formats/load/image_decoder.h"
 
 #include "core/base/numbers.h"
 #include "formats/sennet_codec.h"

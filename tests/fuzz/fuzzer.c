@@ -1,0 +1,15 @@
+/* libFuzzer's entry. SENNET_FUZZ_TARGET names the target. */
+#include <stdlib.h>
+
+#include "tests/fuzz/targets.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    static fuzz_target *target;
+    if (!target)
+        target = fuzz_find_target(getenv("SENNET_FUZZ_TARGET"));
+    target(bytes, size);
+    return 0;
+}

@@ -1,0 +1,52 @@
+"""The fuzz targets without libFuzzer: on their seeds, on seeded damage, and on past findings."""
+
+import random
+
+import pytest
+from support import paths
+from support.program import Program
+from support.seeds import SEEDS, write_files
+
+REGRESSIONS = paths.ROOT / "tests" / "fuzz" / "regressions"
+DAMAGED_FILES = 150
+
+
+def replay(target, files):
+    """The names of the files that were refused. A crash, a hang or a leak fails the test."""
+    lines = Program(paths.BUILD / "tests/fuzz/replay")(target, *files, cwd=paths.ROOT).stdout
+    fates = dict(line.rsplit(" ", 1) for line in lines.splitlines())
+    assert len(fates) == len(files)
+    return [file.name for file in files if fates[str(file)] == "refused"]
+
+
+def damaged(content, generator):
+    content = bytearray(content)
+    for _ in range(generator.randint(1, 3)):
+        content[generator.randrange(len(content))] = generator.choice([0, 1, 2, 9, 127, 128, 255])
+    return content[: generator.randint(1, len(content))] if generator.random() < 0.2 else content
+
+
+@pytest.mark.parametrize("target", SEEDS)
+def test_seeds_are_sound(tmp_path, target):
+    assert replay(target, write_files(tmp_path, SEEDS[target]())) == []
+
+
+@pytest.mark.parametrize("target", SEEDS)
+def test_damaged_seeds_do_no_harm(tmp_path, target):
+    generator, seeds = random.Random(target), list(SEEDS[target]().values())
+    files = {str(i): damaged(seeds[i % len(seeds)], generator) for i in range(DAMAGED_FILES)}
+    assert replay(target, write_files(tmp_path, files))
+
+
+@pytest.mark.parametrize("folder", sorted(REGRESSIONS.glob("*")), ids=lambda folder: folder.name)
+def test_past_findings_do_no_harm(folder):
+    replay(folder.name, sorted(folder.iterdir()))
+
+
+MODELS = {**SEEDS["run"](), "barracuda": SEEDS["barracuda"]()["conv"]}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_allocation_may_fail(tmp_path, name):
+    [model] = write_files(tmp_path, {name: MODELS[name]})
+    assert int(Program(paths.BUILD / "tests/fuzz/starve")(model).stdout.split()[0]) > 5
