@@ -22,4 +22,11 @@ void sn_dot_rows(sn_rows a, sn_rows b, int64_t depth, double *products);
 void sn_read_transposed(const sn_tensor *tensor, int64_t first, int64_t pitch, int64_t rows,
                         int64_t columns, double *transposed);
 
+/* The operations in `count` sums of `depth` products; 0 where there are too many to count. */
+static inline int64_t sn_product_flops(int64_t count, int64_t depth)
+{
+    int64_t flops = 0;
+    return sn_checked_multiply(2 * count, depth, &flops) ? flops : 0;
+}
+
 #endif

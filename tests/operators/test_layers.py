@@ -94,6 +94,7 @@ NORMS = [
 
 REGIONS = reals([[1, 2, 13, 15], [-4, -3, 6, 30], [5, 5, 5.5, 5.2], [0, 0, 14, 12]])
 SAMPLERS = [
+    Layer("GridSample", VOLUME, floats(2, 7, 8, 9, 3)),
     *(
         Layer("Resize", IMAGE, None, *target, mode=mode, coordinate_transformation_mode=transform)
         for mode, transform, target in itertools.product(
@@ -186,6 +187,7 @@ def recurrent(operator, directions, **attributes):
 
 
 RECURRENT = [
+    Layer("LSTM", floats(4, 1, 5), floats(1, 148, 5), floats(1, 148, 37) / 6, hidden_size=37),
     *(recurrent(operator, 2, direction="bidirectional") for operator in ("RNN", "GRU", "LSTM")),
     recurrent("GRU", 1, direction="reverse", linear_before_reset=1, clip=0.8),
     recurrent("LSTM", 1, input_forget=1, clip=1.5),
@@ -224,6 +226,14 @@ def test_einsum_matches_numpy(sennet, tmp_path, equation, shapes):
     operands = [floats(*shape) for shape in shapes]
     want = np.einsum(equation, *operands)
     Layer("Einsum", *operands, equation=equation).check(sennet, tmp_path, want)
+
+
+def test_float64_rnn_keeps_its_precision(sennet, tmp_path):
+    x, w, r = (RANDOM.standard_normal(shape) for shape in [(2, 1, 3), (1, 4, 3), (1, 4, 4)])
+    first = np.tanh(x[0] @ w[0].T)
+    second = np.tanh(x[1] @ w[0].T + first @ r[0].T)
+    want = np.stack([first, second])[:, None]
+    Layer("RNN", x, w, r, hidden_size=4).check(sennet, tmp_path, want, tolerance=1e-12)
 
 
 def test_deform_conv_with_whole_offsets_is_a_shifted_convolution(sennet, tmp_path):

@@ -149,10 +149,7 @@ static sn_status mat_mul_run(sn_call *call)
 
 static int64_t mat_mul_flops(const sn_call *call)
 {
-    int64_t flops = 0;
-    const bool fits =
-        sn_checked_multiply(2 * sn_count(call->out[0]), sn_dim(call->in[0], -1), &flops);
-    return fits ? flops : 0;
+    return sn_product_flops(sn_count(call->out[0]), sn_dim(call->in[0], -1));
 }
 
 const sn_op sn_op_mat_mul = {

@@ -92,12 +92,43 @@ static double activate_gate(const sn_cell *cell, int which, double x)
     return activate(cell, which, fabs(x) > clip ? copysign(clip, x) : x);
 }
 
+/* A step cannot start before the last has ended, so this product is most of a layer's time. Its
+ * partial sums are independent, which lets the compiler keep them in vectors. */
+static double dot_floats(const float *a, const float *b, int64_t count)
+{
+    enum { LANES = 8 };
+    float even[LANES] = { 0 }, odd[LANES] = { 0 };
+    int64_t i = 0;
+    for (; i + LANES + LANES <= count; i += LANES + LANES) {
+#pragma GCC unroll 8
+        for (int lane = 0; lane < LANES; lane++) {
+            even[lane] += a[i + lane] * b[i + lane];
+            odd[lane] += a[i + LANES + lane] * b[i + LANES + lane];
+        }
+    }
+    float sum = 0;
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+#pragma GCC unroll 8
+    for (int lane = 0; lane < LANES; lane++)
+        sum += even[lane] + odd[lane];
+    return sum;
+}
+
 /* Sets some gates to R times `state`, plus their bias. */
 static void recur(const sn_cell *cell, const double *state, int first_gate, int gate_count)
 {
     const int64_t first = first_gate * cell->size, count = gate_count * cell->size;
-    sn_dot_rows((sn_rows){ state, 1 }, (sn_rows){ cell->recurrence + first * cell->size, count },
-                cell->size, cell->gates + first);
+    const void *rows = sn_element(&cell->recurrence, first * cell->size);
+    if (cell->recurrence.type == SN_FLOAT64) {
+        sn_dot_rows((sn_rows){ state, 1 }, (sn_rows){ rows, count }, cell->size,
+                    cell->gates + first);
+    } else {
+        sn_convert_elements(SN_FLOAT32, cell->narrow_state, SN_FLOAT64, state, cell->size);
+        for (int64_t i = 0; i < count; i++)
+            cell->gates[first + i] =
+                dot_floats(cell->narrow_state, (const float *)rows + i * cell->size, cell->size);
+    }
     for (int64_t i = first; i < first + count; i++)
         cell->gates[i] += cell->recurrence_bias[i];
 }

@@ -1,10 +1,22 @@
-/* One step of RNN, GRU or LSTM. driver.c runs them along the sequences. */
+/* One step of RNN, GRU or LSTM. walk.c runs them along the sequences. */
 #ifndef SN_OPS_RECURRENT_CELL_H
 #define SN_OPS_RECURRENT_CELL_H
 
 #include "core/graph/op.h"
 
 enum { SN_MOST_ACTIVATIONS = 3 };
+enum { SN_FORWARD, SN_REVERSE, SN_BIDIRECTIONAL };
+enum {
+    SN_RNN_X,
+    SN_RNN_W,
+    SN_RNN_R,
+    SN_RNN_B,
+    SN_RNN_LENGTHS,
+    SN_RNN_HIDDEN,
+    SN_RNN_MEMORY,
+    SN_RNN_P,
+    SN_RNN_INPUT_COUNT
+};
 
 typedef struct {
     int direction;
@@ -25,8 +37,9 @@ typedef struct {
     const sn_recurrent_params *op;
     int64_t size;
     sn_activation activations[SN_MOST_ACTIVATIONS];
-    const double *recurrence, *recurrence_bias; /* R, and the second half of B */
-    const double *peepholes;
+    sn_tensor recurrence; /* this direction's R, in float32 or float64 */
+    const double *recurrence_bias, *peepholes;
+    float *narrow_state;
     double *gates, *spare; /* room for all gates, and for one */
 } sn_cell;
 
@@ -41,5 +54,21 @@ extern const sn_cell_kind sn_rnn_cell, sn_gru_cell, sn_lstm_cell;
 
 /* Fills in the activations of each direction's cell. */
 sn_status sn_cells_choose_activations(const sn_call *call, int direction_count, sn_cell *cells);
+
+typedef struct {
+    bool is_batch_first;
+    int64_t steps, batch, directions, size;
+    int64_t width; /* of all gates together */
+} sn_recurrent_shape;
+
+/* X and R must have rank 3. */
+sn_recurrent_shape sn_recurrent_shape_of(const sn_call *call);
+
+/* A walk is what remains of a layer once the inputs of all steps have been projected at once. It
+ * takes all the layer's inputs, checked and in one type, but X holds W x plus its bias for each
+ * direction, and W is left out. */
+sn_status sn_walk_sequences_infer(sn_call *call);
+sn_status sn_walk_sequences(sn_call *call);
+int64_t sn_walk_sequences_flops(const sn_call *call);
 
 #endif

@@ -1,4 +1,5 @@
 library_sources += files(
   'cell.c',
-  'driver.c',
+  'recurrent.c',
+  'walk.c',
 )

@@ -8,7 +8,7 @@
 
 enum { MODE_LINEAR, MODE_NEAREST, MODE_CUBIC, MODE_BILINEAR, MODE_BICUBIC };
 enum { PADDING_ZEROS, PADDING_BORDER, PADDING_REFLECTION };
-enum { MOST_TAPS = 4 };
+enum { MOST_TAPS = 4, BLOCK_TAPS = 1024 };
 
 /* Further out than any image, and well within int64_t. */
 #define FAR_AWAY 0x1p50
@@ -105,34 +105,61 @@ static int64_t point_taps(const grid_params *op, const sn_tensor *x, const doubl
     return count;
 }
 
-static sn_status grid_sample_run(sn_call *call)
+/* Points are located a block at a time, so that one channel's plane is read for all of them. */
+typedef struct {
+    int64_t most_taps, first, count;
+    tap *taps; /* [count][most_taps] */
+    int64_t tap_counts[SN_BLOCK];
+} point_block;
+
+static void sample_block(sn_call *call, const point_block *block, const double *image,
+                         int64_t entry)
 {
     const sn_tensor *x = call->in[0];
     sn_tensor *y = call->out[0];
-    const int64_t channels = x->dims[1], plane_size = sn_count_between(x, 2, x->rank);
-    const int64_t points = sn_count_between(y, 2, y->rank);
-    const double *grid = sn_widen_doubles(call, call->in[1]);
-    double *image = sn_doubles(call, channels, plane_size);
-    double *result = sn_doubles(call, channels, points);
-    tap *taps =
-        sn_scratch(call, (int64_t)pow(taps_per_axis(call->params), x->rank - 2), sizeof *taps);
-    if (!grid || !image || !result || !taps)
-        return SN_NO_MEMORY;
-
-    for (int64_t entry = 0; entry < x->dims[0]; entry++) {
-        sn_tensor_read_doubles(x, entry * channels * plane_size, channels * plane_size, image);
-        for (int64_t point = 0; point < points; point++, grid += x->rank - 2) {
-            const int64_t count = point_taps(call->params, x, grid, taps);
-            for (int64_t channel = 0; channel < channels; channel++) {
-                double sum = 0;
-                for (int64_t i = 0; i < count; i++)
-                    sum += taps[i].weight * image[channel * plane_size + taps[i].offset];
-                result[channel * points + point] = sum;
-            }
+    const int64_t plane_size = sn_count_between(x, 2, x->rank),
+                  points = sn_count_between(y, 2, y->rank);
+    double sums[SN_BLOCK];
+    for (int64_t channel = 0; channel < x->dims[1]; channel++) {
+        const double *plane = image + channel * plane_size;
+        for (int64_t point = 0; point < block->count; point++) {
+            const tap *taps = block->taps + point * block->most_taps;
+            double sum = 0;
+            for (int64_t i = 0; i < block->tap_counts[point]; i++)
+                sum += taps[i].weight * plane[taps[i].offset];
+            sums[point] = sum;
         }
-        sn_tensor_write_doubles(y, entry * channels * points, channels * points, result);
+        sn_tensor_write_doubles(y, (entry * x->dims[1] + channel) * points + block->first,
+                                block->count, sums);
     }
-    return SN_OK;
+}
+
+static sn_status grid_sample_run(sn_call *call)
+{
+    const sn_tensor *x = call->in[0], *y = call->out[0];
+    const int64_t image_size = sn_count_between(x, 1, x->rank),
+                  points = sn_count_between(y, 2, y->rank);
+    point_block block = { .most_taps = 1 };
+    for (int axis = 2; axis < x->rank; axis++)
+        block.most_taps *= taps_per_axis(call->params);
+    const int64_t capacity = sn_clamp(BLOCK_TAPS / block.most_taps, 1, SN_BLOCK);
+    const double *grid = sn_widen_doubles(call, call->in[1]);
+    double *image = sn_doubles(call, 1, image_size);
+    block.taps = sn_scratch(call, capacity * block.most_taps, sizeof(tap));
+    sn_status status = grid && image && block.taps ? SN_OK : SN_NO_MEMORY;
+
+    for (int64_t entry = 0; entry < x->dims[0] && status == SN_OK; entry++) {
+        sn_tensor_read_doubles(x, entry * image_size, image_size, image);
+        for (block.first = 0; block.first < points && status == SN_OK; block.first += capacity) {
+            block.count = sn_min(capacity, points - block.first);
+            for (int64_t i = 0; i < block.count; i++, grid += x->rank - 2)
+                block.tap_counts[i] =
+                    point_taps(call->params, x, grid, block.taps + i * block.most_taps);
+            sample_block(call, &block, image, entry);
+            status = call->host->check_in(call);
+        }
+    }
+    return status;
 }
 
 const sn_op sn_op_grid_sample = {
@@ -175,7 +202,7 @@ static sn_status affine_grid_run(sn_call *call)
 {
     const grid_params *op = call->params;
     sn_tensor *grid = call->out[0];
-    const int64_t axes = grid->rank - 2, points = sn_count(grid) / axes;
+    const int64_t axes = grid->rank - 2, points = sn_count_between(grid, 0, grid->rank - 1);
     const double *theta = sn_widen_doubles(call, call->in[0]);
     if (!theta)
         return SN_NO_MEMORY;

@@ -126,10 +126,7 @@ static sn_status conv_run(sn_call *call)
 int64_t sn_conv_flops(const sn_call *call)
 {
     const sn_tensor *w = call->in[1];
-    int64_t flops = 0;
-    const bool fits =
-        sn_checked_multiply(2 * sn_count(call->out[0]), sn_count_between(w, 1, w->rank), &flops);
-    return fits ? flops : 0;
+    return sn_product_flops(sn_count(call->out[0]), sn_count_between(w, 1, w->rank));
 }
 
 const sn_op sn_op_conv = {

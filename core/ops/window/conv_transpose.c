@@ -138,10 +138,7 @@ static sn_status conv_transpose_run(sn_call *call)
 static int64_t conv_transpose_flops(const sn_call *call)
 {
     const sn_tensor *w = call->in[1];
-    int64_t flops = 0;
-    const bool fits =
-        sn_checked_multiply(2 * sn_count(call->in[0]), sn_count_between(w, 1, w->rank), &flops);
-    return fits ? flops : 0;
+    return sn_product_flops(sn_count(call->in[0]), sn_count_between(w, 1, w->rank));
 }
 
 const sn_op sn_op_conv_transpose = {

@@ -1,5 +1,6 @@
 #include "tests/unit/random_graph/random_graph.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "core/base/memory.h"
@@ -27,7 +28,8 @@ static sn_status infer_node(sn_random_graph *g, sn_node *node)
     call.in_count = node->in_count;
     call.out_count = node->out_count;
 
-    const sn_ints dims = g->next_shape.values ? g->next_shape : sn_dims_of(&node->in[0]->tensor);
+    assert(in[0]);
+    const sn_ints dims = g->next_shape.values ? g->next_shape : sn_dims_of(in[0]);
     const sn_status status =
         node->op->infer ? node->op->infer(&call)
                         : sn_output_shape(&call, 0, SN_FLOAT32, (int)dims.count, dims.values);
