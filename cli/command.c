@@ -11,7 +11,7 @@ const cli_command command_table[] = {
         .max_operands = ANY_NUMBER,
         .summary = "run a model; print or write its results",
         .example = "run yolo11n.onnx photos/ -o found.jsonl --resume --draw marked/",
-        .main = NULL,
+        .main = command_run,
     },
     {
         .id = COMMAND_INFO,
@@ -81,7 +81,7 @@ const cli_command command_table[] = {
         .max_operands = ANY_NUMBER,
         .summary = "join the results of shards; filter, select or convert saved results",
         .example = "merge shard-*.jsonl --conf 0.5 -o found.csv",
-        .main = NULL,
+        .main = command_merge,
     },
     {
         .id = COMMAND_OPS,

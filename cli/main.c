@@ -52,8 +52,6 @@ static exit_status dispatch(const cli_options *options, const cli_command *named
                            options->operands[command->max_operands], command->name,
                            command->operands);
     print_set_quiet(options_has(options, "quiet"));
-    if (!command->main)
-        return usage_error("this build has no command '%s'", command->name);
     return command->main(options);
 }
 

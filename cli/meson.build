@@ -26,6 +26,12 @@ cli_sources += files(
   'commands/diff.c',
   'commands/eval.c',
   'commands/info.c',
+  'commands/merge.c',
   'commands/ops.c',
+  'commands/run.c',
 )
 subdir('gates')
+subdir('results')
+subdir('pipeline')
+subdir('run')
+subdir('merge')

@@ -223,6 +223,9 @@ SN_API void sn_model_destroy(sn_model *model);
 SN_API const sn_model_info *sn_model_describe(const sn_model *model);
 SN_API const char *sn_model_metadata(const sn_model *model, const char *key); /* or NULL */
 SN_API int sn_model_find_input(const sn_model *model, const char *name);      /* or -1 */
+/* Of the model's files, external data included; 0 if it was loaded from memory. It tells models
+ * apart, but is no defence against forgery. */
+SN_API uint64_t sn_model_checksum(const sn_model *model);
 
 /* The tensors that the main graph's nodes produce, in graph order: the names that can be tapped. */
 typedef struct {

@@ -35,6 +35,9 @@ exit_status feed_read(const cli_options *options, const cli_model *model, cli_fe
 exit_status feed_complete(const cli_options *options, cli_model *model, const feed_options *wanted,
                           cli_feed *feed);
 
+/* An input's port, with the sizes that the options and the tensors made so far settle. */
+sn_port feed_settled_port(const cli_options *options, const cli_feed *feed, int index);
+
 /* Sets the worker's inputs by name. The feed must outlive their use. */
 exit_status feed_apply(const cli_feed *feed, sn_worker *worker);
 /* Gives the filled inputs new random values. */

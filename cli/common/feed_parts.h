@@ -13,8 +13,6 @@ void feed_describe_port(const sn_port *port, char *text, size_t size);
 
 /* Checks --dim and --shape against the model. */
 exit_status feed_check_shape_options(const cli_options *options, const sn_model_info *info);
-/* An input's port, with the sizes that the options and the tensors made so far settle. */
-sn_port feed_settled_port(const cli_options *options, const cli_feed *feed, int index);
 
 /* "0.5", "1,2,3", "[[1, 2], [3, 4]]" or "true". Returns how many there are, or 0 for other text. */
 int64_t feed_count_numbers(const char *text);

@@ -26,6 +26,16 @@ const char *path_last_part(const char *path)
     return slash ? slash + 1 : path;
 }
 
+void path_narrow_to_folder(sn_path *base, const char *path)
+{
+    size_t shared = 0;
+    while (base->text[shared] && base->text[shared] == path[shared])
+        shared++;
+    while (shared > 0 && base->text[shared - 1] != '/')
+        shared--;
+    base->text[shared] = '\0';
+}
+
 bool has_extension(const char *path, const char *extension)
 {
     const size_t length = strlen(path), wanted = strlen(extension);

@@ -37,6 +37,19 @@ bool names_add(name_list *names, const char *name)
     return true;
 }
 
+bool names_add_each(name_list *names, const char *list)
+{
+    for (list += strspn(list, ", "); *list; list += strspn(list, ", ")) {
+        size_t length = strcspn(list, ",");
+        while (list[length - 1] == ' ')
+            length--;
+        if (!names_add(names, path_format("%.*s", (int)length, list).text))
+            return false;
+        list += length;
+    }
+    return true;
+}
+
 static int compare_names(const void *a, const void *b, void *text)
 {
     return strcmp((char *)text + *(const size_t *)a, (char *)text + *(const size_t *)b);

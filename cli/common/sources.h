@@ -16,8 +16,9 @@ typedef struct {
 } name_list;
 
 const char *names_at(const name_list *names, int64_t index);
-bool names_add(name_list *names, const char *name);    /* false if memory ran out */
-void names_sort_from(name_list *names, int64_t first); /* by their bytes */
+bool names_add(name_list *names, const char *name);      /* false if memory ran out */
+bool names_add_each(name_list *names, const char *list); /* "a, b,c" */
+void names_sort_from(name_list *names, int64_t first);   /* by their bytes */
 void names_release(name_list *names);
 
 /* Adds the pictures under `folder`, sorted. It passes over hidden files and folders, and the

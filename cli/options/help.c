@@ -49,8 +49,8 @@ void help_print_command(FILE *out, const cli_command *command)
     fprintf(out, "  sennet %s\n", command->example);
     for (option_group group = 0; group < GROUP_COUNT; group++) {
         int shown = 0;
-        for (int row = 0; row < option_count; row++) {
-            const option_spec *spec = &option_table[row];
+        for (int row = 0; option_at(row); row++) {
+            const option_spec *spec = option_at(row);
             if (spec->group != group || !(spec->commands & command->id))
                 continue;
             if (shown++ == 0)

@@ -16,27 +16,27 @@
 
 static const option_spec *find_row(const char *name, unsigned commands)
 {
-    for (int row = 0; row < option_count; row++)
-        if ((option_table[row].commands & commands) && strcmp(option_table[row].name, name) == 0)
-            return &option_table[row];
+    for (int row = 0; option_at(row); row++)
+        if ((option_at(row)->commands & commands) && strcmp(option_at(row)->name, name) == 0)
+            return option_at(row);
     return NULL;
 }
 
 static const option_spec *row_of_code(int code, const cli_command *command)
 {
     if (code >= FIRST_ROW_CODE)
-        return &option_table[code - FIRST_ROW_CODE];
-    for (int row = 0; code && row < option_count; row++)
-        if ((option_table[row].commands & command->id) && option_table[row].letter == code)
-            return &option_table[row];
+        return option_at(code - FIRST_ROW_CODE);
+    for (int row = 0; code && option_at(row); row++)
+        if ((option_at(row)->commands & command->id) && option_at(row)->letter == code)
+            return option_at(row);
     return NULL;
 }
 
 static void describe_for_getopt(const cli_command *command, struct option *longs, char *letters)
 {
     *letters++ = ':';
-    for (int row = 0; row < option_count; row++) {
-        const option_spec *spec = &option_table[row];
+    for (int row = 0; option_at(row); row++) {
+        const option_spec *spec = option_at(row);
         if (!(spec->commands & command->id))
             continue;
         const int has_value = spec->kind == VALUE_NONE ? no_argument : required_argument;
@@ -61,9 +61,9 @@ static exit_status refuse_unknown(const cli_command *command, const char *word)
                                command_table[i].name, command->name);
 
     suggestion nearest = { .typed = name };
-    for (int row = 0; row < option_count; row++)
-        if (option_table[row].commands & command->id)
-            suggestion_offer(&nearest, option_table[row].name);
+    for (int row = 0; option_at(row); row++)
+        if (option_at(row)->commands & command->id)
+            suggestion_offer(&nearest, option_at(row)->name);
     if (nearest.best)
         return usage_error("unknown option --%s; did you mean --%s?", name, nearest.best);
     return usage_error("unknown option --%s; 'sennet %s --help' lists them", name, command->name);
@@ -118,8 +118,8 @@ exit_status options_parse(cli_options *options, const cli_command *command, int 
         most += argv[i][0] == '-' ? strlen(argv[i]) : 0;
 
     *options = (cli_options){ .command = command, .given = calloc(most, sizeof(given_option)) };
-    struct option *longs = calloc((size_t)option_count + 1, sizeof *longs);
-    char *letters = calloc(2 * (size_t)option_count + 2, 1);
+    struct option *longs = calloc((size_t)option_count() + 1, sizeof *longs);
+    char *letters = calloc(2 * (size_t)option_count() + 2, 1);
     exit_status status;
     if (options->given && longs && letters) {
         describe_for_getopt(command, longs, letters);

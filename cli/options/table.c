@@ -1,6 +1,8 @@
 #include "cli/options/table.h"
 
-#include <stddef.h>
+#include <string.h>
+
+#include "sennet_recipe.h"
 
 enum {
     RUN = COMMAND_RUN,
@@ -22,7 +24,8 @@ enum {
 
 #define RESULT_FORMATS "text|jsonl|json|csv|coco|coco-dataset|yolo|megadetector|npy"
 
-const option_spec option_table[] = {
+/* The library adds the rows of GROUP_IMAGE and GROUP_OUTPUT. */
+static const option_spec own_options[] = {
     /* ---- The gates ---- */
     { "rtol", 0, VALUE_AMOUNT, "X", CHECK, GROUP_COMMAND,
       "relative tolerance (default: the case's data.json, else 1e-3)" },
@@ -129,6 +132,9 @@ const option_spec option_table[] = {
       "write each image with its results drawn on it" },
     { "crops", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
       "write each detection as a picture, in a folder for its class" },
+    { "font", 0, VALUE_FILE, "FILE", RUN, GROUP_RESULTS, "a font for the labels of --draw" },
+    { "yolo-scores", 0, VALUE_NONE, NULL, RUN | MERGE, GROUP_RESULTS,
+      "end each line of a YOLO label file with the score" },
     { "tap", 0, VALUE_TEXT, "TENSOR", RUN, GROUP_RESULTS,
       "add an intermediate value to the raw outputs; repeatable" },
     { "record", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
@@ -154,48 +160,6 @@ const option_spec option_table[] = {
     { "fast-decode", 0, VALUE_NONE, NULL, RUN, GROUP_MANY_INPUTS,
       "decode large JPEGs at reduced scale; scores change slightly" },
 
-    /* ---- Image to tensor ---- */
-    { "size", 0, VALUE_TEXT, "WxH", WITH_IMAGES, GROUP_IMAGE, "the size of the model's input" },
-    { "fit", 0, VALUE_CHOICE, "stretch|letterbox|letterbox-topleft|letterbox-rect|crop|none",
-      WITH_IMAGES, GROUP_IMAGE, "how an image is brought to that size" },
-    { "pad", 0, VALUE_TEXT, "LEVEL", WITH_IMAGES, GROUP_IMAGE, "the grey of a letterbox's bars" },
-    { "short-side", 0, VALUE_COUNT, "N", WITH_IMAGES, GROUP_IMAGE, "the resize before a crop" },
-    { "filter", 0, VALUE_CHOICE, "nearest|linear|area|bilinear|bicubic", WITH_IMAGES, GROUP_IMAGE,
-      "linear is OpenCV's, without antialiasing; bilinear and bicubic are Pillow's, with it" },
-    { "layout", 0, VALUE_CHOICE, "nchw|nhwc", WITH_IMAGES, GROUP_IMAGE, "the order of the axes" },
-    { "channels", 0, VALUE_CHOICE, "rgb|bgr|gray|rgba", WITH_IMAGES, GROUP_IMAGE,
-      "the channels and their order" },
-    { "scale", 0, VALUE_TEXT, "X", WITH_IMAGES, GROUP_IMAGE,
-      "value = (pixel * scale - mean) / std (default: 1/255 for float inputs)" },
-    { "mean", 0, VALUE_TEXT, "A,B,C", WITH_IMAGES, GROUP_IMAGE, "subtracted from each channel" },
-    { "std", 0, VALUE_TEXT, "A,B,C", WITH_IMAGES, GROUP_IMAGE, "divides each channel" },
-    { "preset", 0, VALUE_TEXT, "NAME", WITH_IMAGES, GROUP_IMAGE, "the settings of a model family" },
-    { "recipe", 0, VALUE_FILE, "FILE", WITH_IMAGES, GROUP_IMAGE,
-      "settings from a file; a flag beats a recipe, and a recipe beats the model's metadata" },
-
-    /* ---- Reading the outputs ---- */
-    { "task", 0, VALUE_CHOICE, "auto|raw|classify|detect|segment|pose|obb|image|text", WITH_IMAGES,
-      GROUP_OUTPUT, "what the outputs mean" },
-    { "head", 0, VALUE_TEXT, "NAME", WITH_IMAGES, GROUP_OUTPUT,
-      "a detector's output layout: yolov5, yolov8, end2end, yolox, boxes-scores, rtdetr, detr, "
-      "nanodet, ..." },
-    { "labels", 0, VALUE_FILE, "FILE", WITH_IMAGES, GROUP_OUTPUT, "the names of the classes" },
-    { "top", 0, VALUE_COUNT, "K", WITH_IMAGES, GROUP_OUTPUT, "classes to report (default: 5)" },
-    { "conf", 0, VALUE_FRACTION, "X", WITH_IMAGES, GROUP_OUTPUT,
-      "the score that a detection must exceed (default: 0.25)" },
-    { "iou", 0, VALUE_FRACTION, "X", WITH_IMAGES, GROUP_OUTPUT,
-      "the overlap past which a box is dropped (default: the head's own, else 0.45)" },
-    { "max-det", 0, VALUE_COUNT, "N", WITH_IMAGES, GROUP_OUTPUT,
-      "detections to keep for each image (default: 300)" },
-    { "classes", 0, VALUE_TEXT, "A,B", WITH_IMAGES, GROUP_OUTPUT,
-      "keep only these classes, by label or number" },
-    { "agnostic", 0, VALUE_NONE, NULL, WITH_IMAGES, GROUP_OUTPUT,
-      "let any class suppress any other" },
-    { "tile", 0, VALUE_TEXT, "WxH", WITH_IMAGES, GROUP_OUTPUT,
-      "run on tiles of this size, to find small objects in huge images" },
-    { "tile-overlap", 0, VALUE_FRACTION, "X", WITH_IMAGES, GROUP_OUTPUT,
-      "the share of a tile that its neighbour covers too (default: 0.2)" },
-
     /* ---- A second stage ---- */
     { "then", 0, VALUE_FILE, "MODEL", RUN, GROUP_SECOND_STAGE,
       "classify the crop of each detection with this model" },
@@ -218,7 +182,7 @@ const option_spec option_table[] = {
 
     /* ---- Engine ---- */
     { "threads", 0, VALUE_COUNT, "N", WITH_MODEL, GROUP_ENGINE,
-      "(default: the CPUs within the affinity mask and the CPU quota)" },
+      "threads in all (default: the CPUs within the affinity mask and the CPU quota)" },
     { "backend", 0, VALUE_CHOICE, "auto|simd|blas|reference", WITH_MODEL, GROUP_ENGINE,
       "tuned kernels, OpenBLAS, or plain loops without rewrites" },
     { "isa", 0, VALUE_TEXT, "NAME", WITH_MODEL, GROUP_ENGINE,
@@ -230,7 +194,7 @@ const option_spec option_table[] = {
 
     /* ---- Limits ---- */
     { "max-memory", 0, VALUE_BYTES, "SIZE", WITH_MODEL, GROUP_LIMITS,
-      "memory for running the model, such as 2G (default: the machine's)" },
+      "memory for each worker, such as 2G (default: the machine's)" },
     { "max-tensor-size", 0, VALUE_BYTES, "SIZE", WITH_MODEL, GROUP_LIMITS,
       "the largest tensor (default: 8G)" },
     { "max-nesting", 0, VALUE_COUNT, "N", WITH_MODEL, GROUP_LIMITS,
@@ -240,9 +204,9 @@ const option_spec option_table[] = {
     { "timeout", 0, VALUE_AMOUNT, "SECONDS", WITH_MODEL, GROUP_LIMITS,
       "the longest that one run of the model may take (default: no limit)" },
     { "max-pixels", 0, VALUE_BYTES, "N", WITH_IMAGES | BENCH, GROUP_LIMITS,
-      "the largest image, in pixels" },
+      "the largest image, in pixels (default: 256000000)" },
     { "max-jpeg-scans", 0, VALUE_COUNT, "N", WITH_IMAGES | BENCH, GROUP_LIMITS,
-      "scans in a progressive JPEG" },
+      "scans in a progressive JPEG (default: 100)" },
     { "max-depth", 0, VALUE_COUNT, "N", WITH_MODEL | NMS | MERGE, GROUP_LIMITS,
       "nesting in JSON and YAML files" },
     { "try-newer-opset", 0, VALUE_NONE, NULL, WITH_MODEL, GROUP_LIMITS,
@@ -254,7 +218,46 @@ const option_spec option_table[] = {
     { "version", 0, VALUE_NONE, NULL, ALL, GROUP_GENERAL, "show the version" },
 };
 
-const int option_count = sizeof option_table / sizeof option_table[0];
+#define OWN_COUNT ((int)(sizeof own_options / sizeof own_options[0]))
+#define MOST_SETTINGS 128
+
+/* The library checks a setting's value itself. */
+static option_spec option_of_setting(const sn_setting_info *setting)
+{
+    value_kind kind = setting->argument ? VALUE_TEXT : VALUE_NONE;
+    if (setting->argument && strcmp(setting->argument, "FILE") == 0)
+        kind = VALUE_FILE;
+    return (option_spec){
+        .name = setting->name,
+        .kind = kind,
+        .argument = setting->argument,
+        .commands = WITH_IMAGES,
+        .group = setting->group == SN_SETTING_IMAGE ? GROUP_IMAGE : GROUP_OUTPUT,
+        .help = setting->help,
+    };
+}
+
+const option_spec *option_at(int row)
+{
+    /* Filled while the command line is parsed, before there is a second thread. */
+    static option_spec settings[MOST_SETTINGS];
+    static int setting_count;
+    sn_setting_info setting;
+    if (setting_count == 0)
+        while (setting_count < MOST_SETTINGS && sn_setting_at(setting_count, &setting))
+            settings[setting_count++] = option_of_setting(&setting);
+    if (row < OWN_COUNT)
+        return &own_options[row];
+    return row - OWN_COUNT < setting_count ? &settings[row - OWN_COUNT] : NULL;
+}
+
+int option_count(void)
+{
+    int count = OWN_COUNT;
+    while (option_at(count))
+        count++;
+    return count;
+}
 
 const char *option_group_title(option_group group)
 {

@@ -45,8 +45,8 @@ typedef struct {
     const char *help;
 } option_spec;
 
-extern const option_spec option_table[];
-extern const int option_count;
+const option_spec *option_at(int row); /* NULL past the last */
+int option_count(void);
 
 const char *option_group_title(option_group group);
 

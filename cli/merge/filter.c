@@ -1,0 +1,101 @@
+#include "cli/merge/filter.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/common/print.h"
+#include "cli/common/suggest.h"
+#include "cli/options/values.h"
+
+static exit_status check_class(const char *name, const sn_labels *labels)
+{
+    if (sn_labels_find(labels, name) >= 0)
+        return EXIT_OK;
+    suggestion nearest = { .typed = name };
+    for (int i = 0; i < labels->count; i++)
+        if (labels->names[i])
+            suggestion_offer(&nearest, labels->names[i]);
+    if (nearest.best)
+        return usage_error("the model has no class '%s'; did you mean '%s'?", name, nearest.best);
+    return usage_error("the model has no class '%s'", name);
+}
+
+exit_status filter_create(record_filter *filter, const cli_options *options,
+                          const sn_results_context *context)
+{
+    const char *list = options_text(options, "classes", "");
+    *filter = (record_filter){
+        .lowest_score = (float)options_number(options, "conf", -INFINITY),
+        .was_seen = calloc(strlen(list) + 1, sizeof(bool)),
+    };
+    /* A label may hold commas itself. */
+    const bool is_one_label = strchr(list, ',') && sn_labels_find(&context->labels, list) >= 0;
+    const bool has_names =
+        is_one_label ? names_add(&filter->classes, list) : names_add_each(&filter->classes, list);
+    if (!filter->was_seen || !has_names)
+        return report_no_memory();
+
+    const bool knows_labels = context->labels.count > 0 && !context->has_second_stage;
+    exit_status status = EXIT_OK;
+    for (int64_t i = 0; knows_labels && i < filter->classes.count && status == EXIT_OK; i++) {
+        status = check_class(names_at(&filter->classes, i), &context->labels);
+        filter->was_seen[i] = true;
+    }
+    return status;
+}
+
+void filter_release(record_filter *filter)
+{
+    names_release(&filter->classes);
+    free(filter->was_seen);
+}
+
+/* `index` is -1 for a class that only its label can name. */
+static bool is_listed(record_filter *filter, int index, const char *label)
+{
+    bool is_found = filter->classes.count == 0;
+    for (int64_t i = 0; i < filter->classes.count; i++) {
+        const char *name = names_at(&filter->classes, i);
+        int64_t number;
+        if (strcasecmp(name, label) == 0 ||
+            (parse_int64(name, &number) && number >= 0 && number == index))
+            is_found = filter->was_seen[i] = true;
+    }
+    return is_found;
+}
+
+void filter_apply(record_filter *filter, sn_record *record)
+{
+    sn_result *result = record->result;
+    if (!result)
+        return;
+    int kept = 0;
+    for (int i = 0; i < result->class_count; i++) {
+        const sn_class *class = &result->classes[i];
+        if (is_listed(filter, class->index, class->label) && class->score >= filter->lowest_score)
+            result->classes[kept++] = *class;
+    }
+    result->class_count = kept;
+
+    kept = 0;
+    for (int i = 0; i < result->detection_count; i++) {
+        const sn_detection *found = &result->detections[i];
+        const bool is_wanted =
+            is_listed(filter, found->index, found->label) ||
+            (found->class_count > 0 && is_listed(filter, -1, found->classes[0].label));
+        if (is_wanted && found->score >= filter->lowest_score)
+            result->detections[kept++] = *found;
+    }
+    result->detection_count = kept;
+    if (result->text && result->text_score < filter->lowest_score)
+        result->text = "";
+}
+
+void filter_warn_of_unseen(const record_filter *filter)
+{
+    for (int64_t i = 0; i < filter->classes.count; i++)
+        if (!filter->was_seen[i])
+            print_warning("no result has the class '%s'", names_at(&filter->classes, i));
+}

@@ -1,0 +1,5 @@
+cli_sources += files(
+  'filter.c',
+  'parts.c',
+  'shards.c',
+)

@@ -1,0 +1,93 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/common/print.h"
+#include "cli/merge/parts.h"
+
+static int compare_shards(const void *a, const void *b)
+{
+    const part *first = a, *second = b;
+    const int order = first->state.shard.index - second->state.shard.index;
+    return order != 0 ? order : strcmp(first->name, second->name);
+}
+
+/* NULL if both are shards of one run. */
+static const char *difference(const run_state *a, const run_state *b)
+{
+    if (a->shard.count != b->shard.count)
+        return "their numbers of shards";
+    if (a->model_checksum != b->model_checksum)
+        return "their models";
+    if (a->settings_checksum != b->settings_checksum)
+        return "their options";
+    const bool are_counted = a->input_count >= 0 && b->input_count >= 0;
+    if (are_counted &&
+        (a->input_count != b->input_count || a->inputs_checksum != b->inputs_checksum))
+        return "their inputs";
+    return NULL;
+}
+
+static exit_status check_one_run(const part_list *list)
+{
+    const part *first = &list->parts[0];
+    for (int i = 0; i < list->count; i++) {
+        const part *current = &list->parts[i];
+        if (!current->has_state) {
+            print_error("%s has no %s" STATE_SUFFIX " beside it, so its place among the shards is "
+                        "unknown",
+                        current->name, path_last_part(current->name));
+            return EXIT_CHECK_FAILED;
+        }
+        const char *how = difference(&first->state, &current->state);
+        if (how) {
+            print_error("%s and %s are not shards of one run: %s differ", first->name,
+                        current->name, how);
+            return EXIT_CHECK_FAILED;
+        }
+    }
+    return EXIT_OK;
+}
+
+/* As "2,5-7", which sbatch --array takes. */
+static void list_missing(const part_list *list, char *text, size_t size)
+{
+    int next = 0;
+    for (int i = 0; i <= list->count; i++) {
+        const int present =
+            i < list->count ? list->parts[i].state.shard.index : list->parts[0].state.shard.count;
+        const size_t length = strlen(text);
+        if (present == next + 1)
+            snprintf(text + length, size - length, "%s%d", length ? "," : "", next);
+        else if (present > next)
+            snprintf(text + length, size - length, "%s%d-%d", length ? "," : "", next, present - 1);
+        next = present + (i < list->count);
+    }
+}
+
+exit_status parts_check_shards(part_list *list)
+{
+    exit_status status = check_one_run(list);
+    if (status != EXIT_OK)
+        return status;
+    qsort(list->parts, (size_t)list->count, sizeof *list->parts, compare_shards);
+    const int shard_count = list->parts[0].state.shard.count;
+    for (int i = 1; i < list->count; i++) {
+        const part *before = &list->parts[i - 1], *current = &list->parts[i];
+        if (before->state.shard.index == current->state.shard.index) {
+            print_error("shard %d/%d is doubled: %s and %s", current->state.shard.index,
+                        shard_count, before->name, current->name);
+            status = EXIT_CHECK_FAILED;
+        }
+    }
+
+    char missing[1024] = "";
+    list_missing(list, missing, sizeof missing);
+    const char *noun = strpbrk(missing, ",-") ? "shards" : "shard";
+    if (*missing && options_has(list->options, "partial")) {
+        print_warning("missing %s %s of %d", noun, missing, shard_count);
+    } else if (*missing) {
+        print_error("missing %s %s of %d; add --partial to go without", noun, missing, shard_count);
+        status = EXIT_CHECK_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,6 @@
+cli_sources += files(
+  'intake.c',
+  'pipeline.c',
+  'progress.c',
+  'signals.c',
+)

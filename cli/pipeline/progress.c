@@ -1,0 +1,128 @@
+#include "cli/pipeline/progress.h"
+
+#include <inttypes.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/common/clock.h"
+#include "cli/common/print.h"
+
+#define SECONDS_BETWEEN_LINES 0.1
+#define BAR_WIDTH 20
+
+typedef struct {
+    char text[96];
+} phrase;
+
+static phrase duration(double seconds)
+{
+    phrase said;
+    const int64_t whole = (int64_t)seconds;
+    if (seconds < 60)
+        snprintf(said.text, sizeof said.text, "%.1f s", seconds);
+    else if (seconds < 3600)
+        snprintf(said.text, sizeof said.text, "%d min %d s", (int)(whole / 60), (int)(whole % 60));
+    else
+        snprintf(said.text, sizeof said.text, "%" PRId64 " h %d min", whole / 3600,
+                 (int)(whole / 60 % 60));
+    return said;
+}
+
+/* ", 3 failed", or nothing for none. */
+static phrase if_any(int64_t count, const char *what)
+{
+    phrase said = { "" };
+    if (count > 0)
+        snprintf(said.text, sizeof said.text, ", %" PRId64 " %s", count, what);
+    return said;
+}
+
+static double rate_of(const progress *p, double now)
+{
+    return now > p->started ? (double)(p->done - p->reused) / (now - p->started) : 0;
+}
+
+void progress_start(progress *p, const char *noun, int64_t total)
+{
+    const double now = clock_seconds();
+    *p = (progress){
+        .noun = noun,
+        .total = total,
+        .has_line = total != 1 && is_terminal(stderr) && !print_is_quiet(),
+        .started = now,
+        .last_shown = now,
+    };
+}
+
+void progress_count(progress *p, const sn_record *record, bool is_reused)
+{
+    p->done++;
+    p->reused += is_reused;
+    p->failed += !record->result;
+    if (record->result && sn_task_finds_objects(record->result->task)) {
+        p->counts_objects = true;
+        p->objects += record->result->detection_count;
+        p->with_objects += record->result->detection_count > 0;
+    }
+    /* Reading earlier results is no part of the rate. */
+    if (p->reused == p->done)
+        p->started = clock_seconds();
+}
+
+/* A line that wraps cannot be drawn over. */
+static int line_width(void)
+{
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col - 1 : 79;
+}
+
+void progress_show(progress *p)
+{
+    if (!p->has_line)
+        return;
+    const double now = clock_seconds();
+    if (now - p->last_shown < SECONDS_BETWEEN_LINES)
+        return;
+    p->last_shown = now;
+    p->line_is_shown = true;
+
+    const double rate = rate_of(p, now);
+    char line[384];
+    if (p->total > 0) {
+        const int filled = (int)(BAR_WIDTH * p->done / p->total);
+        snprintf(line, sizeof line, "[%.*s%*s] %" PRId64 "/%" PRId64 ", %.1f/s, %s left%s", filled,
+                 "####################", BAR_WIDTH - filled, "", p->done, p->total, rate,
+                 rate > 0 ? duration((double)(p->total - p->done) / rate).text : "?",
+                 if_any(p->failed, "failed").text);
+    } else {
+        snprintf(line, sizeof line, "%" PRId64 " %s, %.1f/s%s", p->done, p->noun, rate,
+                 if_any(p->failed, "failed").text);
+    }
+    fprintf(stderr, "\r%.*s\033[K", line_width(), line);
+    fflush(stderr);
+}
+
+void progress_hide(progress *p)
+{
+    if (!p->line_is_shown)
+        return;
+    fputs("\r\033[K", stderr);
+    fflush(stderr);
+    p->line_is_shown = false;
+}
+
+void progress_summarise(progress *p)
+{
+    progress_hide(p);
+    if (p->done == 1)
+        return;
+    const double now = clock_seconds();
+    phrase found = { "" };
+    if (p->counts_objects)
+        snprintf(found.text, sizeof found.text, "; %" PRId64 " detections in %" PRId64 " of them",
+                 p->objects, p->with_objects);
+    print_note("%" PRId64 " %s in %s (%.1f/s)%s%s%s", p->done, p->noun,
+               duration(now - p->started).text, rate_of(p, now),
+               if_any(p->reused, "from the earlier run").text, if_any(p->failed, "failed").text,
+               found.text);
+}

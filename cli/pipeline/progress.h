@@ -1,0 +1,24 @@
+/* The progress line on a terminal, and the closing summary. */
+#ifndef CLI_PIPELINE_PROGRESS_H
+#define CLI_PIPELINE_PROGRESS_H
+
+#include "sennet_results.h"
+
+typedef struct {
+    const char *noun; /* "images" or "frames" */
+    int64_t total;    /* -1 for a stream */
+    int64_t done, failed, reused, with_objects, objects;
+    bool counts_objects;
+    bool has_line, line_is_shown;
+    double started, last_shown;
+} progress;
+
+void progress_start(progress *p, const char *noun, int64_t total);
+void progress_count(progress *p, const sn_record *record, bool is_reused);
+/* Draws the line, if it is due. */
+void progress_show(progress *p);
+/* Call it before anything else is printed to the terminal. */
+void progress_hide(progress *p);
+void progress_summarise(progress *p);
+
+#endif

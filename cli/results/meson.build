@@ -1,0 +1,6 @@
+cli_sources += files(
+  'document.c',
+  'guard.c',
+  'journal.c',
+  'state.c',
+)

@@ -1,0 +1,204 @@
+/* Joins the intake, the stations and the sink through the pipeline. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/common/print.h"
+#include "cli/pipeline/signals.h"
+#include "cli/run/run.h"
+#include "cli/run/sink.h"
+#include "cli/run/station.h"
+
+/* A model that fails this often before it first succeeds is taken to be at fault itself. */
+#define MOST_MODEL_FAILURES_AT_START 20
+#define FILES_READ_AHEAD 16
+
+typedef struct {
+    run_plan plan;
+    station *stations;
+    run_sink sink;
+    journal_line saved;
+    bool prints_to_terminal;
+    int model_failures;
+    sn_error error; /* what stopped the run */
+} picture_run;
+
+static bool take(void *context, job *next)
+{
+    picture_run *run = context;
+    if (!intake_take(run->plan.intake, next))
+        return false;
+    next->is_saved = journal_has_spare(&run->sink.journal, next->record.input);
+    return true;
+}
+
+static void work(void *context, int worker, job *const *jobs, int count)
+{
+    const picture_run *run = context;
+    station_work(&run->stations[worker], jobs, count);
+}
+
+static bool model_never_works(const picture_run *run, int failures)
+{
+    return run->model_failures >= failures && run->sink.progress.failed == run->sink.progress.done;
+}
+
+static void report_failure(picture_run *run, const sn_record *record)
+{
+    run->model_failures += strncmp(record->error, SN_MODEL_FAILURE, strlen(SN_MODEL_FAILURE)) == 0;
+    if (run->prints_to_terminal && is_terminal(stderr) && run->sink.state.format == SN_RESULTS_TEXT)
+        return;
+    if (record->is_frame)
+        print_error("frame %" PRId64 ": %s", record->frame, record->error);
+    else
+        print_error("%s: %s", record->input, record->error);
+}
+
+static bool deliver(void *context, job *done)
+{
+    picture_run *run = context;
+    const run_plan *plan = &run->plan;
+    if (done->is_fatal) {
+        run->error = done->failure;
+        return false;
+    }
+    if (done->is_saved)
+        return journal_read_spare(&run->sink.journal, done->record.input, &run->saved,
+                                  &run->error) == SN_OK &&
+               sink_add(&run->sink, run->saved.record, true, &run->error) == SN_OK;
+
+    intake_prefetch(plan->intake, run->sink.progress.done +
+                                      (int64_t)plan->worker_count * plan->batch + FILES_READ_AHEAD);
+    if (done->record.error)
+        report_failure(run, &done->record);
+    if (run->prints_to_terminal)
+        progress_hide(&run->sink.progress);
+    if (sink_add(&run->sink, &done->record, false, &run->error) != SN_OK)
+        return false;
+    if (model_never_works(run, MOST_MODEL_FAILURES_AT_START))
+        sn_fail(&run->error, SN_BAD_MODEL, "%s has failed on each of %d images; giving up",
+                plan->model->path, run->model_failures);
+    return run->error.status == SN_OK;
+}
+
+static bool tick(void *context)
+{
+    picture_run *run = context;
+    progress_show(&run->sink.progress);
+    if (signals_ask_to_stop())
+        sn_fail(&run->error, SN_CANCELLED, "interrupted");
+    return run->error.status == SN_OK;
+}
+
+static void cancel(void *context)
+{
+    const picture_run *run = context;
+    for (int i = 0; i < run->plan.worker_count; i++)
+        station_cancel(&run->stations[i]);
+}
+
+static exit_status report_stop(picture_run *run)
+{
+    const progress *counts = &run->sink.progress;
+    progress_hide(&run->sink.progress);
+    if (run->sink.document.reader_has_left)
+        return counts->failed > 0 ? EXIT_SOME_INPUTS_FAILED : EXIT_OK;
+    const exit_status status = signals_ask_to_stop() ? EXIT_CANNOT_RUN : report_error(&run->error);
+    if (run->sink.journal.stream && (signals_ask_to_stop() || run->error.status == SN_IO))
+        print_note("stopped after %" PRId64
+                   " %s; the same command with --resume goes on from there",
+                   counts->done, counts->noun);
+    return status;
+}
+
+static exit_status conclude(picture_run *run)
+{
+    const progress *counts = &run->sink.progress;
+    if (run->error.status == SN_OK && run->plan.intake->status != EXIT_OK)
+        return run->plan.intake->status;
+    if (run->error.status != SN_OK || sink_finish(&run->sink, &run->error) != SN_OK)
+        return report_stop(run);
+    if (run->plan.intake->kind == INTAKE_FRAMES && run->plan.intake->seen == 0) {
+        print_error("stdin is empty: no frame came");
+        return EXIT_SOME_INPUTS_FAILED;
+    }
+    progress_summarise(&run->sink.progress);
+    if (model_never_works(run, 1))
+        return EXIT_CANNOT_RUN;
+    const exit_status verdict = expect_finish(run->sink.expected);
+    return verdict == EXIT_OK && counts->failed > 0 ? EXIT_SOME_INPUTS_FAILED : verdict;
+}
+
+static exit_status process(picture_run *run)
+{
+    const pipeline_stages stages = {
+        .context = run,
+        .worker_count = run->plan.worker_count,
+        .batch = run->plan.batch,
+        .take = take,
+        .work = work,
+        .deliver = deliver,
+        .tick = tick,
+        .cancel = cancel,
+    };
+    run->prints_to_terminal = !run->plan.targets->records.path && is_terminal(stdout);
+    exit_status status = sink_open(&run->sink, &run->plan);
+    if (status == EXIT_OK) {
+        signals_catch();
+        pipeline_run(&stages, &run->error);
+        status = conclude(run);
+    }
+    journal_line_release(&run->saved);
+    sink_close(&run->sink);
+    return status;
+}
+
+static exit_status process_at_stations(picture_run *run)
+{
+    run->stations = calloc((size_t)run->plan.worker_count, sizeof *run->stations);
+    if (!run->stations)
+        return report_no_memory();
+    exit_status status = EXIT_OK;
+    int opened = 0;
+    while (status == EXIT_OK && opened < run->plan.worker_count)
+        status = station_open(&run->stations[opened++], &run->plan);
+    if (status == EXIT_OK) {
+        engine_print_notes(run->plan.model, true, run->plan.targets->has_records);
+        status = process(run);
+    }
+    while (opened > 0)
+        station_close(&run->stations[--opened]);
+    free(run->stations);
+    return status;
+}
+
+static exit_status complete_feed(run_request *request)
+{
+    cli_model *model = &request->model;
+    const char *input = sn_setup_recipe(model->setup)->input;
+    if (!input)
+        return usage_error("%s has no input that takes an image; feed it with -i NAME=FILE",
+                           model->path);
+    if (request->feed.inputs[sn_model_find_input(model->model, input)].source)
+        return usage_error("the input '%s' takes the images, so -i cannot feed it too", input);
+    return feed_complete(request->options, model, &(feed_options){ .with_predictor = true },
+                         &request->feed);
+}
+
+exit_status run_pictures(run_request *request, const char *only)
+{
+    intake in = { 0 };
+    picture_run run = {
+        .plan = { request->options, &request->model, &request->feed, &request->targets, &in },
+    };
+    exit_status status = complete_feed(request);
+    if (status == EXIT_OK)
+        status = intake_open(&in, request->options, only);
+    if (status == EXIT_OK)
+        status = plan_complete(&run.plan);
+    if (status == EXIT_OK)
+        status = process_at_stations(&run);
+    plan_release(&run.plan);
+    intake_close(&in);
+    return status;
+}

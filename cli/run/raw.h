@@ -1,0 +1,18 @@
+/* A worker's raw values: --trace, --record and .npz. */
+#ifndef CLI_RUN_RAW_H
+#define CLI_RUN_RAW_H
+
+#include "cli/common/feed.h"
+#include "cli/results/guard.h"
+
+/* Runs the worker a step at a time, and prints each step on stderr. */
+sn_status raw_trace(sn_worker *worker, sn_error *error);
+
+/* Saves the last run as an ONNX test data set. `predictor` may be NULL. */
+sn_status raw_record(const char *folder, const cli_feed *feed, const sn_predictor *predictor,
+                     const sn_worker *worker, write_guard *guard, sn_error *error);
+
+sn_status raw_save_npz(const char *path, const sn_worker *worker, sn_error *error);
+sn_status raw_save_npy(const char *path, const sn_tensor *tensor, sn_error *error);
+
+#endif

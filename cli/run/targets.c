@@ -1,0 +1,60 @@
+#include "cli/run/targets.h"
+
+#include <stdlib.h>
+
+#include "cli/common/print.h"
+#include "sennet_codec.h"
+
+/* Returns the file that takes the records, if -o names one. */
+static const char *sort_out_output(const cli_options *options, run_targets *targets)
+{
+    const char *path = options_text(options, "output", NULL);
+    if (!path)
+        return NULL;
+    const bool names_a_folder = is_folder(path) || has_extension(path, "/");
+    if (has_extension(path, ".npz"))
+        targets->tensors = path;
+    else if (sn_path_is_image(path))
+        targets->picture = path;
+    else if (names_a_folder && !options_has(options, "format") && !targets->draw_folder)
+        targets->draw_folder = path;
+    else
+        return path;
+    return NULL;
+}
+
+exit_status targets_read(const cli_options *options, run_targets *out)
+{
+    *out = (run_targets){
+        .draw_folder = options_text(options, "draw", NULL),
+        .crops_folder = options_text(options, "crops", NULL),
+        .record_folder = options_text(options, "record", NULL),
+        .tap_count = options_count(options, "tap"),
+    };
+    out->taps = calloc((size_t)out->tap_count + 1, sizeof *out->taps);
+    if (!out->taps)
+        return report_no_memory();
+    for (int i = 0; i < out->tap_count; i++)
+        out->taps[i] = options_nth(options, "tap", i);
+
+    const exit_status status =
+        destination_choose(options, sort_out_output(options, out), &out->records);
+    if (status != EXIT_OK)
+        return status;
+    out->has_records = !out->tensors || options_has(options, "format");
+    const char *picture = out->picture;
+    if (picture && !has_extension(picture, ".png") && !has_extension(picture, ".jpg") &&
+        !has_extension(picture, ".jpeg"))
+        return usage_error("-o %s: pictures are written as .png or .jpg", picture);
+    const bool resumes = options_has(options, "resume") || options_has(options, "retry-failed");
+    if (resumes && destination_is_stream(&out->records))
+        return usage_error(
+            "--resume needs a file of records to go on with, such as -o found.jsonl");
+    return EXIT_OK;
+}
+
+void targets_release(run_targets *targets)
+{
+    free(targets->taps);
+    *targets = (run_targets){ 0 };
+}
