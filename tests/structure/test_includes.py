@@ -21,8 +21,14 @@ CORE_LAYERS = {
     "core/compare": ["core/tensor"],
     "core/metrics": ["core/base"],
 }
-# Loaders build graphs and tensors. Other formats see only the engine's headers and plumbing.
-LOADERS = ["formats/tensor", "formats/load", "formats/onnx", "formats/barracuda"]
+# Formats see the engine's public headers and its plumbing. These also build on one of its layers.
+FORMAT_FOOTINGS = {
+    "formats/load": "core/ops",
+    "formats/onnx": "core/ops",
+    "formats/barracuda": "core/ops",
+    "formats/tensor": "core/tensor",
+    "formats/recipe": "core/vision",
+}
 
 SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")
 FORMAT_LIBRARY = re.compile(r"png|jpeg|tiff|webp|exif|jansson|yaml|zip|zlib|protobuf|ft2build")
@@ -54,7 +60,7 @@ def may_include(source, header):
     layer, wanted = layer_of(source), layer_of(PUBLIC_HEADERS.get(header, header))
     if source.startswith("core/"):
         return wanted == "core" or (layer != "core" and wanted in beneath(layer))
-    engine = beneath("core/ops" if layer in LOADERS else "core/sys")
+    engine = beneath("core/sys") | beneath(FORMAT_FOOTINGS.get(layer, "core/base"))
     is_generated = header.endswith(".pb-c.h")
     return wanted == "core" or wanted in engine or wanted.startswith("formats") or is_generated
 
