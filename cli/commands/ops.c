@@ -33,7 +33,7 @@ static exit_status list_operators(const cli_options *options, sn_report *report)
         sn_operator_at(i, &operators[i]);
     qsort(operators, (size_t)count, sizeof *operators, by_domain_and_name);
 
-    sn_report_add_table(report, "operators", "Operators", columns, COUNT_OF(columns));
+    sn_report_add_table(report, "operators", "By domain and name", columns, COUNT_OF(columns));
     for (int i = 0; i < count; i++) {
         const sn_operator *op = &operators[i];
         sn_report_add_row(report,
@@ -49,5 +49,12 @@ static exit_status list_operators(const cli_options *options, sn_report *report)
 
 exit_status command_ops(const cli_options *options)
 {
+    /* The Markdown form is docs/operators.md. */
+    if (gate_format(options) == SN_REPORT_MARKDOWN)
+        puts("# Operators\n\n"
+             "sennet runs each of these with the meaning that it had in the model's opset. An\n"
+             "expanded operator runs as a graph of others. `sennet info MODEL` lists those of a\n"
+             "model, and ends with status 3 if any is missing here.\n\n"
+             "This page is the output of `sennet ops --format markdown`.\n");
     return gate_run(options, NULL, list_operators);
 }

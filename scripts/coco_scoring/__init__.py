@@ -1,0 +1,1 @@
+"""Seeded COCO datasets, and pycocotools as the judge of `sennet eval`."""

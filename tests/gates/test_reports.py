@@ -1,0 +1,151 @@
+"""Reports load in real parsers, and users' text stays text in them."""
+
+import base64
+import io
+import json
+import os
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from junitparser import JUnitXml
+from PIL import Image
+
+from support.gates import (
+    PLAIN_PIXELS,
+    example_as_coco,
+    residual_network,
+    write_colour,
+    write_colour_model,
+    write_network,
+)
+from support.models import make_model, node, write_case
+
+AWKWARD = "<a b='1'>&amp;\"]]>|*_é\x01\x1b\n"
+AS_SHOWN = "<a b='1'>&amp;\"]]>|*_é\\x01\\x1b\\x0a"
+MARKUP = '"><img src=x onerror=alert(1)><script>&lt;'
+
+
+def junit_cases(path):
+    (suite,) = JUnitXml.fromfile(str(path))
+    cases = list(suite)
+    assert (suite.tests, suite.failures) == (len(cases), sum(not c.is_passed for c in cases))
+    return cases
+
+
+def test_awkward_names_survive_every_format(sennet, tmp_path):
+    x = np.float32([1])
+    model = make_model([node("Neg", ["x"], [AWKWARD])], {"x": x}, [AWKWARD])
+    write_case(tmp_path / "cases" / AWKWARD, model, {"x": x}, {AWKWARD: x})
+    write_case(tmp_path / "cases" / "fine", model, {"x": x}, {AWKWARD: -x})
+    os.rename(tmp_path / "cases/fine", os.fsencode(tmp_path / "cases") + b"/z\xff")
+    files = "--junit", "r.xml", "--json", "r.json", "--markdown", "r.md"
+    text = sennet("check", "cases", *files, cwd=tmp_path, status=1).stdout
+    assert len(text.splitlines()) == 3
+    assert "\x1b" not in text
+
+    failed, passed = junit_cases(tmp_path / "r.xml")
+    assert (failed.name, passed.name) == (f"cases/{AS_SHOWN}", "cases/z\\xff")
+    assert f'output "{AS_SHOWN}"' in failed.result[0].message
+    names = [check["name"] for check in json.loads((tmp_path / "r.json").read_text())["checks"]]
+    assert names == [f"cases/{AWKWARD}", os.fsdecode(b"cases/z\xff")]
+    (row,) = [line for line in (tmp_path / "r.md").read_text().splitlines() if "**failed**" in line]
+    assert "\\<a b='1'\\>\\&amp;\"\\]\\]\\>\\|\\*\\_é" in row
+    assert row.count("|") - row.count("\\|") == 4
+
+
+@pytest.mark.parametrize("command", ["info", "diff", "bench", "eval", "run"])
+def test_every_gate_writes_junit_and_markdown(sennet, tmp_path, command):
+    network = write_network(tmp_path / "network.onnx", *residual_network())
+    colours = write_colour_model(tmp_path / "colours.onnx")
+    picture = write_colour(tmp_path / "set/red/a.png", "red")
+    if command == "run":
+        sennet("run", colours, picture, "-o", tmp_path / "stored.jsonl")
+    arguments = {
+        "info": [network],
+        "diff": [network, network],
+        "bench": [network, "--runs", "1", "--min", "median_ms=0"],
+        "eval": [colours, tmp_path / "set", "--min", "top1=1"],
+        "run": [colours, picture, "--expect", tmp_path / "stored.jsonl"],
+    }[command]
+    sennet(command, *arguments, "--junit", tmp_path / "r.xml", "--markdown", tmp_path / "r.md")
+    assert [case.is_passed for case in junit_cases(tmp_path / "r.xml")] == [True]
+    assert "**1 passed, 0 failed**" in (tmp_path / "r.md").read_text()
+
+
+def test_a_gate_that_cannot_run_leaves_a_failing_report(sennet, tmp_path):
+    sennet("bench", tmp_path / "missing.onnx", "--junit", tmp_path / "r.xml", status=3)
+    assert [case.is_passed for case in junit_cases(tmp_path / "r.xml")] == [False]
+
+
+def test_a_report_that_cannot_be_written_is_status_3(sennet, example, tmp_path):
+    result = sennet("info", example / "model.onnx", "--junit", tmp_path / "no/r.xml", status=3)
+    assert "no/r.xml" in result.stderr
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+    def attributes(self, name):
+        return [attributes for tag, attributes in self.tags if tag == name]
+
+
+def write_class_page(sennet, folder):
+    model = write_colour_model(folder / "colours.onnx", names=[MARKUP, "green", "blue"])
+    write_colour(folder / "set" / MARKUP / "right.png", "red")
+    write_colour(folder / "set" / MARKUP / "<wrong>.png", "blue")
+    sennet("eval", model, folder / "set", *PLAIN_PIXELS, "--html", folder / "page.html")
+    return folder / "page.html"
+
+
+def assert_markup_stayed_text(page):
+    assert MARKUP in page.texts
+    assert not page.attributes("script") + page.attributes("img") + page.attributes("wrong")
+
+
+def test_the_page_of_a_classifier(sennet, tmp_path):
+    page = Page(write_class_page(sennet, tmp_path).read_text())
+    assert_markup_stayed_text(page)
+    links = [attributes[key] for _, attributes in page.tags for key in {"href", "src"} & {*attributes}]
+    (thumbnail,) = links
+    jpeg = base64.b64decode(thumbnail.removeprefix("data:image/jpeg;base64,"), validate=True)
+    assert Image.open(io.BytesIO(jpeg)).getpixel((5, 5)) == pytest.approx((30, 30, 220), abs=8)
+    # Precision is 1 up to a recall of a half, and nothing beyond.
+    heights = [point.split(",")[1] for point in page.attributes("polyline")[0]["points"].split()]
+    assert heights == [heights[0]] * 51 + [heights[-1]] * 50
+
+
+def test_the_page_of_a_detector_counts_its_mistakes(sennet, example, tmp_path):
+    dataset = example_as_coco()
+    first, second = dataset["annotations"][:2]
+    dataset["categories"].append({"id": 99, "name": MARKUP})
+    first["category_id"] = 99
+    second["bbox"] = [0, 0, 5, 5]
+    (tmp_path / "truth.json").write_text(json.dumps(dataset))
+    options = "--images", example / "scenes", "--html", tmp_path / "page.html"
+    sennet("eval", example / "model.onnx", tmp_path / "truth.json", *options)
+    page = Page((tmp_path / "page.html").read_text())
+    assert_markup_stayed_text(page)
+    assert "1 missed, 1 spurious, 1 in the wrong class" in page.texts
+    assert len(page.attributes("image")) == 1
+
+
+@pytest.mark.full
+def test_markup_stays_text_in_a_browser(sennet, tmp_path):
+    browser = shutil.which("chromium") or pytest.skip("needs chromium")
+    flags = "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"
+    url = write_class_page(sennet, tmp_path).as_uri()
+    command = [browser, *flags, f"--user-data-dir={tmp_path}/profile", url]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert_markup_stayed_text(Page(dom))
