@@ -13,7 +13,6 @@ from pathlib import Path
 
 from coco_scoring.datasets import make_dataset, score_with_pycocotools, write_files
 
-PROGRAM = Path(__file__).resolve().parents[2] / "build" / "sennet"
 TOLERANCE = 1e-4
 
 
@@ -22,10 +21,10 @@ def children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def time_pair(annotations: Path, results: Path) -> tuple[float, float, float]:
+def time_pair(sennet: str, annotations: Path, results: Path) -> tuple[float, float, float]:
     """The CPU seconds of sennet and of pycocotools, and the largest gap between their figures."""
     start = children_seconds()
-    command = [str(PROGRAM), "eval", str(results), str(annotations), "--format", "json"]
+    command = [sennet, "eval", str(results), str(annotations), "--format", "json"]
     got = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     ours = children_seconds() - start
 
@@ -37,6 +36,7 @@ def time_pair(annotations: Path, results: Path) -> tuple[float, float, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench-eval", description=__doc__)
+    parser.add_argument("--sennet", required=True, help="the program")
     parser.add_argument("--images", type=int, default=5000)
     parser.add_argument("--classes", type=int, default=80)
     parser.add_argument("--false-boxes", type=int, default=100, help="the most in one image")
@@ -50,7 +50,7 @@ def main() -> int:
     )
     with tempfile.TemporaryDirectory() as folder:
         files = write_files(Path(folder), dataset, results)
-        pairs = [time_pair(*files) for _ in range(arguments.pairs)]
+        pairs = [time_pair(arguments.sennet, *files) for _ in range(arguments.pairs)]
     for ours, theirs, _ in pairs:
         print(f"sennet {ours:.2f} s, pycocotools {version('pycocotools')} {theirs:.2f} s")
     ratio = statistics.median(theirs / ours for ours, theirs, _ in pairs)
