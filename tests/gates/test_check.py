@@ -85,7 +85,10 @@ def test_files_go_by_name_and_else_by_number(sennet, tmp_path):
 def test_a_sequence_names_the_item_that_differs(sennet, tmp_path):
     ports = [[helper.make_tensor_sequence_value_info(n, TensorProto.FLOAT, None)] for n in "xy"]
     graph = helper.make_graph([node("Identity", "x", "y")], "test", *ports)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), tmp_path / "model.onnx")
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]),
+        tmp_path / "model.onnx",
+    )
     for name, last in ("input_0.pb", 3), ("output_0.pb", 4):
         items = numpy_helper.from_list([np.float32([1]), np.float32([2, last])])
         (tmp_path / name).write_bytes(items.SerializeToString())

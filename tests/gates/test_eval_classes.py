@@ -152,7 +152,9 @@ def test_a_doubtful_csv_is_refused_with_the_cause(evaluate, tmp_path, text, mess
 
 def test_stored_results_pair_with_pictures_by_the_ends_of_their_paths(sennet, tmp_path):
     ranking = [f"class{index}" for index in range(6)]
-    classes = [{"class": i, "label": name, "score": 0.5 / (i + 1)} for i, name in enumerate(ranking)]
+    classes = [
+        {"class": i, "label": name, "score": 0.5 / (i + 1)} for i, name in enumerate(ranking)
+    ]
     records = []
     for truth in "class0", "class4", "class5", "class1":
         write_colour(tmp_path / "set" / truth / "same.png", "red")

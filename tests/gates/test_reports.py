@@ -117,7 +117,9 @@ def assert_markup_stayed_text(page):
 def test_the_page_of_a_classifier(sennet, tmp_path):
     page = Page(write_class_page(sennet, tmp_path).read_text())
     assert_markup_stayed_text(page)
-    links = [attributes[key] for _, attributes in page.tags for key in {"href", "src"} & {*attributes}]
+    links = [
+        attributes[key] for _, attributes in page.tags for key in {"href", "src"} & {*attributes}
+    ]
     (thumbnail,) = links
     jpeg = base64.b64decode(thumbnail.removeprefix("data:image/jpeg;base64,"), validate=True)
     assert Image.open(io.BytesIO(jpeg)).getpixel((5, 5)) == pytest.approx((30, 30, 220), abs=8)

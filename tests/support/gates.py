@@ -101,5 +101,7 @@ def write_example_as_yolo(folder):
         label_file = (folder / "labels" / "val" / image["file_name"]).with_suffix(".txt")
         label_file.write_text("".join(lines))
     names = "".join(f"  {index}: {name}\n" for index, name in enumerate(EXAMPLE_CLASSES))
-    (folder / "data.yaml").write_text(f"path: .\ntrain: images/train\nval: images/val\nnames:\n{names}")
+    (folder / "data.yaml").write_text(
+        f"path: .\ntrain: images/train\nval: images/val\nnames:\n{names}"
+    )
     return folder / "data.yaml"
