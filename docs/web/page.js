@@ -46,7 +46,7 @@ async function detect(detector) {
   element("progress").value = 1;
   const detections = detector.detections();
   detections.forEach(drawDetection);
-  return `Found ${detections.length} objects over ${frames} frames.`;
+  return `Objects found: ${detections.length}. Frames taken: ${frames}.`;
 }
 
 async function run() {

@@ -1,7 +1,10 @@
 """The WebAssembly build, under Node and in a browser."""
 
 import json
+import queue
 import re
+import shutil
+import subprocess
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -59,24 +62,44 @@ def test_it_uses_simd():
     assert b"simd128" in (BUILD / "libsennet.a").read_bytes()
 
 
+class PageHandler(SimpleHTTPRequestHandler):
+    """Serves the page, and collects what visitor.html reports."""
+
+    def do_POST(self):
+        self.server.reports.put(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        self.send_response(204)
+        self.end_headers()
+
+
 @pytest.fixture
-def page_address():
-    handler = partial(SimpleHTTPRequestHandler, directory=BUILD / "docs" / "web")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+def site(example, tmp_path):
+    folder = tmp_path / "site"
+    shutil.copytree(BUILD / "docs" / "web", folder)
+    shutil.copy(Path(__file__).with_name("visitor.html"), folder)
+    shutil.copy(example / "scenes" / "shore.jpg", folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(PageHandler, directory=folder)) as server:
+        server.reports = queue.Queue()
         threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
+        yield server
         server.shutdown()
 
 
 @pytest.mark.full
-def test_the_page_in_chromium(page_address, tmp_path):
-    options = [
+def test_the_page_steps_a_chosen_picture_in_chromium(site, tmp_path):
+    command = [
+        "chromium",
         "--headless",
         "--no-sandbox",  # which cannot start as root
         "--disable-background-networking",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        f"--user-data-dir={tmp_path}",
-        "--virtual-time-budget=20000",
+        f"--user-data-dir={tmp_path / 'profile'}",
+        f"http://127.0.0.1:{site.server_port}/visitor.html",
     ]
-    page = run_tool("chromium", *options, "--dump-dom", page_address)
-    assert re.search(r'<output id="status">Found 8 objects', page)
+    with subprocess.Popen(command) as browser:
+        try:
+            bundled, chosen = site.reports.get(timeout=120), site.reports.get(timeout=120)
+        finally:
+            browser.terminate()
+    frames = re.fullmatch(r"Objects found: 8\. Frames taken: (\d+)\.", bundled)
+    assert frames and int(frames[1]) > 1, bundled
+    assert chosen.startswith("Objects found: 7.")
