@@ -21,9 +21,12 @@ add_project_arguments(
 
 is_wasm = host_machine.system() == 'emscripten'
 is_static_only = get_option('default_library') == 'static'
-# A program that needs no shared library cannot open one either.
 is_fully_static = is_static_only and get_option('prefer_static')
+
+# Whether to look for the libraries that are opened on first need, which a static program cannot do.
+opened_later = get_option('auto_features')
 if is_fully_static or is_wasm
+  opened_later = opened_later.require(false, error_message: 'a static build cannot open libraries')
   add_project_arguments('-DSN_STATIC_BUILD', language: 'c')
 endif
 

@@ -21,7 +21,7 @@ if webp[0].found() and webp[1].found()
 endif
 
 # This one is opened on first need, so only its headers are used here.
-tiff = dependency('libtiff-4', version: '>=4.5', required: optional)
+tiff = dependency('libtiff-4', version: '>=4.5', required: opened_later)
 if tiff.found()
   library_sources += files('tiff.c')
   library_dependencies += [

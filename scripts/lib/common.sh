@@ -64,6 +64,12 @@ need_package_list() {
     need_packages "${names[@]}"
 }
 
+# The packages of the libraries that are linked, and not opened on first need.
+linked_libraries() {
+    grep -E '^(lib|zlib).*-dev$' "$root/scripts/packages/apt-build.txt" |
+        grep -vE 'tiff|freetype|fontconfig|harfbuzz'
+}
+
 # need_venv FOLDER PIP_ARGUMENT...: installs into a virtual environment, unless that was done
 # with the same arguments and lists before.
 need_venv() {

@@ -30,11 +30,10 @@ need_aarch64_sysroot() {
     [ ! -e "$aarch64_cross_file" ] || return 0
 
     say "Unpacking arm64 libraries in $aarch64_sysroot"
-    local apt=$root/.cache/apt-arm64 package link
+    local apt=$root/.cache/apt-arm64 libraries package link
     private_apt "$apt" arm64 update || true
-    private_apt "$apt" arm64 install --download-only --no-install-recommends \
-        libprotobuf-c-dev libpng-dev libjpeg-dev libexif-dev libjansson-dev libyaml-dev \
-        libminizip-dev zlib1g-dev
+    mapfile -t libraries <<<"$(linked_libraries)"
+    private_apt "$apt" arm64 install --download-only --no-install-recommends "${libraries[@]}"
     for package in "$apt"/archives/*.deb; do
         dpkg-deb --extract "$package" "$aarch64_sysroot"
     done

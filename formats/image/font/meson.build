@@ -1,7 +1,7 @@
 # These are opened on first need, so only their headers are used here.
 font_headers = []
 foreach name : ['freetype2', 'fontconfig', 'harfbuzz']
-  found = dependency(name, required: get_option('auto_features'), include_type: 'system')
+  found = dependency(name, required: opened_later, include_type: 'system')
   if found.found()
     font_headers += found.partial_dependency(compile_args: true)
   endif

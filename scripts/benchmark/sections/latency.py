@@ -19,7 +19,8 @@ def measure_model(setup: Setup, name: str, model: Model, threads: int) -> dict[s
     row |= {f"÷ {peer}": samples.ratio("sennet", peer) for peer in setup.peers}
     # Winograd does fewer multiplications than are counted, so this can pass 100%.
     gflops = model.gflop / (samples.median("sennet") / 1000)
-    row["share of FMA peak"] = f"{gflops / (threads * setup.profile['peak_gflops']):.0%}"
+    peak = threads * setup.profile["peak_gflops"]
+    row["share of FMA peak"] = f"{gflops / peak:.0%}" if peak else "unknown"
     say(f"{name}, {name_threads(threads)}: {samples.ratio('sennet', setup.peers[0]):.2f}")
     return row
 
