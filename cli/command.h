@@ -2,6 +2,8 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
 typedef enum {
     EXIT_OK = 0,
     EXIT_CHECK_FAILED = 1, /* a check or pass mark */

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/agents/agents.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
 
@@ -276,6 +277,7 @@ static exit_status describe(const cli_options *options, cli_model *model, plans 
     if (p->layers && has_open_sizes(info))
         gate_add_inputs(report, "planned_inputs", "Sizes behind the figures", &p->feed);
     add_ports(report, "outputs", "Outputs", info->outputs, info->output_count);
+    agents_describe(model->model, report);
     add_metadata(info, report);
     add_operators(info, report);
     if (model->setup) {

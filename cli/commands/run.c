@@ -1,5 +1,6 @@
 /* sennet run: chooses between pictures and tensors. The work is done in cli/run/. */
 #include "cli/run/run.h"
+#include "cli/agents/agents.h"
 #include "cli/pipeline/signals.h"
 #include "cli/run/plan.h"
 
@@ -32,6 +33,8 @@ static fed_input *picture_for_predictor(const run_request *request)
 static exit_status dispatch(run_request *request)
 {
     const cli_options *options = request->options;
+    if (agents_take_run(options))
+        return agents_run(options, &request->model);
     const bool has_images = options->operand_count > 1 || options_has(options, "list");
     if (!has_images && !feeds_a_picture(&request->feed))
         return run_tensors(request);
@@ -56,6 +59,8 @@ exit_status command_run(const cli_options *options)
     exit_status status = targets_read(options, &request.targets);
     if (status == EXIT_OK)
         status = engine_open(options, options->operands[0], &request.model);
+    if (status == EXIT_OK)
+        status = state_check(options, request.model.model);
     if (status == EXIT_OK)
         status = feed_read(options, &request.model, &request.feed);
     if (status == EXIT_OK)

@@ -1,5 +1,6 @@
 #include "cli/common/engine.h"
 
+#include "cli/agents/agents.h"
 #include "cli/common/print.h"
 
 static sn_limits limits_of(const cli_options *options)
@@ -93,10 +94,14 @@ exit_status engine_set_up_with(const cli_options *options, const sn_settings *se
 {
     sn_setup_options setup_options = wanted ? *wanted : (sn_setup_options){ 0 };
     setup_options.limits = limits_of(options);
+    sn_settings *conventions = agents_default_settings(model->model);
+    if (conventions)
+        setup_options.defaults = conventions;
     sn_error error;
-    if (sn_setup_create(model->model, model->path, settings, &setup_options, &model->setup, &error))
-        return report_error(&error);
-    return EXIT_OK;
+    const sn_status status =
+        sn_setup_create(model->model, model->path, settings, &setup_options, &model->setup, &error);
+    sn_settings_destroy(conventions);
+    return status == SN_OK ? EXIT_OK : report_error(&error);
 }
 
 exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,

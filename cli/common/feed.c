@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/agents/agents.h"
 #include "cli/common/feed_parts.h"
 #include "cli/common/files.h"
 #include "cli/common/print.h"
@@ -213,6 +214,17 @@ static exit_status fill_input(const cli_options *options, cli_model *model, cli_
     return EXIT_OK;
 }
 
+static exit_status give_default(const cli_options *options, cli_model *model, cli_feed *feed,
+                                int index, int64_t step)
+{
+    const exit_status status = fill_input(options, model, feed, index, FILL_ZEROS);
+    feed->inputs[index].is_filled = false;
+    if (status == EXIT_OK)
+        agents_fill_default(options, model->model, feed, index,
+                            engine_seed_for_input(options, step));
+    return status;
+}
+
 static exit_status fill_the_rest(const cli_options *options, cli_model *model,
                                  const feed_options *wanted, cli_feed *feed)
 {
@@ -225,6 +237,10 @@ static exit_status fill_the_rest(const cli_options *options, cli_model *model,
         const sn_port *port = &feed->info->inputs[i];
         if (feed->inputs[i].tensor || port->has_default || port->is_optional)
             continue;
+        if (agents_default(options, model->model, port->name) != SN_POLICY_OBSERVATION) {
+            status = give_default(options, model, feed, i, wanted->step);
+            continue;
+        }
         if (wanted->with_predictor && sn_recipe_feeds(sn_setup_recipe(model->setup), port))
             continue;
         if (fill == FILL_NOTHING)

@@ -11,6 +11,7 @@ typedef struct {
     /* A predictor will feed pictures, so the inputs that it can fill are left to it. The model
      * must be set up. */
     bool with_predictor;
+    int64_t step; /* varies a policy's noise from one feed to the next */
 } feed_options;
 
 typedef struct {

@@ -5,8 +5,6 @@
 #include "cli/common/feed.h"
 #include "sennet_report.h"
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
-
 /* For whole models, whose rounding errors add up past ONNX's tolerance for one operator. */
 #define GATE_RTOL 1e-3
 #define GATE_ATOL 1e-3

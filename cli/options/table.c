@@ -168,6 +168,17 @@ static const option_spec own_options[] = {
     { "then-classes", 0, VALUE_TEXT, "A,B", RUN, GROUP_SECOND_STAGE,
       "classify only the detections of these classes" },
 
+    /* ---- Step after step ---- */
+    { "steps", 0, VALUE_NONE, NULL, RUN, GROUP_MANY_INPUTS,
+      "run once for each line of stdin, a JSON object of inputs, and answer with a line" },
+    { "state", 0, VALUE_TEXT, "OUT:IN", RUN, GROUP_MANY_INPUTS,
+      "feed an output to an input of the next step or image; repeatable (default: the memories of "
+      "an ML-Agents policy)" },
+    { "no-state", 0, VALUE_NONE, NULL, RUN, GROUP_MANY_INPUTS,
+      "carry no state from one to the next" },
+    { "branches", 0, VALUE_TEXT, "N,N", RUN, GROUP_MANY_INPUTS,
+      "choose the actions of a policy that gives log-probabilities, in branches of these sizes" },
+
     /* ---- Tensors in ---- */
     { "input", 'i', VALUE_FILE, "[NAME=]FILE", WITH_TENSORS | EVAL, GROUP_TENSORS,
       "an image, .npy, .npz, .pb or plain numbers; without a name it fills the next input; "

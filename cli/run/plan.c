@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/agents/agents.h"
 #include "cli/common/print.h"
 
 #define MOST_WORKERS 1024
@@ -170,6 +171,22 @@ static exit_status plan_batch(run_plan *plan, const sn_port *picture)
     return EXIT_OK;
 }
 
+static exit_status plan_state_carrying(run_plan *plan)
+{
+    static const char *const out_of_order[] = { "resume", "retry-failed", "shard", "tile",
+                                                "record" };
+    sn_state_pair pair;
+    plan->carries_state = intake_size(plan->intake) != 1 &&
+                          state_pair_at(plan->options, plan->model->model, 0, &pair);
+    plan->runs_alone |= plan->carries_state;
+    for (int i = 0; plan->carries_state && i < COUNT_OF(out_of_order); i++)
+        if (options_has(plan->options, out_of_order[i]))
+            return usage_error("--%s cannot follow the state that goes from each image to the next "
+                               "through '%s'; --no-state turns that off",
+                               out_of_order[i], pair.input);
+    return EXIT_OK;
+}
+
 /* Whole images for each worker beat splitting one image, as no thread ever waits for another. */
 static void plan_workers(run_plan *plan)
 {
@@ -181,8 +198,9 @@ static void plan_workers(run_plan *plan)
         plan->batch = 1;
     plan->batch = (int)smaller(plan->batch, size > 0 ? size : plan->batch);
     const int64_t batches = remaining / plan->batch + (remaining % plan->batch != 0);
-    const int64_t wanted =
-        options_has(plan->options, "trace") ? 1 : options_int(plan->options, "workers", threads);
+    const int64_t wanted = options_has(plan->options, "trace") || plan->carries_state
+                               ? 1
+                               : options_int(plan->options, "workers", threads);
     plan->worker_count = (int)smaller(smaller(wanted, MOST_WORKERS), batches > 0 ? batches : 1);
     plan->worker.threads = threads > plan->worker_count ? threads / plan->worker_count : 1;
     plan->worker.single_run =
@@ -253,6 +271,8 @@ exit_status plan_complete(run_plan *plan)
     exit_status status = check_targets(plan);
     if (status == EXIT_OK)
         status = plan_batch(plan, &settled);
+    if (status == EXIT_OK)
+        status = plan_state_carrying(plan);
     if (status != EXIT_OK)
         return status;
     plan_workers(plan);

@@ -19,6 +19,7 @@ typedef struct {
     sn_worker_options worker; /* with each worker's share of the threads */
     int worker_count, batch;
     bool runs_alone;           /* pictures in one batch would change each other's results */
+    bool carries_state;        /* from each picture to the next, so one worker takes them all */
     const char *matrix_output; /* the one raw output to keep, or NULL for all */
 
     cli_model second;    /* classifies the crops; zeroed if there is none */

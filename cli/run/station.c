@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/agents/agents.h"
 #include "cli/common/print.h"
 #include "cli/run/drawing.h"
 #include "cli/run/raw.h"
@@ -265,6 +266,9 @@ static void finish(station *s, const picture_slot *slot, const sn_pixels *pixels
         fail_in_model(current, &s->plan->second);
     else if (save_raw_values(s, current) != SN_OK ||
              drawing_save(s->plan, current, pixels, s->font) != SN_OK)
+        job_fail(current, true);
+    if (s->plan->carries_state && !current->record.error &&
+        state_carry(s->plan->options, s->plan->model->model, s->first.worker, &current->failure))
         job_fail(current, true);
 }
 

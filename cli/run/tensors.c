@@ -1,4 +1,5 @@
 /* One run on tensors. Its outputs are raw, unless an option says how to read them. */
+#include "cli/agents/agents.h"
 #include "cli/common/print.h"
 #include "cli/gates/expect.h"
 #include "cli/run/plan.h"
@@ -141,6 +142,8 @@ static sn_status run_and_write(tensor_run *run, sn_error *error)
         return status;
     status = options_has(request->options, "trace") ? raw_trace(run->worker, error)
                                                     : sn_worker_run(run->worker, error);
+    if (status == SN_OK)
+        agents_check_outputs(request->model.model, run->worker);
     return status == SN_OK ? write_outputs(run, error)
                            : sn_error_prefix(error, "%s", request->model.path);
 }

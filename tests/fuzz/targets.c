@@ -8,6 +8,7 @@
 
 #include "core/base/numbers.h"
 #include "sennet_codec.h"
+#include "sennet_dataset.h"
 #include "sennet_load.h"
 #include "sennet_recipe.h"
 #include "sennet_results.h"
@@ -189,6 +190,21 @@ static bool read_results(const void *bytes, size_t size)
     return status == SN_OK;
 }
 
+static bool read_dataset(const void *bytes, size_t size)
+{
+    const sn_dataset_options options = { .images = "docs/example/scenes" };
+    sn_dataset *dataset = NULL;
+    sn_error error;
+    const bool accepted =
+        sn_dataset_load(as_file(bytes, size), &options, &dataset, &error) == SN_OK;
+    for (int i = 0; accepted && i < dataset->image_count; i++)
+        fuzz_read_text(dataset->images[i].path);
+    for (int i = 0; accepted && i < dataset->class_count; i++)
+        fuzz_read_text(dataset->classes[i].name);
+    sn_dataset_destroy(dataset);
+    return accepted;
+}
+
 fuzz_target *fuzz_find_target(const char *name)
 {
     static const struct {
@@ -198,6 +214,7 @@ fuzz_target *fuzz_find_target(const char *name)
         { "onnx", load_model },        { "run", run_model },      { "barracuda", run_model },
         { "tensor", read_tensors },    { "image", decode_image }, { "labels", read_labels },
         { "metadata", read_metadata }, { "recipe", read_recipe }, { "results", read_results },
+        { "dataset", read_dataset },
     };
     for (int i = 0; name && i < SN_COUNT_OF(targets); i++)
         if (strcmp(targets[i].name, name) == 0)

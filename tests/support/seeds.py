@@ -96,13 +96,13 @@ def _metadata():
 
 
 def _recipes():
-    recipe = {"version": 1, "size": "256x256", "fit": "letterbox", "mean": [0, 0, 0], "conf": 0.3}
+    recipe = {"sennet_recipe": 1, "size": "256x256", "fit": "letterbox", "mean": [0, 0, 0], "conf": 0.3}
     return {"json": json.dumps({**recipe, "labels": list("abcd"), "classes": "a,2"}).encode()}
 
 
 def _results():
     found = {"class": 0, "label": "cat", "score": 0.5, "box": [1, 2, 3, 4]}
-    found |= {"keypoints": [[1, 2, 0.5]], "mask": {"size": [4, 4], "counts": [5, 2, 9]}}
+    found |= {"keypoints": [[1, 2, 0.5]], "mask": {"size": [4, 4], "counts": "529"}}
     records = [
         {"input": "a.jpg", "width": 4, "height": 4, "detections": [found]},
         {"input": "b.jpg", "outputs": {"y": {"type": "int64", "shape": [2], "data": [1, 2]}}},
@@ -116,6 +116,15 @@ def _results():
     }
 
 
+def _datasets():
+    coco = {
+        "images": [{"id": 1, "file_name": "lake.jpg", "width": 4, "height": 4}],
+        "categories": [{"id": 3, "name": "tree"}],
+        "annotations": [{"image_id": 1, "category_id": 3, "bbox": [1, 1, 2, 2], "iscrowd": 0}],
+    }
+    return {"coco": json.dumps(coco).encode(), "csv": b'file;label\nlake.jpg;"a"\nshore.jpg;b\n'}
+
+
 SEEDS = {
     "onnx": _models,
     "run": _models,
@@ -126,6 +135,7 @@ SEEDS = {
     "metadata": _metadata,
     "recipe": _recipes,
     "results": _results,
+    "dataset": _datasets,
 }
 
 
