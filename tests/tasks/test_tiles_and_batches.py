@@ -1,0 +1,114 @@
+"""Cutting a picture into tiles, and putting pictures together into batches."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from synthetic import predict, write_photo
+
+from support.models import make_model, node, save_model
+
+
+def bright_box_model(path, batch=1):
+    """A detector that finds the box around whatever is white in a 64x64 input."""
+    up = np.arange(64, dtype="f")
+    weights = {"half": np.float32(0.5), "after": up + 1, "before": 64 - up, "side": np.float32(64)}
+    weights |= {"zero": np.float32(0), "shape": np.array([-1, 1, 6])}
+    nodes = [node("Greater", "x half", "is_white"), node("Cast", "is_white", "white", to=1)]
+    for name, axes in ("x", [1, 2]), ("y", [1, 3]):
+        nodes += [
+            node("ReduceMax", "white", f"{name}_on", axes=axes, keepdims=0),
+            node("Mul", f"{name}_on after", f"{name}_ends"),
+            node("ReduceMax", f"{name}_ends", f"{name}2", axes=[1]),
+            node("Mul", f"{name}_on before", f"{name}_starts"),
+            node("ReduceMax", f"{name}_starts", f"{name}_back", axes=[1]),
+            node("Sub", f"side {name}_back", f"{name}1"),
+        ]
+    nodes += [
+        node("ReduceMax", "x_on", "score", axes=[1]),
+        node("Mul", "score zero", "class"),
+        node("Concat", "x1 y1 x2 y2 score class", "row", axis=1),
+        node("Reshape", "row shape", "out"),
+    ]
+    model = make_model(nodes, {"x": (batch, 3, 64, 64)}, {"out": (batch, 1, 6)}, weights)
+    return save_model(model, path)
+
+
+def scene(path, size, boxes):
+    pixels = np.zeros(size[::-1], np.uint8)
+    for left, top, right, bottom in boxes:
+        pixels[top:bottom, left:right] = 255
+    Image.fromarray(pixels).save(path)
+    return path
+
+
+@pytest.mark.parametrize("batch", [1, 5, "n"])
+def test_tiles_find_small_objects_once_each(sennet, tmp_path, batch):
+    # In the first tile; in the overlap of four; across a border; in the tile that is moved back.
+    boxes = [[3, 3, 6, 6], [261, 209, 265, 213], [410, 20, 440, 23], [637, 477, 640, 480]]
+    photo = scene(tmp_path / "photo.png", (640, 480), boxes)
+    model = bright_box_model(tmp_path / "model.onnx", batch)
+    flags = ["--head", "end2end", "--fit", "stretch", "--batch", "5" if batch != 1 else "1"]
+    assert predict(sennet, model, photo, *flags)["detections"] == []
+    found = predict(sennet, model, photo, *flags, "--tile", "64")["detections"]
+    assert sorted(item["box"] for item in found) == boxes
+
+
+def test_the_whole_picture_joins_the_parts_of_a_large_object(sennet, tmp_path):
+    photo = scene(tmp_path / "photo.png", (256, 256), [[40, 40, 200, 220]])
+    model = bright_box_model(tmp_path / "model.onnx")
+    weaker_parts = ["--head", "end2end", "--tile", "64", "--tile-overlap", "0.5"]
+    found = predict(sennet, model, photo, *weaker_parts)["detections"]
+    boxes = np.array([item["box"] for item in found])
+    assert [40, 40, 200, 220] in boxes.tolist()
+    assert (boxes[:, :2] >= 40).all()
+
+
+@pytest.mark.parametrize("tile", ["64", "50x37", "500"])
+def test_tiled_pictures_have_no_seams(sennet, tmp_path, tile):
+    blur = np.full((12, 1, 5, 5), 1 / 25, "f")
+    nodes = [
+        node("Conv", "x blur", "wide", group=3, pads=[2] * 4),
+        node("DepthToSpace", "wide", "y", blocksize=2, mode="CRD"),
+    ]
+    model = make_model(nodes, {"x": (1, 3, "h", "w")}, "y", {"blur": blur})
+    save_model(model, tmp_path / "model.onnx")
+    photo = write_photo(tmp_path / "photo.png", (171, 130))
+    sennet(tmp_path / "model.onnx", photo, "-o", tmp_path / "whole.png")
+    flags = ["--tile", tile, "--tile-overlap", "0.25", "-o", tmp_path / "tiled.png"]
+    sennet(tmp_path / "model.onnx", photo, *flags)
+    whole, tiled = (np.asarray(Image.open(tmp_path / f"{n}.png"), int) for n in ("whole", "tiled"))
+    assert whole.shape == tiled.shape == (260, 342, 3)
+    assert np.abs(whole - tiled).max() <= 1
+
+
+def test_a_classifier_refuses_tiles(sennet, tmp_path):
+    model = colour_classifier(tmp_path / "model.onnx", 1)
+    photo = write_photo(tmp_path / "photo.png")
+    assert "--tile" in sennet(model, photo, "--task", "classify", "--tile", "8", status=2).stderr
+
+
+def colour_classifier(path, batch, *, quantise=False):
+    nodes = [node("Identity", "x", "levels")]
+    if quantise:
+        nodes = [
+            node("DynamicQuantizeLinear", "x", "q step zero"),
+            node("Cast", "q", "bytes", to=1),
+            node("Mul", "bytes step", "levels"),
+        ]
+    nodes.append(node("ReduceMean", "levels", "out", axes=[2, 3], keepdims=0))
+    return save_model(make_model(nodes, {"x": (batch, 3, 4, 4)}, {"out": (batch, 3)}), path)
+
+
+@pytest.mark.parametrize("quantise", [False, True])
+@pytest.mark.parametrize("task", ["classify", "raw"])
+@pytest.mark.parametrize("batch", [3, "n"])
+def test_batching_never_changes_results(sennet, tmp_path, batch, task, quantise):
+    (tmp_path / "photos").mkdir()
+    for index in range(7):
+        colour = (index * 30 + 7, 11 * index, 20)
+        Image.new("RGB", (9 + index, 9), colour).save(tmp_path / "photos" / f"{index}.png")
+    flags = [tmp_path / "photos", "--task", task, "--format", "jsonl", "--threads", "1"]
+    single = sennet(colour_classifier(tmp_path / "one.onnx", 1, quantise=quantise), *flags)
+    many = colour_classifier(tmp_path / "many.onnx", batch, quantise=quantise)
+    assert len({line.split('"height"')[1] for line in single.stdout.splitlines()}) == 7
+    assert sennet(many, *flags, "--batch", "3").stdout == single.stdout
