@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import transformers_models
-import ultralytics_models
-from synthetic import decode_mask, mask_overlap, predict
+
+from tasks import transformers_models, ultralytics_models
+from tasks.synthetic import decode_mask, mask_overlap, predict
 
 pytestmark = pytest.mark.full
 

@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 import pytest
-from synthetic import (
+
+from support.models import make_model, node, save_model
+from tasks.synthetic import (
     CELLS,
     PHOTO_SIZE,
     SIDE,
@@ -22,8 +24,6 @@ from synthetic import (
     softmax,
     write_photo,
 )
-
-from support.models import make_model, node, save_model
 
 
 @pytest.fixture
@@ -255,7 +255,9 @@ def test_thresholds_reach_nms_in_the_graph(sennet, tmp_path):
     weights = {"faces": faces, "corners": faces[..., :4], "two": np.array(2)}
     weights["scores"] = np.array([[[0.9, 0.6]]], "f")
     nodes = [
-        node("NonMaxSuppression", "corners scores max_detections iou_threshold conf_threshold", "k"),
+        node(
+            "NonMaxSuppression", "corners scores max_detections iou_threshold conf_threshold", "k"
+        ),
         node("Gather", "k two", "rows", axis=1),
         node("Gather", "faces rows", "selected", axis=1),
     ]
@@ -310,7 +312,9 @@ def test_keypoints(read, random, head, values):
     assert_detections(record, boxes, kept, from_letterbox)
     for detection, (row, _, _) in zip(record["detections"], kept, strict=True):
         got = np.array(detection["keypoints"])
-        np.testing.assert_allclose(got[:, :2].ravel(), from_letterbox(points[row, :, :2]), atol=0.06)
+        np.testing.assert_allclose(
+            got[:, :2].ravel(), from_letterbox(points[row, :, :2]), atol=0.06
+        )
         np.testing.assert_allclose(got[:, 2], points[row, :, 2] if values == 3 else 1, atol=1e-3)
 
 

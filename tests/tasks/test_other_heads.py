@@ -4,7 +4,9 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from synthetic import (
+
+from support.models import make_model, node, save_model
+from tasks.synthetic import (
     PHOTO_SIZE,
     SIDE,
     constant_model,
@@ -14,8 +16,6 @@ from synthetic import (
     softmax,
     write_photo,
 )
-
-from support.models import make_model, node, save_model
 
 LOGITS = np.array([[0.5, 3, -1, 3, 0, 2, -4]])
 

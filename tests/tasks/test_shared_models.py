@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from synthetic import overlap, predict
+
+from tasks.synthetic import overlap, predict
 
 # The flags that each needs beyond its thresholds. Most are recognised from their graphs.
 FLAGS = {

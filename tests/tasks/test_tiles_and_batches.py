@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from PIL import Image
-from synthetic import predict, write_photo
 
 from support.models import make_model, node, save_model
+from tasks.synthetic import predict, write_photo
 
 
 def bright_box_model(path, batch=1):

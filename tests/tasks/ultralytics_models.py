@@ -35,9 +35,7 @@ def import_ultralytics(folder):
     (settings / "Ultralytics").mkdir(parents=True, exist_ok=True)
     for font in ("Arial.ttf", "Arial.Unicode.ttf"):
         (settings / "Ultralytics" / font).touch()
-    os.environ.update(
-        YOLO_OFFLINE="True", YOLO_AUTOINSTALL="False", YOLO_CONFIG_DIR=str(settings)
-    )
+    os.environ.update(YOLO_OFFLINE="True", YOLO_AUTOINSTALL="False", YOLO_CONFIG_DIR=str(settings))
     import ultralytics
 
     ultralytics.settings.update(sync=False)

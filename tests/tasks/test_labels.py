@@ -1,0 +1,127 @@
+"""Label files as people have them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tasks.synthetic import constant_model, write_photo
+
+NAMES = ["traffic light", "tench, Tinca tinca", "jack-o'-lantern", "no", "Möwe 鷗"]
+LINES = "\n".join(NAMES) + "\n"
+NUMBERED = dict(enumerate(NAMES))
+
+
+def lines(pattern, first=0):
+    return "".join(pattern.format(i + first, name) + "\n" for i, name in NUMBERED.items())
+
+
+FORMS = {
+    "lines": LINES,
+    "no last line break": LINES.rstrip(),
+    "BOM and CRLF": "\ufeff" + LINES.replace("\n", "\r\n"),
+    "CR": LINES.replace("\n", "\r"),
+    "UTF-16": LINES.encode("utf-16"),
+    "empty lines": "\n" + LINES.replace("\n", "\n\n"),
+    "spaces": lines("  {1} \t"),
+    "quoted": lines('"{1}"'),
+    "comment": "# my classes\n" + LINES,
+    "title": "Label\n" + LINES,
+    "background": "__background__\n" + LINES,
+    "synsets": lines("n0144076{} {}"),
+    "synsets with tabs": lines("n0144076{}\t{}"),
+    "numbers": lines("{} {}"),
+    "numbers and colons": lines("{}: {}"),
+    "numbers from 1": lines("{}: {}", first=1),
+    "CSV": "id,name\n" + lines('{},"{}"'),
+    "CSV with a title": "Birds;;\n\nName;Colour;Class ID\n" + lines("{1};red;{0}") + ";;\n",
+    "CSV without titles": lines('{},"{}"'),
+    "one line": ";".join(NAMES),
+    "JSON list": json.dumps(NAMES, indent=1),
+    "JSON map": json.dumps(dict(reversed(NUMBERED.items()))),
+    "JSON pairs": json.dumps({i: [f"n0144076{i}", name] for i, name in NUMBERED.items()}),
+    "JSON by name": json.dumps({name: i for i, name in NUMBERED.items()}),
+    "config.json": json.dumps({"model_type": "vit", "id2label": NUMBERED}),
+    "COCO": json.dumps({"categories": [{"id": 2 * i + 1, "name": n} for i, n in NUMBERED.items()]}),
+    "Python dict": repr(NUMBERED).replace(", 2", ",\n 2"),
+    "Python escapes": ascii(NAMES),
+    "YAML map": "path: ../data\nnames:  # five\n" + lines("  {}: {}") + "download: |\n  x: 1\n",
+    "YAML list": "nc: 5\nnames:\n" + lines("- {1}"),
+    "YAML flow": f"train: a\nval: b\nnames: {NAMES}\n",
+    "label map": lines('item {{\n  name: "/m/0"\n  id: {}\n  display_name: "{}"\n}}', first=1),
+}
+
+
+@pytest.fixture
+def run_with(sennet, tmp_path):
+    """Lists every class of a model in order, with labels from this content."""
+
+    def run(content, classes=5, status=0):
+        outputs = {"out": -np.arange(float(classes))[None] / 100}
+        model = constant_model(tmp_path / "model.onnx", outputs)
+        path = tmp_path / "names"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        flags = ["--labels", path, "--top", classes, "--format", "jsonl"]
+        return sennet(model, write_photo(tmp_path / "photo.png"), *flags, status=status)
+
+    return run
+
+
+def labels_of(result):
+    return [item["label"] for item in result.records()[0]["classes"]]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_names(run_with, form):
+    assert labels_of(run_with(FORMS[form])) == NAMES
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["20 km/h", "30 km/h", "50 km/h"],
+        ["1 euro", "2 euro"],
+        ["7", "3", "7"],
+        ["name", "class", "label"],
+        ["[blank]", "a", "b"],
+        ["n01440764", "n01443537"],
+        list('{["#,;:-abcdef '),
+    ],
+)
+def test_names_that_look_like_syntax_stay_names(run_with, names):
+    assert labels_of(run_with("\n".join(names) + "\n", len(names))) == names
+
+
+def test_an_empty_line_keeps_its_place_if_the_count_says_so(run_with):
+    assert labels_of(run_with("cat\n\ndog\n", 3)) == ["cat", "1", "dog"]
+
+
+def test_a_count_that_does_not_fit_is_reported(run_with):
+    assert "has 5 labels, but the model has 7 classes" in run_with(LINES, 7).stderr
+
+
+def test_imagenet_names_fit_a_model_with_a_background(run_with):
+    result = run_with("".join(f"kind {index}\n" for index in range(1000)), 1001)
+    assert labels_of(result)[:2] == ["background", "kind 0"]
+    assert "1001" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("", "no labels"),
+        ('["cat", "dog"', "not valid JSON"),
+        ("0: cat\n0: dog\n", "named twice"),
+        ('{"99999999": "cat"}', "class numbers"),
+        ("names: [cat, [dog]]", "line 1"),
+        ("names: " + "[" * 5000, "nested"),
+        ("<!DOCTYPE html>\n<html>", "web page"),
+        ("cat\nMöwe\n".encode("cp1252"), "line 2 is not UTF-8"),
+        (b"\x08\x07\x00\x01", "not UTF-8"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_named_with_its_fault(run_with, content, complaint):
+    message = run_with(content, status=2).stderr
+    assert "names" in message
+    assert complaint in message
