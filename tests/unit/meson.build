@@ -8,6 +8,7 @@ unit_test_names = [
   'convert',
   'differential',
   'embedding',
+  'task_results',
 ]
 
 unit_test_harness = static_library(
