@@ -5,6 +5,9 @@
 #include "formats/labels/python.h"
 #include "formats/recipe/setup.h"
 
+/* Ultralytics' own limit. */
+#define MOST_FINAL_ROWS 300
+
 static const sn_origin from_ultralytics = { SN_SOURCE_MODEL, "Ultralytics metadata" };
 static const sn_origin from_yolov5 = { SN_SOURCE_MODEL, "YOLOv5 metadata" };
 static const sn_origin from_metadata = { SN_SOURCE_MODEL, "metadata" };
@@ -53,8 +56,14 @@ static bool has_final_rows(const sn_setup *setup)
     json_t *arguments = sn_parse_python(text_of(setup, "args"));
     const bool has_nms = json_is_true(json_object_get(arguments, "nms"));
     json_decref(arguments);
-    /* YOLOv10's exports from before the "end2end" key show it only in their graph. */
-    return has_nms || says(setup, "end2end", "True") || sn_model_uses(setup->model, "TopK");
+    if (has_nms || says(setup, "end2end", "True"))
+        return true;
+    /* Exports from before those keys show it only in their graph, or by a short list of rows. */
+    const sn_output *first = setup->outputs.items;
+    const bool is_short_list = setup->outputs.count > 0 && first->rank == 3 && first->dims[2] == 6 &&
+                               first->dims[1] <= MOST_FINAL_ROWS && !says(setup, "end2end", "False");
+    return is_short_list || sn_model_uses(setup->model, "TopK") ||
+           sn_model_uses(setup->model, "NonMaxSuppression");
 }
 
 static void offer_detector(sn_setup *setup)

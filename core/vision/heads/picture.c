@@ -116,7 +116,7 @@ static levels fixed_levels(const sn_recipe *recipe, int channel)
 static uint8_t to_byte(float level)
 {
     /* NaN fails both tests, and is black. */
-    return level >= 255 ? 255 : level > 0 ? (uint8_t)(level + 0.5F) : 0;
+    return level >= 255 ? 255 : level > 0 ? (uint8_t)lrintf(level) : 0;
 }
 
 static void write_pixels(const sn_recipe *recipe, sn_table values, int map_width, rectangle part,
