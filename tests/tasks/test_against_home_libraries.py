@@ -19,6 +19,7 @@ EXPORTS = [
     *((name, {}) for name in ultralytics_models.MODELS),
     *((name, {"dynamic": True}) for name in ("detect", "segment", "classify")),
     *((name, {"nms": True}) for name in ("detect", "segment", "pose", "obb")),
+    *((name, {"nms": False}) for name in ("segment26", "pose26", "obb26")),  # end to end
     ("detect", {"batch": 3}),
 ]
 
