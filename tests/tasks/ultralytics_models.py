@@ -139,7 +139,7 @@ def train(name, folder):
 def export(name, folder, **options):
     """The path of an ONNX export with these of Ultralytics' options."""
     variant = "".join(f"-{key}{value}" for key, value in sorted(options.items()))
-    path = folder / f"{name}{variant}.onnx"
+    path = folder / f"{name}{variant or '-plain'}.onnx"
     if not path.exists():
         model = import_ultralytics(folder).YOLO(train(name, folder))
         Path(model.export(format="onnx", imgsz=SIZE, simplify=False, **options)).rename(path)
