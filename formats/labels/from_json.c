@@ -75,26 +75,27 @@ static sn_status read_array(const json_t *names, sn_label_list *list, sn_error *
     return status;
 }
 
+/* Keys that are no class's, such as a remark, are passed over if they are few. */
 static sn_status read_object(json_t *names, sn_label_list *list, sn_error *error)
 {
-    /* In a map from names to numbers, some names may be numbers too. */
-    bool has_number_keys = true;
-    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
-        has_number_keys &= sn_class_number(json_object_iter_key(at)) >= 0;
+    size_t number_keys = 0, number_values = 0;
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
+        number_keys += sn_class_number(json_object_iter_key(at)) >= 0;
+        number_values += number_of(json_object_iter_value(at)) >= 0;
+    }
+    const bool is_by_number = number_keys >= number_values;
+    if (2 * (is_by_number ? number_keys : number_values) <= json_object_size(names))
+        return sn_fail(error, SN_BAD_FILE,
+                       "labels in JSON are a list, or a map such as {\"0\": \"cat\"}");
     sn_status status = SN_OK;
     for (void *at = json_object_iter(names); at && status == SN_OK;
          at = json_object_iter_next(names, at)) {
         const char *key = json_object_iter_key(at);
         const json_t *value = json_object_iter_value(at);
-        if (has_number_keys)
+        if (is_by_number && sn_class_number(key) >= 0)
             status = set_name(list, sn_class_number(key), value, error);
-        else if (number_of(value) >= 0)
+        else if (!is_by_number && number_of(value) >= 0)
             status = sn_label_list_set(list, number_of(value), key, error);
-        else if (sn_class_number(key) < 0)
-            status = sn_fail(error, SN_BAD_FILE,
-                             "\"%s\" is not a class number; labels in JSON are a list, or a map "
-                             "such as {\"0\": \"cat\"}",
-                             key);
     }
     return status;
 }

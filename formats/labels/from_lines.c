@@ -16,20 +16,12 @@ typedef struct {
     bool is_alphabet;
 } lines;
 
-static bool is_blank(char letter)
-{
-    return letter == ' ' || letter == '\t';
-}
-
-/* Also takes off the no-break spaces that text from a web page has. */
 static char *trim(char *text)
 {
-    while (is_blank(text[0]) || strncmp(text, "\xC2\xA0", 2) == 0)
-        text += is_blank(text[0]) ? 1 : 2;
+    text += strspn(text, " \t");
     size_t length = strlen(text);
-    while (length > 0 && (is_blank(text[length - 1]) ||
-                          (length > 1 && strncmp(text + length - 2, "\xC2\xA0", 2) == 0)))
-        length -= is_blank(text[length - 1]) ? 1 : 2;
+    while (length > 0 && strchr(" \t", text[length - 1]))
+        length--;
     text[length] = '\0';
     return text;
 }

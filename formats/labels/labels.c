@@ -58,7 +58,7 @@ sn_status sn_label_list_set(sn_label_list *list, int64_t index, const char *name
     if (!reserve(list, (int)index + 1))
         return sn_fail_no_memory(error);
     list->labels.count = (int)sn_max(list->labels.count, index + 1);
-    if (!name)
+    if (!name || name[0] == '\0')
         return SN_OK;
     if (list->names[index])
         return sn_fail(error, SN_BAD_FILE, "class %lld is named twice, as \"%s\" and \"%s\"",
@@ -202,13 +202,36 @@ sn_status sn_label_list_from_json(const json_t *names, sn_label_list **out, sn_e
                 : sn_fail_no_memory(error);
 }
 
+/* Undoes what a page or an editor adds: Markdown's fences, `//` comments, no-break spaces, and
+ * tabs that indent YAML. Lines keep their numbers. */
+static void tidy(char *text)
+{
+    const bool is_yaml = has_line_starting(text, "names", ':');
+    char *out = text;
+    bool is_indent = true;
+    for (const char *in = text; *in;) {
+        if (is_indent && (strncmp(in, "```", 3) == 0 || strncmp(in, "// ", 3) == 0)) {
+            in += strcspn(in, "\r\n");
+        } else if (strncmp(in, "\xC2\xA0", 2) == 0 || (is_yaml && is_indent && *in == '\t')) {
+            in += *in == '\t' ? 1 : 2;
+            *out++ = ' ';
+        } else {
+            is_indent = *in == '\n' || *in == '\r' || (is_indent && *in == ' ');
+            *out++ = *in++;
+        }
+    }
+    *out = '\0';
+}
+
 sn_status sn_label_list_load(const char *path, sn_label_list **out, sn_error *error)
 {
     char *text;
     sn_status status = sn_read_text_file(path, &text, error);
     *out = NULL;
-    if (status == SN_OK)
+    if (status == SN_OK) {
+        tidy(text);
         status = sn_label_list_parse(text, out, error);
+    }
     free(text);
     return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", path);
 }

@@ -60,8 +60,9 @@ static bool has_final_rows(const sn_setup *setup)
         return true;
     /* Exports from before those keys show it only in their graph, or by a short list of rows. */
     const sn_output *first = setup->outputs.items;
-    const bool is_short_list = setup->outputs.count > 0 && first->rank == 3 && first->dims[2] == 6 &&
-                               first->dims[1] <= MOST_FINAL_ROWS && !says(setup, "end2end", "False");
+    const bool is_short_list = setup->outputs.count > 0 && first->rank == 3 &&
+                               first->dims[2] == 6 && first->dims[1] <= MOST_FINAL_ROWS &&
+                               !says(setup, "end2end", "False");
     return is_short_list || sn_model_uses(setup->model, "TopK") ||
            sn_model_uses(setup->model, "NonMaxSuppression");
 }

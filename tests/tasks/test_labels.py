@@ -46,6 +46,8 @@ FORMS = {
     "Python dict": repr(NUMBERED).replace(", 2", ",\n 2"),
     "Python escapes": ascii(NAMES),
     "YAML map": "path: ../data\nnames:  # five\n" + lines("  {}: {}") + "download: |\n  x: 1\n",
+    "YAML with tabs": "names:\n" + lines("\t{}:\xa0{}"),
+    "pasted from a page": f"```json\n// five\n{json.dumps(NUMBERED | {'remark': 'new'})}\n```\n",
     "YAML list": "nc: 5\nnames:\n" + lines("- {1}"),
     "YAML flow": f"train: a\nval: b\nnames: {NAMES}\n",
     "label map": lines('item {{\n  name: "/m/0"\n  id: {}\n  display_name: "{}"\n}}', first=1),

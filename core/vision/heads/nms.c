@@ -70,7 +70,8 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
         (recipe->task == SN_TASK_POSE && !found.keypoints))
         return SN_NO_MATCH;
     const bool is_rtdetr = sn_model_find_input(outputs->model, "orig_target_sizes") >= 0;
-    const bool are_lists = found.scores->rank < found.boxes->rank || is_class_numbers(found.classes);
+    const bool are_lists =
+        found.scores->rank < found.boxes->rank || is_class_numbers(found.classes);
     sn_match result = sn_match_if(are_lists && !is_rtdetr, 0);
     result.task = found.masks ? SN_TASK_SEGMENT : found.keypoints ? SN_TASK_POSE : SN_TASK_DETECT;
     return result;
