@@ -4,6 +4,7 @@
 #include <yaml.h>
 
 #include "core/base/memory.h"
+#include "core/base/numbers.h"
 #include "formats/labels/labels.h"
 
 /* libyaml takes quadratic time over brackets inside brackets. */
@@ -67,6 +68,23 @@ static bool is_too_deep(const char *text)
     return depth > MAX_BRACKET_DEPTH;
 }
 
+/* YAML forbids indenting with tabs. One becomes the indent that the file uses elsewhere. */
+static const char *expand_tabs(sn_arena *arena, const char *text)
+{
+    const char *indented = strstr(text, "\n ");
+    const size_t width = indented ? (size_t)sn_min((int64_t)strspn(indented + 1, " "), 8) : 2;
+    if (!strstr(text, "\n\t"))
+        return text;
+    char *expanded = sn_arena_array(arena, (int64_t)strlen(text) + 1, width), *out = expanded;
+    for (bool is_indent = true; expanded && *text; text++) {
+        is_indent = *text == '\n' || (is_indent && *text == '\t');
+        const size_t length = is_indent && *text == '\t' ? width : 1;
+        memset(out, is_indent && *text == '\t' ? ' ' : *text, length);
+        out += length;
+    }
+    return expanded;
+}
+
 sn_status sn_read_yaml_labels(const char *text, sn_label_list *list, sn_error *error)
 {
     yaml_parser_t parser;
@@ -75,7 +93,8 @@ sn_status sn_read_yaml_labels(const char *text, sn_label_list *list, sn_error *e
         return sn_fail(error, SN_BAD_FILE,
                        "brackets are nested more than %d deep, which labels never are",
                        MAX_BRACKET_DEPTH);
-    if (!yaml_parser_initialize(&parser))
+    text = expand_tabs(&list->arena, text);
+    if (!text || !yaml_parser_initialize(&parser))
         return sn_fail_no_memory(error);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
     sn_status status = SN_OK;

@@ -202,18 +202,17 @@ sn_status sn_label_list_from_json(const json_t *names, sn_label_list **out, sn_e
                 : sn_fail_no_memory(error);
 }
 
-/* Undoes what a page or an editor adds: Markdown's fences, `//` comments, no-break spaces, and
- * tabs that indent YAML. Lines keep their numbers. */
+/* Undoes what copying from a page adds: Markdown's fences, `//` comments and no-break spaces. Lines
+ * keep their numbers. */
 static void tidy(char *text)
 {
-    const bool is_yaml = has_line_starting(text, "names", ':');
     char *out = text;
     bool is_indent = true;
     for (const char *in = text; *in;) {
         if (is_indent && (strncmp(in, "```", 3) == 0 || strncmp(in, "// ", 3) == 0)) {
             in += strcspn(in, "\r\n");
-        } else if (strncmp(in, "\xC2\xA0", 2) == 0 || (is_yaml && is_indent && *in == '\t')) {
-            in += *in == '\t' ? 1 : 2;
+        } else if (strncmp(in, "\xC2\xA0", 2) == 0) {
+            in += 2;
             *out++ = ' ';
         } else {
             is_indent = *in == '\n' || *in == '\r' || (is_indent && *in == ' ');

@@ -119,6 +119,9 @@ static void offer_dense_defaults(sn_setup *setup, const sn_head *head, const sn_
     if (head == &sn_head_picture)
         sn_choices_offer(&setup->choices, SN_FROM_GUESS, "output-range", "%s",
                          guess_range(setup, sn_find_dense(&setup->outputs, recipe)));
+    /* A picture that is narrower than a tile must keep its scale. */
+    if (recipe->tile_width > 0)
+        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "fit", "letterbox-topleft");
     if (has_skip_connections(setup->model))
         sn_choices_offer(&setup->choices, SN_FROM_GUESS, "stride", "32");
 }

@@ -179,7 +179,7 @@ static sn_status adopt_head(sn_setup *setup, bool is_trusted, sn_error *error)
         return sn_head_refuse(head, &setup->outputs, &recipe, error);
     if (match.task == SN_TASK_OBB && recipe.task != SN_TASK_OBB)
         return sn_fail(error, SN_BAD_ARGUMENT, "the model's boxes are rotated; use --task obb");
-    setup->class_count = match.class_count;
+    setup->class_count = match.class_count > 0 ? match.class_count : setup->stated_class_count;
     return SN_OK;
 }
 

@@ -36,6 +36,8 @@ sn_recipe sn_setup_draft(const sn_setup *setup)
 
 void sn_setup_offer_labels(sn_setup *setup, sn_origin from, sn_label_list *labels)
 {
+    if (labels && from.source == SN_SOURCE_MODEL)
+        setup->stated_class_count = labels->labels.count;
     if (labels && setup->labels->labels.count == 0) {
         sn_label_list *empty = setup->labels;
         setup->labels = labels;

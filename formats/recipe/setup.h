@@ -17,7 +17,8 @@ struct sn_setup {
     sn_choices before_guesses; /* the start for any other input */
     sn_label_list *labels;     /* never NULL, but may be empty */
     sn_origin labels_from;
-    const char *family; /* a preset to guess with, if the metadata hints at one */
+    int stated_class_count; /* by the model's own names, even if others replace them */
+    const char *family;     /* a preset to guess with, if the metadata hints at one */
     bool is_hugging_face_detector;
 
     sn_outputs outputs;

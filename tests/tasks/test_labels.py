@@ -102,6 +102,15 @@ def test_a_count_that_does_not_fit_is_reported(run_with):
     assert "has 5 labels, but the model has 7 classes" in run_with(LINES, 7).stderr
 
 
+def test_final_rows_take_their_count_from_the_metadata(sennet, tmp_path):
+    metadata = {"task": "detect", "names": "{0: 'a', 1: 'b'}"}
+    outputs = {"output0": np.zeros((1, 300, 6))}
+    model = constant_model(tmp_path / "model.onnx", outputs, metadata=metadata)
+    (tmp_path / "names.txt").write_text(LINES)
+    result = sennet(model, write_photo(tmp_path / "photo.png"), "--labels", tmp_path / "names.txt")
+    assert "has 5 labels, but the model has 2 classes" in result.stderr
+
+
 def test_imagenet_names_fit_a_model_with_a_background(run_with):
     result = run_with("".join(f"kind {index}\n" for index in range(1000)), 1001)
     assert labels_of(result)[:2] == ["background", "kind 0"]

@@ -81,6 +81,13 @@ def test_tiled_pictures_have_no_seams(sennet, tmp_path, tile):
     assert np.abs(whole - tiled).max() <= 1
 
 
+def test_a_fixed_size_keeps_its_scale_on_a_picture_narrower_than_a_tile(sennet, tmp_path):
+    model = make_model([node("Identity", "x", "y")], {"x": (1, 3, 64, 64)}, "y")
+    photo = write_photo(tmp_path / "photo.png", (150, 40))
+    sennet(save_model(model, tmp_path / "m.onnx"), photo, "--tile", "64", "-o", tmp_path / "o.png")
+    np.testing.assert_array_equal(Image.open(tmp_path / "o.png"), Image.open(photo))
+
+
 def test_a_classifier_refuses_tiles(sennet, tmp_path):
     model = colour_classifier(tmp_path / "model.onnx", 1)
     photo = write_photo(tmp_path / "photo.png")
