@@ -58,6 +58,6 @@ sn_status drawing_save(run_plan *plan, job *done, const sn_pixels *pixels, sn_fo
     if (status == SN_OK && targets->draw_folder)
         status = save(plan, done, drawing_path(plan, &done->record, &done->stem).text, pixels);
     if (status == SN_OK && targets->picture)
-        status = save(plan, done, targets->picture, pixels);
+        status = save(plan, done, targets->picture, result->picture ? result->picture : pixels);
     return status;
 }

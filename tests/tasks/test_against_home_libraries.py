@@ -60,7 +60,8 @@ def test_ultralytics(sennet, cache, tmp_path, name, options):
         ultralytics_models.scene(random, *size, 1 if task == "classify" else 3)[0].save(photo)
         # Their predictor cannot fill a fixed batch by itself.
         photos = [str(photo)] * options.get("batch", 1)
-        result = theirs(photos, retina_masks=True, verbose=False)[0]
+        # Nor does it take a dynamic model's size from the metadata, as sennet does.
+        result = theirs(photos, imgsz=ultralytics_models.SIZE, retina_masks=True, verbose=False)[0]
         record = predict(sennet, model, photo)
         if task == "classify":
             assert [item["class"] for item in record["classes"]] == result.probs.top5

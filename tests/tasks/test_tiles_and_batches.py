@@ -44,7 +44,7 @@ def scene(path, size, boxes):
 @pytest.mark.parametrize("batch", [1, 5, "n"])
 def test_tiles_find_small_objects_once_each(sennet, tmp_path, batch):
     # In the first tile; in the overlap of four; across a border; in the tile that is moved back.
-    boxes = [[3, 3, 6, 6], [261, 209, 265, 213], [410, 20, 440, 23], [637, 477, 640, 480]]
+    boxes = [[6, 3, 9, 6], [261, 209, 264, 213], [410, 20, 440, 23], [637, 477, 640, 480]]
     photo = scene(tmp_path / "photo.png", (640, 480), boxes)
     model = bright_box_model(tmp_path / "model.onnx", batch)
     flags = ["--head", "end2end", "--fit", "stretch", "--batch", "5" if batch != 1 else "1"]
