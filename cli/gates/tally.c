@@ -55,6 +55,10 @@ static bool compare_output(const cli_options *options, const model_pair *pair, c
     };
     const sn_tensor_difference found =
         sn_tensor_compare(tensors[SIDE_B], tensors[SIDE_A], &tolerance);
+    if (found.matches && !output->has_figures && sn_tensor_find_nonfinite(tensors[SIDE_A]) >= 0)
+        print_warning("output \"%s\" holds NaN or an infinity in both models; --layers finds where "
+                      "it starts",
+                      output->name);
     output->is_broken |= !found.comparable || isinf(found.max_absolute);
     if (!found.matches)
         fault_log_add(&output->faults, sample, found.description);
@@ -109,7 +113,9 @@ exit_status tally_add(diff_tally *tally, const model_pair *pair, const char *sam
 
 static bool gates_results(const cli_options *options)
 {
-    return options_has(options, "score-tolerance") || options_has(options, "match-iou");
+    /* With pass marks, --match-iou only says what box_agreement counts. */
+    return options_has(options, "score-tolerance") ||
+           (options_has(options, "match-iou") && !marks_given(options));
 }
 
 bool tally_gates_tensors(const cli_options *options)

@@ -105,7 +105,7 @@ static bool is_remark(const sn_table_row *row, const csv_layout *layout)
     const bool repeats_header =
         layout->header && *file &&
         strcmp(file, sn_table_field(layout->header, layout->file_column)) == 0;
-    return repeats_header || row->fields[0][0] == '#';
+    return repeats_header || row->fields[0][0] == '#' || is_title(row->fields[0], "total");
 }
 
 /* A column of class numbers becomes "3.0" in pandas once it has a gap. */

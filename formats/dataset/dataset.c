@@ -182,10 +182,10 @@ static sn_status read_folder(sn_dataset_builder *b, const char *path, bool may_h
 
 /* ---- Files ---- */
 
-static bool is_yaml(const char *path)
+static bool has_extension(const char *path, const char *wanted)
 {
     const char *extension = strrchr(path, '.');
-    return extension && (strcasecmp(extension, ".yaml") == 0 || strcasecmp(extension, ".yml") == 0);
+    return extension && strcasecmp(extension, wanted) == 0;
 }
 
 static sn_status read_file(sn_dataset_builder *b, const char *path, sn_error *error)
@@ -194,15 +194,16 @@ static sn_status read_file(sn_dataset_builder *b, const char *path, sn_error *er
     if (sn_read_text_file(path, &text, error) != SN_OK)
         return sn_error_prefix(error, "%s", path);
     const char first = text[strspn(text, " \t\r\n")];
+    const bool is_yaml = has_extension(path, ".yaml") || has_extension(path, ".yml");
     sn_status status;
-    if (is_yaml(path))
+    if (is_yaml)
         status = sn_read_yolo_yaml(b, path, text, error);
-    else if (first == '{' || first == '[')
+    else if (first == '{' || first == '[' || has_extension(path, ".json"))
         status = sn_read_coco_dataset(b, text, error);
     else
         status = sn_read_csv_dataset(b, text, error);
     free(text);
-    if (status == SN_OK && !is_yaml(path) && !b->arena.failed)
+    if (status == SN_OK && !is_yaml && !b->arena.failed)
         sn_dataset_locate_images(b, path);
     return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", path);
 }

@@ -1,9 +1,12 @@
 /* Pairing a model's classes with a dataset's. */
 #include <ctype.h>
+#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/utf8.h"
 #include "formats/dataset/dataset.h"
 #include "formats/evaluation/evaluation.h"
 
@@ -16,15 +19,35 @@ const char *sn_model_class_name(const sn_evaluation *e, int index)
     return index < e->model_class_count ? e->names[index] : NULL;
 }
 
-/* "Traffic_Light" and "traffic light" give the same text. */
+/* Latin letters lose their accents, which macOS stores apart in the names of folders. 0 for a
+ * character that does not count. */
+static uint32_t fold_character(uint32_t code)
+{
+    /* The letter under the accent, from U+00C0 to U+017F, or a dot. */
+    static const char bases[] = "aaaaaa.ceeeeiiii.nooooo..uuuuy..aaaaaa.ceeeeiiii.nooooo..uuuuy.y"
+                                "aaaaaaccccccccdd..eeeeeeeeeegggggggghh..iiiiiiiii...jjkk.llllll."
+                                "...nnnnnn...oooooo..rrrrrrsssssssstttt..uuuuuuuuuuuuwwyyyzzzzzz.";
+    const bool is_accent =
+        code >= 0x300 && code<0x370, is_full_width = code> 0xFF00 && code < 0xFF5F;
+    if (is_accent || code == 0xA0)
+        return 0;
+    if (is_full_width)
+        code -= 0xFF00 - ' ';
+    if (code >= 0xC0 && code < 0x180 && bases[code - 0xC0] != '.')
+        return (uint32_t)bases[code - 0xC0];
+    return code >= 'A' && code <= 'Z' ? code - 'A' + 'a' : code;
+}
+
+/* "Traffic_Light" and "traffic light" give the same text, but "-1" and "1" do not. */
 static const char *fold(sn_arena *arena, const char *name, size_t length)
 {
-    char *folded = sn_arena_text(arena, name, length), *end = folded;
-    for (size_t i = 0; folded && i < length; i++)
-        if (!strchr(" _-", name[i]))
-            *end++ = (char)tolower((unsigned char)name[i]);
-    if (folded)
-        *end = '\0';
+    char *folded = sn_arena_alloc(arena, 3 * length + 1), *end = folded;
+    for (const char *at = name; folded && at < name + length;) {
+        const uint32_t code = fold_character(sn_utf8_next(&at));
+        const bool is_in_number = (code == '-' || code == '.') && isdigit((unsigned char)*at);
+        if (is_in_number || code > 0x7F || (code != 0 && !strchr(" \t_-.", (int)code)))
+            end += sn_utf8_encode(code, end);
+    }
     return folded;
 }
 
@@ -65,33 +88,36 @@ static int match_by_name(sn_evaluation *e)
     return matched;
 }
 
-static bool is_number(const char *text)
+/* -1 unless `name` is a class number, however it is written: "7", "07", "7.0" or "7e+00". */
+static int class_number(sn_arena *arena, const char *name)
 {
-    const size_t digits = strspn(text, "0123456789");
-    return digits > 0 && digits < 8 && text[digits] == '\0';
+    const char *text = fold(arena, name, strlen(name));
+    if (!text || !isdigit((unsigned char)*text) || strpbrk(name, " _x"))
+        return -1;
+    char *rest;
+    const double number = strtod(text, &rest);
+    return *rest == '\0' && number < INT_MAX && number == floor(number) ? (int)number : -1;
 }
 
+/* Most names must be numbers. The rest, such as an "n/a", are then classes that the model lacks. */
 static int match_by_number(sn_evaluation *e)
 {
-    const sn_dataset *dataset = e->dataset;
-    for (int i = 0; i < dataset->class_count; i++)
-        if (!is_number(dataset->classes[i].name))
-            return 0;
-    int matched = 0;
-    for (int i = 0; i < dataset->class_count; i++) {
-        const int number = (int)strtol(dataset->classes[i].name, NULL, 10);
+    int numbers = 0, matched = 0;
+    for (int i = 0; i < e->dataset->class_count; i++) {
+        const int number = class_number(&e->arena, e->dataset->classes[i].name);
         e->model_class[i] = number < e->model_class_count || !e->knows_all_classes ? number : -1;
+        numbers += number >= 0;
         matched += e->model_class[i] >= 0;
     }
-    return matched;
+    return 2 * numbers > e->dataset->class_count ? matched : 0;
 }
 
-static bool model_has_names(const sn_evaluation *e)
+static int count_model_names(const sn_evaluation *e)
 {
+    int count = 0;
     for (int i = 0; i < e->model_class_count; i++)
-        if (sn_model_class_name(e, i))
-            return true;
-    return false;
+        count += sn_model_class_name(e, i) != NULL;
+    return count;
 }
 
 static int match_by_order(sn_evaluation *e)
@@ -99,7 +125,7 @@ static int match_by_order(sn_evaluation *e)
     const int count = e->dataset->class_count;
     const bool fits =
         e->knows_all_classes ? e->model_class_count == count : e->model_class_count <= count;
-    if (model_has_names(e) || !(fits || e->dataset->format == SN_DATASET_YOLO))
+    if (count_model_names(e) > 0 || !(fits || e->dataset->format == SN_DATASET_YOLO))
         return 0;
     for (int i = 0; i < count; i++)
         e->model_class[i] = i;
@@ -155,9 +181,11 @@ static void warn_of_unmatched(sn_evaluation *e)
                                               count, names));
 }
 
-/* Two spellings of one class, such as "Cat" and "cat" in a CSV, are merged. */
-static void merge_spellings(sn_evaluation *e)
+/* Two spellings of one class, such as "Cat" and "cat" in a CSV, are merged. Returns how many of
+ * the model's classes have a match. */
+static int merge_spellings(sn_evaluation *e)
 {
+    int matched = 0;
     sn_map first = { 0 };
     for (int i = 0; i < e->dataset->class_count; i++) {
         const int *key = &e->model_class[i];
@@ -165,7 +193,9 @@ static void merge_spellings(sn_evaluation *e)
         e->truth_class[i] = earlier ? *earlier : i;
         if (!earlier)
             sn_map_put(&first, &e->arena, key, sizeof *key, &e->truth_class[i]);
+        matched += !earlier && *key >= 0;
     }
+    return matched;
 }
 
 sn_status sn_match_classes(sn_evaluation *e, sn_error *error)
@@ -176,8 +206,8 @@ sn_status sn_match_classes(sn_evaluation *e, sn_error *error)
     const bool has_match = match_by_name(e) > 0 || match_by_number(e) > 0 || match_by_order(e) > 0;
     if (!has_match && !e->arena.failed)
         return fail_to_match(e, error);
-    merge_spellings(e);
-    if (e->labels)
+    /* Stored results name only the classes that were answered, so a gap alone means nothing. */
+    if (merge_spellings(e) < count_model_names(e) || e->labels)
         warn_of_unmatched(e);
     return e->arena.failed ? sn_fail_no_memory(error) : SN_OK;
 }

@@ -49,7 +49,8 @@ static const char head[] =
     ".gallery svg { width: 100%; max-height: 330px; background: #f3f5f8 } figcaption { font-size: "
     ".85em }\n"
     ".gallery rect { fill: none; stroke-width: 2; vector-effect: non-scaling-stroke }\n"
-    ".gallery text { stroke: #000; paint-order: stroke; stroke-width: .2em }\n"
+    ".gallery text { stroke: #000; paint-order: stroke; stroke-width: .2em; stroke-linejoin: round "
+    "}\n"
     "rect.truth { stroke: #19e0ff; stroke-dasharray: 6 3 } text.truth { fill: #19e0ff }\n"
     "rect.found { stroke: #ffa826 } text.found { fill: #ffa826 }\n"
     "</style>\n";

@@ -139,6 +139,18 @@ def test_a_copy_without_metadata_is_fed_alike_and_its_boxes_match(sennet, exampl
     assert report["boxes_a"] == report["boxes_b"] == report["matched_boxes"] > 20
 
 
+def test_results_can_be_the_gate(sennet, example, tmp_path):
+    changed = onnx.load(example / "model.onnx")
+    (image,) = changed.graph.input
+    changed.graph.node.insert(0, node("Transpose", "turned", image.name, perm=[0, 1, 3, 2]))
+    image.name = "turned"
+    onnx.save(changed, tmp_path / "turned.onnx")
+    arguments = example / "model.onnx", tmp_path / "turned.onnx", example / "scenes"
+    assert checks(diff(sennet, *arguments, "--match-iou", "0.5", status=1)) == {"results": False}
+    report = diff(sennet, *arguments, "--match-iou", "0.5", "--max", "box_agreement=0.2")
+    assert list(checks(report)) == ["box_agreement <= 0.2"]
+
+
 def test_no_pictures_fails_and_a_bad_one_does_not_stop_the_rest(sennet, tmp_path):
     model, photos = write_colour_model(tmp_path / "a.onnx"), tmp_path / "photos"
     photos.mkdir()

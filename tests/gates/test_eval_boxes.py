@@ -200,3 +200,9 @@ def test_bad_files_are_refused_with_the_cause(sennet, tmp_path):
 def test_a_classifier_is_not_scored_on_boxes(sennet, scenes, tmp_path):
     model = write_colour_model(tmp_path / "colours.onnx")
     assert "holds boxes" in sennet("eval", model, scenes[0], status=2).stderr
+
+
+def test_a_misspelt_class_is_pointed_out_for_stored_results_too(sennet, scenes, tmp_path):
+    dataset = write_example_as_yolo(tmp_path)
+    dataset.write_text(dataset.read_text().replace("balloon", "baloon"))
+    assert '"baloon"' in sennet("eval", scenes[1], dataset).stderr

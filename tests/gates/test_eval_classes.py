@@ -68,6 +68,7 @@ def test_a_folder_of_splits_uses_val(evaluate, tmp_path):
     ("names", "rename"),
     [
         (["dark red", "dark green", "dark blue"], lambda label: f"Dark_{label}"),
+        (["röd", "grön", "blå"], {"red": "ro\u0308d", "green": "GRÖN", "blue": "ｂｌå."}.get),
         (["red, crimson", "green, lime", "blue, navy"], str),
         (["x", "y", "z"], {"red": "0", "green": "1", "blue": "02"}.get),
         (None, {"red": "a", "green": "b", "blue": "c"}.get),
@@ -76,7 +77,7 @@ def test_a_folder_of_splits_uses_val(evaluate, tmp_path):
             {"red": "n00000007", "green": "n00000003", "blue": "n00000005"}.get,
         ),
     ],
-    ids=["spelling", "synonyms", "numbers", "order", "synsets"],
+    ids=["spelling", "unicode", "synonyms", "numbers", "order", "synsets"],
 )
 def test_class_names_pair_up(evaluate, tmp_path, names, rename):
     assert evaluate(write_folders(tmp_path / "set", rename), names=names).json()["top1"] == 0.8
@@ -117,6 +118,7 @@ SPELLINGS = {
     "title": "Validation set,\n,\nfile,label\n" + rows("{file},{label},,\n") + ",\n",
     "excel hint": "sep=;\nfile;label\n" + rows("{file};{label}\n"),
     "pandas": ",picture,colour\n" + rows("{row},{file},{number}.0\n"),
+    "savetxt": rows("{file},{number:e}\n") + "Total,5\n",
     "more columns": "id,source,path,label\n" + rows("{row},web,images/{file},{label}\n"),
     "bare ids": "id,breed\n" + rows("{stem},{label}\n"),
     "windows paths": rows("C:\\data\\images\\{file},{label}\r"),

@@ -59,7 +59,7 @@ def write_network(path, nodes, weights):
 
 
 def example_as_coco():
-    """The bundled scenes' boxes, with category ids that are neither the model's nor in its order."""
+    """The bundled scenes' boxes, with category ids in another order than the model's."""
     ids = {"balloon": 40, "sailboat": 7, "house": 19, "tree": 2}
     truth = json.loads((EXAMPLE / "truth.json").read_text())
     images = []
