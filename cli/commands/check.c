@@ -69,6 +69,8 @@ exit_status command_check(const cli_options *options)
 {
     sn_report *report;
     sn_error error;
+    if (gate_check_paths(options) != EXIT_OK)
+        return EXIT_USAGE;
     if (sn_report_create("check", options_text(options, "model", NULL), &report, &error) != SN_OK)
         return report_error(&error);
     exit_status status = check_all(options, report);

@@ -1,7 +1,7 @@
 /* sennet diff: two models, or one model on two backends, on the same inputs. */
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "cli/common/files.h"
 #include "cli/common/print.h"
 #include "cli/common/sources.h"
 #include "cli/gates/gate.h"
@@ -107,8 +107,7 @@ static exit_status conclude(const comparison *c, sn_report *report)
 
 static bool names_pictures(const char *operand)
 {
-    struct stat status;
-    return sn_path_is_image(operand) || (stat(operand, &status) == 0 && S_ISDIR(status.st_mode));
+    return sn_path_is_image(operand) || is_folder(operand);
 }
 
 static exit_status diff(const cli_options *options, sn_report *report)

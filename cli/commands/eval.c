@@ -112,7 +112,7 @@ static bool write_page(const scoring *s, const char *path)
 {
     const sn_decode_options decoding = engine_decode_options(s->options);
     sn_error error;
-    FILE *stream = fopen(path, "w");
+    FILE *stream = gate_open_file(path);
     const sn_status status =
         stream ? sn_evaluation_write_html(s->evaluation, s->report, &decoding, stream, &error)
                : SN_IO;

@@ -1,8 +1,8 @@
 /* sennet info: what a model holds, what it costs, and what `run` would assume. */
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/agents/agents.h"
+#include "cli/common/files.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
 
@@ -161,9 +161,22 @@ static bool has_open_sizes(const sn_model_info *info)
     return false;
 }
 
+static bool can_be_filled(const sn_model_info *info)
+{
+    for (const sn_port *port = info->inputs; port < info->inputs + info->input_count; port++)
+        if (!port->has_default && (port->is_sequence || port->rank < 0))
+            return false;
+    return true;
+}
+
 /* A model that cannot be planned for guessed sizes is still worth describing. */
 static exit_status make_plans(const cli_options *options, cli_model *model, plans *out)
 {
+    const bool was_told = options_has(options, "input") || options_has(options, "shape");
+    if (!was_told && !can_be_filled(sn_model_describe(model->model))) {
+        print_note("for FLOPs and memory, give the inputs with -i, or their sizes with --shape");
+        return EXIT_OK;
+    }
     const exit_status status =
         feed_create(options, model, &(feed_options){ .fill = FILL_ZEROS }, &out->feed);
     if (status != EXIT_OK)
@@ -253,7 +266,7 @@ static exit_status save_recipe(const cli_options *options, const sn_setup *setup
     const char *path = options_text(options, "save-recipe", NULL);
     if (!path)
         return EXIT_OK;
-    if (access(path, F_OK) == 0 && !options_has(options, "overwrite"))
+    if (path_exists(path) && !options_has(options, "overwrite"))
         return usage_error("%s exists; --overwrite replaces it", path);
     sn_error error;
     return sn_setup_save(setup, path, &error) == SN_OK ? EXIT_OK : report_error(&error);

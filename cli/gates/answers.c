@@ -132,7 +132,7 @@ exit_status collect_answers(const cli_options *options, cli_model *model, const 
         lanes[i].job = &job;
         job.status = open_lane(model, &feed, threads > count ? threads / count : 1, &lanes[i]);
     }
-    if (job.status == EXIT_OK)
+    if (job.status == EXIT_OK && count > 0)
         run_lanes(lanes, count);
     for (int i = 0; i < count; i++) {
         sn_image_destroy(lanes[i].image);

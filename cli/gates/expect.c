@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/files.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
 
@@ -35,12 +36,6 @@ sn_result_tolerance result_tolerance(const cli_options *options, const sn_recipe
     };
 }
 
-static const char *file_name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static int by_file_name(const void *left, const void *right)
 {
     const stored_record *a = left, *b = right;
@@ -62,7 +57,7 @@ static bool store(expectation *e, sn_record *record)
     if (!input)
         return false;
     stored_record *stored = &e->records[e->count++];
-    *stored = (stored_record){ input, file_name_of(input), record->is_frame ? record->frame : -1,
+    *stored = (stored_record){ input, path_last_part(input), record->is_frame ? record->frame : -1,
                                record->error ? NULL : record->result, false };
     if (stored->result)
         record->result = NULL;
@@ -101,6 +96,8 @@ exit_status expect_open(const cli_options *options, const sn_recipe *recipe, exp
         return usage_error("run writes --junit and --markdown reports only with --expect FILE");
     if (!path)
         return EXIT_OK;
+    if (gate_check_paths(options) != EXIT_OK)
+        return EXIT_USAGE;
     expectation *e = calloc(1, sizeof *e);
     if (!e)
         return report_no_memory();
@@ -128,7 +125,7 @@ static size_t common_ending(const char *a, const char *b)
 /* The pictures may have moved since, so paths are compared from their ends. */
 static stored_record *find_stored(const expectation *e, const sn_record *record)
 {
-    const stored_record key = { .file_name = file_name_of(record->input),
+    const stored_record key = { .file_name = path_last_part(record->input),
                                 .frame = record->is_frame ? record->frame : -1 };
     stored_record *at =
         e->count ? bsearch(&key, e->records, e->count, sizeof key, by_file_name) : NULL;

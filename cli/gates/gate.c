@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "cli/common/files.h"
 #include "cli/common/print.h"
 
 double seconds_now(void)
@@ -112,6 +113,31 @@ exit_status gate_print(const cli_options *options, const sn_report *report)
     return EXIT_OK;
 }
 
+/* `--json` is easily taken for a switch, and then swallows the name of a model or a picture. */
+exit_status gate_check_paths(const cli_options *options)
+{
+    static const char *const flags[] = { "json", "junit", "markdown", "html", "trace" };
+    for (int f = 0; f < COUNT_OF(flags); f++) {
+        const char *path = options_text(options, flags[f], "");
+        bool is_input =
+            has_extension(path, ".onnx") || has_extension(path, ".nn") || sn_path_is_image(path);
+        for (int i = 0; i < options->operand_count; i++)
+            is_input |= is_same_file(path, options->operands[i]);
+        if (is_input || is_folder(path))
+            return usage_error("--%s names the file to write, and '%s' looks like an input",
+                               flags[f], path);
+    }
+    return EXIT_OK;
+}
+
+FILE *gate_open_file(const char *path)
+{
+    /* If this fails then so does fopen, whose errno is the one to show. */
+    sn_error ignored;
+    make_parent_folders(path, &ignored);
+    return fopen(path, "w");
+}
+
 bool gate_close_file(FILE *stream, const char *path, sn_status status, sn_error *error)
 {
     const bool was_written = stream && !ferror(stream);
@@ -127,7 +153,7 @@ static bool write_file(const char *path, const sn_report *report, sn_report_form
     if (!path)
         return true;
     sn_error error;
-    FILE *stream = fopen(path, "w");
+    FILE *stream = gate_open_file(path);
     const sn_status status = stream ? sn_report_write(report, format, stream, &error) : SN_IO;
     return gate_close_file(stream, path, status, &error);
 }
@@ -152,6 +178,8 @@ exit_status gate_run(const cli_options *options, const char *subject, gate_body 
 {
     sn_report *report;
     sn_error error;
+    if (gate_check_paths(options) != EXIT_OK)
+        return EXIT_USAGE;
     if (sn_report_create(options->command->name, subject, &report, &error) != SN_OK)
         return report_error(&error);
     exit_status status = body(options, report);

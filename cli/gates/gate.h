@@ -33,6 +33,9 @@ void fault_log_add(fault_log *log, const char *sample, const char *description);
 /* Adds the last check, for pictures that got no answer, and returns the status to end with. */
 exit_status gate_add_failed_inputs(sn_report *report, const fault_log *failures);
 
+/* Refuses to write a report over what looks like an input. */
+exit_status gate_check_paths(const cli_options *options);
+FILE *gate_open_file(const char *path); /* makes its folder; NULL on failure */
 /* Closes a file that was being written, or could not be opened, and prints any failure. */
 bool gate_close_file(FILE *stream, const char *path, sn_status status, sn_error *error);
 

@@ -123,10 +123,11 @@ static int total_by_kernel(const profile *p, kernel_total *totals)
     int count = 0;
     for (const timed_step *step = p->steps; step < p->steps + p->count; step++) {
         int at = 0;
-        while (at < count && strcmp(totals[at].kernel, step->info.kernel) != 0)
+        const char *kernel = step->info.kernel ? step->info.kernel : "";
+        while (at < count && strcmp(totals[at].kernel, kernel) != 0)
             at++;
         count += at == count;
-        totals[at].kernel = step->info.kernel;
+        totals[at].kernel = kernel;
         totals[at].steps++;
         totals[at].ms += step->ms;
         totals[at].flops += (double)step->info.flops;
@@ -182,7 +183,7 @@ static void write_events(const profile *p, FILE *stream)
 
 static exit_status write_trace(const profile *p, const char *path)
 {
-    FILE *stream = fopen(path, "w");
+    FILE *stream = gate_open_file(path);
     sn_error error;
     if (stream)
         write_events(p, stream);

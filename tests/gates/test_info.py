@@ -37,6 +37,12 @@ def test_a_model_of_open_size_is_still_described(sennet, tmp_path):
     assert info(sennet, model, "--shape", "x=1,3,6,7")["layers"][0]["shape"] == [1, 16, 2, 3]
 
 
+def test_a_model_without_shapes_is_described_without_costs(sennet, tmp_path):
+    model = make_model([node("Relu", "x", "y")], {"x": (np.float32, None)}, "y")
+    report = info(sennet, save_model(model, tmp_path / "model.onnx"))
+    assert (report["inputs"][0]["shape"], report["flops"]) == (None, None)
+
+
 def test_unsupported_operators_are_listed_with_status_3(sennet, tmp_path):
     nodes = [node("Warp", "x", "a", domain="acme"), node("Weft", "a", "y", domain="acme")]
     model = make_model(nodes, {"x": [1]}, {"y": [1]}, opset={"": 17, "acme": 1})

@@ -80,9 +80,17 @@ def test_a_gate_that_cannot_run_leaves_a_failing_report(sennet, tmp_path):
     assert [case.is_passed for case in junit_cases(tmp_path / "r.xml")] == [False]
 
 
-def test_a_report_that_cannot_be_written_is_status_3(sennet, example, tmp_path):
-    result = sennet("info", example / "model.onnx", "--junit", tmp_path / "no/r.xml", status=3)
-    assert "no/r.xml" in result.stderr
+def test_a_reports_folder_is_made_or_else_the_status_is_3(sennet, example, tmp_path):
+    report = tmp_path / "new/r.xml"
+    sennet("info", example / "model.onnx", "--junit", report)
+    result = sennet("info", example / "model.onnx", "--junit", report / "r.xml", status=3)
+    assert "r.xml/r.xml" in result.stderr
+
+
+def test_a_report_never_replaces_an_input(sennet, tmp_path):
+    models = [write_colour_model(tmp_path / name) for name in ("a.onnx", "b.onnx")]
+    sennet("diff", "--json", *models, status=2)
+    assert models[0].read_bytes() == models[1].read_bytes()
 
 
 class Page(HTMLParser):
