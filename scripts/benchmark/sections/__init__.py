@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from benchmark.report import Table
-from benchmark.sections import accuracy, cold, int8, latency, scaling, startup, text
+from benchmark.sections import accuracy, cold, folder, int8, latency, scaling, startup, text
 from benchmark.setup import Setup
 
 SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
     "accuracy": accuracy.measure,
     "latency": latency.measure,
     "cold": cold.measure,
+    "folder": folder.measure,
     "int8": int8.measure,
     "text": text.measure,
     "scaling": scaling.measure,
