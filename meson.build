@@ -109,4 +109,23 @@ sennet_program = executable(
   install: true,
 )
 
+# The program prints its own man page and completions, from its table of options.
+if meson.can_run_host_binaries()
+  # Debian's zsh looks in a different folder under /usr than under other prefixes.
+  zsh_folder = get_option('prefix') == '/usr' ? 'vendor-completions' : 'site-functions'
+  foreach topic, place : {
+    'man': ['sennet.1', get_option('mandir') / 'man1'],
+    'bash': ['sennet.bash', get_option('datadir') / 'bash-completion/completions'],
+    'zsh': ['_sennet', get_option('datadir') / 'zsh' / zsh_folder],
+  }
+    custom_target(
+      command: [sennet_program, 'help', topic],
+      capture: true,
+      output: place[0],
+      install: true,
+      install_dir: place[1],
+    )
+  endforeach
+endif
+
 subdir('tests')

@@ -2,6 +2,18 @@
 
 #include <stddef.h>
 
+const char *exit_status_meaning(exit_status status)
+{
+    static const char *const meanings[] = {
+        [EXIT_OK] = "success",
+        [EXIT_CHECK_FAILED] = "a check or pass mark failed",
+        [EXIT_USAGE] = "wrong usage",
+        [EXIT_CANNOT_RUN] = "the model cannot be loaded or run, or results cannot be written",
+        [EXIT_SOME_INPUTS_FAILED] = "some inputs failed; the others are done",
+    };
+    return status < sizeof meanings / sizeof meanings[0] ? meanings[status] : NULL;
+}
+
 const cli_command command_table[] = {
     {
         .id = COMMAND_RUN,

@@ -12,6 +12,8 @@ typedef enum {
     EXIT_SOME_INPUTS_FAILED = 4,
 } exit_status;
 
+const char *exit_status_meaning(exit_status status); /* NULL past the last */
+
 /* Bits, so that an option can name all the commands that take it. */
 typedef enum {
     COMMAND_RUN = 1 << 0,

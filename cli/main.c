@@ -5,6 +5,7 @@
 #include "cli/common/print.h"
 #include "cli/common/suggest.h"
 #include "cli/options/help.h"
+#include "cli/options/manual.h"
 #include "cli/options/options.h"
 
 static const cli_command *find_command(const char *name)
@@ -35,6 +36,19 @@ static exit_status show_help(const cli_command *command)
     return EXIT_OK;
 }
 
+static exit_status show_topic(const char *topic)
+{
+    if (strcmp(topic, "man") == 0)
+        manual_print_man_page(stdout);
+    else if (strcmp(topic, "bash") == 0)
+        manual_print_bash_completion(stdout);
+    else if (strcmp(topic, "zsh") == 0)
+        manual_print_zsh_completion(stdout);
+    else
+        return show_help(find_command(topic));
+    return EXIT_OK;
+}
+
 static exit_status dispatch(const cli_options *options, const cli_command *named)
 {
     const cli_command *command = options->command;
@@ -62,7 +76,7 @@ static exit_status run_command_line(int argc, char **argv)
         return EXIT_USAGE;
     }
     if (strcmp(argv[1], "help") == 0)
-        return show_help(argc > 2 ? find_command(argv[2]) : NULL);
+        return show_topic(argc > 2 ? argv[2] : "");
 
     const cli_command *named = find_command(argv[1]);
     const char *meant = named ? NULL : mistyped_command(argv[1]);

@@ -73,11 +73,7 @@ void help_print_overview(FILE *out)
     for (int i = 0; i < command_count; i++)
         fprintf(out, "  sennet %s\n", command_table[i].example);
     print_title(out, "Exit status");
-    fputs("  0  success\n"
-          "  1  a check or pass mark failed\n"
-          "  2  wrong usage\n"
-          "  3  the model cannot be loaded or run, or results cannot be written\n"
-          "  4  some inputs failed; the others are done\n"
-          "\n'sennet COMMAND --help' lists a command's options.\n",
-          out);
+    for (exit_status status = EXIT_OK; exit_status_meaning(status); status++)
+        fprintf(out, "  %d  %s\n", status, exit_status_meaning(status));
+    fputs("\n'sennet COMMAND --help' lists a command's options.\n", out);
 }

@@ -226,8 +226,11 @@ static void select_outputs(const run_plan *plan, sn_result *result)
         if (plan->matrix_output)
             is_wanted = kept == 0 && strcmp(name, plan->matrix_output) == 0;
         if (is_wanted) {
+            /* Swapped, as the result frees every tensor in the array. */
+            const sn_tensor *dropped = result->outputs[kept];
             result->output_names[kept] = name;
             result->outputs[kept++] = result->outputs[i];
+            result->outputs[i] = dropped;
         }
     }
     result->output_count = kept;

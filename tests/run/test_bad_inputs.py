@@ -1,0 +1,48 @@
+"""Files that users meet by accident are refused at once, with their cause."""
+
+import csv
+import resource
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.models import make_model, node, save_model
+from support.paths import SHARED
+from support.pictures import save_folder
+
+FOLDER = SHARED / "bad-inputs"
+TABLE = FOLDER / "cases.tsv"
+CASES = (
+    list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t")) if TABLE.exists() else []
+)
+
+
+def confine():
+    """Seconds of CPU, which a busy machine does not stretch."""
+    resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+    resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
+def test_refusal_names_the_cause(sennet, case):
+    files = {"model": FOLDER / "good/model.onnx", "image": FOLDER / "good/picture.png"}
+    files[case["kind"]] = FOLDER / case["file"]
+    result = sennet(
+        *files.values(),
+        "--output=out.npz",
+        status=3 if case["kind"] == "model" else 4,
+        preexec_fn=confine if sennet.is_native else None,
+    )
+    assert any(word in result.stderr.lower() for word in case["words"].split("|"))
+    assert case["file"] in result.stderr
+    assert not list(Path().iterdir())
+
+
+def test_a_model_that_never_works_stops_the_folder(sennet):
+    nodes = [node("Cast", "x", "at", to=7), node("Gather", "table at", "y")]
+    model = make_model(nodes, {"x": [1, 3, 8, 8]}, "y", {"table": np.zeros(1, np.float32)})
+    run = [save_model(model, "m.onnx"), save_folder(Path("in"), 30), "--task", "raw", "--scale", 1]
+    result = sennet(*run, "--format", "jsonl", status=3)
+    assert "giving up" in result.stderr
+    assert [record["error"][:16] for record in result.records()] == ["the model failed"] * 20

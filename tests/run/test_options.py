@@ -1,0 +1,80 @@
+"""The command line itself, and the help that comes from its table."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support.paths import ROOT
+
+COMMANDS = ["run", "info", "check", "diff", "eval", "bench", "nms", "merge", "ops"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("m.onnx --thraeds 2", "did you mean --threads?"),
+        ("m.onnx --thread=2", "did you mean --threads?"),
+        ("m.onnx --runs 2", "an option of 'sennet bench'"),
+        ("m.onnx --zzzzzz", "unknown option --zzzzzz"),
+        ("m.onnx -z", "unknown option -z"),
+        ("m.onnx --threads", "--threads needs a value"),
+        ("m.onnx --threads 0", "a whole number from 1"),
+        ("m.onnx --resume=1", "takes no value"),
+        ("m.onnx --max-memory 2X", "such as 500000, 512M or 2G"),
+        ("m.onnx --timeout nan", "a number, 0 or more"),
+        ("m.onnx --format xml", "text|jsonl|json"),
+        ("m.onnx a.png --resume", "needs a file"),
+        ("m.onnx a.png --format yolo", "name a folder"),
+        ("m.onnx --threads \x1b[2J", "not '\\x1b[2J'"),
+        ("benhc m.onnx", "did you mean 'sennet bench'?"),
+        ("info", "too few arguments"),
+        ("ops extra", "unexpected argument 'extra'"),
+        ("", "Usage:"),
+    ],
+)
+def test_wrong_usage(sennet, arguments, message):
+    result = sennet(*arguments.split(), status=2)
+    assert message in result.stderr
+    assert not result.stdout
+
+
+def test_version(sennet):
+    assert re.fullmatch(r"sennet \d+\.\d+\.\d+\n", sennet("--version").stdout)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_in_the_manual(sennet, command):
+    assert f"\n  {command} " in sennet("--help").stdout
+    options = re.findall(r"^  (?:-\w, )?(--[\w-]+)", sennet(command, "--help").stdout, re.M)
+    pages = [sennet("help", topic).stdout for topic in ("man", "bash", "zsh")]
+    pages[0] = pages[0].replace("\\&", "").replace("\\-", "-")
+    for page in *pages, (ROOT / "docs/cli.md").read_text():
+        assert set(options) - set(re.findall(r"--[\w-]+", page)) == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "offers"),
+    [
+        ("me", "merge"),
+        ("m.onnx --retr", "--retry-failed"),
+        ("run --format coco", "coco coco-dataset"),
+        ("check --format = j", "json"),
+        ("run --head yolox", "yolox"),
+        ("merge --thr", ""),
+    ],
+)
+def test_bash_completes(sennet, line, offers):
+    call = f"COMP_WORDS=(sennet {line}) COMP_CWORD={len(line.split())}; _sennet"
+    script = sennet("help", "bash").stdout + call + '; echo "${COMPREPLY[*]}"'
+    assert subprocess.check_output(["bash"], input=script, text=True).strip() == offers
+
+
+@pytest.mark.parametrize(("topic", "checker"), [("zsh", "zsh -n"), ("man", "groff -man -ww -z")])
+def test_its_own_tool_accepts_the_page(sennet, topic, checker):
+    if not shutil.which(checker.split()[0]):
+        pytest.skip(f"needs {checker}")
+    page = sennet("help", topic).stdout
+    result = subprocess.run(checker.split(), input=page, text=True, capture_output=True, check=True)
+    assert not result.stderr
