@@ -26,6 +26,30 @@ enum {
 
 /* The library adds the rows of GROUP_IMAGE and GROUP_OUTPUT. */
 static const option_spec own_options[] = {
+    /* ---- Results out ---- */
+    { "output", 'o', VALUE_FILE, "FILE", RUN | MERGE, GROUP_RESULTS,
+      "write the results here; from run, .npz holds the raw outputs and .png or .jpg an image "
+      "output" },
+    { "format", 0, VALUE_CHOICE, RESULT_FORMATS, RUN | MERGE, GROUP_RESULTS,
+      "the form of the results (default: by the extension of -o, else text)" },
+    { "overwrite", 0, VALUE_NONE, NULL, RUN | MERGE | INFO, GROUP_RESULTS,
+      "replace existing results" },
+    { "draw", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
+      "write each image with its results drawn on it" },
+    { "crops", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
+      "write each detection as a picture, in a folder for its class" },
+    { "font", 0, VALUE_FILE, "FILE", RUN, GROUP_RESULTS, "a font for the labels of --draw" },
+    { "yolo-scores", 0, VALUE_NONE, NULL, RUN | MERGE, GROUP_RESULTS,
+      "end each line of a YOLO label file with the score" },
+    { "tap", 0, VALUE_TEXT, "TENSOR", RUN, GROUP_RESULTS,
+      "add an intermediate value to the raw outputs; repeatable" },
+    { "record", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
+      "save the values fed and produced, as DIR/input_K.pb and DIR/output_K.pb" },
+    { "trace", 0, VALUE_NONE, NULL, RUN, GROUP_RESULTS,
+      "print each step with its shapes, value range and time" },
+    { "expect", 0, VALUE_FILE, "FILE", RUN, GROUP_RESULTS,
+      "compare the results with stored ones, and fail if they differ" },
+
     /* ---- The gates ---- */
     { "rtol", 0, VALUE_AMOUNT, "X", CHECK, GROUP_COMMAND,
       "relative tolerance (default: the case's data.json, else 1e-3)" },
@@ -119,30 +143,6 @@ static const option_spec own_options[] = {
       "end each selected name with NUL, for xargs -0" },
     { "partial", 0, VALUE_NONE, NULL, MERGE, GROUP_COMMAND,
       "accept missing and unfinished shards" },
-
-    /* ---- Results out ---- */
-    { "output", 'o', VALUE_FILE, "FILE", RUN | MERGE, GROUP_RESULTS,
-      "write the results here; from run, .npz holds the raw outputs and .png or .jpg an image "
-      "output" },
-    { "format", 0, VALUE_CHOICE, RESULT_FORMATS, RUN | MERGE, GROUP_RESULTS,
-      "the form of the results (default: by the extension of -o, else text)" },
-    { "overwrite", 0, VALUE_NONE, NULL, RUN | MERGE | INFO, GROUP_RESULTS,
-      "replace existing results" },
-    { "draw", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "write each image with its results drawn on it" },
-    { "crops", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "write each detection as a picture, in a folder for its class" },
-    { "font", 0, VALUE_FILE, "FILE", RUN, GROUP_RESULTS, "a font for the labels of --draw" },
-    { "yolo-scores", 0, VALUE_NONE, NULL, RUN | MERGE, GROUP_RESULTS,
-      "end each line of a YOLO label file with the score" },
-    { "tap", 0, VALUE_TEXT, "TENSOR", RUN, GROUP_RESULTS,
-      "add an intermediate value to the raw outputs; repeatable" },
-    { "record", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "save the values fed and produced, as DIR/input_K.pb and DIR/output_K.pb" },
-    { "trace", 0, VALUE_NONE, NULL, RUN, GROUP_RESULTS,
-      "print each step with its shapes, value range and time" },
-    { "expect", 0, VALUE_FILE, "FILE", RUN, GROUP_RESULTS,
-      "compare the results with stored ones, and fail if they differ" },
 
     /* ---- Many inputs ---- */
     { "list", 0, VALUE_FILE, "FILE", RUN | DIFF, GROUP_MANY_INPUTS,
