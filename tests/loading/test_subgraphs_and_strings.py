@@ -1,5 +1,8 @@
 """Control flow, containers, functions and strings, beyond what ONNX's own suite covers."""
 
+from functools import partial
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
@@ -88,6 +91,17 @@ def test_a_pattern_that_would_backtrack_for_ever_is_answered(sennet, tmp_path):
     sennet("check", write_case(tmp_path, model, feeds, {"y": np.array([False, True, False])}))
 
 
+# By the standard's numbers. onnxruntime swaps softmax and logistic, so it is no judge here.
+AGGREGATES = [lambda w: np.sum(w, 0) / 3, partial(np.sum, axis=0), partial(np.min, axis=0), partial(np.max, axis=0)]
+TRANSFORMS = [
+    lambda y: y,
+    lambda y: np.exp(y) / np.exp(y).sum(1, keepdims=True),
+    lambda y: 1 / (1 + np.exp(-y)),
+    lambda y: np.exp(y) / np.exp(y).sum(1, keepdims=True),
+    np.vectorize(NormalDist().inv_cdf),
+]
+
+
 @pytest.mark.parametrize(("aggregate", "transform"), [(0, 0), (1, 1), (2, 2), (3, 3), (0, 4)])
 def test_tree_ensembles_aggregate_and_transform(sennet, tmp_path, aggregate, transform):
     trees = node(
@@ -111,5 +125,9 @@ def test_tree_ensembles_aggregate_and_transform(sennet, tmp_path, aggregate, tra
     )
     feeds = {"x": X.reshape(12, 2)}
     model = make_model([trees], feeds, "y", opset={"": 17, "ai.onnx.ml": 5})
-    # onnxruntime's probit is an approximation, good to about 0.002.
-    sennet("check", write_case(tmp_path, model, feeds), "--atol", 2e-3 if transform == 4 else 1e-6)
+    left, right = feeds["x"].T
+    first = [np.where(left <= 0, 0.2, 0.4), np.where(right <= 0.5, 0.6, 0.7)]
+    second = [np.where(left <= 1, 0.9, 0.8)]
+    scores = np.stack([AGGREGATES[aggregate](weights) for weights in (first, second)], 1)
+    want = {"y": TRANSFORMS[transform](scores).astype(np.float32)}
+    sennet("check", write_case(tmp_path, model, feeds, want), "--atol", 1e-6)
