@@ -197,8 +197,10 @@ static exit_status convert_picture(const sn_pixels *pixels, sn_preprocess *prepr
                                    sn_port *port, sn_tensor **out)
 {
     sn_error error;
-    if (place_picture(pixels, preprocess, port, &error) != SN_OK)
+    if (place_picture(pixels, preprocess, port, &error) != SN_OK) {
+        sn_error_prefix(&error, "input '%s'", port->name);
         return report_error(&error);
+    }
     const exit_status status = feed_make_tensor(port, out);
     const int64_t batch = port->rank >= 4 ? port->dims[0] : 1;
     for (int64_t entry = 0; status == EXIT_OK && entry < batch; entry++) {

@@ -14,6 +14,8 @@ static sn_load_options with_defaults(const sn_load_options *given)
         options.limits.max_tensor_bytes = SN_DEFAULT_MAX_TENSOR_BYTES;
     if (options.limits.max_nesting <= 0)
         options.limits.max_nesting = SN_DEFAULT_MAX_NESTING;
+    if (options.limits.max_nesting > SN_DEEPEST_NESTING)
+        options.limits.max_nesting = SN_DEEPEST_NESTING;
     if (options.limits.max_nodes <= 0)
         options.limits.max_nodes = SN_DEFAULT_MAX_NODES;
     return options;

@@ -25,13 +25,9 @@ sn_status sn_import_spend_nodes(sn_importer *importer, int64_t count)
 
 sn_status sn_import_descend(sn_importer *importer)
 {
-    const int limit = importer->options->limits.max_nesting;
-    if (++importer->depth <= limit)
-        return SN_OK;
-    return sn_fail(importer->error, SN_LIMIT,
-                   "its subgraphs and functions nest more than %d deep; raise the limit with "
-                   "--max-nesting",
-                   limit);
+    const sn_limits *limits = &importer->options->limits;
+    return ++importer->depth <= limits->max_nesting ? SN_OK
+                                                    : sn_fail_nesting(importer->error, limits);
 }
 
 static const char *function_key(sn_arena *arena, const char *domain, const char *name,

@@ -96,7 +96,8 @@ sn_status sn_onnx_import(sn_model *model, sn_span file, const char *path,
         .options = options,
         .error = error,
         .external = { .model = model, .model_path = path },
-        .decoder = { &model->arena, &importer.external, options->limits.max_tensor_bytes, error },
+        .decoder = { &model->arena, &importer.external, options->limits.max_tensor_bytes, error,
+                     0 },
         .arena.allocator = options->allocator,
     };
     status = import_file(&importer);

@@ -217,7 +217,7 @@ static sn_status scatter(const sn_tensor *values, const sn_tensor *indices, cons
     return SN_OK;
 }
 
-sn_status sn_onnx_decode_sparse(const sn_tensor_decoder *decoder, const SnPb__SparseTensor *stored,
+sn_status sn_onnx_decode_sparse(sn_tensor_decoder *decoder, const SnPb__SparseTensor *stored,
                                 sn_tensor *out)
 {
     if (!stored->values)
@@ -230,6 +230,13 @@ sn_status sn_onnx_decode_sparse(const sn_tensor_decoder *decoder, const SnPb__Sp
         status = shape(decoder, values.type, stored->n_dims, stored->dims, out);
     if (status != SN_OK)
         return status;
+    /* They cost nothing in the file, so together they get the limit of one tensor. */
+    decoder->sparse_bytes += sn_byte_size(out);
+    if (decoder->sparse_bytes > decoder->max_tensor_bytes)
+        return sn_fail(decoder->error, SN_LIMIT,
+                       "the sparse tensors together are past the limit of %" PRIu64
+                       " MiB; raise it with --max-tensor-size",
+                       decoder->max_tensor_bytes >> 20);
     out->data = sn_arena_alloc(decoder->arena, sn_byte_size(out));
     return out->data ? scatter(&values, &indices, out, decoder->error)
                      : sn_fail_no_memory(decoder->error);

@@ -9,13 +9,14 @@ typedef struct {
     sn_external_files *external; /* NULL to refuse external data */
     uint64_t max_tensor_bytes;
     sn_error *error;
+    uint64_t sparse_bytes; /* made dense so far */
 } sn_tensor_decoder;
 
 /* Elements of more than `copy_up_to` bytes stay in the file, unaligned, if they can be used as they
  * are. All others are aligned. */
 sn_status sn_onnx_decode_tensor(const sn_tensor_decoder *decoder, const SnPb__Tensor *stored,
                                 size_t copy_up_to, sn_tensor *out);
-sn_status sn_onnx_decode_sparse(const sn_tensor_decoder *decoder, const SnPb__SparseTensor *stored,
+sn_status sn_onnx_decode_sparse(sn_tensor_decoder *decoder, const SnPb__SparseTensor *stored,
                                 sn_tensor *out);
 
 /* How many elements share a byte in a file: more than 1 for the 4- and 2-bit types. */

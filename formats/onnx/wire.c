@@ -51,6 +51,15 @@ sn_span sn_wire_payload(ProtobufCBinaryData field)
     return span;
 }
 
+sn_status sn_fail_nesting(sn_error *error, const sn_limits *limits)
+{
+    return sn_fail(error, SN_LIMIT, "its graphs, functions or types nest more than %d deep%s",
+                   limits->max_nesting,
+                   limits->max_nesting < SN_DEEPEST_NESTING
+                       ? "; raise the limit with --max-nesting"
+                       : ", which is the most that --max-nesting allows");
+}
+
 static sn_status fail_damaged(scanner *scan, const unsigned char *at)
 {
     return sn_fail(scan->error, SN_BAD_FILE, "the file is damaged at byte %td",
@@ -158,9 +167,7 @@ static sn_status append_message(scanner *scan, const wire_field *field,
 {
     const sn_limits *limits = scan->limits;
     if (scan->depth >= (int64_t)limits->max_nesting * MESSAGES_PER_SUBGRAPH + OTHER_MESSAGE_LEVELS)
-        return sn_fail(scan->error, SN_LIMIT,
-                       "its parts nest more than %d deep; raise the limit with --max-nesting",
-                       limits->max_nesting);
+        return sn_fail_nesting(scan->error, limits);
     if (type == &sn_pb__node__descriptor && ++scan->node_count > limits->max_nodes)
         return sn_fail(scan->error, SN_LIMIT,
                        "it has more than %" PRId64 " nodes; raise the limit with --max-nodes",

@@ -9,6 +9,9 @@
 #include "core/base/arena.h"
 #include "formats/onnx/onnx.pb-c.h"
 
+/* Parsing, planning and running all recurse once for each level, so no flag raises this. */
+#define SN_DEEPEST_NESTING 500
+
 typedef struct {
     const unsigned char *bytes;
     size_t size;
@@ -17,6 +20,8 @@ typedef struct {
 /* The message lives in `arena` and points into `file`. `limits` has no zeros. */
 sn_status sn_wire_parse(sn_span file, const ProtobufCMessageDescriptor *type,
                         const sn_limits *limits, sn_arena *arena, void **message, sn_error *error);
+
+sn_status sn_fail_nesting(sn_error *error, const sn_limits *limits);
 
 /* Where the payload of a parsed tensor's `bytes` field lies. */
 sn_span sn_wire_payload(ProtobufCBinaryData field);

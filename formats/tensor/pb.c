@@ -49,7 +49,7 @@ static sn_status read_as(sn_span bytes, const sn_port *container, sn_tensor_file
                          sn_error *error)
 {
     const sn_limits limits = { .max_nesting = 1 };
-    const sn_tensor_decoder decoder = { &file->arena, NULL, SN_DEFAULT_MAX_TENSOR_BYTES, error };
+    const sn_tensor_decoder decoder = { &file->arena, NULL, SN_DEFAULT_MAX_TENSOR_BYTES, error, 0 };
     const ProtobufCMessageDescriptor *type =
         container ? &sn_pb__container__descriptor : &sn_pb__tensor__descriptor;
     void *stored = NULL;

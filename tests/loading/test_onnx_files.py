@@ -218,6 +218,36 @@ def test_limits_name_their_flags(sennet, tmp_path):
     assert "--max-tensor-size" in message_for(sennet, adder(), tmp_path, "--max-tensor-size", "1K")
 
 
+def nested_ifs(depth):
+    """Protobuf's own writer would refuse this depth, so the levels are joined as bytes."""
+
+    def field(number, payload):
+        size = len(payload)
+        groups = [size >> shift & 0x7F for shift in range(0, 28, 7)]
+        return bytes([number << 3 | 2, *(group | 0x80 for group in groups), 0]) + payload
+
+    leaf = subgraph([node("Neg", "x", "y")], "", "y")
+    choice = node("If", "go", "y", else_branch=leaf).SerializeToString()
+    branch = onnx.AttributeProto(name="then_branch", type="GRAPH").SerializeToString()
+    graph = leaf.SerializeToString()
+    for _ in range(depth):
+        graph = field(1, choice + field(5, branch + field(6, graph)))
+        graph += subgraph([], "", "y").SerializeToString()
+    model = make_model([], {"x": X, "go": (np.bool_, [])}, {})
+    graph += model.graph.SerializeToString()
+    model.ClearField("graph")
+    return model.SerializeToString() + field(7, graph)
+
+
+def test_the_deepest_nesting_runs_and_no_flag_allows_more(sennet, tmp_path):
+    path, options = tmp_path / "deep.onnx", ["--max-nesting", 100000]
+    path.write_bytes(nested_ifs(500))
+    got = run_sennet(sennet, path, {"x": X, "go": np.array(True)}, tmp_path, *options)
+    assert_close(got["y"], -X)
+    path.write_bytes(nested_ifs(3000))
+    assert "the most that --max-nesting allows" in message_for(sennet, path, tmp_path, *options)
+
+
 def test_a_recursive_function(sennet, tmp_path):
     model = with_functions([call("F", "x", "y")], [function("F", "a", "b", [call("F", "a", "b")])])
     assert "calls itself" in message_for(sennet, model, tmp_path)
