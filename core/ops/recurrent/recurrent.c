@@ -59,7 +59,7 @@ static sn_status check_inputs(const sn_call *call)
     sn_expect_operand(call, SN_RNN_HIDDEN, "initial_h", state, &status);
     if (call->node->op == &sn_op_lstm) {
         sn_expect_operand(call, SN_RNN_MEMORY, "initial_c", state, &status);
-        sn_expect_operand(call, SN_RNN_P, "P", SN_DIMS(s.directions, 3 * s.size), &status);
+        sn_expect_operand(call, SN_RNN_P, "P", SN_DIMS(s.directions, s.width / 4 * 3), &status);
     }
     return status;
 }

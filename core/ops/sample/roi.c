@@ -7,7 +7,7 @@
 #include "core/ops/sample/sample.h"
 
 enum { MODE_AVERAGE, MODE_MAXIMUM };
-enum { MAX_SAMPLES = 1 << 16 }; /* along one side of one region */
+enum { MAX_SAMPLES = 1 << 14 }; /* along one side of one region */
 
 typedef struct {
     int mode;
@@ -110,52 +110,56 @@ static sn_status sample_side(sn_call *call, int axis, double from, double to, sa
     return SN_OK;
 }
 
-/* The standard's `max` is of the four weighted pixels, not of the value between them. */
-static double pool_bin(int mode, const double *plane, int64_t width, sampled_side rows,
-                       sampled_side columns)
+static double average_of_bin(const double *plane, int64_t width, sampled_side rows,
+                             sampled_side columns)
 {
-    double sum = 0, maximum = -INFINITY;
+    double sum = 0;
+    for (const sample *y = rows.samples; y < rows.samples + rows.per_bin; y++) {
+        const double *upper = plane + y->low * width, *lower = plane + y->high * width;
+        for (const sample *x = columns.samples; x < columns.samples + columns.per_bin; x++)
+            sum +=
+                y->low_weight * (x->low_weight * upper[x->low] + x->high_weight * upper[x->high]) +
+                y->high_weight * (x->low_weight * lower[x->low] + x->high_weight * lower[x->high]);
+    }
+    return sum / (double)sn_max(rows.per_bin * columns.per_bin, 1);
+}
+
+/* The standard's `max` is of the four weighted pixels, not of the value between them. */
+static double maximum_of_bin(const double *plane, int64_t width, sampled_side rows,
+                             sampled_side columns)
+{
+    double maximum = rows.per_bin && columns.per_bin ? -INFINITY : 0;
     for (const sample *y = rows.samples; y < rows.samples + rows.per_bin; y++) {
         const double *upper = plane + y->low * width, *lower = plane + y->high * width;
         for (const sample *x = columns.samples; x < columns.samples + columns.per_bin; x++) {
-            const double terms[] = {
-                y->low_weight * x->low_weight * upper[x->low],
-                y->low_weight * x->high_weight * upper[x->high],
-                y->high_weight * x->low_weight * lower[x->low],
-                y->high_weight * x->high_weight * lower[x->high],
-            };
-            sum += terms[0] + terms[1] + terms[2] + terms[3];
-            for (int i = 0; mode == MODE_MAXIMUM && i < 4; i++)
-                maximum = fmax(maximum, terms[i]);
+            const double above =
+                fmax(x->low_weight * upper[x->low], x->high_weight * upper[x->high]);
+            const double below =
+                fmax(x->low_weight * lower[x->low], x->high_weight * lower[x->high]);
+            maximum = fmax(maximum, fmax(y->low_weight * above, y->high_weight * below));
         }
     }
-    const int64_t count = rows.per_bin * columns.per_bin;
-    if (count == 0)
-        return 0;
-    return mode == MODE_MAXIMUM ? maximum : sum / (double)count;
+    return maximum;
 }
 
-/* Fills `result` with one region's channels. */
-typedef sn_status region_fn(sn_call *call, const double *image, const double *box, double *result);
+typedef struct region {
+    const double *box;          /* left, top, right, bottom */
+    sampled_side rows, columns; /* RoiAlign only */
+    int64_t index;
+    const struct region *next; /* in the same image */
+} region;
 
-static sn_status align_region(sn_call *call, const double *image, const double *box, double *result)
+static void align_region(const sn_call *call, const region *r, const double *plane, double *result)
 {
-    const roi_params *op = call->params;
-    const sn_tensor *x = call->in[0], *y = call->out[0];
-    sampled_side rows = { 0 }, columns = { 0 };
-    sn_status status = sample_side(call, 2, box[1], box[3], &rows);
-    if (status == SN_OK)
-        status = sample_side(call, 3, box[0], box[2], &columns);
-    for (int64_t channel = 0; channel < x->dims[1] && status == SN_OK; channel++) {
-        const double *plane = image + channel * x->dims[2] * x->dims[3];
-        for (int64_t i = 0; i < y->dims[2]; i++)
-            for (int64_t j = 0; j < y->dims[3]; j++)
-                *result++ = pool_bin(
-                    op->mode, plane, x->dims[3],
-                    (sampled_side){ rows.samples + i * rows.per_bin, rows.per_bin },
-                    (sampled_side){ columns.samples + j * columns.per_bin, columns.per_bin });
+    const bool averages = ((const roi_params *)call->params)->mode == MODE_AVERAGE;
+    const int64_t width = call->in[0]->dims[3], *bins = call->out[0]->dims + 2;
+    sampled_side rows = r->rows;
+    for (int64_t i = 0; i < bins[0]; i++, rows.samples += rows.per_bin) {
+        sampled_side columns = r->columns;
+        for (int64_t j = 0; j < bins[1]; j++, columns.samples += columns.per_bin)
+            *result++ = averages ? average_of_bin(plane, width, rows, columns)
+                                 : maximum_of_bin(plane, width, rows, columns);
     }
-    return status;
 }
 
 typedef struct {
@@ -182,45 +186,69 @@ static double maximum_within(const double *plane, int64_t width, pixel_range row
     return maximum;
 }
 
-static sn_status pool_region(sn_call *call, const double *image, const double *box, double *result)
+static void pool_region(const sn_call *call, const region *r, const double *plane, double *result)
 {
-    const sn_tensor *x = call->in[0], *y = call->out[0];
-    const int64_t bins = y->dims[2] * y->dims[3], plane_size = x->dims[2] * x->dims[3];
-    for (int64_t bin = 0; bin < bins; bin++) {
-        const pixel_range rows = bin_range(call, 2, box[1], box[3], bin / y->dims[3]);
-        const pixel_range columns = bin_range(call, 3, box[0], box[2], bin % y->dims[3]);
-        for (int64_t channel = 0; channel < x->dims[1]; channel++)
-            result[channel * bins + bin] =
-                maximum_within(image + channel * plane_size, x->dims[3], rows, columns);
+    const int64_t width = call->in[0]->dims[3], *bins = call->out[0]->dims + 2;
+    for (int64_t i = 0; i < bins[0]; i++) {
+        const pixel_range rows = bin_range(call, 2, r->box[1], r->box[3], i);
+        for (int64_t j = 0; j < bins[1]; j++)
+            *result++ =
+                maximum_within(plane, width, rows, bin_range(call, 3, r->box[0], r->box[2], j));
+    }
+}
+
+static bool aligns(const sn_call *call)
+{
+    return call->node->op == &sn_op_roi_align;
+}
+
+/* A row of MaxRoiPool's rois starts with the batch index that RoiAlign takes as an input. */
+static sn_status list_regions(sn_call *call, const region **first_of_image)
+{
+    const int64_t count = call->out[0]->dims[0], images = call->in[0]->dims[0];
+    const double *rois = sn_widen_doubles(call, call->in[1]);
+    region *regions = sn_scratch(call, count, sizeof *regions);
+    if (!rois || !regions)
+        return SN_NO_MEMORY;
+    for (int64_t i = count - 1; i >= 0; i--) {
+        const int64_t image =
+            aligns(call) ? sn_int_at(call->in[2], i) : sn_int_at(call->in[1], i * 5);
+        region *r = &regions[i];
+        *r = (region){ .box = aligns(call) ? rois + i * 4 : rois + i * 5 + 1, .index = i };
+        sn_status status = SN_OK;
+        sn_expect_between(call, "a region's batch index", image, 0, images - 1, &status);
+        if (status == SN_OK && aligns(call))
+            status = sample_side(call, 2, r->box[1], r->box[3], &r->rows);
+        if (status == SN_OK && aligns(call))
+            status = sample_side(call, 3, r->box[0], r->box[2], &r->columns);
+        if (status != SN_OK)
+            return status;
+        r->next = first_of_image[image];
+        first_of_image[image] = r;
     }
     return SN_OK;
 }
 
-/* A row of MaxRoiPool's rois starts with the batch index that RoiAlign takes as an input. */
+/* One plane at a time serves all the regions of its image, and stays in the cache meanwhile. */
 static sn_status regions_run(sn_call *call)
 {
     const sn_tensor *x = call->in[0];
     sn_tensor *y = call->out[0];
-    const bool aligns = call->node->op == &sn_op_roi_align;
-    region_fn *const fill = aligns ? align_region : pool_region;
-    const int64_t region_size = sn_count_between(y, 1, 4);
-    const double *images = sn_widen_doubles(call, x), *rois = sn_widen_doubles(call, call->in[1]);
-    double *result = sn_doubles(call, 1, region_size);
-    if (!images || !rois || !result)
+    const int64_t channels = x->dims[1], plane_size = x->dims[2] * x->dims[3],
+                  bins = y->dims[2] * y->dims[3];
+    const region **first_of_image = sn_scratch(call, x->dims[0], sizeof(region *));
+    double *plane = sn_doubles(call, 1, plane_size), *result = sn_doubles(call, 1, bins);
+    if (!first_of_image || !plane || !result)
         return SN_NO_MEMORY;
 
-    sn_status status = SN_OK;
-    for (int64_t roi = 0; roi < y->dims[0] && status == SN_OK; roi++) {
-        const int64_t entry =
-            aligns ? sn_int_at(call->in[2], roi) : sn_int_at(call->in[1], roi * 5);
-        const double *box = aligns ? rois + roi * 4 : rois + roi * 5 + 1;
-        const sn_arena_mark mark = sn_arena_save(call->host->scratch);
+    sn_status status = list_regions(call, first_of_image);
+    for (int64_t at = 0; at < x->dims[0] * channels && status == SN_OK; at++) {
+        sn_tensor_read_doubles(x, at * plane_size, plane_size, plane);
+        for (const region *r = first_of_image[at / channels]; r; r = r->next) {
+            (aligns(call) ? align_region : pool_region)(call, r, plane, result);
+            sn_tensor_write_doubles(y, (r->index * channels + at % channels) * bins, bins, result);
+        }
         status = call->host->check_in(call);
-        sn_expect_between(call, "a region's batch index", entry, 0, x->dims[0] - 1, &status);
-        if (status == SN_OK)
-            status = fill(call, images + entry * sn_count_between(x, 1, 4), box, result);
-        sn_tensor_write_doubles(y, roi * region_size, region_size, result);
-        sn_arena_rewind(call->host->scratch, mark);
     }
     return status;
 }
