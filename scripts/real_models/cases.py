@@ -11,12 +11,17 @@ import onnxruntime
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
+from onnxruntime.transformers import optimizer
 
 from real_models.networks import NETWORKS
 
 EXPORTERS = ("torchscript", "dynamo")
 TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
-TEXT_FILES = {"float": "onnx/model.onnx", "quantised": "onnx/model_quantized.onnx"}
+TEXT_FILES = {
+    "float": "onnx/model.onnx",
+    "quantised": "onnx/model_quantized.onnx",
+    "fused": "onnx/model.onnx",
+}
 SENTENCES = ["A bus waits at the corner of a busy street.", "Good morning."]
 VARIANTS = {**dict.fromkeys(NETWORKS, EXPORTERS), "minilm": tuple(TEXT_FILES)}
 
@@ -55,6 +60,8 @@ def export_network(name: str, exporter: str, model: Path) -> dict[str, np.ndarra
 
 def download_text_model(variant: str, model: Path) -> dict[str, np.ndarray]:
     shutil.copyfile(hf_hub_download(TEXT_MODEL, TEXT_FILES[variant]), model)
+    if variant == "fused":  # with operators from onnxruntime's own domain
+        optimizer.optimize_model(str(model), opt_level=1).save_model_to_file(str(model))
     tokenizer = transformers.AutoTokenizer.from_pretrained(TEXT_MODEL)
     tokens = tokenizer(SENTENCES, padding=True, return_token_type_ids=True)
     return {name: np.array(values, np.int64) for name, values in tokens.items()}
