@@ -67,7 +67,7 @@ static sn_status check_inputs(const sn_call *call)
 static sn_value *project(sn_builder *builder, sn_value *const *in)
 {
     const sn_recurrent_shape s = sn_recurrent_shape_of(builder->call);
-    const int64_t columns = s.directions * s.width, features = in[SN_RNN_X]->tensor.dims[2];
+    const int64_t columns = s.directions * s.width, features = builder->call->in[SN_RNN_X]->dims[2];
     sn_value *weights = sn_build_shaped(builder, in[SN_RNN_W], SN_DIMS(columns, features));
     sn_value *x =
         sn_build_binary(builder, &sn_op_mat_mul, in[SN_RNN_X], sn_build_flipped(builder, weights));
