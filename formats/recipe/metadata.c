@@ -2,6 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/vision/heads/yolo.h"
 #include "formats/labels/python.h"
 #include "formats/recipe/setup.h"
 
@@ -63,8 +64,7 @@ static bool has_final_rows(const sn_setup *setup)
     const bool is_short_list = setup->outputs.count > 0 && first->rank == 3 &&
                                first->dims[2] == 6 && first->dims[1] <= MOST_FINAL_ROWS &&
                                !says(setup, "end2end", "False");
-    return is_short_list || sn_model_uses(setup->model, "TopK") ||
-           sn_model_uses(setup->model, "NonMaxSuppression");
+    return is_short_list || sn_selects_rows(setup->model);
 }
 
 static void offer_detector(sn_setup *setup)

@@ -116,8 +116,7 @@ static bool selects_six_columns(const sn_setup *setup)
 {
     const sn_output *rows = find_detector_rows(setup);
     return rows && rows->rank == 3 && rows->dims[2] == 6 && setup->outputs.count == 1 &&
-           (sn_model_uses(setup->model, "TopK") ||
-            sn_model_uses(setup->model, "NonMaxSuppression"));
+           sn_selects_rows(setup->model);
 }
 
 static void leave_unread(sn_setup *setup, const head_list *possible)
@@ -173,6 +172,7 @@ static sn_status adopt_head(sn_setup *setup, bool is_trusted, sn_error *error)
     const sn_task suited = head->match(&setup->outputs, &recipe).task;
     sn_choices_offer(&setup->choices, sn_choices_get(&setup->choices, "head").from, "task", "%s",
                      sn_task_name(suited != SN_TASK_RAW ? suited : head->task));
+    guess_keypoints(setup);
     recipe = sn_setup_draft(setup);
     const sn_match match = head->match(&setup->outputs, &recipe);
     if (match.level == SN_MATCH_NO && is_trusted)

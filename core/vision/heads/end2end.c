@@ -5,12 +5,17 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 {
     const sn_output *output = sn_pick_output(outputs, recipe, sn_is_list);
     const int64_t extras = sn_yolo_extra_columns(outputs, recipe);
-    if (!output || extras < 0 || sn_output_dim(output, -1) != 6 + extras)
+    if (!output || extras < 0)
         return SN_NO_MATCH;
-    /* Six columns alone fit several heads; with mask weights after them, only two. */
+    const int64_t spare = sn_output_dim(output, -1) - 6 - extras;
     const sn_task task = sn_yolo_task(outputs, recipe);
-    sn_match found =
-        sn_match_if(task == SN_TASK_SEGMENT && sn_model_uses(outputs->model, "TopK"), 0);
+    /* While the task is open, one more column is an angle, and several are keypoints. */
+    if (spare > 0 && extras == 0 && recipe->task == SN_TASK_RAW && sn_selects_rows(outputs->model))
+        return (sn_match){ SN_MATCH_POSSIBLE, 0, spare == 1 ? SN_TASK_OBB : SN_TASK_POSE };
+    if (spare != 0)
+        return SN_NO_MATCH;
+    /* Six columns alone fit several heads; with mask weights after them, only this one. */
+    sn_match found = sn_match_if(task == SN_TASK_SEGMENT && sn_selects_rows(outputs->model), 0);
     found.task = task;
     return found;
 }

@@ -115,3 +115,8 @@ bool sn_is_list(const sn_output *output)
 {
     return output->rank >= 2 && sn_output_spans(output, 2) && sn_type_is_float(output->type);
 }
+
+bool sn_selects_rows(const sn_model *model)
+{
+    return sn_model_uses(model, "TopK") || sn_model_uses(model, "NonMaxSuppression");
+}

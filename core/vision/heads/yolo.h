@@ -33,5 +33,7 @@ sn_candidate sn_yolo_candidate(const sn_reading *reading, sn_table table, int64_
 
 /* The output that holds a row for each object found, whose first axis need not be a batch. */
 bool sn_is_list(const sn_output *output);
+/* Whether the graph picks its best rows itself. */
+bool sn_selects_rows(const sn_model *model);
 
 #endif
