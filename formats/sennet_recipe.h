@@ -59,6 +59,7 @@ typedef struct {
     /* Used in place of sennet's own defaults and guesses, but beaten by everything else. */
     const sn_settings *defaults;
     sn_limits limits; /* for the trial run of a model that does not declare its outputs' shapes */
+    int max_depth;    /* of nesting in recipes, side files and labels; default 64 */
 } sn_setup_options;
 
 /* `model_path` is where to look for a recipe and side files; NULL for nowhere. `settings` may be

@@ -94,6 +94,7 @@ exit_status engine_set_up_with(const cli_options *options, const sn_settings *se
 {
     sn_setup_options setup_options = wanted ? *wanted : (sn_setup_options){ 0 };
     setup_options.limits = limits_of(options);
+    setup_options.max_depth = options_int(options, "max-depth", 0);
     sn_settings *conventions = agents_default_settings(model->model);
     if (conventions)
         setup_options.defaults = conventions;

@@ -7,9 +7,6 @@
 #include "core/base/numbers.h"
 #include "formats/labels/labels.h"
 
-/* libyaml takes quadratic time over brackets inside brackets. */
-#define MAX_BRACKET_DEPTH 256
-
 static const char *scalar_of(yaml_document_t *document, int id)
 {
     const yaml_node_t *node = yaml_document_get_node(document, id);
@@ -60,14 +57,6 @@ static sn_status read_names(yaml_document_t *document, const yaml_node_t *names,
     return status;
 }
 
-static bool is_too_deep(const char *text)
-{
-    int depth = 0;
-    for (; *text && depth <= MAX_BRACKET_DEPTH; text++)
-        depth += (*text == '[' || *text == '{') - (depth > 0 && (*text == ']' || *text == '}'));
-    return depth > MAX_BRACKET_DEPTH;
-}
-
 /* YAML forbids indenting with tabs. One becomes the indent that the file uses elsewhere. */
 static const char *expand_tabs(sn_arena *arena, const char *text)
 {
@@ -89,10 +78,6 @@ sn_status sn_read_yaml_labels(const char *text, sn_label_list *list, sn_error *e
 {
     yaml_parser_t parser;
     yaml_document_t document;
-    if (is_too_deep(text))
-        return sn_fail(error, SN_BAD_FILE,
-                       "brackets are nested more than %d deep, which labels never are",
-                       MAX_BRACKET_DEPTH);
     text = expand_tabs(&list->arena, text);
     if (!text || !yaml_parser_initialize(&parser))
         return sn_fail_no_memory(error);

@@ -186,10 +186,12 @@ static sn_status hand_over(sn_label_list *list, sn_status status, sn_label_list 
     return status;
 }
 
-sn_status sn_label_list_parse(const char *text, sn_label_list **out, sn_error *error)
+sn_status sn_label_list_parse(const char *text, int max_depth, sn_label_list **out, sn_error *error)
 {
-    sn_label_list *list = sn_label_list_create();
     *out = NULL;
+    if (sn_check_depth(text, max_depth, error) != SN_OK)
+        return error->status;
+    sn_label_list *list = sn_label_list_create();
     return list ? hand_over(list, read_any(text, list, error), out, error)
                 : sn_fail_no_memory(error);
 }
@@ -222,14 +224,14 @@ static void tidy(char *text)
     *out = '\0';
 }
 
-sn_status sn_label_list_load(const char *path, sn_label_list **out, sn_error *error)
+sn_status sn_label_list_load(const char *path, int max_depth, sn_label_list **out, sn_error *error)
 {
     char *text;
     sn_status status = sn_read_text_file(path, &text, error);
     *out = NULL;
     if (status == SN_OK) {
         tidy(text);
-        status = sn_label_list_parse(text, out, error);
+        status = sn_label_list_parse(text, max_depth, out, error);
     }
     free(text);
     return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", path);
@@ -289,7 +291,7 @@ const char *sn_label_list_fit(sn_label_list *list, int count)
 sn_status sn_labels_load(const char *path, sn_labels **out, sn_error *error)
 {
     sn_label_list *list;
-    const sn_status status = sn_label_list_load(path, &list, error);
+    const sn_status status = sn_label_list_load(path, 0, &list, error);
     *out = list ? &list->labels : NULL;
     return status;
 }

@@ -25,8 +25,9 @@ void sn_label_list_destroy(sn_label_list *list);
 sn_status sn_label_list_set(sn_label_list *list, int64_t index, const char *name, sn_error *error);
 
 /* Each gives a list of at least one label, or NULL. Only the first names the file in an error. */
-sn_status sn_label_list_load(const char *path, sn_label_list **out, sn_error *error);
-sn_status sn_label_list_parse(const char *text, sn_label_list **out, sn_error *error);
+sn_status sn_label_list_load(const char *path, int max_depth, sn_label_list **out, sn_error *error);
+sn_status sn_label_list_parse(const char *text, int max_depth, sn_label_list **out,
+                              sn_error *error);
 sn_status sn_label_list_from_json(const json_t *names, sn_label_list **out, sn_error *error);
 
 /* Makes the list as long as `count`, if there is an evident way. Returns what it did, for a

@@ -10,6 +10,7 @@
 
 /* A dataset's whole COCO file may serve as labels; a model given by mistake is not text. */
 #define MAX_BYTES ((size_t)1 << 30)
+#define DEFAULT_MAX_DEPTH 64
 
 static sn_status read_stream(FILE *file, char **bytes, size_t *size, sn_error *error)
 {
@@ -82,11 +83,31 @@ sn_status sn_parse_json(const char *text, json_t **out, sn_error *error)
     return sn_fail(error, SN_BAD_FILE, "line %d is not valid JSON: %s", problem.line, problem.text);
 }
 
-sn_status sn_read_json_file(const char *path, json_t **out, sn_error *error)
+sn_status sn_check_depth(const char *text, int max_depth, sn_error *error)
+{
+    const int limit = max_depth > 0 ? max_depth : DEFAULT_MAX_DEPTH;
+    bool is_quoted = false;
+    for (int depth = 0; *text; text++) {
+        if (is_quoted && text[0] == '\\' && text[1] != '\0')
+            text++;
+        else if (*text == '"' || *text == '\n')
+            is_quoted = *text == '"' && !is_quoted;
+        else if (!is_quoted && strchr("]}", *text))
+            depth -= depth > 0;
+        else if (!is_quoted && strchr("[{", *text) && ++depth > limit)
+            return sn_fail(error, SN_LIMIT,
+                           "it is nested more than %d deep; --max-depth raises the limit", limit);
+    }
+    return SN_OK;
+}
+
+sn_status sn_read_json_file(const char *path, int max_depth, json_t **out, sn_error *error)
 {
     char *text;
     sn_status status = sn_read_text_file(path, &text, error);
     *out = NULL;
+    if (status == SN_OK)
+        status = sn_check_depth(text, max_depth, error);
     if (status == SN_OK)
         status = sn_parse_json(text, out, error);
     free(text);

@@ -10,6 +10,8 @@
 sn_status sn_read_text_file(const char *path, char **out, sn_error *error);
 
 sn_status sn_parse_json(const char *text, json_t **out, sn_error *error);
-sn_status sn_read_json_file(const char *path, json_t **out, sn_error *error);
+/* Refuses brackets that nest deeper than `max_depth`, or 64 if that is 0. */
+sn_status sn_check_depth(const char *text, int max_depth, sn_error *error);
+sn_status sn_read_json_file(const char *path, int max_depth, json_t **out, sn_error *error);
 
 #endif

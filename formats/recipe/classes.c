@@ -12,7 +12,7 @@ void sn_offer_labels_beside(sn_setup *setup)
         path = sn_setup_find_file(setup, "", "labels.txt");
     sn_label_list *labels;
     sn_error ignored; /* nobody asked for this file, which may be something else altogether */
-    if (path && sn_label_list_load(path, &labels, &ignored) == SN_OK)
+    if (path && sn_label_list_load(path, setup->max_depth, &labels, &ignored) == SN_OK)
         sn_setup_offer_labels(setup, (sn_origin){ SN_SOURCE_SIDE_FILE, path }, labels);
 }
 

@@ -22,7 +22,9 @@ static bool applies_to_picture(const sn_preprocess *image, const char *name)
     const bool crops = image->fit == SN_FIT_CROP;
     if (is_among(name, " crop-share resize "))
         return crops;
-    if (is_among(name, " short-side long-side "))
+    if (is_among(name, " long-side "))
+        return crops || keeps_size;
+    if (is_among(name, " short-side "))
         return crops || image->fit == SN_FIT_SHORT_SIDE;
     if (is_among(name, " stride "))
         return keeps_size || image->fit == SN_FIT_LETTERBOX_RECT;

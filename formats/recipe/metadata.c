@@ -45,7 +45,7 @@ static void offer_names(sn_setup *setup, sn_origin from, const char *key)
     sn_error error;
     if (text[0] == '\0')
         return;
-    if (sn_label_list_parse(text, &labels, &error) == SN_OK)
+    if (sn_label_list_parse(text, setup->max_depth, &labels, &error) == SN_OK)
         sn_setup_offer_labels(setup, from, labels);
     else
         sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true,

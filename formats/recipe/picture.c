@@ -235,7 +235,8 @@ sn_status sn_settle_picture(sn_choices *choices, const sn_port *input, bool is_s
         sn_choices_offer(choices, SN_FROM_DEFAULT, "pad", "114");
     if (draft.fit == SN_FIT_NONE || draft.fit == SN_FIT_SHORT_SIDE)
         sn_choices_forget(choices, "size");
-    if (draft.fit != SN_FIT_SHORT_SIDE && !sn_choices_insist(choices, "long-side"))
+    if (draft.fit != SN_FIT_SHORT_SIDE && draft.fit != SN_FIT_NONE &&
+        !sn_choices_insist(choices, "long-side"))
         sn_choices_forget(choices, "long-side");
 
     const sn_parsed parsed = sn_choices_parse(choices);

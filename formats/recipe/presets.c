@@ -64,7 +64,7 @@ static const struct {
     { "blazeface", "BlazeFace with NMS in the graph",
       "size=128 fit=stretch filter=linear channels=rgb" SIGNED " head=blazeface" },
     { "ppocr-det", "PaddleOCR's map of where text is",
-      "fit=short-side long-side=960 stride=32 stretch-to-stride=true filter=linear "
+      "fit=none long-side=960 stride=32 stretch-to-stride=true filter=linear "
       "channels=bgr" IMAGENET " head=picture output-range=unit" },
     { "ppocr-rec", "PaddleOCR's reader of text lines",
       "size=0x48 fit=stretch filter=linear channels=bgr" SIGNED " head=ctc background=first" },

@@ -96,7 +96,7 @@ sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error)
         return SN_OK;
     json_t *recipe = NULL;
     sn_settings *settings = NULL;
-    sn_status status = sn_read_json_file(path, &recipe, error);
+    sn_status status = sn_read_json_file(path, setup->max_depth, &recipe, error);
     if (status == SN_OK)
         status = sn_settings_create(&settings, error);
     if (status == SN_OK)

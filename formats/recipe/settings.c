@@ -32,7 +32,7 @@ static const sn_setting settings[] = {
       offsetof(sn_parsed, crop_share), .low = 0.1, .high = 4 },
     { "resize", "WxH", "or stretch to this before the crop", SN_KIND_PAIR, IN_IMAGE(resize_width),
       .low = 1, .high = MAX_SIDE },
-    { "long-side", "N", "with --fit short-side, a cap on the long side", SN_KIND_INTEGER,
+    { "long-side", "N", "with --fit short-side or none, a cap on the long side", SN_KIND_INTEGER,
       IN_IMAGE(longest_side), .low = 1, .high = MAX_SIDE },
     { "stride", "N", "pad an open size to a multiple of this", SN_KIND_INTEGER, IN_IMAGE(multiple),
       .low = 1, .high = 1024 },

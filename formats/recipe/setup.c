@@ -73,7 +73,7 @@ sn_status sn_offer_given(sn_setup *setup, sn_origin from, const sn_settings *set
     if (!path || setup->labels->labels.count > 0)
         return SN_OK;
     sn_label_list *labels;
-    if (sn_label_list_load(path, &labels, error) != SN_OK) {
+    if (sn_label_list_load(path, setup->max_depth, &labels, error) != SN_OK) {
         if (error->status != SN_NO_MEMORY)
             error->status = SN_BAD_ARGUMENT;
         return error->status;
@@ -168,6 +168,7 @@ sn_status sn_setup_create(sn_model *model, const char *model_path, const sn_sett
     if (!setup)
         return sn_fail_no_memory(error);
     setup->model = model;
+    setup->max_depth = options ? options->max_depth : 0;
     setup->choices.arena = &setup->arena;
     setup->labels = sn_label_list_create();
     if (model_path)

@@ -11,6 +11,7 @@
 struct sn_setup {
     sn_arena arena;
     sn_model *model;
+    int max_depth;
     const char *folder, *stem; /* of the model's file: "models/" and "net"; NULL if it has none */
     const sn_port *input;      /* that takes the picture, or NULL */
     sn_choices choices;

@@ -16,7 +16,8 @@ static json_t *load(sn_setup *setup, const char *prefix, const char *name, sn_or
     sn_error error;
     *from = (sn_origin){ SN_SOURCE_SIDE_FILE, sn_setup_find_file(setup, prefix, name) };
     /* A file one folder up may well belong to something else. */
-    if (from->words && sn_read_json_file(from->words, &document, &error) != SN_OK && !prefix[0])
+    if (from->words &&
+        sn_read_json_file(from->words, setup->max_depth, &document, &error) != SN_OK && !prefix[0])
         sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true, "%s is not used: %s", from->words,
                           error.message);
     return document;

@@ -125,7 +125,7 @@ def test_imagenet_names_fit_a_model_with_a_background(run_with):
         ("0: cat\n0: dog\n", "named twice"),
         ('{"99999999": "cat"}', "class numbers"),
         ("names: [cat, [dog]]", "line 1"),
-        ("names: " + "[" * 5000, "nested"),
+        ("names: " + "[" * 5000, "--max-depth"),
         ("<!DOCTYPE html>\n<html>", "web page"),
         ("cat\nMöwe\n".encode("cp1252"), "line 2 is not UTF-8"),
         (b"\x08\x07\x00\x01", "not UTF-8"),

@@ -87,6 +87,12 @@ def test_shape_and_type_decide_layout_channels_and_scale(fed, tmp_path, photo):
     )
 
 
+def test_a_cap_on_the_long_side_never_enlarges(fed, tmp_path):
+    model = constant_model(tmp_path / "model.onnx", SCORES, shape=OPEN)
+    assert fed(model, "--fit", "none", "--long-side", "50").shape == (25, 50, 3)
+    assert fed(model, "--fit", "none", "--long-side", "500").shape == (100, 200, 3)
+
+
 def test_onnx_image_metadata(fed, tmp_path, photo):
     metadata = {"image.bitmappixelformat": "BGR8", "Image.NominalPixelRange": "Normalized_1_1"}
     model = constant_model(tmp_path / "model.onnx", SCORES, metadata=metadata)
@@ -174,6 +180,13 @@ def test_version_1_of_the_recipe_file(sennet, fed, tmp_path, photo):
     assert_levels(fed(model, *flags), want, [0.1, 0.2, 0.3], 0.5)
     labels = [item["label"] for item in predict(sennet, model, photo, *flags)["classes"]]
     assert labels == ["dog", "cat"]
+
+
+def test_max_depth_limits_a_recipe(sennet, tmp_path, photo):
+    write_json(tmp_path / "model.sennet.json", {"sennet_recipe": 1, "labels": ["[[", "{{", "c"]})
+    model = constant_model(tmp_path / "model.onnx", SCORES)
+    sennet(model, photo, "--max-depth", "2")
+    assert "--max-depth" in sennet(model, photo, "--max-depth", "1", status=2).stderr
 
 
 def test_a_saved_recipe_replaces_the_flags(sennet, example, tmp_path):

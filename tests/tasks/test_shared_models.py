@@ -17,7 +17,7 @@ FLAGS = {
     "mobilenet-v2-torch-qdq": [],
     "nanodet-m-320": [],
     "ppocr-v2-rec": [],
-    "ppocr-v3-det": ["--preset", "ppocr-det", "--size", "384x192"],
+    "ppocr-v3-det": ["--preset", "ppocr-det"],
     "selfie-segmentation": [],
     "super-resolution-10": [],
     "ultraface-rfb-320": ["--preset", "ultraface"],

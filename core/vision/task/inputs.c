@@ -84,6 +84,11 @@ sn_preprocess sn_preprocess_for(const sn_recipe *recipe, const sn_pixels *pictur
         preprocess.width = (int)fmin(ceil(preprocess.height * aspect), SN_MAX_IMAGE_SIDE);
     else if (preprocess.height == 0 && preprocess.width > 0)
         preprocess.height = (int)fmin(ceil(preprocess.width / aspect), SN_MAX_IMAGE_SIDE);
+    if (preprocess.fit == SN_FIT_NONE && preprocess.longest_side > 0 &&
+        sn_max(picture->width, picture->height) > preprocess.longest_side) {
+        preprocess.fit = SN_FIT_SHORT_SIDE;
+        preprocess.short_side = 0;
+    }
     return preprocess;
 }
 
