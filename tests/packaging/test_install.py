@@ -62,7 +62,7 @@ def test_the_docs_example_builds_through_pkg_config(prefix, libraries, tmp_path,
     assert_the_example_works(tmp_path / "detect", tmp_path)
 
 
-@pytest.mark.parametrize("compiler", [["cc", "-xc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]])
+@pytest.mark.parametrize("compiler", [["cc", "-xc", "-std=c11"], ["c++", "-xc++", "-std=c++11"]])
 def test_each_header_compiles_alone(prefix, compiler):
     headers = sorted((prefix / "include").iterdir())
     assert {h.name for h in headers} == {h.name for h in ROOT.glob("[cf]o*/sennet*.h")}

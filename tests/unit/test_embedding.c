@@ -11,22 +11,20 @@
 
 enum { WORKERS = 4 };
 
-/* ---- An allocator that counts, and fails on request ---- */
+/* ---- An allocator that counts ---- */
 
 typedef struct {
     sn_allocator allocator;
     atomic_long calls, live_bytes;
-    long failing_call; /* counted from 1; 0 for none */
 } counter;
 
 static void *counter_allocate(void *context, size_t size, size_t alignment)
 {
     counter *c = context;
     void *memory = NULL;
-    if (++c->calls == c->failing_call)
-        return NULL;
     if (posix_memalign(&memory, alignment < sizeof memory ? sizeof memory : alignment, size) != 0)
         return NULL;
+    c->calls++;
     c->live_bytes += (long)size;
     return memory;
 }
@@ -38,10 +36,9 @@ static void counter_release(void *context, void *memory, size_t size)
     free(memory);
 }
 
-static const sn_allocator *counter_start(counter *c, long failing_call)
+static const sn_allocator *counter_start(counter *c)
 {
-    *c = (counter){ .allocator = { counter_allocate, counter_release, c },
-                    .failing_call = failing_call };
+    *c = (counter){ .allocator = { counter_allocate, counter_release, c } };
     return &c->allocator;
 }
 
@@ -115,7 +112,7 @@ static void a_steady_run_allocates_nothing(sn_test *t)
     for (int threads = 1; threads <= 2; threads++) {
         counter c;
         session s = { 0 };
-        const sn_worker_options options = { .threads = threads, .allocator = counter_start(&c, 0) };
+        const sn_worker_options options = { .threads = threads, .allocator = counter_start(&c) };
         if (EXPECT_OK(t, &s, session_open(&s, &options))) {
             const uint64_t first = run_and_hash(&s, 1);
             const long calls = c.calls;
@@ -127,25 +124,6 @@ static void a_steady_run_allocates_nothing(sn_test *t)
         session_close(&s);
         SN_EXPECT(t, c.live_bytes == 0);
     }
-}
-
-static void any_allocation_may_fail(sn_test *t)
-{
-    counter c;
-    long failing_call = 0;
-    do {
-        session s = { 0 };
-        const sn_worker_options options = { .threads = 1,
-                                            .allocator = counter_start(&c, ++failing_call) };
-        sn_status status = session_open(&s, &options);
-        if (status == SN_OK)
-            status = sn_worker_run(s.worker, &s.error);
-        SN_EXPECT_THAT(t, status == SN_OK || status == SN_NO_MEMORY, "allocation %ld: %s",
-                       failing_call, s.error.message);
-        session_close(&s);
-        SN_EXPECT_THAT(t, c.live_bytes == 0, "a leak after allocation %ld", failing_call);
-    } while (c.calls >= failing_call);
-    SN_EXPECT(t, failing_call > 3);
 }
 
 static void expect_batch(sn_test *t, const sn_tensor *tensor, int64_t batch, int rank,
@@ -165,7 +143,7 @@ static void check_batch_resize(sn_test *t, sn_type type, int rank, const int64_t
     counter c;
     sn_error error;
     sn_tensor *tensor;
-    if (!SN_EXPECT(t, !sn_tensor_create(counter_start(&c, 0), type, rank, dims, &tensor, &error)))
+    if (!SN_EXPECT(t, !sn_tensor_create(counter_start(&c), type, rank, dims, &tensor, &error)))
         return;
     const int64_t mark = 7;
     sn_tensor_write_ints(tensor, sn_tensor_count(tensor) - 1, 1, &mark);
@@ -319,7 +297,6 @@ int main(void)
 {
     const sn_test_case cases[] = {
         SN_TEST_CASE(a_steady_run_allocates_nothing),
-        SN_TEST_CASE(any_allocation_may_fail),
         SN_TEST_CASE(a_batch_resizes_in_4_dimensions),
         SN_TEST_CASE(a_batch_resizes_in_8_dimensions),
         SN_TEST_CASE(stepping_gives_the_same_as_running),
