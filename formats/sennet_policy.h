@@ -1,5 +1,6 @@
 /* Unity ML-Agents policies, as ONNX or .nn models: what their constants say, and what to feed the
- * inputs that are not observations. Conventions are in sennet.h. All results borrow from the model. */
+ * inputs that are not observations. Conventions are in sennet.h. All results borrow from the model.
+ */
 #ifndef SENNET_POLICY_H
 #define SENNET_POLICY_H
 

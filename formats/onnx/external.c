@@ -93,7 +93,7 @@ static sn_status map_location(sn_external_files *external, const char *location,
         *out = *known;
         return SN_OK;
     }
-    const char *path = NULL;
+    const char *path = location;
     sn_status status = external->folders[1] ? SN_OK : find_folders(external, error);
     if (status == SN_OK)
         status = resolve_location(external, location, &path, error);

@@ -40,7 +40,7 @@ static sn_port describe_port(const SnPb__ValueInfo *declared)
 static sn_status add_initializer(sn_importer *importer, sn_scope *scope, const SnPb__Tensor *dense,
                                  const SnPb__SparseTensor *sparse)
 {
-    const SnPb__Tensor *named = dense ? dense : sparse->values;
+    const SnPb__Tensor *named = sparse ? sparse->values : dense;
     const char *name = named ? named->name : "";
     sn_tensor tensor;
     if (sn_import_weights(importer, dense, sparse, SN_SMALL_CONSTANT, &tensor) != SN_OK)

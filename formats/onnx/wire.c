@@ -122,7 +122,7 @@ static sn_status append(scanner *scan, const void *bytes, size_t size)
 {
     if (size > INT32_MAX / 2 - scan->size)
         return sn_fail(scan->error, SN_BAD_FILE, "the file holds over 1 GiB beside its tensors");
-    if (size > scan->capacity - scan->size) {
+    if (!scan->skeleton || size > scan->capacity - scan->size) {
         const size_t capacity = 2 * (scan->size + size) + 4096;
         unsigned char *larger = sn_alloc(scan->allocator, capacity);
         if (!larger)
@@ -191,7 +191,7 @@ static sn_status scan_message(scanner *scan, sn_span message,
     uint64_t seen = 0;
     sn_status status = SN_OK;
     while (status == SN_OK && message.size > 0) {
-        wire_field field = { 0 };
+        wire_field field = { .whole = message };
         status = take_field(scan, &message, &field);
         const ProtobufCFieldDescriptor *known =
             protobuf_c_message_descriptor_get_field(type, field.number);

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from support import paths
 from support.program import Program
 from support.seeds import SEEDS, write_files

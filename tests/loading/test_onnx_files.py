@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
+
 from support import paths
 from support.models import assert_close, make_model, node, run_sennet, save_model
 from support.onnx_samples import SAMPLES, X, call, function, subgraph, with_functions
@@ -15,7 +16,9 @@ WEIGHTS = np.linspace(0, 1, 5000, dtype=np.float32)
 
 
 def adder(**options):
-    return make_model([node("Add", "x w", "y")], {"x": [1]}, {"y": [5000]}, {"w": WEIGHTS}, **options)
+    return make_model(
+        [node("Add", "x w", "y")], {"x": [1]}, {"y": [5000]}, {"w": WEIGHTS}, **options
+    )
 
 
 def run(sennet, model, folder, *options):

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
+
 from support.models import assert_close, make_model, node, run_sennet, save_model, write_case
 from support.onnx_samples import (
     BOOL,
@@ -82,7 +83,9 @@ def test_a_position_outside_a_sequence_names_the_node(sennet, tmp_path):
 def test_case_changes_beyond_ascii(sennet, tmp_path):
     lower = node("StringNormalizer", "x", "y", case_change_action="LOWER", stopwords=["THE"])
     want = {"y": np.array(["straße", "été", "a,b,,c"], dtype=object)}
-    sennet("check", write_case(tmp_path, make_model([lower], {"x": WORDS}, "y"), {"x": WORDS}, want))
+    sennet(
+        "check", write_case(tmp_path, make_model([lower], {"x": WORDS}, "y"), {"x": WORDS}, want)
+    )
 
 
 def test_a_pattern_that_would_backtrack_for_ever_is_answered(sennet, tmp_path):
@@ -92,7 +95,12 @@ def test_a_pattern_that_would_backtrack_for_ever_is_answered(sennet, tmp_path):
 
 
 # By the standard's numbers. onnxruntime swaps softmax and logistic, so it is no judge here.
-AGGREGATES = [lambda w: np.sum(w, 0) / 3, partial(np.sum, axis=0), partial(np.min, axis=0), partial(np.max, axis=0)]
+AGGREGATES = [
+    lambda w: np.sum(w, 0) / 3,
+    partial(np.sum, axis=0),
+    partial(np.min, axis=0),
+    partial(np.max, axis=0),
+]
 TRANSFORMS = [
     lambda y: y,
     lambda y: np.exp(y) / np.exp(y).sum(1, keepdims=True),

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+
 from support.models import assert_close, make_model, node, read_tensor, run_sennet, save_model
 
 GRID = np.arange(24).reshape(2, 3, 4)

@@ -96,7 +96,13 @@ def _metadata():
 
 
 def _recipes():
-    recipe = {"sennet_recipe": 1, "size": "256x256", "fit": "letterbox", "mean": [0, 0, 0], "conf": 0.3}
+    recipe = {
+        "sennet_recipe": 1,
+        "size": "256x256",
+        "fit": "letterbox",
+        "mean": [0, 0, 0],
+        "conf": 0.3,
+    }
     return {"json": json.dumps({**recipe, "labels": list("abcd"), "classes": "a,2"}).encode()}
 
 
@@ -140,7 +146,7 @@ SEEDS = {
 
 
 def operator_models():
-    """A model for each operator test of the installed onnx package, with its inputs stored in it."""
+    """A model for each operator test of the onnx package, with its inputs stored in it."""
     for case in sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir()):
         model = onnx.load(case / "model.onnx")
         for index, port in enumerate(model.graph.input):

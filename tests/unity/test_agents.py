@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image
+
 from support.barracuda import Layer, nn_file
 from support.models import (
     assert_close,
@@ -37,7 +38,9 @@ def policy(tmp_path):
         "recurrent_out": [1, 1, 3],
     }
     weights = {"version_number": np.float32([3]), "sizes": np.float32([[3]])}
-    return save_model(make_model(nodes, inputs, outputs, weights, opset=9), tmp_path / "policy.onnx")
+    return save_model(
+        make_model(nodes, inputs, outputs, weights, opset=9), tmp_path / "policy.onnx"
+    )
 
 
 def steps(sennet, model, lines, *options, **how):
@@ -122,7 +125,9 @@ def test_state_goes_from_each_image_to_the_next(sennet, tmp_path):
     records = sennet("run", path, tmp_path, "--state", "next:0:sum:0", *options).records()
     assert [output(record, "next:0").item() for record in records] == [1, 3, 6, 10, 15, 21]
     assert "--state" in sennet("run", path, tmp_path, "--state", "next:sum", status=2).stderr
-    sharded = sennet("run", path, tmp_path, "--state=next:0:sum:0", "--shard=0/2", *options, status=2)
+    sharded = sennet(
+        "run", path, tmp_path, "--state=next:0:sum:0", "--shard=0/2", *options, status=2
+    )
     assert "--no-state" in sharded.stderr
 
 
@@ -180,7 +185,11 @@ def test_hallway_remembers_as_onnxruntime_does(sennet, shared):
     folder = shared / "models" / "mlagents-hallway"
     seen = {f"obs_{i}": read_tensor(folder / f"test_data_set_0/input_{i}.pb") for i in (0, 1)}
     line = {name: values.tolist() for name, values in seen.items()}
-    feeds = {**seen, "action_masks": np.ones((1, 5), "f"), "recurrent_in": np.zeros((1, 1, 128), "f")}
+    feeds = {
+        **seen,
+        "action_masks": np.ones((1, 5), "f"),
+        "recurrent_in": np.zeros((1, 1, 128), "f"),
+    }
     for record in steps(sennet, folder / "model.onnx", [line] * 3):
         feeds["recurrent_in"] = run_onnxruntime(folder / "model.onnx", feeds)["recurrent_out"]
         assert_close(output(record, "recurrent_out"), feeds["recurrent_in"], 1e-4)
@@ -201,5 +210,7 @@ def test_pictures_are_fed_as_ml_agents_feeds_them(sennet, shared, tmp_path):
     for board, file in zip(boards, files, strict=True):
         Image.fromarray(np.round(board * 255).astype(np.uint8)).save(file)
     masks = str(folder / "step0_in_action_masks.npy")
-    [record] = steps(sennet, folder / "model.nn", [{"visual_observation_0": files, "action_masks": masks}])
+    [record] = steps(
+        sennet, folder / "model.nn", [{"visual_observation_0": files, "action_masks": masks}]
+    )
     assert_close(output(record, "action"), np.load(folder / "step0_out_action.npy"), 1e-4)

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+
 from support.barracuda import Layer, nn_file
 from support.models import assert_close, run_sennet
 from support.nn_samples import SAMPLES, X

@@ -107,7 +107,7 @@ static bool read_forest(sn_call *call, forest *trees)
         .first_member = sn_scratch(call, op->nodes_featureids.count, sizeof(int64_t)),
     };
     if (!trees->modes || !trees->splits || !trees->weights || !trees->first_member ||
-        (op->membership_values && !trees->members))
+        (trees->member_count > 0 && !trees->members))
         return false;
     for (int64_t node = 0, at = 0; node < op->nodes_featureids.count; node++) {
         trees->first_member[node] = at;

@@ -56,11 +56,13 @@ static bool filter(sn_call *call, locale_t letters, int64_t *kept)
     const char *const *strings = call->in[0]->data;
     for (int64_t i = 0; i < sn_count(call->in[0]); i++) {
         const char *word = with_case(strings[i], folding, letters, scratch);
-        if (word && sn_map_get_name(&stopwords, word))
+        if (!word)
+            return false;
+        if (sn_map_get_name(&stopwords, word))
             continue;
         const char *changed =
             with_case(strings[i], op->case_change_action, letters, call->host->strings);
-        if (!word || !changed)
+        if (!changed)
             return false;
         ((const char **)call->out[0]->data)[(*kept)++] = changed;
     }

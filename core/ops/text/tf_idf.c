@@ -75,8 +75,10 @@ static sn_status read_as_numbers(sn_call *call, sn_ints *pool, const int64_t **t
     sn_map places = { 0 };
     for (int64_t i = 0; i < words.count; i++)
         if (!sn_map_put_name(&places, call->host->scratch, words.values[i],
-                             (void *)&words.values[i]))
-            return sn_fail_no_memory(call->error);
+                             (void *)&words.values[i])) {
+            sn_fail_no_memory(call->error);
+            return SN_NO_MEMORY;
+        }
     *pool = (sn_ints){ number_strings(call, &places, words.values, words.count), words.count };
     *tokens = number_strings(call, &places, x->data, sn_count(x));
     return pool->values && *tokens ? SN_OK : SN_NO_MEMORY;
