@@ -7,6 +7,7 @@
 #include "formats/sennet_text.h"
 
 #define MAX_COLUMNS 32
+#define MAX_CELL_LINES 32
 /* How many lines of title may stand above a table. */
 #define MAX_PREAMBLE 5
 
@@ -156,6 +157,29 @@ static bool find_table(sn_arena *arena, const lines *file, table *found)
     return false;
 }
 
+static bool has_open_quote(const char *line, char separator)
+{
+    bool is_open = false;
+    for (const char *at = line; *at; at++)
+        if (*at == '"')
+            is_open = !is_open && (at == line || at[-1] == separator || at[-1] == '"');
+    return is_open;
+}
+
+/* The row that starts at line `*index`, which moves on if a quoted cell holds line breaks. Those
+ * become spaces. */
+static const char *whole_row(sn_arena *arena, const lines *file, char separator, int *index)
+{
+    const char *row = file->text[*index];
+    for (int joined = 0;
+         joined < MAX_CELL_LINES && *index + 1 < file->count && has_open_quote(row, separator);
+         joined++) {
+        const char *longer = sn_arena_format(arena, "%s %s", row, file->text[++*index]);
+        row = longer ? longer : row;
+    }
+    return row;
+}
+
 static sn_status read_table(sn_arena *arena, const lines *file, table layout, sn_label_list *list,
                             sn_error *error)
 {
@@ -164,7 +188,8 @@ static sn_status read_table(sn_arena *arena, const lines *file, table layout, sn
         if (is_skipped(file, file->text[i]))
             continue;
         char *fields[MAX_COLUMNS];
-        const int count = split_fields(arena, file->text[i], layout.separator, fields);
+        const char *row = whole_row(arena, file, layout.separator, &i);
+        const int count = split_fields(arena, row, layout.separator, fields);
         const bool has_number = layout.number_column >= 0 && layout.number_column < count;
         const int64_t number = has_number ? sn_class_number(fields[layout.number_column]) : -1;
         /* A column of ids that are not numbers leaves the rows in their order. */

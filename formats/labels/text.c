@@ -64,7 +64,7 @@ sn_status sn_read_text_file(const char *path, char **out, sn_error *error)
     }
     const size_t mark = size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     const size_t room = size + size / 2;
-    char *text = malloc(room + 1);
+    char *text = calloc(room + 1, 1);
     status = text ? decode(bytes + mark, size - mark, text, room, error) : sn_fail_no_memory(error);
     free(bytes);
     if (status == SN_OK)

@@ -35,6 +35,7 @@ FORMS = {
     "numbers from 1": lines("{}: {}", first=1),
     "CSV": "id,name\n" + lines('{},"{}"'),
     "CSV with a title": "Birds;;\n\nName;Colour;Class ID\n" + lines("{1};red;{0}") + ";;\n",
+    "CSV with a long cell": "id,name,note\n" + lines('{},"{}","a ""b""\nc"'),
     "CSV without titles": lines('{},"{}"'),
     "one line": ";".join(NAMES),
     "JSON list": json.dumps(NAMES, indent=1),
