@@ -11,6 +11,8 @@ IMAGE = floats(2, 6, 9, 8)
 VOLUME = floats(2, 4, 5, 6, 4)
 
 WINDOWS = [
+    Layer("AveragePool", floats(1, 3, 2, 8), kernel_shape=[3, 2], strides=[3, 2]),
+    Layer("MaxPool", floats(1, 3, 4, 4), kernel_shape=[7, 7], strides=[7, 7]),
     Layer(
         "Conv", IMAGE, floats(9, 2, 2, 3), floats(9), group=3, dilations=[3, 1], pads=[0, 4, 2, 1]
     ),

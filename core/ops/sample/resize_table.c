@@ -27,7 +27,7 @@ static double last_output(const sn_resize_axis *axis)
 static double unscale(const sn_resize *resize, const sn_resize_axis *axis, double position)
 {
     const double quotient = position * axis->denominator / axis->numerator;
-    const bool fits_float = quotient < 0x1p20;
+    const bool fits_float = fabs(quotient) < 0x1p20;
     return resize->has_scales && resize->mode == SN_RESIZE_NEAREST && fits_float ? (float)quotient
                                                                                  : quotient;
 }
@@ -48,7 +48,7 @@ static double source_coordinate(const sn_resize *resize, const sn_resize_axis *a
     case SN_RESIZE_HALF_PIXEL:
         return unscale(resize, axis, x + 0.5) - 0.5;
     case SN_RESIZE_HALF_PIXEL_SYMMETRIC:
-        return input / 2 * (1 - output / exact_length(axis)) + unscale(resize, axis, x + 0.5) - 0.5;
+        return (input - 1) / 2 + unscale(resize, axis, x + 0.5 - output / 2);
     case SN_RESIZE_PYTORCH_HALF_PIXEL:
         return output > 1 ? unscale(resize, axis, x + 0.5) - 0.5 : 0;
     case SN_RESIZE_ALIGN_CORNERS:

@@ -91,12 +91,15 @@ static bool pads_to_same(const sn_window_params *op)
     return op->auto_pad == SN_PAD_SAME_UPPER || op->auto_pad == SN_PAD_SAME_LOWER;
 }
 
-static int64_t count_windows(const sn_window_axis *axis, bool ceil_mode)
+/* A pool, which is what has a kernel_shape, keeps a first window that overhangs by less than its
+ * stride: ONNX's shape inference rounds that count towards zero, and models rely on it. */
+static int64_t count_windows(const sn_window_params *op, const sn_window_axis *axis)
 {
+    const bool ceil_mode = op->ceil_mode, is_pool = op->kernel_shape.count > 0;
     const int64_t padded = axis->input + axis->pad_before + axis->pad_after;
     const int64_t slack = padded - extent(axis) + (ceil_mode ? axis->stride - 1 : 0);
     if (slack < 0)
-        return 0;
+        return is_pool && !ceil_mode && axis->input > 0 && -slack < axis->stride;
     const int64_t last = slack / axis->stride;
     const bool starts_past_input = last * axis->stride >= axis->input + axis->pad_before;
     return ceil_mode && starts_past_input ? last : last + 1;
@@ -115,7 +118,7 @@ sn_status sn_window_resolve(const sn_call *call, sn_ints sizes, sn_ints kernel, 
             const int64_t total = (axis->output - 1) * axis->stride + extent(axis) - axis->input;
             split_padding(axis, sn_max(total, 0), op->auto_pad == SN_PAD_SAME_UPPER);
         } else {
-            axis->output = count_windows(axis, op->ceil_mode);
+            axis->output = count_windows(op, axis);
         }
         if (axis->output == 0 && axis->input > 0)
             return sn_fail(call->error, SN_BAD_SHAPE,

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     int64_t input, output;
     int64_t kernel, stride, dilation;
-    /* With ceil_mode, the last window may reach past pad_after. In a transposed window these are
+    /* A pool's last window may reach past pad_after. In a transposed window these are
      * cropped from the output, and pad_after is negative where the output is extended. */
     int64_t pad_before, pad_after;
 } sn_window_axis;
