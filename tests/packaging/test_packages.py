@@ -11,10 +11,7 @@ from support.paths import ROOT
 from support.tools import add_example_files, run_tool
 
 MAIN_JOB = ["model.onnx", "photo.jpg", "--format", "jsonl", "--draw", "drawn"]
-EXTRAS = [
-    "share/bash-completion/completions/sennet",
-    "share/zsh/site-functions/_sennet",
-]
+BASH_COMPLETION = "share/bash-completion/completions/sennet.bash"
 
 
 def assert_does_the_main_job(command, folder):
@@ -34,7 +31,12 @@ def test_the_deb(tmp_path):
     assert "libprotobuf-c1" in run_tool("dpkg-deb", "--field", package, "Depends")
     run_tool("dpkg-deb", "--extract", package, tmp_path / "root")
     prefix = tmp_path / "root" / "usr"
-    wanted = [*EXTRAS, "share/man/man1/sennet.1.gz", "include/sennet.h"]
+    wanted = [
+        BASH_COMPLETION,
+        "share/zsh/vendor-completions/_sennet",
+        "share/man/man1/sennet.1.gz",
+        "include/sennet.h",
+    ]
     assert [name for name in wanted if not (prefix / name).exists()] == []
     assert_does_the_main_job([prefix / "bin" / "sennet"], tmp_path)
 
@@ -46,7 +48,7 @@ def test_the_tarball(tmp_path):
     )
     program = tmp_path / "bin" / "sennet"
     assert "no dynamic section" in run_tool("readelf", "--dynamic", program)
-    wanted = [*EXTRAS, "share/man/man1/sennet.1", "share/doc/sennet/LICENSE"]
+    wanted = [BASH_COMPLETION, "share/man/man1/sennet.1", "share/doc/sennet/LICENSE"]
     assert [name for name in wanted if not (tmp_path / name).exists()] == []
     assert_does_the_main_job([program], tmp_path)
 
