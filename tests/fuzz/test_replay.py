@@ -6,7 +6,8 @@ import pytest
 
 from support import paths
 from support.program import Program
-from support.seeds import SEEDS, write_files
+from support.odd_models import made_odd
+from support.seeds import SEEDS, operator_models, write_files
 
 REGRESSIONS = paths.ROOT / "tests" / "fuzz" / "regressions"
 DAMAGED_FILES = 150
@@ -37,6 +38,15 @@ def test_damaged_seeds_do_no_harm(tmp_path, target):
     generator, seeds = random.Random(target), list(SEEDS[target]().values())
     files = {str(i): damaged(seeds[i % len(seeds)], generator) for i in range(DAMAGED_FILES)}
     assert replay(target, write_files(tmp_path, files))
+
+
+@pytest.mark.parametrize("rounds", [1, pytest.param(30, marks=pytest.mark.full)])
+def test_odd_shapes_and_attributes_do_no_harm(tmp_path, rounds):
+    generator = random.Random(rounds)
+    models = {**SEEDS["run"](), **dict(operator_models())}
+    for _ in range(rounds):
+        files = {name: made_odd(model, generator) for name, model in models.items()}
+        assert 0 < len(replay("run", write_files(tmp_path, files))) < len(files)
 
 
 @pytest.mark.parametrize("folder", sorted(REGRESSIONS.glob("*")), ids=lambda folder: folder.name)

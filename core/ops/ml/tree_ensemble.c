@@ -111,7 +111,7 @@ static bool read_forest(sn_call *call, forest *trees)
         return false;
     for (int64_t node = 0, at = 0; node < op->nodes_featureids.count; node++) {
         trees->first_member[node] = at;
-        bool is_in_set = trees->modes[node] == MEMBER;
+        bool is_in_set = trees->members && trees->modes[node] == MEMBER;
         while (is_in_set && at < trees->member_count)
             is_in_set = !isnan(trees->members[at++]);
     }
