@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "sennet_codec.h"
+
 struct file_id {
     dev_t device;
     ino_t inode;
@@ -21,8 +23,8 @@ void guard_init(write_guard *guard, const cli_options *options, const name_list 
 
 void guard_release(write_guard *guard)
 {
-    free(guard->protected_ids);
-    guard->protected_ids = NULL;
+    free(guard->named_files.ids);
+    free(guard->input_files.ids);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -33,12 +35,11 @@ static int compare_ids(const void *a, const void *b)
     return (first->inode > second->inode) - (first->inode < second->inode);
 }
 
-static void protect(write_guard *guard, const char *path)
+static void add_file(file_set *set, const char *path)
 {
     struct stat facts;
     if (stat(path, &facts) == 0)
-        guard->protected_ids[guard->protected_count++] =
-            (struct file_id){ facts.st_dev, facts.st_ino };
+        set->ids[set->count++] = (struct file_id){ facts.st_dev, facts.st_ino };
 }
 
 static bool names_an_output(const option_spec *spec)
@@ -47,27 +48,47 @@ static bool names_an_output(const option_spec *spec)
            !strcmp(spec->name, "markdown");
 }
 
-static bool find_protected_files(write_guard *guard)
+static bool find_named_files(const cli_options *options, file_set *set)
 {
-    const cli_options *options = guard->options;
-    const int64_t input_count = guard->inputs ? guard->inputs->count : 0;
-    const int64_t most = input_count + options->operand_count + 2 * (int64_t)options->given_count;
-    guard->protected_ids = calloc((size_t)most, sizeof *guard->protected_ids);
-    if (!guard->protected_ids)
+    const size_t most = (size_t)options->operand_count + 2 * (size_t)options->given_count;
+    set->ids = calloc(most, sizeof *set->ids);
+    if (!set->ids)
         return false;
-    for (int64_t i = 0; i < input_count; i++)
-        protect(guard, names_at(guard->inputs, i));
     for (int i = 0; i < options->operand_count; i++)
-        protect(guard, options->operands[i]);
+        add_file(set, options->operands[i]);
     for (int i = 0; i < options->given_count; i++) {
         const given_option *given = &options->given[i];
         if (given->spec->kind == VALUE_FILE && !names_an_output(given->spec))
-            protect(guard, given->text);
+            add_file(set, given->text);
         if (strchr(given->text, '='))
-            protect(guard, strchr(given->text, '=') + 1);
+            add_file(set, strchr(given->text, '=') + 1);
     }
-    qsort(guard->protected_ids, guard->protected_count, sizeof *guard->protected_ids, compare_ids);
+    qsort(set->ids, set->count, sizeof *set->ids, compare_ids);
     return true;
+}
+
+static bool find_input_files(const name_list *inputs, file_set *set)
+{
+    set->ids = calloc((size_t)inputs->count + 1, sizeof *set->ids);
+    if (!set->ids)
+        return false;
+    for (int64_t i = 0; i < inputs->count; i++)
+        add_file(set, names_at(inputs, i));
+    qsort(set->ids, set->count, sizeof *set->ids, compare_ids);
+    return true;
+}
+
+static bool holds(const file_set *set, const struct stat *facts)
+{
+    const struct file_id id = { facts->st_dev, facts->st_ino };
+    return bsearch(&id, set->ids, set->count, sizeof id, compare_ids) != NULL;
+}
+
+static bool may_be_picture(const char *path)
+{
+    sn_image_info info;
+    sn_error error;
+    return sn_path_is_image(path) || sn_image_probe(path, &info, &error) == SN_OK;
 }
 
 sn_status guard_refuse_input(const char *path, sn_error *error)
@@ -84,13 +105,15 @@ sn_status guard_check(write_guard *guard, const char *path, sn_error *error)
     if (S_ISDIR(facts.st_mode))
         return sn_fail(error, SN_BAD_ARGUMENT, "%s is a folder; give the name of a file", path);
 
+    const bool may_be_input = guard->inputs && S_ISREG(facts.st_mode) && may_be_picture(path);
     pthread_mutex_lock(&guard->lock);
-    const bool is_ready = guard->protected_ids || find_protected_files(guard);
+    bool is_ready = guard->named_files.ids || find_named_files(guard->options, &guard->named_files);
+    if (is_ready && may_be_input && !guard->input_files.ids)
+        is_ready = find_input_files(guard->inputs, &guard->input_files);
     pthread_mutex_unlock(&guard->lock);
     if (!is_ready)
         return sn_fail(error, SN_NO_MEMORY, "out of memory");
-    const struct file_id id = { facts.st_dev, facts.st_ino };
-    if (bsearch(&id, guard->protected_ids, guard->protected_count, sizeof id, compare_ids))
+    if (holds(&guard->named_files, &facts) || (may_be_input && holds(&guard->input_files, &facts)))
         return guard_refuse_input(path, error);
     if (!guard->may_replace && facts.st_size > 0)
         return sn_fail(error, SN_BAD_ARGUMENT, "%s exists; add --overwrite to replace it", path);

@@ -8,14 +8,18 @@
 #include "sennet.h"
 
 typedef struct {
+    struct file_id *ids;
+    size_t count;
+} file_set;
+
+typedef struct {
     const cli_options *options; /* every file that they name for reading is protected */
     const name_list *inputs;    /* and so are these; may be NULL */
     bool may_replace;
 
-    /* Found when a file is first about to be replaced, as that means examining every input. */
+    /* Each is found when first needed, as that means examining every file in it. */
     pthread_mutex_t lock;
-    struct file_id *protected_ids;
-    size_t protected_count;
+    file_set named_files, input_files;
 } write_guard;
 
 void guard_init(write_guard *guard, const cli_options *options, const name_list *inputs);

@@ -6,6 +6,8 @@ set -euo pipefail
 
 hostname localhost
 ip link set lo up
+# Slurm resolves with AI_ADDRCONFIG, which finds no IPv4 while 127.0.0.1 is the only address.
+ip address add 127.0.0.2/8 dev lo
 mkdir -p slurm/state slurm/spool
 here=$PWD/slurm
 export SLURM_CONF=$here/slurm.conf
