@@ -1,5 +1,6 @@
 #include "cli/run/plan.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,8 +14,27 @@ static int64_t smaller(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+/* --dim and --shape can give a dynamic model its picture's size, as --size does. */
+static sn_status take_size_from_shape(const cli_options *options, const cli_feed *feed,
+                                      sn_settings *settings, sn_error *error)
+{
+    const bool is_shaped = options_has(options, "shape") || options_has(options, "dim");
+    for (int i = 0; is_shaped && !options_has(options, "size") && i < feed->info->input_count;
+         i++) {
+        const sn_port port = feed_settled_port(options, feed, i);
+        const bool is_interleaved = port.dims[1] > 4 && port.dims[3] > 0 && port.dims[3] <= 4;
+        const int64_t *size = &port.dims[is_interleaved ? 1 : 2];
+        if (port.rank != 4 || feed->inputs[i].tensor || size[0] <= 0 || size[1] <= 0)
+            continue;
+        char text[48];
+        snprintf(text, sizeof text, "%" PRId64 "x%" PRId64, size[1], size[0]);
+        return sn_settings_set(settings, "size", text, error);
+    }
+    return SN_OK;
+}
+
 exit_status plan_set_up_model(const cli_options *options, const run_targets *targets,
-                              cli_model *model)
+                              const cli_feed *feed, cli_model *model)
 {
     sn_settings *settings;
     exit_status status = engine_settings(options, &settings);
@@ -22,6 +42,8 @@ exit_status plan_set_up_model(const cli_options *options, const run_targets *tar
     sn_error error;
     if (status == EXIT_OK && wants_raw && !options_has(options, "task") &&
         sn_settings_set(settings, "task", "raw", &error) != SN_OK)
+        status = report_error(&error);
+    if (status == EXIT_OK && take_size_from_shape(options, feed, settings, &error) != SN_OK)
         status = report_error(&error);
     /* Raw outputs can be saved without knowing what they mean. */
     const sn_setup_options wanted = {
@@ -98,24 +120,6 @@ static exit_status plan_second_stage(run_plan *plan)
 }
 
 /* ---- Pictures in ---- */
-
-/* --dim and --shape can fix a dynamic model's size too. */
-static void apply_shape_options(run_plan *plan, const sn_port *declared, const sn_port *settled)
-{
-    sn_preprocess *preprocess = &plan->recipe.preprocess;
-    const int height_axis = preprocess->layout == SN_IMAGE_NCHW ? 2 : 1;
-    const int64_t height = settled->dims[height_axis], width = settled->dims[height_axis + 1];
-    const bool is_open = declared->rank < 0 || declared->dims[height_axis] < 0 ||
-                         declared->dims[height_axis + 1] < 0;
-    if (settled->rank != 4 || !is_open || height <= 0 || width <= 0)
-        return;
-    preprocess->height = (int)smaller(height, SN_MAX_IMAGE_SIDE);
-    preprocess->width = (int)smaller(width, SN_MAX_IMAGE_SIDE);
-    if (preprocess->fit == SN_FIT_LETTERBOX_RECT)
-        preprocess->fit = SN_FIT_LETTERBOX;
-    if (preprocess->fit == SN_FIT_NONE || preprocess->fit == SN_FIT_SHORT_SIDE)
-        preprocess->fit = SN_FIT_STRETCH;
-}
 
 static void plan_decoding(run_plan *plan)
 {
@@ -266,7 +270,6 @@ exit_status plan_complete(run_plan *plan)
 
     const int input = sn_model_find_input(plan->model->model, plan->recipe.input);
     const sn_port settled = feed_settled_port(plan->options, plan->feed, input);
-    apply_shape_options(plan, &plan->feed->info->inputs[input], &settled);
     plan_decoding(plan);
     exit_status status = check_targets(plan);
     if (status == EXIT_OK)

@@ -29,7 +29,7 @@ typedef struct {
 
 /* Sets the model up for what the targets need. */
 exit_status plan_set_up_model(const cli_options *options, const run_targets *targets,
-                              cli_model *model);
+                              const cli_feed *feed, cli_model *model);
 
 /* Fills in the rest of a plan that has its first five fields. Prints what is wrong. Release the
  * plan whatever the outcome. */

@@ -173,7 +173,7 @@ static exit_status prepare(tensor_run *run)
 
     exit_status status = engine_create_worker(&request->model, &wanted, &run->worker);
     if (status == EXIT_OK && reads_outputs && !request->model.setup)
-        status = plan_set_up_model(options, &request->targets, &request->model);
+        status = plan_set_up_model(options, &request->targets, &request->feed, &request->model);
     if (status == EXIT_OK)
         status = feed_complete(options, &request->model, &(feed_options){ 0 }, &request->feed);
     if (status != EXIT_OK)

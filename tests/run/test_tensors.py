@@ -148,3 +148,10 @@ def test_taps_and_traces_show_the_values_inside(sennet, classifier):
         trace = sennet(classifier, *source, "--trace", "--backend", "reference").stderr
         assert " ms  Softmax" in trace
         assert "means  float32[1,3]  1 " in trace
+
+
+@pytest.mark.parametrize("options", [["--shape", "x=1,3,20,30"], ["--dim=h=20", "--dim=w=30"]])
+def test_a_shape_fixes_the_size_of_a_picture(sennet, options):
+    save_picture(Path("a.png"))
+    sennet(save_echo(x=[1, 3, "h", "w"]), "a.png", *options, "-o", "out.npz")
+    assert np.load("out.npz")["x_out"].shape == (1, 3, 20, 30)
