@@ -7,8 +7,14 @@
 #include "core/passes/planning.h"
 #include "core/sys/pool.h"
 
+/* cblas_sgemm */
+typedef void sn_sgemm_fn(int layout, int transpose_a, int transpose_b, int rows, int cols,
+                         int depth, float alpha, const float *a, int a_stride, const float *b,
+                         int b_stride, float beta, float *c, int c_stride);
+
 typedef struct {
     sn_kernels kernels;
+    sn_sgemm_fn *sgemm; /* set on the blas backend, where it stands in for kernels.gemm */
     sn_pool *pool;
     int threads;
     bool keeps_weights; /* false: each step packs its weights as it runs, and drops them */
@@ -25,6 +31,19 @@ typedef struct {
 static inline void *sn_thread_scratch(const sn_workspace *space, int thread)
 {
     return space->scratch + (size_t)thread * space->scratch_stride;
+}
+
+/* The context of the tasks that sn_run_tasks starts. */
+typedef struct {
+    const void *state;
+    const sn_workspace *space;
+} sn_step_run;
+
+static inline void sn_run_tasks(const sn_workspace *space, int64_t count, sn_task_fn *task,
+                                const void *state)
+{
+    const sn_step_run run = { state, space };
+    sn_parallel_for(space->cpu->pool, count, task, &run);
 }
 
 /* A tuned step never allocates and cannot fail. */

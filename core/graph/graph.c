@@ -108,6 +108,10 @@ static void link_node(sn_graph *graph, sn_node *node, sn_node *before)
 {
     node->next = before;
     node->previous = before ? before->previous : graph->last;
+    if (before)
+        node->order = before->order;
+    else
+        node->order = graph->last ? graph->last->order + 1 : 0;
     if (node->previous)
         node->previous->next = node;
     else

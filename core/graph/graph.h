@@ -46,6 +46,7 @@ struct sn_node {
     sn_value **in, **out; /* NULL where omitted; read past the counts with sn_node_input */
     sn_use *in_uses;
     sn_node *previous, *next;
+    int order; /* never falls along the graph; an inserted node shares its successor's */
 };
 
 /* An outer value that a subgraph reads. Outer constants are not captured, but repeated inside. */

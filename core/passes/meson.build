@@ -1,4 +1,12 @@
 library_sources += files(
+  'attention.c',
+  'concat.c',
   'fold.c',
+  'formulas.c',
+  'optimise.c',
+  'patterns.c',
+  'products.c',
+  'rewrite.c',
   'specialise.c',
+  'widen.c',
 )

@@ -28,6 +28,12 @@ typedef struct {
 sn_status sn_specialise(sn_planning *planning, const sn_graph *source, const sn_binding *bindings,
                         sn_value *const *outputs, int output_count);
 
+/* Rewrites the graph for the tuned kernels. The nodes of fused.h may then appear in it. */
+sn_status sn_optimise(sn_planning *planning);
+
+/* Whether its first input and output are float32, and nothing that it reads or writes is empty. */
+bool sn_is_float_node(const sn_node *node);
+
 /* Whether the shapes of all the node's outputs were known at planning time. */
 static inline bool sn_node_is_static(const sn_node *node)
 {

@@ -1,9 +1,10 @@
-#include <string.h>
-
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/graph/builder.h"
 #include "core/graph/call.h"
+#include "core/ops/control/control.h"
+#include "core/ops/move/move.h"
+#include "core/ops/quant/quant.h"
 #include "core/passes/fold.h"
 
 /* One source graph being copied: the main one, or a branch that is inlined into it. */
@@ -108,9 +109,9 @@ static bool is_left_to_optimiser(const sn_planning *planning, const sn_node *nod
 {
     if (!planning->will_optimise || !sn_is_constant(sn_node_input(node, 0)))
         return false;
-    if (strcmp(node->op->name, "Transpose") == 0)
+    if (node->op == &sn_op_transpose)
         return sn_byte_size(&node->in[0]->tensor) > SN_SMALL_CONSTANT;
-    return strcmp(node->op->name, "DequantizeLinear") == 0;
+    return node->op == &sn_op_dequantize_linear;
 }
 
 /* Takes a node that was just appended as far as it can go. `results` starts as its outputs, and
@@ -149,7 +150,7 @@ static sn_value *copy_of(copier *copy, const sn_value *value)
 static const sn_graph *decided_branch(const sn_planning *planning, const sn_node *node,
                                       const sn_value *condition)
 {
-    if (!planning->will_optimise || strcmp(node->op->name, "If") != 0)
+    if (!planning->will_optimise || node->op != &sn_op_if)
         return NULL;
     if (!sn_is_constant(condition) || condition->tensor.type != SN_BOOL ||
         sn_count(&condition->tensor) != 1)

@@ -1,9 +1,9 @@
 #include "core/runtime/engine.h"
 
-#include <inttypes.h>
-
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/cpu/blas.h"
+#include "core/cpu/isa.h"
 #include "core/runtime/nested.h"
 #include "core/sys/clock.h"
 #include "core/sys/machine.h"
@@ -19,12 +19,18 @@ static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, s
         return sn_fail(error, SN_BAD_ARGUMENT, "the thread count must be from 1 to %d, not %d",
                        SN_MAX_THREADS, options->threads);
     sn_cpu *cpu = &engine->cpu;
-    cpu->kernels.name = "portable";
+    const sn_kernels *kernels = NULL;
+    if (sn_choose_kernels(options->isa, &kernels, error) != SN_OK)
+        return error->status;
+    cpu->kernels = *kernels;
     cpu->keeps_weights = !options->single_run;
     cpu->threads =
         options->threads ? options->threads : (int)sn_min(sn_cpu_count(), SN_MAX_THREADS);
     cpu->pool = sn_pool_create(options->allocator, cpu->threads);
-    return cpu->pool ? SN_OK : sn_fail_no_memory(error);
+    if (!cpu->pool)
+        return sn_fail_no_memory(error);
+    return engine->backend == SN_BACKEND_BLAS ? sn_blas_open(cpu, &engine->blas_core, error)
+                                              : SN_OK;
 }
 
 sn_status sn_engine_open(sn_engine *engine, sn_model *model, const sn_worker_options *options,
@@ -86,16 +92,4 @@ sn_status sn_engine_explain(const sn_engine *engine, sn_error *error)
         return error->status;
     return sn_fail(error, SN_LIMIT, "%s: the limit is %.4g MiB; raise it with --max-memory",
                    error->message, (double)engine->recycler.limit / (1 << 20));
-}
-
-const char *sn_isa_name(int index)
-{
-    return index == 0 ? "portable" : NULL;
-}
-
-double sn_isa_peak_gflops(const char *isa, double seconds)
-{
-    (void)isa;
-    (void)seconds;
-    return 0;
 }

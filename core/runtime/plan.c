@@ -69,10 +69,13 @@ static sn_status schedule(sn_plan *plan, const sn_plan_request *request, sn_erro
         .arena = &plan->arena,
         .host = &engine->host,
         .error = error,
+        .will_optimise = is_tuned,
     };
     sn_lock_acquire(&engine->model->store.lock);
     sn_status status = sn_specialise(&planning, request->graph, request->bindings, request->outputs,
                                      request->output_count);
+    if (status == SN_OK && is_tuned)
+        status = sn_optimise(&planning);
     if (status == SN_OK)
         status = sn_lower(&planning, is_tuned ? &engine->cpu : NULL, &plan->schedule);
     sn_lock_release(&engine->model->store.lock);

@@ -1,6 +1,13 @@
 #include "core/sys/library.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+void sn_library_preset(const char *name, const char *value)
+{
+    if (!getenv(name))
+        setenv(name, value, 0);
+}
 
 #ifdef SN_STATIC_BUILD
 void *sn_library_open(const char *file_name)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/base/numbers.h"
@@ -39,6 +40,13 @@ uint64_t sn_memory_bytes(void)
 {
     const long pages = sysconf(_SC_PHYS_PAGES);
     return pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : UINT64_MAX;
+}
+
+uint64_t sn_address_space_bytes(void)
+{
+    struct rlimit limit;
+    const bool is_limited = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    return is_limited ? limit.rlim_cur : UINT64_MAX;
 }
 
 #if defined(__EMSCRIPTEN__)

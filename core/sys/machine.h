@@ -15,5 +15,7 @@ enum {
 /* Those that the CPU has and the system lets programs use. */
 unsigned sn_cpu_features(void);
 uint64_t sn_memory_bytes(void);
+/* What `ulimit -v` allows. */
+uint64_t sn_address_space_bytes(void);
 
 #endif

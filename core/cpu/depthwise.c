@@ -1,0 +1,68 @@
+#include "core/cpu/conv.h"
+#include "core/cpu/epilogue.h"
+#include "core/cpu/image.h"
+#include "core/passes/fused.h"
+
+typedef struct {
+    sn_image_input image;
+    sn_banding banding;
+    sn_weights weights;
+    sn_epilogue epilogue;
+} depthwise_step;
+
+static void depthwise_task(const void *context, int64_t task, int thread)
+{
+    const sn_step_run *run = context;
+    const depthwise_step *step = run->state;
+    const sn_kernels *kernels = &run->space->cpu->kernels;
+    const sn_epilogue *epilogue = &step->epilogue;
+    float *scratch = sn_thread_scratch(run->space, thread);
+    const sn_band band = sn_open_band(&step->image, &step->banding, task,
+                                      (const float **)(scratch + SN_FORMULA_SCRATCH_FLOATS));
+    sn_depthwise job = { band.job, sn_weights_panel(&step->weights, 0, 0), epilogue->bias,
+                         epilogue->low, epilogue->high };
+    job.row.out_stride = epilogue->inputs[0].row_stride;
+    for (int64_t row = 0; row < band.rows; row++) {
+        const int64_t pixel = band.first_pixel + row * step->image.axes[SN_X].output;
+        job.row.pixels = band.job.pixels + row * step->image.axes[SN_Y].stride * band.patch.width;
+        job.row.out = sn_matrix_at(&epilogue->inputs[0], pixel, 0);
+        kernels->depthwise(&job);
+        sn_run_epilogue(kernels, epilogue,
+                        (sn_output_block){ pixel, band.cols, 1, 0, step->image.channels }, scratch);
+    }
+}
+
+static void run_depthwise(const void *state, const sn_workspace *space)
+{
+    const depthwise_step *step = state;
+    sn_run_tasks(space, step->banding.task_count, depthwise_task, state);
+}
+
+void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_packing *packing)
+{
+    const sn_product *product = lowering->node->params;
+    /* One group whose columns are the channels, in panels of one vector. */
+    const sn_packing across_channels = {
+        .groups = 1,
+        .cols = packing->groups,
+        .taps = 1,
+        .depth = packing->taps,
+        .col_stride = packing->taps,
+        .depth_stride = 1,
+        .panel_cols = packing->lanes,
+        .lanes = packing->lanes,
+    };
+    const sn_view x = sn_lower_channels_last(lowering);
+    depthwise_step state = { .image = sn_lower_image(lowering, &x, &product->window, 0) };
+    state.banding = sn_plan_bands(lowering->cpu, &state.image);
+    state.epilogue = sn_lower_epilogue(lowering, sn_order_channels_last(x.rank), false);
+    state.weights = sn_lower_weights(lowering, source, &across_channels, product->scale);
+    sn_lower_need_scratch(lowering, SN_FORMULA_SCRATCH_FLOATS * (int64_t)sizeof(float) +
+                                        state.banding.table_size * (int64_t)sizeof(float *));
+
+    sn_step *step = sn_lower_step(lowering, "depthwise", run_depthwise, &state, sizeof state);
+    sn_lower_touch(lowering, x.buffer);
+    sn_lower_touch(lowering, state.weights.buffer);
+    sn_finish_epilogue(lowering, step, &state.epilogue,
+                       2 * sn_view_count(&state.epilogue.result) * packing->taps);
+}

@@ -1,0 +1,90 @@
+/* What the files that lower nodes to steps are written with. When memory runs out, these functions
+ * mark the arena failed and go on with harmless stand-ins, and sn_lower reports it. */
+#ifndef SN_CPU_LOWERING_H
+#define SN_CPU_LOWERING_H
+
+#include "core/base/numbers.h"
+#include "core/cpu/schedule.h"
+
+typedef struct {
+    sn_planning *planning;
+    sn_arena *arena;
+    const sn_cpu *cpu;
+    sn_schedule *schedule;
+    const sn_node *node; /* the one being lowered */
+    sn_call call;        /* on that node, for the functions that resolve its arguments */
+    sn_view **views;     /* by value id; a Concat's is set as soon as a part is placed in it */
+    sn_view **converted; /* by value id: its last copy in another order, for other readers */
+    sn_buffer spare_buffer;
+    sn_step spare_step;
+} sn_lowering;
+
+/* Lowers lowering->node, or returns false, having added nothing, to leave it to its plain `run`. */
+typedef bool sn_lower_fn(sn_lowering *lowering);
+
+sn_lower_fn sn_lower_reshape, sn_lower_transpose, sn_lower_slice, sn_lower_split, sn_lower_expand,
+    sn_lower_gather, sn_lower_concat, sn_lower_pad;                 /* movers.c */
+sn_lower_fn sn_lower_formula;                                       /* formula.c */
+sn_lower_fn sn_lower_conv;                                          /* conv.c */
+sn_lower_fn sn_lower_conv_transpose;                                /* conv_transpose.c */
+sn_lower_fn sn_lower_mat_mul;                                       /* mat_mul.c */
+sn_lower_fn sn_lower_attention;                                     /* attention.c */
+sn_lower_fn sn_lower_pool;                                          /* pool.c */
+sn_lower_fn sn_lower_resize;                                        /* resize.c */
+sn_lower_fn sn_lower_reduce, sn_lower_softmax, sn_lower_layer_norm; /* lanes.c */
+
+/* ---- Views of values (layout.c) ---- */
+
+/* Where the value lies. A constant may be unaligned, so this is for packing and for more views. */
+sn_view sn_lower_raw(sn_lowering *lowering, const sn_value *value);
+/* Where the value lies, ready to be read by a kernel. */
+sn_view sn_lower_input(sn_lowering *lowering, const sn_value *value);
+/* A copy of the value without gaps, its axes in `order`. */
+sn_view sn_lower_converted(sn_lowering *lowering, const sn_value *value, sn_axis_order order);
+sn_view sn_lower_dense(sn_lowering *lowering, const sn_value *value);
+/* The value with neighbours along `axis` next to each other: as it lies, or else in `order`. */
+sn_view sn_lower_contiguous(sn_lowering *lowering, const sn_value *value, int axis,
+                            sn_axis_order order);
+
+sn_buffer *sn_lower_constant(sn_lowering *lowering, void *bytes, size_t size);
+sn_view sn_lower_temporary(sn_lowering *lowering, const sn_tensor *shape, sn_axis_order order);
+/* Finds the value a place in which the last axis of `order` is contiguous and the others make
+ * evenly spaced rows. If it is bound for a Concat, that is a part of the Concat's buffer. Failing
+ * that, it overwrites `reusable`, if this is given and is read here for the last time. */
+sn_view sn_lower_output(sn_lowering *lowering, const sn_value *value, sn_axis_order order,
+                        const sn_view *reusable);
+void sn_lower_set_view(sn_lowering *lowering, const sn_value *value, const sn_view *view);
+/* The part of a Concat's output that input `slot` fills. */
+sn_view sn_concat_part(const sn_node *concat, int axis, const sn_view *whole, int slot);
+
+/* ---- Steps (steps.c) ---- */
+
+/* Appends a tuned step with a copy of `state`. Call sn_lower_touch for all that it reads or
+ * writes, before the next step is added. The step is valid until then. */
+sn_step *sn_lower_step(sn_lowering *lowering, const char *kernel, sn_step_fn *run,
+                       const void *state, size_t state_size);
+void sn_lower_touch(sn_lowering *lowering, sn_buffer *buffer);
+/* Says that the step does the node's arithmetic and writes its first output to `view`. */
+void sn_lower_finish(sn_lowering *lowering, sn_step *step, const sn_view *view, int64_t flops);
+/* Asks for scratch memory on each thread. */
+void sn_lower_need_scratch(sn_lowering *lowering, int64_t bytes);
+/* A plain or late step. */
+void sn_lower_operator(sn_lowering *lowering, bool is_late);
+
+/* How many tasks to cut `work` into, counted in multiply-adds or the like. */
+int64_t sn_tasks_wanted(const sn_cpu *cpu, int64_t work);
+
+/* ---- Copies (copy.c) ---- */
+
+typedef struct {
+    sn_view to, from; /* of one shape */
+} sn_copy;
+
+/* One step that makes all the copies. `result` is where `value` then lies. */
+void sn_lower_copies(sn_lowering *lowering, const sn_copy *copies, int count, const sn_value *value,
+                     const sn_view *result);
+/* Writes `from` into `to` at `before`, and fills the rest with a scalar. */
+void sn_lower_padded_copy(sn_lowering *lowering, const sn_view *to, const sn_view *from,
+                          const int64_t *before, float filler, const sn_value *value);
+
+#endif

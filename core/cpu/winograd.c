@@ -1,0 +1,296 @@
+/* 3 x 3 convolution by Winograd's method. A block of tiles is transformed, multiplied by one panel
+ * of weights after another, and transformed back, all within the cache. */
+#include "core/cpu/conv.h"
+#include "core/cpu/epilogue.h"
+#include "core/cpu/image.h"
+#include "core/passes/fused.h"
+
+#include <math.h>
+
+enum {
+    /* In multiply-adds: transforming one value, and streaming one weight from memory. */
+    TRANSFORM_COST = 6,
+    WEIGHT_COST = 12,
+    /* The transformed tiles of a block take about this many floats, if the weights fit beside. */
+    BLOCK_FLOATS = 16 << 10,
+    CACHED_WEIGHT_FLOATS = 64 << 10,
+    /* Planes a power of two apart would share a few cache sets. */
+    PLANE_GAP = 16,
+    HEADER_FLOATS = 16,
+};
+
+typedef struct {
+    sn_image_input image;
+    sn_weights weights;
+    sn_epilogue epilogue;
+    int64_t m, planes;
+    int64_t tiles_across, tiles_down, tile_count;
+    int64_t block_tiles, panel_count, task_panels, tasks_per_block;
+    int64_t pitch, input_plane, product_plane; /* floats */
+} winograd_step;
+
+/* One thread's scratch. */
+typedef struct {
+    int64_t *transformed_block; /* neighbouring tasks share a block, and transform it once */
+    float *formula, *inputs, *products;
+    const float **table;
+} workbench;
+
+/* Neighbouring tiles in one row of tiles. */
+typedef struct {
+    int64_t entry, y, x, tiles;
+    int64_t first_pixel, height, width; /* of the output that they cover */
+} tile_run;
+
+static int64_t scratch_floats(const winograd_step *step)
+{
+    return HEADER_FLOATS + SN_FORMULA_SCRATCH_FLOATS +
+           step->planes * (step->input_plane + step->product_plane);
+}
+
+static workbench workbench_of(const winograd_step *step, const sn_workspace *space, int thread)
+{
+    float *scratch = sn_thread_scratch(space, thread);
+    workbench bench = { sn_thread_scratch(space, thread), scratch + HEADER_FLOATS, NULL, NULL,
+                        NULL };
+    bench.inputs = bench.formula + SN_FORMULA_SCRATCH_FLOATS;
+    bench.products = bench.inputs + step->planes * step->input_plane;
+    bench.table = (const float **)(scratch + scratch_floats(step));
+    return bench;
+}
+
+static tile_run run_at(const winograd_step *step, int64_t tile, int64_t end)
+{
+    const int64_t height = step->image.axes[SN_Y].output, width = step->image.axes[SN_X].output;
+    const int64_t line = tile / step->tiles_across, across = tile % step->tiles_across;
+    tile_run run = {
+        .entry = line / step->tiles_down,
+        .y = line % step->tiles_down * step->m,
+        .x = across * step->m,
+        .tiles = sn_min(end - tile, step->tiles_across - across),
+    };
+    run.first_pixel = (run.entry * height + run.y) * width + run.x;
+    run.height = sn_min(step->m, height - run.y);
+    run.width = sn_min(run.tiles * step->m, width - run.x);
+    return run;
+}
+
+static void transform_inputs(const sn_kernels *kernels, const winograd_step *step,
+                             const workbench *bench, int64_t first, int64_t end)
+{
+    for (int64_t tile = first; tile < end;) {
+        const tile_run run = run_at(step, tile, end);
+        const sn_patch patch = { run.entry, run.y, run.x, step->m + 2, run.tiles * step->m + 2 };
+        sn_fill_pixel_table(&step->image, &patch, bench->table);
+        for (int64_t i = 0; i < run.tiles; i++, tile++)
+            kernels->winograd_input(
+                (int)step->m, bench->table + i * step->m, patch.width, step->image.channels,
+                bench->inputs + (tile - first) * step->pitch, step->input_plane);
+    }
+}
+
+/* The output columns of one panel. */
+typedef struct {
+    int64_t group, col, cols, out_col;
+} panel_place;
+
+static panel_place place_of(const winograd_step *step, int64_t panel)
+{
+    const sn_packing *packing = &step->weights.packing;
+    const int64_t per_group = step->panel_count / packing->groups;
+    panel_place place = { .group = panel / per_group,
+                          .col = panel % per_group * packing->panel_cols };
+    place.cols = sn_min(packing->panel_cols, packing->cols - place.col);
+    place.out_col = place.group * packing->cols + place.col;
+    return place;
+}
+
+static void multiply_planes(const sn_kernels *kernels, const winograd_step *step,
+                            const workbench *bench, const panel_place *place, int64_t tiles)
+{
+    const sn_packing *packing = &step->weights.packing;
+    const int64_t width = sn_round_up(place->cols, packing->lanes);
+    const int64_t plane_floats = packing->depth * width;
+    const bool streams = step->weights.buffer->size > CACHED_WEIGHT_FLOATS * sizeof(float);
+    sn_gemm job = {
+        .rows = tiles,
+        .cols = width,
+        .taps = 1,
+        .depth = packing->depth,
+        .a_stride = step->pitch,
+        .c_stride = packing->panel_cols,
+        .low = -INFINITY,
+        .high = INFINITY,
+        .prefetch_size = streams ? plane_floats * (int64_t)sizeof(float) : 0,
+    };
+    const float *panel = sn_weights_panel(&step->weights, place->group, place->col);
+    for (int64_t plane = 0; plane < step->planes; plane++) {
+        job.a = bench->inputs + plane * step->input_plane + place->group * packing->depth;
+        job.w = panel + plane * plane_floats;
+        job.c = bench->products + plane * step->product_plane;
+        job.prefetch = (uintptr_t)job.w + (uintptr_t)job.prefetch_size;
+        kernels->gemm(&job);
+    }
+}
+
+static void transform_outputs(const sn_kernels *kernels, const winograd_step *step,
+                              const workbench *bench, const panel_place *place, int64_t first,
+                              int64_t end)
+{
+    const sn_epilogue *epilogue = &step->epilogue;
+    const int64_t width = step->image.axes[SN_X].output;
+    sn_winograd_output job = {
+        .m = (int)step->m,
+        .from = bench->products,
+        .plane_stride = step->product_plane,
+        .channels = place->cols,
+        .bias = epilogue->bias + place->out_col,
+        .residual_stride = epilogue->residual.row_stride,
+        .residual_row_stride = epilogue->residual.row_stride * width,
+        .out_stride = epilogue->inputs[0].row_stride,
+        .out_row_stride = epilogue->inputs[0].row_stride * width,
+        .low = epilogue->low,
+        .high = epilogue->high,
+    };
+    for (int64_t tile = first; tile < end;) {
+        const tile_run run = run_at(step, tile, end);
+        job.height = (int)run.height;
+        for (int64_t x = 0; x < run.width; x += step->m, tile++) {
+            job.width = (int)sn_min(step->m, run.width - x);
+            job.residual = sn_matrix_at(&epilogue->residual, run.first_pixel + x, place->out_col);
+            job.out = sn_matrix_at(&epilogue->inputs[0], run.first_pixel + x, place->out_col);
+            kernels->winograd_output(&job);
+            job.from += step->weights.packing.panel_cols;
+        }
+    }
+}
+
+static void finish_outputs(const sn_kernels *kernels, const winograd_step *step,
+                           const workbench *bench, sn_output_block block, int64_t first,
+                           int64_t end)
+{
+    for (int64_t tile = first; tile < end && step->epilogue.rest.term_count > 0;) {
+        const tile_run run = run_at(step, tile, end);
+        block.rows = run.width;
+        for (int64_t y = 0; y < run.height; y++) {
+            block.row = run.first_pixel + y * step->image.axes[SN_X].output;
+            sn_run_epilogue(kernels, &step->epilogue, block, bench->formula);
+        }
+        tile += run.tiles;
+    }
+}
+
+static void winograd_task(const void *context, int64_t task, int thread)
+{
+    const sn_step_run *run = context;
+    const winograd_step *step = run->state;
+    const sn_kernels *kernels = &run->space->cpu->kernels;
+    const workbench bench = workbench_of(step, run->space, thread);
+    const int64_t block = task / step->tasks_per_block;
+    const int64_t first = block * step->block_tiles;
+    const int64_t end = sn_min(first + step->block_tiles, step->tile_count);
+    if (*bench.transformed_block != block)
+        transform_inputs(kernels, step, &bench, first, end);
+    *bench.transformed_block = block;
+
+    const int64_t first_panel = task % step->tasks_per_block * step->task_panels;
+    const int64_t end_panel = sn_min(first_panel + step->task_panels, step->panel_count);
+    sn_output_block written = { .row_step = 1, .col = place_of(step, first_panel).out_col };
+    for (int64_t panel = first_panel; panel < end_panel; panel++) {
+        const panel_place place = place_of(step, panel);
+        multiply_planes(kernels, step, &bench, &place, end - first);
+        transform_outputs(kernels, step, &bench, &place, first, end);
+        written.cols += place.cols;
+    }
+    finish_outputs(kernels, step, &bench, written, first, end);
+}
+
+static void run_winograd(const void *state, const sn_workspace *space)
+{
+    const winograd_step *step = state;
+    for (int thread = 0; thread < space->cpu->threads; thread++)
+        *workbench_of(step, space, thread).transformed_block = -1;
+    const int64_t blocks = sn_divide_up(step->tile_count, step->block_tiles);
+    sn_run_tasks(space, blocks * step->tasks_per_block, winograd_task, state);
+}
+
+int sn_choose_winograd(const sn_cpu *cpu, const sn_node *node, const sn_packing *packing)
+{
+    const sn_window *window = &((const sn_product *)node->params)->window;
+    if (!cpu->kernels.has_winograd || window->rank != 2 || packing->depth < 8 || packing->cols < 8)
+        return 0;
+    for (int i = 0; i < 2; i++)
+        if (window->axes[i].kernel != 3 || window->axes[i].stride != 1 ||
+            window->axes[i].dilation != 1)
+            return 0;
+    const double cols = (double)sn_round_up(packing->cols, packing->lanes);
+    const double depth = (double)packing->depth;
+    double best_cost = 9 * depth * cols * (double)sn_max(window->output_size, WEIGHT_COST);
+    int best = 0;
+    for (int m = 2; m <= 4; m += 2) {
+        const double tiles = (double)(sn_divide_up(window->axes[0].output, m) *
+                                      sn_divide_up(window->axes[1].output, m));
+        const double transforms = tiles * (depth + cols) * TRANSFORM_COST * cpu->kernels.lanes / 8;
+        const double cost =
+            (m + 2) * (m + 2) * (depth * cols * fmax(tiles, WEIGHT_COST) + transforms);
+        /* The larger weights must buy a clear gain. */
+        if (cost < 0.85 * best_cost) {
+            best_cost = cost;
+            best = m;
+        }
+    }
+    return best;
+}
+
+static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
+{
+    const sn_packing *packing = &step->weights.packing;
+    const int64_t tile_rows = cpu->kernels.tile_rows;
+    /* Weights that stream from farther away need more tiles to meet each time. */
+    const bool streams = sn_panel_offset(packing, packing->groups, 0) > CACHED_WEIGHT_FLOATS;
+    const int64_t fitting = BLOCK_FLOATS / (step->planes * step->pitch * tile_rows);
+    const int64_t most_tiles = sn_clamp(fitting, streams ? 5 : 3, 8) * tile_rows;
+    int64_t blocks = sn_divide_up(step->tile_count, most_tiles);
+    if (blocks > 1 && blocks < 8 * (int64_t)cpu->threads && cpu->threads <= blocks)
+        blocks = sn_round_up(blocks, cpu->threads);
+    step->block_tiles = sn_divide_up(step->tile_count, blocks);
+    if (blocks > 4)
+        step->block_tiles = sn_round_up(step->block_tiles, tile_rows);
+    blocks = sn_divide_up(step->tile_count, step->block_tiles);
+
+    step->panel_count = packing->groups * sn_divide_up(packing->cols, packing->panel_cols);
+    step->task_panels =
+        sn_divide_up(step->panel_count, sn_divide_up(sn_tasks_wanted(cpu, work), blocks));
+    step->tasks_per_block = sn_divide_up(step->panel_count, step->task_panels);
+    step->input_plane = sn_round_up(step->block_tiles * step->pitch, 2L * PLANE_GAP) + PLANE_GAP;
+    step->product_plane =
+        sn_round_up(step->block_tiles * packing->panel_cols, 2L * PLANE_GAP) + PLANE_GAP;
+}
+
+void sn_lower_winograd(sn_lowering *lowering, const sn_view *source, sn_packing packing)
+{
+    const sn_product *product = lowering->node->params;
+    const sn_view x = sn_lower_channels_last(lowering);
+    winograd_step state = {
+        .image = sn_lower_image(lowering, &x, &product->window, 0),
+        .m = packing.winograd,
+        .planes = (packing.winograd + 2) * (packing.winograd + 2),
+        .tiles_down = sn_divide_up(product->window.axes[0].output, packing.winograd),
+        .tiles_across = sn_divide_up(product->window.axes[1].output, packing.winograd),
+        .pitch = sn_round_up(x.dims[1], packing.lanes),
+    };
+    state.tile_count = x.dims[0] * state.tiles_down * state.tiles_across;
+    state.epilogue = sn_lower_epilogue(lowering, sn_order_channels_last(4), true);
+    state.weights = sn_lower_weights(lowering, source, &packing, product->scale);
+    const int64_t work = sn_view_count(&state.epilogue.result) * packing.taps * packing.depth;
+    choose_blocks(lowering->cpu, &state, work / 2);
+    const int64_t table_size = (state.m + 2) * (state.block_tiles * state.m + 2);
+    sn_lower_need_scratch(lowering, scratch_floats(&state) * (int64_t)sizeof(float) +
+                                        table_size * (int64_t)sizeof(float *));
+
+    sn_step *step = sn_lower_step(lowering, state.m == 4 ? "winograd4" : "winograd2", run_winograd,
+                                  &state, sizeof state);
+    sn_lower_touch(lowering, x.buffer);
+    sn_lower_touch(lowering, state.weights.buffer);
+    sn_finish_epilogue(lowering, step, &state.epilogue, 2 * work);
+}

@@ -1,0 +1,54 @@
+/* A formula is a short straight-line program of element-wise float32 operations. It runs on one
+ * block at a time, so a chain of operators costs a single pass over memory. */
+#ifndef SN_KERNELS_FORMULA_H
+#define SN_KERNELS_FORMULA_H
+
+#include "core/sennet.h"
+
+#define SN_FORMULA_INPUTS 12
+#define SN_FORMULA_TERMS 16
+
+/* a, b and c are a term's operands, and p and q its parameters. */
+typedef enum {
+    /* These four clamp their result to [p, q], and let NaN through. */
+    SN_TERM_CLAMP,
+    SN_TERM_ADD,
+    SN_TERM_MULTIPLY,
+    SN_TERM_MULTIPLY_ADD, /* a * b + c */
+
+    SN_TERM_SUBTRACT,
+    SN_TERM_DIVIDE,
+    SN_TERM_MAX,
+    SN_TERM_MIN,
+    SN_TERM_PRELU, /* a < 0 ? a * b : a */
+    SN_TERM_LEAKY_RELU,
+    SN_TERM_NEGATE,
+    SN_TERM_ABS,
+    SN_TERM_SQRT,
+    SN_TERM_RECIPROCAL,
+    SN_TERM_EXP,
+    SN_TERM_ERF,
+    SN_TERM_TANH,
+    SN_TERM_SIGMOID,
+    SN_TERM_SWISH,        /* a * sigmoid(p * a) */
+    SN_TERM_HARD_SIGMOID, /* p * a + q, clamped to [0, 1] */
+    SN_TERM_HARD_SWISH,   /* a times that */
+    SN_TERM_GELU,
+    SN_TERM_GELU_TANH,
+} sn_term_code;
+
+/* An operand below SN_FORMULA_INPUTS is that input; from there on, an earlier term's result.
+ * Operands that the code does not use repeat the first. */
+typedef struct {
+    sn_term_code code;
+    int operands[3];
+    float p, q;
+} sn_term;
+
+/* The last term is the result. */
+typedef struct {
+    int input_count, term_count;
+    sn_term terms[SN_FORMULA_TERMS];
+} sn_formula;
+
+#endif

@@ -1,0 +1,174 @@
+/* The matrix product. A tile's rows of `a` stay in the first-level cache while the weights stream
+ * past from the second, so the caller blocks by columns and never by depth. */
+#include "core/kernels/entries.h"
+
+enum { DEPTH_UNROLL = 4, CACHE_LINE = 64 };
+
+typedef floats tile[TILE_ROWS][TILE_VECTORS];
+
+/* Spreads the job's prefetching evenly over its inner loops. */
+typedef struct {
+    uintptr_t next, step;
+} prefetcher;
+
+INLINE void accumulate(tile sums, const int rows, const int vectors, const float *const *a,
+                       int64_t k, const float *w)
+{
+    floats weights[TILE_VECTORS];
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++)
+        weights[v] = load(w + v * LANES);
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        const floats x = splat(a[r][k]);
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = multiply_add(x, weights[v], sums[r][v]);
+    }
+}
+
+INLINE void multiply_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
+                          int64_t row, const float *w, prefetcher *ahead)
+{
+    const int64_t depth = job->depth, width = (int64_t)vectors * LANES;
+    uintptr_t prefetch = ahead->next;
+    const uintptr_t prefetch_step = ahead->step;
+    for (int64_t tap = 0; tap < job->taps; tap++) {
+        const float *a[TILE_ROWS];
+        UNROLL
+        for (int r = 0; r < rows; r++)
+            a[r] = job->table ? job->table[tap * job->a_stride + row + r] + job->a_offset
+                              : job->a + (row + r) * job->a_stride;
+        int64_t k = 0;
+        for (; k + DEPTH_UNROLL <= depth; k += DEPTH_UNROLL) {
+            __builtin_prefetch((const void *)prefetch, 0,
+                               2); /* NOLINT(performance-no-int-to-ptr) */
+            prefetch += prefetch_step;
+            UNROLL
+            for (int i = 0; i < DEPTH_UNROLL; i++, w += width)
+                accumulate(sums, rows, vectors, a, k + i, w);
+        }
+        for (; k < depth; k++, w += width)
+            accumulate(sums, rows, vectors, a, k, w);
+    }
+    ahead->next = prefetch;
+}
+
+/* `last_lanes` is how much of the last vector is real. */
+INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
+                        int64_t row, int64_t col, int64_t last_lanes)
+{
+    if (job->residual) {
+        const float *residual = job->residual + row * job->residual_stride + col;
+        UNROLL
+        for (int r = 0; r < rows; r++) {
+            UNROLL
+            for (int64_t v = 0; v < vectors; v++)
+                sums[r][v] += load_up_to(residual + r * job->residual_stride + v * LANES,
+                                         v + 1 < vectors ? LANES : last_lanes);
+        }
+    }
+    const floats low = splat(job->low), high = splat(job->high);
+    const int64_t c_stride = job->c_stride;
+    float *c = job->c + row * c_stride + col;
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            store_up_to(c + r * c_stride + v * LANES, clamp(sums[r][v], low, high),
+                        v + 1 < vectors ? LANES : last_lanes);
+    }
+}
+
+INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int64_t row,
+                     int64_t col, int64_t last_lanes, prefetcher *ahead)
+{
+    tile sums;
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        const floats bias = job->bias ? load(job->bias + col + v * LANES) : splat(0);
+        UNROLL
+        for (int r = 0; r < rows; r++)
+            sums[r][v] = bias;
+    }
+    multiply_tile(job, sums, rows, vectors, row, job->w + col * job->taps * job->depth, ahead);
+    finish_tile(job, sums, rows, vectors, row, col, last_lanes);
+}
+
+INLINE void run_rows(const sn_gemm *job, const int rows, int64_t row, prefetcher *ahead)
+{
+    int64_t col = 0;
+    for (; col + PANEL_COLS <= job->cols; col += PANEL_COLS)
+        run_tile(job, rows, TILE_VECTORS, row, col, LANES, ahead);
+    if (col == job->cols)
+        return;
+    const int64_t whole = (job->cols - col - 1) / LANES;
+    UNROLL
+    for (int vectors = 1; vectors <= TILE_VECTORS; vectors++)
+        if (vectors == whole + 1)
+            run_tile(job, rows, vectors, row, col, job->cols - col - whole * LANES, ahead);
+}
+
+/* A function for each height, so that each gets the registers to itself. */
+#define DEFINE_ROWS(count)                                                                         \
+    static void run_##count##_rows(const sn_gemm *job, int64_t row, prefetcher *ahead)             \
+    {                                                                                              \
+        run_rows(job, (count) < TILE_ROWS ? (count) : TILE_ROWS, row, ahead);                      \
+    }
+DEFINE_ROWS(1)
+DEFINE_ROWS(2)
+DEFINE_ROWS(3)
+DEFINE_ROWS(4)
+DEFINE_ROWS(5)
+DEFINE_ROWS(6)
+
+static prefetcher plan_prefetching(const sn_gemm *job)
+{
+    if (job->prefetch_size == 0 || job->depth < DEPTH_UNROLL)
+        return (prefetcher){ (uintptr_t)job->w, 0 };
+    const int64_t tiles = sn_divide_up(job->rows, TILE_ROWS) * sn_divide_up(job->cols, PANEL_COLS);
+    const int64_t turns = tiles * job->taps * (job->depth / DEPTH_UNROLL);
+    return (prefetcher){ job->prefetch,
+                         (uintptr_t)sn_min(sn_divide_up(job->prefetch_size, turns), CACHE_LINE) };
+}
+
+void KERNEL(gemm)(const sn_gemm *job)
+{
+    static void (*const by_height[])(const sn_gemm *, int64_t, prefetcher *) = {
+        run_1_rows, run_2_rows, run_3_rows, run_4_rows, run_5_rows, run_6_rows,
+    };
+    prefetcher ahead = plan_prefetching(job);
+    for (int64_t row = 0; row < job->rows;) {
+        /* A tile of few rows waits on its own sums, so the last three share the rows evenly. */
+        const int64_t left = job->rows - row;
+        int64_t rows = left;
+        if (left > 3 * (int64_t)TILE_ROWS)
+            rows = TILE_ROWS;
+        else if (left > 2 * (int64_t)TILE_ROWS)
+            rows = sn_divide_up(left, 3);
+        else if (left > TILE_ROWS)
+            rows = sn_divide_up(left, 2);
+        by_height[rows - 1](job, row, &ahead);
+        row += rows;
+    }
+}
+
+double KERNEL(saturate)(int64_t rounds)
+{
+    enum { CHAINS = TILE_ROWS * TILE_VECTORS };
+    volatile float unknown = 0.5F;
+    const floats factor = splat(unknown);
+    floats sums[CHAINS];
+    UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        sums[i] = splat(unknown);
+    for (int64_t round = 0; round < rounds; round++) {
+        UNROLL
+        for (int i = 0; i < CHAINS; i++)
+            sums[i] = multiply_add(sums[i], factor, factor);
+    }
+    UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        unknown = sums[i][0];
+    return 2.0 * LANES * CHAINS * (double)rounds;
+}

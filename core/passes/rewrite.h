@@ -1,0 +1,40 @@
+/* What the optimiser's rules are written with. A rule is offered each node whose shapes are known,
+ * in order. It matches backwards from that node, checks everything, and then edits once. If memory
+ * runs out it just stops, and the driver finds the arena failed. */
+#ifndef SN_PASSES_REWRITE_H
+#define SN_PASSES_REWRITE_H
+
+#include "core/graph/call.h"
+#include "core/passes/fused.h"
+#include "core/passes/planning.h"
+
+typedef void sn_rule(sn_planning *planning, sn_node *node);
+
+sn_rule sn_widen_half_floats;                                      /* widen.c */
+sn_rule sn_fuse_gelu, sn_fuse_gates, sn_fuse_layer_norm;           /* patterns.c */
+sn_rule sn_fuse_attention;                                         /* attention.c */
+sn_rule sn_make_product, sn_fuse_scale_and_bias, sn_fuse_epilogue; /* products.c */
+sn_rule sn_make_formula, sn_merge_formulas;                        /* formulas.c */
+sn_rule sn_rejoin_split, sn_share_concat_prefix;                   /* concat.c */
+
+/* Whether the value is a float32 constant with one element, and which. */
+bool sn_is_scalar(const sn_value *value, float *scalar);
+/* If `value` comes from a binary `op` with such a constant (on the right, unless the order cannot
+ * matter) and has the shape of its other input, that input. */
+sn_value *sn_with_scalar(const sn_value *value, const sn_op *op, float *scalar);
+
+/* A call for the operators' functions that resolve a node's arguments. */
+bool sn_inspect(sn_planning *planning, const sn_node *node, sn_call *call);
+
+/* Inserts a node with one new output of the given type and shape, and returns that. */
+sn_value *sn_insert_before(sn_planning *planning, sn_node *before, const sn_op *op,
+                           const void *params, sn_value *const *in, int in_count,
+                           const sn_tensor *shape);
+/* Gives the root's first output to a new node with a copy of `params`, and removes the root and
+ * whatever only it needed. `ops` is what the new node stands for. */
+sn_node *sn_replace_node(sn_planning *planning, sn_node *root, const sn_op *op, const void *params,
+                         sn_value *const *in, int in_count, const char *ops);
+/* "first+second", cut short if it grows long. */
+const char *sn_join_ops(sn_planning *planning, const char *first, const char *second);
+
+#endif
