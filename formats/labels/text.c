@@ -106,8 +106,9 @@ sn_status sn_read_json_file(const char *path, int max_depth, json_t **out, sn_er
     char *text;
     sn_status status = sn_read_text_file(path, &text, error);
     *out = NULL;
-    if (status == SN_OK)
-        status = sn_check_depth(text, max_depth, error);
+    if (!text)
+        return status;
+    status = sn_check_depth(text, max_depth, error);
     if (status == SN_OK)
         status = sn_parse_json(text, out, error);
     free(text);
