@@ -28,6 +28,8 @@ typedef struct {
     int64_t image_id;
 } sn_record;
 
+SN_API bool sn_record_failed_in_model(const sn_record *record);
+
 typedef enum {
     SN_RESULTS_TEXT,
     SN_RESULTS_JSONL,

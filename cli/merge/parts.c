@@ -40,9 +40,6 @@ static exit_status check_parts(part_list *list)
     exit_status status = list->are_shards ? parts_check_shards(list) : EXIT_OK;
     for (int i = 0; i < list->count; i++) {
         const part *p = &list->parts[i];
-        for (int k = 0; !list->are_shards && k < i; k++)
-            if (is_same_file(list->parts[k].name, p->name))
-                return usage_error("%s is doubled: it is given twice", p->name);
         if (!p->has_state || p->state.is_finished)
             continue;
         if (options_has(list->options, "partial")) {
@@ -115,6 +112,7 @@ sn_status parts_read(part_list *list, record_visitor *visit, void *context, sn_e
 typedef struct {
     part_list *list;
     bool has_base, has_task;
+    name_list inputs; /* of files that are not shards, to find those that are in two */
 } survey;
 
 /* Learns from the records what no state file tells. */
@@ -130,6 +128,9 @@ static sn_status note_record(void *context, sn_record *record, sn_error *error)
         path_narrow_to_folder(&list->base, record->input);
     s->has_base = true;
     list->context.has_frames |= record->is_frame;
+    const bool may_be_doubled = !list->are_shards && list->count > 1 && !record->is_frame;
+    if (may_be_doubled && !names_add(&s->inputs, record->input))
+        return sn_fail(error, SN_NO_MEMORY, "out of memory");
 
     const sn_result *result = record->result;
     if (!result)
@@ -148,17 +149,8 @@ static sn_status note_record(void *context, sn_record *record, sn_error *error)
     return SN_OK;
 }
 
-static exit_status survey_records(part_list *list)
+static exit_status check_counts(const part_list *list)
 {
-    const part *first = &list->parts[0];
-    list->context =
-        first->has_state ? first->state.context : (sn_results_context){ .task = SN_TASK_DETECT };
-    list->context.base = list->base.text;
-    survey s = { .list = list, .has_task = first->has_state };
-    sn_error error;
-    if (parts_read(list, note_record, &s, &error) != SN_OK)
-        return report_error(&error);
-
     for (int i = 0; i < list->count; i++) {
         const part *p = &list->parts[i];
         if (!p->has_state || !p->state.is_finished)
@@ -173,6 +165,39 @@ static exit_status survey_records(part_list *list)
             return EXIT_CHECK_FAILED;
     }
     return EXIT_OK;
+}
+
+static exit_status check_inputs_differ(const part_list *list, name_list *inputs)
+{
+    names_sort_from(inputs, 0);
+    for (int64_t i = 1; i < inputs->count && !options_has(list->options, "partial"); i++) {
+        if (strcmp(names_at(inputs, i - 1), names_at(inputs, i)) == 0) {
+            print_error("the input %s is doubled; add --partial to keep both of its records",
+                        names_at(inputs, i));
+            return EXIT_CHECK_FAILED;
+        }
+    }
+    return EXIT_OK;
+}
+
+static exit_status survey_records(part_list *list)
+{
+    const part *first = &list->parts[0];
+    list->context =
+        first->has_state ? first->state.context : (sn_results_context){ .task = SN_TASK_DETECT };
+    list->context.base = list->base.text;
+    survey s = { .list = list, .has_task = first->has_state };
+    sn_error error;
+    exit_status status = parts_read(list, note_record, &s, &error) == SN_OK ? check_counts(list)
+                                                                            : report_error(&error);
+    if (status == EXIT_OK)
+        status = check_inputs_differ(list, &s.inputs);
+    names_release(&s.inputs);
+    if (status == EXIT_OK && list->count > 1 && !first->has_state)
+        print_note("%s has no side file, so the files are joined in the order given, and a missing "
+                   "shard goes unnoticed",
+                   first->name);
+    return status;
 }
 
 /* Every shard is open at once, and there may be thousands. */

@@ -59,6 +59,7 @@ void progress_count(progress *p, const sn_record *record, bool is_reused)
     p->done++;
     p->reused += is_reused;
     p->failed += !record->result;
+    p->failed_in_model += sn_record_failed_in_model(record);
     if (record->result && sn_task_finds_objects(record->result->task)) {
         p->counts_objects = true;
         p->objects += record->result->detection_count;

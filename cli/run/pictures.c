@@ -1,7 +1,6 @@
 /* Joins the intake, the stations and the sink through the pipeline. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/common/print.h"
 #include "cli/pipeline/signals.h"
@@ -19,7 +18,6 @@ typedef struct {
     run_sink sink;
     journal_line saved;
     bool prints_to_terminal;
-    int model_failures;
     sn_error error; /* what stopped the run */
 } picture_run;
 
@@ -40,12 +38,12 @@ static void work(void *context, int worker, job *const *jobs, int count)
 
 static bool model_never_works(const picture_run *run, int failures)
 {
-    return run->model_failures >= failures && run->sink.progress.failed == run->sink.progress.done;
+    const progress *counts = &run->sink.progress;
+    return counts->failed_in_model >= failures && counts->failed == counts->done;
 }
 
 static void report_failure(picture_run *run, const sn_record *record)
 {
-    run->model_failures += strncmp(record->error, SN_MODEL_FAILURE, strlen(SN_MODEL_FAILURE)) == 0;
     if (run->prints_to_terminal && is_terminal(stderr) && run->sink.state.format == SN_RESULTS_TEXT)
         return;
     if (record->is_frame)
@@ -76,8 +74,8 @@ static bool deliver(void *context, job *done)
     if (sink_add(&run->sink, &done->record, false, &run->error) != SN_OK)
         return false;
     if (model_never_works(run, MOST_MODEL_FAILURES_AT_START))
-        sn_fail(&run->error, SN_BAD_MODEL, "%s has failed on each of %d images; giving up",
-                plan->model->path, run->model_failures);
+        sn_fail(&run->error, SN_BAD_MODEL, "%s has failed on each of %" PRId64 " images; giving up",
+                plan->model->path, run->sink.progress.done);
     return run->error.status == SN_OK;
 }
 

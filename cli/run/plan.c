@@ -8,6 +8,7 @@
 #include "cli/common/print.h"
 
 #define MOST_WORKERS 1024
+#define LARGEST_BATCH 4096
 
 static int64_t smaller(int64_t a, int64_t b)
 {
@@ -165,8 +166,9 @@ static exit_status plan_batch(run_plan *plan, const sn_port *picture)
     const sn_model_info *info = plan->feed->info;
     plan->runs_alone = mixes_a_batch(info, plan->worker.no_noise) || plan->targets->record_folder ||
                        options_has(plan->options, "trace");
-    plan->batch =
-        picture->rank >= 4 && picture->dims[0] > 0 ? (int)smaller(picture->dims[0], INT32_MAX) : 1;
+    plan->batch = picture->rank >= 4 && picture->dims[0] > 0
+                      ? (int)smaller(picture->dims[0], LARGEST_BATCH)
+                      : 1;
     for (int i = 0; i < info->input_count && options_has(plan->options, "batch"); i++)
         if (plan->feed->inputs[i].tensor && info->inputs[i].rank > 0 && info->inputs[i].dims[0] < 0)
             return usage_error("--batch cannot follow the batch of the input '%s', which is the "
@@ -237,6 +239,10 @@ static exit_status check_targets(const run_plan *plan)
                            targets->tensors);
     if (targets->picture && size > 1)
         return usage_error("%s holds one picture; for many, use --draw DIR", targets->picture);
+    if (plan->recipe.tile_width > 0 &&
+        (targets->tensors || targets->record_folder || targets->tap_count > 0))
+        return usage_error("--tile runs the model many times, so there is no one set of raw values "
+                           "for --tap, --record or .npz");
     if (task == SN_TASK_RAW && (targets->picture || targets->draw_folder))
         return usage_error("raw outputs make no picture; say what they are with --task");
     if (!sn_task_finds_objects(task) &&

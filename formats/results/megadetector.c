@@ -1,6 +1,5 @@
 /* MegaDetector's batch JSON, version 1.6, which Timelapse and other camera-trap tools read. */
 #include <math.h>
-#include <string.h>
 
 #include "formats/results/categories.h"
 #include "formats/results/mirror.h"
@@ -63,9 +62,8 @@ static sn_status add(sn_results_writer *writer, const sn_record *record, sn_erro
     fputs(writer->count > 0 ? ",\n{\"file\":" : "\n{\"file\":", out);
     sn_text_write_json(out, sn_relative_name(writer->context.base, record).text);
     if (!result) {
-        const bool was_read = !strncmp(record->error, SN_MODEL_FAILURE, strlen(SN_MODEL_FAILURE));
         fprintf(out, ",\"failure\":\"%s failure\",\"detections\":null}",
-                was_read ? "inference" : "image access");
+                sn_record_failed_in_model(record) ? "inference" : "image access");
         return SN_OK;
     }
     sn_status status = SN_OK;

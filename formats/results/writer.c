@@ -16,6 +16,11 @@ static const sn_format_writer *const formats[] = {
     [SN_RESULTS_NPY] = &sn_writer_npy,
 };
 
+bool sn_record_failed_in_model(const sn_record *record)
+{
+    return record->error && strncmp(record->error, SN_MODEL_FAILURE, strlen(SN_MODEL_FAILURE)) == 0;
+}
+
 const char *sn_results_format_name(sn_results_format format)
 {
     return (unsigned)format < (unsigned)SN_COUNT_OF(formats) ? formats[format]->name : NULL;

@@ -46,3 +46,5 @@ def test_a_model_that_never_works_stops_the_folder(sennet):
     result = sennet(*run, "--format", "jsonl", status=3)
     assert "giving up" in result.stderr
     assert [record["error"][:16] for record in result.records()] == ["the model failed"] * 20
+    for _ in range(3):
+        sennet(*run, "-o", "out.jsonl", "--resume", status=3)

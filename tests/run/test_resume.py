@@ -200,6 +200,15 @@ def test_merging_reports_what_is_wrong_with_the_shards(sennet, detector, photos)
     assert 4 < len(partial) < 8
 
 
+def test_files_without_side_files_are_joined_but_not_doubled(sennet):
+    for name in "ab":
+        Path(f"{name}.jsonl").write_text(f'{{"input":"{name}","detections":[]}}\n')
+    result = sennet("merge", "b.jsonl", "a.jsonl", "--select", "empty")
+    assert result.stdout == "b\na\n"
+    assert "no side file" in result.stderr
+    assert "a is doubled" in sennet("merge", "a.jsonl", "b.jsonl", "a.jsonl", status=1).stderr
+
+
 def test_a_shard_may_be_empty(sennet, detector):
     save_picture(Path("a.png"))
     for shard in range(2):
