@@ -109,7 +109,7 @@ exit_status feed_make_numbers(const char *text, sn_port port, sn_tensor **out)
     const int64_t count = feed_count_numbers(text);
     const double needed = spread_over_open_axes(&port, count);
     const bool is_one_entry = port.rank > 1 && (double)count * (double)port.dims[0] == needed;
-    if (count != 1 && (double)count != needed && !is_one_entry)
+    if (count == 0 || (count != 1 && (double)count != needed && !is_one_entry))
         return usage_error("%" PRId64 " numbers do not fit the input '%s', which is %s", count,
                            port.name, shape.text);
 

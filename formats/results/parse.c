@@ -82,7 +82,9 @@ static sn_status read_classes(sn_result *result, const json_t *array, sn_class *
         return fail_field(error, "classes", "a list");
     *count = (int)json_array_size(array);
     *classes = sn_result_allocate(result, *count, sizeof **classes);
-    sn_status status = *classes ? SN_OK : sn_fail_no_memory(error);
+    if (!*classes)
+        return sn_fail_no_memory(error);
+    sn_status status = SN_OK;
     for (int i = 0; i < *count && status == SN_OK; i++)
         status = read_class(result, json_array_get(array, (size_t)i), "class", *classes + i, error);
     return status;

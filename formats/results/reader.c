@@ -46,7 +46,9 @@ sn_status sn_results_reader_create(const char *path, const sn_results_read_optio
     if (!stream)
         return sn_fail(error, SN_IO, "%s: %s", path, strerror(errno));
     char *name = strdup(path);
-    if (!name || sn_results_reader_create_over(stream, name, options, out, error) != SN_OK) {
+    if (name)
+        sn_results_reader_create_over(stream, name, options, out, error);
+    if (!*out) {
         free(name);
         fclose(stream);
         return sn_fail_no_memory(error);
