@@ -23,35 +23,48 @@ INLINE void accumulate(tile sums, const int rows, const int vectors, const float
         const floats x = splat(a[r][k]);
         UNROLL
         for (int v = 0; v < vectors; v++)
-            sums[r][v] = multiply_add(x, weights[v], sums[r][v]);
+            sums[r][v] = add_product(sums[r][v], x, weights[v]);
     }
+}
+
+INLINE const float *multiply_tap(tile sums, const int rows, const int vectors,
+                                 const float *const *a, int64_t depth, const float *w,
+                                 prefetcher *ahead)
+{
+    const int64_t width = (int64_t)vectors * LANES;
+    int64_t k = 0;
+    for (; k + DEPTH_UNROLL <= depth; k += DEPTH_UNROLL) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address need not be in any object. */
+        __builtin_prefetch((const void *)ahead->next, 0, 2);
+        ahead->next += ahead->step;
+        UNROLL
+        for (int i = 0; i < DEPTH_UNROLL; i++, w += width)
+            accumulate(sums, rows, vectors, a, k + i, w);
+    }
+    for (; k < depth; k++, w += width)
+        accumulate(sums, rows, vectors, a, k, w);
+    return w;
 }
 
 INLINE void multiply_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
                           int64_t row, const float *w, prefetcher *ahead)
 {
-    const int64_t depth = job->depth, width = (int64_t)vectors * LANES;
-    uintptr_t prefetch = ahead->next;
-    const uintptr_t prefetch_step = ahead->step;
-    for (int64_t tap = 0; tap < job->taps; tap++) {
-        const float *a[TILE_ROWS];
+    const float *a[TILE_ROWS];
+    if (!job->table) {
+        a[0] = job->a + row * job->a_stride;
+        UNROLL
+        for (int r = 1; r < rows; r++)
+            a[r] = a[r - 1] + job->a_stride;
+        multiply_tap(sums, rows, vectors, a, job->depth, w, ahead);
+        return;
+    }
+    const float *const *table = job->table + row;
+    for (int64_t tap = job->taps; tap > 0; tap--, table += job->a_stride) {
         UNROLL
         for (int r = 0; r < rows; r++)
-            a[r] = job->table ? job->table[tap * job->a_stride + row + r] + job->a_offset
-                              : job->a + (row + r) * job->a_stride;
-        int64_t k = 0;
-        for (; k + DEPTH_UNROLL <= depth; k += DEPTH_UNROLL) {
-            __builtin_prefetch((const void *)prefetch, 0,
-                               2); /* NOLINT(performance-no-int-to-ptr) */
-            prefetch += prefetch_step;
-            UNROLL
-            for (int i = 0; i < DEPTH_UNROLL; i++, w += width)
-                accumulate(sums, rows, vectors, a, k + i, w);
-        }
-        for (; k < depth; k++, w += width)
-            accumulate(sums, rows, vectors, a, k, w);
+            a[r] = table[r] + job->a_offset;
+        w = multiply_tap(sums, rows, vectors, a, job->depth, w, ahead);
     }
-    ahead->next = prefetch;
 }
 
 /* `last_lanes` is how much of the last vector is real. */
@@ -95,25 +108,30 @@ INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int6
     finish_tile(job, sums, rows, vectors, row, col, last_lanes);
 }
 
-INLINE void run_rows(const sn_gemm *job, const int rows, int64_t row, prefetcher *ahead)
+INLINE void run_rows(const sn_gemm *job, const int rows, int64_t first, int64_t end,
+                     prefetcher *shared)
 {
-    int64_t col = 0;
-    for (; col + PANEL_COLS <= job->cols; col += PANEL_COLS)
-        run_tile(job, rows, TILE_VECTORS, row, col, LANES, ahead);
-    if (col == job->cols)
-        return;
-    const int64_t whole = (job->cols - col - 1) / LANES;
-    UNROLL
-    for (int vectors = 1; vectors <= TILE_VECTORS; vectors++)
-        if (vectors == whole + 1)
-            run_tile(job, rows, vectors, row, col, job->cols - col - whole * LANES, ahead);
+    const int64_t whole_panels = job->cols / PANEL_COLS * PANEL_COLS;
+    const int64_t whole_vectors = (job->cols - whole_panels - 1) / LANES;
+    const int64_t last_lanes = job->cols - whole_panels - whole_vectors * LANES;
+    prefetcher ahead = *shared;
+    for (int64_t row = first; row < end; row += rows) {
+        for (int64_t col = 0; col < whole_panels; col += PANEL_COLS)
+            run_tile(job, rows, TILE_VECTORS, row, col, LANES, &ahead);
+        UNROLL
+        for (int vectors = 1; vectors <= TILE_VECTORS; vectors++)
+            if (last_lanes > 0 && vectors == whole_vectors + 1)
+                run_tile(job, rows, vectors, row, whole_panels, last_lanes, &ahead);
+    }
+    *shared = ahead;
 }
 
 /* A function for each height, so that each gets the registers to itself. */
 #define DEFINE_ROWS(count)                                                                         \
-    static void run_##count##_rows(const sn_gemm *job, int64_t row, prefetcher *ahead)             \
+    static void run_##count##_rows(const sn_gemm *job, int64_t first, int64_t end,                 \
+                                   prefetcher *ahead)                                              \
     {                                                                                              \
-        run_rows(job, (count) < TILE_ROWS ? (count) : TILE_ROWS, row, ahead);                      \
+        run_rows(job, (count) < TILE_ROWS ? (count) : TILE_ROWS, first, end, ahead);               \
     }
 DEFINE_ROWS(1)
 DEFINE_ROWS(2)
@@ -134,23 +152,18 @@ static prefetcher plan_prefetching(const sn_gemm *job)
 
 void KERNEL(gemm)(const sn_gemm *job)
 {
-    static void (*const by_height[])(const sn_gemm *, int64_t, prefetcher *) = {
+    static void (*const by_height[])(const sn_gemm *, int64_t, int64_t, prefetcher *) = {
         run_1_rows, run_2_rows, run_3_rows, run_4_rows, run_5_rows, run_6_rows,
     };
     prefetcher ahead = plan_prefetching(job);
-    for (int64_t row = 0; row < job->rows;) {
-        /* A tile of few rows waits on its own sums, so the last three share the rows evenly. */
-        const int64_t left = job->rows - row;
-        int64_t rows = left;
-        if (left > 3 * (int64_t)TILE_ROWS)
-            rows = TILE_ROWS;
-        else if (left > 2 * (int64_t)TILE_ROWS)
-            rows = sn_divide_up(left, 3);
-        else if (left > TILE_ROWS)
-            rows = sn_divide_up(left, 2);
-        by_height[rows - 1](job, row, &ahead);
-        row += rows;
-    }
+    /* A tile of few rows waits on its own sums, so short tiles are one row short, if that can be.
+     */
+    const int64_t tiles = sn_divide_up(job->rows, TILE_ROWS);
+    const int64_t height = tiles >= TILE_ROWS ? TILE_ROWS : sn_divide_up(job->rows, tiles);
+    const int64_t tall_rows = job->rows - (tiles * height - job->rows) * (height - 1);
+    by_height[height - 1](job, 0, tall_rows, &ahead);
+    if (tall_rows < job->rows)
+        by_height[height - 2](job, tall_rows, job->rows, &ahead);
 }
 
 double KERNEL(saturate)(int64_t rounds)

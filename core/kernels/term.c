@@ -2,6 +2,8 @@
 #include "core/kernels/entries.h"
 #include "core/kernels/functions.h"
 
+enum { CHAINS = 4, STRIDE = CHAINS * LANES };
+
 INLINE floats hard_sigmoid(floats a, floats p, floats q)
 {
     return clamp(multiply_add(a, p, q), splat(0), splat(1));
@@ -79,6 +81,16 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term_bl
         float *out = job.out + row * job.out_stride;
         floats x[3] = { 0 };
         int64_t left = job.cols;
+        /* One function is a long chain of dependent steps; several side by side fill the CPU. */
+        for (; arity == 1 && left >= STRIDE; left -= STRIDE, out += STRIDE) {
+            floats results[CHAINS];
+            UNROLL
+            for (int i = 0; i < CHAINS; i++, from[0] += job.operands[0].step * LANES)
+                results[i] = evaluate(code, load(from[0]), p, p, p, q);
+            UNROLL
+            for (int64_t i = 0; i < CHAINS; i++)
+                store(out + i * LANES, results[i]);
+        }
         for (; left >= LANES; left -= LANES, out += LANES) {
             UNROLL
             for (int i = 0; i < arity; i++) {

@@ -62,6 +62,18 @@ INLINE void store_up_to(float *to, floats x, int64_t count)
         store_part(to, x, count);
 }
 
+/* sum + a * b, for a tile's inner loop. x86 has three forms of this instruction, and gcc mixes them
+ * until the tile spills, so there the form is named. */
+INLINE floats add_product(floats sum, floats a, floats b)
+{
+#ifdef HAS_X86_REGISTERS
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return multiply_add(a, b, sum);
+#endif
+}
+
 INLINE floats clamp(floats x, floats low, floats high)
 {
     return at_most(high, at_least(low, x));

@@ -2,22 +2,37 @@
 #include "core/ops/move/move.h"
 #include "core/passes/rewrite.h"
 
+/* Looking at each part of a wider Concat would take quadratic time. */
+enum { MOST_PARTS = 256 };
+
 static int axis_of(sn_planning *planning, const sn_node *node)
 {
     sn_call call;
     if (!sn_inspect(planning, node, &call))
         return -1;
-    return node->op == &sn_op_concat ? sn_concat_axis(&call) : sn_split_axis(&call);
+    return sn_concat_axis(&call);
 }
 
-static bool reads_run(const sn_node *concat, int first, sn_value *const *values, int count)
+/* If `part` is a Split's or a Slice's stretch of a value along `axis`, that value and the start. */
+static sn_value *cut_from(sn_planning *planning, const sn_value *part, int axis, int64_t *start)
 {
-    if (count < 2 || first + count > concat->in_count)
-        return false;
-    for (int i = 0; i < count; i++)
-        if (concat->in[first + i] != values[i])
-            return false;
-    return true;
+    const sn_node *cut = part->producer;
+    sn_call call;
+    if (!cut || (cut->op != &sn_op_split && cut->op != &sn_op_slice) ||
+        !sn_inspect(planning, cut, &call))
+        return NULL;
+    const sn_tensor *whole = &cut->in[0]->tensor;
+    const sn_slicing slicing =
+        cut->op == &sn_op_slice ? sn_slice_resolve(&call) : (sn_slicing){ 0 };
+    for (int i = 0; i < whole->rank; i++)
+        if ((i != axis && part->tensor.dims[i] != whole->dims[i]) ||
+            (cut->op == &sn_op_slice && slicing.step[i] != 1))
+            return NULL;
+    *start = slicing.start[axis];
+    for (int i = 0; cut->op == &sn_op_split && i < cut->out_count; i++)
+        if (cut->out[i] == part && sn_split_axis(&call) == axis)
+            *start = sn_split_start(&call, i);
+    return cut->in[0];
 }
 
 static void replace_run(sn_planning *planning, sn_node *concat, int first, int count,
@@ -31,14 +46,25 @@ static void replace_run(sn_planning *planning, sn_node *concat, int first, int c
         sn_replace_node(planning, concat, concat->op, concat->params, in, in_count, concat->ops);
 }
 
-/* Concat(..., a, b, ...) where a, b = Split(x)  =>  Concat(..., x, ...) */
+/* Concat(..., a, b, ...) where a and b are all of x, in order  =>  Concat(..., x, ...) */
 void sn_rejoin_split(sn_planning *planning, sn_node *node)
 {
-    for (int i = 0; node->op == &sn_op_concat && i < node->in_count; i++) {
-        const sn_node *split = sn_producer_if(node->in[i], &sn_op_split);
-        if (split && reads_run(node, i, split->out, split->out_count) &&
-            axis_of(planning, split) == axis_of(planning, node)) {
-            replace_run(planning, node, i, split->out_count, split->in[0]);
+    if (node->op != &sn_op_concat || node->in_count > MOST_PARTS)
+        return;
+    const int axis = axis_of(planning, node);
+    const sn_value *whole = NULL;
+    int64_t covered = 0;
+    for (int i = 0, first = 0; axis >= 0 && i < node->in_count; i++) {
+        int64_t start = 0;
+        sn_value *source = cut_from(planning, node->in[i], axis, &start);
+        if (source != whole || start != covered) {
+            whole = start == 0 ? source : NULL;
+            covered = 0;
+            first = i;
+        }
+        covered += node->in[i]->tensor.dims[axis];
+        if (whole && covered == whole->tensor.dims[axis]) {
+            replace_run(planning, node, first, i - first + 1, source);
             return;
         }
     }

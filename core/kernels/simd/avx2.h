@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #define ISA avx2
+#define HAS_X86_REGISTERS
 enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = 2 };
 typedef float floats __attribute__((vector_size(32)));
 

@@ -2,6 +2,9 @@
 #include <immintrin.h>
 
 #define ISA avx512
+#ifdef __AVX512F__
+#define HAS_X86_REGISTERS
+#endif
 enum { LANES = 16, TILE_ROWS = 6, TILE_VECTORS = 4 };
 typedef float floats __attribute__((vector_size(64)));
 
