@@ -50,6 +50,19 @@ static sn_value *spelt_activation(sn_random_graph *g, sn_value *x)
     }
 }
 
+/* Powers, roots and their kin, on values brought into a range where they are tame. */
+static sn_value *curve(sn_random_graph *g, sn_value *x)
+{
+    static const sn_op *const ops[] = { &sn_op_sqrt, &sn_op_reciprocal, &sn_op_log, &sn_op_exp,
+                                        &sn_op_sin };
+    static const double powers[] = { 2, 3, 0.5, -1, 1 };
+    sn_builder *builder = &g->builder;
+    x = sn_build_with(builder, &sn_op_add, sn_build_unary(builder, &sn_op_sigmoid, x), 0.3);
+    if (sn_one_in(g, 2))
+        return sn_build_with(builder, &sn_op_pow, x, SN_ANY_OF(g, powers));
+    return sn_build_unary(builder, SN_ANY_OF(g, ops), x);
+}
+
 static sn_value *activation(sn_random_graph *g, sn_value *x)
 {
     static const sn_op *const plain[] = {
@@ -59,7 +72,7 @@ static sn_value *activation(sn_random_graph *g, sn_value *x)
         &sn_op_neg,        &sn_op_identity,
     };
     sn_builder *builder = &g->builder;
-    switch (sn_roll(g, 0, 11)) {
+    switch (sn_roll(g, 0, 12)) {
     case 0:
         return clip(builder, x, -0.5 * (double)sn_roll(g, 0, 1), 0.75);
     case 1:
@@ -71,6 +84,8 @@ static sn_value *activation(sn_random_graph *g, sn_value *x)
     case 4:
     case 5:
         return spelt_activation(g, x);
+    case 6:
+        return curve(g, x);
     default:
         return sn_build_unary(builder, SN_ANY_OF(g, plain), x);
     }
@@ -186,10 +201,11 @@ static sn_value *gemm(sn_random_graph *g, sn_value *x)
 static sn_value *softmax(sn_random_graph *g, sn_value *x)
 {
     const int axis = sn_one_in(g, 2) ? -1 : sn_random_axis(g, x);
-    if (sn_one_in(g, 5))
-        return sn_build(&g->builder, &sn_op_log_softmax, SN_VALUES(x),
-                        SN_ATTRIBUTES(SN_INT("axis", axis)));
-    return sn_build(&g->builder, &sn_op_softmax, SN_VALUES(x), SN_ATTRIBUTES(SN_INT("axis", axis)));
+    const sn_op *op = sn_one_in(g, 5) ? &sn_op_log_softmax : &sn_op_softmax;
+    sn_value *y = sn_build(&g->builder, op, SN_VALUES(x), SN_ATTRIBUTES(SN_INT("axis", axis)));
+    if (y->producer && sn_one_in(g, 4))
+        y->producer->opset = 11; /* which takes in all the axes from `axis` on */
+    return y;
 }
 
 static sn_value *spelt_layer_norm(sn_builder *builder, sn_value *x, unsigned axes)
@@ -299,10 +315,10 @@ sn_value *sn_random_layer(sn_random_graph *g, sn_value *x)
         sn_layer_fn *add;
         int percent;
     } layers[] = {
-        { conv_block, 26 },
-        { activation, 7 },
+        { conv_block, 24 },
+        { activation, 5 },
         { channel_norm, 3 },
-        { residual, 6 },
+        { residual, 5 },
         { broadcast, 5 },
         { mat_mul, 5 },
         { gemm, 2 },
@@ -318,8 +334,11 @@ sn_value *sn_random_layer(sn_random_graph *g, sn_value *x)
         { sn_random_reshape, 3 },
         { sn_random_slice, 3 },
         { sn_random_split, 4 },
-        { sn_random_concat, 6 },
+        { sn_random_concat, 5 },
         { sn_random_shuffle, 2 },
+        { sn_random_repeat, 2 },
+        { sn_random_gather, 2 },
+        { sn_random_late_shape, 2 },
     };
     int64_t ticket = sn_roll(g, 0, 99);
     for (int i = 0; i < SN_COUNT_OF(layers); i++) {

@@ -1,4 +1,5 @@
 /* Layers that only move elements: those that a planner turns into views and changes of layout. */
+#include "core/ops/index/index.h"
 #include "tests/unit/random_graph/layers.h"
 
 sn_value *sn_random_pad(sn_random_graph *g, sn_value *x)
@@ -142,4 +143,43 @@ sn_value *sn_random_shuffle(sn_random_graph *g, sn_value *x)
     sn_value *y = sn_build_shaped(builder, x, SN_DIMS(dims[0], groups, -1, dims[2], dims[3]));
     y = sn_build_permuted(builder, y, SN_DIMS(0, 2, 1, 3, 4));
     return sn_build_shaped(builder, y, sn_dims_of(&x->tensor));
+}
+
+sn_value *sn_random_repeat(sn_random_graph *g, sn_value *x)
+{
+    const bool tiles = sn_one_in(g, 4);
+    int64_t counts[SN_MAX_RANK];
+    for (int axis = 0; axis < x->tensor.rank; axis++)
+        counts[axis] = tiles || x->tensor.dims[axis] == 1 ? sn_roll(g, 1, 3) : 1;
+    return sn_build_binary(&g->builder, tiles ? &sn_op_tile : &sn_op_expand, x,
+                           sn_build_ints(&g->builder, counts, x->tensor.rank));
+}
+
+sn_value *sn_random_gather(sn_random_graph *g, sn_value *x)
+{
+    const int axis = sn_random_axis(g, x);
+    const int64_t size = x->tensor.dims[axis];
+    int64_t indices[2];
+    for (int i = 0; i < SN_COUNT_OF(indices); i++)
+        indices[i] = sn_roll(g, -size, size - 1);
+    sn_tensor list = { .type = SN_INT64, .rank = 1, .dims = { sn_roll(g, 1, 2) }, .data = indices };
+    if (x->tensor.rank > 1 && sn_one_in(g, 2))
+        list.rank = 0;
+    return sn_build(&g->builder, &sn_op_gather, SN_VALUES(x, sn_build_constant(&g->builder, &list)),
+                    SN_ATTRIBUTES(SN_INT("axis", axis)));
+}
+
+/* Keeps the whole batch, by an operator whose output's shape a plan cannot know. All that follows
+ * it is then planned during the run. */
+sn_value *sn_random_late_shape(sn_random_graph *g, sn_value *x)
+{
+    bool keep[] = { true, true, true };
+    const sn_tensor condition = {
+        .type = SN_BOOL, .rank = 1, .dims = { x->tensor.dims[0] }, .data = keep
+    };
+    if (condition.dims[0] > SN_COUNT_OF(keep))
+        return NULL;
+    return sn_build(&g->builder, &sn_op_compress,
+                    SN_VALUES(x, sn_build_constant(&g->builder, &condition)),
+                    SN_ATTRIBUTES(SN_INT("axis", 0)));
 }

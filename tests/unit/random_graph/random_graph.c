@@ -251,6 +251,8 @@ void sn_random_model_print(const sn_model *model)
             print_value(node->in[i]);
         for (const sn_attribute *a = node->attributes; a && a->name; a++)
             print_attribute(a);
+        if (node->opset != SN_NEWEST_OPSET)
+            printf(" (opset %d)", node->opset);
         printf("\n");
     }
     printf("#   outputs:");

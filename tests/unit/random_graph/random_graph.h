@@ -13,7 +13,7 @@ typedef struct {
     sn_builder builder; /* first, so that its callback finds the rest */
     sn_test dice;
     int64_t most_elements, most_flops; /* of one node; a layer that needs more is taken back */
-    /* An operator that expands has no `infer`. Its output is like its input unless this is set. */
+    /* The output of an operator that has no `infer` is like its input, unless this is set. */
     sn_ints next_shape;
 
     sn_value *results[SN_MOST_RANDOM_LAYERS + 1]; /* the first input, and each layer's output */
