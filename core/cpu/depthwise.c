@@ -8,7 +8,21 @@ typedef struct {
     sn_banding banding;
     sn_weights weights;
     sn_epilogue epilogue;
+    bool fetches_ahead;
 } depthwise_step;
+
+static void aim_prefetch(const depthwise_step *step, const sn_band *band, int64_t row,
+                         sn_depthwise *job)
+{
+    const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
+    const int64_t last_line =
+        (band->row + row) * y->stride + (y->kernel - 1) * y->dilation - y->pad_before;
+    const int64_t left = sn_max(band->patch.left - x->pad_before, 0);
+    for (int i = 0; i < 2; i++)
+        job->next_rows[i] = sn_pixel_address(&step->image, band->patch.entry, last_line - i, left);
+    job->next_output =
+        (uintptr_t)job->row.out + (uintptr_t)(x->output * job->row.out_stride) * sizeof(float);
+}
 
 static void depthwise_task(const void *context, int64_t task, int thread)
 {
@@ -19,13 +33,20 @@ static void depthwise_task(const void *context, int64_t task, int thread)
     float *scratch = sn_thread_scratch(run->space, thread);
     const sn_band band = sn_open_band(&step->image, &step->banding, task,
                                       (const float **)(scratch + SN_FORMULA_SCRATCH_FLOATS));
-    sn_depthwise job = { band.job, sn_weights_panel(&step->weights, 0, 0), epilogue->bias,
-                         epilogue->low, epilogue->high };
+    sn_depthwise job = {
+        .row = band.job,
+        .w = sn_weights_panel(&step->weights, 0, 0),
+        .bias = epilogue->bias,
+        .low = epilogue->low,
+        .high = epilogue->high,
+    };
     job.row.out_stride = epilogue->inputs[0].row_stride;
     for (int64_t row = 0; row < band.rows; row++) {
         const int64_t pixel = band.first_pixel + row * step->image.axes[SN_X].output;
         job.row.pixels = band.job.pixels + row * step->image.axes[SN_Y].stride * band.patch.width;
         job.row.out = sn_matrix_at(&epilogue->inputs[0], pixel, 0);
+        if (step->fetches_ahead)
+            aim_prefetch(step, &band, row + 1, &job);
         kernels->depthwise(&job);
         sn_run_epilogue(kernels, epilogue,
                         (sn_output_block){ pixel, band.cols, 1, 0, step->image.channels }, scratch);
@@ -56,6 +77,7 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
     depthwise_step state = { .image = sn_lower_image(lowering, &x, &product->window, 0) };
     state.banding = sn_plan_bands(lowering->cpu, &state.image);
     state.epilogue = sn_lower_epilogue(lowering, sn_order_channels_last(x.rank), false);
+    state.fetches_ahead = sn_outgrows_cache(&x);
     state.weights = sn_lower_weights(lowering, source, &across_channels, product->scale);
     sn_lower_need_scratch(lowering, SN_FORMULA_SCRATCH_FLOATS * (int64_t)sizeof(float) +
                                         state.banding.table_size * (int64_t)sizeof(float *));

@@ -27,6 +27,15 @@ static inline int64_t sn_image_taps(const sn_image_input *image)
     return image->axes[SN_Z].kernel * image->axes[SN_Y].kernel * image->axes[SN_X].kernel;
 }
 
+/* For prefetching: where that pixel of a two-dimensional image would be, even if it is outside. */
+static inline uintptr_t sn_pixel_address(const sn_image_input *image, int64_t entry, int64_t y,
+                                         int64_t x)
+{
+    const int64_t at = image->offset + entry * image->batch_stride + y * image->strides[SN_Y] +
+                       x * image->strides[SN_X];
+    return (uintptr_t)image->buffer->bytes + (uintptr_t)at * sizeof(float);
+}
+
 /* table[tap * count + i] is what that tap of output pixel first + i reads. Pixels are numbered
  * through the whole batch. */
 void sn_fill_tap_table(const sn_image_input *image, int64_t first, int64_t count,

@@ -71,6 +71,12 @@ void sn_lower_need_scratch(sn_lowering *lowering, int64_t bytes);
 /* A plain or late step. */
 void sn_lower_operator(sn_lowering *lowering, bool is_late);
 
+/* Whether a step must expect to find this in the last-level cache or beyond, and so prefetch it. */
+static inline bool sn_outgrows_cache(const sn_view *view)
+{
+    return sn_view_count(view) * (int64_t)sn_type_size(view->type) > 512 << 10;
+}
+
 /* How many tasks to cut `work` into, counted in multiply-adds or the like. */
 int64_t sn_tasks_wanted(const sn_cpu *cpu, int64_t work);
 

@@ -11,18 +11,19 @@ enum {
     STRIP_FLOATS = 3 << 10,
     FEWEST_BLOCK_TILES = 8,
     MOST_STRIP_TILES = 16,
+    LEAST_LEAD_BYTES = 2048,
 };
 
 typedef struct {
     sn_multiplication what;
     int64_t block_rows, block_cols, block_groups, strip_rows;
     int64_t row_blocks, col_blocks, group_blocks;
+    bool fetches_input, fetches_output;
 } multiply_step;
 
 typedef struct {
     int64_t entry, group, groups, col, cols;
-    uintptr_t prefetch;
-    int64_t prefetch_size; /* for each call of the kernel */
+    sn_prefetch next_weights; /* for the next call of the kernel */
     float *scratch;
 } block;
 
@@ -34,9 +35,17 @@ void sn_run_gemm(const sn_cpu *cpu, const sn_gemm *job)
         cpu->kernels.gemm(job);
 }
 
-static void run_strip(const sn_cpu *cpu, const sn_multiplication *what, block *at, int64_t row,
+static sn_prefetch rows_ahead(const sn_gemm *job, int64_t tile_rows)
+{
+    const int64_t row_bytes = job->a_stride * (int64_t)sizeof(float);
+    const int64_t lead = sn_max(tile_rows * row_bytes, LEAST_LEAD_BYTES);
+    return (sn_prefetch){ (uintptr_t)job->a + (uintptr_t)lead, job->rows * row_bytes };
+}
+
+static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, int64_t row,
                       int64_t rows)
 {
+    const sn_multiplication *what = &step->what;
     const sn_packing *packing = &what->weights.packing;
     const sn_epilogue *epilogue = &what->epilogue;
     const sn_batch_entry entry = what->batch ? what->batch[at->entry] : (sn_batch_entry){ 0 };
@@ -50,7 +59,7 @@ static void run_strip(const sn_cpu *cpu, const sn_multiplication *what, block *a
         .c_stride = epilogue->inputs[0].row_stride,
         .low = epilogue->low,
         .high = epilogue->high,
-        .prefetch_size = at->prefetch_size,
+        .fetches_output = step->fetches_output,
     };
     job.depth = sn_packed_depth(packing) / job.taps;
     if (!what->a.buffer) {
@@ -68,8 +77,10 @@ static void run_strip(const sn_cpu *cpu, const sn_multiplication *what, block *a
         job.bias = epilogue->bias + out_col;
         job.residual = sn_matrix_at(&epilogue->residual, out_row, out_col);
         job.c = sn_matrix_at(&epilogue->inputs[0], out_row, out_col);
-        job.prefetch = at->prefetch;
-        at->prefetch += (uintptr_t)at->prefetch_size;
+        job.next_weights = at->next_weights;
+        at->next_weights.start += (uintptr_t)at->next_weights.size;
+        if (step->fetches_input && at->col == 0 && group == 0)
+            job.next_input = rows_ahead(&job, cpu->kernels.tile_rows);
         sn_run_gemm(cpu, &job);
     }
     const sn_output_block written = { out_row, rows, 1, at->group * packing->cols + at->col,
@@ -90,8 +101,8 @@ static void plan_prefetch(const multiply_step *step, block *at, bool is_last_row
         return;
     const int64_t floats =
         sn_min(step->block_cols * sn_packed_depth(packing), 4 * (int64_t)WEIGHT_BLOCK_FLOATS);
-    at->prefetch = (uintptr_t)(wraps ? sn_weights_panel(weights, 0, 0) : next);
-    at->prefetch_size = sn_divide_up(floats * (int64_t)sizeof(float), strips);
+    at->next_weights.start = (uintptr_t)(wraps ? sn_weights_panel(weights, 0, 0) : next);
+    at->next_weights.size = sn_divide_up(floats * (int64_t)sizeof(float), strips);
 }
 
 static void multiply_task(const void *context, int64_t task, int thread)
@@ -114,7 +125,7 @@ static void multiply_task(const void *context, int64_t task, int thread)
     const int64_t strips = sn_max(1, (end - row + step->strip_rows / 2) / step->strip_rows);
     plan_prefetch(step, &at, end == what->rows, strips);
     for (int64_t strip = 1; strip <= strips; strip++, row += step->strip_rows)
-        run_strip(run->space->cpu, what, &at, row, strip < strips ? step->strip_rows : end - row);
+        run_strip(run->space->cpu, step, &at, row, strip < strips ? step->strip_rows : end - row);
 }
 
 static void run_multiplication(const void *state, const sn_workspace *space)
@@ -131,6 +142,13 @@ static int64_t even_part(int64_t total, int64_t most, int64_t grain)
     return sn_round_up(sn_divide_up(total, parts), grain);
 }
 
+/* Along a line, neighbouring windows share all but the columns that the stride brings in. */
+static int64_t floats_read_per_pixel(const sn_image_input *image)
+{
+    const sn_window_axis *x = &image->axes[SN_X];
+    return sn_image_taps(image) / x->kernel * sn_min(x->kernel, x->stride) * image->channels;
+}
+
 static void choose_blocks(const sn_cpu *cpu, multiply_step *step, int64_t work)
 {
     const sn_multiplication *what = &step->what;
@@ -142,9 +160,9 @@ static void choose_blocks(const sn_cpu *cpu, multiply_step *step, int64_t work)
 
     int64_t most_cols = all_cols, most_rows = what->rows;
     if (all_cols * depth > UNBLOCKED_WEIGHT_FLOATS) {
-        const int64_t row_floats = what->a.buffer ? depth : 2 * what->image.channels;
+        const int64_t row_floats = what->a.buffer ? depth : floats_read_per_pixel(&what->image);
         most_cols = WEIGHT_BLOCK_FLOATS / depth;
-        most_rows = sn_max(ROW_BLOCK_FLOATS / row_floats, 2 * fewest_rows);
+        most_rows = sn_max(ROW_BLOCK_FLOATS / row_floats, fewest_rows);
     }
     /* Threads part the rows if there are enough, so that each keeps to its own pixels. */
     const int64_t col_parts = sn_divide_up(all_cols, sn_max(most_cols, packing->panel_cols));
@@ -174,6 +192,9 @@ void sn_lower_multiplication(sn_lowering *lowering, const char *kernel,
     const int64_t depth = sn_packed_depth(&multiplication->weights.packing);
     const int64_t work = sn_view_count(&multiplication->epilogue.result) * depth;
     multiply_step state = { .what = *multiplication };
+    state.fetches_output = sn_outgrows_cache(&multiplication->epilogue.result);
+    /* Rows that are a narrow slice of a wider buffer are not one run of memory. */
+    state.fetches_input = multiplication->a.buffer && multiplication->a.row_stride <= 2 * depth;
     /* With few rows, the time goes on reading the weights. */
     choose_blocks(cpu, &state, multiplication->rows < cpu->kernels.tile_rows ? 4 * work : work);
     if (!multiplication->a.buffer) {

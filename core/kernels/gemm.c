@@ -2,13 +2,14 @@
  * past from the second, so the caller blocks by columns and never by depth. */
 #include "core/kernels/entries.h"
 
-enum { DEPTH_UNROLL = 4, CACHE_LINE = 64 };
+enum { DEPTH_UNROLL = 4 };
 
 typedef floats tile[TILE_ROWS][TILE_VECTORS];
 
 /* Spreads the job's prefetching evenly over its inner loops. */
 typedef struct {
-    uintptr_t next, step;
+    uintptr_t weights, weights_step; /* up to a line for each turn of the loop */
+    uintptr_t input, input_step;     /* up to two */
 } prefetcher;
 
 INLINE void accumulate(tile sums, const int rows, const int vectors, const float *const *a,
@@ -34,9 +35,11 @@ INLINE const float *multiply_tap(tile sums, const int rows, const int vectors,
     const int64_t width = (int64_t)vectors * LANES;
     int64_t k = 0;
     for (; k + DEPTH_UNROLL <= depth; k += DEPTH_UNROLL) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address need not be in any object. */
-        __builtin_prefetch((const void *)ahead->next, 0, 2);
-        ahead->next += ahead->step;
+        prefetch(ahead->weights);
+        prefetch(ahead->input);
+        prefetch(ahead->input + CACHE_LINE);
+        ahead->weights += ahead->weights_step;
+        ahead->input += ahead->input_step;
         UNROLL
         for (int i = 0; i < DEPTH_UNROLL; i++, w += width)
             accumulate(sums, rows, vectors, a, k + i, w);
@@ -93,9 +96,27 @@ INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int
     }
 }
 
+INLINE void fetch_tile(const float *matrix, int64_t stride, const int rows, const int vectors,
+                       int64_t row, int64_t col)
+{
+    const uintptr_t row_bytes = (uintptr_t)stride * sizeof(float);
+    uintptr_t start = (uintptr_t)(matrix + col) + (uintptr_t)row * row_bytes;
+    UNROLL
+    for (int r = 0; r < rows; r++, start += row_bytes) {
+        UNROLL
+        for (size_t at = 0; at < vectors * sizeof(floats); at += CACHE_LINE)
+            prefetch(start + at);
+    }
+}
+
 INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int64_t row,
                      int64_t col, int64_t last_lanes, prefetcher *ahead)
 {
+    if (job->fetches_output) {
+        fetch_tile(job->c, job->c_stride, rows, vectors, row + rows, col);
+        if (job->residual && job->residual != job->c)
+            fetch_tile(job->residual, job->residual_stride, rows, vectors, row + rows, col);
+    }
     tile sums;
     UNROLL
     for (int64_t v = 0; v < vectors; v++) {
@@ -140,14 +161,23 @@ DEFINE_ROWS(4)
 DEFINE_ROWS(5)
 DEFINE_ROWS(6)
 
+/* A stream with nothing to fetch keeps asking for the weights, which are there already. */
 static prefetcher plan_prefetching(const sn_gemm *job)
 {
-    if (job->prefetch_size == 0 || job->depth < DEPTH_UNROLL)
-        return (prefetcher){ (uintptr_t)job->w, 0 };
+    prefetcher ahead = { (uintptr_t)job->w, 0, (uintptr_t)job->w, 0 };
     const int64_t tiles = sn_divide_up(job->rows, TILE_ROWS) * sn_divide_up(job->cols, PANEL_COLS);
-    const int64_t turns = tiles * job->taps * (job->depth / DEPTH_UNROLL);
-    return (prefetcher){ job->prefetch,
-                         (uintptr_t)sn_min(sn_divide_up(job->prefetch_size, turns), CACHE_LINE) };
+    const int64_t turns = sn_max(tiles * job->taps * (job->depth / DEPTH_UNROLL), 1);
+    if (job->next_weights.size > 0) {
+        ahead.weights = job->next_weights.start;
+        ahead.weights_step =
+            (uintptr_t)sn_min(sn_divide_up(job->next_weights.size, turns), CACHE_LINE);
+    }
+    if (job->next_input.size > 0) {
+        ahead.input = job->next_input.start;
+        ahead.input_step =
+            (uintptr_t)sn_min(sn_divide_up(job->next_input.size, turns), 2L * CACHE_LINE);
+    }
+    return ahead;
 }
 
 void KERNEL(gemm)(const sn_gemm *job)

@@ -7,6 +7,12 @@
 
 #include "core/kernels/formula.h"
 
+/* Bytes for a kernel to fetch into the cache while it works. Never read, so they need not exist. */
+typedef struct {
+    uintptr_t start;
+    int64_t size;
+} sn_prefetch;
+
 /* c = clamp(bias + sum over taps of a * w + residual) */
 typedef struct {
     int64_t rows, cols, taps, depth; /* each at least 1 */
@@ -23,10 +29,9 @@ typedef struct {
     float *c;
     int64_t residual_stride, c_stride;
     float low, high; /* infinite for no clamp; NaN passes through */
-    /* Bytes to fetch into the cache meanwhile. Never read, so they need not exist. */
-    uintptr_t prefetch;
-    int64_t prefetch_size;
-    float *scratch; /* only for OpenBLAS: rows * taps * depth floats, if there is a table */
+    sn_prefetch next_weights, next_input;
+    bool fetches_output; /* fetch the rows of `c` and `residual` a tile ahead */
+    float *scratch;      /* only for OpenBLAS: rows * taps * depth floats, if there is a table */
 } sn_gemm;
 
 /* Fills one panel: to[(t * depth + k) * width + n] = scale[n] * from(n, k * taps + t). */
@@ -58,6 +63,9 @@ typedef struct {
     const float *w;    /* [channels / lanes][taps][lanes], rounded up with zeros */
     const float *bias; /* `channels` rounded up to `lanes` */
     float low, high;
+    /* Where the next row's output and its new rows of input start, to fetch them meanwhile: the
+     * kernel jumps about too much for the processor to guess. 0 for none. */
+    uintptr_t next_output, next_rows[2];
 } sn_depthwise;
 
 /* Winograd's F(m x m, 3 x 3) for m = 2 or 4: a tile of (m + 2)^2 input pixels gives m^2 outputs.

@@ -74,6 +74,14 @@ INLINE floats add_product(floats sum, floats a, floats b)
 #endif
 }
 
+enum { CACHE_LINE = 64 };
+
+INLINE void prefetch(uintptr_t address)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address need not be in any object. */
+    __builtin_prefetch((const void *)address, 0, 2);
+}
+
 INLINE floats clamp(floats x, floats low, floats high)
 {
     return at_most(high, at_least(low, x));

@@ -37,6 +37,13 @@ INLINE void add_any_row(floats *sums, const sn_window_row *row, const float *con
     }
 }
 
+INLINE void fetch_lines(uintptr_t start, const uintptr_t size)
+{
+    UNROLL
+    for (uintptr_t at = 0; at < size; at += CACHE_LINE)
+        prefetch(start + at);
+}
+
 /* Channels `first` to `end`. With a `width` of 0, any window and a partial vector will do. */
 INLINE void convolve(const sn_depthwise *job, const int width, const int stride, int64_t first,
                      int64_t end)
@@ -44,9 +51,19 @@ INLINE void convolve(const sn_depthwise *job, const int width, const int stride,
     const sn_window_row row = job->row;
     const float *const bias = job->bias;
     const float low = job->low, high = job->high;
+    /* A turn of the channel loop stores this much, and reads `stride` times it from each row. */
+    const uintptr_t turn_bytes = RUN * sizeof(floats);
+    uintptr_t fetched = 0;
     for (int64_t at = 0; at < row.count; at += RUN) {
         const float *w = job->w + first * row.kernel_height * row.kernel_width;
         for (int64_t channel = first; channel < end; channel += LANES) {
+            if (width > 0 && job->next_output) {
+                fetch_lines(job->next_output + fetched, turn_bytes);
+                UNROLL
+                for (int y = 0; y < stride; y++)
+                    fetch_lines(job->next_rows[y] + fetched * stride, turn_bytes * stride);
+                fetched += turn_bytes;
+            }
             floats sums[RUN];
             UNROLL
             for (int i = 0; i < RUN; i++)
