@@ -1,11 +1,13 @@
 /* Turns each node into views, tuned steps, or a step that calls its operator. */
 #include "core/base/memory.h"
+#include "core/cpu/int8/int8.h"
 #include "core/cpu/lowering.h"
 #include "core/graph/call.h"
 #include "core/ops/index/index.h"
 #include "core/ops/matrix/matrix.h"
 #include "core/ops/move/move.h"
 #include "core/ops/norm/norm.h"
+#include "core/ops/quant/quant.h"
 #include "core/ops/reduce/reduce.h"
 #include "core/ops/sample/sample.h"
 #include "core/passes/fused.h"
@@ -35,6 +37,15 @@ static const struct {
     { &sn_op_gather, sn_lower_gather },
     { &sn_op_concat, sn_lower_concat },
     { &sn_op_pad, sn_lower_pad },
+    { &sn_op_quantize_linear, sn_lower_quantise },
+    { &sn_op_ms_quantize_linear, sn_lower_quantise },
+    { &sn_op_dequantize_linear, sn_lower_dequantise },
+    { &sn_op_ms_dequantize_linear, sn_lower_dequantise },
+    { &sn_op_dynamic_quantize_linear, sn_lower_dynamic_quantise },
+    { &sn_op_integer_conv, sn_lower_integer_product },
+    { &sn_op_integer_mat_mul, sn_lower_integer_product },
+    { &sn_op_integer_add, sn_lower_integer_add },
+    { &sn_op_integer_max_pool, sn_lower_integer_max_pool },
 };
 
 bool sn_has_heavy_kernel(const sn_op *op)

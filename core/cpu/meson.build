@@ -23,3 +23,5 @@ library_sources += files(
   'weights.c',
   'winograd.c',
 )
+
+subdir('int8')

@@ -28,3 +28,5 @@ foreach isa, flags : instruction_sets
     gnu_symbol_visibility: 'hidden',
   )
 endforeach
+
+subdir('int8')

@@ -6,6 +6,8 @@ library_sources += files(
   'optimise.c',
   'patterns.c',
   'products.c',
+  'quantised.c',
+  'quantised_products.c',
   'rewrite.c',
   'specialise.c',
   'widen.c',

@@ -4,11 +4,15 @@
 #include "core/ops/matrix/matrix.h"
 #include "core/ops/move/move.h"
 #include "core/passes/fold.h"
+#include "core/passes/quantised.h"
 #include "core/passes/rewrite.h"
 
 /* These see weights that are still float16, or still behind a DequantizeLinear. */
 static sn_rule *const rules_before_folding[] = {
     sn_widen_half_floats,
+    sn_make_integer_product,
+    sn_extend_integer_product,
+    sn_keep_levels,
 };
 
 static sn_rule *const rules_after_folding[] = {

@@ -6,6 +6,7 @@
 #include "core/ops/move/move.h"
 #include "core/ops/quant/quant.h"
 #include "core/passes/fold.h"
+#include "core/passes/quantised.h"
 
 /* One source graph being copied: the main one, or a branch that is inlined into it. */
 typedef struct {
@@ -111,7 +112,7 @@ static bool is_left_to_optimiser(const sn_planning *planning, const sn_node *nod
         return false;
     if (node->op == &sn_op_transpose)
         return sn_byte_size(&node->in[0]->tensor) > SN_SMALL_CONSTANT;
-    return node->op == &sn_op_dequantize_linear;
+    return node->op == &sn_op_dequantize_linear || sn_widens_levels(node);
 }
 
 /* Takes a node that was just appended as far as it can go. `results` starts as its outputs, and

@@ -4,6 +4,7 @@ unit_test_names = [
   'codec',
   'draw',
   'image',
+  'int8',
   'nms',
   'convert',
   'differential',

@@ -1,0 +1,1 @@
+library_sources += files('convert.c', 'image.c', 'isa.c', 'pool.c', 'product.c', 'weights.c')

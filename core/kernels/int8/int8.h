@@ -1,0 +1,68 @@
+/* The microkernels for quantised tensors, under the rules of kernels.h. Sums are exact in 32 bits
+ * and rounding is to even, so every table gives the same bytes. Strides count bytes. */
+#ifndef SN_KERNELS_INT8_INT8_H
+#define SN_KERNELS_INT8_INT8_H
+
+#include "core/base/levels.h"
+
+#define SN_INT8_MOST_ROWS 96
+
+typedef enum { SN_STORE_SUMS, SN_STORE_FLOATS, SN_STORE_LEVELS } sn_int8_store;
+
+/* What a product does with sum = bias + the sum of (level - zero) * weight. Floats are
+ * sum * scale + offset, and levels are those, rounded. */
+typedef struct {
+    const int32_t *bias, *weight_sums; /* for each column, like the next two */
+    const float *scale, *offset;
+    sn_int8_store store;
+    sn_rounding rounding;
+    uint8_t *out;
+    int64_t out_stride;
+} sn_int8_output;
+
+typedef struct {
+    int64_t rows, cols; /* at most SN_INT8_MOST_ROWS rows */
+    int64_t steps;      /* each takes 4 bytes of a row */
+    const uint8_t *a;   /* from `prepare` */
+    int64_t a_stride;
+    sn_levels levels; /* of what was prepared; the scale is not used */
+    /* Whole panels, each [steps][panel_cols][4 bytes of signed weights]. Weights beyond the depth
+     * are zero. */
+    const uint8_t *w;
+    sn_int8_output output;
+} sn_int8_gemm;
+
+/* Tap t of output i is the pixel at pixels[t * count + i]. */
+typedef struct {
+    const uint8_t *const *pixels;
+    int64_t count, taps, channels; /* at most SN_INT8_MOST_ROWS outputs */
+    sn_levels levels;              /* the scale is not used */
+    const int32_t *w;              /* [taps][channels], each from -255 to 255 */
+    sn_int8_output output;
+} sn_int8_window;
+
+typedef struct {
+    const char *name; /* of the float table that it goes with */
+    int tile_rows, panel_cols;
+    int operand_bytes; /* of a weight or a prepared level: 1 or 2 */
+
+    /* Puts rows of levels in the form that `gemm` multiplies. */
+    void (*prepare)(const uint8_t *from, int64_t from_stride, int64_t rows, int64_t depth,
+                    bool is_signed, uint8_t *to, int64_t to_stride);
+    void (*gemm)(const sn_int8_gemm *job);
+    void (*depthwise)(const sn_int8_window *job);
+    /* Uses no weights, and of the output only its place. */
+    void (*max_pool)(const sn_int8_window *job);
+
+    /* Rounds x / scale. NaN becomes the lowest level. */
+    void (*quantise)(const float *x, int64_t count, float scale, sn_rounding rounding,
+                     uint8_t *out);
+    void (*dequantise)(const uint8_t *x, int64_t count, sn_levels levels, float *out);
+    /* `out` may be `a` or `b`. */
+    void (*add)(const sn_int8_sum *sum, const uint8_t *a, const uint8_t *b, int64_t count,
+                uint8_t *out);
+    /* Widens range[0] to range[1] so that it holds every x that is a number. */
+    void (*widen_range)(const float *x, int64_t count, float *range);
+} sn_int8_kernels;
+
+#endif

@@ -1,0 +1,145 @@
+"""Quantised graphs with constant weights run on the integer kernels, and give the same answers.
+
+Scales are powers of two, so float32 is exact too and every implementation must agree to the bit.
+"""
+
+import numpy as np
+import pytest
+
+from support import models
+from support.models import node
+
+SEEDS = range(12)
+ENGINES = [("--threads", 3), ("--threads", 1, "--isa", "portable")]
+
+
+class Graph:
+    """Collects nodes and weights. Methods return the name of their result."""
+
+    def __init__(self, seed):
+        self.random = np.random.default_rng(seed)
+        self.nodes, self.weights, self.feeds = [], {}, {}
+
+    def pick(self, *choices):
+        return choices[self.random.integers(len(choices))]
+
+    def levels(self, dtype, *shape):
+        limits = np.iinfo(dtype)
+        return self.random.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+
+    def constant(self, array):
+        self.weights[f"w{len(self.weights)}"] = array
+        return f"w{len(self.weights) - 1}"
+
+    def input(self, array):
+        self.feeds[f"x{len(self.feeds)}"] = array
+        return f"x{len(self.feeds) - 1}"
+
+    def add(self, operator, *inputs, **attributes):
+        names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
+        self.nodes.append(node(operator, names, f"y{len(self.nodes)}", **attributes))
+        return f"y{len(self.nodes) - 1}"
+
+    def coding(self, scale):
+        return np.float32(scale), self.levels(self.pick(np.uint8, np.int8))
+
+    def real_input(self, *shape):
+        scale, zero = self.coding(2**-4)
+        return self.add(
+            "DequantizeLinear", self.input(self.levels(zero.dtype, *shape)), scale, zero
+        )
+
+    def real_weights(self, shape, axis):
+        """Also returns a bias for them."""
+        dtype, cols = self.pick(np.uint8, np.int8), shape[axis]
+        scales = np.float32(2.0 ** self.random.integers(-8, -6, cols))
+        middle = np.full(cols, np.iinfo(dtype).min + 128, dtype)
+        zeros = self.pick(middle, self.levels(dtype, cols))
+        weights = self.add("DequantizeLinear", self.levels(dtype, *shape), scales, zeros, axis=axis)
+        bias = self.random.integers(-9999, 9999, cols, np.int32)
+        if self.pick(True, False):
+            return weights, np.float32(bias / 1024)
+        return weights, self.add("DequantizeLinear", bias, scales / 16, axis=0)
+
+    def finish(self, real):
+        """Perhaps clamps, and perhaps quantises."""
+        if self.pick(True, False):
+            real = self.add(*self.pick(("Relu", real), ("Clip", real, *np.float32([-1.3, 6]))))
+        if self.pick(True, True, False):
+            self.add("QuantizeLinear", real, *self.coding(2**-2))
+
+    def window(self):
+        """The shapes of an input and of its weights, and the attributes."""
+        rank = self.pick(1, 2, 2, 2, 3)
+        groups, depth, cols = self.pick((1, 3, 20), (1, 19, 70), (3, 5, 9), (37, 1, 1), (5, 1, 1))
+        kernel = self.random.integers(1, self.pick(2, 4, 4), rank).tolist()
+        sizes = self.random.integers(5, 14, rank).tolist()
+        attributes = {
+            "group": groups,
+            "strides": self.random.integers(1, 3, rank).tolist(),
+            "dilations": self.random.integers(1, 3, rank).tolist(),
+            "pads": self.random.integers(0, self.pick(1, 4), 2 * rank).tolist(),
+        }
+        return (
+            (self.pick(1, 3), groups * depth, *sizes),
+            (groups * cols, depth, *kernel),
+            attributes,
+        )
+
+
+def qdq_conv(g):
+    x_shape, w_shape, attributes = g.window()
+    g.finish(g.add("Conv", g.real_input(*x_shape), *g.real_weights(w_shape, 0), **attributes))
+
+
+def qdq_product(g):
+    rows, depth, cols = g.pick(1, 7, 130), g.pick(5, 64, 130), g.pick(3, 40, 200)
+    if g.pick(True, False):
+        weights, bias = g.real_weights((cols, depth), 0)
+        g.finish(g.add("Gemm", g.real_input(rows, depth), weights, bias, transB=1))
+    else:
+        weights, bias = g.real_weights((depth, cols), 1)
+        g.finish(g.add("Add", bias, g.add("MatMul", g.real_input(2, rows, depth), weights)))
+
+
+def qdq_residual_and_pool(g):
+    shape, coding = (2, g.pick(5, 40), 9, 8), g.coding(2**-3)
+    total = g.add("Relu", g.add("Add", g.real_input(*shape), g.real_input(*shape)))
+    x = g.add("DequantizeLinear", g.add("QuantizeLinear", total, *coding), *coding)
+    window = {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 0, 1, 1], "ceil_mode": 1}
+    pooled = g.add("QuantizeLinear", g.add("MaxPool", x, **window), *coding)
+    g.add("QuantizeLinear", g.add("Flatten", g.add("DequantizeLinear", pooled, *coding)), *coding)
+
+
+def q_linear_conv(g):
+    x_shape, w_shape, attributes = g.window()
+    x = g.input(g.levels(np.uint8, *x_shape)), np.float32(2**-4), g.levels(np.uint8)
+    w = g.levels(np.uint8, *w_shape), np.full(w_shape[0], 2**-7, np.float32), g.levels(np.uint8)
+    bias = g.random.integers(-9999, 9999, w_shape[0], np.int32)
+    g.add("QLinearConv", *x, *w, np.float32(0.25), g.levels(np.uint8), bias, **attributes)
+
+
+def dynamic_product(g):
+    x_shape, w_shape, attributes = g.pick(g.window(), ((2, 9, 50), (50, 21), {}))
+    x = g.input(g.random.standard_normal(x_shape, np.float32))
+    g.nodes.append(node("DynamicQuantizeLinear", x, "levels scale zero"))
+    operands = "levels", g.levels(np.uint8, *w_shape), "zero", g.levels(np.uint8)
+    sums = g.add("ConvInteger" if attributes else "MatMulInteger", *operands, **attributes)
+    if g.pick(True, False):
+        g.add("Mul", g.add("Cast", sums, to=1), "scale")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "build", [qdq_conv, qdq_product, qdq_residual_and_pool, q_linear_conv, dynamic_product]
+)
+def test_quantised_graph(sennet, tmp_path, build, seed):
+    g = Graph(seed)
+    build(g)
+    model = models.make_model(g.nodes, g.feeds, g.nodes[-1].output, g.weights)
+    case = models.write_case(tmp_path / "case", model, g.feeds)
+    for engine in ENGINES:
+        sennet("check", case, "--rtol", 0, "--atol", 0, *engine)
+    steps = sennet("info", case / "model.onnx", "--steps").stdout
+    assert any(f"int8 {kernel}" in steps for kernel in ("conv", "gemm", "depthwise", "pool"))
+    assert " plain " not in steps
