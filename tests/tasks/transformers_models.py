@@ -55,10 +55,14 @@ def prepare(name, folder, photos):
     path, answers = home / "onnx/model.onnx", home / "answers.json"
     if not answers.exists():
         from huggingface_hub import hf_hub_download
-        from transformers import pipeline
+        from transformers import AutoImageProcessor, pipeline
 
-        predict = pipeline(MODELS[name], model=name, device="cpu")
-        export(predict.model, MODELS[name], path)
+        # sennet resizes as Pillow does. The torchvision backend differs by a grey level in places,
+        # which moves DETR's doubtful scores by up to 0.02.
+        processor = AutoImageProcessor.from_pretrained(name, backend="pil")
+        predict = pipeline(MODELS[name], model=name, image_processor=processor, device="cpu")
+        if not path.exists():
+            export(predict.model, MODELS[name], path)
         for side_file in ("config.json", "preprocessor_config.json"):
             shutil.copyfile(hf_hub_download(name, side_file), home / side_file)
         found = {photo.name: predict(str(photo)) for photo in photos_in(photos)}
