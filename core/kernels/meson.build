@@ -19,11 +19,14 @@ elif host_machine.cpu_family() == 'aarch64'
   instruction_sets += {'neon': []}
 endif
 
+# With a sanitizer's checks in every copy of a loop, one file would take minutes to compile.
+unroll_flags = get_option('b_sanitize') == 'none' ? [] : ['-DSN_NO_UNROLL']
+
 foreach isa, flags : instruction_sets
   library_parts += static_library(
     'kernels_' + isa,
     kernel_sources,
-    c_args: flags + ['-DSN_SIMD_HEADER="core/kernels/simd/@0@.h"'.format(isa)],
+    c_args: flags + unroll_flags + ['-DSN_SIMD_HEADER="core/kernels/simd/@0@.h"'.format(isa)],
     include_directories: internal_includes,
     gnu_symbol_visibility: 'hidden',
   )

@@ -15,7 +15,9 @@
 
 /* Tiles stay in registers only if their functions are inlined and their loops unrolled. */
 #define INLINE static inline __attribute__((always_inline, unused))
-#ifdef __clang__
+#if defined(SN_NO_UNROLL)
+#define UNROLL
+#elif defined(__clang__)
 #define UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define UNROLL _Pragma("GCC unroll 24")
