@@ -5,8 +5,8 @@ import random
 import pytest
 
 from support import paths
-from support.program import Program
 from support.odd_models import made_odd
+from support.program import Program
 from support.seeds import SEEDS, operator_models, write_files
 
 REGRESSIONS = paths.ROOT / "tests" / "fuzz" / "regressions"
