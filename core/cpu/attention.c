@@ -1,6 +1,7 @@
 /* Attention, one head and one strip of queries at a time. A thread packs a head's keys and values
  * once, and the scores never leave its cache. */
 #include <math.h>
+#include <string.h>
 
 #include "core/cpu/multiply.h"
 #include "core/graph/call.h"
@@ -8,11 +9,11 @@
 #include "core/passes/fused.h"
 
 enum { QUERY, KEY, VALUE, MASK, OUT, OPERANDS };
-enum { STRIP_TILES = 4, HEADER_FLOATS = 16 };
+enum { STRIP_TILES = 4, HEADER_FLOATS = 16, BLOCK_FLOATS = 16 << 10 };
 
 typedef struct {
     sn_view views[OPERANDS]; /* broadcast to the output's batch; the mask may have no buffer */
-    float scale;
+    sn_attention params;
     int64_t heads, queries, keys, depth, value_cols;
     int64_t strip_rows, task_rows, tasks_per_head;
     int64_t key_floats, value_floats, score_pitch;
@@ -66,7 +67,7 @@ static void normalise(const sn_kernels *kernels, const attention_step *step, int
             .rows = rows,
             .cols = step->keys,
             .operands = { { scores, step->score_pitch, 1 },
-                          { &step->scale, 0, 0 },
+                          { &step->params.scale, 0, 0 },
                           { head_of(mask, head) + row * row_stride(mask), row_stride(mask),
                             col_stride(mask) } },
             .out = scores,
@@ -74,8 +75,28 @@ static void normalise(const sn_kernels *kernels, const attention_step *step, int
         };
         kernels->term(&block);
     }
-    for (int64_t i = 0; i < rows; i++, scores += step->score_pitch)
-        kernels->softmax(scores, step->keys, mask->buffer ? 1 : step->scale, scores);
+    for (int64_t i = 0; i < rows; i++, scores += step->score_pitch) {
+        kernels->softmax(scores, step->keys, mask->buffer ? 1 : step->params.scale, scores);
+        if (step->params.zeroes_nan && isnan(scores[0]))
+            memset(scores, 0, (size_t)step->keys * sizeof *scores);
+    }
+}
+
+/* The keys and values of a long sequence outgrow the cache, so a strip meets them in blocks. */
+static void multiply_in_blocks(const sn_cpu *cpu, sn_gemm job)
+{
+    const int64_t panel_cols = cpu->kernels.panel_cols;
+    const int64_t block_cols = sn_max(BLOCK_FLOATS / (job.depth * panel_cols), 1) * panel_cols;
+    for (int64_t left = job.cols; left > 0; left -= block_cols) {
+        job.cols = sn_min(block_cols, left);
+        const float *next = job.w + job.cols * job.depth;
+        if (left > block_cols)
+            job.next_weights =
+                (sn_prefetch){ (uintptr_t)next, (const char *)next - (const char *)job.w };
+        sn_run_gemm(cpu, &job);
+        job.w = next;
+        job.c += job.cols;
+    }
 }
 
 static void attention_task(const void *context, int64_t task, int thread)
@@ -114,9 +135,9 @@ static void attention_task(const void *context, int64_t task, int thread)
         scoring.rows = mixing.rows = sn_min(step->strip_rows, end - row);
         scoring.a = head_of(query, head) + row * row_stride(query);
         mixing.c = head_of(out, head) + row * row_stride(out);
-        sn_run_gemm(cpu, &scoring);
+        multiply_in_blocks(cpu, scoring);
         normalise(&cpu->kernels, step, head, row, scoring.rows, scores);
-        sn_run_gemm(cpu, &mixing);
+        multiply_in_blocks(cpu, mixing);
     }
 }
 
@@ -180,7 +201,7 @@ bool sn_lower_attention(sn_lowering *lowering)
     const sn_kernels *kernels = &lowering->cpu->kernels;
     const sn_tensor *shape = &node->out[0]->tensor;
     attention_step state = {
-        .scale = ((const sn_attention *)node->params)->scale,
+        .params = *(const sn_attention *)node->params,
         .heads = sn_count_between(shape, 0, shape->rank - 2),
         .queries = sn_dim(shape, -2),
         .keys = sn_dim(&node->in[KEY]->tensor, -1),

@@ -4,7 +4,7 @@
 #include "core/cpu/lowering.h"
 #include "core/ops/sample/resize.h"
 
-enum { MOST_TAPS = 64 };
+enum { MOST_TAPS = 64, FEWEST_VECTOR_CHANNELS = 4 };
 
 typedef struct {
     sn_view x, out; /* as [batch, height, width, channels] */
@@ -12,41 +12,90 @@ typedef struct {
     int64_t lines_per_task;
 } resize_step;
 
-static void resize_line(const sn_kernels *kernels, const resize_step *step, int64_t entry,
-                        int64_t y)
+/* The weights of one output that are not zero, and what they multiply. */
+typedef struct {
+    int64_t count;
+    const float *sources[MOST_TAPS];
+    float weights[MOST_TAPS];
+} mixture;
+
+static void mix_taps(const sn_resize_table *table, int64_t output, const float *start,
+                     int64_t stride, mixture *mix)
 {
-    const sn_resize_table *rows = &step->rows, *cols = &step->cols;
+    mix->count = 0;
+    for (int64_t i = output * table->taps; i < (output + 1) * table->taps; i++) {
+        mix->sources[mix->count] = start + table->indices[i] * stride;
+        mix->weights[mix->count] = (float)table->weights[i];
+        mix->count += mix->weights[mix->count] != 0;
+    }
+}
+
+static bool only_copies(const mixture *mix)
+{
+    return mix->count == 1 && mix->weights[0] == 1;
+}
+
+/* Blends the input's lines for line y of the output. Gives the result, and its pixels' stride. */
+static const float *blend_lines(const sn_kernels *kernels, const resize_step *step, int64_t entry,
+                                int64_t y, float *scratch, int64_t *stride)
+{
+    const sn_view *x = &step->x;
+    const int64_t width = x->dims[2], channels = x->dims[3];
+    mixture mix;
+    mix_taps(&step->rows, y, sn_view_floats(x) + entry * x->strides[0], x->strides[1], &mix);
+    *stride = only_copies(&mix) ? x->strides[2] : channels;
+    if (only_copies(&mix))
+        return mix.sources[0];
+    const int64_t run = x->strides[2] == channels ? width : 1;
+    for (int64_t pixel = 0; pixel < width; pixel += run) {
+        kernels->blend(mix.sources, mix.weights, mix.count, run * channels,
+                       scratch + pixel * channels);
+        for (int64_t i = 0; i < mix.count && pixel + run < width; i++)
+            mix.sources[i] += x->strides[2];
+    }
+    return scratch;
+}
+
+static void blend_few(const mixture *mix, int64_t channels, float *out)
+{
+    for (int64_t c = 0; c < channels; c++) {
+        float sum = mix->count > 0 ? mix->sources[0][c] * mix->weights[0] : 0;
+        for (int64_t i = 1; i < mix->count; i++)
+            sum += mix->sources[i][c] * mix->weights[i];
+        out[c] = sum;
+    }
+}
+
+static void resize_line(const sn_kernels *kernels, const resize_step *step, int64_t entry,
+                        int64_t y, float *scratch)
+{
     const int64_t channels = step->x.dims[3];
-    const float *image = sn_view_floats(&step->x) + entry * step->x.strides[0];
+    int64_t stride = 0;
+    const float *line = blend_lines(kernels, step, entry, y, scratch, &stride);
     float *out =
         sn_view_floats(&step->out) + entry * step->out.strides[0] + y * step->out.strides[1];
-    for (int64_t x = 0; x < step->out.dims[2]; x++, out += step->out.strides[2]) {
-        const float *sources[MOST_TAPS] = { image };
-        float weights[MOST_TAPS];
-        int64_t count = 0;
-        for (int64_t i = y * rows->taps; i < (y + 1) * rows->taps; i++)
-            for (int64_t j = x * cols->taps; j < (x + 1) * cols->taps; j++) {
-                sources[count] = image + rows->indices[i] * step->x.strides[1] +
-                                 cols->indices[j] * step->x.strides[2];
-                weights[count] = (float)(rows->weights[i] * cols->weights[j]);
-                count += weights[count] != 0;
-            }
-        if (count == 1 && weights[0] == 1)
-            memcpy(out, sources[0], (size_t)channels * sizeof *out);
+    for (int64_t x = 0; x < step->out.dims[2]; x++) {
+        float *pixel = out + x * step->out.strides[2];
+        mixture mix;
+        mix_taps(&step->cols, x, line, stride, &mix);
+        if (channels < FEWEST_VECTOR_CHANNELS)
+            blend_few(&mix, channels, pixel);
+        else if (only_copies(&mix))
+            memcpy(pixel, mix.sources[0], (size_t)channels * sizeof *pixel);
         else
-            kernels->blend(sources, weights, count, channels, out);
+            kernels->blend(mix.sources, mix.weights, mix.count, channels, pixel);
     }
 }
 
 static void resize_task(const void *context, int64_t task, int thread)
 {
-    (void)thread;
     const sn_step_run *run = context;
     const resize_step *step = run->state;
     const int64_t height = step->out.dims[1], first = task * step->lines_per_task;
     const int64_t end = sn_min(first + step->lines_per_task, step->out.dims[0] * height);
     for (int64_t line = first; line < end; line++)
-        resize_line(&run->space->cpu->kernels, step, line / height, line % height);
+        resize_line(&run->space->cpu->kernels, step, line / height, line % height,
+                    sn_thread_scratch(run->space, thread));
 }
 
 static void run_resize(const void *state, const sn_workspace *space)
@@ -71,7 +120,7 @@ bool sn_lower_resize(sn_lowering *lowering)
     const sn_axis_order order =
         tables[1].is_identity ? sn_order_channels_last(4) : sn_order_plain(4);
     resize_step state = { .rows = tables[order.axes[1]], .cols = tables[order.axes[2]] };
-    const int64_t taps = state.rows.taps * state.cols.taps;
+    const int64_t taps = sn_max(state.rows.taps, state.cols.taps);
     if (!tables[0].is_identity || !tables[order.axes[3]].is_identity || taps > MOST_TAPS)
         return false;
 
@@ -82,6 +131,7 @@ bool sn_lower_resize(sn_lowering *lowering)
     const int64_t work = sn_view_count(&out) * taps;
     state.lines_per_task = sn_divide_up(state.out.dims[0] * state.out.dims[1],
                                         sn_tasks_wanted(lowering->cpu, 8 * work));
+    sn_lower_need_scratch(lowering, state.x.dims[2] * state.x.dims[3] * (int64_t)sizeof(float));
     sn_step *step = sn_lower_step(lowering, "resize", run_resize, &state, sizeof state);
     sn_lower_touch(lowering, x.buffer);
     sn_lower_finish(lowering, step, &out, taps > 1 ? 2 * work : 0);

@@ -31,11 +31,23 @@ static const sn_node *scoring_node(sn_value *scores, float *scale)
     return matches ? node : NULL;
 }
 
-static sn_value *under_row_softmax(sn_planning *planning, const sn_value *weights)
+/* Looks through Where(IsNaN(x), 0, x), with which PyTorch guards its attention. */
+static const sn_value *unguarded(const sn_value *value)
+{
+    const sn_node *where = sn_producer_if(value, &sn_op_where);
+    const sn_node *test = where ? sn_producer_if(where->in[0], &sn_op_is_nan) : NULL;
+    float filler = 1;
+    const bool matches = test && test->in[0] == where->in[2] && value->use_count == 1 &&
+                         where->in[0]->use_count == 1 && sn_is_scalar(where->in[1], &filler) &&
+                         filler == 0 && sn_same_shape(&value->tensor, &where->in[2]->tensor);
+    return matches ? where->in[2] : value;
+}
+
+static sn_value *under_row_softmax(sn_planning *planning, const sn_value *weights, int readers)
 {
     const sn_node *softmax = sn_producer_if(weights, &sn_op_softmax);
     sn_call call;
-    if (!softmax || weights->use_count > 1 || !sn_inspect(planning, softmax, &call))
+    if (!softmax || weights->use_count > readers || !sn_inspect(planning, softmax, &call))
         return NULL;
     return sn_softmax_axis(&call) == weights->tensor.rank - 1 ? softmax->in[0] : NULL;
 }
@@ -45,10 +57,11 @@ void sn_fuse_attention(sn_planning *planning, sn_node *node)
     /* With fewer dimensions there is one head, and two plain products share out better. */
     if (node->op != &sn_op_mat_mul || !sn_is_float_node(node) || node->in[1]->tensor.rank < 3)
         return;
-    sn_value *scores = under_row_softmax(planning, node->in[0]);
+    const sn_value *weights = unguarded(node->in[0]);
+    sn_attention params = { .scale = 1, .zeroes_nan = weights != node->in[0] };
+    sn_value *scores = under_row_softmax(planning, weights, params.zeroes_nan ? 2 : 1);
     if (!scores)
         return;
-    sn_attention params = { .scale = 1 };
     const sn_node *add = sn_producer_if(scores, &sn_op_add);
     const sn_node *scoring = add ? NULL : scoring_node(scores, &params.scale);
     sn_value *mask = NULL;

@@ -23,7 +23,8 @@ typedef struct {
 /* Softmax(scale * Q x K + mask) x V, of inputs Q, K (already transposed), V and perhaps a mask. */
 extern const sn_op sn_op_fused_attention;
 typedef struct {
-    float scale; /* above 0 */
+    float scale;     /* above 0 */
+    bool zeroes_nan; /* a row of weights that is NaN, as when all of it is masked, becomes zeros */
 } sn_attention;
 
 /* Input 0 in the shape of the output. */
