@@ -29,6 +29,9 @@ static bool can_fold(const sn_node *node)
     const sn_op *op = node->op;
     if ((op->flags & SN_OP_RANDOM) || op->expand || has_subgraph(node))
         return false;
+    /* The nodes that fusion makes have only a tuned kernel. */
+    if (!op->run && !(op->flags & SN_OP_RESHAPES))
+        return false;
     if (op->infer && !sn_node_is_static(node))
         return false;
     if (op->flags & SN_OP_READS_SHAPE)

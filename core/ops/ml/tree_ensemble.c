@@ -121,7 +121,7 @@ static bool read_forest(sn_call *call, forest *trees)
 static bool is_member(const forest *trees, int64_t node, double value)
 {
     for (int64_t at = trees->first_member[node];
-         at < trees->member_count && !isnan(trees->members[at]); at++)
+         trees->members && at < trees->member_count && !isnan(trees->members[at]); at++)
         if (trees->members[at] == value)
             return true;
     return false;
