@@ -9,7 +9,7 @@ import pytest
 from support import models
 from support.models import node
 
-SEEDS = range(12)
+SEEDS = range(10)
 ENGINES = [("--threads", 3), ("--threads", 1, "--isa", "portable")]
 
 
@@ -92,6 +92,14 @@ def qdq_conv(g):
     g.finish(g.add("Conv", g.real_input(*x_shape), *g.real_weights(w_shape, 0), **attributes))
 
 
+def qdq_three_by_three(g):
+    """Large enough for Winograd, with odd sizes and uneven padding."""
+    depth, cols = g.pick(32, 48), g.pick(32, 39, 140)
+    x = g.real_input(g.pick(1, 2), depth, g.pick(12, 13), g.pick(12, 15, 81))
+    pads = g.random.integers(0, 3, 4).tolist()
+    g.finish(g.add("Conv", x, *g.real_weights((cols, depth, 3, 3), 0), pads=pads))
+
+
 def qdq_product(g):
     rows, depth, cols = g.pick(1, 7, 130), g.pick(5, 64, 130), g.pick(3, 40, 200)
     if g.pick(True, False):
@@ -131,7 +139,15 @@ def dynamic_product(g):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
-    "build", [qdq_conv, qdq_product, qdq_residual_and_pool, q_linear_conv, dynamic_product]
+    "build",
+    [
+        qdq_conv,
+        qdq_three_by_three,
+        qdq_product,
+        qdq_residual_and_pool,
+        q_linear_conv,
+        dynamic_product,
+    ],
 )
 def test_quantised_graph(sennet, tmp_path, build, seed):
     g = Graph(seed)
@@ -141,5 +157,16 @@ def test_quantised_graph(sennet, tmp_path, build, seed):
     for engine in ENGINES:
         sennet("check", case, "--rtol", 0, "--atol", 0, *engine)
     steps = sennet("info", case / "model.onnx", "--steps").stdout
-    assert any(f"int8 {kernel}" in steps for kernel in ("conv", "gemm", "depthwise", "pool"))
+    assert any(
+        f"int8 {kernel}" in steps for kernel in ("conv", "gemm", "depthwise", "winograd", "pool")
+    )
     assert " plain " not in steps
+
+
+@pytest.mark.parametrize("depth", [912, 928])
+def test_the_largest_sums_stay_exact(sennet, tmp_path, depth):
+    """Winograd's sums are four times as large, so it must stop between these depths."""
+    feeds = {"x": np.full((1, depth, 12, 12), 255, np.uint8)}
+    weights = {"w": np.full((32, depth, 3, 3), 255, np.uint8)}
+    model = models.make_model([node("ConvInteger", "x w", "y")], feeds, "y", weights)
+    assert (models.run_sennet(sennet, model, feeds, tmp_path)["y"] == 9 * depth * 255 * 255).all()

@@ -199,6 +199,70 @@ static bool depthwise_is_right(sn_test *t, const sn_int8_kernels *kernels)
     return close_result(&r);
 }
 
+/* Packs one 3 x 3 filter as G * filter * G', with G doubled. */
+static void pack_filter(const int32_t *filter, int16_t *to, int64_t plane_stride)
+{
+    static const int g[4][3] = { { 2, 0, 0 }, { 1, 1, 1 }, { 1, -1, 1 }, { 0, 0, 2 } };
+    for (int plane = 0; plane < SN_INT8_PLANES; plane++)
+        for (int tap = 0; tap < 9; tap++) {
+            int16_t *entry = to + plane * plane_stride;
+            *entry =
+                (int16_t)(*entry + g[plane / 4][tap / 3] * filter[tap] * g[plane % 4][tap % 3]);
+        }
+}
+
+/* One panel of a convolution without padding. The image has a spare row and column for the tiles.
+ */
+static bool winograd_is_right(sn_test *t, const sn_int8_kernels *kernels)
+{
+    enum { SIDE = 10, MOST_TILES = 16, WIDEST = SN_INT8_WIDEST_PANEL };
+    if (kernels->operand_bytes == 1)
+        return true;
+    const int64_t depth = kernels->panel_cols, height = sn_test_between(t, 1, SIDE - 2);
+    const int64_t width = sn_test_between(t, 1, SIDE - 2), cols = sn_test_between(t, 1, depth);
+    const int64_t across = sn_divide_up(width, 2), tiles = across * sn_divide_up(height, 2);
+    const sn_levels levels = random_levels(t);
+    uint8_t *x = random_bytes(t, depth * SIDE * SIDE, levels.is_signed);
+    int16_t *panel = zeroed(SN_INT8_PLANES * depth * depth * 2);
+    result r;
+    open_result(t, height * width, cols, (sn_int8_store)sn_test_between(t, 0, 2), &r);
+    for (int64_t col = 0; col < cols; col++) {
+        int32_t w[WIDEST][9] = { { 0 } };
+        for (int64_t i = 0; i < 9 * depth; i++)
+            r.weight_sums[col] += w[i / 9][i % 9] = extreme_or_between(t, -UINT8_MAX, UINT8_MAX);
+        for (int64_t k = 0; k < depth; k++)
+            pack_filter(w[k], panel + (k / 2 * depth + col) * 2 + k % 2, depth * depth);
+        for (int64_t pixel = 0; pixel < height * width; pixel++) {
+            const uint8_t *corner = x + (pixel / width * SIDE + pixel % width) * depth;
+            int32_t sum = 0;
+            for (int64_t i = 0; i < 9 * depth; i++)
+                sum += w[i / 9][i % 9] *
+                       centred(corner[(i % 9 / 3 * SIDE + i % 3) * depth + i / 9], levels);
+            want_sum(&r, pixel, col, sum);
+        }
+    }
+
+    const uint8_t *pixels[SN_INT8_PLANES * MOST_TILES];
+    for (int64_t i = 0; i < SN_INT8_PLANES * tiles; i++) {
+        const int64_t tile = i % tiles, tap = i / tiles;
+        pixels[i] =
+            x + ((tile / across * 2 + tap / 4) * SIDE + tile % across * 2 + tap % 4) * depth;
+    }
+    _Alignas(64) int32_t sums[SN_INT8_PLANES * MOST_TILES * WIDEST];
+    uint8_t *planes = zeroed(SN_INT8_PLANES * tiles * depth * 2);
+    const sn_int8_window window = {
+        .pixels = pixels, .count = tiles, .channels = depth, .levels = levels
+    };
+    const sn_int8_gemm gemm = { tiles,     cols,   depth / 2,           planes,
+                                2 * depth, levels, (const void *)panel, r.output };
+    kernels->winograd_input(&window, planes, gemm.a_stride);
+    kernels->winograd(&(sn_int8_winograd){ gemm, 0, height, width, sums });
+    free(x);
+    free(panel);
+    free(planes);
+    return close_result(&r);
+}
+
 static bool max_pool_is_right(sn_test *t, const sn_int8_kernels *kernels)
 {
     const uint8_t *pixels[MOST_TAPS * SN_INT8_MOST_ROWS] = { 0 };
@@ -290,6 +354,11 @@ static void depthwise_sums_exactly(sn_test *t)
     try_every_table(t, depthwise_is_right);
 }
 
+static void winograd_gives_the_direct_sums(sn_test *t)
+{
+    try_every_table(t, winograd_is_right);
+}
+
 static void max_pool_takes_the_highest_level(sn_test *t)
 {
     try_every_table(t, max_pool_is_right);
@@ -310,6 +379,7 @@ int main(void)
     static const sn_test_case cases[] = {
         SN_TEST_CASE(gemm_sums_exactly),
         SN_TEST_CASE(depthwise_sums_exactly),
+        SN_TEST_CASE(winograd_gives_the_direct_sums),
         SN_TEST_CASE(max_pool_takes_the_highest_level),
         SN_TEST_CASE(quantising_rounds_to_even_and_saturates),
         SN_TEST_CASE(adding_rounds_as_float32_does),

@@ -75,6 +75,18 @@ void sn_point_at_taps(const sn_int8_image *image, sn_pixel_run run, const uint8_
         }
 }
 
+/* The first layer's runs are too short to be worth a call each. */
+static inline void copy_run(uint8_t *to, const uint8_t *from, int64_t size)
+{
+    enum { WORD = 8, LONGEST_BY_WORDS = 32 };
+    if (size < WORD || size > LONGEST_BY_WORDS) {
+        memcpy(to, from, (size_t)size);
+        return;
+    }
+    for (int64_t at = 0; at < size; at += WORD)
+        memcpy(to + sn_min(at, size - WORD), from + sn_min(at, size - WORD), WORD);
+}
+
 static void gather_strip(const sn_int8_image *image, strip s, int64_t depth, uint8_t padding,
                          uint8_t *to)
 {
@@ -85,7 +97,7 @@ static void gather_strip(const sn_int8_image *image, strip s, int64_t depth, uin
         const int64_t left = s.x + i * x.stride;
         uint8_t *row = to + i * image->taps * depth;
         if (taps_adjoin && left >= 0 && left + x.kernel <= width) {
-            memcpy(row, s.line + left * pitch, (size_t)(x.kernel * depth));
+            copy_run(row, s.line + left * pitch, x.kernel * depth);
             continue;
         }
         for (int64_t tap = 0, at = left; tap < x.kernel; tap++, at += x.dilation)

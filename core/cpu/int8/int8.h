@@ -21,15 +21,18 @@ const sn_int8_kernels *sn_choose_int8_kernels(const sn_cpu *cpu, int operand_byt
 
 /* ---- Weights (weights.c) ---- */
 
+typedef enum { SN_INT8_DIRECT, SN_INT8_DEPTHWISE, SN_INT8_WINOGRAD } sn_int8_method;
+
 typedef struct {
+    sn_int8_method method;
     const sn_int8_kernels *kernels;
     const int32_t *sums; /* for each column */
     const uint8_t *data; /* each group's panels, or a depthwise kernel's int32s */
     int64_t steps, panels_per_group, panel_bytes;
 } sn_int8_weights;
 
-/* Packs the weights of the node, an integer product, less their zero points. */
-sn_int8_weights sn_lower_int8_weights(sn_lowering *lowering, bool is_depthwise);
+/* Chooses how to run the node, an integer product, and packs its weights less their zero points. */
+sn_int8_weights sn_lower_int8_weights(sn_lowering *lowering);
 
 /* ---- Reading under a window (image.c) ---- */
 

@@ -1,1 +1,9 @@
-library_sources += files('convert.c', 'image.c', 'isa.c', 'pool.c', 'product.c', 'weights.c')
+library_sources += files(
+  'convert.c',
+  'image.c',
+  'isa.c',
+  'pool.c',
+  'product.c',
+  'tasks.c',
+  'weights.c',
+)

@@ -6,6 +6,10 @@
 
 enum { STEP_BYTES = 4, SIGN_BIT = 0x80 };
 
+/* With fewer, Winograd's transforms and larger weights cost more than it saves. */
+enum { FEWEST_WINOGRAD_CHANNELS = 32, FEWEST_WINOGRAD_PIXELS = 100 };
+enum { MOST_WINOGRAD_DEPTH = INT32_MAX / (4 * 9 * UINT8_MAX * UINT8_MAX) };
+
 typedef struct {
     const sn_integer_product *product;
     const uint8_t *source;
@@ -56,6 +60,46 @@ static inline int32_t pack_column(const packer *p, int64_t col, uint8_t *to, uin
     return sum;
 }
 
+/* Twice Winograd's own transform of three weights, which makes it whole. */
+static inline void transform_line(const int32_t *from, int64_t step, int32_t *to)
+{
+    to[0] = 2 * from[0];
+    to[step] = from[0] + from[step] + from[2 * step];
+    to[2 * step] = from[0] - from[step] + from[2 * step];
+    to[3 * step] = 2 * from[2 * step];
+}
+
+/* Returns the sum of the weights. */
+static int32_t pack_winograd_filter(const packer *p, int64_t col, int64_t k, uint8_t *to)
+{
+    const uint8_t *from = p->source + col * p->product->col_stride + 9 * k;
+    const int64_t plane_bytes = p->layout.panel_bytes / SN_INT8_PLANES;
+    int32_t weights[9], rows[12], planes[SN_INT8_PLANES], sum = 0;
+    for (int tap = 0; tap < 9; tap++) {
+        weights[tap] = (from[tap] ^ p->flip) - unsigned_zero(p, col);
+        sum += weights[tap];
+    }
+    for (int64_t y = 0; y < 3; y++)
+        transform_line(weights + 3 * y, 1, rows + 4 * y);
+    for (int x = 0; x < 4; x++)
+        transform_line(rows + x, 4, planes + x);
+    for (int i = 0; i < SN_INT8_PLANES; i++)
+        memcpy(to + i * plane_bytes, &planes[i], sizeof(int16_t));
+    return sum;
+}
+
+static void pack_winograd_panel(const void *context, int64_t panel, int thread)
+{
+    (void)thread;
+    const packer *p = context;
+    const int64_t width = p->layout.kernels->panel_cols, first = panel * width;
+    uint8_t *to = memset(p->data + panel * p->layout.panel_bytes, 0, (size_t)p->layout.panel_bytes);
+    for (int64_t k = 0; k < p->product->depth; k++)
+        for (int64_t i = 0; i < sn_min(width, p->product->cols - first); i++)
+            p->sums[first + i] += pack_winograd_filter(
+                p, first + i, k, to + (k / 2 * width + i) * STEP_BYTES + k % 2 * 2);
+}
+
 static void pack_panel(const void *context, int64_t panel, int thread)
 {
     (void)thread;
@@ -83,10 +127,10 @@ static void pack_depthwise(const packer *p, size_t size)
         }
 }
 
-static sn_bytes key_of(sn_arena *arena, const packer *p, bool is_depthwise)
+static sn_bytes key_of(sn_arena *arena, const packer *p)
 {
     const sn_integer_product *product = p->product;
-    const int64_t shape[] = { is_depthwise,        p->flip,        product->groups,
+    const int64_t shape[] = { p->layout.method,    p->flip,        product->groups,
                               product->cols,       product->depth, product->col_stride,
                               product->window.taps };
     sn_bytes key = { .arena = arena };
@@ -97,27 +141,46 @@ static sn_bytes key_of(sn_arena *arena, const packer *p, bool is_depthwise)
     return key;
 }
 
-static sn_int8_weights layout_for(const sn_cpu *cpu, const packer *p, bool is_depthwise)
+static bool suits_winograd(const sn_integer_product *product, const sn_int8_kernels *kernels)
+{
+    const sn_window *window = &product->window;
+    for (int i = 0; i < window->rank; i++)
+        if (window->axes[i].kernel != 3 || window->axes[i].stride != 1 ||
+            window->axes[i].dilation != 1)
+            return false;
+    return window->rank == 2 && kernels->operand_bytes == 2 && product->groups == 1 &&
+           product->depth % kernels->panel_cols == 0 && product->depth <= MOST_WINOGRAD_DEPTH &&
+           sn_min(product->depth, product->cols) >= FEWEST_WINOGRAD_CHANNELS &&
+           window->output_size >= FEWEST_WINOGRAD_PIXELS;
+}
+
+static sn_int8_weights layout_for(const sn_cpu *cpu, const packer *p)
 {
     const sn_integer_product *product = p->product;
-    const sn_int8_kernels *kernels =
-        sn_choose_int8_kernels(cpu, is_depthwise ? 1 : bytes_needed(p));
-    const int64_t row_bytes = product->depth * product->window.taps * kernels->operand_bytes;
-    const int64_t steps = sn_divide_up(row_bytes, STEP_BYTES);
+    if (product->groups > 1 && product->groups == product->cols && product->depth == 1)
+        return (sn_int8_weights){ .method = SN_INT8_DEPTHWISE,
+                                  .kernels = sn_choose_int8_kernels(cpu, 1) };
+    const sn_int8_kernels *kernels = sn_choose_int8_kernels(cpu, bytes_needed(p));
+    const bool is_winograd = suits_winograd(product, kernels);
+    const int64_t terms = product->depth * (is_winograd ? 1 : product->window.taps);
+    const int64_t steps = sn_divide_up(terms * kernels->operand_bytes, STEP_BYTES);
     return (sn_int8_weights){
+        .method = is_winograd ? SN_INT8_WINOGRAD : SN_INT8_DIRECT,
         .kernels = kernels,
         .steps = steps,
         .panels_per_group = sn_divide_up(product->cols / product->groups, kernels->panel_cols),
-        .panel_bytes = steps * kernels->panel_cols * STEP_BYTES,
+        .panel_bytes =
+            (is_winograd ? SN_INT8_PLANES : 1) * steps * kernels->panel_cols * STEP_BYTES,
     };
 }
 
-sn_int8_weights sn_lower_int8_weights(sn_lowering *lowering, bool is_depthwise)
+sn_int8_weights sn_lower_int8_weights(sn_lowering *lowering)
 {
     const sn_value *source = lowering->node->in[1];
     sn_model *model = lowering->planning->model;
     packer p = packer_for(lowering->node);
-    p.layout = layout_for(lowering->cpu, &p, is_depthwise);
+    p.layout = layout_for(lowering->cpu, &p);
+    const bool is_depthwise = p.layout.method == SN_INT8_DEPTHWISE;
     const int64_t cols = p.product->cols, panels = p.product->groups * p.layout.panels_per_group;
     const size_t sums_size =
         (size_t)sn_round_up((cols + SN_INT8_WIDEST_PANEL) * (int64_t)sizeof(int32_t), SN_ALIGNMENT);
@@ -126,7 +189,7 @@ sn_int8_weights sn_lower_int8_weights(sn_lowering *lowering, bool is_depthwise)
             ? (size_t)(cols * p.product->window.taps + SN_INT8_WIDEST_PANEL) * sizeof(int32_t)
             : (size_t)(panels * p.layout.panel_bytes);
     const size_t size = sums_size + data_size;
-    const sn_bytes key = key_of(lowering->arena, &p, is_depthwise);
+    const sn_bytes key = key_of(lowering->arena, &p);
     if (lowering->arena->failed)
         return p.layout;
 
@@ -142,7 +205,9 @@ sn_int8_weights sn_lower_int8_weights(sn_lowering *lowering, bool is_depthwise)
         if (is_depthwise)
             pack_depthwise(&p, data_size);
         else
-            sn_parallel_for(lowering->cpu->pool, panels, pack_panel, &p);
+            sn_parallel_for(lowering->cpu->pool, panels,
+                            p.layout.method == SN_INT8_WINOGRAD ? pack_winograd_panel : pack_panel,
+                            &p);
         if (source->is_lasting && !sn_store_add(&model->store, key.data, key.size, memory))
             lowering->arena->failed = true;
         if (source->is_lasting && sn_byte_size(&source->tensor) > SN_SMALL_CONSTANT)

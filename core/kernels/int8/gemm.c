@@ -1,8 +1,6 @@
 /* The integer matrix product, and the storing of sums that it shares with the depthwise kernel. */
 #include "core/kernels/int8/integers.h"
 
-enum { STEP_BYTES = 4, PANEL_STEP_BYTES = PAIR * STEP_BYTES };
-
 /* Flipping the sign bit moves a level between int8 and uint8, and its zero point with it. */
 INLINE uint8_t flip_for(bool is_signed)
 {
@@ -135,26 +133,33 @@ INLINE void multiply_panel(const sn_int8_gemm *job, panel *p, int vectors, bits 
         multiply_tile(job, p, row, 1, vectors, sums);
 }
 
+void KERNEL(int8_sum_panel)(const sn_int8_gemm *job, const uint8_t *w, const bits *first,
+                            int64_t cols, bits *sums)
+{
+    const uint32_t tiles = ((uint32_t)job->rows + SUM_ROWS - 1) / SUM_ROWS;
+    panel p = {
+        .first = { first[0], first[1] },
+        .w = w,
+        .ahead = (uintptr_t)(w + job->steps * PANEL_STEP_BYTES),
+        .ahead_step = (PANEL_STEP_BYTES + tiles - 1) / tiles,
+    };
+    if (cols > LANES)
+        multiply_panel(job, &p, 2, sums);
+    else
+        multiply_panel(job, &p, 1, sums);
+}
+
 void KERNEL(int8_gemm)(const sn_int8_gemm *job)
 {
     bits sums[2 * SN_INT8_MOST_ROWS];
     const int32_t shift = flip_for(job->levels.is_signed);
     const int32_t zero = job->levels.zero + (job->levels.is_signed ? shift : -shift);
-    const int64_t panel_bytes = job->steps * PANEL_STEP_BYTES;
-    const int64_t ahead_step = sn_divide_up(PANEL_STEP_BYTES, sn_divide_up(job->rows, SUM_ROWS));
-    for (int64_t col = 0; col < job->cols; col += PAIR) {
+    const uint8_t *w = job->w;
+    for (int64_t col = 0; col < job->cols; col += PAIR, w += job->steps * PANEL_STEP_BYTES) {
         const int64_t cols = sn_min(PAIR, job->cols - col);
-        panel p = {
-            .first = { first_sums(&job->output, col, zero),
-                       first_sums(&job->output, col + LANES, zero) },
-            .w = job->w + col / PAIR * panel_bytes,
-            .ahead_step = (uintptr_t)ahead_step,
-        };
-        p.ahead = (uintptr_t)(p.w + panel_bytes);
-        if (cols > LANES)
-            multiply_panel(job, &p, 2, sums);
-        else
-            multiply_panel(job, &p, 1, sums);
+        const bits first[2] = { first_sums(&job->output, col, zero),
+                                first_sums(&job->output, col + LANES, zero) };
+        KERNEL(int8_sum_panel)(job, w, first, cols, sums);
         KERNEL(int8_store)(&job->output, sums, job->rows, col, cols);
     }
 }

@@ -6,6 +6,9 @@
 #include "core/base/levels.h"
 
 #define SN_INT8_MOST_ROWS 96
+/* Winograd turns the 4 x 4 input pixels under 2 x 2 outputs, a tile, into a row in each plane. */
+#define SN_INT8_PLANES 16
+#define SN_INT8_MOST_TILES 36
 
 typedef enum { SN_STORE_SUMS, SN_STORE_FLOATS, SN_STORE_LEVELS } sn_int8_store;
 
@@ -41,6 +44,15 @@ typedef struct {
     sn_int8_output output;
 } sn_int8_window;
 
+/* A 3 x 3 convolution of stride 1. Four times each sum of products must fit in 32 bits. */
+typedef struct {
+    /* Its rows are at most SN_INT8_MOST_TILES tiles. `a` is [plane][tile], and each panel holds its
+     * planes in turn. The output starts at the first pixel of the batch. */
+    sn_int8_gemm gemm;
+    int64_t first_tile, height, width; /* tiles are numbered through the batch of outputs */
+    void *scratch;                     /* aligned; an int32 for each plane, tile and panel column */
+} sn_int8_winograd;
+
 typedef struct {
     const char *name; /* of the float table that it goes with */
     int tile_rows, panel_cols;
@@ -50,6 +62,9 @@ typedef struct {
     void (*prepare)(const uint8_t *from, int64_t from_stride, int64_t rows, int64_t depth,
                     bool is_signed, uint8_t *to, int64_t to_stride);
     void (*gemm)(const sn_int8_gemm *job);
+    /* Only for 2-byte operands. The window has 16 taps, and channels that fill whole panels. */
+    void (*winograd_input)(const sn_int8_window *job, uint8_t *to, int64_t to_stride);
+    void (*winograd)(const sn_int8_winograd *job);
     void (*depthwise)(const sn_int8_window *job);
     /* Uses no weights, and of the output only its place. */
     void (*max_pool)(const sn_int8_window *job);

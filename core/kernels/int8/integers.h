@@ -17,7 +17,7 @@ typedef uint8_t bytes __attribute__((vector_size(16)));
 #include SN_INT8_HEADER
 
 /* Kernels work on two vectors at a time. */
-enum { PAIR = 2 * LANES, SIGN_BIT = 0x80 };
+enum { PAIR = 2 * LANES, SIGN_BIT = 0x80, STEP_BYTES = 4, PANEL_STEP_BYTES = PAIR * STEP_BYTES };
 _Static_assert(PAIR <= SN_INT8_WIDEST_PANEL, "columns are padded for a whole panel");
 
 INLINE bits splat_bits(int32_t x)
@@ -60,6 +60,12 @@ INLINE bits first_sums(const sn_int8_output *output, int64_t col, int32_t zero)
 void KERNEL(int8_store)(const sn_int8_output *output, const bits *sums, int64_t rows, int64_t col,
                         int64_t cols);
 
+/* Multiplies the job's rows by the panel at `w`, of which `cols` are wanted, into sums[row][2]. */
+void KERNEL(int8_sum_panel)(const sn_int8_gemm *job, const uint8_t *w, const bits *first,
+                            int64_t cols, bits *sums);
+
+void KERNEL(int8_winograd_input)(const sn_int8_window *job, uint8_t *to, int64_t to_stride);
+void KERNEL(int8_winograd)(const sn_int8_winograd *job);
 void KERNEL(int8_prepare)(const uint8_t *from, int64_t from_stride, int64_t rows, int64_t depth,
                           bool is_signed, uint8_t *to, int64_t to_stride);
 void KERNEL(int8_gemm)(const sn_int8_gemm *job);

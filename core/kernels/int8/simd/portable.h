@@ -1,10 +1,14 @@
 /* Plain C vectors, with two 16-bit operands in each lane. */
 enum { SUM_ROWS = 4, OPERAND_BYTES = 2, OPERANDS_ARE_SIGNED = 0 };
 
+INLINE bits high_halves(bits x)
+{
+    return (bits)((ints)x >> 16);
+}
+
 INLINE bits dot(bits sums, bits a, bits w)
 {
-    const bits low = (bits)((ints)(w << 16) >> 16), high = (bits)((ints)w >> 16);
-    return sums + (a & 0xFFFF) * low + (a >> 16) * high;
+    return sums + high_halves(a << 16) * high_halves(w << 16) + high_halves(a) * high_halves(w);
 }
 
 INLINE bits add_short_product(bits sums, bits x, bits w)
