@@ -63,6 +63,13 @@ def shared() -> Path:
 
 
 @pytest.fixture(scope="session")
+def proc_and_terminals():
+    """Skips the test in a bare chroot."""
+    if not (Path("/proc/self").exists() and Path("/dev/pts/ptmx").exists()):
+        pytest.skip("needs /proc and /dev/pts to be mounted")
+
+
+@pytest.fixture(scope="session")
 def example() -> Path:
     """The bundled example: model.onnx, scenes/*.jpg and their boxes in truth.json."""
     return paths.EXAMPLE

@@ -12,6 +12,8 @@ from support.seeds import SEEDS, operator_models, write_files
 REGRESSIONS = paths.ROOT / "tests" / "fuzz" / "regressions"
 DAMAGED_FILES = 150
 
+pytestmark = pytest.mark.usefixtures("proc_and_terminals")
+
 
 def replay(target, files):
     """The names of the files that were refused. A crash, a hang or a leak fails the test."""

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from support.models import make_model, node, save_model
 from support.paths import SHARED
-from support.pictures import levels_of, noise, tensor_of
+from support.pixels import levels_of, noise, tensor_of
 
 PICTURE = Image.fromarray(noise(37, 23, 4))
 KINDS = {

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.pictures import noise, tensor_of
+from support.pixels import noise, tensor_of
 
 OPENCV = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR, "area": cv2.INTER_AREA}
 PILLOW = {name: Image.Resampling[name.upper()] for name in ("bilinear", "bicubic", "lanczos")}

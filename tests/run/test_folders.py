@@ -182,6 +182,7 @@ def test_fast_decoding_reports_the_original_coordinates(sennet, detector):
     assert (record["width"], record["detections"][0]["box"]) == (640, [40, 60, 280, 260])
 
 
+@pytest.mark.usefixtures("proc_and_terminals")
 def test_progress_shows_only_on_a_terminal(sennet, detector):
     save_folder(Path("in"), 3)
     assert "\x1b" not in sennet(detector, "in").stderr

@@ -65,6 +65,7 @@ def test_every_option_is_in_the_manual(sennet, command):
         ("merge --thr", ""),
     ],
 )
+@pytest.mark.usefixtures("proc_and_terminals")
 def test_bash_completes(sennet, line, offers):
     call = f"COMP_WORDS=(sennet {line}) COMP_CWORD={len(line.split())}; _sennet"
     script = sennet("help", "bash").stdout + call + '; echo "${COMPREPLY[*]}"'

@@ -57,6 +57,8 @@ def beneath(layer):
 def may_include(source, header):
     if source.startswith("cli/"):
         return header in PUBLIC_HEADERS or header.startswith("cli/")
+    if source.startswith("core/passes/") and header == "core/kernels/formula.h":
+        return True  # passes write the element-wise formulas that kernels evaluate
     layer, wanted = layer_of(source), layer_of(PUBLIC_HEADERS.get(header, header))
     if source.startswith("core/"):
         return wanted == "core" or (layer != "core" and wanted in beneath(layer))
