@@ -187,7 +187,11 @@ exit_status run_pictures(run_request *request, const char *only)
 {
     intake in = { 0 };
     picture_run run = {
-        .plan = { request->options, &request->model, &request->feed, &request->targets, &in },
+        .plan = { .options = request->options,
+                  .model = &request->model,
+                  .feed = &request->feed,
+                  .targets = &request->targets,
+                  .intake = &in },
     };
     exit_status status = complete_feed(request);
     if (status == EXIT_OK)
