@@ -15,10 +15,10 @@ from PIL import Image
 
 from benchmark.report import Cell, Table, Target
 from benchmark.setup import ROOT, Setup, say
-from benchmark.timing import Command, time_command_ms
+from benchmark.timing import BenchmarkError, Command, time_command_ms
 
 SIZE = (1920, 1080)
-PARTS = 4
+PART_SIZE = 250  # enough to outweigh the noise in a peer's start-up
 PREDICT = "from ultralytics.cfg import entrypoint; entrypoint()"  # what the `yolo` command is
 
 Contender = Callable[[Path], Command]
@@ -38,10 +38,10 @@ def make_folders(root: Path, count: int) -> tuple[Path, list[Path]]:
     root.mkdir()
     for seed, path in enumerate(originals):
         make_photo(scenes[seed % len(scenes)], seed).save(path, quality=90)
-    folders = [root / f"part{part}" for part in range(PARTS + 1)]
+    folders = [root / f"part{part}" for part in range(count // PART_SIZE + 1)]
     for part, folder in enumerate(folders):
         folder.mkdir()
-        for index in range(count // PARTS if part else 1):
+        for index in range(PART_SIZE if part else 1):
             os.link(originals[index % len(originals)], folder / f"{index:04}.jpg")
     return folders[0], folders[1:]
 
@@ -70,8 +70,9 @@ def rates(contenders: list[Contender], single: Path, parts: list[Path]) -> list[
         for index in order:
             totals[index] += seconds(contenders[index], part) - start_ups[index]
         order.reverse()
-    count = sum(len(list(part.iterdir())) - 1 for part in parts)
-    return [count / total for total in totals]
+    if min(totals) <= 0:
+        raise BenchmarkError("start-up times vary more than a folder takes; use a quieter machine")
+    return [len(parts) * (PART_SIZE - 1) / total for total in totals]
 
 
 def compare(setup: Setup, name: str, model: Path) -> tuple[str, float, list[Contender]]:
@@ -102,7 +103,7 @@ def measure(setup: Setup) -> Iterator[Table]:
     models = setup.models(setup.choose(["yolo11n", "mobilenetv2_100"]))
     if not models:
         return
-    count = 100 if setup.quick else 1000
+    count = PART_SIZE if setup.quick else 1000
     single, parts = make_folders(setup.scratch / "photos", count)
     table = Table(f"Images a second over {count} two-megapixel JPEGs, 2 cores")
     for name, model in models.items():
