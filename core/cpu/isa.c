@@ -57,7 +57,7 @@ sn_status sn_choose_kernels(const char *cap, const sn_kernels **out, sn_error *e
 
 double sn_isa_peak_gflops(const char *isa, double seconds)
 {
-    const sn_kernels *kernels = NULL;
+    const sn_kernels *kernels = &sn_kernels_portable;
     sn_error error;
     if (sn_choose_kernels(isa, &kernels, &error) != SN_OK ||
         (isa && strcmp(isa, kernels->name) != 0))

@@ -24,9 +24,10 @@ static void mix_taps(const sn_resize_table *table, int64_t output, const float *
 {
     mix->count = 0;
     for (int64_t i = output * table->taps; i < (output + 1) * table->taps; i++) {
+        if (table->weights[i] == 0)
+            continue;
         mix->sources[mix->count] = start + table->indices[i] * stride;
-        mix->weights[mix->count] = (float)table->weights[i];
-        mix->count += mix->weights[mix->count] != 0;
+        mix->weights[mix->count++] = (float)table->weights[i];
     }
 }
 
