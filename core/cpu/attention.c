@@ -92,7 +92,7 @@ static void multiply_in_blocks(const sn_cpu *cpu, sn_gemm job)
         const float *next = job.w + job.cols * job.depth;
         if (left > block_cols)
             job.next_weights =
-                (sn_prefetch){ (uintptr_t)next, (const char *)next - (const char *)job.w };
+                (sn_prefetch){ (uintptr_t)next, (const char *)next - (const char *)job.w, 0 };
         sn_run_gemm(cpu, &job);
         job.w = next;
         job.c += job.cols;

@@ -39,7 +39,7 @@ static sn_prefetch rows_ahead(const sn_gemm *job, int64_t tile_rows)
 {
     const int64_t row_bytes = job->a_stride * (int64_t)sizeof(float);
     const int64_t lead = sn_max(tile_rows * row_bytes, LEAST_LEAD_BYTES);
-    return (sn_prefetch){ (uintptr_t)job->a + (uintptr_t)lead, job->rows * row_bytes };
+    return (sn_prefetch){ (uintptr_t)job->a + (uintptr_t)lead, job->rows * row_bytes, 0 };
 }
 
 static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, int64_t row,

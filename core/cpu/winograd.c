@@ -3,6 +3,7 @@
 #include "core/cpu/conv.h"
 #include "core/cpu/epilogue.h"
 #include "core/cpu/image.h"
+#include "core/cpu/wishes.h"
 #include "core/passes/fused.h"
 
 #include <math.h>
@@ -17,9 +18,7 @@ enum {
     /* Planes a power of two apart would share a few cache sets. */
     PLANE_GAP = 16,
     HEADER_FLOATS = 16,
-    /* About what the matrix kernel can fetch while it multiplies one transformed value. */
-    PREFETCH_BYTES_PER_VALUE = 5,
-    MOST_WISHES = 32,
+    DEPTH_PER_TURN = 4, /* of the matrix kernel's inner loop */
 };
 
 typedef struct {
@@ -93,65 +92,36 @@ static void transform_inputs(const sn_kernels *kernels, const winograd_step *ste
     }
 }
 
-/* The transforms do little but wait for memory, so the multiplications fetch for them: the lines
- * that this block will write, and those that the next will read. */
-typedef struct {
-    sn_prefetch lines[MOST_WISHES];
-    int count, taken;
-} wish_list;
-
-static void wish_for(wish_list *wishes, uintptr_t start, int64_t pixels, int64_t pitch)
-{
-    if (wishes->count < MOST_WISHES)
-        wishes->lines[wishes->count++] =
-            (sn_prefetch){ start, pixels * pitch * (int64_t)sizeof(float) };
-}
-
-/* A narrow slice of a wider buffer is left out: most of what was fetched would go unused. */
 static void wish_for_outputs(const winograd_step *step, const sn_matrix *matrix, int64_t first,
-                             int64_t end, wish_list *wishes)
+                             int64_t end, sn_wish_list *wishes)
 {
     const int64_t channels = step->epilogue.result.dims[1], width = step->image.axes[SN_X].output;
-    if (matrix->row_stride != channels)
-        return;
-    for (int64_t tile = first; tile < end;) {
+    for (int64_t tile = first; tile < end && matrix->row_stride >= channels;) {
         const tile_run run = run_at(step, tile, end);
         for (int64_t y = 0; y < run.height; y++)
-            wish_for(wishes, (uintptr_t)sn_matrix_at(matrix, run.first_pixel + y * width, 0),
-                     run.width, matrix->row_stride);
+            sn_wish_for(wishes, (uintptr_t)sn_matrix_at(matrix, run.first_pixel + y * width, 0),
+                        run.width, channels, matrix->row_stride);
         tile += run.tiles;
     }
 }
 
-static void list_wishes(const winograd_step *step, int64_t first, int64_t end, wish_list *wishes)
+/* The lines that this block will write, and those that the next will read. */
+static void list_wishes(const winograd_step *step, int64_t first, int64_t end, sn_wish_list *wishes)
 {
     const sn_image_input *image = &step->image;
-    const sn_epilogue *epilogue = &step->epilogue;
-    for (int i = 0; i < epilogue->rest.input_count; i++)
-        wish_for_outputs(step, &epilogue->inputs[i], first, end, wishes);
+    wish_for_outputs(step, &step->epilogue.inputs[0], first, end, wishes);
     const int64_t next_end = sn_min(end + step->block_tiles, step->tile_count);
-    for (int64_t tile = end; tile < next_end && image->strides[SN_X] == image->channels;) {
+    for (int64_t tile = end; tile < next_end && image->strides[SN_X] >= image->channels;) {
         const tile_run run = run_at(step, tile, next_end);
+        const int64_t top = run.y - image->axes[SN_Y].pad_before;
         /* The first two lines were read by the tiles above. */
-        for (int64_t y = 2; y < step->m + 2; y++)
-            wish_for(
-                wishes,
-                sn_pixel_address(image, run.entry, run.y + y - image->axes[SN_Y].pad_before, run.x),
-                run.width + 1, image->channels);
+        for (int64_t y = top + 2; y < top + step->m + 2; y++)
+            sn_wish_for(wishes, sn_pixel_address(image, run.entry, y, run.x), run.width,
+                        image->channels, image->strides[SN_X]);
         tile += run.tiles;
     }
-}
-
-static sn_prefetch take_wish(wish_list *wishes, int64_t most_bytes)
-{
-    if (wishes->taken == wishes->count)
-        return (sn_prefetch){ 0 };
-    sn_prefetch *line = &wishes->lines[wishes->taken];
-    const sn_prefetch taken = { line->start, sn_min(line->size, most_bytes) };
-    line->start += (uintptr_t)taken.size;
-    line->size -= taken.size;
-    wishes->taken += line->size <= 0;
-    return taken;
+    for (int i = 1; i < step->epilogue.rest.input_count; i++)
+        wish_for_outputs(step, &step->epilogue.inputs[i], first, end, wishes);
 }
 
 /* The output columns of one panel. */
@@ -172,7 +142,7 @@ static panel_place place_of(const winograd_step *step, int64_t panel)
 
 static void multiply_planes(const sn_kernels *kernels, const winograd_step *step,
                             const workbench *bench, const panel_place *place, int64_t tiles,
-                            wish_list *wishes)
+                            sn_wish_list *wishes)
 {
     const sn_packing *packing = &step->weights.packing;
     const int64_t width = sn_round_up(place->cols, packing->lanes);
@@ -189,13 +159,15 @@ static void multiply_planes(const sn_kernels *kernels, const winograd_step *step
         .high = INFINITY,
         .next_weights.size = streams ? plane_floats * (int64_t)sizeof(float) : 0,
     };
+    const int64_t turns =
+        sn_divide_up(tiles, kernels->tile_rows) * (packing->depth / DEPTH_PER_TURN);
     const float *panel = sn_weights_panel(&step->weights, place->group, place->col);
     for (int64_t plane = 0; plane < step->planes; plane++) {
         job.a = bench->inputs + plane * step->input_plane + place->group * packing->depth;
         job.w = panel + plane * plane_floats;
         job.c = bench->products + plane * step->product_plane;
         job.next_weights.start = (uintptr_t)job.w + (uintptr_t)job.next_weights.size;
-        job.next_input = take_wish(wishes, tiles * packing->depth * PREFETCH_BYTES_PER_VALUE);
+        job.next_input = sn_take_wish(wishes, turns);
         kernels->gemm(&job);
     }
 }
@@ -263,7 +235,8 @@ static void winograd_task(const void *context, int64_t task, int thread)
     const int64_t first_panel = task % step->tasks_per_block * step->task_panels;
     const int64_t end_panel = sn_min(first_panel + step->task_panels, step->panel_count);
     sn_output_block written = { .row_step = 1, .col = place_of(step, first_panel).out_col };
-    wish_list wishes = { 0 };
+    sn_wish_list wishes;
+    wishes.count = wishes.taken = 0;
     if (step->fetches_ahead && first_panel == 0)
         list_wishes(step, first, end, &wishes);
     for (int64_t panel = first_panel; panel < end_panel; panel++) {

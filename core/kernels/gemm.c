@@ -177,6 +177,8 @@ static prefetcher plan_prefetching(const sn_gemm *job)
         ahead.input_step =
             (uintptr_t)sn_min(sn_divide_up(job->next_input.size, turns), 2L * CACHE_LINE);
     }
+    if (job->next_input.step > 0)
+        ahead.input_step = (uintptr_t)job->next_input.step;
     return ahead;
 }
 

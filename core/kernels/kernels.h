@@ -11,6 +11,7 @@
 typedef struct {
     uintptr_t start;
     int64_t size;
+    int64_t step; /* if not 0, `next_input` takes only the first 128 bytes of each step */
 } sn_prefetch;
 
 /* c = clamp(bias + sum over taps of a * w + residual) */
