@@ -105,36 +105,43 @@ sn_view sn_lower_contiguous(sn_lowering *lowering, const sn_value *value, int ax
     return sn_lower_converted(lowering, value, order);
 }
 
-sn_view sn_concat_part(const sn_node *concat, int axis, const sn_view *whole, int slot)
-{
-    int64_t start = 0;
-    for (int i = 0; i < slot; i++)
-        start += concat->in[i]->tensor.dims[axis];
-    return sn_view_slice(whole, axis, start, concat->in[slot]->tensor.dims[axis], 1);
-}
-
 static bool find_home(sn_lowering *lowering, const sn_value *value, sn_axis_order order, int depth,
                       sn_view *home);
+
+/* Places the Concat's output, and gives the part of it that each input fills. */
+static const sn_view *place_parts(sn_lowering *lowering, const sn_node *concat, sn_axis_order order,
+                                  int depth)
+{
+    const sn_value *whole = concat->out[0];
+    sn_call call = lowering->call;
+    sn_view *parts = sn_arena_array(lowering->arena, concat->in_count, sizeof *parts);
+    if (!parts || !sn_call_open(&call, concat, lowering->arena, NULL, NULL))
+        return NULL;
+    sn_view view;
+    if (!find_home(lowering, whole, order, depth + 1, &view))
+        view = sn_lower_temporary(lowering, &whole->tensor, order);
+    view.buffer->is_shared = true;
+    sn_lower_set_view(lowering, whole, &view);
+
+    const int axis = sn_concat_axis(&call);
+    int64_t start = 0;
+    for (int i = 0; i < concat->in_count; i++) {
+        parts[i] = sn_view_slice(&view, axis, start, concat->in[i]->tensor.dims[axis], 1);
+        start += parts[i].dims[axis];
+    }
+    return parts;
+}
 
 static bool home_in_concat(sn_lowering *lowering, const sn_use *use, sn_axis_order order, int depth,
                            sn_view *home)
 {
     const sn_node *concat = use->node;
-    const sn_value *whole = concat->out[0];
-    sn_call call = lowering->call;
-    if (!sn_call_open(&call, concat, lowering->arena, NULL, NULL))
-        return false;
-    if (!lowering->views[whole->id]) {
-        sn_view view;
-        if (!find_home(lowering, whole, order, depth + 1, &view))
-            view = sn_lower_temporary(lowering, &whole->tensor, order);
-        view.buffer->is_shared = true;
-        sn_lower_set_view(lowering, whole, &view);
-    }
+    const sn_view **parts = &lowering->parts[concat->out[0]->id];
+    if (!*parts)
+        *parts = place_parts(lowering, concat, order, depth);
     if (lowering->arena->failed)
         return false;
-    *home = sn_concat_part(concat, sn_concat_axis(&call), lowering->views[whole->id],
-                           (int)(use - concat->in_uses));
+    *home = (*parts)[use - concat->in_uses];
     return true;
 }
 

@@ -125,6 +125,7 @@ sn_status sn_lower(sn_planning *planning, const sn_cpu *cpu, sn_schedule *out)
         .call = { .host = planning->host, .error = planning->error },
         .views = sn_arena_array(arena, graph->value_count, sizeof(void *)),
         .converted = sn_arena_array(arena, graph->value_count, sizeof(void *)),
+        .parts = sn_arena_array(arena, graph->value_count, sizeof(void *)),
     };
     out->inputs = sn_arena_array(arena, graph->input_count, sizeof(sn_view));
     out->outputs = sn_arena_array(arena, graph->output_count, sizeof(sn_view));

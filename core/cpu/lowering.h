@@ -11,10 +11,11 @@ typedef struct {
     sn_arena *arena;
     const sn_cpu *cpu;
     sn_schedule *schedule;
-    const sn_node *node; /* the one being lowered */
-    sn_call call;        /* on that node, for the functions that resolve its arguments */
-    sn_view **views;     /* by value id; a Concat's is set as soon as a part is placed in it */
-    sn_view **converted; /* by value id: its last copy in another order, for other readers */
+    const sn_node *node;   /* the one being lowered */
+    sn_call call;          /* on that node, for the functions that resolve its arguments */
+    sn_view **views;       /* by value id; a Concat's is set as soon as a part is placed in it */
+    sn_view **converted;   /* by value id: its last copy in another order, for other readers */
+    const sn_view **parts; /* by the id of such a Concat's output: where each input goes */
     sn_buffer spare_buffer;
     sn_step spare_step;
 } sn_lowering;
@@ -54,8 +55,6 @@ sn_view sn_lower_temporary(sn_lowering *lowering, const sn_tensor *shape, sn_axi
 sn_view sn_lower_output(sn_lowering *lowering, const sn_value *value, sn_axis_order order,
                         const sn_view *reusable);
 void sn_lower_set_view(sn_lowering *lowering, const sn_value *value, const sn_view *view);
-/* The part of a Concat's output that input `slot` fills. */
-sn_view sn_concat_part(const sn_node *concat, int axis, const sn_view *whole, int slot);
 
 /* ---- Steps (steps.c) ---- */
 
