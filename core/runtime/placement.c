@@ -9,6 +9,9 @@
 /* Sizes are each below 2^56, so a sum that is held under this cannot wrap. */
 #define HOPELESS_SIZE ((int64_t)1 << 62)
 
+/* Placing one buffer looks at all that are alive, so their number is held down. */
+enum { MOST_ALIVE = 1024 };
+
 static int by_birth_then_size(const void *a, const void *b)
 {
     const sn_buffer *first = *(sn_buffer *const *)a, *second = *(sn_buffer *const *)b;
@@ -31,6 +34,19 @@ static size_t drop_dead(sn_buffer **alive, size_t count, int step)
     return kept;
 }
 
+/* Lets `lowest` stand for the lower half, gaps and all, until the last of them dies. */
+static size_t merge_lowest(sn_buffer **alive, size_t count, sn_buffer *lowest)
+{
+    const size_t merged = count / 2;
+    sn_buffer whole = { .size = (size_t)end_of(alive[merged - 1]) };
+    for (size_t i = 0; i < merged; i++)
+        whole.last_step = (int)sn_max(whole.last_step, alive[i]->last_step);
+    *lowest = whole;
+    alive[0] = lowest;
+    memmove(&alive[1], &alive[merged], (count - merged) * sizeof(void *));
+    return count - merged + 1;
+}
+
 /* Walks the steps in order and takes the lowest gap that fits. Unlike placing the largest first,
  * that is linear in the steps, and it reuses the memory that is likeliest to be in cache. */
 bool sn_place_buffers(sn_buffer *buffers, sn_arena *scratch, size_t *block_size)
@@ -49,10 +65,13 @@ bool sn_place_buffers(sn_buffer *buffers, sn_arena *scratch, size_t *block_size)
     qsort(sorted, count, sizeof(void *), by_birth_then_size);
 
     size_t alive_count = 0;
+    sn_buffer lowest;
     int64_t top = 0;
     for (size_t i = 0; i < count; i++) {
         sn_buffer *buffer = sorted[i];
         alive_count = drop_dead(alive, alive_count, buffer->first_step);
+        if (alive_count == MOST_ALIVE)
+            alive_count = merge_lowest(alive, alive_count, &lowest);
         size_t at = 0;
         int64_t offset = 0;
         while (at < alive_count && offset + (int64_t)buffer->size > (int64_t)alive[at]->offset)
