@@ -1,0 +1,155 @@
+"""The optimiser's work shows in the steps of a plan, and leaves the answers as they were."""
+
+import numpy as np
+import pytest
+
+from support.models import assert_close, make_model, node, run_onnxruntime, run_sennet, save_model
+
+RANDOM = np.random.default_rng(0)
+SAME = {"pads": [1] * 4}
+
+
+def floats(*shape, scale=0.1):
+    return RANDOM.normal(0, scale, shape).astype(np.float32)
+
+
+@pytest.fixture
+def steps(sennet, tmp_path):
+    """Checks a graph from x to y against onnxruntime, and gives each step's kernel and ops."""
+
+    def plan(nodes, x, weights, bound=1e-4):
+        model = make_model(nodes, {"x": x}, "y", weights)
+        path = save_model(model, tmp_path / "model.onnx")
+        want = run_onnxruntime(model, {"x": x})
+        assert_close(run_sennet(sennet, path, {"x": x}, tmp_path), want, bound)
+        report = sennet("info", path, "--format", "json").json()
+        return [(step["kernel"], step["ops"]) for step in report["steps"]]
+
+    return plan
+
+
+def kernels(plan):
+    return [kernel for kernel, _ in plan]
+
+
+def inner_kernels(plan):
+    """Without the copies that bring the input into a layout, and the output back."""
+    names = kernels(plan)
+    return names[names[0] == "copy" : len(names) - (names[-1] == "copy")]
+
+
+def test_a_wide_3x3_convolution_uses_winograd(steps):
+    nodes = [node("Conv", "x w", "y", **SAME)]
+    plan = steps(nodes, floats(1, 64, 28, 28), {"w": floats(64, 64, 3, 3)})
+    (kernel,) = inner_kernels(plan)
+    assert kernel.startswith("winograd")
+
+
+def test_normalisation_residual_and_activation_join_the_convolution(steps):
+    nodes = [
+        node("Conv", "x w", "first"),
+        node("Conv", "first w", "second"),
+        node("BatchNormalization", "second scale bias mean variance", "normal"),
+        node("Add", "normal first", "sum"),
+        node("Relu", "sum", "y"),
+    ]
+    weights = {name: floats(16) for name in ("scale", "bias", "mean")}
+    weights |= {"w": floats(16, 16, 1, 1), "variance": 1 + floats(16)}
+    plan = steps(nodes, floats(1, 16, 8, 8, scale=3), weights)
+    assert inner_kernels(plan) == ["pointwise", "pointwise"]
+    assert plan[2][1].endswith("Add+Relu")
+
+
+SILU = [node("Sigmoid", "h", "gate"), node("Mul", "h gate", "y")]
+GELU = [
+    node("Div", "h root", "scaled"),
+    node("Erf", "scaled", "erf"),
+    node("Add", "erf one", "gate"),
+    node("Mul", "h gate", "twice"),
+    node("Mul", "twice half", "y"),
+]
+
+
+@pytest.mark.parametrize(("name", "activation"), [("Swish", SILU), ("Gelu", GELU)])
+def test_a_spelled_out_activation_joins_the_product(steps, name, activation):
+    weights = {"w": floats(24, 40), "root": np.sqrt(np.float32(2))}
+    weights |= {"one": np.float32(1), "half": np.float32(0.5)}
+    plan = steps([node("MatMul", "x w", "h"), *activation], floats(9, 24, scale=3), weights)
+    assert plan == [("gemm", f"MatMul+{name}")]
+
+
+def test_a_spelled_out_layer_norm_is_one_step(steps):
+    nodes = [
+        node("ReduceMean", "x", "mean", axes=[-1]),
+        node("Sub", "x mean", "centred"),
+        node("Pow", "centred two", "square"),
+        node("ReduceMean", "square", "variance", axes=[-1]),
+        node("Add", "variance epsilon", "padded"),
+        node("Sqrt", "padded", "deviation"),
+        node("Div", "centred deviation", "normal"),
+        node("Mul", "normal scale", "scaled"),
+        node("Add", "scaled bias", "y"),
+    ]
+    weights = {"two": np.float32(2), "epsilon": np.float32(1e-3)}
+    weights |= {"scale": floats(20), "bias": floats(20)}
+    assert kernels(steps(nodes, floats(2, 5, 20), weights)) == ["layer_norm"]
+
+
+def test_attention_reads_and_writes_its_heads_in_place(steps):
+    nodes, weights = [], {"heads": np.int64([0, 0, 4, 8]), "joined": np.int64([0, 0, 32])}
+    weights |= {"root": np.float32(8**0.5), "mask": floats(1, 1, 1, 10, scale=1)}
+    for name, order in ("q", [0, 2, 1, 3]), ("k", [0, 2, 3, 1]), ("v", [0, 2, 1, 3]):
+        weights[f"w{name}"] = floats(32, 32)
+        nodes += [
+            node("MatMul", f"x w{name}", f"{name}0"),
+            node("Reshape", f"{name}0 heads", f"{name}1"),
+            node("Transpose", f"{name}1", name, perm=order),
+        ]
+    nodes += [
+        node("MatMul", "q k", "scores"),
+        node("Div", "scores root", "scaled"),
+        node("Add", "scaled mask", "masked"),
+        node("Softmax", "masked", "shares", axis=-1),
+        node("MatMul", "shares v", "mixed"),
+        node("Transpose", "mixed", "tokens", perm=[0, 2, 1, 3]),
+        node("Reshape", "tokens joined", "y"),
+    ]
+    assert kernels(steps(nodes, floats(2, 10, 32, scale=2), weights)) == [
+        *["gemm"] * 3,
+        "attention",
+    ]
+
+
+def test_split_and_concat_copy_nothing(steps):
+    nodes = [
+        node("Conv", "x w", "both"),
+        node("Split", "both", "left right", axis=1),
+        node("Conv", "right narrow", "more"),
+        node("Concat", "left right more", "all", axis=1),
+        node("Conv", "all wide", "y"),
+    ]
+    weights = {"w": floats(16, 16, 1, 1), "narrow": floats(8, 8, 1, 1), "wide": floats(8, 24, 1, 1)}
+    assert inner_kernels(steps(nodes, floats(1, 16, 6, 6, scale=3), weights)) == ["pointwise"] * 3
+
+
+def test_float16_runs_on_the_tuned_kernels_with_casts_only_at_its_ends(steps):
+    nodes = [node("MatMul", "x w", "h"), node("Relu", "h", "r"), node("MatMul", "r w", "y")]
+    weights = {"w": floats(32, 32).astype(np.float16)}
+    plan = steps(nodes, floats(4, 32, scale=1).astype(np.float16), weights, bound=2e-3)
+    assert [ops for _, ops in plan] == ["Cast", "MatMul+Relu", "MatMul", "Cast"]
+    assert kernels(plan)[1:3] == ["gemm", "gemm"]
+
+
+def test_a_channels_last_model_copies_nothing(steps):
+    nodes, last = [], "x"
+    for layer, result in enumerate(["middle", "y"]):
+        nodes += [
+            node("Transpose", last, f"planes{layer}", perm=[0, 3, 1, 2]),
+            node("Conv", f"planes{layer} w", f"conv{layer}", strides=[2, 2], **SAME),
+            node("Transpose", f"conv{layer}", f"pixels{layer}", perm=[0, 2, 3, 1]),
+            node("Relu", f"pixels{layer}", result),
+        ]
+        last = result
+    plan = steps(nodes, floats(1, 12, 12, 8, scale=3), {"w": floats(8, 8, 3, 3)})
+    assert "copy" not in kernels(plan)
+    assert kernels(plan).count("direct") == 2

@@ -1,0 +1,62 @@
+"""A result does not depend on the threads, or on what else is in the batch."""
+
+import numpy as np
+import pytest
+
+from support.models import make_model, node, run_sennet
+
+RANDOM = np.random.default_rng(0)
+PICTURES = RANDOM.standard_normal((3, 3, 58, 62)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def model():
+    """Has a step of each tuned kernel, with enough work to be shared out."""
+    same = {"pads": [1] * 4}
+    nodes = [
+        node("Conv", "x stem", "a", **same),
+        node("MaxPool", "a", "b", kernel_shape=[2, 2], strides=[2, 2]),
+        node("Conv", "b square", "c", **same),
+        node("Conv", "c depthwise", "d", group=48, **same),
+        node("Conv", "d pointwise", "e"),
+        node("Add", "e b", "f"),
+        node("Tanh", "f", "g"),
+        node("Conv", "g square", "h", strides=[2, 2]),
+        node("ConvTranspose", "h square", "i", strides=[2, 2]),
+        node("Resize", ["i", "", "scales"], "j", mode="linear"),
+        node("ReduceMean", "j", "mean", axes=[2, 3]),
+        node("Reshape", "h heads", "k"),
+        node("Transpose", "k", "q", perm=[0, 1, 3, 2]),
+        node("MatMul", "q k", "scores"),
+        node("Softmax", "scores", "shares"),
+        node("MatMul", "shares q", "mixed"),
+        node("LayerNormalization", "mixed gain", "normal"),
+        node("MatMul", "normal dense", "tokens"),
+    ]
+    shapes = {"stem": (48, 3, 3, 3), "square": (48, 48, 3, 3), "depthwise": (48, 1, 3, 3)}
+    shapes |= {"pointwise": (48, 48, 1, 1), "gain": (24,), "dense": (24, 50)}
+    weights = {name: np.float32(RANDOM.normal(0, 0.1, shape)) for name, shape in shapes.items()}
+    weights |= {"scales": np.float32([1, 1, 1.5, 1.5]), "heads": np.int64([0, 2, 24, -1])}
+    return make_model(nodes, {"x": ["n", 3, 58, 62]}, "j mean tokens", weights)
+
+
+def assert_identical(got, want):
+    for name in want:
+        np.testing.assert_array_equal(got[name].view(np.uint32), want[name].view(np.uint32), name)
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_change_no_bit(sennet, model, tmp_path, threads):
+    alone, shared = (
+        run_sennet(sennet, model, {"x": PICTURES}, tmp_path, "--threads", count)
+        for count in (1, threads)
+    )
+    assert_identical(shared, alone)
+
+
+def test_the_batch_changes_no_bit(sennet, model, tmp_path):
+    together = run_sennet(sennet, model, {"x": PICTURES}, tmp_path)
+    for index in range(len(PICTURES)):
+        entry = slice(index, index + 1)
+        alone = run_sennet(sennet, model, {"x": PICTURES[entry]}, tmp_path)
+        assert_identical({name: value[entry] for name, value in together.items()}, alone)
