@@ -10,15 +10,39 @@ unit_test_names = [
   'differential',
   'embedding',
   'task_results',
+  'engine_parts',
+  'kernel_matrices',
+  'kernel_reductions',
+  'kernel_terms',
+  'kernel_windows',
 ]
+
+# With SIMDe, the AVX-512 kernels are tested without AVX-512. Optimising them would take minutes.
+emulated_kernels = []
+if host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512.h')
+  emulated_kernels += static_library(
+    'kernels_emulated_avx512',
+    kernel_sources,
+    c_args: instruction_sets['avx2'] + [
+      '-DSN_SIMD_HEADER="tests/unit/kernels/emulated_avx512.h"',
+      '-Wno-psabi',
+    ],
+    override_options: ['optimization=0', 'b_sanitize=none', 'b_coverage=false'],
+    include_directories: internal_includes,
+    build_by_default: false,
+  )
+endif
 
 unit_test_harness = static_library(
   'harness',
   'harness.c',
+  'kernels/trial.c',
   'random_graph/layers.c',
   'random_graph/moving_layers.c',
   'random_graph/random_graph.c',
   'random_graph/spatial_layers.c',
+  c_args: emulated_kernels.length() > 0 ? ['-DSN_EMULATES_AVX512'] : [],
+  link_with: emulated_kernels,
   include_directories: internal_includes,
   build_by_default: false,
 )
