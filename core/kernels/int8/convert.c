@@ -73,16 +73,35 @@ void KERNEL(int8_add)(const sn_int8_sum *sum, const uint8_t *a, const uint8_t *b
     memcpy(out + i, rest_of_a, (size_t)(count - i));
 }
 
+INLINE void widen_by(floats x, floats *low, floats *high)
+{
+    *low = choose((bits)(x < *low), x, *low);
+    *high = choose((bits)(x > *high), x, *high);
+}
+
 void KERNEL(int8_widen_range)(const float *x, int64_t count, float *range)
 {
-    floats low = splat(range[0]), high = splat(range[1]);
-    for (int64_t i = 0; i < count; i += LANES) {
-        const floats next = count - i < LANES
-                                ? keep_first(load_part(x + i, count - i), count - i, NAN)
-                                : load(x + i);
-        low = choose((bits)(next < low), next, low);
-        high = choose((bits)(next > high), next, high);
+    enum { CHAINS = 4, RUN = CHAINS * LANES };
+    floats lows[CHAINS], highs[CHAINS];
+    UNROLL
+    for (int chain = 0; chain < CHAINS; chain++) {
+        lows[chain] = splat(range[0]);
+        highs[chain] = splat(range[1]);
     }
+    int64_t i = 0;
+    for (; i + RUN <= count; i += RUN) {
+        UNROLL
+        for (int64_t chain = 0; chain < CHAINS; chain++)
+            widen_by(load(x + i + chain * LANES), &lows[chain], &highs[chain]);
+    }
+    floats low = lows[0], high = highs[0];
+    UNROLL
+    for (int chain = 1; chain < CHAINS; chain++) {
+        low = at_most(low, lows[chain]);
+        high = at_least(high, highs[chain]);
+    }
+    for (; i < count; i += LANES)
+        widen_by(keep_first(load_up_to(x + i, count - i), count - i, NAN), &low, &high);
     for (int lane = 0; lane < LANES; lane++) {
         range[0] = low[lane] < range[0] ? low[lane] : range[0];
         range[1] = high[lane] > range[1] ? high[lane] : range[1];

@@ -1,5 +1,5 @@
 /* AVX-512 VNNI: four unsigned bytes times four signed ones in each lane, without saturating. */
-enum { SUM_ROWS = 12, OPERAND_BYTES = 1, OPERANDS_ARE_SIGNED = 0 };
+enum { SUM_ROWS = 8, OPERAND_BYTES = 1, OPERANDS_ARE_SIGNED = 0 };
 
 /* Given the intrinsic, GCC copies every sum to another register and back at each step. */
 INLINE bits dot(bits sums, bits a, bits w)
