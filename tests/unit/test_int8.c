@@ -167,7 +167,7 @@ static uint8_t *random_window(sn_test *t, const uint8_t **pixels, sn_int8_window
     job->taps = sn_test_between(t, 1, MOST_TAPS);
     job->channels = sn_test_between(t, 1, MOST_COLS);
     uint8_t *image = random_bytes(t, PIXELS * job->channels, job->levels.is_signed);
-    for (int64_t i = 0; i < job->taps * job->count; i++)
+    for (int i = 0; i < MOST_TAPS * SN_INT8_MOST_ROWS; i++)
         pixels[i] = image + sn_test_between(t, 0, PIXELS - 1) * job->channels;
     return image;
 }
