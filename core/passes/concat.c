@@ -2,7 +2,7 @@
 #include "core/ops/move/move.h"
 #include "core/passes/rewrite.h"
 
-/* Looking at each part of a wider Concat would take quadratic time. */
+/* Looking at each part of a wider Concat or Split would take quadratic time. */
 enum { MOST_PARTS = 256 };
 
 static int axis_of(sn_planning *planning, const sn_node *node)
@@ -19,7 +19,7 @@ static sn_value *cut_from(sn_planning *planning, const sn_value *part, int axis,
     const sn_node *cut = part->producer;
     sn_call call;
     if (!cut || (cut->op != &sn_op_split && cut->op != &sn_op_slice) ||
-        !sn_inspect(planning, cut, &call))
+        cut->out_count > MOST_PARTS || !sn_inspect(planning, cut, &call))
         return NULL;
     const sn_tensor *whole = &cut->in[0]->tensor;
     const sn_slicing slicing =
