@@ -15,6 +15,7 @@ unit_test_names = [
   'kernel_reductions',
   'kernel_terms',
   'kernel_windows',
+  'replanning',
 ]
 
 # With SIMDe, the AVX-512 kernels are tested without AVX-512. Optimising them would take minutes.

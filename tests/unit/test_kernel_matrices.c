@@ -34,8 +34,8 @@ static sn_gemm random_product(sn_trial *trial, int64_t rows, int64_t cols)
     job.bias = sn_trial_coin(trial) ? sn_trial_floats(trial, width) : NULL;
     job.c_stride = sn_trial_stride(trial, cols);
     sn_trial_clamp(trial, &job.low, &job.high);
-    job.next_weights = (sn_prefetch){ 64, sn_trial_between(trial, 0, 1) * 4096 };
-    job.next_input = (sn_prefetch){ 64, sn_trial_between(trial, 0, 1) * 4096 };
+    job.next_weights = (sn_prefetch){ .start = 64, .size = sn_trial_between(trial, 0, 1) * 4096 };
+    job.next_input = (sn_prefetch){ .start = 64, .size = sn_trial_between(trial, 0, 1) * 4096 };
     job.fetches_output = sn_trial_coin(trial);
     return job;
 }
