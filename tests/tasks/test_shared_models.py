@@ -31,6 +31,8 @@ FLAGS = {
 
 # Dynamic quantisation turns rounding into large changes of a weak score. onnxruntime gives this
 # one 0.529 with the case's resize, 0.428 if that rounds halves to even, and 0.464 with OpenCV's.
+# No resize steadies it: on the case's own tensor, onnxruntime gives from 0.405 to 0.513 once each
+# bias of the model is moved by one unit in the last place.
 UNSTEADY_SCORES = {"yolo26n-int8": [0.5291]}
 
 
