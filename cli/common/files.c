@@ -66,6 +66,14 @@ bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
+int compare_file_ids(const void *a, const void *b)
+{
+    const file_id *first = a, *second = b;
+    if (first->device != second->device)
+        return first->device < second->device ? -1 : 1;
+    return (first->inode > second->inode) - (first->inode < second->inode);
+}
+
 sn_status fail_to_write(const char *path, sn_error *error)
 {
     return sn_fail(error, SN_IO, "cannot write %s: %s", path, strerror(errno ? errno : EIO));

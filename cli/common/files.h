@@ -3,6 +3,7 @@
 #define CLI_COMMON_FILES_H
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "sennet_results.h"
 
@@ -18,6 +19,15 @@ bool path_exists(const char *path);
 bool is_regular_file(const char *path);
 bool is_folder(const char *path);
 bool is_same_file(const char *a, const char *b);
+
+/* What a file is known by, whatever its name. */
+typedef struct {
+    dev_t device;
+    ino_t inode;
+} file_id;
+
+/* For qsort, bsearch and tsearch. */
+int compare_file_ids(const void *a, const void *b);
 
 /* "cannot write PATH: ...", from errno. */
 sn_status fail_to_write(const char *path, sn_error *error);

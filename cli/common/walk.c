@@ -14,24 +14,11 @@
 #include "sennet_codec.h"
 
 typedef struct {
-    dev_t device;
-    ino_t inode;
-} folder_id;
-
-typedef struct {
     name_list *pictures;
     name_list folders, links; /* queues */
-    void *seen;               /* a search tree of folder_id */
+    void *seen;               /* a search tree of file_id */
     bool ran_out_of_memory;
 } walk;
-
-static int compare_ids(const void *a, const void *b)
-{
-    const folder_id *first = a, *second = b;
-    if (first->device != second->device)
-        return first->device < second->device ? -1 : 1;
-    return (first->inode > second->inode) - (first->inode < second->inode);
-}
 
 /* False if the folder was seen before. One that cannot be examined is always new. */
 static bool see(walk *w, const char *path)
@@ -39,10 +26,10 @@ static bool see(walk *w, const char *path)
     struct stat facts;
     if (stat(path, &facts) != 0)
         return true;
-    folder_id *id = malloc(sizeof *id);
+    file_id *id = malloc(sizeof *id);
     if (id)
-        *id = (folder_id){ facts.st_dev, facts.st_ino };
-    folder_id **kept = id ? tsearch(id, &w->seen, compare_ids) : NULL;
+        *id = (file_id){ facts.st_dev, facts.st_ino };
+    file_id **kept = id ? tsearch(id, &w->seen, compare_file_ids) : NULL;
     w->ran_out_of_memory |= !kept;
     const bool is_new = kept && *kept == id;
     if (!is_new)

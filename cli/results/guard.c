@@ -6,11 +6,6 @@
 
 #include "sennet_codec.h"
 
-struct file_id {
-    dev_t device;
-    ino_t inode;
-};
-
 void guard_init(write_guard *guard, const cli_options *options, const name_list *inputs)
 {
     *guard = (write_guard){
@@ -27,19 +22,11 @@ void guard_release(write_guard *guard)
     free(guard->input_files.ids);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    const struct file_id *first = a, *second = b;
-    if (first->device != second->device)
-        return first->device < second->device ? -1 : 1;
-    return (first->inode > second->inode) - (first->inode < second->inode);
-}
-
 static void add_file(file_set *set, const char *path)
 {
     struct stat facts;
     if (stat(path, &facts) == 0)
-        set->ids[set->count++] = (struct file_id){ facts.st_dev, facts.st_ino };
+        set->ids[set->count++] = (file_id){ facts.st_dev, facts.st_ino };
 }
 
 static bool names_an_output(const option_spec *spec)
@@ -63,7 +50,7 @@ static bool find_named_files(const cli_options *options, file_set *set)
         if (strchr(given->text, '='))
             add_file(set, strchr(given->text, '=') + 1);
     }
-    qsort(set->ids, set->count, sizeof *set->ids, compare_ids);
+    qsort(set->ids, set->count, sizeof *set->ids, compare_file_ids);
     return true;
 }
 
@@ -74,14 +61,14 @@ static bool find_input_files(const name_list *inputs, file_set *set)
         return false;
     for (int64_t i = 0; i < inputs->count; i++)
         add_file(set, names_at(inputs, i));
-    qsort(set->ids, set->count, sizeof *set->ids, compare_ids);
+    qsort(set->ids, set->count, sizeof *set->ids, compare_file_ids);
     return true;
 }
 
 static bool holds(const file_set *set, const struct stat *facts)
 {
-    const struct file_id id = { facts->st_dev, facts->st_ino };
-    return bsearch(&id, set->ids, set->count, sizeof id, compare_ids) != NULL;
+    const file_id id = { facts->st_dev, facts->st_ino };
+    return bsearch(&id, set->ids, set->count, sizeof id, compare_file_ids) != NULL;
 }
 
 static bool may_be_picture(const char *path)

@@ -4,11 +4,12 @@
 
 #include <pthread.h>
 
+#include "cli/common/files.h"
 #include "cli/common/sources.h"
 #include "sennet.h"
 
 typedef struct {
-    struct file_id *ids;
+    file_id *ids;
     size_t count;
 } file_set;
 
