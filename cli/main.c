@@ -24,6 +24,7 @@ static const char *mistyped_command(const char *word)
     suggestion nearest = { .typed = word };
     for (int i = 0; i < command_count; i++)
         suggestion_offer(&nearest, command_table[i].name);
+    suggestion_offer(&nearest, "--version");
     return nearest.best;
 }
 

@@ -1,8 +1,10 @@
 /* sennet run: chooses between pictures and tensors. The work is done in cli/run/. */
 #include "cli/run/run.h"
 #include "cli/agents/agents.h"
+#include "cli/common/print.h"
 #include "cli/pipeline/signals.h"
 #include "cli/run/plan.h"
+#include "sennet_codec.h"
 
 static bool feeds_a_picture(const cli_feed *feed)
 {
@@ -53,11 +55,25 @@ static exit_status dispatch(run_request *request)
     return run_pictures(request, picture);
 }
 
+static exit_status check_model_comes_first(const cli_options *options)
+{
+    const char *first = options->operands[0];
+    if (!sn_path_is_image(first) && !is_folder(first))
+        return EXIT_OK;
+    for (int i = 1; i < options->operand_count; i++)
+        if (has_extension(options->operands[i], ".onnx"))
+            return usage_error("the model comes first: sennet run %s %s", options->operands[i],
+                               first);
+    return EXIT_OK;
+}
+
 exit_status command_run(const cli_options *options)
 {
     signals_report_write_errors();
     run_request request = { .options = options };
-    exit_status status = targets_read(options, &request.targets);
+    exit_status status = check_model_comes_first(options);
+    if (status == EXIT_OK)
+        status = targets_read(options, &request.targets);
     if (status == EXIT_OK)
         status = engine_open(options, options->operands[0], &request.model);
     if (status == EXIT_OK)

@@ -89,11 +89,33 @@ static bool is_abbreviated(const option_spec *spec, const char *word)
     return strcspn(word, "=") != strlen("--") + strlen(spec->name);
 }
 
+static bool lacks_a_dash(const cli_command *command, const char *word)
+{
+    if (!word || word[0] != '-')
+        return false;
+    char name[128];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 1, "="), word + 1);
+    return find_row(name, command->id) != NULL;
+}
+
+/* The word that getopt_long has just read as letters, if it is a long option with one dash.
+ * Otherwise -overwrite would write the results to a file called "verwrite". */
+static const char *word_lacking_a_dash(const cli_command *command, int code, char **argv)
+{
+    const char *last = argv[optind - 1];
+    if (code == '?') /* optind passes a word only at its last letter */
+        return optopt && lacks_a_dash(command, argv[optind]) ? argv[optind] : NULL;
+    return lacks_a_dash(command, last) && optarg == last + strlen("-o") ? last : NULL;
+}
+
 static exit_status read_options(cli_options *options, int argc, char **argv,
                                 const struct option *longs, const char *letters)
 {
     int code;
     while ((code = getopt_long(argc, argv, letters, longs, NULL)) != -1) {
+        const char *short_of_a_dash = word_lacking_a_dash(options->command, code, argv);
+        if (short_of_a_dash)
+            return usage_error("%s needs two dashes: -%s", short_of_a_dash, short_of_a_dash);
         if (code == '?' || code == ':')
             return refuse(options->command, code, argv[optind - 1]);
         const option_spec *spec = row_of_code(code, options->command);

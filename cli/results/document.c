@@ -17,6 +17,20 @@ static sn_results_format format_by_extension(const char *path)
     return has_extension(path, ".npy") ? SN_RESULTS_NPY : SN_RESULTS_TEXT;
 }
 
+/* Whoever asks for found.xlsx does not expect plain text in it. */
+static void warn_of_misleading_extension(const destination *to)
+{
+    if (to->format != SN_RESULTS_TEXT || destination_is_stream(to))
+        return;
+    const bool promises_a_format = strchr(path_last_part(to->path), '.') &&
+                                   !has_extension(to->path, ".txt") &&
+                                   !has_extension(to->path, ".log");
+    if (promises_a_format)
+        print_warning("%s gets plain text; for a table or records, end its name in .csv, .json or "
+                      ".jsonl, or give --format",
+                      to->path);
+}
+
 exit_status destination_choose(const cli_options *options, const char *path, destination *out)
 {
     out->path = path && strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0 ? path : NULL;
@@ -29,6 +43,8 @@ exit_status destination_choose(const cli_options *options, const char *path, des
     if (out->format != SN_RESULTS_YOLO && out->path &&
         (is_folder(path) || has_extension(path, "/")))
         return usage_error("-o %s is a folder; name a file, or use --draw or --format yolo", path);
+    if (!options_has(options, "format"))
+        warn_of_misleading_extension(out);
     return EXIT_OK;
 }
 

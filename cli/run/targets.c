@@ -46,6 +46,9 @@ exit_status targets_read(const cli_options *options, run_targets *out)
     if (picture && !has_extension(picture, ".png") && !has_extension(picture, ".jpg") &&
         !has_extension(picture, ".jpeg"))
         return usage_error("-o %s: pictures are written as .png or .jpg", picture);
+    const char *drawn = out->draw_folder;
+    if (drawn && sn_path_is_image(drawn) && !is_folder(drawn))
+        return usage_error("--draw takes a folder; for one picture, use -o %s", drawn);
     const bool resumes = options_has(options, "resume") || options_has(options, "retry-failed");
     if (resumes && destination_is_stream(&out->records))
         return usage_error(

@@ -28,6 +28,13 @@ COMMANDS = ["run", "info", "check", "diff", "eval", "bench", "nms", "merge", "op
         ("m.onnx a.png --resume", "needs a file"),
         ("m.onnx a.png --format yolo", "name a folder"),
         ("m.onnx --threads \x1b[2J", "not '\\x1b[2J'"),
+        ("m.onnx a.png -conf 0.5", "-conf needs two dashes: --conf"),
+        ("m.onnx a.png -iou=0.5", "-iou=0.5 needs two dashes: --iou=0.5"),
+        ("m.onnx a.png -overwrite", "-overwrite needs two dashes"),
+        ("m.onnx -quiet a.png", "-quiet needs two dashes"),
+        ("m.onnx a.png --draw out.jpg", "for one picture, use -o out.jpg"),
+        ("a.png m.onnx", "the model comes first: sennet run m.onnx a.png"),
+        ("version", "did you mean 'sennet --version'?"),
         ("benhc m.onnx", "did you mean 'sennet bench'?"),
         ("info", "too few arguments"),
         ("ops extra", "unexpected argument 'extra'"),
@@ -38,6 +45,15 @@ def test_wrong_usage(sennet, arguments, message):
     result = sennet(*arguments.split(), status=2)
     assert message in result.stderr
     assert not result.stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "warns"),
+    [("-ofound.xlsx", True), ("-o found.TXT", False), ("-o found.xml --format text", False)],
+)
+def test_text_under_another_formats_name_is_announced(sennet, detector, photos, flags, warns):
+    result = sennet(detector, min(photos.rglob("*.*")), *flags.split())
+    assert ("gets plain text" in result.stderr) == warns
 
 
 def test_version(sennet):
