@@ -107,6 +107,22 @@ static uint64_t run_and_hash(session *s, uint64_t seed)
 
 /* ---- Memory ---- */
 
+static void a_tensor_can_lie_in_the_callers_memory(sn_test *t)
+{
+    counter c;
+    float values[6] = { 1, 2, 3, 4, 5, 6 };
+    const int64_t dims[] = { 2, 3 };
+    sn_tensor *tensor;
+    sn_error error;
+    SN_EXPECT(t, sn_tensor_create_over(NULL, SN_SEQUENCE, 2, dims, values, &tensor, &error) ==
+                     SN_BAD_ARGUMENT);
+    SN_EXPECT(t, sn_tensor_create_over(counter_start(&c), SN_FLOAT32, 2, dims, values, &tensor,
+                                       &error) == SN_OK);
+    SN_EXPECT(t, tensor && sn_tensor_data(tensor) == values && sn_tensor_count(tensor) == 6);
+    sn_tensor_destroy(tensor);
+    SN_EXPECT(t, c.live_bytes == 0 && values[5] == 6);
+}
+
 static void a_steady_run_allocates_nothing(sn_test *t)
 {
     for (int threads = 1; threads <= 2; threads++) {
@@ -296,6 +312,7 @@ static void four_workers_share_one_model(sn_test *t)
 int main(void)
 {
     const sn_test_case cases[] = {
+        SN_TEST_CASE(a_tensor_can_lie_in_the_callers_memory),
         SN_TEST_CASE(a_steady_run_allocates_nothing),
         SN_TEST_CASE(a_batch_resizes_in_4_dimensions),
         SN_TEST_CASE(a_batch_resizes_in_8_dimensions),
