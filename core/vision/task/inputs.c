@@ -221,3 +221,26 @@ sn_status sn_feed_batch(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
     return status == SN_OK ? sn_worker_set_input(worker, feed->port->name, feed->tensor, error)
                            : status;
 }
+
+/* Most networks halve a picture five times and then join the scales, which only works if no
+ * halving leaves a remainder. Their declared shapes do not say so. */
+void sn_feed_explain_bad_shape(const sn_feed *feed, const sn_batch *batch, sn_error *error)
+{
+    const int usual_stride = 32;
+    const sn_preprocess *preprocess = &batch->recipe->preprocess;
+    const int width = batch->placements->width, height = batch->placements->height;
+    sn_image_axes axes;
+    if (feed->role != SN_ROLE_PICTURE ||
+        !sn_find_image_axes(feed->port, preprocess->layout, sn_channels_count(preprocess->channels),
+                            &axes))
+        return;
+    const bool odd_width = sn_axis_size(feed->port, axes.width) < 0 && width % usual_stride != 0;
+    const bool odd_height = sn_axis_size(feed->port, axes.height) < 0 && height % usual_stride != 0;
+    if (!odd_width && !odd_height)
+        return;
+    const sn_error cause = *error;
+    sn_fail(error, cause.status,
+            "%s; the picture went in at %dx%d, and many models need multiples of %d: see --size "
+            "and --stride",
+            cause.message, width, height, usual_stride);
+}

@@ -57,4 +57,8 @@ sn_preprocess sn_preprocess_for(const sn_recipe *recipe, const sn_pixels *pictur
 /* Fills the input's tensor and gives it to the worker. */
 sn_status sn_feed_batch(sn_feed *feed, const sn_batch *batch, sn_worker *worker, sn_error *error);
 
+/* Adds the likely cure to an SN_BAD_SHAPE from the model, if this input's size could be to blame.
+ */
+void sn_feed_explain_bad_shape(const sn_feed *feed, const sn_batch *batch, sn_error *error);
+
 #endif

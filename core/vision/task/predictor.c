@@ -278,7 +278,12 @@ static sn_status run_batch(sn_predictor *predictor, const sn_batch *batch, sn_er
     sn_status status = SN_OK;
     for (int i = 0; status == SN_OK && i < predictor->feed_count; i++)
         status = sn_feed_batch(&predictor->feeds[i], batch, predictor->worker, error);
-    return status == SN_OK ? sn_worker_run(predictor->worker, error) : status;
+    if (status != SN_OK)
+        return status;
+    status = sn_worker_run(predictor->worker, error);
+    for (int i = 0; status == SN_BAD_SHAPE && i < predictor->feed_count; i++)
+        sn_feed_explain_bad_shape(&predictor->feeds[i], batch, error);
+    return status;
 }
 
 sn_status sn_predict(sn_predictor *predictor, const sn_pixels *pictures,
