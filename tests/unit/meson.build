@@ -21,17 +21,22 @@ unit_test_names = [
 # With SIMDe, the AVX-512 kernels are tested without AVX-512. Optimising them would take minutes.
 emulated_kernels = []
 if host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512.h')
-  emulated_kernels += static_library(
-    'kernels_emulated_avx512',
-    kernel_sources,
-    c_args: instruction_sets['avx2'] + [
-      '-DSN_SIMD_HEADER="tests/unit/kernels/emulated_avx512.h"',
-      '-Wno-psabi',
-    ],
-    override_options: ['optimization=0', 'b_sanitize=none', 'b_coverage=false'],
-    include_directories: internal_includes,
-    build_by_default: false,
-  )
+  foreach name, sources : {'kernels': kernel_sources, 'int8_kernels': int8_kernel_sources}
+    emulated_kernels += static_library(
+      name + '_emulated_avx512',
+      sources,
+      c_args: instruction_sets['avx2'] + [
+        '-DSN_SIMD_HEADER="tests/unit/kernels/emulated_avx512.h"',
+        '-DSN_INT8_HEADER="tests/unit/kernels/emulated_vnni.h"',
+        '-DSN_INT8_NAME="emulated_avx512"',
+        '-DSN_NO_UNROLL',
+        '-Wno-psabi',
+      ],
+      override_options: ['optimization=0', 'b_sanitize=none', 'b_coverage=false'],
+      include_directories: internal_includes,
+      build_by_default: false,
+    )
+  endforeach
 endif
 
 unit_test_harness = static_library(

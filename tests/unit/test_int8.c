@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/cpu/int8/int8.h"
-#include "tests/unit/harness.h"
+#include "tests/unit/kernels/trial.h"
 
 enum { ROUNDS = 120, MOST_COLS = 80, COLUMN_ROOM = MOST_COLS + SN_INT8_WIDEST_PANEL, GAP = 0x5A };
 
@@ -335,8 +335,8 @@ static bool dequantise_and_add_are_right(sn_test *t, const sn_int8_kernels *kern
 
 static void try_every_table(sn_test *t, bool (*is_right)(sn_test *, const sn_int8_kernels *))
 {
-    for (int i = 0; sn_int8_kernels_at(i); i++) {
-        const sn_int8_kernels *kernels = sn_int8_kernels_at(i);
+    for (int i = 0; sn_trial_int8_table(i); i++) {
+        const sn_int8_kernels *kernels = sn_trial_int8_table(i);
         printf("# %s\n", kernels->name);
         for (int round = 0; round < ROUNDS; round++)
             if (!SN_EXPECT_THAT(t, is_right(t, kernels), "%s, round %d", kernels->name, round))

@@ -1,10 +1,12 @@
+int8_kernel_sources = files('convert.c', 'gemm.c', 'table.c', 'window.c', 'winograd.c')
+
 # Each table needs its float table's instructions, and these.
 dot_product_flags = {'avx512': ['-mavx512vnni'], 'neon': ['-march=armv8.2-a+dotprod']}
 
 foreach isa, flags : instruction_sets
   library_parts += static_library(
     'int8_kernels_' + isa,
-    files('convert.c', 'gemm.c', 'table.c', 'window.c', 'winograd.c'),
+    int8_kernel_sources,
     c_args: flags + dot_product_flags.get(isa, []) + [
       '-ffp-contract=off',
       '-DSN_SIMD_HEADER="core/kernels/simd/@0@.h"'.format(isa),

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "core/cpu/int8/int8.h"
 #include "core/cpu/isa.h"
 
 /* The guard is a whole page on every system. Outputs are watched for a margin before them too. */
@@ -12,6 +13,7 @@ enum { BUFFERS = 24, BUFFER_BYTES = 2 << 20, GUARD_BYTES = 64 << 10, MARGIN = 16
 #define SLOT_BYTES ((size_t)BUFFER_BYTES + GUARD_BYTES)
 
 extern const sn_kernels sn_kernels_emulated_avx512;
+extern const sn_int8_kernels sn_int8_kernels_emulated_avx512;
 
 static const sn_kernels *table_at(int index)
 {
@@ -21,6 +23,15 @@ static const sn_kernels *table_at(int index)
         return &sn_kernels_emulated_avx512;
 #endif
     return sn_kernels_at(index);
+}
+
+const sn_int8_kernels *sn_trial_int8_table(int index)
+{
+#ifdef SN_EMULATES_AVX512
+    if (index == 2 && sn_int8_kernels_at(1) && !sn_int8_kernels_at(2))
+        return &sn_int8_kernels_emulated_avx512;
+#endif
+    return sn_int8_kernels_at(index);
 }
 
 static char *map_buffers(void)
