@@ -20,7 +20,8 @@ unit_test_names = [
 
 # With SIMDe, the AVX-512 kernels are tested without AVX-512. Optimising them would take minutes.
 emulated_kernels = []
-if host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512.h')
+is_plain_build = get_option('b_sanitize') == 'none' and not meson.is_cross_build()
+if is_plain_build and host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512.h')
   foreach name, sources : {'kernels': kernel_sources, 'int8_kernels': int8_kernel_sources}
     emulated_kernels += static_library(
       name + '_emulated_avx512',
@@ -32,7 +33,7 @@ if host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512.h')
         '-DSN_NO_UNROLL',
         '-Wno-psabi',
       ],
-      override_options: ['optimization=0', 'b_sanitize=none', 'b_coverage=false'],
+      override_options: ['optimization=0', 'b_coverage=false'],
       include_directories: internal_includes,
       build_by_default: false,
     )
