@@ -39,7 +39,7 @@ def test_refusal_names_the_cause(sennet, case):
     assert not list(Path().iterdir())
 
 
-def test_a_size_that_the_model_cannot_halve_names_the_flags(sennet, photos):
+def test_a_size_that_the_model_cannot_halve_names_the_flags(sennet):
     nodes = [
         node("MaxPool", "x", "small", kernel_shape=[32, 32], strides=[32, 32]),
         node("Resize", ["small", "", "scales"], "large"),
@@ -47,9 +47,12 @@ def test_a_size_that_the_model_cannot_halve_names_the_flags(sennet, photos):
     ]
     weights = {"scales": np.array([1, 1, 32, 32], np.float32)}
     model = save_model(make_model(nodes, {"x": [1, 3, "h", "w"]}, "y", weights), "m.onnx")
-    run = [model, min(photos.rglob("*.png")), "--task", "raw", "--size"]
-    assert "70x64, and many models need multiples of 32" in sennet(*run, "70x64", status=3).stderr
-    sennet(*run, "96x64")
+    run = [model, save_folder(Path("in"), 1, size=(70, 64)), "--task", "raw"]
+    message = sennet(*run, "--size", "70x64", status=3).stderr
+    assert "70x64, and many models need multiples of 32" in message
+    assert "--fit none --stride 32" in message
+    sennet(*run, "--size", "96x64")
+    sennet(*run, "--fit", "none", "--stride", 32)
 
 
 def test_a_model_that_never_works_stops_the_folder(sennet):

@@ -240,7 +240,7 @@ void sn_feed_explain_bad_shape(const sn_feed *feed, const sn_batch *batch, sn_er
         return;
     const sn_error cause = *error;
     sn_fail(error, cause.status,
-            "%s; the picture went in at %dx%d, and many models need multiples of %d: see --size "
-            "and --stride",
-            cause.message, width, height, usual_stride);
+            "%s; the picture went in at %dx%d, and many models need multiples of %d: give such a "
+            "--size, or in its place --fit none --stride %d",
+            cause.message, width, height, usual_stride, usual_stride);
 }
