@@ -43,22 +43,14 @@ static void add_tap(const sn_cpu *cpu, const transposed_step *step, const phase_
     }
 }
 
-static void start_with_bias(const sn_kernels *kernels, const transposed_step *step,
-                            sn_term_block *block)
+/* Writes `from`, clamped, over the sums. */
+static void set_sums(const sn_kernels *kernels, sn_term_block sums, sn_operand from, float low,
+                     float high)
 {
-    const sn_term copy = { SN_TERM_CLAMP, { 0 }, -INFINITY, INFINITY };
-    block->term = &copy;
-    block->operands[0] = (sn_operand){ step->epilogue.bias, 0, 1 };
-    kernels->term(block);
-}
-
-static void clamp_sums(const sn_kernels *kernels, const transposed_step *step, sn_term_block *block)
-{
-    const sn_term clamp = { SN_TERM_CLAMP, { 0 }, step->epilogue.low, step->epilogue.high };
-    block->term = &clamp;
-    block->operands[0] = (sn_operand){ block->out, block->out_stride, 1 };
-    if (clamp.p != -INFINITY || clamp.q != INFINITY)
-        kernels->term(block);
+    const sn_term clamp = { SN_TERM_CLAMP, { 0 }, low, high };
+    sums.term = &clamp;
+    sums.operands[0] = from;
+    kernels->term(&sums);
 }
 
 static void run_phase(const sn_cpu *cpu, const transposed_step *step, const phase_run *run,
@@ -66,8 +58,9 @@ static void run_phase(const sn_cpu *cpu, const transposed_step *step, const phas
 {
     const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
     const sn_packing *packing = &step->weights.packing;
+    const sn_epilogue *epilogue = &step->epilogue;
     const float **table = (const float **)(scratch + SN_FORMULA_SCRATCH_FLOATS);
-    sn_term_block sums = {
+    const sn_term_block sums = {
         .rows = run->count,
         .cols = step->groups * packing->cols,
         .out = sn_matrix_at(&step->epilogue.inputs[0], run->first_pixel, 0),
@@ -85,7 +78,7 @@ static void run_phase(const sn_cpu *cpu, const transposed_step *step, const phas
         .high = INFINITY,
         .scratch = (float *)(table + STRIP_ROWS),
     };
-    start_with_bias(&cpu->kernels, step, &sums);
+    set_sums(&cpu->kernels, sums, (sn_operand){ epilogue->bias, 0, 1 }, -INFINITY, INFINITY);
     for (int64_t tap = 0; tap < y->kernel * x->kernel; tap++) {
         sn_patch patch = { .entry = run->entry, .height = 1, .width = run->count };
         if (!source_of(y, run->y, tap / x->kernel, &patch.top) || patch.top < 0 ||
@@ -97,9 +90,11 @@ static void run_phase(const sn_cpu *cpu, const transposed_step *step, const phas
         sn_fill_pixel_table(&step->image, &patch, table);
         add_tap(cpu, step, run, tap, &job);
     }
-    clamp_sums(&cpu->kernels, step, &sums);
+    if (epilogue->low != -INFINITY || epilogue->high != INFINITY)
+        set_sums(&cpu->kernels, sums, (sn_operand){ sums.out, sums.out_stride, 1 }, epilogue->low,
+                 epilogue->high);
     const sn_output_block written = { run->first_pixel, run->count, x->stride, 0, sums.cols };
-    sn_run_epilogue(&cpu->kernels, &step->epilogue, written, scratch);
+    sn_run_epilogue(&cpu->kernels, epilogue, written, scratch);
 }
 
 static void transposed_task(const void *context, int64_t task, int thread)

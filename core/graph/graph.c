@@ -246,20 +246,6 @@ void sn_graph_remove_dead_nodes(sn_graph *graph)
             sn_graph_remove_node(graph, node);
 }
 
-void sn_graph_replace_value(sn_graph *graph, sn_value *old, sn_value *replacement)
-{
-    while (old->uses) {
-        sn_node *reader = old->uses->node;
-        sn_node_set_input(reader, (int)(old->uses - reader->in_uses), replacement);
-    }
-    for (int i = 0; i < graph->output_count && old->use_count > 0; i++)
-        if (graph->outputs[i] == old) {
-            graph->outputs[i] = replacement;
-            old->use_count--;
-            replacement->use_count++;
-        }
-}
-
 const char *sn_node_label(const sn_node *node)
 {
     return label_of(node->name, node->out, node->out_count);

@@ -94,8 +94,6 @@ sn_node *sn_graph_insert_node(sn_graph *graph, const sn_node_spec *spec, sn_node
 /* Its outputs are left without a producer. node->next stays valid, for a loop over the graph. */
 void sn_graph_remove_node(sn_graph *graph, sn_node *node);
 void sn_graph_remove_dead_nodes(sn_graph *graph);
-/* Points every reader of `old`, and the graph's outputs, at `replacement`. */
-void sn_graph_replace_value(sn_graph *graph, sn_value *old, sn_value *replacement);
 void sn_node_set_input(sn_node *node, int slot, sn_value *value);
 
 static inline sn_value *sn_node_input(const sn_node *node, int index)
