@@ -66,13 +66,16 @@ typedef enum {
     SN_FILTER_LINEAR,  /* OpenCV's: two neighbours on each axis, no antialiasing */
     SN_FILTER_NEAREST, /* OpenCV's: the pixel at floor(i * in / out) */
     SN_FILTER_AREA,    /* OpenCV's */
-    /* The rest are Pillow's, which widen as the image shrinks. */
+    /* These six are Pillow's, which widen as the image shrinks. */
     SN_FILTER_BILINEAR,
     SN_FILTER_BICUBIC,
     SN_FILTER_LANCZOS,
     SN_FILTER_BOX,
     SN_FILTER_HAMMING,
     SN_FILTER_NEAREST_CENTER, /* Pillow's nearest: the pixel at floor((i + 0.5) * in / out) */
+    /* SN_FILTER_LINEAR's formula in floats, as PyTorch and TensorFlow have it. Levels are rounded
+     * once, halves upwards. */
+    SN_FILTER_LINEAR_FLOAT,
 } sn_filter;
 
 /* Writes `source` over the whole of `target`, in the target's format. Each channel is resized

@@ -44,7 +44,7 @@ static const sn_setting settings[] = {
     { "filter", "NAME", "OpenCV's linear, nearest or area; Pillow's bilinear, bicubic or lanczos",
       SN_KIND_CHOICE, IN_IMAGE(filter), "linear",
       .choices = WORDS("linear", "nearest", "area", "bilinear", "bicubic", "lanczos", "box",
-                       "hamming", "nearest-center") },
+                       "hamming", "nearest-center", "linear-float") },
     { "layout", "ORDER", "nchw or nhwc", SN_KIND_CHOICE, IN_IMAGE(layout), "nchw",
       .choices = WORDS("nchw", "nhwc") },
     { "channels", "ORDER", "rgb, bgr, gray or rgba", SN_KIND_CHOICE, IN_IMAGE(channels), "rgb",

@@ -45,6 +45,15 @@ def test_filters_are_exact(feed, name, source, size):
     np.testing.assert_array_equal(got, resize(levels, size, name))
 
 
+@pytest.mark.parametrize(("source", "size"), SIZES, ids=str)
+def test_linear_float_gives_the_nearest_level(feed, source, size):
+    levels = noise(*source)
+    options = "--fit stretch --filter linear-float --layout nhwc"
+    got = feed(levels, options, shape=(1, size[1], size[0], 3), dtype=np.uint8)
+    exact = cv2.resize(levels.astype(np.float64), size, interpolation=cv2.INTER_LINEAR)
+    assert np.abs(got - exact).max() <= 0.51
+
+
 @pytest.mark.parametrize(
     ("fit", "shape", "rows", "above", "below"),
     [

@@ -21,19 +21,15 @@ FLAGS = {
     "selfie-segmentation": [],
     "super-resolution-10": [],
     "ultraface-rfb-320": ["--preset", "ultraface"],
-    "yolo26n-int8": [],
+    # Dynamic quantisation makes much of rounding, so this needs the very resize of its case: with
+    # OpenCV's, onnxruntime too gives one person 0.464 for 0.529. That score also needs the fused
+    # multiply-adds of the default kernels: the portable ones give 0.412.
+    "yolo26n-int8": ["--filter", "linear-float"],
     "yolov5n-fp16": [],
     "yolov8n-int8": [],
     "yolox-nano": [],
     "yunet-n-dynamic": ["--size", "320"],
 }
-
-
-# Dynamic quantisation turns rounding into large changes of a weak score. onnxruntime gives this
-# one 0.529 with the case's resize, 0.428 if that rounds halves to even, and 0.464 with OpenCV's.
-# No resize steadies it: on the case's own tensor, onnxruntime gives from 0.405 to 0.513 once each
-# bias of the model is moved by one unit in the last place.
-UNSTEADY_SCORES = {"yolo26n-int8": [0.5291]}
 
 
 def is_same_object(found, wanted):
@@ -42,41 +38,34 @@ def is_same_object(found, wanted):
 
 
 def check_record(record, expected):
-    """Returns the expected scores of the objects that were found with another."""
     if "text" in expected:
         assert record["text"] == expected["text"]
     elif expected.get("top1_stable"):
         got, want = record["classes"][0], expected["top"][0]
         assert (got["class"], got["label"]) == (want["index"], want["label"])
-    missed = []
     for wanted in expected.get("detections", []):
         scores = [item["score"] for item in record["detections"] if is_same_object(item, wanted)]
         if wanted.get("stable", True):
             assert scores, (wanted, record)
-            if min(abs(score - wanted.get("score", 1)) for score in scores) > 0.05:
-                missed.append(wanted["score"])
+            assert min(abs(score - wanted.get("score", 1)) for score in scores) <= 0.05, wanted
     assert len(record.get("detections", [])) <= len(expected.get("detections", [])) + 2
-    return missed
 
 
 @pytest.mark.parametrize("name", FLAGS)
 def test_model_gives_its_expected_results(sennet, shared, tmp_path, name):
     folder = shared / "models" / name
     case = json.loads((folder / "case.json").read_text())
-    flags, missed = list(FLAGS[name]), []
+    flags = list(FLAGS[name])
     for flag, key in ("--conf", "score"), ("--iou", "nms_iou"):
         if case.get("thresholds", {}).get(key):
             flags += [flag, case["thresholds"][key]]
     for expected in case["expected"]:
         photo = shared / "images" / expected["image"]
         if "file" not in expected:
-            missed += check_record(predict(sennet, folder / "model.onnx", photo, *flags), expected)
+            check_record(predict(sennet, folder / "model.onnx", photo, *flags), expected)
             continue
         sennet("run", folder / "model.onnx", photo, *flags, "-o", tmp_path / "out.png")
         got = np.asarray(Image.open(tmp_path / "out.png"), float)
         want = np.asarray(Image.open(folder / expected["file"]), float)
         assert got.shape == want.shape
         assert np.abs(got - want).mean() < 0.5
-    if missed and missed == UNSTEADY_SCORES.get(name):
-        pytest.xfail(f"every box is right, but the score {missed[0]} is off by more than 0.05")
-    assert not missed

@@ -35,7 +35,7 @@ static void a_part_on_portable_kernels_equals_the_whole_on_the_best(sn_test *t)
     for (int round = 0; round < 540; round++) {
         storage memory[2];
         const sn_pixel_format format = round % 3;
-        const sn_filter filter = round / 3 % (SN_FILTER_NEAREST_CENTER + 1);
+        const sn_filter filter = round / 3 % (SN_FILTER_LINEAR_FLOAT + 1);
         const sn_pixels source = random_pixels(t, &memory[0], format);
         const sn_pixels whole = random_pixels(t, &memory[1], format);
         sn_error error;

@@ -29,7 +29,7 @@ struct sn_resizer {
 static sn_status check_job(const sn_resize_job *job, sn_error *error)
 {
     const sn_resize_window *window = &job->window;
-    if ((unsigned)job->filter > SN_FILTER_NEAREST_CENTER)
+    if ((unsigned)job->filter > SN_FILTER_LINEAR_FLOAT)
         return sn_fail(error, SN_BAD_ARGUMENT, "%d is no filter", (int)job->filter);
     if (window->x < 0 || window->y < 0 || (int64_t)window->x + job->width > window->width ||
         (int64_t)window->y + job->height > window->height)
@@ -57,6 +57,8 @@ static const sn_resample_kernels *kernels_for(sn_resampling resampling, const sn
 {
     if (resampling == SN_RESAMPLE_OPENCV)
         return &all->opencv;
+    if (resampling == SN_RESAMPLE_FLOAT_HALF_UP)
+        return &all->real_half_up;
     return resampling == SN_RESAMPLE_PILLOW ? &all->pillow : &all->real;
 }
 

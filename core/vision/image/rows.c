@@ -171,6 +171,13 @@ static void real_narrow(const void *sums, ptrdiff_t count, uint8_t *restrict lev
         levels[i] = sn_round_level(((const float *)sums)[i]);
 }
 
+/* Only for weights that are positive and add up to 1, so that no sum leaves 0..255. */
+static void real_narrow_half_up(const void *sums, ptrdiff_t count, uint8_t *restrict levels)
+{
+    for (ptrdiff_t i = 0; i < count; i++)
+        levels[i] = (uint8_t)((int)(2 * ((const float *)sums)[i] + 1) / 2);
+}
+
 /* ---- Levels to a tensor's values ---- */
 
 static inline void normalize_every(const uint8_t *restrict levels, ptrdiff_t step, int count,
@@ -196,5 +203,6 @@ const sn_row_kernels SN_ROW_KERNELS = {
     .opencv = { widen_to_fixed, opencv_across, opencv_down, opencv_narrow },
     .pillow = { widen_to_fixed, pillow_across, pillow_down, pillow_narrow },
     .real = { widen_to_real, real_across, real_down, real_narrow },
+    .real_half_up = { widen_to_real, real_across, real_down, real_narrow_half_up },
     .normalize = normalize,
 };

@@ -20,7 +20,7 @@ typedef struct {
 } sn_resample_kernels;
 
 typedef struct {
-    sn_resample_kernels opencv, pillow, real;
+    sn_resample_kernels opencv, pillow, real, real_half_up;
     /* values[i] = levels[i * step] * gain + offset, for a step of 1, 3 or 4 */
     void (*normalize)(const uint8_t *levels, int step, int count, float gain, float offset,
                       float *values);

@@ -64,12 +64,27 @@ static neighbours linear_neighbours(const sn_resize_axis *axis, int output)
     return (neighbours){ (int)floorf(at), at - floorf(at) };
 }
 
+/* OpenCV's position is a float, which far along a row has few bits left for the fraction. */
+static neighbours precise_neighbours(const sn_resize_axis *axis, int output)
+{
+    const double at = (output + 0.5) * axis->source_size / axis->resized_size - 0.5;
+    return (neighbours){ (int)floor(at), (float)(at - floor(at)) };
+}
+
 static neighbours enlarged_area_neighbours(const sn_resize_axis *axis, int output)
 {
     const int first = (int)(output * opencv_step(axis));
     const double zoom = (double)axis->resized_size / axis->source_size;
     const float beyond = (float)(output + 1 - (first + 1) * zoom);
     return (neighbours){ first, beyond <= 0 ? 0 : beyond - floorf(beyond) };
+}
+
+static neighbours neighbours_for(sn_filter filter, const sn_resize_axis *axis, int output)
+{
+    if (filter == SN_FILTER_AREA)
+        return enlarged_area_neighbours(axis, output);
+    return filter == SN_FILTER_LINEAR ? linear_neighbours(axis, output)
+                                      : precise_neighbours(axis, output);
 }
 
 static sn_weight opencv_weight(float weight, bool is_float)
@@ -87,8 +102,7 @@ static bool make_linear(sn_taps *taps, sn_arena *arena, const sn_resize_axis *ax
         return false;
     const int last = axis->source_size - 1;
     for (int i = 0; i < axis->count; i++) {
-        neighbours pair = filter == SN_FILTER_AREA ? enlarged_area_neighbours(axis, axis->begin + i)
-                                                   : linear_neighbours(axis, axis->begin + i);
+        neighbours pair = neighbours_for(filter, axis, axis->begin + i);
         if (snap_to_edges && (pair.first < 0 || pair.first >= last))
             pair = (neighbours){ (int)sn_clamp(pair.first, 0, last), 0 };
         taps->first[i] = pair.first;
@@ -243,6 +257,11 @@ bool sn_resize_plan_make(sn_resize_plan *plan, sn_arena *arena, const sn_resize_
     if (filter == SN_FILTER_AREA && across->resized_size <= across->source_size &&
         down->resized_size <= down->source_size)
         return plan_area(plan, arena, across, down);
+    if (filter == SN_FILTER_LINEAR_FLOAT) {
+        plan->resampling = SN_RESAMPLE_FLOAT_HALF_UP;
+        return make_linear(&plan->across, arena, across, filter, true, true) &&
+               make_linear(&plan->down, arena, down, filter, true, true);
+    }
     if (filter == SN_FILTER_AREA || filter == SN_FILTER_LINEAR) {
         plan->resampling = is_float ? SN_RESAMPLE_FLOAT : SN_RESAMPLE_OPENCV;
         return make_linear(&plan->across, arena, across, filter, is_float, true) &&

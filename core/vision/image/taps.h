@@ -10,7 +10,8 @@ typedef enum {
     SN_RESAMPLE_COPY,
     SN_RESAMPLE_OPENCV, /* two taps in fixed point, with 15 bits kept between the passes */
     SN_RESAMPLE_PILLOW, /* fixed point, with 8 bits kept between the passes */
-    SN_RESAMPLE_FLOAT,
+    SN_RESAMPLE_FLOAT,  /* halves go to the even level */
+    SN_RESAMPLE_FLOAT_HALF_UP,
 } sn_resampling;
 
 #define SN_OPENCV_WEIGHT_BITS 11
@@ -18,7 +19,7 @@ typedef enum {
 
 typedef union {
     int32_t fixed;
-    float real; /* with SN_RESAMPLE_FLOAT */
+    float real; /* when resampling in floats */
 } sn_weight;
 
 typedef struct {
