@@ -228,10 +228,10 @@ sn_status sn_fold_node(sn_planning *planning, sn_node *node)
 {
     if (!can_fold(node))
         return SN_OK;
-    const bool reshapes = node->op->flags & SN_OP_RESHAPES;
-    const bool is_lasting = reshapes ? node->in[0]->is_lasting : comes_from_weights(node);
-    if (reshapes) {
-        node->out[0]->tensor.data = node->in[0]->tensor.data;
+    const sn_value *reshaped = node->op->flags & SN_OP_RESHAPES ? node->in[0] : NULL;
+    const bool is_lasting = reshaped ? reshaped->is_lasting : comes_from_weights(node);
+    if (reshaped) {
+        node->out[0]->tensor.data = reshaped->tensor.data;
     } else {
         const sn_status status = compute(planning, node, is_lasting);
         if (status != SN_OK)

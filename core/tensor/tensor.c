@@ -103,7 +103,7 @@ static sn_status copy_one_level(const sn_tensor *tensor, const sn_allocator *all
     if (tensor->type == SN_NONE)
         return SN_OK;
     sn_status status = sn_tensor_allocate(out, allocator, error);
-    if (status != SN_OK || sn_count(out) == 0)
+    if (!out->data || sn_count(out) == 0)
         return status;
     if (tensor->type != SN_SEQUENCE) {
         memcpy(out->data, tensor->data, sn_byte_size(out));
