@@ -103,7 +103,7 @@ static sn_status read_class_folders(sn_dataset_builder *b, const sn_folder *fold
 {
     b->dataset.format = SN_DATASET_FOLDERS;
     int loose = 0;
-    for (int64_t i = 0; i < (int64_t)folder->count; i++) {
+    for (int i = 0; i < folder->count; i++) {
         const sn_folder_entry *entry = &folder->entries[i];
         loose += !entry->is_folder && sn_path_is_image(entry->name);
         /* A zip from a Mac leaves this folder behind. */
