@@ -81,12 +81,13 @@ static sn_status add_pictures_of(void *context, const char *path, const sn_folde
     const picture_search *search = context;
     (void)path;
     *descend = true;
-    for (const sn_folder_entry *entry = folder->entries; entry < folder->entries + folder->count;
-         entry++)
+    for (int i = 0; i < folder->count; i++) {
+        const sn_folder_entry *entry = &folder->entries[i];
         if (!entry->is_folder && sn_path_is_image(entry->name))
             sn_dataset_add_image(
                 search->builder,
                 (sn_dataset_image){ .path = entry->path, .class_index = search->class_index });
+    }
     return search->builder->arena.failed ? sn_fail_no_memory(error) : SN_OK;
 }
 
