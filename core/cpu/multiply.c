@@ -194,7 +194,8 @@ void sn_lower_multiplication(sn_lowering *lowering, const char *kernel,
     multiply_step state = { .what = *multiplication };
     state.fetches_output = sn_outgrows_cache(&multiplication->epilogue.result);
     /* Rows that are a narrow slice of a wider buffer are not one run of memory. */
-    state.fetches_input = multiplication->a.buffer && multiplication->a.row_stride <= 2 * depth;
+    state.fetches_input = multiplication->a.buffer && multiplication->a.row_stride <= 2 * depth &&
+                          multiplication->rows * depth > ROW_BLOCK_FLOATS;
     /* With few rows, the time goes on reading the weights. */
     choose_blocks(cpu, &state, multiplication->rows < cpu->kernels.tile_rows ? 4 * work : work);
     if (!multiplication->a.buffer) {

@@ -28,22 +28,34 @@ INLINE void accumulate(tile sums, const int rows, const int vectors, const float
     }
 }
 
+INLINE void take_turn(tile sums, const int rows, const int vectors, const float *const *a,
+                      int64_t k, const float *w, prefetcher *ahead)
+{
+    prefetch(ahead->weights);
+    ahead->weights += ahead->weights_step;
+    UNROLL
+    for (int64_t i = 0; i < DEPTH_UNROLL; i++)
+        accumulate(sums, rows, vectors, a, k + i, w + i * vectors * LANES);
+}
+
+/* Idle prefetches cost little until another thread shares the core, so each loop has only its own.
+ */
 INLINE const float *multiply_tap(tile sums, const int rows, const int vectors,
                                  const float *const *a, int64_t depth, const float *w,
                                  prefetcher *ahead)
 {
-    const int64_t width = (int64_t)vectors * LANES;
+    const int64_t width = (int64_t)vectors * LANES, unrolled = depth / DEPTH_UNROLL * DEPTH_UNROLL;
     int64_t k = 0;
-    for (; k + DEPTH_UNROLL <= depth; k += DEPTH_UNROLL) {
-        prefetch(ahead->weights);
-        prefetch(ahead->input);
-        prefetch(ahead->input + CACHE_LINE);
-        ahead->weights += ahead->weights_step;
-        ahead->input += ahead->input_step;
-        UNROLL
-        for (int i = 0; i < DEPTH_UNROLL; i++, w += width)
-            accumulate(sums, rows, vectors, a, k + i, w);
+    if (ahead->input_step) {
+        for (; k < unrolled; k += DEPTH_UNROLL, w += DEPTH_UNROLL * width) {
+            prefetch(ahead->input);
+            prefetch(ahead->input + CACHE_LINE);
+            ahead->input += ahead->input_step;
+            take_turn(sums, rows, vectors, a, k, w, ahead);
+        }
     }
+    for (; k < unrolled; k += DEPTH_UNROLL, w += DEPTH_UNROLL * width)
+        take_turn(sums, rows, vectors, a, k, w, ahead);
     for (; k < depth; k++, w += width)
         accumulate(sums, rows, vectors, a, k, w);
     return w;

@@ -9,6 +9,9 @@ kernel_sources = files(
   'winograd.c',
 )
 
+# With its default allocator, gcc shuffles a full set of registers inside the tiles' loops.
+register_flags = cc.get_id() == 'gcc' ? ['-fira-algorithm=priority'] : []
+
 instruction_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {
@@ -26,7 +29,7 @@ foreach isa, flags : instruction_sets
   library_parts += static_library(
     'kernels_' + isa,
     kernel_sources,
-    c_args: flags + unroll_flags + ['-DSN_SIMD_HEADER="core/kernels/simd/@0@.h"'.format(isa)],
+    c_args: flags + register_flags + unroll_flags + ['-DSN_SIMD_HEADER="core/kernels/simd/@0@.h"'.format(isa)],
     include_directories: internal_includes,
     gnu_symbol_visibility: 'hidden',
   )

@@ -86,6 +86,20 @@ typedef struct {
     uintptr_t ahead, ahead_step;
 } panel;
 
+INLINE void take_step(bits sums[SUM_ROWS][2], int rows, int vectors, const uint8_t *a,
+                      int64_t stride, const uint8_t *w)
+{
+    const bits weights[2] = { load_bits(w), load_bits(w + sizeof(bits)) };
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        int32_t operands;
+        memcpy(&operands, a + r * stride, sizeof operands);
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = dot(sums[r][v], splat_bits(operands), weights[v]);
+    }
+}
+
 INLINE void multiply_tile(const sn_int8_gemm *job, panel *p, int64_t row, int rows, int vectors,
                           bits *out)
 {
@@ -98,20 +112,16 @@ INLINE void multiply_tile(const sn_int8_gemm *job, panel *p, int64_t row, int ro
     const int64_t stride = job->a_stride;
     const uint8_t *a = job->a + row * stride, *w = p->w;
     uintptr_t ahead = p->ahead;
-    for (const uint8_t *end = a + job->steps * STEP_BYTES; a < end; a += STEP_BYTES) {
-        const bits weights[2] = { load_bits(w), load_bits(w + sizeof(bits)) };
-        __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+    const uintptr_t ahead_step = 2 * p->ahead_step;
+    for (int64_t pairs = job->steps / 2; pairs > 0; pairs--) {
+        prefetch(ahead);
+        ahead += ahead_step;
         UNROLL
-        for (int r = 0; r < rows; r++) {
-            int32_t operands;
-            memcpy(&operands, a + r * stride, sizeof operands);
-            UNROLL
-            for (int v = 0; v < vectors; v++)
-                sums[r][v] = dot(sums[r][v], splat_bits(operands), weights[v]);
-        }
-        w += PANEL_STEP_BYTES;
-        ahead += p->ahead_step;
+        for (int i = 0; i < 2; i++, a += STEP_BYTES, w += PANEL_STEP_BYTES)
+            take_step(sums, rows, vectors, a, stride, w);
     }
+    if (job->steps % 2)
+        take_step(sums, rows, vectors, a, stride, w);
     p->ahead = ahead;
     UNROLL
     for (int r = 0; r < rows; r++) {

@@ -5,9 +5,9 @@ enum { SUM_ROWS = 6, OPERAND_BYTES = 2, OPERANDS_ARE_SIGNED = 0 };
 INLINE bits dot(bits sums, bits a, bits w)
 {
     bits products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-            : "+x"(sums), "=&x"(products)
-            : "x"(a), "x"(w));
+    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                     : "+x"(sums), "=&x"(products)
+                     : "x"(a), "x"(w));
     return sums;
 }
 
