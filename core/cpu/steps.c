@@ -50,7 +50,7 @@ static int64_t count_parameters(const sn_node *node)
 {
     int64_t count = 0;
     for (int i = 0; i < node->in_count; i++) {
-        const bool gives_shape = i < 32 && (node->op->shape_inputs & SN_INPUT(i));
+        const bool gives_shape = sn_decides_shape(node, i);
         if (sn_is_constant(node->in[i]) && !gives_shape && !node->in[i]->varies)
             count += sn_tensor_count(&node->in[i]->tensor);
     }

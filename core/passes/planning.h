@@ -34,6 +34,12 @@ sn_status sn_optimise(sn_planning *planning);
 /* Whether its first input and output are float32, and nothing that it reads or writes is empty. */
 bool sn_is_float_node(const sn_node *node);
 
+/* Whether the data of that input decides the shapes of the node's outputs. */
+static inline bool sn_decides_shape(const sn_node *node, int input)
+{
+    return input < 32 && (node->op->shape_inputs & SN_INPUT(input));
+}
+
 /* Whether the shapes of all the node's outputs were known at planning time. */
 static inline bool sn_node_is_static(const sn_node *node)
 {

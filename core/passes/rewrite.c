@@ -19,7 +19,7 @@ bool sn_is_float_node(const sn_node *node)
         return false;
     /* An empty input that only says what the shape is, such as Resize's roi, does no harm. */
     for (int i = 0; i < node->in_count; i++) {
-        const bool gives_shape = i < 32 && (node->op->shape_inputs & SN_INPUT(i));
+        const bool gives_shape = sn_decides_shape(node, i);
         if (node->in[i] && !gives_shape && sn_count(&node->in[i]->tensor) == 0)
             return false;
     }

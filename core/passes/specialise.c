@@ -35,9 +35,9 @@ static sn_status prepare_inference(sn_planning *planning, const sn_node *node, b
     for (int i = 0; i < node->in_count; i++)
         *can_infer &= !node->in[i] || is_known_tensor(node->in[i]);
     sn_status status = SN_OK;
-    for (int i = 0; i < sn_min(node->in_count, 32) && *can_infer && status == SN_OK; i++) {
+    for (int i = 0; i < node->in_count && *can_infer && status == SN_OK; i++) {
         sn_value *input = node->in[i];
-        if (!input || !(node->op->shape_inputs & SN_INPUT(i)))
+        if (!input || !sn_decides_shape(node, i))
             continue;
         status = sn_fold_value(planning, input);
         *can_infer = sn_is_constant(input);

@@ -102,7 +102,7 @@ static sn_status run_lone_node(sn_engine *engine, sn_late_step *late)
     for (int i = 0, bound = 0; i < node->in_count; i++) {
         if (!node->in[i] || sn_is_constant(node->in[i]))
             continue;
-        const bool decides_shape = i < 32 && (node->op->shape_inputs & SN_INPUT(i));
+        const bool decides_shape = sn_decides_shape(node, i);
         bindings[bound++] =
             (sn_binding){ decides_shape ? SN_KNOWN_DATA : SN_KNOWN_SHAPE, call->in[i] };
     }
