@@ -51,7 +51,7 @@ static void pack_panel(const pack_step *step, const sn_kernels *kernels, int64_t
     job.width = sn_round_up(job.cols, packing->lanes);
     kernels->pack(&job);
     if (packing->winograd)
-        kernels->winograd_weights((int)packing->winograd, scratch, job.depth * job.width, to);
+        kernels->winograd_weights((sn_winograd_form)packing->winograd, scratch, job.depth * job.width, to);
 }
 
 static void pack_task(const void *context, int64_t task, int thread)

@@ -14,7 +14,7 @@ typedef struct {
     /* If not 0, the groups come in sets that are `set_stride` apart, and share their scales. */
     int64_t groups_per_set, set_stride;
     int64_t panel_cols, lanes;
-    int64_t winograd; /* m, to store each panel as (m + 2)^2 planes of [depth][width]; or 0 */
+    int64_t winograd; /* an sn_winograd_form, to store each panel as planes of [depth][width] */
 } sn_packing;
 
 typedef struct {
@@ -34,7 +34,7 @@ sn_weights sn_lower_weights(sn_lowering *lowering, const sn_view *source, const 
 /* The floats that one column takes. */
 static inline int64_t sn_packed_depth(const sn_packing *packing)
 {
-    const int64_t side = packing->winograd + 2;
+    const int64_t side = sn_winograd_weights((sn_winograd_form)packing->winograd);
     return (packing->winograd ? side * side : packing->taps) * packing->depth;
 }
 

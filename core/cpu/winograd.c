@@ -18,14 +18,22 @@ enum {
     /* Planes a power of two apart would share a few cache sets. */
     PLANE_GAP = 16,
     HEADER_FLOATS = 16,
+    MOST_PLANES = 81,
     DEPTH_PER_TURN = 4, /* of the matrix kernel's inner loop */
 };
+
+typedef struct {
+    uint8_t input, weights;
+} plane_pair;
 
 typedef struct {
     sn_image_input image;
     sn_weights weights;
     sn_epilogue epilogue;
-    int64_t m, planes;
+    sn_winograd_form form;
+    int64_t outputs, inputs, stride; /* of a tile, along each side */
+    int64_t planes;
+    plane_pair order[MOST_PLANES];
     int64_t tiles_across, tiles_down, tile_count;
     int64_t block_tiles, panel_count, task_panels, tasks_per_block;
     int64_t pitch, input_plane, product_plane; /* floats */
@@ -68,14 +76,26 @@ static tile_run run_at(const winograd_step *step, int64_t tile, int64_t end)
     const int64_t line = tile / step->tiles_across, across = tile % step->tiles_across;
     tile_run run = {
         .entry = line / step->tiles_down,
-        .y = line % step->tiles_down * step->m,
-        .x = across * step->m,
+        .y = line % step->tiles_down * step->outputs,
+        .x = across * step->outputs,
         .tiles = sn_min(end - tile, step->tiles_across - across),
     };
     run.first_pixel = (run.entry * height + run.y) * width + run.x;
-    run.height = sn_min(step->m, height - run.y);
-    run.width = sn_min(run.tiles * step->m, width - run.x);
+    run.height = sn_min(step->outputs, height - run.y);
+    run.width = sn_min(run.tiles * step->outputs, width - run.x);
     return run;
+}
+
+/* The input pixels under a row of this many tiles. */
+static int64_t reach(const winograd_step *step, int64_t tiles)
+{
+    return (tiles - 1) * step->outputs * step->stride + step->inputs;
+}
+
+static sn_patch patch_under(const winograd_step *step, const tile_run *run)
+{
+    return (sn_patch){ run->entry, run->y * step->stride, run->x * step->stride, step->inputs,
+                       reach(step, run->tiles) };
 }
 
 static void transform_inputs(const sn_kernels *kernels, const winograd_step *step,
@@ -83,11 +103,11 @@ static void transform_inputs(const sn_kernels *kernels, const winograd_step *ste
 {
     for (int64_t tile = first; tile < end;) {
         const tile_run run = run_at(step, tile, end);
-        const sn_patch patch = { run.entry, run.y, run.x, step->m + 2, run.tiles * step->m + 2 };
+        const sn_patch patch = patch_under(step, &run);
         sn_fill_pixel_table(&step->image, &patch, bench->table);
         for (int64_t i = 0; i < run.tiles; i++, tile++)
             kernels->winograd_input(
-                (int)step->m, bench->table + i * step->m, patch.width, step->image.channels,
+                step->form, bench->table + i * step->outputs * step->stride, patch.width, step->image.channels,
                 bench->inputs + (tile - first) * step->pitch, step->input_plane);
     }
 }
@@ -113,11 +133,12 @@ static void list_wishes(const winograd_step *step, int64_t first, int64_t end, s
     const int64_t next_end = sn_min(end + step->block_tiles, step->tile_count);
     for (int64_t tile = end; tile < next_end && image->strides[SN_X] >= image->channels;) {
         const tile_run run = run_at(step, tile, next_end);
-        const int64_t top = run.y - image->axes[SN_Y].pad_before;
-        /* The first two lines were read by the tiles above. */
-        for (int64_t y = top + 2; y < top + step->m + 2; y++)
-            sn_wish_for(wishes, sn_pixel_address(image, run.entry, y, run.x), run.width,
-                        image->channels, image->strides[SN_X]);
+        const sn_patch patch = patch_under(step, &run);
+        const int64_t top = patch.top - image->axes[SN_Y].pad_before;
+        /* The first lines were read by the tiles above. */
+        for (int64_t y = patch.height - step->outputs * step->stride; y < patch.height; y++)
+            sn_wish_for(wishes, sn_pixel_address(image, run.entry, top + y, patch.left),
+                        run.width * step->stride, image->channels, image->strides[SN_X]);
         tile += run.tiles;
     }
     for (int i = 1; i < step->epilogue.rest.input_count; i++)
@@ -162,10 +183,11 @@ static void multiply_planes(const sn_kernels *kernels, const winograd_step *step
     const int64_t turns =
         sn_divide_up(tiles, kernels->tile_rows) * (packing->depth / DEPTH_PER_TURN);
     const float *panel = sn_weights_panel(&step->weights, place->group, place->col);
-    for (int64_t plane = 0; plane < step->planes; plane++) {
-        job.a = bench->inputs + plane * step->input_plane + place->group * packing->depth;
-        job.w = panel + plane * plane_floats;
-        job.c = bench->products + plane * step->product_plane;
+    for (int64_t turn = 0; turn < step->planes; turn++) {
+        const plane_pair planes = step->order[turn];
+        job.a = bench->inputs + planes.input * step->input_plane + place->group * packing->depth;
+        job.w = panel + planes.weights * plane_floats;
+        job.c = bench->products + planes.input * step->product_plane;
         job.next_weights.start = (uintptr_t)job.w + (uintptr_t)job.next_weights.size;
         job.next_input = sn_take_wish(wishes, turns);
         kernels->gemm(&job);
@@ -179,7 +201,7 @@ static void transform_outputs(const sn_kernels *kernels, const winograd_step *st
     const sn_epilogue *epilogue = &step->epilogue;
     const int64_t width = step->image.axes[SN_X].output;
     sn_winograd_output job = {
-        .m = (int)step->m,
+        .form = step->form,
         .from = bench->products,
         .plane_stride = step->product_plane,
         .channels = place->cols,
@@ -194,8 +216,8 @@ static void transform_outputs(const sn_kernels *kernels, const winograd_step *st
     for (int64_t tile = first; tile < end;) {
         const tile_run run = run_at(step, tile, end);
         job.height = (int)run.height;
-        for (int64_t x = 0; x < run.width; x += step->m, tile++) {
-            job.width = (int)sn_min(step->m, run.width - x);
+        for (int64_t x = 0; x < run.width; x += step->outputs, tile++) {
+            job.width = (int)sn_min(step->outputs, run.width - x);
             job.residual = sn_matrix_at(&epilogue->residual, run.first_pixel + x, place->out_col);
             job.out = sn_matrix_at(&epilogue->inputs[0], run.first_pixel + x, place->out_col);
             kernels->winograd_output(&job);
@@ -257,32 +279,57 @@ static void run_winograd(const void *state, const sn_workspace *space)
     sn_run_tasks(space, blocks * step->tasks_per_block, winograd_task, state);
 }
 
-int sn_choose_winograd(const sn_cpu *cpu, const sn_node *node, const sn_packing *packing)
+static bool fits_form(const sn_window *window, sn_winograd_form form)
+{
+    for (int i = 0; i < window->rank; i++) {
+        const sn_window_axis *axis = &window->axes[i];
+        if (axis->kernel != 3 || axis->stride != sn_winograd_stride(form) || axis->dilation != 1)
+            return false;
+    }
+    return window->rank == 2;
+}
+
+sn_winograd_form sn_choose_winograd(const sn_cpu *cpu, const sn_node *node,
+                                    const sn_packing *packing)
 {
     const sn_window *window = &((const sn_product *)node->params)->window;
-    if (!cpu->kernels.has_winograd || window->rank != 2 || packing->depth < 8 || packing->cols < 8)
-        return 0;
-    for (int i = 0; i < 2; i++)
-        if (window->axes[i].kernel != 3 || window->axes[i].stride != 1 ||
-            window->axes[i].dilation != 1)
-            return 0;
+    if (!cpu->kernels.has_winograd || packing->depth < 8 || packing->cols < 8)
+        return SN_WINOGRAD_NONE;
     const double cols = (double)sn_round_up(packing->cols, packing->lanes);
     const double depth = (double)packing->depth;
     double best_cost = 9 * depth * cols * (double)sn_max(window->output_size, WEIGHT_COST);
-    int best = 0;
-    for (int m = 2; m <= 4; m += 2) {
-        const double tiles = (double)(sn_divide_up(window->axes[0].output, m) *
-                                      sn_divide_up(window->axes[1].output, m));
+    sn_winograd_form best = SN_WINOGRAD_NONE;
+    for (sn_winograd_form form = SN_WINOGRAD_2; form <= SN_WINOGRAD_STRIDED; form++) {
+        if (!fits_form(window, form))
+            continue;
+        const int outputs = sn_winograd_outputs(form), inputs = sn_winograd_inputs(form);
+        const double tiles = (double)(sn_divide_up(window->axes[0].output, outputs) *
+                                      sn_divide_up(window->axes[1].output, outputs));
         const double transforms = tiles * (depth + cols) * TRANSFORM_COST * cpu->kernels.lanes / 8;
-        const double cost =
-            (m + 2) * (m + 2) * (depth * cols * fmax(tiles, WEIGHT_COST) + transforms);
+        const double products = depth * cols * fmax(tiles, WEIGHT_COST * sn_winograd_stride(form));
+        const double cost = inputs * inputs * (products + transforms);
         /* The larger weights must buy a clear gain. */
         if (cost < 0.85 * best_cost) {
             best_cost = cost;
-            best = m;
+            best = form;
         }
     }
     return best;
+}
+
+/* Planes that share their weights follow each other, so that those are fetched once. */
+static void order_planes(winograd_step *step)
+{
+    const int64_t side = sn_winograd_weights(step->form);
+    for (int64_t weights = 0; weights < side * side; weights++) {
+        const int64_t top = weights / side, left = weights % side;
+        const int64_t bottom = top + 1 < side ? top + 1 : step->inputs;
+        const int64_t right = left + 1 < side ? left + 1 : step->inputs;
+        for (int64_t y = top; y < bottom; y++)
+            for (int64_t x = left; x < right; x++)
+                step->order[step->planes++] =
+                    (plane_pair){ (uint8_t)(y * step->inputs + x), (uint8_t)weights };
+    }
 }
 
 static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
@@ -312,27 +359,36 @@ static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
 
 void sn_lower_winograd(sn_lowering *lowering, const sn_view *source, sn_packing packing)
 {
+    static const char *const names[] = {
+        [SN_WINOGRAD_2] = "winograd2",
+        [SN_WINOGRAD_4] = "winograd4",
+        [SN_WINOGRAD_STRIDED] = "winograd4/2",
+    };
     const sn_product *product = lowering->node->params;
     const sn_view x = sn_lower_channels_last(lowering);
+    const sn_winograd_form form = (sn_winograd_form)packing.winograd;
     winograd_step state = {
         .image = sn_lower_image(lowering, &x, &product->window, 0),
-        .m = packing.winograd,
-        .planes = (packing.winograd + 2) * (packing.winograd + 2),
-        .tiles_down = sn_divide_up(product->window.axes[0].output, packing.winograd),
-        .tiles_across = sn_divide_up(product->window.axes[1].output, packing.winograd),
+        .form = form,
+        .outputs = sn_winograd_outputs(form),
+        .inputs = sn_winograd_inputs(form),
+        .stride = sn_winograd_stride(form),
+        .tiles_down = sn_divide_up(product->window.axes[0].output, sn_winograd_outputs(form)),
+        .tiles_across = sn_divide_up(product->window.axes[1].output, sn_winograd_outputs(form)),
         .pitch = sn_round_up(x.dims[1], packing.lanes),
     };
+    order_planes(&state);
     state.tile_count = x.dims[0] * state.tiles_down * state.tiles_across;
     state.fetches_ahead = sn_outgrows_cache(&x);
     state.epilogue = sn_lower_epilogue(lowering, sn_order_channels_last(4), true);
     state.weights = sn_lower_weights(lowering, source, &packing, product->scale);
     const int64_t work = sn_view_count(&state.epilogue.result) * packing.taps * packing.depth;
     choose_blocks(lowering->cpu, &state, work / 2);
-    const int64_t table_size = (state.m + 2) * (state.block_tiles * state.m + 2);
+    const int64_t table_size = state.inputs * reach(&state, state.block_tiles);
     sn_lower_need_scratch(lowering, scratch_floats(&state) * (int64_t)sizeof(float) +
                                         table_size * (int64_t)sizeof(float *));
 
-    sn_step *step = sn_lower_step(lowering, state.m == 4 ? "winograd4" : "winograd2", run_winograd,
+    sn_step *step = sn_lower_step(lowering, names[form], run_winograd,
                                   &state, sizeof state);
     sn_lower_touch(lowering, x.buffer);
     sn_lower_touch(lowering, state.weights.buffer);

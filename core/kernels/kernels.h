@@ -6,6 +6,7 @@
 #define SN_KERNELS_KERNELS_H
 
 #include "core/kernels/formula.h"
+#include "core/kernels/winograd_form.h"
 
 /* Bytes for a kernel to fetch into the cache while it works. Never read, so they need not exist. */
 typedef struct {
@@ -69,13 +70,12 @@ typedef struct {
     uintptr_t next_output, next_rows[2];
 } sn_depthwise;
 
-/* Winograd's F(m x m, 3 x 3) for m = 2 or 4: a tile of (m + 2)^2 input pixels gives m^2 outputs.
- * Transformed values lie in (m + 2)^2 planes, `plane_stride` apart. */
+/* One tile's products, in planes that are `plane_stride` apart. */
 typedef struct {
-    int m;
+    sn_winograd_form form;
     const float *from; /* `channels` rounded up to `lanes`, in each plane; so is `bias` */
     int64_t plane_stride, channels;
-    int height, width;     /* of the part to write: 1 to m */
+    int height, width;     /* of the part to write: 1 to the form's outputs */
     const float *bias;     /* then the residual and the clamp, as in sn_gemm */
     const float *residual; /* or NULL */
     float *out;
@@ -110,10 +110,10 @@ typedef struct {
     /* Output i is the sum of its taps times scales[i] * scale. */
     void (*sum_pool)(const sn_window_row *job, const float *scales, float scale);
 
-    /* Transforms a packed panel's [9][count] weights into [(m + 2)^2][count]. */
-    void (*winograd_weights)(int m, const float *from, int64_t count, float *to);
+    /* Transforms a packed panel's [9][count] weights into the form's planes, each [count]. */
+    void (*winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to);
     /* Writes `channels` rounded up to `lanes` to each plane. */
-    void (*winograd_input)(int m, const float *const *pixels, int64_t row_step, int64_t channels,
+    void (*winograd_input)(sn_winograd_form form, const float *const *pixels, int64_t row_step, int64_t channels,
                            float *to, int64_t plane_stride);
     void (*winograd_output)(const sn_winograd_output *job);
 

@@ -1,19 +1,55 @@
-/* Winograd's transforms at the points 0, 1, -1 and infinity, and for m = 4 also 2 and -2. Each is
- * one-dimensional, and is applied down the columns and then along the rows. */
+/* Winograd's transforms at the points 0, 1, -1 and infinity; F(4, 2) adds 2, and F(4, 3) also -2.
+ * Each is one-dimensional, and is applied down the columns and then along the rows. */
 #include "core/kernels/entries.h"
 
-enum { LARGEST = 6 };
+enum { MOST_OUTPUTS = 4, MOST_WEIGHTS = 6, MOST_INPUTS = 9 };
 
 INLINE floats times_plus(float factor, floats x, floats addend)
 {
     return multiply_add(splat(factor), x, addend);
 }
 
-INLINE void transform_weights(const int m, const floats *g, floats *out)
+INLINE void transform_strided_weights(const floats *g, floats *out)
 {
+    out[0] = g[0] * 0.5F;
+    out[1] = (g[0] + g[2]) * -0.5F;
+    out[2] = (g[2] - g[0]) * (1.0F / 6);
+    out[3] = times_plus(1.0F / 6, g[0], g[2] * (1.0F / 3));
+    out[4] = g[2];
+    out[5] = g[1];
+}
+
+INLINE void transform_strided_input(const floats *d, floats *out)
+{
+    const floats outer = d[6] - d[2], inner = d[6] - d[4];
+    out[0] = times_plus(2, d[0] - d[4], outer);
+    out[1] = times_plus(-2, d[2], inner);
+    out[2] = times_plus(2, d[2] - d[4], inner);
+    out[3] = outer;
+    out[4] = times_plus(-2, outer, d[8] - d[4]);
+    UNROLL
+    for (int i = 0; i < MOST_OUTPUTS; i++)
+        out[5 + i] = d[2 * i + 1];
+}
+
+INLINE void transform_strided_output(const floats *p, floats *out)
+{
+    const floats even = p[1] + p[2], odd = p[1] - p[2];
+    out[0] = (p[0] + p[5]) + (even + p[3]);
+    out[1] = times_plus(2, p[3], p[6]) + odd;
+    out[2] = times_plus(4, p[3], p[7]) + even;
+    out[3] = times_plus(8, p[3], p[8]) + (odd + p[4]);
+}
+
+INLINE void transform_weights(const sn_winograd_form form, const floats *g, floats *out)
+{
+    if (form == SN_WINOGRAD_STRIDED) {
+        transform_strided_weights(g, out);
+        return;
+    }
     const floats ends = g[0] + g[2];
-    out[m + 1] = g[2];
-    if (m == 2) {
+    out[sn_winograd_weights(form) - 1] = g[2];
+    if (form == SN_WINOGRAD_2) {
         out[0] = g[0];
         out[1] = (ends + g[1]) * 0.5F;
         out[2] = (ends - g[1]) * 0.5F;
@@ -27,9 +63,13 @@ INLINE void transform_weights(const int m, const floats *g, floats *out)
     out[4] = times_plus(-1.0F / 12, g[1], even);
 }
 
-INLINE void transform_input(const int m, const floats *d, floats *out)
+INLINE void transform_input(const sn_winograd_form form, const floats *d, floats *out)
 {
-    if (m == 2) {
+    if (form == SN_WINOGRAD_STRIDED) {
+        transform_strided_input(d, out);
+        return;
+    }
+    if (form == SN_WINOGRAD_2) {
         out[0] = d[0] - d[2];
         out[1] = d[1] + d[2];
         out[2] = d[2] - d[1];
@@ -46,10 +86,14 @@ INLINE void transform_input(const int m, const floats *d, floats *out)
     out[5] = times_plus(-4, odd_far, d[5] - d[3]);
 }
 
-INLINE void transform_output(const int m, const floats *p, floats *out)
+INLINE void transform_output(const sn_winograd_form form, const floats *p, floats *out)
 {
+    if (form == SN_WINOGRAD_STRIDED) {
+        transform_strided_output(p, out);
+        return;
+    }
     const floats even_near = p[1] + p[2], odd_near = p[1] - p[2];
-    if (m == 2) {
+    if (form == SN_WINOGRAD_2) {
         out[0] = p[0] + even_near;
         out[1] = odd_near - p[3];
         return;
@@ -62,100 +106,108 @@ INLINE void transform_output(const int m, const floats *p, floats *out)
 }
 
 /* One row of planes at a time: more streams than that would evict each other from the cache. */
-INLINE void weights_row(const int m, const int y, const float *from, int64_t count, float *to)
+INLINE void weights_row(const sn_winograd_form form, const int y, const float *from, int64_t count,
+                        float *to)
 {
+    const int side = sn_winograd_weights(form);
     for (int64_t at = 0; at < count; at += LANES) {
-        floats row[3], line[LARGEST];
+        floats row[3], line[MOST_WEIGHTS];
         UNROLL
         for (int x = 0; x < 3; x++) {
             floats column[3];
             UNROLL
             for (int i = 0; i < 3; i++)
                 column[i] = load(from + (3 * i + x) * count + at);
-            transform_weights(m, column, line);
+            transform_weights(form, column, line);
             row[x] = line[y];
         }
-        transform_weights(m, row, line);
+        transform_weights(form, row, line);
         UNROLL
-        for (int x = 0; x < m + 2; x++)
-            store(to + (y * (m + 2) + x) * count + at, line[x]);
+        for (int x = 0; x < side; x++)
+            store(to + (y * side + x) * count + at, line[x]);
     }
 }
 
-void KERNEL(winograd_weights)(int m, const float *from, int64_t count, float *to)
+void KERNEL(winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to)
 {
     UNROLL
-    for (int y = 0; y < LARGEST; y++) {
-        if (m == 4)
-            weights_row(4, y, from, count, to);
-        else if (y < 4)
-            weights_row(2, y, from, count, to);
+    for (int y = 0; y < MOST_WEIGHTS; y++) {
+        if (form == SN_WINOGRAD_STRIDED)
+            weights_row(SN_WINOGRAD_STRIDED, y, from, count, to);
+        else if (form == SN_WINOGRAD_4)
+            weights_row(SN_WINOGRAD_4, y, from, count, to);
+        else if (y < sn_winograd_weights(SN_WINOGRAD_2))
+            weights_row(SN_WINOGRAD_2, y, from, count, to);
     }
 }
 
-INLINE void input_vector(const int m, const float *const *pixels, int64_t row_step, int64_t channel,
-                         int64_t lanes, float *to, int64_t plane_stride)
+INLINE void input_vector(const sn_winograd_form form, const float *const *pixels, int64_t row_step,
+                         int64_t channel, int64_t lanes, float *to, int64_t plane_stride)
 {
-    floats halfway[LARGEST][LARGEST], line[LARGEST];
-    for (int y = 0; y < m + 2; y++, pixels += row_step) {
+    const int side = sn_winograd_inputs(form);
+    floats halfway[MOST_INPUTS][MOST_INPUTS], line[MOST_INPUTS];
+    for (int y = 0; y < side; y++, pixels += row_step) {
         UNROLL
-        for (int x = 0; x < m + 2; x++)
+        for (int x = 0; x < side; x++)
             line[x] = load_up_to(pixels[x] + channel, lanes);
-        transform_input(m, line, halfway[y]);
+        transform_input(form, line, halfway[y]);
     }
-    for (int x = 0; x < m + 2; x++, to += plane_stride) {
-        floats column[LARGEST];
+    for (int x = 0; x < side; x++, to += plane_stride) {
+        floats column[MOST_INPUTS];
         UNROLL
-        for (int y = 0; y < m + 2; y++)
+        for (int y = 0; y < side; y++)
             column[y] = halfway[y][x];
-        transform_input(m, column, line);
+        transform_input(form, column, line);
         UNROLL
-        for (int64_t y = 0; y < m + 2; y++)
-            store(to + y * (m + 2) * plane_stride + channel, line[y]);
+        for (int64_t y = 0; y < side; y++)
+            store(to + y * side * plane_stride + channel, line[y]);
     }
 }
 
-INLINE void input_tile(const int m, const float *const *pixels, int64_t row_step, int64_t channels,
+INLINE void input_tile(const sn_winograd_form form, const float *const *pixels, int64_t row_step, int64_t channels,
                        float *to, int64_t plane_stride)
 {
     int64_t channel = 0;
     for (; channel + LANES <= channels; channel += LANES)
-        input_vector(m, pixels, row_step, channel, LANES, to, plane_stride);
+        input_vector(form, pixels, row_step, channel, LANES, to, plane_stride);
     if (channel < channels)
-        input_vector(m, pixels, row_step, channel, channels - channel, to, plane_stride);
+        input_vector(form, pixels, row_step, channel, channels - channel, to, plane_stride);
 }
 
-void KERNEL(winograd_input)(int m, const float *const *pixels, int64_t row_step, int64_t channels,
+void KERNEL(winograd_input)(sn_winograd_form form, const float *const *pixels, int64_t row_step, int64_t channels,
                             float *to, int64_t plane_stride)
 {
-    if (m == 4)
-        input_tile(4, pixels, row_step, channels, to, plane_stride);
+    if (form == SN_WINOGRAD_STRIDED)
+        input_tile(SN_WINOGRAD_STRIDED, pixels, row_step, channels, to, plane_stride);
+    else if (form == SN_WINOGRAD_4)
+        input_tile(SN_WINOGRAD_4, pixels, row_step, channels, to, plane_stride);
     else
-        input_tile(2, pixels, row_step, channels, to, plane_stride);
+        input_tile(SN_WINOGRAD_2, pixels, row_step, channels, to, plane_stride);
 }
 
-INLINE void output_vector(const int m, const sn_winograd_output *job, int64_t channel,
+INLINE void output_vector(const sn_winograd_form form, const sn_winograd_output *job, int64_t channel,
                           int64_t lanes, int width)
 {
-    floats halfway[LARGEST][LARGEST], line[LARGEST];
+    const int side = sn_winograd_inputs(form), outputs = sn_winograd_outputs(form);
+    floats halfway[MOST_INPUTS][MOST_OUTPUTS], line[MOST_INPUTS];
     const float *from = job->from + channel;
-    for (int x = 0; x < m + 2; x++, from += job->plane_stride) {
+    for (int x = 0; x < side; x++, from += job->plane_stride) {
         UNROLL
-        for (int64_t y = 0; y < m + 2; y++)
-            line[y] = load(from + y * (m + 2) * job->plane_stride);
-        transform_output(m, line, halfway[x]);
+        for (int64_t y = 0; y < side; y++)
+            line[y] = load(from + y * side * job->plane_stride);
+        transform_output(form, line, halfway[x]);
     }
     const floats bias = load(job->bias + channel), low = splat(job->low), high = splat(job->high);
     for (int y = 0; y < job->height; y++) {
-        floats row[LARGEST];
+        floats row[MOST_INPUTS];
         UNROLL
-        for (int x = 0; x < m + 2; x++)
+        for (int x = 0; x < side; x++)
             row[x] = halfway[x][y];
-        transform_output(m, row, line);
+        transform_output(form, row, line);
         const int64_t residual_at = y * job->residual_row_stride + channel;
         float *out = job->out + y * job->out_row_stride + channel;
         UNROLL
-        for (int x = 0; x < m; x++) {
+        for (int x = 0; x < outputs; x++) {
             if (x >= width)
                 break;
             floats sum = line[x] + bias;
@@ -166,20 +218,23 @@ INLINE void output_vector(const int m, const sn_winograd_output *job, int64_t ch
     }
 }
 
-INLINE void output_tile(const int m, const sn_winograd_output *shared)
+INLINE void output_tile(const sn_winograd_form form, const sn_winograd_output *shared)
 {
     const sn_winograd_output job = *shared; /* a copy, which the stores cannot be changing */
+    const int side = sn_winograd_outputs(form);
     int64_t channel = 0;
-    for (; job.width == m && channel + LANES <= job.channels; channel += LANES)
-        output_vector(m, &job, channel, LANES, m);
+    for (; job.width == side && channel + LANES <= job.channels; channel += LANES)
+        output_vector(form, &job, channel, LANES, side);
     for (; channel < job.channels; channel += LANES)
-        output_vector(m, &job, channel, job.channels - channel, job.width);
+        output_vector(form, &job, channel, job.channels - channel, job.width);
 }
 
 void KERNEL(winograd_output)(const sn_winograd_output *job)
 {
-    if (job->m == 4)
-        output_tile(4, job);
+    if (job->form == SN_WINOGRAD_STRIDED)
+        output_tile(SN_WINOGRAD_STRIDED, job);
+    else if (job->form == SN_WINOGRAD_4)
+        output_tile(SN_WINOGRAD_4, job);
     else
-        output_tile(2, job);
+        output_tile(SN_WINOGRAD_2, job);
 }

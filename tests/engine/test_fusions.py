@@ -45,6 +45,15 @@ def test_a_wide_3x3_convolution_uses_winograd(steps):
     assert kernel.startswith("winograd")
 
 
+@pytest.mark.parametrize("pads", [[1, 1, 1, 1], [0, 0, 1, 1], [0, 2, 3, 0]])
+@pytest.mark.parametrize("groups", [1, 2])
+def test_a_wide_3x3_convolution_of_stride_2_uses_winograd(steps, pads, groups):
+    nodes = [node("Conv", "x w b", "y", pads=pads, strides=[2, 2], group=groups)]
+    weights = {"w": floats(70 * groups, 67, 3, 3), "b": floats(70 * groups)}
+    plan = steps(nodes, floats(2, 67 * groups, 61, 54), weights)
+    assert inner_kernels(plan) == ["winograd4/2"]
+
+
 def test_normalisation_residual_and_activation_join_the_convolution(steps):
     nodes = [
         node("Conv", "x w", "first"),

@@ -127,17 +127,21 @@ typedef struct {
 
 static void multiply_planes(sn_trial *trial, const tile *in, sn_winograd_output *job)
 {
-    const int64_t planes = (int64_t)(job->m + 2) * (job->m + 2);
-    float *filters = sn_trial_floats(trial, planes * in->width);
-    trial->kernels->winograd_weights(job->m, in->filters, in->width, filters);
+    const int64_t side = sn_winograd_inputs(job->form), planes = side * side;
+    const int64_t weights_side = sn_winograd_weights(job->form);
+    float *filters = sn_trial_floats(trial, weights_side * weights_side * in->width);
+    trial->kernels->winograd_weights(job->form, in->filters, in->width, filters);
     job->plane_stride = sn_trial_stride(trial, in->width);
     sn_trial_output products =
         sn_trial_add_output(trial, sn_matrix_span(planes, in->width, job->plane_stride));
-    trial->kernels->winograd_input(job->m, in->pixels, in->row_step, job->channels, products.got,
+    trial->kernels->winograd_input(job->form, in->pixels, in->row_step, job->channels, products.got,
                                    job->plane_stride);
     for (int64_t i = 0; i < planes * in->width; i++) {
-        const int64_t at = i / in->width * job->plane_stride + i % in->width;
-        products.got[at] *= filters[i];
+        const int64_t plane = i / in->width, c = i % in->width;
+        const int64_t y = sn_min(plane / side, weights_side - 1);
+        const int64_t x = sn_min(plane % side, weights_side - 1);
+        const int64_t at = plane * job->plane_stride + c;
+        products.got[at] *= filters[(y * weights_side + x) * in->width + c];
         sn_trial_want(&products, at, 0, INFINITY);
     }
     sn_trial_check(trial, &products);
@@ -147,9 +151,10 @@ static void multiply_planes(sn_trial *trial, const tile *in, sn_winograd_output 
 static double convolution_at(const tile *in, const sn_winograd_output *job, int64_t y, int64_t x,
                              int64_t c)
 {
+    const float **window = in->pixels + (y * in->row_step + x) * sn_winograd_stride(job->form);
     double sum = job->bias[c];
     for (int64_t tap = 0; tap < 9; tap++)
-        sum += (double)in->pixels[(y + tap / 3) * in->row_step + x + tap % 3][c] *
+        sum += (double)window[tap / 3 * in->row_step + tap % 3][c] *
                in->filters[tap * in->width + c];
     if (job->residual)
         sum += job->residual[y * job->residual_row_stride + x * job->residual_stride + c];
@@ -176,15 +181,16 @@ static sn_trial_output place_tile(sn_trial *trial, sn_winograd_output *job)
     return out;
 }
 
-static void check_winograd(sn_trial *trial, int m, double bound)
+static void check_winograd(sn_trial *trial, sn_winograd_form form, double bound)
 {
-    sn_winograd_output job = { .m = m,
+    const int m = sn_winograd_outputs(form), side = sn_winograd_inputs(form);
+    sn_winograd_output job = { .form = form,
                                .height = 1 + trial->number % m,
                                .width = 1 + trial->number / m % m };
     job.channels = sn_trial_between(trial, 1, 3 * trial->kernels->lanes);
-    tile in = { .row_step = sn_trial_stride(trial, m + 2),
+    tile in = { .row_step = sn_trial_stride(trial, side),
                 .width = sn_round_up(job.channels, trial->kernels->lanes) };
-    in.pixels = sn_trial_pixels(trial, sn_matrix_span(m + 2, m + 2, in.row_step), job.channels);
+    in.pixels = sn_trial_pixels(trial, sn_matrix_span(side, side, in.row_step), job.channels);
     in.filters = sn_trial_floats(trial, 9 * in.width);
     job.bias = sn_trial_floats(trial, in.width);
     sn_trial_clamp(trial, &job.low, &job.high);
@@ -202,14 +208,20 @@ static void check_winograd(sn_trial *trial, int m, double bound)
 static void winograd_2_convolves_every_part_of_a_tile(sn_test *t)
 {
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 80);)
-        check_winograd(&trial, 2, 2e-6);
+        check_winograd(&trial, SN_WINOGRAD_2, 2e-6);
 }
 
 /* Its factors reach 8 each way, so it rounds far more. */
 static void winograd_4_convolves_every_part_of_a_tile(sn_test *t)
 {
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 160);)
-        check_winograd(&trial, 4, 5e-5);
+        check_winograd(&trial, SN_WINOGRAD_4, 5e-5);
+}
+
+static void strided_winograd_convolves_every_part_of_a_tile(sn_test *t)
+{
+    for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 160);)
+        check_winograd(&trial, SN_WINOGRAD_STRIDED, 5e-5);
 }
 
 int main(void)
@@ -221,6 +233,7 @@ int main(void)
         SN_TEST_CASE(blend_weighs_its_sources),
         SN_TEST_CASE(winograd_2_convolves_every_part_of_a_tile),
         SN_TEST_CASE(winograd_4_convolves_every_part_of_a_tile),
+        SN_TEST_CASE(strided_winograd_convolves_every_part_of_a_tile),
     };
     return sn_test_main(cases, SN_COUNT_OF(cases));
 }
