@@ -100,6 +100,16 @@ def qdq_three_by_three(g):
     g.finish(g.add("Conv", x, *g.real_weights((cols, depth, 3, 3), 0), pads=pads))
 
 
+def qdq_depthwise(g):
+    """The usual windows, on lines that are short and long."""
+    channels, side = g.pick(32, 45), g.pick(3, 3, 5, 7)
+    x = g.real_input(g.pick(1, 2), channels, g.pick(7, 10), g.pick(9, 14, 131))
+    pads = g.random.integers(0, 5, 4).tolist()
+    weights = g.real_weights((channels, 1, g.pick(side, 2), side), 0)
+    strides = [g.pick(1, 2), g.pick(1, 2)]
+    g.finish(g.add("Conv", x, *weights, group=channels, pads=pads, strides=strides))
+
+
 def qdq_product(g):
     rows, depth, cols = g.pick(1, 7, 130), g.pick(5, 64, 130), g.pick(3, 40, 200)
     if g.pick(True, False):
@@ -143,6 +153,7 @@ def dynamic_product(g):
     [
         qdq_conv,
         qdq_three_by_three,
+        qdq_depthwise,
         qdq_product,
         qdq_residual_and_pool,
         q_linear_conv,

@@ -83,6 +83,10 @@ static void open_result(sn_test *t, int64_t rows, int64_t cols, sn_int8_store st
         .out_stride = stride,
     };
     memset(r->wanted, GAP, (size_t)r->size);
+    if (store == SN_STORE_LEVELS && sn_test_between(t, 0, 1)) {
+        memset(r->offset, 0, sizeof r->offset);
+        r->output.offset = NULL;
+    }
 }
 
 static void want_sum(result *r, int64_t row, int64_t col, int32_t sum)
@@ -196,6 +200,60 @@ static bool depthwise_is_right(sn_test *t, const sn_int8_kernels *kernels)
     job.output = r.output;
     kernels->depthwise(&job);
     free(image);
+    return close_result(&r);
+}
+
+static void random_line_shape(sn_test *t, const sn_int8_kernels *kernels, sn_int8_line *job)
+{
+    *job = (sn_int8_line){ .window.levels = random_levels(t) };
+    job->kernel_width = 3 + 2 * sn_test_between(t, 0, 2);
+    job->stride = job->kernel_width == 7 ? 1 : sn_test_between(t, 1, 2);
+    const int32_t tallest = (int32_t)(SN_INT8_MOST_LINE_TAPS / job->kernel_width);
+    const int64_t height = sn_test_between(t, 0, 9) ? sn_test_between(t, 1, 7) : tallest;
+    job->window.taps = height * job->kernel_width;
+    job->window.count = extreme_or_between(t, 1, SN_INT8_MOST_ROWS);
+    job->window.channels = sn_test_between(t, kernels->panel_cols, MOST_COLS);
+    job->row_step =
+        (sn_round_up(job->window.count, SN_DEPTHWISE_RUN) - 1) * job->stride + job->kernel_width;
+}
+
+static bool depthwise_line_is_right(sn_test *t, const sn_int8_kernels *kernels)
+{
+    sn_int8_line job;
+    random_line_shape(t, kernels, &job);
+    const int64_t taps = job.window.taps, channels = job.window.channels, width = job.kernel_width;
+    uint8_t *image = random_bytes(t, PIXELS * channels, job.window.levels.is_signed);
+    const uint8_t **pixels =
+        (const uint8_t **)zeroed(taps / width * job.row_step * (int64_t)sizeof *pixels);
+    for (int64_t i = 0; i < taps / width * job.row_step; i++)
+        pixels[i] = image + sn_test_between(t, 0, PIXELS - 1) * channels;
+    result r;
+    open_result(t, job.window.count, channels, (sn_int8_store)sn_test_between(t, 0, 2), &r);
+    int32_t *w = zeroed(taps * channels * (int64_t)sizeof *w);
+    for (int64_t i = 0; i < taps * channels; i++) {
+        w[i] = i % channels == 0 ? UINT8_MAX : extreme_or_between(t, -UINT8_MAX, UINT8_MAX);
+        r.weight_sums[i % channels] += w[i];
+    }
+    /* The first channel has the largest sums there are. */
+    for (int64_t pixel = 0; pixel < PIXELS; pixel++)
+        image[pixel * channels] = job.window.levels.is_signed ? INT8_MAX : UINT8_MAX;
+    for (int64_t i = 0; i < job.window.count * channels; i++) {
+        const int64_t output = i / channels, c = i % channels;
+        int32_t sum = 0;
+        for (int64_t tap = 0; tap < taps; tap++) {
+            const uint8_t *pixel =
+                pixels[tap / width * job.row_step + output * job.stride + tap % width];
+            sum += centred(pixel[c], job.window.levels) * w[tap * channels + c];
+        }
+        want_sum(&r, output, c, sum);
+    }
+    job.window.pixels = pixels;
+    job.window.w = w;
+    job.window.output = r.output;
+    kernels->depthwise_line(&job);
+    free(image);
+    free((void *)pixels);
+    free(w);
     return close_result(&r);
 }
 
@@ -354,6 +412,11 @@ static void depthwise_sums_exactly(sn_test *t)
     try_every_table(t, depthwise_is_right);
 }
 
+static void depthwise_lines_sum_exactly(sn_test *t)
+{
+    try_every_table(t, depthwise_line_is_right);
+}
+
 static void winograd_gives_the_direct_sums(sn_test *t)
 {
     try_every_table(t, winograd_is_right);
@@ -379,6 +442,7 @@ int main(void)
     static const sn_test_case cases[] = {
         SN_TEST_CASE(gemm_sums_exactly),
         SN_TEST_CASE(depthwise_sums_exactly),
+        SN_TEST_CASE(depthwise_lines_sum_exactly),
         SN_TEST_CASE(winograd_gives_the_direct_sums),
         SN_TEST_CASE(max_pool_takes_the_highest_level),
         SN_TEST_CASE(quantising_rounds_to_even_and_saturates),

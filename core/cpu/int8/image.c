@@ -75,6 +75,24 @@ void sn_point_at_taps(const sn_int8_image *image, sn_pixel_run run, const uint8_
         }
 }
 
+void sn_point_at_lines(const sn_int8_image *image, int64_t first, int64_t row_step,
+                       const uint8_t *padding, const uint8_t **pixels)
+{
+    const int64_t pitch = image->strides[SN_X];
+    for (int64_t tap_row = 0; tap_row * image->axes[SN_X].kernel < image->taps; tap_row++) {
+        const strip s = strip_under(image, (sn_pixel_run){ first, 1 }, tap_row);
+        const int64_t width = s.line ? image->axes[SN_X].input : 0;
+        const int64_t end = s.x + row_step;
+        int64_t at = s.x;
+        for (; at < sn_min(0, end); at++)
+            *pixels++ = padding;
+        for (; at < sn_min(width, end); at++)
+            *pixels++ = s.line + at * pitch;
+        for (; at < end; at++)
+            *pixels++ = padding;
+    }
+}
+
 /* The first layer's runs are too short to be worth a call each. */
 static inline void copy_run(uint8_t *to, const uint8_t *from, int64_t size)
 {

@@ -54,6 +54,9 @@ typedef struct {
 /* Fills the `pixels` of an sn_int8_window. */
 void sn_point_at_taps(const sn_int8_image *image, sn_pixel_run run, const uint8_t *padding,
                       const uint8_t **pixels);
+/* Fills the `pixels` of an sn_int8_line that starts at output pixel `first`. */
+void sn_point_at_lines(const sn_int8_image *image, int64_t first, int64_t row_step,
+                       const uint8_t *padding, const uint8_t **pixels);
 /* Copies `depth` channels of every tap, from `channel` on, to to[pixel][tap][depth]. */
 void sn_gather_taps(const sn_int8_image *image, sn_pixel_run run, int64_t channel, int64_t depth,
                     uint8_t padding, uint8_t *to);

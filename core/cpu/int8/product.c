@@ -30,13 +30,30 @@ static void cut_rows(sn_int8_step *step, int64_t most, int64_t grain)
     step->row_blocks = sn_divide_up(step->rows, step->block_rows);
 }
 
-static void plan_depthwise(sn_int8_step *step)
+static bool suits_line_kernel(const sn_int8_step *step)
+{
+    const sn_window_axis *x = &step->image.axes[SN_X];
+    const bool is_unrolled = ((x->kernel == 3 || x->kernel == 5) && x->stride <= 2) ||
+                             (x->kernel == 7 && x->stride == 1);
+    return is_unrolled && x->dilation == 1 && x->output > SN_DEPTHWISE_RUN / 2 &&
+           step->image.taps <= SN_INT8_MOST_LINE_TAPS &&
+           step->product->cols >= step->weights.kernels->panel_cols;
+}
+
+static void plan_depthwise(const sn_cpu *cpu, sn_int8_step *step, int64_t work)
 {
     enum { GRAIN = 4, IMAGE_BYTES = 8 << 10 };
+    step->col_blocks = 1;
+    step->goes_by_lines = suits_line_kernel(step);
+    if (step->goes_by_lines) {
+        const int64_t width = step->image.axes[SN_X].output;
+        const int64_t lines = sn_divide_up(step->rows / width, sn_tasks_wanted(cpu, 4 * work));
+        cut_rows(step, lines * width, width);
+        return;
+    }
     const int64_t most =
         sn_clamp(IMAGE_BYTES / step->product->cols, 4 * (int64_t)GRAIN, SN_INT8_MOST_ROWS);
     cut_rows(step, most / GRAIN * GRAIN, GRAIN);
-    step->col_blocks = 1;
 }
 
 /* Tiles are the outputs of a 4 x 4 window of stride 2. */
@@ -74,20 +91,12 @@ static void plan_multiply(const sn_cpu *cpu, sn_int8_step *step, int64_t work)
     step->col_blocks = sn_divide_up(cols, step->block_cols);
 }
 
-static bool reads_pixels_in_turn(const sn_window *window)
-{
-    for (int i = 0; i < window->rank; i++)
-        if (window->axes[i].stride != 1 || window->axes[i].pad_before != 0)
-            return false;
-    return window->taps == 1 && window->input_size == window->output_size;
-}
-
 static void find_input(sn_lowering *lowering, sn_int8_step *step, sn_axis_order order)
 {
     const sn_value *x = lowering->node->in[0];
     if (lowering->node->op == &sn_op_integer_conv) {
         step->image = sn_lower_int8_image(lowering, &step->product->window);
-        step->is_matrix = reads_pixels_in_turn(&step->product->window) &&
+        step->is_matrix = sn_window_is_pointwise(&step->product->window) &&
                           sn_row_stride(&step->image.view, order, &step->x_stride);
         return;
     }
@@ -116,10 +125,13 @@ bool sn_lower_integer_product(sn_lowering *lowering)
     state.weights = sn_lower_int8_weights(lowering);
     state.out = sn_lower_output(lowering, node->out[0], order, NULL);
     sn_row_stride(&state.out, order, &state.out_stride);
+    state.has_offset = sn_type_size(result->type) > 1;
+    for (int64_t col = 0; col < product->cols; col++)
+        state.has_offset |= product->offset[col] != 0;
     if (state.weights.method == SN_INT8_WINOGRAD)
         read_tiles(&state);
     if (state.weights.method == SN_INT8_DEPTHWISE)
-        plan_depthwise(&state);
+        plan_depthwise(lowering->cpu, &state, work);
     else
         plan_multiply(lowering->cpu, &state, work);
     sn_lower_need_scratch(lowering, sn_int8_scratch_bytes(&state));

@@ -9,8 +9,9 @@ typedef struct {
     const sn_integer_product *product;
     sn_int8_weights weights;
     sn_int8_image image; /* of a matrix, only its view */
-    bool is_matrix;
-    sn_view zero, out; /* the input's zero point has no buffer if it is 0 */
+    bool is_matrix, has_offset;
+    bool goes_by_lines; /* a depthwise window that `depthwise_line` can do */
+    sn_view zero, out;  /* the input's zero point has no buffer if it is 0 */
     int64_t rows, x_stride, out_stride, prepared_stride;
     int64_t block_rows, block_cols, row_blocks, col_blocks;
 } sn_int8_step;

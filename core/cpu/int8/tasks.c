@@ -2,6 +2,7 @@
  * takes it through the panels while it is in cache. */
 #include <string.h>
 
+#include "core/cpu/image.h"
 #include "core/cpu/int8/product.h"
 #include "core/tensor/convert.h"
 
@@ -24,7 +25,7 @@ static sn_int8_output output_at(const sn_int8_step *step, int64_t row, int64_t c
         .bias = product->bias + col,
         .weight_sums = step->weights.sums + col,
         .scale = product->scale + col,
-        .offset = product->offset + col,
+        .offset = step->has_offset ? product->offset + col : NULL,
         .store = sn_type_size(type) == 1 ? SN_STORE_LEVELS : wide_store,
         .rounding = product->rounding,
         .out = (uint8_t *)sn_view_data(&step->out) + row * step->out_stride +
@@ -121,11 +122,55 @@ static sn_int8_window window_of(const sn_int8_step *step, sn_pixel_run rows, voi
     return job;
 }
 
+/* Lines are done in pieces of this many outputs. */
+enum { PIECE = 8 * SN_DEPTHWISE_RUN };
+
+static int64_t pixels_under_piece(const sn_int8_step *step)
+{
+    return (PIECE - 1) * step->image.axes[SN_X].stride + step->image.axes[SN_X].kernel;
+}
+
+/* The pointers, and a pixel of padding. */
+static int64_t piece_bytes(const sn_int8_step *step)
+{
+    const int64_t height = step->image.taps / step->image.axes[SN_X].kernel;
+    return height * pixels_under_piece(step) * (int64_t)sizeof(void *) + step->image.view.dims[1];
+}
+
+static void convolve_lines(const sn_int8_step *step, sn_pixel_run rows, void *scratch)
+{
+    const sn_window_axis *x = &step->image.axes[SN_X];
+    const uint8_t **pixels = (const uint8_t **)scratch;
+    sn_int8_line job = {
+        .window = { .pixels = pixels,
+                    .taps = step->image.taps,
+                    .channels = step->image.view.dims[1],
+                    .levels = input_levels(step),
+                    .w = (const void *)step->weights.data },
+        .kernel_width = x->kernel,
+        .stride = x->stride,
+    };
+    uint8_t *padding = (uint8_t *)scratch + piece_bytes(step) - job.window.channels;
+    memset(padding, (uint8_t)job.window.levels.zero, (size_t)job.window.channels);
+    for (int64_t at = rows.first; at < rows.first + rows.count; at += job.window.count) {
+        job.window.count = sn_min(PIECE, x->output - at % x->output);
+        job.window.output = output_at(step, at, 0);
+        job.row_step =
+            (sn_round_up(job.window.count, SN_DEPTHWISE_RUN) - 1) * x->stride + x->kernel;
+        sn_point_at_lines(&step->image, at, job.row_step, padding, pixels);
+        step->weights.kernels->depthwise_line(&job);
+    }
+}
+
 void sn_int8_depthwise_task(const void *context, int64_t task, int thread)
 {
     const sn_step_run *run = context;
     const sn_int8_step *step = run->state;
     const sn_pixel_run rows = rows_of(step, task);
+    if (step->goes_by_lines) {
+        convolve_lines(step, rows, sn_thread_scratch(run->space, thread));
+        return;
+    }
     sn_int8_window job = window_of(step, rows, sn_thread_scratch(run->space, thread));
     job.w = (const void *)step->weights.data;
     job.output = output_at(step, rows.first, 0);
@@ -160,7 +205,7 @@ void sn_int8_winograd_task(const void *context, int64_t task, int thread)
 int64_t sn_int8_scratch_bytes(const sn_int8_step *step)
 {
     if (step->weights.method == SN_INT8_DEPTHWISE)
-        return window_bytes(step);
+        return step->goes_by_lines ? piece_bytes(step) : window_bytes(step);
     if (step->weights.method == SN_INT8_WINOGRAD)
         return step->block_rows * tile_bytes(step) + window_bytes(step);
     const int64_t terms = step->product->depth * step->product->window.taps;

@@ -40,16 +40,19 @@ void KERNEL(int8_prepare)(const uint8_t *from, int64_t from_stride, int64_t rows
 }
 
 INLINE void store_rows(sn_int8_output output, const bits *sums, int64_t rows, int64_t col,
-                       int64_t cols, sn_int8_store kind)
+                       int64_t cols, sn_int8_store kind, bool has_offset)
 {
     const floats scales[2] = { load(output.scale + col), load(output.scale + col + LANES) };
-    const floats offsets[2] = { load(output.offset + col), load(output.offset + col + LANES) };
+    floats offsets[2] = { splat(0), splat(0) };
+    if (has_offset)
+        memcpy(offsets, output.offset + col, sizeof offsets);
     const int64_t size = kind == SN_STORE_LEVELS ? 1 : sizeof(float);
     for (int64_t row = 0; row < rows; row++) {
         uint8_t *out = output.out + row * output.out_stride + col * size;
         const floats left = to_floats(sums[2 * row]) * scales[0];
         const floats right = to_floats(sums[2 * row + 1]) * scales[1];
-        const floats reals[2] = { left + offsets[0], right + offsets[1] };
+        const floats reals[2] = { has_offset ? left + offsets[0] : left,
+                                  has_offset ? right + offsets[1] : right };
         if (kind == SN_STORE_SUMS) {
             memcpy(out, &sums[2 * row], (size_t)(cols * size));
         } else if (kind == SN_STORE_FLOATS) {
@@ -69,14 +72,17 @@ INLINE void store_rows(sn_int8_output output, const bits *sums, int64_t rows, in
 void KERNEL(int8_store)(const sn_int8_output *output, const bits *sums, int64_t rows, int64_t col,
                         int64_t cols)
 {
-    if (output->store == SN_STORE_LEVELS && cols == PAIR)
-        store_rows(*output, sums, rows, col, PAIR, SN_STORE_LEVELS);
+    const bool has_offset = output->offset != NULL;
+    if (output->store == SN_STORE_LEVELS && cols == PAIR && !has_offset)
+        store_rows(*output, sums, rows, col, PAIR, SN_STORE_LEVELS, false);
+    else if (output->store == SN_STORE_LEVELS && cols == PAIR)
+        store_rows(*output, sums, rows, col, PAIR, SN_STORE_LEVELS, true);
     else if (output->store == SN_STORE_LEVELS && cols == LANES)
-        store_rows(*output, sums, rows, col, LANES, SN_STORE_LEVELS);
+        store_rows(*output, sums, rows, col, LANES, SN_STORE_LEVELS, has_offset);
     else if (output->store == SN_STORE_FLOATS && cols == PAIR)
-        store_rows(*output, sums, rows, col, PAIR, SN_STORE_FLOATS);
+        store_rows(*output, sums, rows, col, PAIR, SN_STORE_FLOATS, true);
     else
-        store_rows(*output, sums, rows, col, cols, output->store);
+        store_rows(*output, sums, rows, col, cols, output->store, has_offset);
 }
 
 typedef struct {

@@ -4,6 +4,7 @@
 #define SN_KERNELS_INT8_INT8_H
 
 #include "core/base/levels.h"
+#include "core/kernels/kernels.h"
 
 #define SN_INT8_MOST_ROWS 96
 /* Winograd turns the 4 x 4 input pixels under 2 x 2 outputs, a tile, into a row in each plane. */
@@ -16,7 +17,7 @@ typedef enum { SN_STORE_SUMS, SN_STORE_FLOATS, SN_STORE_LEVELS } sn_int8_store;
  * sum * scale + offset, and levels are those, rounded. */
 typedef struct {
     const int32_t *bias, *weight_sums; /* for each column, like the next two */
-    const float *scale, *offset;
+    const float *scale, *offset;       /* for levels, no offset stands for zeros */
     sn_int8_store store;
     sn_rounding rounding;
     uint8_t *out;
@@ -44,6 +45,17 @@ typedef struct {
     sn_int8_output output;
 } sn_int8_window;
 
+/* So many products of two levels stay below 2^24. */
+#define SN_INT8_MOST_LINE_TAPS 258
+
+/* Neighbouring outputs of one line, with at least `panel_cols` channels. Tap (y, x) of output i is
+ * at pixels[y * row_step + i * stride + x], for a count rounded up to SN_DEPTHWISE_RUN. */
+typedef struct {
+    sn_int8_window window;
+    int64_t row_step;
+    int64_t kernel_width, stride; /* 3 or 5 with a stride of 1 or 2, or 7 with 1 */
+} sn_int8_line;
+
 /* A 3 x 3 convolution of stride 1. Four times each sum of products must fit in 32 bits. */
 typedef struct {
     /* Its rows are at most SN_INT8_MOST_TILES tiles. `a` is [plane][tile], and each panel holds its
@@ -66,6 +78,7 @@ typedef struct {
     void (*winograd_input)(const sn_int8_window *job, uint8_t *to, int64_t to_stride);
     void (*winograd)(const sn_int8_winograd *job);
     void (*depthwise)(const sn_int8_window *job);
+    void (*depthwise_line)(const sn_int8_line *job);
     /* Uses no weights, and of the output only its place. */
     void (*max_pool)(const sn_int8_window *job);
 

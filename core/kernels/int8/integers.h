@@ -3,7 +3,7 @@
  *   dot(sums, a, w)                 adds to each lane the products of its operands in a and w
  *   add_short_product(sums, x, w)   of lanes that fit in 16 bits
  *   load_unsigned, load_signed      LANES bytes
- *   store_low_bytes(to, a, b)       2 * LANES bytes */
+ *   store_low_bytes(to, a, b)       2 * LANES bytes, of lanes that fit in 16 bits */
 #ifndef SN_KERNELS_INT8_INTEGERS_H
 #define SN_KERNELS_INT8_INTEGERS_H
 
@@ -42,12 +42,12 @@ INLINE floats to_floats(bits x)
     return __builtin_convertvector((ints)x, floats);
 }
 
-/* Adding 1.5 * 2^23 rounds to even, and leaves the integer in the low bits. Only the low byte of
- * the result is meant. */
+/* Adding 1.5 * 2^23 rounds to even, and leaves the integer in the low bits. */
 INLINE bits round_to_levels(floats x, sn_rounding rounding)
 {
     const floats inside = clamp(x, splat(rounding.low), splat(rounding.high));
-    return (bits)(inside + splat(0x1.8p23F)) + splat_bits(rounding.zero);
+    const floats rounder = splat(0x1.8p23F);
+    return (bits)(inside + rounder) + (splat_bits(rounding.zero) - (bits)rounder);
 }
 
 /* Where the sums of a vector of columns start, which takes the input's zero point off. */
@@ -70,6 +70,7 @@ void KERNEL(int8_prepare)(const uint8_t *from, int64_t from_stride, int64_t rows
                           bool is_signed, uint8_t *to, int64_t to_stride);
 void KERNEL(int8_gemm)(const sn_int8_gemm *job);
 void KERNEL(int8_depthwise)(const sn_int8_window *job);
+void KERNEL(int8_depthwise_line)(const sn_int8_line *job);
 void KERNEL(int8_max_pool)(const sn_int8_window *job);
 void KERNEL(int8_quantise)(const float *x, int64_t count, float scale, sn_rounding rounding,
                            uint8_t *out);

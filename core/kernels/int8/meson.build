@@ -1,4 +1,4 @@
-int8_kernel_sources = files('convert.c', 'gemm.c', 'table.c', 'window.c', 'winograd.c')
+int8_kernel_sources = files('convert.c', 'depthwise_line.c', 'gemm.c', 'table.c', 'window.c', 'winograd.c')
 
 # Each table needs its float table's instructions, and these.
 dot_product_flags = {'avx512': ['-mavx512vnni'], 'neon': ['-march=armv8.2-a+dotprod']}

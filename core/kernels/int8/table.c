@@ -10,6 +10,7 @@ const sn_int8_kernels KERNEL(int8_kernels) = {
     .winograd_input = KERNEL(int8_winograd_input),
     .winograd = KERNEL(int8_winograd),
     .depthwise = KERNEL(int8_depthwise),
+    .depthwise_line = KERNEL(int8_depthwise_line),
     .max_pool = KERNEL(int8_max_pool),
     .quantise = KERNEL(int8_quantise),
     .dequantise = KERNEL(int8_dequantise),

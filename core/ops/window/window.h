@@ -49,6 +49,17 @@ sn_window sn_window_reversed(const sn_window *window);
 sn_status sn_window_output(sn_call *call, int index, sn_type type, int64_t channels,
                            const sn_window *window);
 
+/* Whether each output reads just the input at its own position. */
+static inline bool sn_window_is_pointwise(const sn_window *window)
+{
+    for (int i = 0; i < window->rank; i++) {
+        const sn_window_axis *axis = &window->axes[i];
+        if (axis->kernel != 1 || axis->stride != 1 || axis->pad_before != 0 || axis->pad_after != 0)
+            return false;
+    }
+    return true;
+}
+
 static inline sn_ints sn_spatial_dims(const sn_tensor *tensor)
 {
     return (sn_ints){ tensor->dims + 2, tensor->rank - 2 };

@@ -29,11 +29,10 @@ INLINE bits load_signed(const uint8_t *from)
 
 INLINE void store_low_bytes(uint8_t *to, bits a, bits b)
 {
-    const __m256i low_bytes = _mm256_set1_epi32(0x0C080400);
-    const __m256i both = _mm256_blend_epi32(_mm256_shuffle_epi8((__m256i)a, low_bytes),
-                                            _mm256_shuffle_epi8((__m256i)b, low_bytes), 0xCC);
-    /* Each half holds four bytes of a twice, and then four of b twice. */
-    const __m128i ordered =
-        _mm_blend_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1), 0xA);
-    _mm_storeu_si128((void *)to, ordered);
+    /* Each half comes to start with four bytes of a, and then four of b. */
+    const __m256i words = _mm256_packs_epi32((__m256i)a, (__m256i)b);
+    const __m256i halves = _mm256_shuffle_epi8(words, _mm256_set1_epi64x(0x0E0C0A0806040200));
+    const __m256i ordered =
+        _mm256_permutevar8x32_epi32(halves, _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
+    _mm_storeu_si128((void *)to, _mm256_castsi256_si128(ordered));
 }
