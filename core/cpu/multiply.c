@@ -42,6 +42,35 @@ static sn_prefetch rows_ahead(const sn_gemm *job, int64_t tile_rows)
     return (sn_prefetch){ (uintptr_t)job->a + (uintptr_t)lead, job->rows * row_bytes, 0 };
 }
 
+/* A window jumps about too much for the processor to guess. So the lines that are new to the next
+ * row of outputs are fetched as one run, of which these outputs take their share. */
+static sn_prefetch lines_ahead(const sn_image_input *image, int64_t first, int64_t count)
+{
+    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
+    const int64_t line = first / x->output, col = first % x->output;
+    const int64_t new_lines = sn_min(y->stride, y->kernel);
+    const int64_t end = (line % y->output + 1) * y->stride + y->kernel - y->pad_before;
+    const int64_t share = new_lines * x->stride * image->strides[SN_X] * (int64_t)sizeof(float);
+    const uintptr_t start = sn_pixel_address(image, line / y->output, end - new_lines, 0);
+    return (sn_prefetch){ start + (uintptr_t)(col * share), count * share, 0 };
+}
+
+/* Rows that are a narrow slice of a wider buffer are not one run of memory. */
+static bool streams_matrix(const sn_multiplication *what)
+{
+    const int64_t width = what->groups * sn_packed_depth(&what->weights.packing);
+    return what->a.row_stride <= 2 * width && what->rows * width > ROW_BLOCK_FLOATS;
+}
+
+static bool streams_image(const sn_image_input *image)
+{
+    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
+    return image->axes[SN_Z].input == 1 && image->axes[SN_Z].output == 1 && y->dilation == 1 &&
+           y->stride <= y->input && x->stride <= x->input && y->output > 1 &&
+           image->strides[SN_X] <= 2 * image->channels &&
+           image->batch * y->input * x->input * image->channels > ROW_BLOCK_FLOATS;
+}
+
 static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, int64_t row,
                       int64_t rows)
 {
@@ -69,19 +98,25 @@ static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, i
         job.a_stride = rows;
         job.scratch = (float *)(table + job.taps * rows);
     }
+    const float *const a = what->a.buffer ? sn_matrix_at(&what->a, row, 0) + entry.a_offset : NULL;
+    job.a = a;
+    if (step->fetches_input && at->col == 0 && at->group == 0) {
+        job.next_input = what->a.buffer ? rows_ahead(&job, cpu->kernels.tile_rows)
+                                        : lines_ahead(&what->image, row, rows);
+        job.next_input.size /= at->groups;
+    }
     for (int64_t group = at->group; group < at->group + at->groups; group++) {
         const int64_t out_col = group * packing->cols + at->col;
         job.a_offset = entry.a_offset + group * job.depth;
-        job.a = what->a.buffer ? sn_matrix_at(&what->a, row, 0) + job.a_offset : NULL;
+        job.a = a ? a + group * job.depth : NULL;
         job.w = sn_weights_panel(&what->weights, entry.weights_group + group, at->col);
         job.bias = epilogue->bias + out_col;
         job.residual = sn_matrix_at(&epilogue->residual, out_row, out_col);
         job.c = sn_matrix_at(&epilogue->inputs[0], out_row, out_col);
         job.next_weights = at->next_weights;
         at->next_weights.start += (uintptr_t)at->next_weights.size;
-        if (step->fetches_input && at->col == 0 && group == 0)
-            job.next_input = rows_ahead(&job, cpu->kernels.tile_rows);
         sn_run_gemm(cpu, &job);
+        job.next_input.start += (uintptr_t)job.next_input.size;
     }
     const sn_output_block written = { out_row, rows, 1, at->group * packing->cols + at->col,
                                       at->groups * at->cols };
@@ -193,9 +228,8 @@ void sn_lower_multiplication(sn_lowering *lowering, const char *kernel,
     const int64_t work = sn_view_count(&multiplication->epilogue.result) * depth;
     multiply_step state = { .what = *multiplication };
     state.fetches_output = sn_outgrows_cache(&multiplication->epilogue.result);
-    /* Rows that are a narrow slice of a wider buffer are not one run of memory. */
-    state.fetches_input = multiplication->a.buffer && multiplication->a.row_stride <= 2 * depth &&
-                          multiplication->rows * depth > ROW_BLOCK_FLOATS;
+    state.fetches_input = multiplication->a.buffer ? streams_matrix(multiplication)
+                                                   : streams_image(&multiplication->image);
     /* With few rows, the time goes on reading the weights. */
     choose_blocks(cpu, &state, multiplication->rows < cpu->kernels.tile_rows ? 4 * work : work);
     if (!multiplication->a.buffer) {

@@ -1,6 +1,8 @@
 /* Rearranging floats: weights into panels, and matrices into their transposes. */
 #include "core/kernels/entries.h"
 
+enum { COLOURS = 3 };
+
 static const char *element(const sn_pack *job, int64_t col, int64_t position)
 {
     return (const char *)job->from +
@@ -82,11 +84,26 @@ static void transpose_edge(const uint32_t *from, int64_t rows, int64_t cols, int
             memcpy(&to[c * to_stride + r], &from[r * from_stride + c], sizeof *to);
 }
 
+/* With a constant number of rows, compilers turn this into shuffles. */
+INLINE void interleave(const uint32_t *restrict from, const int rows, int64_t cols,
+                       int64_t from_stride, uint32_t *restrict to)
+{
+    for (int64_t c = 0; c < cols; c++) {
+        UNROLL
+        for (int r = 0; r < rows; r++)
+            memcpy(&to[c * rows + r], &from[r * from_stride + c], sizeof *to);
+    }
+}
+
 void KERNEL(transpose)(const void *from, int64_t rows, int64_t cols, int64_t from_stride, void *to,
                        int64_t to_stride)
 {
     const uint32_t *source = from;
     uint32_t *target = to;
+    if (rows == COLOURS && to_stride == COLOURS) {
+        interleave(source, COLOURS, cols, from_stride, target);
+        return;
+    }
     const int64_t whole_rows = rows / BLOCK * BLOCK, whole_cols = cols / BLOCK * BLOCK;
     for (int64_t c = 0; c < whole_cols; c += BLOCK)
         for (int64_t r = 0; r < whole_rows; r += BLOCK) {
