@@ -12,16 +12,6 @@ sn_view sn_lower_dense_weights(sn_lowering *lowering)
     return sn_view_is_dense(&view) ? view : sn_lower_dense(lowering, lowering->node->in[1]);
 }
 
-static bool is_pointwise(const sn_window *window)
-{
-    for (int i = 0; i < window->rank; i++) {
-        const sn_window_axis *axis = &window->axes[i];
-        if (axis->kernel != 1 || axis->stride != 1 || axis->pad_before != 0 || axis->pad_after != 0)
-            return false;
-    }
-    return true;
-}
-
 static bool is_stem(const sn_node *node, const sn_product *product)
 {
     const sn_window *window = &product->window;
@@ -67,7 +57,8 @@ static const char *choose_left_side(sn_lowering *lowering, sn_multiplication *wh
     const sn_view x = sn_lower_channels_last(lowering);
     const sn_view pixels = sn_view_permute(&x, sn_order_channels_last(x.rank));
     int64_t pitch = 0;
-    if (is_pointwise(&product->window) && sn_view_merges(&pixels, 0, x.rank - 1, &pitch)) {
+    if (sn_window_is_pointwise(&product->window) &&
+        sn_view_merges(&pixels, 0, x.rank - 1, &pitch)) {
         what->a = (sn_matrix){ x.buffer, x.offset, pitch, 1 };
         return "pointwise";
     }
@@ -93,12 +84,13 @@ static void lower_direct(sn_lowering *lowering, const sn_view *source, const sn_
 bool sn_lower_conv(sn_lowering *lowering)
 {
     const sn_product *product = lowering->node->params;
-    const sn_view source = sn_lower_dense_weights(lowering);
+    sn_view source = sn_lower_dense_weights(lowering);
+    source.offset += product->first_channel * product->window.taps;
     sn_packing packing = {
         .groups = product->groups,
         .cols = source.dims[0] / product->groups,
         .taps = product->window.taps,
-        .depth = source.dims[1],
+        .depth = lowering->node->in[0]->tensor.dims[1] / product->groups,
         .col_stride = source.dims[1] * product->window.taps,
         .depth_stride = 1,
     };

@@ -25,6 +25,7 @@ static const struct {
     { &sn_op_average_pool, sn_lower_pool },
     { &sn_op_resize, sn_lower_resize },
     { &sn_op_upsample, sn_lower_resize },
+    { &sn_op_fused_resize, sn_lower_resize },
     { &sn_op_reduce_sum, sn_lower_reduce },
     { &sn_op_reduce_mean, sn_lower_reduce },
     { &sn_op_reduce_max, sn_lower_reduce },

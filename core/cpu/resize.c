@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/cpu/lowering.h"
-#include "core/ops/sample/resize.h"
+#include "core/passes/fused.h"
 
 enum { MOST_TAPS = 64, FEWEST_VECTOR_CHANNELS = 4 };
 
@@ -106,12 +106,19 @@ static void run_resize(const void *state, const sn_workspace *space)
     sn_run_tasks(space, sn_divide_up(lines, step->lines_per_task), resize_task, state);
 }
 
+static bool resolve(const sn_lowering *lowering, sn_resize *resize)
+{
+    if (lowering->node->op != &sn_op_fused_resize)
+        return sn_resize_resolve(&lowering->call, resize) == SN_OK;
+    *resize = *(const sn_resize *)lowering->node->params;
+    return true;
+}
+
 bool sn_lower_resize(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
     sn_resize resize;
-    if (!sn_is_float_node(node) || node->in[0]->tensor.rank != 4 ||
-        sn_resize_resolve(&lowering->call, &resize) != SN_OK ||
+    if (!sn_is_float_node(node) || node->in[0]->tensor.rank != 4 || !resolve(lowering, &resize) ||
         resize.transform == SN_RESIZE_TF_CROP_AND_RESIZE)
         return false;
     sn_resize_table tables[4];

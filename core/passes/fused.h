@@ -5,6 +5,7 @@
 
 #include "core/graph/op.h"
 #include "core/kernels/formula.h"
+#include "core/ops/sample/resize.h"
 #include "core/ops/window/window.h"
 
 /* Its params are an sn_formula, over its inputs broadcast to the output. */
@@ -16,6 +17,7 @@ extern const sn_op sn_op_fused_conv, sn_op_fused_conv_transpose, sn_op_fused_mat
 typedef struct {
     sn_window window; /* of a convolution, with 1 to 3 axes */
     int64_t groups;
+    int64_t first_channel; /* of the weights, if a convolution's input has only some of theirs */
     const float *scale, *bias; /* for each channel or column, or NULL */
     sn_formula epilogue;       /* may have no terms */
 } sn_product;
@@ -26,6 +28,9 @@ typedef struct {
     float scale;     /* above 0 */
     bool zeroes_nan; /* a row of weights that is NaN, as when all of it is masked, becomes zeros */
 } sn_attention;
+
+/* Enlarges the height and width of input 0. Its params are an sn_resize. */
+extern const sn_op sn_op_fused_resize;
 
 /* Input 0 in the shape of the output. */
 extern const sn_op sn_op_reshaped;

@@ -10,5 +10,6 @@ library_sources += files(
   'quantised_products.c',
   'rewrite.c',
   'specialise.c',
+  'upsampling.c',
   'widen.c',
 )

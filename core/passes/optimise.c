@@ -24,6 +24,7 @@ static sn_rule *const rules_after_folding[] = {
     /* Products take in what they can of the arithmetic that follows them. */
     sn_make_product,
     sn_fuse_scale_and_bias,
+    sn_mix_before_enlarging,
     sn_make_formula,
     sn_merge_formulas,
     sn_fuse_epilogue,

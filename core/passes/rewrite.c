@@ -10,6 +10,7 @@ const sn_op sn_op_fused_conv_transpose = { .name = "ConvTranspose",
                                            .params_size = sizeof(sn_product) };
 const sn_op sn_op_fused_mat_mul = { .name = "MatMul", .params_size = sizeof(sn_product) };
 const sn_op sn_op_fused_attention = { .name = "Attention", .params_size = sizeof(sn_attention) };
+const sn_op sn_op_fused_resize = { .name = "Resize", .params_size = sizeof(sn_resize) };
 const sn_op sn_op_reshaped = { .name = "Reshape", .flags = SN_OP_RESHAPES };
 
 bool sn_is_float_node(const sn_node *node)

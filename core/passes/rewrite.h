@@ -14,6 +14,7 @@ sn_rule sn_widen_half_floats;                                      /* widen.c */
 sn_rule sn_fuse_gelu, sn_fuse_gates, sn_fuse_layer_norm;           /* patterns.c */
 sn_rule sn_fuse_attention;                                         /* attention.c */
 sn_rule sn_make_product, sn_fuse_scale_and_bias, sn_fuse_epilogue; /* products.c */
+sn_rule sn_mix_before_enlarging;                                   /* upsampling.c */
 sn_rule sn_make_formula, sn_merge_formulas;                        /* formulas.c */
 sn_rule sn_rejoin_split, sn_share_concat_prefix;                   /* concat.c */
 

@@ -54,6 +54,24 @@ def test_a_wide_3x3_convolution_of_stride_2_uses_winograd(steps, pads, groups):
     assert inner_kernels(plan) == ["winograd4/2"]
 
 
+@pytest.mark.parametrize("parts", ["large other", "other large"])
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+def test_a_map_is_mixed_before_it_is_enlarged(steps, parts, mode):
+    nodes = [
+        node("MaxPool", "x", "small", kernel_shape=[2, 3], strides=[2, 3]),
+        node("Resize", ["small", "", "", "sizes"], "large", mode=mode),
+        node("Conv", "x thin", "other"),
+        node("Concat", parts, "joined", axis=1),
+        node("Conv", "joined w b", "mixed"),
+        node("Mul", "mixed scale", "scaled"),
+        node("Relu", "scaled", "y"),
+    ]
+    weights = {"sizes": np.array([2, 40, 10, 9]), "thin": floats(7, 40, 1, 1)}
+    weights |= {"w": floats(21, 47, 1, 1), "b": floats(21), "scale": floats(21, 1, 1, scale=3)}
+    plan = steps(nodes, floats(2, 40, 10, 9, scale=3), weights)
+    assert inner_kernels(plan) == ["pool", "pointwise", "pointwise", "resize", "pointwise"]
+
+
 def test_normalisation_residual_and_activation_join_the_convolution(steps):
     nodes = [
         node("Conv", "x w", "first"),
