@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/base/hash.h"
+
 struct sn_map_slot {
     const void *key; /* NULL while the slot is free */
     size_t key_size;
@@ -9,12 +11,10 @@ struct sn_map_slot {
     void *value;
 };
 
-/* FNV-1a, with the high half folded in because slots are chosen by the low bits. */
-static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
+/* The high half is folded in because slots are chosen by the low bits. */
+static uint64_t hash_key(const void *key, size_t size)
 {
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ bytes[i]) * 0x100000001b3U;
+    const uint64_t hash = sn_hash_bytes(SN_HASH_START, key, size);
     return hash ^ (hash >> 32);
 }
 
@@ -49,14 +49,14 @@ void *sn_map_get(const sn_map *map, const void *key, size_t key_size)
 {
     if (map->count == 0)
         return NULL;
-    return find_slot(map, key, key_size, hash_bytes(key, key_size))->value;
+    return find_slot(map, key, key_size, hash_key(key, key_size))->value;
 }
 
 bool sn_map_put(sn_map *map, sn_arena *arena, const void *key, size_t key_size, void *value)
 {
     if (2 * map->count >= map->capacity && !grow(map, arena))
         return false;
-    const uint64_t hash = hash_bytes(key, key_size);
+    const uint64_t hash = hash_key(key, key_size);
     sn_map_slot *slot = find_slot(map, key, key_size, hash);
     map->count += slot->key == NULL;
     *slot = (sn_map_slot){ key, key_size, hash, value };

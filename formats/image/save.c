@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/base/hash.h"
 #include "core/base/memory.h"
 #include "formats/image/codec.h"
 
@@ -22,9 +23,7 @@ static char *draft_path(const char *path)
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
-    uint64_t hash = 0xCBF29CE484222325; /* FNV-1a */
-    for (const char *at = name; *at; at++)
-        hash = (hash ^ (uint8_t)*at) * 0x100000001B3;
+    const uint64_t hash = sn_hash_bytes(SN_HASH_START, name, strlen(name));
 
     char *draft = NULL;
     if (asprintf(&draft, "%.*s.%016" PRIx64 ".part", (int)(name - path), path, hash) < 0)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/hash.h"
 #include "formats/recipe/setup.h"
 
 #define LABELS_SHOWN 4
@@ -134,33 +135,26 @@ bool sn_setup_note_at(const sn_setup *setup, int index, sn_setup_note *out)
     return true;
 }
 
-/* FNV-1a. Resume files store the result, so it must not change. */
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001B3U;
-    return hash;
-}
-
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-    return text ? hash_bytes(hash, text, strlen(text) + 1) : hash_bytes(hash, "", 1);
+    return text ? sn_hash_bytes(hash, text, strlen(text) + 1) : sn_hash_bytes(hash, "", 1);
 }
 
 uint64_t sn_setup_fingerprint(const sn_setup *setup)
 {
     const sn_recipe *recipe = &setup->recipe;
     const sn_parsed parsed = sn_choices_parse(&setup->choices);
-    uint64_t hash = 0xCBF29CE484222325U;
+    uint64_t hash = SN_HASH_START;
     /* Values, not their spelling: 0.5 and .50 are the same. */
     for (int i = 0; i < setup->value_count; i++) {
         const sn_setting *setting = sn_setting_by_index(sn_setting_find(setup->values[i].name));
         hash = hash_text(hash, setting->name);
-        hash = hash_bytes(hash, (const char *)&parsed + setting->offset, sn_setting_size(setting));
+        hash =
+            sn_hash_bytes(hash, (const char *)&parsed + setting->offset, sn_setting_size(setting));
     }
     hash = hash_text(hash_text(hash, recipe->head), recipe->output);
-    hash = hash_bytes(hash, &recipe->preprocess.pad_with_mean, sizeof(bool));
-    hash = hash_bytes(hash, recipe->only_classes, recipe->only_class_count * sizeof(int));
+    hash = sn_hash_bytes(hash, &recipe->preprocess.pad_with_mean, sizeof(bool));
+    hash = sn_hash_bytes(hash, recipe->only_classes, recipe->only_class_count * sizeof(int));
     for (int i = 0; recipe->task != SN_TASK_RAW && i < recipe->labels.count; i++)
         hash = hash_text(hash, recipe->labels.names[i]);
     return hash;
