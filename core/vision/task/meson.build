@@ -1,4 +1,5 @@
 library_sources += files(
+  'batching.c',
   'candidates.c',
   'grids.c',
   'inputs.c',

@@ -1,4 +1,4 @@
-/* The predictor's inside, for the tiles. */
+/* The predictor's inside, for batching and tiles. */
 #ifndef SN_VISION_PREDICTOR_H
 #define SN_VISION_PREDICTOR_H
 
@@ -19,6 +19,10 @@ struct sn_predictor {
     sn_outputs outputs;
     sn_arena arena, scratch;
 };
+
+/* Sets the feeds, the batch and the placements of a predictor that has its recipe and outputs. */
+sn_status sn_plan_feeds(sn_predictor *predictor, const sn_predictor_options *options,
+                        sn_error *error);
 
 /* Where the answer for one picture or tile goes. */
 typedef struct {
