@@ -44,8 +44,6 @@ static void warn_of_versions(sn_importer *importer)
     if (importer->file->ir_version > NEWEST_IR_VERSION)
         sn_model_warn(model, "the file's IR version is %" PRId64 ", and sennet knows up to %d",
                       importer->file->ir_version, NEWEST_IR_VERSION);
-    const char *first_unused = NULL;
-    int unused_count = 0;
     for (int i = 0; i < model->info.opset_count; i++) {
         const sn_opset *opset = &model->info.opsets[i];
         const sn_opset_import *import = sn_map_get_name(&importer->opsets, opset->domain);
@@ -53,13 +51,7 @@ static void warn_of_versions(sn_importer *importer)
         if (import->is_used && newest > 0 && opset->version > newest)
             sn_model_warn(model, "running opset %" PRId64 " with the meanings of opset %d",
                           opset->version, newest);
-        if (!import->is_used && opset->domain[0] && unused_count++ == 0)
-            first_unused = opset->domain;
     }
-    if (unused_count == 1)
-        sn_model_warn(model, "the opset import %s is unused", first_unused);
-    if (unused_count > 1)
-        sn_model_warn(model, "%d opset imports are unused, such as %s", unused_count, first_unused);
 }
 
 static sn_status import_file(sn_importer *importer)

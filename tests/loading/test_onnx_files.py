@@ -161,12 +161,20 @@ def test_nodes_may_come_in_any_order(sennet, tmp_path, name):
 
 
 def test_untidy_files_run_with_warnings(sennet, tmp_path):
-    model = adder(opset={"ai.onnx": 17, "com.example": 1})
+    model = adder()
     model.ir_version = 99
     model.graph.output.append(helper.make_empty_tensor_value_info("ghost"))
     message = message_for(sennet, model, tmp_path, status=0)
-    for words in "IR version is 99", "com.example is unused", 'output "ghost"':
+    for words in "IR version is 99", 'output "ghost"':
         assert words in message
+
+
+def test_imports_that_no_node_uses_are_ignored(sennet, tmp_path):
+    """onnxruntime's quantiser and optimiser import every domain that they know."""
+    unused = {"com.microsoft.nchwc": 1, "ai.onnx.ml": 99, "com.microsoft": 99, "com.example": 1}
+    model = adder(opset={"ai.onnx": 17, **unused})
+    assert "warning" not in message_for(sennet, model, tmp_path, status=0)
+    assert "warning" not in sennet("info", tmp_path / "model.onnx").stderr
 
 
 def test_a_newer_opset_needs_a_flag(sennet, tmp_path):
