@@ -1,7 +1,4 @@
-"""Compares sennet with onnxruntime and OpenVINO, and prints Markdown tables.
-
-Run it on an idle machine. It takes about eight minutes, once the models have been exported.
-"""
+"""Compares sennet with onnxruntime and OpenVINO, and prints Markdown tables."""
 
 import argparse
 import json
@@ -24,18 +21,18 @@ PEERS = ["onnxruntime", "openvino"]
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench", add_help=False)
     add = parser.add_argument
-    add("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)")
-    add("--model", action="append", default=[], metavar="PART", help="only names that hold PART")
-    add("--threads", action="append", type=int, metavar="N", help="repeatable (default: 1 and 2)")
-    add("--peer", action="append", choices=PEERS, help="for latency (default: both)")
-    add("--seconds", type=float, metavar="X", help="for each comparison (default: 5)")
-    add("--quick", action="store_true", help="a rough look: 1 second each, without OpenVINO")
-    add("--cache", type=Path, default=ROOT / ".cache" / "bench", metavar="DIR", help="for models")
-    add("--json", type=Path, metavar="FILE", help="also write the figures as JSON")
-    add("--chart", type=Path, metavar="FILE", help="also draw the chart, as SVG")
-    add("--sennet", type=Path, required=True, help=argparse.SUPPRESS)
+    add("sections", nargs="*", metavar="SECTION")
+    add("--model", action="append", default=[], metavar="PART")
+    add("--threads", action="append", type=int, metavar="N")
+    add("--peer", action="append", choices=PEERS)
+    add("--seconds", type=float, metavar="X")
+    add("--quick", action="store_true")
+    add("--cache", type=Path, default=ROOT / ".cache" / "bench", metavar="DIR")
+    add("--json", type=Path, metavar="FILE")
+    add("--chart", type=Path, metavar="FILE")
+    add("--sennet", type=Path, required=True)
     arguments = parser.parse_args()
 
     known = [*TWELVE, TEXT_MODEL]

@@ -35,11 +35,11 @@ def time_pair(sennet: str, annotations: Path, results: Path) -> tuple[float, flo
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/bench-eval", description=__doc__)
-    parser.add_argument("--sennet", required=True, help="the program")
+    parser = argparse.ArgumentParser(prog="scripts/bench-eval", add_help=False)
+    parser.add_argument("--sennet", required=True)
     parser.add_argument("--images", type=int, default=5000)
     parser.add_argument("--classes", type=int, default=80)
-    parser.add_argument("--false-boxes", type=int, default=100, help="the most in one image")
+    parser.add_argument("--false-boxes", type=int, default=100)
     parser.add_argument("--pairs", type=int, default=3)
     arguments = parser.parse_args()
 

@@ -23,9 +23,9 @@ def write_scenes(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/make-example", description=__doc__)
-    parser.add_argument("folder", type=Path, help="where to write, such as docs/example")
-    parser.add_argument("--steps", type=int, default=3000, help="0 writes only the scenes")
+    parser = argparse.ArgumentParser(prog="scripts/make-example", add_help=False)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--steps", type=int, default=3000)
     arguments = parser.parse_args()
     write_scenes(arguments.folder)
     if arguments.steps > 0:

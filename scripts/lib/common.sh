@@ -129,3 +129,10 @@ compile() {
         ninja --quiet -C "$folder" "$@" >&2
     fi
 }
+
+# Every script answers --help here, before it can install or build anything.
+for argument in "$@"; do
+    case $argument in
+    -h | --help) show_help && exit ;;
+    esac
+done

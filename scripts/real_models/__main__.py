@@ -17,18 +17,11 @@ SIZE = 224
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("scripts/check-real-models", description=__doc__)
-    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"of {', '.join(VARIANTS)}")
-    parser.add_argument("--sennet", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument(
-        "--cache",
-        type=Path,
-        default=Path.home() / ".cache/sennet/real-models",
-        help="where exports are kept between runs (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--photos", type=Path, default=SCENE.parent, help="for the classifiers' top five"
-    )
+    parser = argparse.ArgumentParser("scripts/check-real-models", add_help=False)
+    parser.add_argument("models", nargs="*", metavar="MODEL")
+    parser.add_argument("--sennet", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/sennet/real-models")
+    parser.add_argument("--photos", type=Path, default=SCENE.parent)
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--threads", default="1")
     arguments = parser.parse_args()
