@@ -209,6 +209,8 @@ static sn_status fold_into_plan(sn_planning *planning, sn_call *call, const sn_t
 
 static sn_status compute(sn_planning *planning, const sn_node *node, bool is_lasting)
 {
+    if (sn_planning_check_in(planning) != SN_OK)
+        return planning->error->status;
     sn_arena *scratch = planning->host->scratch;
     const sn_arena_mark mark = sn_arena_save(scratch);
     sn_call call = { .host = planning->host, .error = planning->error };

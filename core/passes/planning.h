@@ -31,6 +31,13 @@ sn_status sn_specialise(sn_planning *planning, const sn_graph *source, const sn_
 /* Rewrites the graph for the tuned kernels. The nodes of fused.h may then appear in it. */
 sn_status sn_optimise(sn_planning *planning);
 
+/* Fails once the run that waits for this plan is cancelled or out of time. */
+static inline sn_status sn_planning_check_in(const sn_planning *planning)
+{
+    sn_call call = { .host = planning->host, .error = planning->error };
+    return planning->host->check_in(&call);
+}
+
 /* Whether its first input and output are float32, and nothing that it reads or writes is empty. */
 bool sn_is_float_node(const sn_node *node);
 

@@ -120,7 +120,9 @@ static bool is_left_to_optimiser(const sn_planning *planning, const sn_node *nod
 static sn_status settle(sn_planning *planning, sn_node *node, sn_value **results)
 {
     bool can_infer = false;
-    sn_status status = prepare_inference(planning, node, &can_infer);
+    sn_status status = sn_planning_check_in(planning);
+    if (status == SN_OK)
+        status = prepare_inference(planning, node, &can_infer);
     if (status == SN_OK && can_infer) {
         const sn_arena_mark mark = sn_arena_save(planning->host->scratch);
         status = infer_or_expand(planning, node, results);

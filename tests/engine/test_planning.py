@@ -1,8 +1,9 @@
 """Graphs that are hard on the planner itself."""
 
 import numpy as np
+import pytest
 
-from support.models import make_model, node, run_sennet
+from support.models import make_model, node, run_sennet, save_model
 
 
 def test_a_concat_of_thousands_is_planned_in_linear_memory(sennet, tmp_path):
@@ -26,3 +27,18 @@ def test_a_split_into_thousands_is_planned_in_linear_memory(sennet, tmp_path):
     model = make_model(nodes, {"x": x}, {"y": [8000, 2]})
     outputs = run_sennet(sennet, model, {"x": x}, tmp_path, "--max-memory", "200M")
     np.testing.assert_array_equal(outputs["y"], np.hstack([x, x]))
+
+
+@pytest.mark.parametrize("folder", ["specialiser", "optimiser"])
+def test_the_timeout_stops_constant_folding(sennet, tmp_path, folder):
+    """Minutes of work on constants, in nodes that each take milliseconds."""
+    nodes = [node("Shape", "x", "shape"), node("ConstantOfShape", "shape", "zeros")]
+    # The specialiser leaves a large Transpose, and so all that follows it, to the optimiser.
+    nodes.append(node("Transpose" if folder == "optimiser" else "Neg", "zeros", "large"))
+    names = [f"sum{index}" for index in range(50_000)]
+    nodes += [node("ReduceLogSumExp", "large", name) for name in names]
+    nodes.append(node("Concat", names, "y", axis=0))
+    model = make_model(nodes, {"x": [1000, 1000]}, {"y": [len(names), 1]})
+    path = save_model(model, tmp_path / "model.onnx")
+    result = sennet("run", path, "--fill", "zeros", "--timeout", 0.5, status=3, timeout=60)
+    assert "raise it with --timeout" in result.stderr
