@@ -11,8 +11,13 @@ static bool notes_are_hidden;
 
 bool is_terminal(FILE *stream)
 {
+    return isatty(fileno(stream));
+}
+
+bool obeys_escapes(FILE *stream)
+{
     const char *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(terminal && strcmp(terminal, "dumb") == 0);
+    return is_terminal(stream) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 const char *colour(FILE *stream, colour_name name)
@@ -22,7 +27,7 @@ const char *colour(FILE *stream, colour_name name)
         [COLOUR_RED] = "\033[31m", [COLOUR_GREEN] = "\033[32m", [COLOUR_YELLOW] = "\033[33m",
     };
     const char *refusal = getenv("NO_COLOR");
-    return is_terminal(stream) && !(refusal && *refusal) ? sequences[name] : "";
+    return obeys_escapes(stream) && !(refusal && *refusal) ? sequences[name] : "";
 }
 
 int print_safe(FILE *stream, const char *text)
@@ -37,7 +42,7 @@ static SN_PRINTF(3, 0) void print_message(const char *kind, colour_name tint, co
     vsnprintf(message, sizeof message, format, arguments);
     flockfile(stderr);
     /* A progress bar may be on this line. */
-    if (is_terminal(stderr))
+    if (obeys_escapes(stderr))
         fputs("\r\033[K", stderr);
     fprintf(stderr, "sennet: %s%s%s", colour(stderr, tint), kind, colour(stderr, COLOUR_OFF));
     print_safe(stderr, message);

@@ -17,9 +17,11 @@ typedef enum {
     COLOUR_YELLOW,
 } colour_name;
 
-/* The escape sequence, or "" unless `stream` is a terminal and NO_COLOR is unset. */
-const char *colour(FILE *stream, colour_name name);
 bool is_terminal(FILE *stream);
+/* Whether it is a terminal that can show colour and redraw a line. */
+bool obeys_escapes(FILE *stream);
+/* The escape sequence, or "" unless `stream` obeys it and NO_COLOR is unset. */
+const char *colour(FILE *stream, colour_name name);
 
 /* Writes control characters and bytes that are not UTF-8 as \n or \xNN. Returns the number of
  * characters written, for lining up columns. */

@@ -32,7 +32,7 @@ typedef struct {
 /* Call with the lock held. */
 static void show_progress(const shared_job *job)
 {
-    if (is_terminal(stderr) && !print_is_quiet()) {
+    if (obeys_escapes(stderr) && !print_is_quiet()) {
         fprintf(stderr, "\033[K%d of %d\r", job->next_image, job->dataset->image_count);
         fflush(stderr);
     }
@@ -108,7 +108,7 @@ static void run_lanes(lane *lanes, int count)
     for (int i = 1; i < count; i++)
         if (lanes[i].has_thread)
             pthread_join(lanes[i].thread, NULL);
-    if (is_terminal(stderr) && !print_is_quiet())
+    if (obeys_escapes(stderr) && !print_is_quiet())
         fputs("\033[K", stderr);
 }
 

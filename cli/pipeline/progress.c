@@ -48,7 +48,7 @@ void progress_start(progress *p, const char *noun, int64_t total)
     *p = (progress){
         .noun = noun,
         .total = total,
-        .has_line = total != 1 && is_terminal(stderr) && !print_is_quiet(),
+        .has_line = total != 1 && obeys_escapes(stderr) && !print_is_quiet(),
         .started = now,
         .last_shown = now,
     };

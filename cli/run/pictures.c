@@ -17,8 +17,8 @@ typedef struct {
     station *stations;
     run_sink sink;
     journal_line saved;
-    bool prints_to_terminal;
-    sn_error error; /* what stopped the run */
+    bool shares_terminal; /* the records appear among the messages */
+    sn_error error;       /* what stopped the run */
 } picture_run;
 
 static bool take(void *context, job *next)
@@ -44,7 +44,8 @@ static bool model_never_works(const picture_run *run, int failures)
 
 static void report_failure(picture_run *run, const sn_record *record)
 {
-    if (run->prints_to_terminal && is_terminal(stderr) && run->sink.state.format == SN_RESULTS_TEXT)
+    /* A text record shows its own error. */
+    if (run->shares_terminal && run->sink.state.format == SN_RESULTS_TEXT)
         return;
     if (record->is_frame)
         print_error("frame %" PRId64 ": %s", record->frame, record->error);
@@ -69,7 +70,7 @@ static bool deliver(void *context, job *done)
                                       (int64_t)plan->worker_count * plan->batch + FILES_READ_AHEAD);
     if (done->record.error)
         report_failure(run, &done->record);
-    if (run->prints_to_terminal)
+    if (run->shares_terminal)
         progress_hide(&run->sink.progress);
     if (sink_add(&run->sink, &done->record, false, &run->error) != SN_OK)
         return false;
@@ -139,9 +140,10 @@ static exit_status process(picture_run *run)
         .tick = tick,
         .cancel = cancel,
     };
-    run->prints_to_terminal = !run->plan.targets->records.path && is_terminal(stdout);
     exit_status status = sink_open(&run->sink, &run->plan);
     if (status == EXIT_OK) {
+        FILE *records = run->sink.document.stream;
+        run->shares_terminal = records && is_terminal(records) && is_terminal(stderr);
         signals_catch();
         pipeline_run(&stages, &run->error);
         status = conclude(run);

@@ -1,5 +1,6 @@
 """Folders as people have them, and the pipeline that works through them."""
 
+import contextlib
 import os
 import pty
 import subprocess
@@ -197,3 +198,31 @@ def test_progress_shows_only_on_a_terminal(sennet, detector):
         while b"/s, 1 failed\x1b[K" not in shown:
             shown += os.read(ours, 4096)
     os.close(ours)
+
+
+def shown_on_a_terminal(command, kind):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": kind}):
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # how Linux says that the other side has closed
+            while part := os.read(ours, 4096):
+                shown += part
+    os.close(ours)
+    return shown.decode()
+
+
+@pytest.mark.usefixtures("proc_and_terminals")
+@pytest.mark.parametrize("kind", ["xterm", "dumb"])
+@pytest.mark.parametrize("output", ["-", "/dev/stderr", "out.txt", "out.npz", "out.png"])
+def test_a_terminal_shows_a_bad_pictures_error_once(sennet, detector, kind, output):
+    Path("bad.png").write_bytes(b"")
+    shown = shown_on_a_terminal(sennet.command(detector, "bad.png", "-o", output), kind)
+    assert shown.count("error: ") == 1
+    assert "bad.png" in shown
+
+
+def test_pipes_each_get_a_bad_pictures_error(sennet, detector):
+    Path("bad.png").write_bytes(b"")
+    result = sennet(detector, "bad.png", status=4)
+    assert (result.stdout.count("error: "), result.stderr.count("error: ")) == (1, 1)
