@@ -40,8 +40,10 @@ static exit_status check_one_run(const part_list *list)
         }
         const char *how = difference(&first->state, &current->state);
         if (how) {
-            print_error("%s and %s are not shards of one run: %s differ", first->name,
-                        current->name, how);
+            const choices_text which =
+                choices_contrast(first->state.settings, current->state.settings);
+            print_error("%s and %s are not shards of one run: %s differ%s", first->name,
+                        current->name, how, which.text);
             return EXIT_CHECK_FAILED;
         }
     }

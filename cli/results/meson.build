@@ -1,4 +1,5 @@
 cli_sources += files(
+  'choices.c',
   'document.c',
   'guard.c',
   'journal.c',

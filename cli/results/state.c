@@ -52,7 +52,7 @@ sn_status state_save(const run_state *state, const char *stem, sn_error *error)
 {
     const sn_results_context *context = &state->context;
     /* clang-format off */
-    json_t *tree = json_pack("{si sb s[ii] sI so si so? so so so ss ss sb sb so}",
+    json_t *tree = json_pack("{si sb s[ii] sI so si so? so so so ss ss sb sb so sO* sO*}",
         "version", STATE_VERSION,
         "finished", state->is_finished,
         "shard", state->shard.index, state->shard.count,
@@ -67,7 +67,9 @@ sn_status state_save(const run_state *state, const char *stem, sn_error *error)
         "task", sn_task_name(context->task),
         "frames", context->has_frames,
         "second_stage", context->has_second_stage,
-        "labels", labels_to_json(&context->labels));
+        "labels", labels_to_json(&context->labels),
+        "settings", state->settings,
+        "extras", state->extras);
     /* clang-format on */
     if (!tree)
         return sn_fail(error, SN_NO_MEMORY, "out of memory");
@@ -123,6 +125,8 @@ static bool read_fields(run_state *state, json_t *tree)
     state->model_checksum = checksum_of(tree, "model_checksum");
     state->settings_checksum = checksum_of(tree, "settings_checksum");
     state->extras_checksum = checksum_of(tree, "extras_checksum");
+    state->settings = json_incref(json_object_get(tree, "settings"));
+    state->extras = json_incref(json_object_get(tree, "extras"));
     return state->shard.index >= 0 && state->shard.index < state->shard.count &&
            state->base_length >= 0 && read_names(state, format, task);
 }
@@ -153,6 +157,8 @@ sn_status state_load(run_state *state, const char *stem, sn_error *error)
 
 void state_release(run_state *state)
 {
+    json_decref(state->settings);
+    json_decref(state->extras);
     json_decref(state->tree);
     free(state->label_names);
     *state = (run_state){ 0 };

@@ -3,6 +3,7 @@
 #ifndef CLI_RESULTS_STATE_H
 #define CLI_RESULTS_STATE_H
 
+#include "cli/results/choices.h"
 #include "cli/results/document.h"
 
 #define STATE_SUFFIX ".sennet"
@@ -24,9 +25,11 @@ typedef struct {
     sn_results_format format;
     sn_results_context context; /* without `base` and `yolo_scores` */
     bool is_finished;
+    /* What went into the checksums of these names, as choices; NULL if the file lacks them. */
+    json_t *settings, *extras;
 
     /* What a loaded state's strings live in. */
-    void *tree;
+    json_t *tree;
     const char **label_names;
 } run_state;
 

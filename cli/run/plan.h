@@ -38,7 +38,7 @@ void plan_release(run_plan *plan);
 
 /* The state of this run at its start. It borrows from the plan. */
 run_state plan_state(const run_plan *plan);
-/* Adds the checksums, which take a pass over the model. */
+/* Adds the checksums, which take a pass over the model, and the choices. Release the state. */
 void plan_identify(const run_plan *plan, run_state *state);
 
 #endif

@@ -12,20 +12,29 @@ static bool has_content(const char *path)
     return stat(path, &facts) == 0 && facts.st_size > 0;
 }
 
-/* NULL if the earlier run is this one. */
-static const char *difference(const run_state *earlier, const run_state *now)
+/* Empty if the earlier run is this one. */
+static sn_path difference(const run_state *earlier, const run_state *now)
 {
     if (earlier->model_checksum != now->model_checksum)
-        return "with another model";
+        return path_format("with another model");
     if (earlier->settings_checksum != now->settings_checksum)
-        return "with other options";
+        return path_format("with other options%s",
+                           choices_contrast(earlier->settings, now->settings).text);
     if (earlier->format != now->format)
-        return "in another format";
-    if (earlier->extras_checksum != now->extras_checksum)
-        return "with other options for --draw, --crops, --record or --yolo-scores";
+        return path_format("in another format (--format: %s, not %s)",
+                           sn_results_format_name(earlier->format),
+                           sn_results_format_name(now->format));
+    if (earlier->extras_checksum != now->extras_checksum) {
+        const choices_text which = choices_contrast(earlier->extras, now->extras);
+        return path_format("with other options%s",
+                           which.text[0] ? which.text
+                                         : " for --draw, --crops, --record or --yolo-scores");
+    }
     if (earlier->shard.index != now->shard.index || earlier->shard.count != now->shard.count)
-        return "for another shard";
-    return earlier->context.has_frames != now->context.has_frames ? "from other inputs" : NULL;
+        return path_format("for another shard (--shard: %d/%d, not %d/%d)", earlier->shard.index,
+                           earlier->shard.count, now->shard.index, now->shard.count);
+    return path_format(
+        "%s", earlier->context.has_frames != now->context.has_frames ? "from other inputs" : "");
 }
 
 static sn_status judge(run_sink *sink, const run_state *earlier, bool *resumes, sn_error *error)
@@ -38,9 +47,9 @@ static sn_status judge(run_sink *sink, const run_state *earlier, bool *resumes, 
         has_content(path_format("%s" SPARE_SUFFIX, sink->stem.text).text);
     const bool was_deleted =
         !path_exists(path) && (earlier->is_finished || earlier->format == SN_RESULTS_JSONL);
-    const char *how = difference(earlier, &sink->state);
+    const sn_path how = difference(earlier, &sink->state);
 
-    *resumes = is_asked && !how && !was_deleted;
+    *resumes = is_asked && !how.text[0] && !was_deleted;
     sink->was_finished =
         *resumes && earlier->is_finished && earlier->inputs_checksum == sink->state.inputs_checksum;
     if (*resumes || !has_records || was_deleted || options_has(options, "overwrite"))
@@ -49,7 +58,7 @@ static sn_status judge(run_sink *sink, const run_state *earlier, bool *resumes, 
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "cannot resume: %s was made %s; repeat that command, choose another -o, or "
                        "start again with --overwrite",
-                       path, how);
+                       path, how.text);
     if (!earlier->is_finished)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "%s exists, from a run that was interrupted; add --resume to go on, or "

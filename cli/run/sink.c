@@ -123,6 +123,7 @@ void sink_close(run_sink *sink)
     journal_close(&sink->journal);
     sn_mirror_destroy(sink->label_names);
     expect_destroy(sink->expected);
+    state_release(&sink->state);
 }
 
 sn_status sink_pass_on(run_sink *sink, sn_record *record, bool is_reused, sn_error *error)

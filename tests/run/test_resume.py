@@ -137,15 +137,38 @@ def test_resuming_refuses_another_run(sennet, detector, photos):
     other = save_detector(Path("other.onnx"), ["a", "b", "c"])
     for arguments, cause in (
         ([other, photos], "another model"),
-        ([detector, photos, "--conf", 0.5], "other options"),
-        ([detector, photos, "--format", "csv"], "another format"),
-        ([detector, photos, "--draw", "marked"], "--draw"),
-        ([detector, photos, "--shard", "0/2"], "another shard"),
+        ([detector, photos, "--conf", 0.5], "other options (--conf: 0.25, not 0.5)"),
+        ([detector, photos, "--format", "csv"], "another format (--format: jsonl, not csv)"),
+        ([detector, photos, "--draw", "marked"], "(--draw: none, not marked)"),
+        ([detector, photos, "--shard", "0/2"], "another shard (--shard: 0/1, not 0/2)"),
         ([detector, photos / "site1"], "not among the inputs"),
     ):
         assert cause in sennet(*arguments, *run, status=2).stderr
     sennet(detector, photos, *run, "--threads", 1, "--batch", 4, "--conf", 0.25, status=4)
     assert Path("out.jsonl").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "named"),
+    [
+        ("--conf 0.5", "--conf .50 --max-det 7", "(--max-det: 300, not 7)"),
+        ("--seed 9007199254740992", "--seed 9007199254740993", "(--seed: 9007199254740992, not"),
+        ("--backend auto", "--backend reference", "(--backend: simd, not reference)"),
+        ("--fast-decode", "", "(--fast-decode: true, not none)"),
+        ("--tap means --tap pooled", "--tap means", "(--tap: means pooled, not means)"),
+        ("", "--labels other.txt", "(--labels: 3 with checksum"),
+        ("--then second.onnx", "--then second.onnx --then-set top=1", "(--then-set top: "),
+        ("--crops a", "--crops \udcff", "(--crops: a, not checksum"),
+    ],
+)
+def test_a_refusal_names_the_option_that_differs(
+    sennet, detector, classifier, first, second, named
+):
+    shutil.copy(classifier, "second.onnx")
+    Path("other.txt").write_text("red\ngreen\nnavy\n")
+    run = [detector, save_picture(Path("a.png")), "-o", "out.jsonl", "--resume"]
+    sennet(*run, *first.split())
+    assert named in sennet(*run, *second.split(), status=2).stderr
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
@@ -189,7 +212,7 @@ def test_merging_reports_what_is_wrong_with_the_shards(sennet, detector, photos)
     for names, cause in (
         ("0 3", "missing shards 1-2,4 of 5"),
         ("0 1 1 2 3", "shard 1/5 is doubled"),
-        ("0 options", "options differ"),
+        ("0 options", "options differ (--conf: 0.25, not 0.9)"),
         ("0 inputs", "inputs differ"),
         ("0 1 2 3 4", "4.jsonl is unfinished"),
     ):
@@ -222,6 +245,9 @@ def test_files_of_version_1_still_resume_and_merge(sennet):
     save_picture(Path("in/a.png"), (255, 0, 0))
     save_picture(Path("in/b.png"), (0, 255, 0))
     assert "a.png" in sennet("merge", "found.csv", "--partial").stdout
+    # This file has checksums of its options, but not the options themselves.
+    refusal = sennet("model.onnx", "in", "-o", "found.csv", "--resume", "--conf", 0.5, status=2)
+    assert "with other options;" in refusal.stderr
     assert (
         "1 from the earlier run" in sennet("model.onnx", "in", "-o", "found.csv", "--resume").stderr
     )
