@@ -19,6 +19,7 @@ static sn_rule *const rules_after_folding[] = {
     /* Patterns of the file's own operators. */
     sn_fuse_gelu,
     sn_fuse_gates,
+    sn_fuse_hard_swish,
     sn_fuse_layer_norm,
     sn_fuse_attention,
     /* Products take in what they can of the arithmetic that follows them. */

@@ -70,6 +70,40 @@ void sn_fuse_gates(sn_planning *planning, sn_node *node)
     }
 }
 
+static sn_value *undo_sixth(const sn_value *value)
+{
+    sn_value *x = undo(value, &sn_op_div, 6);
+    return x ? x : undo(value, &sn_op_mul, 1.0F / 6);
+}
+
+/* x, if the value is Clip(x + 3, 0, 6). */
+static sn_value *under_relu6(sn_planning *planning, const sn_value *value)
+{
+    double low = 0, high = 0;
+    if (!value || !sn_is_constant_clip(planning, value->producer, &low, &high) || low != 0 ||
+        high != 6)
+        return NULL;
+    return undo(value->producer->in[0], &sn_op_add, 3);
+}
+
+/* x * Clip(x + 3, 0, 6) / 6, with the sixth taken of the gate or of the whole  =>  HardSwish(x) */
+void sn_fuse_hard_swish(sn_planning *planning, sn_node *node)
+{
+    if ((node->op != &sn_op_mul && node->op != &sn_op_div) || !sn_is_float_node(node))
+        return;
+    const sn_node *whole = sn_producer_if(undo_sixth(node->out[0]), &sn_op_mul);
+    const sn_node *product = whole ? whole : node;
+    for (int side = 0; side < 2 && product->op == &sn_op_mul; side++) {
+        sn_value *x = product->in[side];
+        const sn_value *gate = product->in[1 - side];
+        if (under_relu6(planning, whole ? gate : undo_sixth(gate)) == x) {
+            sn_replace_with_term(planning, node, SN_TERM_HARD_SWISH, x, 1.0F / 6, 0.5F,
+                                 "HardSwish");
+            return;
+        }
+    }
+}
+
 /* x, if the value is its mean over the last axis, with that axis kept. */
 static sn_value *under_row_mean(sn_planning *planning, const sn_value *value)
 {

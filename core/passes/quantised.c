@@ -59,16 +59,8 @@ static bool read_clamp(sn_planning *planning, const sn_node *node, double *low, 
 {
     *low = 0;
     *high = INFINITY;
-    if (node->op != &sn_op_clip)
-        return node->op == &sn_op_relu;
-    for (int i = 1; i < node->in_count; i++)
-        if (node->in[i] && !sn_is_constant(node->in[i]))
-            return false;
-    sn_call call;
-    if (!sn_inspect(planning, node, &call))
-        return false;
-    sn_clip_bounds(&call, low, high);
-    return *low <= *high;
+    return node->op == &sn_op_relu ||
+           (sn_is_constant_clip(planning, node, low, high) && *low <= *high);
 }
 
 sn_value *sn_before_rounding(sn_planning *planning, const sn_node *quantiser, sn_levels levels,

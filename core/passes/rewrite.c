@@ -54,6 +54,20 @@ bool sn_inspect(sn_planning *planning, const sn_node *node, sn_call *call)
     return sn_call_open(call, node, planning->arena, NULL, NULL);
 }
 
+bool sn_is_constant_clip(sn_planning *planning, const sn_node *node, double *low, double *high)
+{
+    if (!node || node->op != &sn_op_clip)
+        return false;
+    for (int i = 1; i < node->in_count; i++)
+        if (node->in[i] && !sn_is_constant(node->in[i]))
+            return false;
+    sn_call call;
+    if (!sn_inspect(planning, node, &call))
+        return false;
+    sn_clip_bounds(&call, low, high);
+    return true;
+}
+
 static sn_node *insert(sn_planning *planning, sn_node *before, const sn_op *op, const void *params,
                        sn_value *const *in, int in_count, sn_value *out)
 {

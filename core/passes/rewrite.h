@@ -10,13 +10,13 @@
 
 typedef void sn_rule(sn_planning *planning, sn_node *node);
 
-sn_rule sn_widen_half_floats;                                      /* widen.c */
-sn_rule sn_fuse_gelu, sn_fuse_gates, sn_fuse_layer_norm;           /* patterns.c */
-sn_rule sn_fuse_attention;                                         /* attention.c */
-sn_rule sn_make_product, sn_fuse_scale_and_bias, sn_fuse_epilogue; /* products.c */
-sn_rule sn_mix_before_enlarging;                                   /* upsampling.c */
-sn_rule sn_make_formula, sn_merge_formulas;                        /* formulas.c */
-sn_rule sn_rejoin_split, sn_share_concat_prefix;                   /* concat.c */
+sn_rule sn_widen_half_floats;                                                /* widen.c */
+sn_rule sn_fuse_gelu, sn_fuse_gates, sn_fuse_hard_swish, sn_fuse_layer_norm; /* patterns.c */
+sn_rule sn_fuse_attention;                                                   /* attention.c */
+sn_rule sn_make_product, sn_fuse_scale_and_bias, sn_fuse_epilogue;           /* products.c */
+sn_rule sn_mix_before_enlarging;                                             /* upsampling.c */
+sn_rule sn_make_formula, sn_merge_formulas;                                  /* formulas.c */
+sn_rule sn_rejoin_split, sn_share_concat_prefix;                             /* concat.c */
 
 /* Whether the value is a float32 constant with one element, and which. */
 bool sn_is_scalar(const sn_value *value, float *scalar);
@@ -26,6 +26,9 @@ sn_value *sn_with_scalar(const sn_value *value, const sn_op *op, float *scalar);
 
 /* A call for the operators' functions that resolve a node's arguments. */
 bool sn_inspect(sn_planning *planning, const sn_node *node, sn_call *call);
+
+/* Whether the node, which may be NULL, is a Clip with constant bounds, and which. */
+bool sn_is_constant_clip(sn_planning *planning, const sn_node *node, double *low, double *high);
 
 /* Inserts a node with one new output of the given type and shape, and returns that. */
 sn_value *sn_insert_before(sn_planning *planning, sn_node *before, const sn_op *op,

@@ -95,14 +95,27 @@ GELU = [
     node("Mul", "h gate", "twice"),
     node("Mul", "twice half", "y"),
 ]
+RELU6 = [node("Add", "h three", "raised"), node("Clip", "raised zero six", "gate")]
+SIXTH_OF_ALL = [*RELU6, node("Mul", "h gate", "all"), node("Div", "all six", "y")]
+SIXTH_OF_GATE = [*RELU6, node("Mul", "sixth gate", "share"), node("Mul", "share h", "y")]
+SCALARS = {"root": 2**0.5, "one": 1, "half": 0.5, "zero": 0, "three": 3, "six": 6, "sixth": 1 / 6}
 
 
-@pytest.mark.parametrize(("name", "activation"), [("Swish", SILU), ("Gelu", GELU)])
+@pytest.mark.parametrize(
+    ("name", "activation"),
+    [("Swish", SILU), ("Gelu", GELU), ("HardSwish", SIXTH_OF_ALL), ("HardSwish", SIXTH_OF_GATE)],
+)
 def test_a_spelled_out_activation_joins_the_product(steps, name, activation):
-    weights = {"w": floats(24, 40), "root": np.sqrt(np.float32(2))}
-    weights |= {"one": np.float32(1), "half": np.float32(0.5)}
+    weights = {"w": floats(24, 40)} | {key: np.float32(value) for key, value in SCALARS.items()}
     plan = steps([node("MatMul", "x w", "h"), *activation], floats(9, 24, scale=3), weights)
     assert plan == [("gemm", f"MatMul+{name}")]
+
+
+@pytest.mark.parametrize("changed", ["zero", "three", "six"])
+def test_a_gate_with_other_constants_is_no_hard_swish(steps, changed):
+    weights = {key: np.float32(value - (key == changed)) for key, value in SCALARS.items()}
+    plan = steps([node("Neg", "x", "h"), *SIXTH_OF_ALL], floats(9, 24, scale=4), weights)
+    assert "HardSwish" not in str(plan)
 
 
 def test_a_spelled_out_layer_norm_is_one_step(steps):
@@ -164,7 +177,7 @@ def test_float16_runs_on_the_tuned_kernels_with_casts_only_at_its_ends(steps):
     weights = {"w": floats(32, 32).astype(np.float16)}
     plan = steps(nodes, floats(4, 32, scale=1).astype(np.float16), weights, bound=2e-3)
     assert [ops for _, ops in plan] == ["Cast", "MatMul+Relu", "MatMul", "Cast"]
-    assert kernels(plan)[1:3] == ["gemm", "gemm"]
+    assert kernels(plan) == ["cast", "gemm", "gemm", "cast"]
 
 
 def test_a_channels_last_model_copies_nothing(steps):
