@@ -174,8 +174,9 @@ static void store_doubles(sn_type type, void *restrict to, const double *restric
 }
 
 /* The pairs that images and weights go through. Returns false for any other. */
-static inline bool convert_directly(sn_type to_type, void *restrict to, sn_type from_type,
-                                    const void *restrict from, int64_t count)
+static inline __attribute__((always_inline)) bool
+convert_directly(sn_type to_type, void *restrict to, sn_type from_type, const void *restrict from,
+                 int64_t count)
 {
     if (to_type == SN_FLOAT32 && from_type == SN_FLOAT16)
         EACH(float, uint16_t, sn_float16_to_float);

@@ -36,18 +36,19 @@ static inline float sn_float16_to_float(uint16_t half)
     return sn_float_from_bits(sign | (subnormal & is_tiny) | (normal & ~is_tiny));
 }
 
-/* Rounds to nearest, ties to even. */
+/* Rounds to nearest, ties to even. It has no branches either. */
 static inline uint16_t sn_float_to_float16(float value)
 {
-    const uint32_t magnitude = sn_float_bits(value) & 0x7fffffffU;
-    const uint32_t sign = (sn_float_bits(value) >> 16) & 0x8000U;
-    if (magnitude >= sn_float_bits(65536.0F))
-        return (uint16_t)(sign | (magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U));
+    const int32_t magnitude = (int32_t)(sn_float_bits(value) & 0x7fffffffU);
+    const uint32_t bits = (uint32_t)magnitude, sign = (sn_float_bits(value) >> 16) & 0x8000U;
+    const uint32_t is_huge = 0U - (magnitude >= (int32_t)sn_float_bits(65536.0F));
+    const uint32_t is_tiny = 0U - (magnitude < (int32_t)sn_float_bits(0x1p-14F));
+    const uint32_t special = 0x7c00U | ((0U - (magnitude > 0x7f800000)) & 0x0200U);
     /* The last place of 0.5 is that of a subnormal float16, so the addition does the rounding. */
-    if (magnitude < sn_float_bits(0x1p-14F))
-        return (uint16_t)(sign | (sn_float_bits(sn_float_from_bits(magnitude) + 0.5F) & 0x7ffU));
-    const uint32_t rounded = magnitude + 0xfffU + ((magnitude >> 13) & 1U);
-    return (uint16_t)(sign | ((rounded - ((127U - 15U) << 23)) >> 13));
+    const uint32_t subnormal = sn_float_bits(sn_float_from_bits(bits) + 0.5F) & 0x7ffU;
+    const uint32_t normal = (bits + 0xfffU + ((bits >> 13) & 1U) - ((127U - 15U) << 23)) >> 13;
+    return (uint16_t)(sign | (special & is_huge) | (subnormal & is_tiny) |
+                      (normal & ~(is_huge | is_tiny)));
 }
 
 /* For float16, bfloat16, and the 8- and 4-bit floats. Encoding rounds once, to nearest, ties to
