@@ -72,13 +72,29 @@ static void lower_direct(sn_lowering *lowering, const sn_view *source, const sn_
     const sn_tensor *out = &lowering->node->out[0]->tensor;
     sn_multiplication what = {
         .rows = out->dims[0] * product->window.output_size,
-        .groups = product->groups,
+        .groups = packing->groups,
         .batch_count = 1,
     };
     const char *kernel = choose_left_side(lowering, &what);
     what.epilogue = sn_lower_epilogue(lowering, sn_order_channels_last(out->rank), true);
     what.weights = sn_lower_weights(lowering, source, packing, product->scale);
     sn_lower_multiplication(lowering, kernel, &what);
+}
+
+/* Groups narrower than a vector are joined until they fill one. The zeros between them take lanes
+ * that would have been idle. */
+static void merge_narrow_groups(sn_packing *packing)
+{
+    int64_t merged = sn_min(packing->lanes / packing->cols, packing->groups);
+    while (merged > 1 && packing->groups % merged != 0)
+        merged--;
+    if (merged < 2)
+        return;
+    packing->merged = merged;
+    packing->groups /= merged;
+    packing->cols *= merged;
+    packing->depth *= merged;
+    packing->group_stride *= merged;
 }
 
 bool sn_lower_conv(sn_lowering *lowering)
@@ -96,12 +112,14 @@ bool sn_lower_conv(sn_lowering *lowering)
     };
     packing.group_stride = packing.cols * packing.col_stride;
     packing = sn_packing_for_gemm(lowering->cpu, packing);
-    packing.winograd = sn_choose_winograd(lowering->cpu, lowering->node, &packing);
-
     if (packing.groups > 1 && packing.cols == 1 && packing.depth == 1 &&
-        sn_can_band(&product->window))
+        sn_can_band(&product->window)) {
         sn_lower_depthwise(lowering, &source, &packing);
-    else if (packing.winograd)
+        return true;
+    }
+    merge_narrow_groups(&packing);
+    packing.winograd = sn_choose_winograd(lowering->cpu, lowering->node, &packing);
+    if (packing.winograd)
         sn_lower_winograd(lowering, &source, packing);
     else
         lower_direct(lowering, &source, &packing);

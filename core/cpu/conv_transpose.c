@@ -29,16 +29,17 @@ static bool source_of(const sn_window_axis *axis, int64_t output, int64_t tap, i
     return scaled % axis->stride == 0;
 }
 
-/* Each tap adds to the sums so far, which `job` takes as its residual. */
+/* The first tap starts from the bias. Each other takes the sums so far as its residual. */
 static void add_tap(const sn_cpu *cpu, const transposed_step *step, const phase_run *run,
-                    int64_t tap, sn_gemm *job)
+                    int64_t tap, bool is_first, sn_gemm *job)
 {
     const sn_packing *packing = &step->weights.packing;
     for (int64_t group = 0; group < step->groups; group++) {
         job->a_offset = group * packing->depth;
         job->w = sn_weights_panel(&step->weights, tap * step->groups + group, 0);
         job->c = sn_matrix_at(&step->epilogue.inputs[0], run->first_pixel, group * packing->cols);
-        job->residual = job->c;
+        job->bias = is_first ? step->epilogue.bias + group * packing->cols : NULL;
+        job->residual = is_first ? NULL : job->c;
         sn_run_gemm(cpu, job);
     }
 }
@@ -78,7 +79,7 @@ static void run_phase(const sn_cpu *cpu, const transposed_step *step, const phas
         .high = INFINITY,
         .scratch = (float *)(table + STRIP_ROWS),
     };
-    set_sums(&cpu->kernels, sums, (sn_operand){ epilogue->bias, 0, 1 }, -INFINITY, INFINITY);
+    bool has_sums = false;
     for (int64_t tap = 0; tap < y->kernel * x->kernel; tap++) {
         sn_patch patch = { .entry = run->entry, .height = 1, .width = run->count };
         if (!source_of(y, run->y, tap / x->kernel, &patch.top) || patch.top < 0 ||
@@ -88,9 +89,13 @@ static void run_phase(const sn_cpu *cpu, const transposed_step *step, const phas
         patch.top += y->pad_before;
         patch.left += x->pad_before;
         sn_fill_pixel_table(&step->image, &patch, table);
-        add_tap(cpu, step, run, tap, &job);
+        add_tap(cpu, step, run, tap, !has_sums, &job);
+        has_sums = true;
     }
-    if (epilogue->low != -INFINITY || epilogue->high != INFINITY)
+    if (!has_sums)
+        set_sums(&cpu->kernels, sums, (sn_operand){ epilogue->bias, 0, 1 }, epilogue->low,
+                 epilogue->high);
+    else if (epilogue->low != -INFINITY || epilogue->high != INFINITY)
         set_sums(&cpu->kernels, sums, (sn_operand){ sums.out, sums.out_stride, 1 }, epilogue->low,
                  epilogue->high);
     const sn_output_block written = { run->first_pixel, run->count, x->stride, 0, sums.cols };

@@ -4,7 +4,7 @@
 #include "core/cpu/lowering.h"
 #include "core/passes/fused.h"
 
-enum { TERM_WORK = 8 };
+enum { TERM_WORK = 8, LONGEST_GATHERED_ROW = 6, FEWEST_GATHERED_ROWS = 8 };
 
 static void join_adjacent_rows(sn_formula_block *block)
 {
@@ -42,9 +42,47 @@ static void run_chunk(const sn_kernels *kernels, const sn_formula_block *block, 
     }
 }
 
+/* Puts some rows of an operand into one, column after column. */
+static sn_operand gather(sn_operand from, int64_t row, int64_t rows, int64_t cols, float *to)
+{
+    if (from.row_stride == 0 && (from.step == 0 || cols == 1))
+        return (sn_operand){ from.data, 0, 0 };
+    for (int64_t col = 0; col < cols; col++) {
+        const float *column = from.data + row * from.row_stride + col * from.step;
+        for (int64_t i = 0; i < rows; i++)
+            to[col * rows + i] = column[i * from.row_stride];
+    }
+    return (sn_operand){ to, 0, 1 };
+}
+
+/* A row of a few floats, such as a box's corner, would pay each term's overhead alone. */
+static void run_gathered(const sn_kernels *kernels, const sn_formula_block *block, float *scratch)
+{
+    const sn_formula *formula = block->formula;
+    float *inputs = scratch + (int64_t)SN_FORMULA_TERMS * SN_FORMULA_CHUNK;
+    sn_formula_block joined = { .formula = formula, .rows = 1 };
+    joined.out = scratch + (int64_t)(formula->term_count - 1) * SN_FORMULA_CHUNK;
+    const int64_t most_rows = SN_FORMULA_GATHERED / block->cols;
+    for (int64_t row = 0; row < block->rows; row += most_rows) {
+        const int64_t rows = sn_min(most_rows, block->rows - row);
+        for (int64_t i = 0; i < formula->input_count; i++)
+            joined.inputs[i] =
+                gather(block->inputs[i], row, rows, block->cols, inputs + i * SN_FORMULA_GATHERED);
+        sn_term_block job = { .rows = 1, .cols = rows * block->cols };
+        run_chunk(kernels, &joined, 0, 0, &job, scratch);
+        for (int64_t col = 0; col < block->cols; col++)
+            for (int64_t i = 0; i < rows; i++)
+                block->out[(row + i) * block->out_stride + col] = joined.out[col * rows + i];
+    }
+}
+
 void sn_run_formula(const sn_kernels *kernels, sn_formula_block *block, float *scratch)
 {
     join_adjacent_rows(block);
+    if (block->cols <= LONGEST_GATHERED_ROW && block->rows >= FEWEST_GATHERED_ROWS) {
+        run_gathered(kernels, block, scratch);
+        return;
+    }
     int64_t chunk_rows = block->rows, chunk_cols = block->cols;
     if (block->formula->term_count > 1) {
         chunk_cols = sn_min(block->cols, SN_FORMULA_CHUNK);
@@ -131,6 +169,15 @@ static sn_view operand_view(sn_lowering *lowering, const sn_value *input, sn_axi
     return sn_view_broadcast(&view, shape);
 }
 
+/* Short rows are gathered, which pays only if there are many in a block. */
+static void lengthen_blocks(sn_loop *loop)
+{
+    for (int axis = 2; axis < loop->rank; axis++)
+        if (loop->dims[0] <= LONGEST_GATHERED_ROW && loop->dims[1] < FEWEST_GATHERED_ROWS &&
+            loop->dims[axis] > loop->dims[1])
+            sn_loop_swap_axes(loop, 1, axis);
+}
+
 bool sn_lower_formula(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
@@ -151,6 +198,7 @@ bool sn_lower_formula(sn_lowering *lowering)
         is_contiguous &= operands[i].strides[0] == 0 || operands[i].strides[0] == 1;
     if (!is_contiguous)
         sn_loop_add_unit_axis(&state.loop);
+    lengthen_blocks(&state.loop);
     const int64_t flops = sn_view_count(&views[0]) * state.formula->term_count;
     sn_loop_divide(&state.loop, sn_tasks_wanted(lowering->cpu, TERM_WORK * flops), 64);
     sn_lower_need_scratch(lowering, SN_FORMULA_SCRATCH_FLOATS * (int64_t)sizeof(float));

@@ -6,7 +6,11 @@
 
 /* Terms pass their results on through scratch memory, this many floats at a time. */
 #define SN_FORMULA_CHUNK 1024
-#define SN_FORMULA_SCRATCH_FLOATS ((int64_t)SN_FORMULA_CHUNK * SN_FORMULA_TERMS)
+/* Very short rows are first gathered into one, of at most this many floats for each input. */
+#define SN_FORMULA_GATHERED 256
+#define SN_FORMULA_SCRATCH_FLOATS                                                                  \
+    ((int64_t)SN_FORMULA_CHUNK * SN_FORMULA_TERMS +                                                \
+     (int64_t)SN_FORMULA_GATHERED * SN_FORMULA_INPUTS)
 
 typedef struct {
     const sn_formula *formula;

@@ -3,11 +3,13 @@
 #include "core/cpu/int8/int8.h"
 #include "core/cpu/lowering.h"
 #include "core/graph/call.h"
+#include "core/ops/elementwise/elementwise.h"
 #include "core/ops/index/index.h"
 #include "core/ops/matrix/matrix.h"
 #include "core/ops/move/move.h"
 #include "core/ops/norm/norm.h"
 #include "core/ops/quant/quant.h"
+#include "core/ops/recurrent/recurrent.h"
 #include "core/ops/reduce/reduce.h"
 #include "core/ops/sample/sample.h"
 #include "core/passes/fused.h"
@@ -21,6 +23,10 @@ static const struct {
     { &sn_op_fused_conv_transpose, sn_lower_conv_transpose },
     { &sn_op_fused_mat_mul, sn_lower_mat_mul },
     { &sn_op_fused_attention, sn_lower_attention },
+    { &sn_op_rnn_walk, sn_lower_walk },
+    { &sn_op_gru_walk, sn_lower_walk },
+    { &sn_op_lstm_walk, sn_lower_walk },
+    { &sn_op_cast, sn_lower_cast },
     { &sn_op_max_pool, sn_lower_pool },
     { &sn_op_average_pool, sn_lower_pool },
     { &sn_op_resize, sn_lower_resize },

@@ -26,10 +26,12 @@ typedef bool sn_lower_fn(sn_lowering *lowering);
 sn_lower_fn sn_lower_reshape, sn_lower_transpose, sn_lower_slice, sn_lower_split, sn_lower_expand,
     sn_lower_gather, sn_lower_concat, sn_lower_pad;                 /* movers.c */
 sn_lower_fn sn_lower_formula;                                       /* formula.c */
+sn_lower_fn sn_lower_cast;                                          /* cast.c */
 sn_lower_fn sn_lower_conv;                                          /* conv.c */
 sn_lower_fn sn_lower_conv_transpose;                                /* conv_transpose.c */
 sn_lower_fn sn_lower_mat_mul;                                       /* mat_mul.c */
 sn_lower_fn sn_lower_attention;                                     /* attention.c */
+sn_lower_fn sn_lower_walk;                                          /* recurrent.c */
 sn_lower_fn sn_lower_pool;                                          /* pool.c */
 sn_lower_fn sn_lower_resize;                                        /* resize.c */
 sn_lower_fn sn_lower_reduce, sn_lower_softmax, sn_lower_layer_norm; /* lanes.c */

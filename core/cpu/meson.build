@@ -1,6 +1,7 @@
 library_sources += files(
   'attention.c',
   'blas.c',
+  'cast.c',
   'conv.c',
   'conv_transpose.c',
   'copy.c',
@@ -17,6 +18,8 @@ library_sources += files(
   'movers.c',
   'multiply.c',
   'pool.c',
+  'recurrent.c',
+  'recurrent_cells.c',
   'resize.c',
   'steps.c',
   'view.c',

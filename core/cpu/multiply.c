@@ -71,6 +71,12 @@ static bool streams_image(const sn_image_input *image)
            image->batch * y->input * x->input * image->channels > ROW_BLOCK_FLOATS;
 }
 
+/* Most taps of a widely dilated window can lie in the padding. */
+static bool is_dilated(const sn_image_input *image)
+{
+    return image->axes[SN_Y].dilation > 1 || image->axes[SN_X].dilation > 1;
+}
+
 static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, int64_t row,
                       int64_t rows)
 {
@@ -95,6 +101,7 @@ static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, i
         const float **table = (const float **)(at->scratch + SN_FORMULA_SCRATCH_FLOATS);
         sn_fill_tap_table(&what->image, row, rows, table);
         job.table = table;
+        job.zeros = is_dilated(&what->image) ? what->image.padding : NULL;
         job.a_stride = rows;
         job.scratch = (float *)(table + job.taps * rows);
     }

@@ -1,5 +1,7 @@
 #include "core/cpu/weights.h"
 
+#include <string.h>
+
 #include "core/base/bytes.h"
 #include "core/base/memory.h"
 
@@ -22,10 +24,31 @@ static int64_t groups_per_set(const sn_packing *packing)
     return packing->groups_per_set ? packing->groups_per_set : packing->groups;
 }
 
+static int64_t panel_floats(const sn_packing *packing)
+{
+    return packing->taps * packing->depth * packing->panel_cols;
+}
+
+/* A panel on its way to Winograd's transform, and the source of a merged one. */
 static int64_t scratch_bytes(const sn_packing *packing)
 {
-    const int64_t panel = packing->taps * packing->depth * packing->panel_cols;
-    return packing->winograd ? sn_round_up(panel * (int64_t)sizeof(float), SN_ALIGNMENT) : 0;
+    const int64_t panels = packing->merged > 1 ? 2 : packing->winograd != SN_WINOGRAD_NONE;
+    return sn_round_up(panels * panel_floats(packing) * (int64_t)sizeof(float), SN_ALIGNMENT);
+}
+
+/* Gives the job a source in which each column has the whole depth of the merged group. */
+static void spread_columns(const sn_packing *packing, int64_t first_col, sn_pack *job, float *to)
+{
+    const int64_t length = packing->taps * packing->depth, own_length = length / packing->merged;
+    memset(to, 0, (size_t)(job->cols * length) * sizeof *to);
+    for (int64_t i = 0; i < job->cols; i++) {
+        const int64_t member = (first_col + i) / (packing->cols / packing->merged);
+        memcpy(to + i * length + member * own_length,
+               (const char *)job->from + i * job->col_stride * (int64_t)sizeof *to,
+               (size_t)own_length * sizeof *to);
+    }
+    job->from = to;
+    job->col_stride = length;
 }
 
 static void pack_panel(const pack_step *step, const sn_kernels *kernels, int64_t panel,
@@ -49,9 +72,12 @@ static void pack_panel(const pack_step *step, const sn_kernels *kernels, int64_t
         .to = packing->winograd ? scratch : to,
     };
     job.width = sn_round_up(job.cols, packing->lanes);
+    if (packing->merged > 1)
+        spread_columns(packing, col, &job, scratch + panel_floats(packing));
     kernels->pack(&job);
     if (packing->winograd)
-        kernels->winograd_weights((sn_winograd_form)packing->winograd, scratch, job.depth * job.width, to);
+        kernels->winograd_weights((sn_winograd_form)packing->winograd, scratch,
+                                  job.depth * job.width, to);
 }
 
 static void pack_task(const void *context, int64_t task, int thread)

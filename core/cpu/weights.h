@@ -13,6 +13,8 @@ typedef struct {
     int64_t group_stride, col_stride, depth_stride;
     /* If not 0, the groups come in sets that are `set_stride` apart, and share their scales. */
     int64_t groups_per_set, set_stride;
+    /* If above 1, a group is that many of the source's, side by side with zeros between them. */
+    int64_t merged;
     int64_t panel_cols, lanes;
     int64_t winograd; /* an sn_winograd_form, to store each panel as planes of [depth][width] */
 } sn_packing;

@@ -61,6 +61,14 @@ INLINE const float *multiply_tap(tile sums, const int rows, const int vectors,
     return w;
 }
 
+INLINE bool reads_only(const float *pixel, const float *const *table, const int rows)
+{
+    for (int r = 0; r < rows; r++)
+        if (table[r] != pixel)
+            return false;
+    return true;
+}
+
 INLINE void multiply_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
                           int64_t row, const float *w, prefetcher *ahead)
 {
@@ -75,6 +83,10 @@ INLINE void multiply_tile(const sn_gemm *job, tile sums, const int rows, const i
     }
     const float *const *table = job->table + row;
     for (int64_t tap = job->taps; tap > 0; tap--, table += job->a_stride) {
+        if (reads_only(job->zeros, table, rows)) {
+            w += job->depth * vectors * LANES;
+            continue;
+        }
         UNROLL
         for (int r = 0; r < rows; r++)
             a[r] = table[r] + job->a_offset;

@@ -22,6 +22,7 @@ typedef struct {
      * is one tap, and it is at a + r * a_stride. */
     const float *const *table;
     const float *a;
+    const float *zeros; /* if not NULL, a tap may be left out where the table has only this */
     int64_t a_stride, a_offset;
     /* Panels of `panel_cols` columns, each [taps][depth][panel_cols]. The last is only as wide as
      * its columns rounded up to `lanes`, and zero beyond them. */
@@ -113,8 +114,8 @@ typedef struct {
     /* Transforms a packed panel's [9][count] weights into the form's planes, each [count]. */
     void (*winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to);
     /* Writes `channels` rounded up to `lanes` to each plane. */
-    void (*winograd_input)(sn_winograd_form form, const float *const *pixels, int64_t row_step, int64_t channels,
-                           float *to, int64_t plane_stride);
+    void (*winograd_input)(sn_winograd_form form, const float *const *pixels, int64_t row_step,
+                           int64_t channels, float *to, int64_t plane_stride);
     void (*winograd_output)(const sn_winograd_output *job);
 
     void (*term)(const sn_term_block *job);

@@ -32,12 +32,18 @@ def model():
         node("MatMul", "shares q", "mixed"),
         node("LayerNormalization", "mixed gain", "normal"),
         node("MatMul", "normal dense", "tokens"),
+        node("Reshape", "tokens words", "sentences"),
+        node("Transpose", "sentences", "steps", perm=[1, 0, 2]),
+        node("LSTM", "steps into again", "states", hidden_size=9, direction="bidirectional"),
+        node("Transpose", "states", "recalled", perm=[2, 0, 1, 3]),
     ]
     shapes = {"stem": (48, 3, 3, 3), "square": (48, 48, 3, 3), "depthwise": (48, 1, 3, 3)}
     shapes |= {"pointwise": (48, 48, 1, 1), "gain": (24,), "dense": (24, 50)}
+    shapes |= {"into": (2, 36, 50), "again": (2, 36, 9)}
     weights = {name: np.float32(RANDOM.normal(0, 0.1, shape)) for name, shape in shapes.items()}
     weights |= {"scales": np.float32([1, 1, 1.5, 1.5]), "heads": np.int64([0, 2, 24, -1])}
-    return make_model(nodes, {"x": ["n", 3, 58, 62]}, "j mean tokens", weights)
+    weights |= {"words": np.int64([0, -1, 50])}
+    return make_model(nodes, {"x": ["n", 3, 58, 62]}, "j mean tokens recalled", weights)
 
 
 def assert_identical(got, want):

@@ -96,6 +96,23 @@ static void gemm_is_right_across_tiles_and_panels(sn_test *t)
     }
 }
 
+static void gemm_is_right_when_taps_read_the_pixel_of_zeros(sn_test *t)
+{
+    static const float zeros[32];
+    for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 120);) {
+        sn_gemm job =
+            random_product(&trial, 1 + trial.number % 30, sn_trial_between(&trial, 1, 70));
+        job.zeros = zeros;
+        for (int64_t tap = 0; job.table && tap < job.taps; tap++) {
+            const int64_t first = sn_trial_between(&trial, 0, job.rows - 1);
+            const int64_t end = sn_trial_coin(&trial) ? job.rows : first + 1;
+            for (int64_t row = sn_trial_coin(&trial) ? 0 : first; row < end; row++)
+                ((const float **)job.table)[tap * job.a_stride + row] = zeros;
+        }
+        check_product(&trial, job);
+    }
+}
+
 static void gemm_lets_nan_through_its_clamp(sn_test *t)
 {
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 20);) {
@@ -210,6 +227,7 @@ int main(void)
     static const sn_test_case cases[] = {
         SN_TEST_CASE(gemm_is_right_on_every_partial_tile),
         SN_TEST_CASE(gemm_is_right_across_tiles_and_panels),
+        SN_TEST_CASE(gemm_is_right_when_taps_read_the_pixel_of_zeros),
         SN_TEST_CASE(gemm_lets_nan_through_its_clamp),
         SN_TEST_CASE(gemm_gives_the_same_bits_however_rows_are_split),
         SN_TEST_CASE(pack_fills_a_panel_from_any_strides_and_alignment),

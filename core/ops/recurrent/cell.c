@@ -80,6 +80,18 @@ sn_status sn_cells_choose_activations(const sn_call *call, int direction_count, 
     return SN_OK;
 }
 
+bool sn_has_default_activations(const sn_call *call)
+{
+    const sn_recurrent_params *op = call->params;
+    const sn_cell_kind *kind = sn_variant(call);
+    const int each = kind->activation_count;
+    for (int64_t i = 0; i < op->activations.count; i++)
+        if (strcasecmp(op->activations.values[i], kind->default_activations[i % each]) != 0)
+            return false;
+    return op->activations.count == 0 ||
+           op->activations.count >= sn_recurrent_shape_of(call).directions * each;
+}
+
 static double activate(const sn_cell *cell, int which, double x)
 {
     const sn_activation *activation = &cell->activations[which];

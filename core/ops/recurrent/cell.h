@@ -55,6 +55,8 @@ extern const sn_cell_kind sn_rnn_cell, sn_gru_cell, sn_lstm_cell;
 /* Fills in the activations of each direction's cell. */
 sn_status sn_cells_choose_activations(const sn_call *call, int direction_count, sn_cell *cells);
 
+bool sn_has_default_activations(const sn_call *call);
+
 typedef struct {
     bool is_batch_first;
     int64_t steps, batch, directions, size;

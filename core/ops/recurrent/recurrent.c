@@ -86,22 +86,25 @@ static sn_value *project(sn_builder *builder, sn_value *const *in)
         .flops = sn_walk_sequences_flops,                                                          \
     }
 
-static const sn_op walks[] = {
-    WALK_OP("RNN", &sn_rnn_cell),
-    WALK_OP("GRU", &sn_gru_cell),
-    WALK_OP("LSTM", &sn_lstm_cell),
-};
+const sn_op sn_op_rnn_walk = WALK_OP("RNN", &sn_rnn_cell);
+const sn_op sn_op_gru_walk = WALK_OP("GRU", &sn_gru_cell);
+const sn_op sn_op_lstm_walk = WALK_OP("LSTM", &sn_lstm_cell);
+
+static const sn_op *walk_of(const sn_op *op)
+{
+    if (op == &sn_op_lstm)
+        return &sn_op_lstm_walk;
+    return op == &sn_op_gru ? &sn_op_gru_walk : &sn_op_rnn_walk;
+}
 
 static sn_status recurrent_expand(sn_builder *builder)
 {
     const sn_call *call = builder->call;
-    const sn_op *op = call->node->op, *walk = walks;
+    const sn_op *op = call->node->op, *walk = walk_of(op);
     const sn_type type = call->in[SN_RNN_X]->type;
     builder->status = check_inputs(call);
     if (builder->status != SN_OK)
         return builder->status;
-    while (walk->variant != op->variant)
-        walk++;
 
     sn_value *in[SN_RNN_INPUT_COUNT] = { builder->in[SN_RNN_X] }, *out[3];
     for (int i = 0; i < call->in_count; i++) {

@@ -1,0 +1,115 @@
+"""Layers that the tuned kernels take by a path of their own."""
+
+import numpy as np
+import pytest
+
+from support.models import assert_close, make_model, node, run_onnxruntime, run_sennet, save_model
+
+RANDOM = np.random.default_rng(0)
+
+
+def floats(*shape, scale=0.3):
+    return RANDOM.normal(0, scale, shape).astype(np.float32)
+
+
+@pytest.fixture
+def check(sennet, tmp_path):
+    """Compares a model with onnxruntime, or with `want`, and gives the kernels of its steps."""
+
+    def run(model, feeds, want=None):
+        path = save_model(model, tmp_path / "model.onnx")
+        want = want or run_onnxruntime(model, feeds)
+        for options in ("--threads", 3), ("--isa", "portable"), ("--backend", "blas"):
+            assert_close(run_sennet(sennet, path, feeds, tmp_path, *options), want, 1e-4)
+        return [step["kernel"] for step in sennet("info", path, "--format", "json").json()["steps"]]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("groups", "depth", "cols"), [(32, 4, 4), (6, 3, 2), (5, 1, 3), (16, 1, 2), (7, 9, 1)]
+)
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (3, 2), (1, 1)])
+def test_groups_narrower_than_a_vector(check, groups, depth, cols, kernel, stride):
+    nodes = [
+        node("Conv", "x w b", "sum", group=groups, strides=[stride] * 2, pads=[kernel // 2] * 4),
+        node("Mul", "sum scale", "y"),
+    ]
+    weights = {"w": floats(groups * cols, depth, kernel, kernel), "b": floats(groups * cols)}
+    weights["scale"] = floats(groups * cols, 1, 1, scale=2)
+    feeds = {"x": floats(2, groups * depth, 21, 18)}
+    check(make_model(nodes, feeds, "y", weights), feeds)
+
+
+@pytest.mark.parametrize("dilation", [2, 12, 36])
+def test_a_dilated_window_that_lies_mostly_in_the_padding(check, dilation):
+    nodes = [node("Conv", "x w b", "y", dilations=[dilation] * 2, pads=[dilation] * 4)]
+    feeds = {"x": floats(2, 11, 19, 33)}
+    check(make_model(nodes, feeds, "y", {"w": floats(21, 11, 3, 3), "b": floats(21)}), feeds)
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_arithmetic_on_a_few_columns_of_many_rows(check, width):
+    nodes = [
+        node("Slice", "x starts ends axes", "corner"),
+        node("Mul", "corner two", "doubled"),
+        node("Add", "doubled grid", "placed"),
+        node("Mul", "placed anchors", "y"),
+    ]
+    weights = {"starts": np.int64([1]), "ends": np.int64([1 + width]), "axes": np.int64([2])}
+    weights |= {"two": np.float32(2), "grid": floats(300, 1, 1), "anchors": floats(3, width)}
+    feeds = {"x": floats(300, 3, 9)}
+    assert check(make_model(nodes, feeds, "y", weights), feeds)[-1] == "formula"
+
+
+CELLS = [("RNN", {}), ("GRU", {}), ("GRU", {"linear_before_reset": 1}), ("LSTM", {})]
+
+
+def recurrent(operator, feeds, weights, **attributes):
+    inputs = ["x", "w", "r", "b" if "b" in weights else "", "", *list(feeds)[1:]]
+    outputs = "y last memory" if operator == "LSTM" else "y last"
+    layer = node(operator, inputs, outputs, hidden_size=weights["r"].shape[2], **attributes)
+    return make_model([layer], feeds, outputs, weights)
+
+
+@pytest.mark.parametrize(("operator", "attributes"), CELLS)
+@pytest.mark.parametrize(
+    ("direction", "batch", "size", "is_bare"),
+    [("forward", 1, 32, True), ("reverse", 107, 3, False), ("bidirectional", 5, 21, False)],
+)
+def test_a_standard_recurrent_layer(check, operator, attributes, direction, batch, size, is_bare):
+    count = 2 if direction == "bidirectional" else 1
+    width = {"RNN": 1, "GRU": 3, "LSTM": 4}[operator] * size
+    weights = {"w": floats(count, width, 4), "r": floats(count, width, size, scale=0.2)}
+    feeds = {"x": floats(6, batch, 4, scale=2)}
+    if not is_bare:
+        weights["b"] = floats(count, 2 * width)
+        feeds |= {name: floats(count, batch, size) for name in "hc"[: 1 + (operator == "LSTM")]}
+    model = recurrent(operator, feeds, weights, direction=direction, **attributes)
+    assert "recurrent" in check(model, feeds)
+
+    # onnxruntime does not take the batch first, so its answers are rearranged.
+    want = run_onnxruntime(model, feeds)
+    want = {name: np.moveaxis(value, -2, 0) for name, value in want.items()}
+    feeds = {name: np.moveaxis(value, -2, 0).copy() for name, value in feeds.items()}
+    model = recurrent(operator, feeds, weights, direction=direction, layout=1, **attributes)
+    assert "recurrent" in check(model, feeds, want)
+
+
+def test_every_half_float_survives_a_cast_and_back(sennet, tmp_path):
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16).reshape(256, 256)
+    nodes = [
+        node("Transpose", "x", "turned"),
+        node("Cast", "turned", "wide", to=1),
+        node("Cast", "between", "narrow", to=10),
+    ]
+    finite = np.sort(halves[np.isfinite(halves)]).astype(np.float32)
+    ties = (finite[1:] + finite[:-1]) / 2
+    edges = np.float32([65519.9, 65520, 1e-40, np.inf, -np.inf, np.nan])
+    between = np.concatenate([ties, np.nextafter(ties, 0), np.nextafter(ties, 2 * ties), edges])
+    feeds = {"x": halves, "between": between}
+    model = make_model(nodes, feeds, "wide narrow")
+    got = run_sennet(sennet, model, feeds, tmp_path, "--threads", 3)
+    np.testing.assert_array_equal(got["wide"], halves.T.astype(np.float32))
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(got["narrow"], between.astype(np.float16))
