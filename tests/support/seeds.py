@@ -12,6 +12,7 @@ from PIL import Image
 
 from support import nn_samples, onnx_samples
 from support.barracuda import nn_file
+from support.engine_samples import engine_models
 from support.models import make_model, node
 
 GRID = np.arange(6).reshape(2, 3)
@@ -25,6 +26,10 @@ def _saved(save, *arguments, **options):
 
 def _models():
     return {name: model.SerializeToString() for name, (model, _) in onnx_samples.SAMPLES.items()}
+
+
+def _models_to_run():
+    return _models() | {name: model.SerializeToString() for name, model in engine_models().items()}
 
 
 def _barracuda():
@@ -133,7 +138,7 @@ def _datasets():
 
 SEEDS = {
     "onnx": _models,
-    "run": _models,
+    "run": _models_to_run,
     "barracuda": _barracuda,
     "tensor": _tensors,
     "image": _images,
