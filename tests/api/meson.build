@@ -1,6 +1,3 @@
-unit_tests += executable(
-  'step_images',
-  'step_images.c',
-  dependencies: sennet_dep,
-  build_by_default: false,
-)
+foreach name : ['batch_size', 'step_images']
+  unit_tests += executable(name, name + '.c', dependencies: sennet_dep, build_by_default: false)
+endforeach

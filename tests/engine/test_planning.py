@@ -42,3 +42,14 @@ def test_the_timeout_stops_constant_folding(sennet, tmp_path, folder):
     path = save_model(model, tmp_path / "model.onnx")
     result = sennet("run", path, "--fill", "zeros", "--timeout", 0.5, status=3, timeout=60)
     assert "raise it with --timeout" in result.stderr
+
+
+def test_thousands_of_values_can_be_alive_at_once(sennet, tmp_path):
+    """More than the placer of buffers keeps apart."""
+    count = 2500
+    names = [f"row{index}" for index in range(count + 1)]
+    nodes = [node("CumSum", [names[index], "axis"], name) for index, name in enumerate(names[1:])]
+    x = np.float32([1, 0])
+    model = make_model(nodes, {"row0": x}, dict.fromkeys(names[1:], x), {"axis": 0})
+    outputs = run_sennet(sennet, model, {"row0": x}, tmp_path)
+    assert [outputs[name].tolist() for name in names[1:]] == [[1, n + 1] for n in range(count)]

@@ -153,3 +153,10 @@ def test_a_recording_checks_another_model(sennet, example, tmp_path):
     weights.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weights) * 1.1, weights.name))
     onnx.save(changed, tmp_path / "changed.onnx")
     sennet("check", recording, "--model", tmp_path / "changed.onnx", status=1)
+
+
+def test_a_case_may_be_named_by_any_model_in_its_folder(sennet, tmp_path):
+    case = subtraction_case(tmp_path / "case")
+    onnx.save(make_model([node("Add", "a b", "y")], {"a": [2], "b": [2]}, "y"), case / "sum.onnx")
+    assert "1 passed" in sennet("check", case / "model.onnx").stdout
+    assert "got 9, want 5" in sennet("check", case / "sum.onnx", status=1).stdout

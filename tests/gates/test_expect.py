@@ -4,10 +4,12 @@ import copy
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from support.gates import PLAIN_PIXELS, write_colour, write_colour_model
 from support.paths import EXAMPLE
+from tasks.synthetic import CELLS, SIDE, constant_model, write_photo
 
 MODEL, SCENES = EXAMPLE / "model.onnx", EXAMPLE / "scenes"
 
@@ -79,3 +81,65 @@ def test_classes_are_held_to_the_tolerance(sennet, tmp_path, gains, tolerance, m
     options = *store(tmp_path, stored), "--score-tolerance", tolerance
     result = sennet("run", changed, *arguments, *options, status=int(message != "1 passed"))
     assert message in result.stderr
+
+
+@pytest.fixture
+def verdict(sennet, tmp_path):
+    """What is said of a model with the outputs `got`, where one with `want` made the records."""
+
+    def judge(want, got, *flags, **model):
+        run = write_photo(tmp_path / "photo.png"), "--format", "jsonl", *flags
+        stored = sennet(constant_model(tmp_path / "a.onnx", want, **model), *run).records()
+        changed = constant_model(tmp_path / "b.onnx", got, **model)
+        result = sennet(changed, *run, *store(tmp_path, stored), status=None)
+        assert result.status == (0 if "1 passed" in result.stderr else 1)
+        return result.stderr
+
+    return judge
+
+
+def one_candidate(*columns):
+    rows = np.zeros((CELLS, len(columns)))
+    rows[0] = columns
+    return {"output0": rows.T[None]}
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "angle", "message"),
+    [(4, 30, 0.5 + np.pi / 2, "1 passed"), (30, 4, -0.5, "is rotated differently")],
+)
+def test_rotated_boxes_must_have_the_same_corners(verdict, width, height, angle, message):
+    want, got = (
+        one_candidate(32, 32, 30, 4, 0.9, 0.5),
+        one_candidate(32, 32, width, height, 0.9, angle),
+    )
+    assert message in verdict(want, got, "--task", "obb")
+
+
+@pytest.mark.parametrize(("x", "message"), [(30.1, "1 passed"), (40, "keypoint 0 of")])
+def test_keypoints_must_stay_in_place(verdict, x, message):
+    want, got = (one_candidate(32, 32, 30, 20, 0.9, across, 30, 1) for across in (30, x))
+    metadata = {"task": "pose", "names": "['a']", "kpt_shape": "[1, 3]"}
+    assert message in verdict(want, got, metadata=metadata)
+
+
+@pytest.mark.parametrize(("bottom", "message"), [(47, "1 passed"), (32, "has another mask")])
+def test_masks_must_overlap(verdict, bottom, message):
+    def masked_down_to(row):
+        masks = np.zeros((1, 1, SIDE, SIDE))
+        masks[..., 16:row, 8:40] = 1
+        return {"boxes": [[8.0, 16, 40, 48]], "labels": [1], "scores": [0.9], "masks": masks}
+
+    assert message in verdict(masked_down_to(48), masked_down_to(bottom), shape=(3, SIDE, SIDE))
+
+
+@pytest.mark.parametrize(
+    ("got", "message"),
+    [
+        ({"y": [[1.0, 2.000001]]}, "1 passed"),
+        ({"y": [[1.0, 2.5]]}, "worst at [0,1]: got 2.5, want 2"),
+        ({"z": [[1.0, 2.0]]}, 'output "y" is missing'),
+    ],
+)
+def test_raw_outputs_are_compared_by_name(verdict, got, message):
+    assert message in verdict({"y": [[1.0, 2.0]]}, got, "--task", "raw")

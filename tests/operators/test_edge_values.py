@@ -44,6 +44,14 @@ CASES = [
     (single("QuantizeLinear", 13, [0.5, 1.5, 1e9, -INF], 1.0), [np.uint8([0, 2, 255, 0])]),
     (single("TopK", 11, [1, 2, 2, 1], [3], outputs=2), [[2, 2, 1], [1, 2, 0]]),
     (single("Unique", 11, [0.0, -0.0, 1.0]), [[0.0, 1.0]]),
+    # Types that ONNX's own cases leave out.
+    (single("Pow", 15, uint64(3, 2**32), uint64(40, 1)), [uint64(3**40, 2**32)]),
+    (single("PRelu", 16, [-BIG // 4, 5], [2]), [[-BIG // 4 * 2, 5]]),
+    (single("PRelu", 16, uint64(2**63 + 1), uint64(2)), [uint64(2**63 + 1)]),
+    (single("ReduceMin", 18, uint64(2**63 + 1, 2**63 + 2)), [uint64(2**63 + 1)]),
+    (single("ReduceSumSquare", 18, uint64(2**32 - 1, 2)), [uint64((2**32 - 1) ** 2 + 4)]),
+    (single("Mod", 13, [5.5, -5.5], [-2.0, 2.0]), [[-0.5, 0.5]]),
+    (single("Floor", 13, [BIG]), [[BIG]]),
     # Extreme and empty arguments.
     (single("Slice", 13, [1, 2, 3], [2**63 - 1], [LOWEST], [0], [LOWEST]), [[3]]),
     (single("Trilu", 14, [[1, 2], [3, 4]], LOWEST), [[[1, 2], [3, 4]]]),
@@ -64,3 +72,25 @@ CASES = [
 @pytest.mark.parametrize(("case", "expected"), CASES, ids=name_of)
 def test_edge_value(sennet, tmp_path, case, expected):
     case.check(sennet, tmp_path, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "function"),
+    [
+        ("Relu", [], lambda x: np.maximum(x, 0)),
+        ("Affine", [0.5, 2.0], lambda x: 0.5 * x + 2),
+        ("ThresholdedRelu", [0.75], lambda x: x * (x > 0.75)),
+        ("ScaledTanh", [0.5, 2.0], lambda x: 0.5 * np.tanh(2 * x)),
+        ("Elu", [0.5], lambda x: np.where(x < 0, 0.5 * np.expm1(x), x)),
+        ("Softplus", [], lambda x: np.logaddexp(0, x)),
+    ],
+)
+def test_a_recurrent_layers_activation(sennet, tmp_path, name, parameters, function):
+    """One step, with unit weights and no state, is the activation alone."""
+    x = np.float32([-200, -1, 0.5, 1, 200]).reshape(1, 5, 1)
+    keys = ["activation_alpha", "activation_beta"]
+    attributes = {key: [value] for key, value in zip(keys, parameters, strict=False)}
+    case = single(
+        "RNN", 14, x, [[[1.0]]], [[[0.0]]], hidden_size=1, activations=[name], **attributes
+    )
+    case.check(sennet, tmp_path, [np.float32(function(np.float64(x)))[None]])

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.pictures import read_records, read_tree, save_detector, save_folder, save_picture
+from tasks.synthetic import constant_model, write_photo
 
 FILE_FORMATS = ["jsonl", "json", "csv", "text", "coco", "coco-dataset", "megadetector", "npy"]
 
@@ -28,6 +29,10 @@ def interrupt(command, journal, size, how, delay=0.0):
         time.sleep(delay)
         run.send_signal(how)
     return run.returncode == -how
+
+
+def allow_2000_bytes():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
 
 def cut_short(results, journal, fraction):
@@ -114,9 +119,6 @@ def test_a_signal_stops_a_run_that_waits_for_input(sennet, detector, how):
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.json"])
 def test_a_full_disk_loses_nothing(sennet, detector, photos, name):
-    def allow_2000_bytes():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
-
     sennet(detector, photos, "-o", f"want/{name}", status=4)
     run = [detector, photos, "-o", f"got/{name}", "--resume"]
     result = sennet(*run, status=3, preexec_fn=allow_2000_bytes)
@@ -124,6 +126,22 @@ def test_a_full_disk_loses_nothing(sennet, detector, photos, name):
     assert not Path("got/out.json").exists()
     sennet(*run, status=4)
     assert read_tree(Path("got")) == read_tree(Path("want"))
+
+
+@pytest.mark.parametrize("name", ["drawn.png", "drawn.jpg"])
+def test_a_picture_that_does_not_fit_leaves_nothing(sennet, detector, name):
+    write_photo(Path("noise.png"))
+    result = sennet(detector, "noise.png", "-o", name, status=3, preexec_fn=allow_2000_bytes)
+    assert f"{name}: cannot write: File too large" in result.stderr
+    assert list(Path().iterdir()) == [Path("noise.png")]
+
+
+def test_resuming_refuses_other_values_for_another_input(sennet):
+    model = constant_model(Path("model.onnx"), {"logits": [[1.0, 2]]}, inputs={"gain": [1]})
+    run = [model, save_picture(Path("a.png")), "-o", "out.jsonl", "--resume", "-i"]
+    for _ in range(2):
+        sennet(*run, "gain=1")
+    assert "(--input gain: float32[1] with checksum" in sennet(*run, "gain=2", status=2).stderr
 
 
 def test_a_full_device_is_reported(sennet, detector, photos):

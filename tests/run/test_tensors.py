@@ -1,5 +1,6 @@
 """Tensors in and raw values out."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -155,3 +156,43 @@ def test_a_shape_fixes_the_size_of_a_picture(sennet, options):
     save_picture(Path("a.png"))
     sennet(save_echo(x=[1, 3, "h", "w"]), "a.png", *options, "-o", "out.npz")
     assert np.load("out.npz")["x_out"].shape == (1, 3, 20, 30)
+
+
+def test_text_feeds_a_string_input(sennet):
+    save_echo(a=(np.object_, ["n"]))
+    assert echoed(sennet, "-i", "a=one, two") == {"a": ["one, two"]}
+
+
+def test_an_npy_file_takes_one_output(sennet):
+    save_echo(a=[2], b=(np.int32, [1]))
+    run = ["echo.onnx", "-i", "a=1,2.5", "-i", "b=3", "-o", "out.npy"]
+    assert "has 2 outputs" in sennet(*run, status=2).stderr
+    sennet(*run, "--tap", "b_out")
+    np.testing.assert_array_equal(np.load("out.npy"), np.int32([3]), strict=True)
+    save_echo(a=[2])
+    sennet("echo.onnx", "-i", "1,2.5", "-o", "only.npy")
+    np.testing.assert_array_equal(np.load("only.npy"), np.float32([1, 2.5]), strict=True)
+
+
+def test_csv_has_a_row_for_each_output(sennet):
+    save_echo(a=[1, 2], b=(np.object_, [1]))
+    text = sennet("echo.onnx", "-i", "a=1,2.5", "-i", "b==1+1", "--format", "csv").stdout
+    numbers, words = csv.DictReader(text.splitlines())
+    assert (numbers["output"], numbers["type"], numbers["shape"]) == ("a_out", "float32", "[1,2]")
+    assert json.loads(numbers["data"]) == [1, 2.5]
+    assert words["data"] == "'=1+1"
+    save_echo(b=(np.object_, [2]))
+    assert "--format jsonl" in sennet("echo.onnx", "-i", "b=x", "--format", "csv", status=2).stderr
+
+
+def test_stored_outputs_of_every_kind_are_read_back(sennet):
+    def tensor(kind, data):
+        return {"type": kind, "shape": [len(data)], "data": data}
+
+    outputs = {
+        "words": tensor("string", ["a", "\N{SNOWMAN}"]),
+        "flags": tensor("bool", [True, False]),
+        "list": tensor("sequence", [tensor("float32", [0.5]), tensor("int64", [2**62 + 1, -1])]),
+    }
+    Path("stored.jsonl").write_text(json.dumps({"input": "a", "outputs": outputs}) + "\n")
+    assert sennet("merge", "stored.jsonl", "--format", "jsonl").json()["outputs"] == outputs

@@ -126,6 +126,14 @@ def test_onnx_image_metadata(fed, tmp_path, photo):
             IMAGENET,
         ),
         (
+            {"image_processor_type": "DPTImageProcessor", "size": 60}
+            | {"keep_aspect_ratio": True, "ensure_multiple_of": 14},
+            (126, 56),
+            np.s_[:],
+            3,
+            (0.5, 0.5),
+        ),
+        (
             {"size": {"shortest_edge": 40}, "do_center_crop": True, "crop_size": 32, "resample": 1}
             | {"image_mean": [0.1, 0.2, 0.3], "image_std": 2},
             (80, 40),
@@ -142,6 +150,19 @@ def test_hugging_face_processors(
     (tmp_path / "repo/onnx").mkdir()
     model = constant_model(tmp_path / "repo/onnx/model.onnx", SCORES, shape=OPEN)
     assert_levels(fed(model), resized(photo, size, resample)[window], *statistics)
+
+
+@pytest.mark.parametrize(("declared", "size"), [(("h", "w"), (64, 64)), ((20, 30), (20, 30))])
+def test_detrs_pixel_mask_is_all_ones(sennet, tmp_path, photo, declared, size):
+    inputs = {"pixel_mask": (np.int64, [1, *declared])}
+    sennet(
+        constant_model(tmp_path / "model.onnx", SCORES, inputs=inputs),
+        photo,
+        "--record",
+        tmp_path / "case",
+    )
+    mask = read_tensor(tmp_path / "case/input_1.pb")
+    np.testing.assert_array_equal(mask, np.ones((1, *size), np.int64), strict=True)
 
 
 def test_id2label_is_ordered_by_number(sennet, tmp_path, photo):

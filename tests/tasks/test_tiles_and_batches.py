@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from support.models import make_model, node, save_model
-from tasks.synthetic import predict, write_photo
+from tasks.synthetic import constant_model, decode_mask, predict, write_photo
 
 
 def bright_box_model(path, batch=1):
@@ -61,6 +61,20 @@ def test_the_whole_picture_joins_the_parts_of_a_large_object(sennet, tmp_path):
     boxes = np.array([item["box"] for item in found])
     assert [40, 40, 200, 220] in boxes.tolist()
     assert (boxes[:, :2] >= 40).all()
+
+
+def test_merged_objects_keep_the_pixels_of_every_part(sennet, tmp_path):
+    """Two tiles, 8 pixels apart, each see the same square."""
+    masks = np.zeros((1, 1, 64, 64))
+    masks[..., 16:48, 16:48] = 1
+    outputs = {"boxes": [[16.0, 16, 48, 48]], "labels": [1], "scores": [0.9], "masks": masks}
+    model = constant_model(tmp_path / "model.onnx", outputs, shape=(3, 64, 64))
+    photo = write_photo(tmp_path / "photo.png", (72, 64))
+    (found,) = predict(sennet, model, photo, "--tile", "64", "--fit", "stretch")["detections"]
+    want = np.zeros((64, 72), bool)
+    want[16:48, 16:56] = True
+    assert found["box"] == [16, 16, 56, 48]
+    np.testing.assert_array_equal(decode_mask(found["mask"]), want)
 
 
 @pytest.mark.parametrize("tile", ["64", "50x37", "500"])

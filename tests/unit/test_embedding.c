@@ -309,6 +309,20 @@ static void four_workers_share_one_model(sn_test *t)
     with_session(t, run_four_workers);
 }
 
+/* ---- Describing ---- */
+
+static void metadata_is_found_by_its_whole_key(sn_test *t)
+{
+    sn_model *model;
+    sn_error error;
+    if (!SN_EXPECT(t, sn_model_load(MODEL_PATH, NULL, &model, &error) == SN_OK))
+        return;
+    const char *task = sn_model_metadata(model, "task");
+    SN_EXPECT(t, task && strcmp(task, "detect") == 0);
+    SN_EXPECT(t, !sn_model_metadata(model, "tas"));
+    sn_model_destroy(model);
+}
+
 int main(void)
 {
     const sn_test_case cases[] = {
@@ -320,6 +334,7 @@ int main(void)
         SN_TEST_CASE(a_time_budget_runs_at_least_one_step),
         SN_TEST_CASE(a_cancelled_worker_runs_again),
         SN_TEST_CASE(four_workers_share_one_model),
+        SN_TEST_CASE(metadata_is_found_by_its_whole_key),
     };
     return sn_test_main(cases, (int)(sizeof cases / sizeof *cases));
 }

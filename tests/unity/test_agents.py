@@ -214,3 +214,25 @@ def test_pictures_are_fed_as_ml_agents_feeds_them(sennet, shared, tmp_path):
         sennet, folder / "model.nn", [{"visual_observation_0": files, "action_masks": masks}]
     )
     assert_close(output(record, "action"), np.load(folder / "step0_out_action.npy"), 1e-4)
+
+
+def test_a_step_takes_a_file_for_each_agent(sennet, policy, tmp_path):
+    for name, values in {"a": [[1, 0, 0]], "b": [[2, 0, 0]], "wide": [[0, 0, 0, 0]]}.items():
+        np.save(tmp_path / f"{name}.npy", np.float32(values))
+    lines = [
+        {"obs_0": names} for names in (["a.npy", "b.npy"], ["a.npy", "wide.npy"], ["a.npy", 1])
+    ]
+    good, wide, mixed = steps(sennet, policy, lines, cwd=tmp_path, status=4)
+    assert memories([good]) == [[1, 2]]
+    assert "obs_0" in wide["error"]
+    assert "mixes file names and numbers" in mixed["error"]
+
+
+def test_an_old_policy_is_told_the_number_of_agents(sennet, tmp_path):
+    nodes = [node("Mul", "vector_observation batch_size", "action")]
+    inputs = {"vector_observation": ["batch", 1], "batch_size": [1]}
+    outputs = {"version_number": [1], "action": ["batch", 1]}
+    model = make_model(nodes, inputs, outputs, {"version_number": np.float32([2])})
+    lines = [{"vector_observation": [[1]] * count} for count in (3, 2)]
+    records = steps(sennet, save_model(model, tmp_path / "old.onnx"), lines)
+    assert [output(record, "action").ravel().tolist() for record in records] == [[3] * 3, [2] * 2]

@@ -50,6 +50,7 @@ REFUSED = {
     "cut_in_records": (DENSE[:90], ["truncated"]),
     "cut_in_weights": (DENSE[:-1], ["truncated"]),
     "dangling": (nn_file([Layer("y", 0, "gone")], INPUTS), ['"gone"']),
+    "depth": (nn_file([Layer("y", 67, "x")], INPUTS), ['"y" (OneHot)', "no depth"]),
     "shapes": (nn_file([Layer("y", 100, "x", [np.zeros(5)])], INPUTS), ['"y" (Add)', "[1,1,1,5]"]),
 }
 
