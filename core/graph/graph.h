@@ -29,6 +29,8 @@ typedef struct sn_value {
     sn_tensor tensor; /* as much as `known` says; the data is borrowed */
     bool is_lasting;  /* its data lives as long as the model, so its address can key a cache */
     bool varies;      /* a constant only for these input shapes */
+    bool is_deferred; /* a lasting constant whose data is not computed yet; see passes/fold.h */
+    bool was_chained; /* while deferred, it has had a reader */
     sn_node *producer;
     sn_use *uses;
     int use_count; /* slots of nodes and outputs of the graph */

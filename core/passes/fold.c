@@ -1,14 +1,12 @@
 #include "core/passes/fold.h"
 
-#include <string.h>
-
-#include "core/base/bytes.h"
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/graph/call.h"
 
 /* A result may be as large as the first, or as the second times the inputs (int4 to double). */
 enum { ALWAYS_FOLDED_BYTES = 4 << 20, LARGEST_GROWTH = 8, DEEPEST_SEARCH = 12 };
+enum { SMALLEST_DEFERRED_BYTES = 4 << 10 };
 
 static bool has_subgraph(const sn_node *node)
 {
@@ -40,7 +38,8 @@ static bool can_fold(const sn_node *node)
     size_t in_bytes = 0, out_bytes = 0;
     for (int i = 0; i < node->in_count; i++) {
         /* New strings would die with the plan, while a run's results may outlive it. */
-        if (node->in[i] && (!sn_is_constant(node->in[i]) || holds_pointers(&node->in[i]->tensor)))
+        if (node->in[i] &&
+            (!sn_will_be_constant(node->in[i]) || holds_pointers(&node->in[i]->tensor)))
             return false;
         in_bytes += node->in[i] ? sn_byte_size(&node->in[i]->tensor) : 0;
     }
@@ -55,7 +54,7 @@ static bool can_fold(const sn_node *node)
 static bool varies_with_shapes(const sn_node *node)
 {
     for (int i = 0; i < node->in_count; i++)
-        if (node->in[i] && (node->in[i]->varies || !sn_is_constant(node->in[i])))
+        if (node->in[i] && (node->in[i]->varies || !sn_will_be_constant(node->in[i])))
             return true;
     return false;
 }
@@ -75,55 +74,33 @@ static bool comes_from_weights(const sn_node *node)
     return has_lasting_input;
 }
 
-static void add_attribute(sn_bytes *key, const sn_attribute *attribute)
+/* The link before this one in a chain. A node that is being folded has at most one. */
+static sn_value *deferred_input(const sn_node *node)
 {
-    const sn_attribute_value *value = &attribute->value;
-    sn_bytes_add_address(key, attribute->name);
-    switch (attribute->kind) {
-    case SN_ATTRIBUTE_INT:
-        sn_bytes_add_int(key, value->integer);
-        break;
-    case SN_ATTRIBUTE_FLOAT:
-        sn_bytes_add(key, &value->real, sizeof value->real);
-        break;
-    case SN_ATTRIBUTE_INTS:
-        sn_bytes_add(key, value->ints.values, (size_t)value->ints.count * sizeof(int64_t));
-        break;
-    case SN_ATTRIBUTE_FLOATS:
-        sn_bytes_add(key, value->floats.values, (size_t)value->floats.count * sizeof(float));
-        break;
-    default: /* the others start with a pointer to something that lasts as long as the model */
-        sn_bytes_add_address(key, value->string);
-    }
-}
-
-static void add_input(sn_bytes *key, const sn_value *input)
-{
-    sn_bytes_add_int(key, input ? input->tensor.type : SN_NONE);
-    if (!input)
-        return;
-    const sn_tensor *tensor = &input->tensor;
-    sn_bytes_add_int(key, tensor->rank);
-    sn_bytes_add(key, tensor->dims, (size_t)tensor->rank * sizeof(int64_t));
-    if (input->is_lasting)
-        sn_bytes_add_address(key, tensor->data);
-    else
-        sn_bytes_add(key, tensor->data, sn_byte_size(tensor));
-}
-
-static sn_bytes key_of(const sn_node *node, sn_arena *arena)
-{
-    sn_bytes key = { .arena = arena };
-    sn_bytes_add_address(&key, node->op);
-    sn_bytes_add_int(&key, node->opset);
-    for (const sn_attribute *attribute = node->attributes; attribute && attribute->name;
-         attribute++)
-        add_attribute(&key, attribute);
     for (int i = 0; i < node->in_count; i++)
-        add_input(&key, node->in[i]);
-    for (int i = 0; i < node->out_count; i++)
-        sn_bytes_add_int(&key, node->out[i] ? (int64_t)sn_byte_size(&node->out[i]->tensor) : -1);
-    return key;
+        if (node->in[i] && node->in[i]->is_deferred)
+            return node->in[i];
+    return NULL;
+}
+
+/* The nodes whose results lead to the last one's without being kept, first to last. */
+typedef struct {
+    const sn_node **links;
+    int count;
+} chain;
+
+static chain chain_to(const sn_node *last, sn_arena *arena)
+{
+    int count = 1;
+    for (const sn_value *in = deferred_input(last); in; in = deferred_input(in->producer))
+        count++;
+    const sn_node **links = sn_arena_array(arena, count, sizeof(void *));
+    if (!links)
+        return (chain){ 0 };
+    links[count - 1] = last;
+    for (int i = count - 1; i > 0; i--)
+        links[i - 1] = deferred_input(links[i])->producer;
+    return (chain){ links, count };
 }
 
 /* Lays the outputs one after another from `memory`, if given. Returns the bytes that they take. */
@@ -141,10 +118,14 @@ static size_t place_outputs(const sn_node *node, char *memory)
 }
 
 /* Runs on short-lived aligned copies: a weight that is folded away is not worth keeping twice. */
-static sn_status run_on_aligned(sn_planning *planning, sn_call *call, const sn_tensor **in)
+static sn_status run_on_aligned(sn_planning *planning, const sn_node *node)
 {
     sn_arena *scratch = planning->host->scratch;
-    for (int i = 0; i < call->in_count; i++) {
+    sn_call call = { .host = planning->host, .error = planning->error };
+    const sn_tensor **in = NULL;
+    if (!sn_call_open(&call, node, scratch, &in, NULL))
+        return sn_fail_no_memory(planning->error);
+    for (int i = 0; i < call.in_count; i++) {
         if (!in[i] || (uintptr_t)in[i]->data % sn_max((int64_t)sn_type_size(in[i]->type), 1) == 0)
             continue;
         sn_tensor *aligned = sn_arena_copy(scratch, in[i], sizeof *aligned);
@@ -155,15 +136,61 @@ static sn_status run_on_aligned(sn_planning *planning, sn_call *call, const sn_t
         in[i] = aligned;
     }
     const sn_status status =
-        call->out[0] && call->out[0]->data ? sn_call_run(call) : sn_call_evaluate(call);
-    return status == SN_OK ? SN_OK : sn_call_blame(call);
+        call.out[0] && call.out[0]->data ? sn_call_run(&call) : sn_call_evaluate(&call);
+    return status == SN_OK ? SN_OK : sn_call_blame(&call);
 }
 
-static sn_status fold_into_store(sn_planning *planning, sn_call *call, const sn_tensor **in)
+static sn_status run_node(sn_planning *planning, const sn_node *node)
 {
-    const sn_node *node = call->node;
+    const sn_arena_mark mark = sn_arena_save(planning->host->scratch);
+    sn_status status = sn_planning_check_in(planning);
+    if (status == SN_OK)
+        status = run_on_aligned(planning, node);
+    sn_arena_rewind(planning->host->scratch, mark);
+    return status;
+}
+
+/* Gives back what a link has read: pages of the file, and the result of the link before it. */
+static void release_inputs(const sn_planning *planning, const sn_node *link)
+{
+    for (int i = 0; i < link->in_count; i++) {
+        if (!link->in[i])
+            continue;
+        sn_tensor *tensor = &link->in[i]->tensor;
+        if (link->in[i]->is_deferred) {
+            sn_free(planning->model->arena.allocator, tensor->data, sn_byte_size(tensor));
+            tensor->data = NULL;
+        } else if (sn_byte_size(tensor) > SN_SMALL_CONSTANT) {
+            sn_model_release_pages(planning->model, tensor->data, sn_byte_size(tensor));
+        }
+    }
+}
+
+/* The last link's outputs have their memory already. */
+static sn_status run_chain(sn_planning *planning, chain nodes)
+{
+    sn_status status = SN_OK;
+    for (int i = 0; i < nodes.count; i++) {
+        const sn_node *link = nodes.links[i];
+        if (status == SN_OK && i < nodes.count - 1) {
+            sn_tensor *out = &link->out[0]->tensor;
+            out->data = sn_alloc(planning->model->arena.allocator, sn_byte_size(out));
+            status = out->data ? SN_OK : sn_fail_no_memory(planning->error);
+        }
+        if (status == SN_OK)
+            status = run_node(planning, link);
+        release_inputs(planning, link);
+    }
+    return status;
+}
+
+static sn_status find_or_compute(sn_planning *planning, const sn_node *node)
+{
     sn_store *store = &planning->model->store;
-    const sn_bytes key = key_of(node, planning->host->scratch);
+    sn_bytes key = { .arena = planning->host->scratch };
+    const chain nodes = chain_to(node, key.arena);
+    for (int i = 0; i < nodes.count; i++)
+        sn_fold_key_add(&key, nodes.links[i]);
     if (key.arena->failed)
         return sn_fail_no_memory(planning->error);
     char *memory = sn_store_find(store, key.data, key.size);
@@ -175,22 +202,26 @@ static sn_status fold_into_store(sn_planning *planning, sn_call *call, const sn_
     if (!memory)
         return sn_fail_no_memory(planning->error);
     place_outputs(node, memory);
-    const sn_status status = run_on_aligned(planning, call, in);
+    const sn_status status = run_chain(planning, nodes);
     if (status != SN_OK)
         return status;
-    for (int i = 0; i < node->in_count; i++)
-        if (node->in[i] && sn_byte_size(&node->in[i]->tensor) > SN_SMALL_CONSTANT)
-            sn_model_release_pages(planning->model, node->in[i]->tensor.data,
-                                   sn_byte_size(&node->in[i]->tensor));
     return sn_store_add(store, key.data, key.size, memory) ? SN_OK
                                                            : sn_fail_no_memory(planning->error);
 }
 
-static sn_status fold_into_plan(sn_planning *planning, sn_call *call, const sn_tensor **in)
+static sn_status fold_into_store(sn_planning *planning, const sn_node *node)
 {
-    sn_status status = run_on_aligned(planning, call, in);
-    for (int i = 0; i < call->out_count; i++) {
-        sn_tensor *out = call->out[i];
+    const sn_arena_mark mark = sn_arena_save(planning->host->scratch);
+    const sn_status status = find_or_compute(planning, node);
+    sn_arena_rewind(planning->host->scratch, mark);
+    return status;
+}
+
+static sn_status fold_into_plan(sn_planning *planning, const sn_node *node)
+{
+    sn_status status = run_node(planning, node);
+    for (int i = 0; i < node->out_count; i++) {
+        sn_tensor *out = node->out[i] ? &node->out[i]->tensor : NULL;
         if (!out || !out->storage)
             continue;
         sn_tensor *folded = sn_arena_grow(planning->arena, planning->folded, planning->folded_count,
@@ -207,35 +238,23 @@ static sn_status fold_into_plan(sn_planning *planning, sn_call *call, const sn_t
     return status;
 }
 
-static sn_status compute(sn_planning *planning, const sn_node *node, bool is_lasting)
+/* The constant whose data the node's result can share, or NULL. */
+static const sn_value *reshaped_constant(const sn_node *node)
 {
-    if (sn_planning_check_in(planning) != SN_OK)
-        return planning->error->status;
-    sn_arena *scratch = planning->host->scratch;
-    const sn_arena_mark mark = sn_arena_save(scratch);
-    sn_call call = { .host = planning->host, .error = planning->error };
-    const sn_tensor **in = NULL;
-    sn_status status = SN_OK;
-    if (!sn_call_open(&call, node, scratch, &in, NULL))
-        status = sn_fail_no_memory(planning->error);
-    else if (is_lasting)
-        status = fold_into_store(planning, &call, in);
-    else
-        status = fold_into_plan(planning, &call, in);
-    sn_arena_rewind(scratch, mark);
-    return status;
+    return (node->op->flags & SN_OP_RESHAPES) && sn_is_constant(node->in[0]) ? node->in[0] : NULL;
 }
 
 sn_status sn_fold_node(sn_planning *planning, sn_node *node)
 {
     if (!can_fold(node))
         return SN_OK;
-    const sn_value *reshaped = node->op->flags & SN_OP_RESHAPES ? node->in[0] : NULL;
+    const sn_value *reshaped = reshaped_constant(node);
     const bool is_lasting = reshaped ? reshaped->is_lasting : comes_from_weights(node);
     if (reshaped) {
         node->out[0]->tensor.data = reshaped->tensor.data;
     } else {
-        const sn_status status = compute(planning, node, is_lasting);
+        const sn_status status =
+            is_lasting ? fold_into_store(planning, node) : fold_into_plan(planning, node);
         if (status != SN_OK)
             return status;
     }
@@ -244,6 +263,7 @@ sn_status sn_fold_node(sn_planning *planning, sn_node *node)
         if (!node->out[i])
             continue;
         node->out[i]->known = SN_KNOWN_DATA;
+        node->out[i]->is_deferred = false;
         node->out[i]->is_lasting = is_lasting;
         node->out[i]->varies = varies;
     }
@@ -251,9 +271,58 @@ sn_status sn_fold_node(sn_planning *planning, sn_node *node)
     return SN_OK;
 }
 
+sn_status sn_fold_deferred(sn_planning *planning, sn_value *const *values, int count)
+{
+    sn_status status = SN_OK;
+    for (int i = 0; i < count && status == SN_OK; i++)
+        if (values[i] && values[i]->is_deferred)
+            status = sn_fold_node(planning, values[i]->producer);
+    return status;
+}
+
+/* Leaves one input deferred, if the node is its first reader. What has several is worth keeping. */
+static sn_status join_a_chain(sn_planning *planning, const sn_node *node)
+{
+    sn_value *chained = NULL;
+    sn_status status = SN_OK;
+    for (int i = 0; i < node->in_count && status == SN_OK; i++) {
+        sn_value *input = node->in[i];
+        if (!chained && input && input->is_deferred && !input->was_chained) {
+            chained = input;
+            chained->was_chained = true;
+        }
+        if (input != chained)
+            status = sn_fold_deferred(planning, &input, 1);
+    }
+    return status;
+}
+
+static bool is_worth_deferring(const sn_node *node)
+{
+    return node->out_count == 1 && node->out[0] && !reshaped_constant(node) &&
+           sn_byte_size(&node->out[0]->tensor) >= SMALLEST_DEFERRED_BYTES;
+}
+
+sn_status sn_fold_or_defer(sn_planning *planning, sn_node *node)
+{
+    const bool is_link = can_fold(node) && comes_from_weights(node);
+    const sn_status status =
+        is_link ? join_a_chain(planning, node)
+                : sn_fold_deferred(planning, node->in, node->in_count + node->capture_count);
+    if (status != SN_OK)
+        return status;
+    if (!is_link || !is_worth_deferring(node))
+        return sn_fold_node(planning, node);
+    node->out[0]->is_deferred = true;
+    node->out[0]->is_lasting = true;
+    return SN_OK;
+}
+
 static sn_status fold_upstream(sn_planning *planning, sn_value *value, int depth)
 {
     sn_node *producer = value->producer;
+    if (value->is_deferred)
+        return sn_fold_node(planning, producer);
     if (!producer || depth > DEEPEST_SEARCH)
         return SN_OK;
     for (int i = 0; i < producer->in_count; i++) {

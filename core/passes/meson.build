@@ -2,6 +2,7 @@ library_sources += files(
   'attention.c',
   'concat.c',
   'fold.c',
+  'fold_key.c',
   'formulas.c',
   'optimise.c',
   'patterns.c',

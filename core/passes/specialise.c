@@ -108,7 +108,7 @@ static sn_status infer_or_expand(sn_planning *planning, sn_node *node, sn_value 
  * through a Transpose, or keep them as integers. It folds those that are left. */
 static bool is_left_to_optimiser(const sn_planning *planning, const sn_node *node)
 {
-    if (!planning->will_optimise || !sn_is_constant(sn_node_input(node, 0)))
+    if (!planning->will_optimise || !sn_will_be_constant(sn_node_input(node, 0)))
         return false;
     if (node->op == &sn_op_transpose)
         return sn_byte_size(&node->in[0]->tensor) > SN_SMALL_CONSTANT;
@@ -128,9 +128,11 @@ static sn_status settle(sn_planning *planning, sn_node *node, sn_value **results
         status = infer_or_expand(planning, node, results);
         sn_arena_rewind(planning->host->scratch, mark);
     }
-    if (status != SN_OK || is_left_to_optimiser(planning, node))
+    if (status != SN_OK)
         return status;
-    return sn_fold_node(planning, node);
+    return is_left_to_optimiser(planning, node)
+               ? sn_fold_deferred(planning, node->in, node->in_count)
+               : sn_fold_or_defer(planning, node);
 }
 
 /* Constants are copied when they are first read. */
@@ -280,14 +282,15 @@ static sn_status copy_graph(copier *copy, const sn_binding *bindings, sn_value *
     if (planning->arena->failed)
         return sn_fail_no_memory(planning->error);
 
-    const sn_status status = copy_nodes(copy, outputs, output_count);
+    sn_status status = copy_nodes(copy, outputs, output_count);
     if (status != SN_OK)
         return status;
     for (int i = 0; i < output_count; i++)
         if (!sn_graph_add_output(planning->graph, copy_of(copy, outputs[i])))
             return sn_fail_no_memory(planning->error);
+    status = sn_fold_deferred(planning, planning->graph->outputs, output_count);
     sn_graph_remove_dead_nodes(planning->graph);
-    return SN_OK;
+    return status;
 }
 
 sn_status sn_specialise(sn_planning *planning, const sn_graph *source, const sn_binding *bindings,
