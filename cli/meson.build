@@ -6,6 +6,7 @@ cli_sources = files(
   'common/feed_shapes.c',
   'common/feed_values.c',
   'common/files.c',
+  'common/phrase.c',
   'common/print.c',
   'common/sources.c',
   'common/suggest.c',

@@ -206,11 +206,9 @@ static exit_status create_worker(stepper *run)
 {
     sn_worker_options wanted = engine_worker_options(run->options);
     wanted.tap_count = options_count(run->options, "tap");
-    const char **taps = calloc((size_t)wanted.tap_count + 1, sizeof *taps);
+    const char **taps = options_all(run->options, "tap");
     if (!taps)
         return report_no_memory();
-    for (int i = 0; i < wanted.tap_count; i++)
-        taps[i] = options_nth(run->options, "tap", i);
     wanted.taps = taps;
     const exit_status status = engine_create_worker(run->model, &wanted, &run->worker);
     free((void *)taps);

@@ -84,9 +84,7 @@ static void add_figures(benchmark *b, sn_report *report)
 {
     const sn_worker *worker = b->subject.worker;
     const sn_worker_info info = sn_worker_describe(worker);
-    int64_t flops = 0;
-    for (int step = 0; step < sn_worker_step_count(worker); step++)
-        flops += sn_worker_step_info(worker, step).flops;
+    const int64_t flops = total_flops(worker);
     double total_ms = 0;
     for (int run = 0; run < b->runs; run++)
         total_ms += b->times[run];

@@ -1,6 +1,7 @@
 /* sennet check: runs ONNX test cases. */
 #include <stdlib.h>
 
+#include "cli/common/clock.h"
 #include "cli/common/engine.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
@@ -32,11 +33,11 @@ static void check_path(const cli_options *options, const sn_case_options *wanted
     for (int i = 0; i < count; i++) {
         sn_case test = sn_case_list_at(cases, i);
         test.model = options_text(options, "model", test.model);
-        const double start = seconds_now();
+        const double start = clock_seconds();
         const bool passed = sn_case_check(&test, wanted, &error) == SN_OK;
         record(options, report,
                (sn_check){ test.folder, passed, passed ? NULL : error.message,
-                           seconds_now() - start });
+                           clock_seconds() - start });
     }
     sn_case_list_destroy(cases);
 }
@@ -45,17 +46,14 @@ static exit_status check_all(const cli_options *options, sn_report *report)
 {
     const double rtol = options_number(options, "rtol", 0),
                  atol = options_number(options, "atol", 0);
-    const int ignored_count = options_count(options, "ignore");
-    const char **ignored = calloc((size_t)ignored_count + 1, sizeof *ignored);
+    const char **ignored = options_all(options, "ignore");
     if (!ignored)
         return report_no_memory();
-    for (int i = 0; i < ignored_count; i++)
-        ignored[i] = options_nth(options, "ignore", i);
     const sn_case_options wanted = {
         .rtol = options_has(options, "rtol") ? &rtol : NULL,
         .atol = options_has(options, "atol") ? &atol : NULL,
         .ignored = ignored,
-        .ignored_count = ignored_count,
+        .ignored_count = options_count(options, "ignore"),
         .load = engine_load_options(options),
         .worker = engine_worker_options(options),
     };

@@ -3,27 +3,21 @@
 
 #include "cli/agents/agents.h"
 #include "cli/common/files.h"
+#include "cli/common/phrase.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
 
 /* People see the start of a long metadata value; JSON has all of it. */
 #define SHOWN_VALUE_BYTES 80
 
-static const char *domain_name(const char *domain)
-{
-    return *domain ? domain : "ai.onnx";
-}
-
 static void add_summary(const cli_model *model, sn_report *report)
 {
     static const sn_column columns[] = { { "domain", NULL }, { "version", NULL } };
     const sn_model_info *info = sn_model_describe(model->model);
     char opsets[256] = "";
-    for (int i = 0; i < info->opset_count; i++) {
-        const size_t used = strlen(opsets);
-        snprintf(opsets + used, sizeof opsets - used, "%s%s %lld", i > 0 ? ", " : "",
-                 domain_name(info->opsets[i].domain), (long long)info->opsets[i].version);
-    }
+    for (int i = 0; i < info->opset_count; i++)
+        text_append(opsets, sizeof opsets, "%s%s %lld", i > 0 ? ", " : "",
+                    domain_name(info->opsets[i].domain), (long long)info->opsets[i].version);
     sn_report_add_fact(report, "model", "model", sn_cell_text(model->path));
     sn_report_add_fact(report, "format", "format", sn_cell_text(info->format));
     sn_report_add_fact(report, "format_version", "format version",
@@ -112,10 +106,9 @@ static bool check_operators(const cli_model *model, sn_report *report)
     char missing[2048] = "";
     for (int i = 0; i < info->operator_count; i++) {
         const sn_operator_use *use = &info->operators[i];
-        const size_t used = strlen(missing);
         if (!use->supported)
-            snprintf(missing + used, sizeof missing - used, "%s%s%s%s", used ? ", " : "",
-                     use->domain, *use->domain ? "." : "", use->name);
+            text_append(missing, sizeof missing, "%s%s%s%s", *missing ? ", " : "", use->domain,
+                        *use->domain ? "." : "", use->name);
     }
     sn_report_add_fact(report, "supported", NULL, sn_cell_flag(!*missing));
     if (!*missing)
@@ -195,11 +188,8 @@ static exit_status make_plans(const cli_options *options, cli_model *model, plan
 
 static void add_costs(const plans *p, sn_report *report)
 {
-    int64_t flops = 0;
-    for (int step = 0; p->layers && step < sn_worker_step_count(p->layers); step++)
-        flops += sn_worker_step_info(p->layers, step).flops;
     sn_report_add_fact(report, "flops", "FLOPs",
-                       p->layers ? sn_cell_integer(flops) : sn_cell_empty());
+                       p->layers ? sn_cell_integer(total_flops(p->layers)) : sn_cell_empty());
     if (!p->steps)
         return;
     const sn_worker_info info = sn_worker_describe(p->steps);
@@ -278,8 +268,7 @@ static exit_status describe(const cli_options *options, cli_model *model, plans 
     const sn_model_info *info = sn_model_describe(model->model);
     add_summary(model, report);
     exit_status status = check_operators(model, report) ? EXIT_OK : EXIT_CANNOT_RUN;
-    const sn_setup_options lenient = { .lenient = true,
-                                       .limits = engine_worker_options(options).limits };
+    const sn_setup_options lenient = { .lenient = true };
     if (status == EXIT_OK)
         status = engine_set_up(options, &lenient, model);
     if (status == EXIT_OK)

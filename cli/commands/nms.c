@@ -105,7 +105,7 @@ static sn_status suppress_padded(const cli_options *options, const nms_answer *a
     };
     int32_t *counts = calloc((size_t)input.batch, sizeof *counts);
     if (!counts)
-        return sn_fail(error, SN_NO_MEMORY, "out of memory");
+        return fail_no_memory(error);
     const sn_status status = sn_nms_padded(&input, &settings, indices, counts, error);
     for (size_t i = 0; i < (size_t)input.batch; i++)
         answer->kept[i] = (sn_nms_result){ .indices = indices + i * settings.max_output_size,
@@ -151,7 +151,7 @@ static sn_status solve(const cli_options *options, const nms_problem *problem, s
     if (indices && scores && answer.kept)
         status = suppress(options, &answer, indices, scores, error);
     else
-        sn_fail(error, status, "out of memory");
+        fail_no_memory(error);
     if (status == SN_OK)
         nms_answer_print(&answer);
     free(answer.kept);

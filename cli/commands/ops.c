@@ -36,11 +36,10 @@ static exit_status list_operators(const cli_options *options, sn_report *report)
     sn_report_add_table(report, "operators", "By domain and name", columns, COUNT_OF(columns));
     for (int i = 0; i < count; i++) {
         const sn_operator *op = &operators[i];
-        sn_report_add_row(report,
-                          (sn_cell[]){ sn_cell_text(op->name),
-                                       sn_cell_text(*op->domain ? op->domain : "ai.onnx"),
-                                       sn_cell_integer(op->since), sn_cell_integer(op->newest),
-                                       sn_cell_flag(op->is_function) });
+        sn_report_add_row(
+            report, (sn_cell[]){ sn_cell_text(op->name), sn_cell_text(domain_name(op->domain)),
+                                 sn_cell_integer(op->since), sn_cell_integer(op->newest),
+                                 sn_cell_flag(op->is_function) });
     }
     sn_report_add_fact(report, "count", "operators", sn_cell_integer(count));
     free(operators);

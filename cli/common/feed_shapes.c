@@ -1,10 +1,10 @@
 /* Finding inputs by name, and settling their dynamic sizes. */
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/common/feed_parts.h"
+#include "cli/common/phrase.h"
 #include "cli/common/print.h"
 #include "cli/common/suggest.h"
 #include "cli/options/values.h"
@@ -28,20 +28,11 @@ int feed_find_named(const sn_model_info *info, const char *text, const char **va
     return found;
 }
 
-static SN_PRINTF(3, 4) void append(char *text, size_t size, const char *format, ...)
-{
-    const size_t length = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + length, size - length, format, arguments);
-    va_end(arguments);
-}
-
 void feed_describe_port(const sn_port *port, char *text, size_t size)
 {
-    append(text, size, "%s'%s' %s", *text ? ", " : "", port->name, sn_type_name(port->type));
+    text_append(text, size, "%s'%s' %s", *text ? ", " : "", port->name, sn_type_name(port->type));
     if (port->rank >= 0)
-        append(text, size, "%s", sn_dims_text(port->rank, port->dims).text);
+        text_append(text, size, "%s", sn_dims_text(port->rank, port->dims).text);
 }
 
 exit_status feed_refuse_name(const sn_model_info *info, const char *text)

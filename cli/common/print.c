@@ -106,3 +106,8 @@ exit_status report_no_memory(void)
     print_error("out of memory");
     return EXIT_CANNOT_RUN;
 }
+
+sn_status fail_no_memory(sn_error *error)
+{
+    return sn_fail(error, SN_NO_MEMORY, "out of memory");
+}

@@ -39,4 +39,7 @@ exit_status usage_error(const char *format, ...) SN_PRINTF(1, 2);
 exit_status report_error(const sn_error *error);
 exit_status report_no_memory(void);
 
+/* Only fills in `error`. */
+sn_status fail_no_memory(sn_error *error);
+
 #endif

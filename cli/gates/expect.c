@@ -80,7 +80,7 @@ static sn_status read_records(expectation *e, const char *path, sn_error *error)
                              "the results of --format jsonl or json",
                              path);
         else if (!store(e, record))
-            status = sn_fail(error, SN_NO_MEMORY, "out of memory");
+            status = fail_no_memory(error);
     }
     sn_results_reader_destroy(reader);
     if (e->count > 0)

@@ -4,17 +4,9 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "cli/common/files.h"
 #include "cli/common/print.h"
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 const char *backend_name(sn_backend backend)
 {
@@ -189,4 +181,17 @@ exit_status gate_run(const cli_options *options, const char *subject, gate_body 
     status = gate_finish(options, report, status);
     sn_report_destroy(report);
     return status;
+}
+
+const char *domain_name(const char *domain)
+{
+    return *domain ? domain : "ai.onnx";
+}
+
+int64_t total_flops(const sn_worker *worker)
+{
+    int64_t flops = 0;
+    for (int step = 0; step < sn_worker_step_count(worker); step++)
+        flops += sn_worker_step_info(worker, step).flops;
+    return flops;
 }

@@ -54,7 +54,9 @@ bool marks_given(const cli_options *options);
 /* Adds a table of the tensors that a feed holds. */
 void gate_add_inputs(sn_report *report, const char *key, const char *label, const cli_feed *feed);
 
-double seconds_now(void);
 const char *backend_name(sn_backend backend);
+const char *domain_name(const char *domain); /* "ai.onnx" for the default one */
+/* Of all the steps of the worker's last plan. */
+int64_t total_flops(const sn_worker *worker);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/phrase.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
 
@@ -48,8 +49,7 @@ static exit_status validate_mark(const char *flag, const char *text, const char 
     for (const char *const *figure = figures; *figure; figure++) {
         if (strcmp(*figure, mark.figure) == 0)
             return EXIT_OK;
-        const size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", *figure);
+        text_append(known, sizeof known, "%s%s", *known ? ", " : "", *figure);
     }
     return usage_error("--%s %s: there is no figure '%s' here; there are %s", flag, text,
                        mark.figure, known);

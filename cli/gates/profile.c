@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/clock.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
 #include "cli/gates/timing.h"
@@ -34,9 +35,9 @@ static sn_status time_one_run(sn_worker *worker, profile *p, double *times, int 
 {
     sn_status status = sn_worker_start(worker, error);
     for (int i = 0; i < p->count && status == SN_OK && sn_worker_is_running(worker); i++) {
-        const double start = seconds_now();
+        const double start = clock_seconds();
         status = sn_worker_step(worker, error);
-        times[(size_t)i * (size_t)runs] = 1000 * (seconds_now() - start);
+        times[(size_t)i * (size_t)runs] = 1000 * (clock_seconds() - start);
         p->steps[i].info = sn_worker_step_info(worker, i);
         p->steps[i].port = p->steps[i].info.output_count > 0 ? sn_worker_step_port(worker, i, 0)
                                                              : (sn_port){ .rank = -1 };

@@ -130,7 +130,7 @@ static sn_status note_record(void *context, sn_record *record, sn_error *error)
     list->context.has_frames |= record->is_frame;
     const bool may_be_doubled = !list->are_shards && list->count > 1 && !record->is_frame;
     if (may_be_doubled && !names_add(&s->inputs, record->input))
-        return sn_fail(error, SN_NO_MEMORY, "out of memory");
+        return fail_no_memory(error);
 
     const sn_result *result = record->result;
     if (!result)

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/phrase.h"
 #include "cli/common/print.h"
 #include "cli/merge/parts.h"
 
@@ -40,8 +41,7 @@ static exit_status check_one_run(const part_list *list)
         }
         const char *how = difference(&first->state, &current->state);
         if (how) {
-            const choices_text which =
-                choices_contrast(first->state.settings, current->state.settings);
+            const phrase which = choices_contrast(first->state.settings, current->state.settings);
             print_error("%s and %s are not shards of one run: %s differ%s", first->name,
                         current->name, how, which.text);
             return EXIT_CHECK_FAILED;
@@ -57,11 +57,10 @@ static void list_missing(const part_list *list, char *text, size_t size)
     for (int i = 0; i <= list->count; i++) {
         const int present =
             i < list->count ? list->parts[i].state.shard.index : list->parts[0].state.shard.count;
-        const size_t length = strlen(text);
         if (present == next + 1)
-            snprintf(text + length, size - length, "%s%d", length ? "," : "", next);
+            text_append(text, size, "%s%d", *text ? "," : "", next);
         else if (present > next)
-            snprintf(text + length, size - length, "%s%d-%d", length ? "," : "", next, present - 1);
+            text_append(text, size, "%s%d-%d", *text ? "," : "", next, present - 1);
         next = present + (i < list->count);
     }
 }

@@ -226,3 +226,12 @@ const char *options_nth(const cli_options *options, const char *name, int index)
             return options->given[i].text;
     return NULL;
 }
+
+const char **options_all(const cli_options *options, const char *name)
+{
+    const int count = options_count(options, name);
+    const char **values = calloc((size_t)count + 1, sizeof *values);
+    for (int i = 0; values && i < count; i++)
+        values[i] = options_nth(options, name, i);
+    return values;
+}

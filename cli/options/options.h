@@ -39,5 +39,7 @@ int options_choice(const cli_options *options, const char *name, int fallback);
 /* For repeatable options. `options_nth` gives NULL past the last. */
 int options_count(const cli_options *options, const char *name);
 const char *options_nth(const cli_options *options, const char *name, int index);
+/* All of them, and then NULL, in an array to free. NULL when out of memory. */
+const char **options_all(const cli_options *options, const char *name);
 
 #endif

@@ -155,7 +155,7 @@ static bool read_frame(intake *in, job *next)
     if (next->frame) {
         memcpy(next->frame, bytes, next->frame_size);
     } else {
-        sn_fail(&next->failure, SN_NO_MEMORY, "out of memory");
+        fail_no_memory(&next->failure);
         job_fail(next, true);
     }
     return true;

@@ -5,36 +5,26 @@
 #include <unistd.h>
 
 #include "cli/common/clock.h"
+#include "cli/common/phrase.h"
 #include "cli/common/print.h"
 
 #define SECONDS_BETWEEN_LINES 0.1
 #define BAR_WIDTH 20
 
-typedef struct {
-    char text[96];
-} phrase;
-
 static phrase duration(double seconds)
 {
-    phrase said;
     const int64_t whole = (int64_t)seconds;
     if (seconds < 60)
-        snprintf(said.text, sizeof said.text, "%.1f s", seconds);
-    else if (seconds < 3600)
-        snprintf(said.text, sizeof said.text, "%d min %d s", (int)(whole / 60), (int)(whole % 60));
-    else
-        snprintf(said.text, sizeof said.text, "%" PRId64 " h %d min", whole / 3600,
-                 (int)(whole / 60 % 60));
-    return said;
+        return phrase_format("%.1f s", seconds);
+    if (seconds < 3600)
+        return phrase_format("%d min %d s", (int)(whole / 60), (int)(whole % 60));
+    return phrase_format("%" PRId64 " h %d min", whole / 3600, (int)(whole / 60 % 60));
 }
 
 /* ", 3 failed", or nothing for none. */
 static phrase if_any(int64_t count, const char *what)
 {
-    phrase said = { "" };
-    if (count > 0)
-        snprintf(said.text, sizeof said.text, ", %" PRId64 " %s", count, what);
-    return said;
+    return count > 0 ? phrase_format(", %" PRId64 " %s", count, what) : (phrase){ "" };
 }
 
 static double rate_of(const progress *p, double now)
@@ -88,18 +78,19 @@ void progress_show(progress *p)
     p->line_is_shown = true;
 
     const double rate = rate_of(p, now);
-    char line[384];
+    phrase line;
     if (p->total > 0) {
         const int filled = (int)(BAR_WIDTH * p->done / p->total);
-        snprintf(line, sizeof line, "[%.*s%*s] %" PRId64 "/%" PRId64 ", %.1f/s, %s left%s", filled,
-                 "####################", BAR_WIDTH - filled, "", p->done, p->total, rate,
-                 rate > 0 ? duration((double)(p->total - p->done) / rate).text : "?",
-                 if_any(p->failed, "failed").text);
+        line =
+            phrase_format("[%.*s%*s] %" PRId64 "/%" PRId64 ", %.1f/s, %s left%s", filled,
+                          "####################", BAR_WIDTH - filled, "", p->done, p->total, rate,
+                          rate > 0 ? duration((double)(p->total - p->done) / rate).text : "?",
+                          if_any(p->failed, "failed").text);
     } else {
-        snprintf(line, sizeof line, "%" PRId64 " %s, %.1f/s%s", p->done, p->noun, rate,
-                 if_any(p->failed, "failed").text);
+        line = phrase_format("%" PRId64 " %s, %.1f/s%s", p->done, p->noun, rate,
+                             if_any(p->failed, "failed").text);
     }
-    fprintf(stderr, "\r%.*s\033[K", line_width(), line);
+    fprintf(stderr, "\r%.*s\033[K", line_width(), line.text);
     fflush(stderr);
 }
 
@@ -120,8 +111,8 @@ void progress_summarise(progress *p)
     const double now = clock_seconds();
     phrase found = { "" };
     if (p->counts_objects)
-        snprintf(found.text, sizeof found.text, "; %" PRId64 " detections in %" PRId64 " of them",
-                 p->objects, p->with_objects);
+        found = phrase_format("; %" PRId64 " detections in %" PRId64 " of them", p->objects,
+                              p->with_objects);
     print_note("%" PRId64 " %s in %s (%.1f/s)%s%s%s", p->done, p->noun,
                duration(now - p->started).text, rate_of(p, now),
                if_any(p->reused, "from the earlier run").text, if_any(p->failed, "failed").text,

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,7 +41,7 @@ static bool are_alike(const char *a, const char *b)
 
 typedef struct {
     const json_t *first, *second;
-    choices_text said;
+    phrase said;
     int count;
 } contrast;
 
@@ -51,12 +50,11 @@ static void compare(contrast *c, const char *flag)
     const char *first = value_of(c->first, flag), *second = value_of(c->second, flag);
     if (are_alike(first, second) || ++c->count > MOST_SHOWN)
         return;
-    const size_t length = strlen(c->said.text);
-    snprintf(c->said.text + length, sizeof c->said.text - length, "%s%s: %s, not %s",
-             c->count == 1 ? " (" : "; ", flag, first, second);
+    text_append(c->said.text, sizeof c->said.text, "%s%s: %s, not %s", c->count == 1 ? " (" : "; ",
+                flag, first, second);
 }
 
-choices_text choices_contrast(json_t *first, json_t *second)
+phrase choices_contrast(json_t *first, json_t *second)
 {
     contrast c = { .first = first, .second = second };
     if (!json_is_object(first) || !json_is_object(second))
@@ -67,9 +65,8 @@ choices_text choices_contrast(json_t *first, json_t *second)
         if (!json_object_get(first, json_object_iter_key(at)))
             compare(&c, json_object_iter_key(at));
 
-    const size_t length = strlen(c.said.text);
     if (c.count > 0)
-        snprintf(c.said.text + length, sizeof c.said.text - length, "%s)",
-                 c.count > MOST_SHOWN ? "; and more" : "");
+        text_append(c.said.text, sizeof c.said.text, "%s)",
+                    c.count > MOST_SHOWN ? "; and more" : "");
     return c.said;
 }

@@ -5,16 +5,14 @@
 
 #include <jansson.h>
 
+#include "cli/common/phrase.h"
+
 /* Adds a value to the object `*choices`, after any that `flag` has. If that fails, the object is
  * dropped and `*choices` becomes NULL: no account is better than a wrong one. */
 void choices_add(json_t **choices, const char *flag, const char *value);
 
-typedef struct {
-    char text[640];
-} choices_text;
-
 /* As " (--conf: 0.25, not 0.5; --tap: none, not logits)", with the values of `first` first. Empty
  * if either is NULL, or if they look alike. */
-choices_text choices_contrast(json_t *first, json_t *second);
+phrase choices_contrast(json_t *first, json_t *second);
 
 #endif

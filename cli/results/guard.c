@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/common/print.h"
 #include "sennet_codec.h"
 
 void guard_init(write_guard *guard, const cli_options *options, const name_list *inputs)
@@ -99,7 +100,7 @@ sn_status guard_check(write_guard *guard, const char *path, sn_error *error)
         is_ready = find_input_files(guard->inputs, &guard->input_files);
     pthread_mutex_unlock(&guard->lock);
     if (!is_ready)
-        return sn_fail(error, SN_NO_MEMORY, "out of memory");
+        return fail_no_memory(error);
     if (holds(&guard->named_files, &facts) || (may_be_input && holds(&guard->input_files, &facts)))
         return guard_refuse_input(path, error);
     if (!guard->may_replace && facts.st_size > 0)

@@ -8,6 +8,7 @@
 
 #include "cli/common/checksum.h"
 #include "cli/common/clock.h"
+#include "cli/common/print.h"
 
 /* The most work that a power cut can undo. */
 #define SECONDS_BETWEEN_SYNCS 10
@@ -32,7 +33,7 @@ sn_status journal_line_read(journal_line *line, FILE *stream, sn_error *error)
     FILE *text = fmemopen(line->text, line->length, "r");
     sn_status status =
         text ? sn_results_reader_create_over(text, "results", NULL, &line->reader, error)
-             : sn_fail(error, SN_NO_MEMORY, "out of memory");
+             : fail_no_memory(error);
     if (status == SN_OK)
         status = sn_results_reader_next(line->reader, &line->record, error);
     if (text)
@@ -149,7 +150,7 @@ static sn_status add_entry(journal *j, size_t *capacity, struct spare_entry entr
         *capacity = 2 * *capacity + 256;
         struct spare_entry *entries = realloc(j->spare_entries, *capacity * sizeof *entries);
         if (!entries)
-            return sn_fail(error, SN_NO_MEMORY, "out of memory");
+            return fail_no_memory(error);
         j->spare_entries = entries;
     }
     j->spare_entries[j->spare_count++] = entry;

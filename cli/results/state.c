@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/print.h"
+
 #define STATE_VERSION 1
 
 sn_path state_stem(const destination *to, shard part)
@@ -72,7 +74,7 @@ sn_status state_save(const run_state *state, const char *stem, sn_error *error)
         "extras", state->extras);
     /* clang-format on */
     if (!tree)
-        return sn_fail(error, SN_NO_MEMORY, "out of memory");
+        return fail_no_memory(error);
     whole_file file;
     sn_status status = whole_file_open(&file, path_format("%s" STATE_SUFFIX, stem).text, error);
     if (status == SN_OK && (json_dumpf(tree, file.stream, 0) != 0 || fputc('\n', file.stream) < 0))
@@ -148,7 +150,7 @@ sn_status state_load(run_state *state, const char *stem, sn_error *error)
     const json_t *labels = json_object_get(tree, "labels");
     state->label_names = calloc(json_array_size(labels) + 1, sizeof *state->label_names);
     if (!state->label_names)
-        return sn_fail(error, SN_NO_MEMORY, "out of memory");
+        return fail_no_memory(error);
     for (size_t i = 0; i < json_array_size(labels); i++)
         state->label_names[i] = json_string_value(json_array_get(labels, i));
     state->context.labels = (sn_labels){ (int)json_array_size(labels), state->label_names };

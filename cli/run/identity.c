@@ -63,24 +63,24 @@ static void describe_options(json_t **choices, const cli_options *options, const
     for (; *names; names++) {
         const char *text;
         for (int i = 0; (text = options_nth(options, *names, i)); i++)
-            choices_add(choices, path_format("--%s", *names).text, *text ? text : "true");
+            choices_add(choices, phrase_format("--%s", *names).text, *text ? text : "true");
     }
 }
 
 /* A setup shows only the first few of its labels. */
-static sn_path describe_labels(const sn_labels *labels)
+static phrase describe_labels(const sn_labels *labels)
 {
     uint64_t sum = CHECKSUM_START;
     for (int i = 0; i < labels->count; i++)
         sum = checksum_text(sum, labels->names[i] ? labels->names[i] : "");
-    return path_format("%d with checksum %016" PRIx64, labels->count, sum);
+    return phrase_format("%d with checksum %016" PRIx64, labels->count, sum);
 }
 
 static void describe_setup(json_t **choices, const sn_setup *setup, const char *prefix)
 {
     sn_setting_value setting;
     for (int i = 0; sn_setup_value_at(setup, i, &setting); i++) {
-        const sn_path flag = path_format("%s%s", prefix, setting.name);
+        const phrase flag = phrase_format("%s%s", prefix, setting.name);
         if (strcmp(setting.name, "labels") == 0)
             choices_add(choices, flag.text, describe_labels(sn_setup_labels(setup)).text);
         else
@@ -94,10 +94,10 @@ static void describe_feed(json_t **choices, const cli_feed *feed)
         const fed_input *input = &feed->inputs[i];
         if (!input->tensor)
             continue;
-        const sn_path value =
-            path_format("%s with checksum %016" PRIx64, sn_tensor_text(input->tensor).text,
-                        add_input(CHECKSUM_START, input));
-        choices_add(choices, path_format("--input %s", feed->info->inputs[i].name).text,
+        const phrase value =
+            phrase_format("%s with checksum %016" PRIx64, sn_tensor_text(input->tensor).text,
+                          add_input(CHECKSUM_START, input));
+        choices_add(choices, phrase_format("--input %s", feed->info->inputs[i].name).text,
                     value.text);
     }
 }
@@ -110,7 +110,7 @@ static void describe(const run_plan *plan, run_state *state)
     *settings = json_object();
     describe_setup(settings, plan->model->setup, "--");
     choices_add(settings, "--backend", strcmp(backend, "auto") == 0 ? "simd" : backend);
-    choices_add(settings, "--seed", path_format("%" PRIu64, plan->worker.seed).text);
+    choices_add(settings, "--seed", phrase_format("%" PRIu64, plan->worker.seed).text);
     describe_options(settings, options, deciding);
     describe_feed(settings, plan->feed);
     if (plan->second.model)

@@ -90,7 +90,7 @@ sn_status raw_save_npz(const char *path, const sn_worker *worker, sn_error *erro
         }
         status = make_parent_folders(path, error);
     } else {
-        sn_fail(error, status, "out of memory");
+        fail_no_memory(error);
     }
     if (status == SN_OK)
         status = sn_tensor_save_npz(path, names, tensors, count, error);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/common/checksum.h"
+#include "cli/common/print.h"
 #include "cli/run/sink.h"
 
 static bool has_content(const char *path)
@@ -13,27 +14,27 @@ static bool has_content(const char *path)
 }
 
 /* Empty if the earlier run is this one. */
-static sn_path difference(const run_state *earlier, const run_state *now)
+static phrase difference(const run_state *earlier, const run_state *now)
 {
     if (earlier->model_checksum != now->model_checksum)
-        return path_format("with another model");
+        return phrase_format("with another model");
     if (earlier->settings_checksum != now->settings_checksum)
-        return path_format("with other options%s",
-                           choices_contrast(earlier->settings, now->settings).text);
+        return phrase_format("with other options%s",
+                             choices_contrast(earlier->settings, now->settings).text);
     if (earlier->format != now->format)
-        return path_format("in another format (--format: %s, not %s)",
-                           sn_results_format_name(earlier->format),
-                           sn_results_format_name(now->format));
+        return phrase_format("in another format (--format: %s, not %s)",
+                             sn_results_format_name(earlier->format),
+                             sn_results_format_name(now->format));
     if (earlier->extras_checksum != now->extras_checksum) {
-        const choices_text which = choices_contrast(earlier->extras, now->extras);
-        return path_format("with other options%s",
-                           which.text[0] ? which.text
-                                         : " for --draw, --crops, --record or --yolo-scores");
+        const phrase which = choices_contrast(earlier->extras, now->extras);
+        return phrase_format("with other options%s",
+                             which.text[0] ? which.text
+                                           : " for --draw, --crops, --record or --yolo-scores");
     }
     if (earlier->shard.index != now->shard.index || earlier->shard.count != now->shard.count)
-        return path_format("for another shard (--shard: %d/%d, not %d/%d)", earlier->shard.index,
-                           earlier->shard.count, now->shard.index, now->shard.count);
-    return path_format(
+        return phrase_format("for another shard (--shard: %d/%d, not %d/%d)", earlier->shard.index,
+                             earlier->shard.count, now->shard.index, now->shard.count);
+    return phrase_format(
         "%s", earlier->context.has_frames != now->context.has_frames ? "from other inputs" : "");
 }
 
@@ -47,7 +48,7 @@ static sn_status judge(run_sink *sink, const run_state *earlier, bool *resumes, 
         has_content(path_format("%s" SPARE_SUFFIX, sink->stem.text).text);
     const bool was_deleted =
         !path_exists(path) && (earlier->is_finished || earlier->format == SN_RESULTS_JSONL);
-    const sn_path how = difference(earlier, &sink->state);
+    const phrase how = difference(earlier, &sink->state);
 
     *resumes = is_asked && !how.text[0] && !was_deleted;
     sink->was_finished =
@@ -118,7 +119,7 @@ static sn_status check_still_listed(const run_sink *sink, FILE *stream, sn_error
     const name_list *names = &sink->plan->intake->names;
     uint64_t *listed = calloc((size_t)names->count + 1, sizeof *listed);
     if (!listed)
-        return sn_fail(error, SN_NO_MEMORY, "out of memory");
+        return fail_no_memory(error);
     for (int64_t i = 0; i < names->count; i++)
         listed[i] = checksum_text(CHECKSUM_START, names_at(names, i));
     qsort(listed, (size_t)names->count, sizeof *listed, compare_checksums);

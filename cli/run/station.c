@@ -184,7 +184,7 @@ static sn_status attach_classes(sn_result *result, sn_detection *found, const sn
         is_whole = found->classes[i].label != NULL;
     }
     found->class_count = is_whole ? verdict->class_count : 0;
-    return is_whole ? SN_OK : sn_fail(error, SN_NO_MEMORY, "out of memory");
+    return is_whole ? SN_OK : fail_no_memory(error);
 }
 
 static bool goes_to_second_stage(const run_plan *plan, const sn_detection *found)

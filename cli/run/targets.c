@@ -29,13 +29,11 @@ exit_status targets_read(const cli_options *options, run_targets *out)
         .draw_folder = options_text(options, "draw", NULL),
         .crops_folder = options_text(options, "crops", NULL),
         .record_folder = options_text(options, "record", NULL),
+        .taps = options_all(options, "tap"),
         .tap_count = options_count(options, "tap"),
     };
-    out->taps = calloc((size_t)out->tap_count + 1, sizeof *out->taps);
     if (!out->taps)
         return report_no_memory();
-    for (int i = 0; i < out->tap_count; i++)
-        out->taps[i] = options_nth(options, "tap", i);
 
     const exit_status status =
         destination_choose(options, sort_out_output(options, out), &out->records);

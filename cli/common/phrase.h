@@ -1,0 +1,15 @@
+/* Short texts for messages, built without allocating. What does not fit is cut off. */
+#ifndef CLI_COMMON_PHRASE_H
+#define CLI_COMMON_PHRASE_H
+
+#include "sennet.h"
+
+typedef struct {
+    char text[1024];
+} phrase;
+
+phrase phrase_format(const char *format, ...) SN_PRINTF(1, 2);
+/* Adds to the text in a buffer of `size` bytes. */
+void text_append(char *text, size_t size, const char *format, ...) SN_PRINTF(3, 4);
+
+#endif
