@@ -2,9 +2,6 @@
 cli_sources = files(
   'command.c',
   'common/engine.c',
-  'common/feed.c',
-  'common/feed_shapes.c',
-  'common/feed_values.c',
   'common/files.c',
   'common/phrase.c',
   'common/print.c',
@@ -18,10 +15,6 @@ cli_sources = files(
   'options/table.c',
   'options/values.c',
 )
-cli_dependencies = [sennet_dep]
-
-cli_sources += files('commands/nms.c', 'nms/answer.c', 'nms/problem.c')
-cli_dependencies += dependency('jansson')
 
 cli_sources += files(
   'commands/bench.c',
@@ -30,12 +23,17 @@ cli_sources += files(
   'commands/eval.c',
   'commands/info.c',
   'commands/merge.c',
+  'commands/nms.c',
   'commands/ops.c',
   'commands/run.c',
 )
-subdir('gates')
-subdir('results')
-subdir('pipeline')
-subdir('run')
-subdir('merge')
-subdir('agents')
+
+# What several commands share, and then what one command needs beyond its own file.
+foreach folder : ['feed', 'gates', 'pipeline', 'results']
+  subdir(folder)
+endforeach
+foreach folder : ['agents', 'bench', 'diff', 'eval', 'merge', 'nms', 'run']
+  subdir(folder)
+endforeach
+
+cli_dependencies = [sennet_dep, dependency('jansson')]

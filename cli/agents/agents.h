@@ -3,7 +3,7 @@
 #ifndef CLI_AGENTS_AGENTS_H
 #define CLI_AGENTS_AGENTS_H
 
-#include "cli/common/feed.h"
+#include "cli/feed/feed.h"
 #include "sennet_policy.h"
 #include "sennet_report.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/agents/step_parts.h"
-#include "cli/common/feed_parts.h"
+#include "cli/feed/parts.h"
 
 static sn_status fail_as_printed(sn_error *error)
 {

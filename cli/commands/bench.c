@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "cli/bench/timing.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
-#include "cli/gates/timing.h"
 
 /* Without --runs, timing lasts about this long, within these counts. */
 #define DEFAULT_MS 2000.0

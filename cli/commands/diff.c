@@ -4,8 +4,8 @@
 #include "cli/common/files.h"
 #include "cli/common/print.h"
 #include "cli/common/sources.h"
+#include "cli/diff/tally.h"
 #include "cli/gates/gate.h"
-#include "cli/gates/tally.h"
 
 typedef struct {
     const cli_options *options;

@@ -1,6 +1,6 @@
 /* sennet eval: the accuracy of a model, or of stored results, on a labelled dataset. */
 #include "cli/common/print.h"
-#include "cli/gates/answers.h"
+#include "cli/eval/answers.h"
 
 typedef struct {
     const cli_options *options;

@@ -2,7 +2,7 @@
 #ifndef CLI_GATES_GATE_H
 #define CLI_GATES_GATE_H
 
-#include "cli/common/feed.h"
+#include "cli/feed/feed.h"
 #include "sennet_report.h"
 
 /* For whole models, whose rounding errors add up past ONNX's tolerance for one operator. */

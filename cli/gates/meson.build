@@ -1,11 +1,1 @@
-cli_sources += files(
-  'answers.c',
-  'expect.c',
-  'gate.c',
-  'layers.c',
-  'marks.c',
-  'pair.c',
-  'profile.c',
-  'tally.c',
-  'timing.c',
-)
+cli_sources += files('expect.c', 'gate.c', 'marks.c')

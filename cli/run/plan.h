@@ -2,7 +2,7 @@
 #ifndef CLI_RUN_PLAN_H
 #define CLI_RUN_PLAN_H
 
-#include "cli/common/feed.h"
+#include "cli/feed/feed.h"
 #include "cli/pipeline/intake.h"
 #include "cli/run/targets.h"
 

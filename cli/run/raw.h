@@ -2,7 +2,7 @@
 #ifndef CLI_RUN_RAW_H
 #define CLI_RUN_RAW_H
 
-#include "cli/common/feed.h"
+#include "cli/feed/feed.h"
 #include "cli/results/guard.h"
 
 /* Runs the worker a step at a time, and prints each step on stderr. */

@@ -2,7 +2,7 @@
 #ifndef CLI_RUN_RUN_H
 #define CLI_RUN_RUN_H
 
-#include "cli/common/feed.h"
+#include "cli/feed/feed.h"
 #include "cli/run/targets.h"
 
 /* A command line whose model is loaded and whose -i options are read, but not yet completed. */

@@ -1,4 +1,4 @@
-#include "cli/gates/answers.h"
+#include "cli/eval/answers.h"
 
 #include <pthread.h>
 #include <stdlib.h>

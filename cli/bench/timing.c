@@ -1,4 +1,4 @@
-#include "cli/gates/timing.h"
+#include "cli/bench/timing.h"
 
 #include <stdlib.h>
 

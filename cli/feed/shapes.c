@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/feed_parts.h"
 #include "cli/common/phrase.h"
 #include "cli/common/print.h"
 #include "cli/common/suggest.h"
+#include "cli/feed/parts.h"
 #include "cli/options/values.h"
 
 static const char *value_after(const char *text, const char *name)

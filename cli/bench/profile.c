@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/bench/timing.h"
 #include "cli/common/clock.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
-#include "cli/gates/timing.h"
 #include "sennet_text.h"
 
 #define PEAK_PROBE_SECONDS 0.1

@@ -1,6 +1,6 @@
 /* The tensors that -i, --dim, --shape, --batch, --fill and --seed ask for. Failures are printed. */
-#ifndef CLI_COMMON_FEED_H
-#define CLI_COMMON_FEED_H
+#ifndef CLI_FEED_FEED_H
+#define CLI_FEED_FEED_H
 
 #include "cli/common/engine.h"
 

@@ -1,6 +1,6 @@
 /* Running a model over a dataset, for `eval`. Failures are printed. */
-#ifndef CLI_GATES_ANSWERS_H
-#define CLI_GATES_ANSWERS_H
+#ifndef CLI_EVAL_ANSWERS_H
+#define CLI_EVAL_ANSWERS_H
 
 #include "cli/gates/gate.h"
 #include "sennet_dataset.h"

@@ -1,4 +1,4 @@
-#include "cli/gates/pair.h"
+#include "cli/diff/pair.h"
 
 #include <stdlib.h>
 #include <string.h>

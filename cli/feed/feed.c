@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "cli/agents/agents.h"
-#include "cli/common/feed_parts.h"
 #include "cli/common/files.h"
 #include "cli/common/print.h"
+#include "cli/feed/parts.h"
 
 /* ---- Reading -i ---- */
 

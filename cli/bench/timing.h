@@ -1,8 +1,8 @@
 /* A model made ready for timing. Failures are printed. */
-#ifndef CLI_GATES_TIMING_H
-#define CLI_GATES_TIMING_H
+#ifndef CLI_BENCH_TIMING_H
+#define CLI_BENCH_TIMING_H
 
-#include "cli/common/feed.h"
+#include "cli/feed/feed.h"
 #include "sennet_report.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "cli/gates/tally.h"
+#include "cli/diff/tally.h"
 
 #include <math.h>
 #include <stdlib.h>

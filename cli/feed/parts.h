@@ -1,8 +1,8 @@
 /* What the files behind feed.h share. */
-#ifndef CLI_COMMON_FEED_PARTS_H
-#define CLI_COMMON_FEED_PARTS_H
+#ifndef CLI_FEED_PARTS_H
+#define CLI_FEED_PARTS_H
 
-#include "cli/common/feed.h"
+#include "cli/feed/feed.h"
 
 /* The input that `text` starts with, followed by '=', or -1. Names may hold '=' themselves. */
 int feed_find_named(const sn_model_info *info, const char *text, const char **value);

@@ -1,9 +1,9 @@
 /* The two models of `diff`, fed alike. The first is the one that the second is held to. Failures
  * are printed. */
-#ifndef CLI_GATES_PAIR_H
-#define CLI_GATES_PAIR_H
+#ifndef CLI_DIFF_PAIR_H
+#define CLI_DIFF_PAIR_H
 
-#include "cli/common/feed.h"
+#include "cli/feed/feed.h"
 #include "sennet_compare.h"
 #include "sennet_report.h"
 

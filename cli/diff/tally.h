@@ -1,9 +1,9 @@
 /* What `diff` has found, over all its samples. */
-#ifndef CLI_GATES_TALLY_H
-#define CLI_GATES_TALLY_H
+#ifndef CLI_DIFF_TALLY_H
+#define CLI_DIFF_TALLY_H
 
+#include "cli/diff/pair.h"
 #include "cli/gates/gate.h"
-#include "cli/gates/pair.h"
 
 typedef struct {
     const char *name;

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/common/feed_parts.h"
 #include "cli/common/print.h"
+#include "cli/feed/parts.h"
 
 #define SEPARATORS ", \t[]"
 

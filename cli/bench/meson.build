@@ -1,0 +1,1 @@
+cli_sources += files('profile.c', 'timing.c')

@@ -1,0 +1,1 @@
+cli_sources += files('layers.c', 'pair.c', 'tally.c')

@@ -1,0 +1,1 @@
+cli_sources += files('feed.c', 'shapes.c', 'values.c')

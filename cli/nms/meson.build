@@ -1,0 +1,1 @@
+cli_sources += files('answer.c', 'problem.c')
