@@ -116,3 +116,24 @@ const char *sn_cell_format(sn_cell cell, sn_arena *scratch)
     const char *text = format_or_null(cell, scratch);
     return text ? text : "";
 }
+
+bool sn_section_is_shown(const sn_section *section)
+{
+    return section->label && section->row_count > 0;
+}
+
+bool sn_column_is_numeric(const sn_section *table, int column)
+{
+    for (int64_t row = 0; row < table->row_count; row++) {
+        const sn_cell_kind kind = table->rows[row][column].kind;
+        if (kind != SN_CELL_EMPTY)
+            return kind != SN_CELL_TEXT && kind != SN_CELL_FLAG && kind != SN_CELL_SHAPE;
+    }
+    return false;
+}
+
+const char *sn_table_text(const sn_section *table, int64_t row, int column, sn_arena *scratch)
+{
+    return row < 0 ? table->columns[column].label
+                   : sn_cell_format(table->rows[row][column], scratch);
+}

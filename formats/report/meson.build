@@ -4,6 +4,7 @@ library_sources += files(
   'html.c',
   'json.c',
   'junit.c',
+  'markdown.c',
   'report.c',
   'text.c',
 )
