@@ -22,6 +22,7 @@ library_sources += files(
   'recurrent_cells.c',
   'resize.c',
   'steps.c',
+  'tasks.c',
   'view.c',
   'weights.c',
   'winograd.c',

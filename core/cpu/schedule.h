@@ -12,11 +12,16 @@ typedef void sn_sgemm_fn(int layout, int transpose_a, int transpose_b, int rows,
                          int depth, float alpha, const float *a, int a_stride, const float *b,
                          int b_stride, float beta, float *c, int c_stride);
 
+/* Once true, it stays true for the rest of the run. Any thread may ask. */
+typedef bool sn_stop_fn(const void *context);
+
 typedef struct {
     sn_kernels kernels;
     sn_sgemm_fn *sgemm; /* set on the blas backend, where it stands in for kernels.gemm */
     sn_pool *pool;
     int threads;
+    sn_stop_fn *must_stop;
+    const void *stop_context;
     bool keeps_weights; /* false: each step packs its weights as it runs, and drops them */
 } sn_cpu;
 
@@ -39,14 +44,10 @@ typedef struct {
     const sn_workspace *space;
 } sn_step_run;
 
-static inline void sn_run_tasks(const sn_workspace *space, int64_t count, sn_task_fn *task,
-                                const void *state)
-{
-    const sn_step_run run = { state, space };
-    sn_parallel_for(space->cpu->pool, count, task, &run);
-}
+/* Leaves out the tasks that remain once the run must stop, which then fails. */
+void sn_run_tasks(const sn_workspace *space, int64_t count, sn_task_fn *task, const void *state);
 
-/* A tuned step never allocates and cannot fail. */
+/* A tuned step never allocates, and does not fail of itself. */
 typedef void sn_step_fn(const void *state, const sn_workspace *space);
 
 typedef enum {

@@ -3,6 +3,8 @@
 
 /* Below this much work, handing a task to another thread costs more than it saves. */
 enum { LEAST_TASK_WORK = 1 << 16, TASKS_PER_THREAD = 8, BLAS_TASKS = 8 };
+/* A run can be stopped only between tasks. */
+enum { MOST_TASK_WORK = 1 << 28 };
 
 int64_t sn_tasks_wanted(const sn_cpu *cpu, int64_t work)
 {
@@ -10,7 +12,7 @@ int64_t sn_tasks_wanted(const sn_cpu *cpu, int64_t work)
     /* OpenBLAS may round differently for other block sizes, so those ignore the thread count. */
     if (cpu->sgemm)
         most = BLAS_TASKS;
-    return sn_clamp(work / LEAST_TASK_WORK, 1, most);
+    return sn_clamp(work / LEAST_TASK_WORK, 1, sn_max(most, work / MOST_TASK_WORK));
 }
 
 static sn_step *append_step(sn_lowering *lowering, sn_step_kind kind, const char *kernel)

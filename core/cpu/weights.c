@@ -94,7 +94,9 @@ static void run_pack(const void *state, const sn_workspace *space)
 {
     const pack_step *step = state;
     const int64_t panels = step->weights.packing.groups * step->panels_per_group;
-    sn_run_tasks(space, sn_divide_up(panels, step->panels_per_task), pack_task, state);
+    /* Packed weights may outlive the run, so these tasks are never left out. */
+    const sn_step_run run = { state, space };
+    sn_parallel_for(space->cpu->pool, sn_divide_up(panels, step->panels_per_task), pack_task, &run);
     const sn_buffer *source = step->source.buffer;
     if (source->is_lasting && source->size > 4 * (size_t)SN_SMALL_CONSTANT)
         sn_model_release_pages(space->model, source->bytes, source->size);

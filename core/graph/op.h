@@ -29,6 +29,7 @@ typedef struct {
                            sn_tensor *outputs);
     /* Fails once the run is cancelled or out of time. For loops whose length the data decides. */
     sn_status (*check_in)(sn_call *call);
+    int64_t unchecked_work; /* for sn_count_work */
 } sn_host;
 
 struct sn_call {
@@ -43,6 +44,16 @@ struct sn_call {
     sn_host *host;
     sn_error *error;
 };
+
+/* For inner loops whose work can far outgrow the tensors: checks in once in a million turns. */
+static inline sn_status sn_count_work(sn_call *call, int64_t turns)
+{
+    call->host->unchecked_work += turns;
+    if (call->host->unchecked_work < 1 << 20)
+        return SN_OK;
+    call->host->unchecked_work = 0;
+    return call->host->check_in(call);
+}
 
 #define SN_ANY_NUMBER INT_MAX
 #define SN_INPUT(index) (1U << (index))

@@ -13,6 +13,13 @@ static sn_status check_in_for_operator(sn_call *call)
     return sn_engine_check_in((sn_engine *)call->host, call->error);
 }
 
+static bool must_stop(const void *context)
+{
+    const sn_engine *engine = context;
+    return atomic_load(&engine->is_cancelled) ||
+           (engine->timeout_seconds > 0 && sn_clock_seconds() > engine->deadline);
+}
+
 static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, sn_error *error)
 {
     if (options->threads < 0 || options->threads > SN_MAX_THREADS)
@@ -23,6 +30,8 @@ static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, s
     if (sn_choose_kernels(options->isa, &kernels, error) != SN_OK)
         return error->status;
     cpu->kernels = *kernels;
+    cpu->must_stop = must_stop;
+    cpu->stop_context = engine;
     cpu->keeps_weights = !options->single_run;
     cpu->threads =
         options->threads ? options->threads : (int)sn_min(sn_cpu_count(), SN_MAX_THREADS);
@@ -77,13 +86,13 @@ void sn_engine_begin_run(sn_engine *engine)
 
 sn_status sn_engine_check_in(sn_engine *engine, sn_error *error)
 {
+    if (!must_stop(engine))
+        return SN_OK;
     if (atomic_load(&engine->is_cancelled))
         return sn_fail(error, SN_CANCELLED, "the run was cancelled");
-    if (engine->timeout_seconds > 0 && sn_clock_seconds() > engine->deadline)
-        return sn_fail(error, SN_LIMIT,
-                       "the run took longer than the limit of %g s; raise it with --timeout",
-                       engine->timeout_seconds);
-    return SN_OK;
+    return sn_fail(error, SN_LIMIT,
+                   "the run took longer than the limit of %g s; raise it with --timeout",
+                   engine->timeout_seconds);
 }
 
 sn_status sn_engine_explain(const sn_engine *engine, sn_error *error)

@@ -135,10 +135,12 @@ sn_status sn_plan_step(sn_plan *plan, sn_error *error)
     if (index > 0)
         release_after(plan, index - 1);
     poison_dead_buffers(plan, index);
-    if (step->kind == SN_STEP_TUNED)
+    if (step->kind == SN_STEP_TUNED) {
         step->run(step->state, &plan->space);
-    else
+        status = sn_engine_check_in(plan->engine, error); /* it may have left tasks out */
+    } else {
         status = run_operator(plan, step, plan->calls[index], error);
+    }
     plan->steps_done += status == SN_OK;
     return status;
 }

@@ -326,3 +326,11 @@ def test_a_layer_that_cannot_run_is_named_with_the_cause(sennet, tmp_path, layer
     report = layer.failure(sennet, tmp_path)
     assert 'node "y"' in report
     assert message in report
+
+
+def test_regions_with_more_samples_than_are_kept_at_once(sennet, tmp_path):
+    boxes = np.float32([[0, 0, 5, 4], [1, 1, 3, 5], [2, 0, 6, 3]] * 200)
+    images = np.arange(len(boxes)) // 7 % 2
+    attributes = {"output_height": 1, "output_width": 300, "sampling_ratio": 2}
+    layer = Layer("RoiAlign", floats(2, 1, 6, 7), boxes, images, opset=16, **attributes)
+    layer.check(sennet, tmp_path)

@@ -237,6 +237,9 @@ static sn_status ensemble_run(sn_call *call)
                 return sn_fail(call->error, SN_BAD_MODEL, "tree %" PRId64 " has a cycle", tree);
             double *score = &scores[op->leaf_targetids.values[leaf]];
             *score = aggregate(op, *score, trees.weights[leaf]);
+            /* No path is longer than this. */
+            if (sn_count_work(call, op->nodes_featureids.count) != SN_OK)
+                return call->error->status;
         }
         transform(op, scores);
         sn_tensor_write_doubles(call->out[0], row * op->n_targets, op->n_targets, scores);

@@ -8,6 +8,7 @@
 
 enum { MODE_AVERAGE, MODE_MAXIMUM };
 enum { MAX_SAMPLES = 1 << 14 }; /* along one side of one region */
+enum { SAMPLES_AT_ONCE = 1 << 18 };
 
 typedef struct {
     int mode;
@@ -110,36 +111,43 @@ static sn_status sample_side(sn_call *call, int axis, double from, double to, sa
     return SN_OK;
 }
 
-static double average_of_bin(const double *plane, int64_t width, sampled_side rows,
-                             sampled_side columns)
+static double add_line(double sum, const double *plane, int64_t width, const sample *y,
+                       sampled_side columns)
 {
-    double sum = 0;
-    for (const sample *y = rows.samples; y < rows.samples + rows.per_bin; y++) {
-        const double *upper = plane + y->low * width, *lower = plane + y->high * width;
-        for (const sample *x = columns.samples; x < columns.samples + columns.per_bin; x++)
-            sum +=
-                y->low_weight * (x->low_weight * upper[x->low] + x->high_weight * upper[x->high]) +
-                y->high_weight * (x->low_weight * lower[x->low] + x->high_weight * lower[x->high]);
-    }
-    return sum / (double)sn_max(rows.per_bin * columns.per_bin, 1);
+    const double *upper = plane + y->low * width, *lower = plane + y->high * width;
+    for (const sample *x = columns.samples; x < columns.samples + columns.per_bin; x++)
+        sum += y->low_weight * (x->low_weight * upper[x->low] + x->high_weight * upper[x->high]) +
+               y->high_weight * (x->low_weight * lower[x->low] + x->high_weight * lower[x->high]);
+    return sum;
 }
 
 /* The standard's `max` is of the four weighted pixels, not of the value between them. */
-static double maximum_of_bin(const double *plane, int64_t width, sampled_side rows,
-                             sampled_side columns)
+static double maximum_with_line(double maximum, const double *plane, int64_t width, const sample *y,
+                                sampled_side columns)
 {
-    double maximum = rows.per_bin && columns.per_bin ? -INFINITY : 0;
-    for (const sample *y = rows.samples; y < rows.samples + rows.per_bin; y++) {
-        const double *upper = plane + y->low * width, *lower = plane + y->high * width;
-        for (const sample *x = columns.samples; x < columns.samples + columns.per_bin; x++) {
-            const double above =
-                fmax(x->low_weight * upper[x->low], x->high_weight * upper[x->high]);
-            const double below =
-                fmax(x->low_weight * lower[x->low], x->high_weight * lower[x->high]);
-            maximum = fmax(maximum, fmax(y->low_weight * above, y->high_weight * below));
-        }
+    const double *upper = plane + y->low * width, *lower = plane + y->high * width;
+    for (const sample *x = columns.samples; x < columns.samples + columns.per_bin; x++) {
+        const double above = fmax(x->low_weight * upper[x->low], x->high_weight * upper[x->high]);
+        const double below = fmax(x->low_weight * lower[x->low], x->high_weight * lower[x->high]);
+        maximum = fmax(maximum, fmax(y->low_weight * above, y->high_weight * below));
     }
     return maximum;
+}
+
+static sn_status align_bin(sn_call *call, const double *plane, sampled_side rows,
+                           sampled_side columns, double *result)
+{
+    const bool averages = ((const roi_params *)call->params)->mode == MODE_AVERAGE;
+    const int64_t width = call->in[0]->dims[3], count = rows.per_bin * columns.per_bin;
+    double value = averages || count == 0 ? 0 : -INFINITY;
+    sn_status status = SN_OK;
+    for (int64_t i = 0; i < rows.per_bin && status == SN_OK; i++) {
+        value = averages ? add_line(value, plane, width, rows.samples + i, columns)
+                         : maximum_with_line(value, plane, width, rows.samples + i, columns);
+        status = sn_count_work(call, 1 + columns.per_bin);
+    }
+    *result = averages ? value / (double)sn_max(count, 1) : value;
+    return status;
 }
 
 typedef struct region {
@@ -149,17 +157,17 @@ typedef struct region {
     const struct region *next; /* in the same image */
 } region;
 
-static void align_region(const sn_call *call, const region *r, const double *plane, double *result)
+static sn_status align_region(sn_call *call, const region *r, const double *plane, double *result)
 {
-    const bool averages = ((const roi_params *)call->params)->mode == MODE_AVERAGE;
-    const int64_t width = call->in[0]->dims[3], *bins = call->out[0]->dims + 2;
+    const int64_t *bins = call->out[0]->dims + 2;
     sampled_side rows = r->rows;
+    sn_status status = SN_OK;
     for (int64_t i = 0; i < bins[0]; i++, rows.samples += rows.per_bin) {
         sampled_side columns = r->columns;
-        for (int64_t j = 0; j < bins[1]; j++, columns.samples += columns.per_bin)
-            *result++ = averages ? average_of_bin(plane, width, rows, columns)
-                                 : maximum_of_bin(plane, width, rows, columns);
+        for (int64_t j = 0; j < bins[1] && status == SN_OK; j++, columns.samples += columns.per_bin)
+            status = align_bin(call, plane, rows, columns, result++);
     }
+    return status;
 }
 
 typedef struct {
@@ -186,7 +194,7 @@ static double maximum_within(const double *plane, int64_t width, pixel_range row
     return maximum;
 }
 
-static void pool_region(const sn_call *call, const region *r, const double *plane, double *result)
+static sn_status pool_region(sn_call *call, const region *r, const double *plane, double *result)
 {
     const int64_t width = call->in[0]->dims[3], *bins = call->out[0]->dims + 2;
     for (int64_t i = 0; i < bins[0]; i++) {
@@ -195,6 +203,7 @@ static void pool_region(const sn_call *call, const region *r, const double *plan
             *result++ =
                 maximum_within(plane, width, rows, bin_range(call, 3, r->box[0], r->box[2], j));
     }
+    return sn_count_work(call, call->in[0]->dims[2] * width);
 }
 
 static bool aligns(const sn_call *call)
@@ -202,53 +211,87 @@ static bool aligns(const sn_call *call)
     return call->node->op == &sn_op_roi_align;
 }
 
+typedef struct {
+    const double *rois;
+    int64_t next_index;
+    const region **first_of_image;
+    double *plane, *result;
+} region_walk;
+
 /* A row of MaxRoiPool's rois starts with the batch index that RoiAlign takes as an input. */
-static sn_status list_regions(sn_call *call, const region **first_of_image)
+static sn_status list_region(sn_call *call, region_walk *walk, region *r)
 {
-    const int64_t count = call->out[0]->dims[0], images = call->in[0]->dims[0];
-    const double *rois = sn_widen_doubles(call, call->in[1]);
-    region *regions = sn_scratch(call, count, sizeof *regions);
-    if (!rois || !regions)
-        return SN_NO_MEMORY;
-    for (int64_t i = count - 1; i >= 0; i--) {
-        const int64_t image =
-            aligns(call) ? sn_int_at(call->in[2], i) : sn_int_at(call->in[1], i * 5);
-        region *r = &regions[i];
-        *r = (region){ .box = aligns(call) ? rois + i * 4 : rois + i * 5 + 1, .index = i };
-        sn_status status = SN_OK;
-        sn_expect_between(call, "a region's batch index", image, 0, images - 1, &status);
-        if (status == SN_OK && aligns(call))
-            status = sample_side(call, 2, r->box[1], r->box[3], &r->rows);
-        if (status == SN_OK && aligns(call))
-            status = sample_side(call, 3, r->box[0], r->box[2], &r->columns);
+    const int64_t i = walk->next_index++;
+    const int64_t image = aligns(call) ? sn_int_at(call->in[2], i) : sn_int_at(call->in[1], i * 5);
+    *r = (region){ .box = aligns(call) ? walk->rois + i * 4 : walk->rois + i * 5 + 1, .index = i };
+    sn_status status = SN_OK;
+    sn_expect_between(call, "a region's batch index", image, 0, call->in[0]->dims[0] - 1, &status);
+    if (status == SN_OK && aligns(call))
+        status = sample_side(call, 2, r->box[1], r->box[3], &r->rows);
+    if (status == SN_OK && aligns(call))
+        status = sample_side(call, 3, r->box[0], r->box[2], &r->columns);
+    if (status != SN_OK)
+        return status;
+    r->next = walk->first_of_image[image];
+    walk->first_of_image[image] = r;
+    return SN_OK;
+}
+
+/* The samples of all the regions could take far more memory than the output does. */
+static sn_status list_some_regions(sn_call *call, region_walk *walk)
+{
+    const int64_t *dims = call->out[0]->dims;
+    for (int64_t image = 0; image < call->in[0]->dims[0]; image++)
+        walk->first_of_image[image] = NULL;
+    for (int64_t samples = 0; samples < SAMPLES_AT_ONCE && walk->next_index < dims[0];) {
+        region *r = sn_scratch(call, 1, sizeof *r);
+        const sn_status status = r ? list_region(call, walk, r) : SN_NO_MEMORY;
         if (status != SN_OK)
             return status;
-        r->next = first_of_image[image];
-        first_of_image[image] = r;
+        samples += 1 + r->rows.per_bin * dims[2] + r->columns.per_bin * dims[3];
     }
     return SN_OK;
 }
 
 /* One plane at a time serves all the regions of its image, and stays in the cache meanwhile. */
-static sn_status regions_run(sn_call *call)
+static sn_status fill_listed_regions(sn_call *call, const region_walk *walk)
 {
     const sn_tensor *x = call->in[0];
     sn_tensor *y = call->out[0];
-    const int64_t channels = x->dims[1], plane_size = x->dims[2] * x->dims[3],
-                  bins = y->dims[2] * y->dims[3];
-    const region **first_of_image = sn_scratch(call, x->dims[0], sizeof(region *));
-    double *plane = sn_doubles(call, 1, plane_size), *result = sn_doubles(call, 1, bins);
-    if (!first_of_image || !plane || !result)
+    const int64_t channels = x->dims[1], plane_size = x->dims[2] * x->dims[3];
+    const int64_t bins = y->dims[2] * y->dims[3];
+    sn_status status = SN_OK;
+    for (int64_t at = 0; at < x->dims[0] * channels && status == SN_OK; at++) {
+        sn_tensor_read_doubles(x, at * plane_size, plane_size, walk->plane);
+        status = sn_count_work(call, plane_size);
+        for (const region *r = walk->first_of_image[at / channels]; r && status == SN_OK;
+             r = r->next) {
+            status =
+                (aligns(call) ? align_region : pool_region)(call, r, walk->plane, walk->result);
+            sn_tensor_write_doubles(y, (r->index * channels + at % channels) * bins, bins,
+                                    walk->result);
+        }
+    }
+    return status;
+}
+
+static sn_status regions_run(sn_call *call)
+{
+    const int64_t *x = call->in[0]->dims, *y = call->out[0]->dims;
+    region_walk walk = { .rois = sn_widen_doubles(call, call->in[1]) };
+    walk.first_of_image = sn_scratch(call, x[0], sizeof(region *));
+    walk.plane = sn_doubles(call, 1, x[2] * x[3]);
+    walk.result = sn_doubles(call, 1, y[2] * y[3]);
+    if (!walk.rois || !walk.first_of_image || !walk.plane || !walk.result)
         return SN_NO_MEMORY;
 
-    sn_status status = list_regions(call, first_of_image);
-    for (int64_t at = 0; at < x->dims[0] * channels && status == SN_OK; at++) {
-        sn_tensor_read_doubles(x, at * plane_size, plane_size, plane);
-        for (const region *r = first_of_image[at / channels]; r; r = r->next) {
-            (aligns(call) ? align_region : pool_region)(call, r, plane, result);
-            sn_tensor_write_doubles(y, (r->index * channels + at % channels) * bins, bins, result);
-        }
-        status = call->host->check_in(call);
+    sn_status status = SN_OK;
+    while (status == SN_OK && walk.next_index < y[0]) {
+        const sn_arena_mark mark = sn_arena_save(call->host->scratch);
+        status = list_some_regions(call, &walk);
+        if (status == SN_OK)
+            status = fill_listed_regions(call, &walk);
+        sn_arena_rewind(call->host->scratch, mark);
     }
     return status;
 }

@@ -138,7 +138,7 @@ static void write_indices(const pooling *pool, int64_t plane, bool column_major,
     }
 }
 
-static void pool_block(sn_call *call, const pooling *pool, const double *planes)
+static sn_status pool_block(sn_call *call, const pooling *pool, const double *planes)
 {
     const sn_window_params *op = call->params;
     const pool_kind *kind = call->node->op->variant;
@@ -146,13 +146,16 @@ static void pool_block(sn_call *call, const pooling *pool, const double *planes)
     sn_tensor *y = call->out[0];
     for (int64_t i = 0; i < walk->count; i++)
         pool->divisors[i] = divisor_at(walk->window, walk->first + i, op->count_include_pad);
-    for (int64_t plane = 0; plane < y->dims[0] * y->dims[1]; plane++) {
+    sn_status status = SN_OK;
+    for (int64_t plane = 0; plane < y->dims[0] * y->dims[1] && status == SN_OK; plane++) {
         kind->reduce(pool, planes + plane * walk->window->input_size);
         sn_tensor_write_doubles(y, plane * walk->window->output_size + walk->first, walk->count,
                                 pool->results);
         if (call->out_count > 1 && call->out[1])
             write_indices(pool, plane, op->storage_order, call->out[1]);
+        status = sn_count_work(call, walk->count * walk->window->taps);
     }
+    return status;
 }
 
 static sn_status pool_run(sn_call *call)
@@ -172,10 +175,8 @@ static sn_status pool_run(sn_call *call)
     pool.winners = sn_scratch(call, pool.walk.capacity, sizeof *pool.winners);
     if (!planes || !pool.divisors || !pool.results || !pool.winners)
         return SN_NO_MEMORY;
-    while (status == SN_OK && sn_window_walk_next(&pool.walk)) {
-        pool_block(call, &pool, planes);
-        status = call->host->check_in(call);
-    }
+    while (status == SN_OK && sn_window_walk_next(&pool.walk))
+        status = pool_block(call, &pool, planes);
     return status;
 }
 

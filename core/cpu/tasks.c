@@ -1,0 +1,20 @@
+#include "core/cpu/schedule.h"
+
+typedef struct {
+    sn_step_run run;
+    sn_task_fn *task;
+} stoppable;
+
+static void run_unless_stopped(const void *context, int64_t task, int thread)
+{
+    const stoppable *job = context;
+    const sn_cpu *cpu = job->run.space->cpu;
+    if (!cpu->must_stop(cpu->stop_context))
+        job->task(&job->run, task, thread);
+}
+
+void sn_run_tasks(const sn_workspace *space, int64_t count, sn_task_fn *task, const void *state)
+{
+    const stoppable job = { { state, space }, task };
+    sn_parallel_for(space->cpu->pool, count, run_unless_stopped, &job);
+}
