@@ -13,7 +13,7 @@
 #include "sennet_recipe.h"
 #include "sennet_results.h"
 
-#define RUN_SECONDS 0.5
+double fuzz_run_seconds = 0.5;
 
 static volatile size_t sink;
 
@@ -67,8 +67,8 @@ static bool load_model(const void *bytes, size_t size)
 static bool run_model(const void *bytes, size_t size)
 {
     sn_error error;
-    fuzz_run_model(bytes, size, SN_BACKEND_REFERENCE, NULL, RUN_SECONDS, &error);
-    return fuzz_run_model(bytes, size, SN_BACKEND_SIMD, NULL, RUN_SECONDS, &error) == SN_OK;
+    fuzz_run_model(bytes, size, SN_BACKEND_REFERENCE, NULL, fuzz_run_seconds, &error);
+    return fuzz_run_model(bytes, size, SN_BACKEND_SIMD, NULL, fuzz_run_seconds, &error) == SN_OK;
 }
 
 static bool read_tensors(const void *bytes, size_t size)
@@ -136,7 +136,7 @@ static bool set_up(sn_model *model, const sn_settings *settings)
 {
     const sn_setup_options options = {
         .lenient = true,
-        .limits = { .max_tensor_bytes = 4 << 20, .timeout_seconds = RUN_SECONDS },
+        .limits = { .max_tensor_bytes = 4 << 20, .timeout_seconds = fuzz_run_seconds },
     };
     sn_setup *setup = NULL;
     sn_error error;

@@ -7,6 +7,9 @@
 /* Returns whether the bytes were accepted. */
 typedef bool fuzz_target(const void *bytes, size_t size);
 
+/* The timeout of each run of a model. */
+extern double fuzz_run_seconds;
+
 /* Ends the program if there is no such target. */
 fuzz_target *fuzz_find_target(const char *name);
 
