@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/cpu/multiply.h"
-#include "core/graph/call.h"
 #include "core/ops/move/move.h"
 #include "core/passes/fused.h"
 
@@ -155,10 +154,9 @@ static sn_axis_order output_order(sn_lowering *lowering)
     const sn_value *out = lowering->node->out[0];
     const int rank = out->tensor.rank;
     const sn_node *reader = sn_sole_reader(out);
-    sn_call call = lowering->call;
+    sn_call call;
     sn_axis_order order = sn_order_plain(rank);
-    if (reader && reader->op == &sn_op_transpose &&
-        sn_call_open(&call, reader, lowering->arena, NULL, NULL))
+    if (reader && reader->op == &sn_op_transpose && sn_inspect(lowering->planning, reader, &call))
         sn_transpose_permutation(&call, order.axes);
     return order.axes[rank - 1] == rank - 1 ? order : sn_order_plain(rank);
 }

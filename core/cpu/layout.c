@@ -1,7 +1,6 @@
 /* Deciding where values lie. A producer writes in the order that suits it, and a reader that needs
  * another pays for one copy, which later readers share. */
 #include "core/cpu/lowering.h"
-#include "core/graph/call.h"
 #include "core/ops/move/move.h"
 
 /* How many nodes ahead a producer looks for the buffer that its result will end up in. */
@@ -113,9 +112,9 @@ static const sn_view *place_parts(sn_lowering *lowering, const sn_node *concat, 
                                   int depth)
 {
     const sn_value *whole = concat->out[0];
-    sn_call call = lowering->call;
+    sn_call call;
     sn_view *parts = sn_arena_array(lowering->arena, concat->in_count, sizeof *parts);
-    if (!parts || !sn_call_open(&call, concat, lowering->arena, NULL, NULL))
+    if (!parts || !sn_inspect(lowering->planning, concat, &call))
         return NULL;
     sn_view view;
     if (!find_home(lowering, whole, order, depth + 1, &view))
@@ -159,8 +158,8 @@ static bool home_through_reshape(sn_lowering *lowering, const sn_node *reshape, 
 static bool home_through_transpose(sn_lowering *lowering, const sn_node *transpose,
                                    sn_axis_order order, int depth, sn_view *home)
 {
-    sn_call call = lowering->call;
-    if (!sn_call_open(&call, transpose, lowering->arena, NULL, NULL))
+    sn_call call;
+    if (!sn_inspect(lowering->planning, transpose, &call))
         return false;
     sn_axis_order forward = { { 0 } }, back = { { 0 } }, transposed_order = { { 0 } };
     sn_transpose_permutation(&call, forward.axes);

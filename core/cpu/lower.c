@@ -138,8 +138,11 @@ sn_status sn_lower(sn_planning *planning, const sn_cpu *cpu, sn_schedule *out)
     out->outputs = sn_arena_array(arena, graph->output_count, sizeof(sn_view));
     if (!arena->failed)
         lower_inputs(&lowering);
-    for (const sn_node *node = graph->first; node && !arena->failed; node = node->next)
+    for (const sn_node *node = graph->first; node && !arena->failed; node = node->next) {
+        if (sn_planning_check_in(planning) != SN_OK)
+            return planning->error->status;
         lower_node(&lowering, node);
+    }
     if (!arena->failed)
         lower_outputs(&lowering);
     return arena->failed ? sn_fail_no_memory(planning->error) : SN_OK;

@@ -26,6 +26,7 @@ library_sources += files(
   'view.c',
   'weights.c',
   'winograd.c',
+  'winograd_cost.c',
 )
 
 subdir('int8')

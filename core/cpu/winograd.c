@@ -9,9 +9,6 @@
 #include <math.h>
 
 enum {
-    /* In multiply-adds: transforming one value, and streaming one weight from memory. */
-    TRANSFORM_COST = 6,
-    WEIGHT_COST = 12,
     /* The transformed tiles of a block take about this many floats, if the weights fit beside. */
     BLOCK_FLOATS = 16 << 10,
     CACHED_WEIGHT_FLOATS = 64 << 10,
@@ -106,9 +103,10 @@ static void transform_inputs(const sn_kernels *kernels, const winograd_step *ste
         const sn_patch patch = patch_under(step, &run);
         sn_fill_pixel_table(&step->image, &patch, bench->table);
         for (int64_t i = 0; i < run.tiles; i++, tile++)
-            kernels->winograd_input(
-                step->form, bench->table + i * step->outputs * step->stride, patch.width, step->image.channels,
-                bench->inputs + (tile - first) * step->pitch, step->input_plane);
+            kernels->winograd_input(step->form, bench->table + i * step->outputs * step->stride,
+                                    patch.width, step->image.channels,
+                                    bench->inputs + (tile - first) * step->pitch,
+                                    step->input_plane);
     }
 }
 
@@ -279,44 +277,6 @@ static void run_winograd(const void *state, const sn_workspace *space)
     sn_run_tasks(space, blocks * step->tasks_per_block, winograd_task, state);
 }
 
-static bool fits_form(const sn_window *window, sn_winograd_form form)
-{
-    for (int i = 0; i < window->rank; i++) {
-        const sn_window_axis *axis = &window->axes[i];
-        if (axis->kernel != 3 || axis->stride != sn_winograd_stride(form) || axis->dilation != 1)
-            return false;
-    }
-    return window->rank == 2;
-}
-
-sn_winograd_form sn_choose_winograd(const sn_cpu *cpu, const sn_node *node,
-                                    const sn_packing *packing)
-{
-    const sn_window *window = &((const sn_product *)node->params)->window;
-    if (!cpu->kernels.has_winograd || packing->depth < 8 || packing->cols < 8)
-        return SN_WINOGRAD_NONE;
-    const double cols = (double)sn_round_up(packing->cols, packing->lanes);
-    const double depth = (double)packing->depth;
-    double best_cost = 9 * depth * cols * (double)sn_max(window->output_size, WEIGHT_COST);
-    sn_winograd_form best = SN_WINOGRAD_NONE;
-    for (sn_winograd_form form = SN_WINOGRAD_2; form <= SN_WINOGRAD_STRIDED; form++) {
-        if (!fits_form(window, form))
-            continue;
-        const int outputs = sn_winograd_outputs(form), inputs = sn_winograd_inputs(form);
-        const double tiles = (double)(sn_divide_up(window->axes[0].output, outputs) *
-                                      sn_divide_up(window->axes[1].output, outputs));
-        const double transforms = tiles * (depth + cols) * TRANSFORM_COST * cpu->kernels.lanes / 8;
-        const double products = depth * cols * fmax(tiles, WEIGHT_COST * sn_winograd_stride(form));
-        const double cost = inputs * inputs * (products + transforms);
-        /* The larger weights must buy a clear gain. */
-        if (cost < 0.85 * best_cost) {
-            best_cost = cost;
-            best = form;
-        }
-    }
-    return best;
-}
-
 /* Planes that share their weights follow each other, so that those are fetched once. */
 static void order_planes(winograd_step *step)
 {
@@ -388,8 +348,7 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_view *source, sn_packing 
     sn_lower_need_scratch(lowering, scratch_floats(&state) * (int64_t)sizeof(float) +
                                         table_size * (int64_t)sizeof(float *));
 
-    sn_step *step = sn_lower_step(lowering, names[form], run_winograd,
-                                  &state, sizeof state);
+    sn_step *step = sn_lower_step(lowering, names[form], run_winograd, &state, sizeof state);
     sn_lower_touch(lowering, x.buffer);
     sn_lower_touch(lowering, state.weights.buffer);
     sn_finish_epilogue(lowering, step, &state.epilogue, 2 * work);

@@ -38,6 +38,9 @@ static inline sn_status sn_planning_check_in(const sn_planning *planning)
     return planning->host->check_in(&call);
 }
 
+/* A call for the operators' functions that resolve a node's arguments. */
+bool sn_inspect(sn_planning *planning, const sn_node *node, sn_call *call);
+
 /* Whether its first input and output are float32, and nothing that it reads or writes is empty. */
 bool sn_is_float_node(const sn_node *node);
 

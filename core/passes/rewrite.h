@@ -24,9 +24,6 @@ bool sn_is_scalar(const sn_value *value, float *scalar);
  * matter) and has the shape of its other input, that input. */
 sn_value *sn_with_scalar(const sn_value *value, const sn_op *op, float *scalar);
 
-/* A call for the operators' functions that resolve a node's arguments. */
-bool sn_inspect(sn_planning *planning, const sn_node *node, sn_call *call);
-
 /* Whether the node, which may be NULL, is a Clip with constant bounds, and which. */
 bool sn_is_constant_clip(sn_planning *planning, const sn_node *node, double *low, double *high);
 

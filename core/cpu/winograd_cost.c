@@ -1,0 +1,47 @@
+/* Whether Winograd's method pays for a layer, and in which form. */
+#include <math.h>
+
+#include "core/cpu/conv.h"
+#include "core/passes/fused.h"
+
+/* In multiply-adds: transforming one value, and streaming one weight from memory. */
+enum { TRANSFORM_COST = 6, WEIGHT_COST = 12 };
+
+static bool fits_form(const sn_window *window, sn_winograd_form form)
+{
+    for (int i = 0; i < window->rank; i++) {
+        const sn_window_axis *axis = &window->axes[i];
+        if (axis->kernel != 3 || axis->stride != sn_winograd_stride(form) || axis->dilation != 1)
+            return false;
+    }
+    return window->rank == 2;
+}
+
+sn_winograd_form sn_choose_winograd(const sn_cpu *cpu, const sn_node *node,
+                                    const sn_packing *packing)
+{
+    const sn_window *window = &((const sn_product *)node->params)->window;
+    if (!cpu->kernels.has_winograd || packing->depth < 8 || packing->cols < 8)
+        return SN_WINOGRAD_NONE;
+    const double cols = (double)sn_round_up(packing->cols, packing->lanes);
+    const double depth = (double)packing->depth;
+    double best_cost = 9 * depth * cols * (double)sn_max(window->output_size, WEIGHT_COST);
+    sn_winograd_form best = SN_WINOGRAD_NONE;
+    for (sn_winograd_form form = SN_WINOGRAD_2; form <= SN_WINOGRAD_STRIDED; form++) {
+        if (!fits_form(window, form))
+            continue;
+        const int outputs = sn_winograd_outputs(form), inputs = sn_winograd_inputs(form);
+        const double tiles = (double)(sn_divide_up(window->axes[0].output, outputs) *
+                                      sn_divide_up(window->axes[1].output, outputs));
+        const double transforms = tiles * (depth + cols) * TRANSFORM_COST * cpu->kernels.lanes / 8;
+        /* With few tiles the weights set the pace. The strided form was measured to need more. */
+        const double products = depth * cols * fmax(tiles, WEIGHT_COST * sn_winograd_stride(form));
+        const double cost = inputs * inputs * (products + transforms);
+        /* The larger weights must buy a clear gain. */
+        if (cost < 0.85 * best_cost) {
+            best_cost = cost;
+            best = form;
+        }
+    }
+    return best;
+}
