@@ -10,7 +10,8 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_view *source, sn_packing 
 
 /* The Winograd form that should be fastest, if any. It looks at one image alone,
  * and not at the threads, so that results depend on neither. */
-sn_winograd_form sn_choose_winograd(const sn_cpu *cpu, const sn_node *node, const sn_packing *packing);
+sn_winograd_form sn_choose_winograd(const sn_cpu *cpu, const sn_node *node,
+                                    const sn_packing *packing);
 
 /* The node's second input, dense. A constant is left unaligned. */
 sn_view sn_lower_dense_weights(sn_lowering *lowering);

@@ -164,8 +164,8 @@ INLINE void input_vector(const sn_winograd_form form, const float *const *pixels
     }
 }
 
-INLINE void input_tile(const sn_winograd_form form, const float *const *pixels, int64_t row_step, int64_t channels,
-                       float *to, int64_t plane_stride)
+INLINE void input_tile(const sn_winograd_form form, const float *const *pixels, int64_t row_step,
+                       int64_t channels, float *to, int64_t plane_stride)
 {
     int64_t channel = 0;
     for (; channel + LANES <= channels; channel += LANES)
@@ -174,8 +174,8 @@ INLINE void input_tile(const sn_winograd_form form, const float *const *pixels, 
         input_vector(form, pixels, row_step, channel, channels - channel, to, plane_stride);
 }
 
-void KERNEL(winograd_input)(sn_winograd_form form, const float *const *pixels, int64_t row_step, int64_t channels,
-                            float *to, int64_t plane_stride)
+void KERNEL(winograd_input)(sn_winograd_form form, const float *const *pixels, int64_t row_step,
+                            int64_t channels, float *to, int64_t plane_stride)
 {
     if (form == SN_WINOGRAD_STRIDED)
         input_tile(SN_WINOGRAD_STRIDED, pixels, row_step, channels, to, plane_stride);
@@ -185,8 +185,8 @@ void KERNEL(winograd_input)(sn_winograd_form form, const float *const *pixels, i
         input_tile(SN_WINOGRAD_2, pixels, row_step, channels, to, plane_stride);
 }
 
-INLINE void output_vector(const sn_winograd_form form, const sn_winograd_output *job, int64_t channel,
-                          int64_t lanes, int width)
+INLINE void output_vector(const sn_winograd_form form, const sn_winograd_output *job,
+                          int64_t channel, int64_t lanes, int width)
 {
     const int side = sn_winograd_inputs(form), outputs = sn_winograd_outputs(form);
     floats halfway[MOST_INPUTS][MOST_OUTPUTS], line[MOST_INPUTS];

@@ -154,8 +154,8 @@ static double convolution_at(const tile *in, const sn_winograd_output *job, int6
     const float **window = in->pixels + (y * in->row_step + x) * sn_winograd_stride(job->form);
     double sum = job->bias[c];
     for (int64_t tap = 0; tap < 9; tap++)
-        sum += (double)window[tap / 3 * in->row_step + tap % 3][c] *
-               in->filters[tap * in->width + c];
+        sum +=
+            (double)window[tap / 3 * in->row_step + tap % 3][c] * in->filters[tap * in->width + c];
     if (job->residual)
         sum += job->residual[y * job->residual_row_stride + x * job->residual_stride + c];
     return sn_clamped(sum, job->low, job->high);

@@ -79,7 +79,7 @@ void KERNEL(int8_store)(const sn_int8_output *output, const bits *sums, int64_t 
         store_rows(*output, sums, rows, col, PAIR, SN_STORE_LEVELS, true);
     else if (output->store == SN_STORE_LEVELS && cols == LANES)
         store_rows(*output, sums, rows, col, LANES, SN_STORE_LEVELS, has_offset);
-    else if (output->store == SN_STORE_FLOATS && cols == PAIR)
+    else if (output->store == SN_STORE_FLOATS && cols == PAIR && has_offset)
         store_rows(*output, sums, rows, col, PAIR, SN_STORE_FLOATS, true);
     else
         store_rows(*output, sums, rows, col, cols, output->store, has_offset);
