@@ -1,7 +1,6 @@
 """Runs beside real tools, and at full size."""
 
 import os
-import resource
 import shutil
 import subprocess
 from pathlib import Path
@@ -112,25 +111,3 @@ def test_a_slurm_array_survives_a_requeue(sennet, example):
     sennet("merge", *Path("shards").glob("*.jsonl"), "-o", "got.jsonl")
     sennet(*run, "-o", "want.jsonl")
     assert Path("got.jsonl").read_bytes() == Path("want.jsonl").read_bytes()
-
-
-def test_ten_times_the_images_cost_ten_times_as_much(sennet, detector):
-    """CPU time, as the clock also counts whatever else the machine does."""
-    need("time")
-    picture = save_picture(Path("small.jpg"), kind="JPEG")
-    folders = {count: link_copies(picture, Path(str(count)), count) for count in (10_000, 100_000)}
-
-    def cost(count):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        run = sennet.command(detector, folders[count], "-o", "out.csv", "--overwrite")
-        run_tool("time", "--format=%M", "--output=peak", *run)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return sum(after[:2]) - sum(before[:2]), int(Path("peak").read_text()) * 1024
-
-    rounds = [(np.mean([cost(10_000) for _ in range(5)], 0), cost(100_000)) for _ in range(3)]
-    ratio = np.median([large[0] / small[0] for small, large in rounds])
-    growth = np.median([large[1] - small[1] for small, large in rounds])
-    print(f"time grows {ratio:.1f} times; memory by {growth / 90_000:.0f} bytes for each name")
-    assert ratio <= 11
-    # A name, its end, its place in the list, and as much again while the list is sorted.
-    assert growth <= 90_000 * (len("100000/099/099999.jpg") + 1 + 8 + 8)

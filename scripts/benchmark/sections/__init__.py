@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from benchmark.report import Table
-from benchmark.sections import accuracy, cold, folder, int8, latency, scaling, startup, text
+from benchmark.sections import accuracy, cold, folder, growth, int8, latency, scaling, startup, text
 from benchmark.setup import Setup
 
 SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
@@ -11,6 +11,7 @@ SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
     "latency": latency.measure,
     "cold": cold.measure,
     "folder": folder.measure,
+    "growth": growth.measure,
     "int8": int8.measure,
     "text": text.measure,
     "scaling": scaling.measure,
