@@ -19,18 +19,23 @@ static int nested_shape(const json_t *value, int64_t *dims)
     return rank;
 }
 
-/* Returns the count of numbers, or -1 unless they fill the shape. `tensor` may be NULL. */
+static typed_number number_of(const json_t *value)
+{
+    if (json_is_real(value))
+        return (typed_number){ .real = json_real_value(value) };
+    const int64_t whole = json_is_true(value) ? 1 : json_integer_value(value);
+    return (typed_number){ (double)whole, whole, true };
+}
+
+/* Returns the count of numbers, or -1 unless they fill the shape and `tensor` can hold them.
+ * `tensor` may be NULL. */
 static int64_t store_nested(const json_t *value, int rank, const int64_t *dims, sn_tensor *tensor,
                             int64_t first)
 {
     if (rank == 0) {
-        const int64_t whole = json_is_true(value) ? 1 : json_integer_value(value);
-        const double real = json_real_value(value);
-        if (tensor && json_is_real(value))
-            sn_tensor_write_doubles(tensor, first, 1, &real);
-        else if (tensor)
-            sn_tensor_write_ints(tensor, first, 1, &whole);
-        return json_is_number(value) || json_is_boolean(value) ? 1 : -1;
+        if (!json_is_number(value) && !json_is_boolean(value))
+            return -1;
+        return !tensor || feed_store_number(tensor, first, number_of(value)) ? 1 : -1;
     }
     if (!json_is_array(value) || (int64_t)json_array_size(value) != dims[0])
         return -1;
@@ -82,8 +87,9 @@ static sn_status make_numbers(const json_t *value, sn_port port, sn_tensor **out
                        sn_dims_text(rank, dims).text, wanted.text);
     const sn_status status = sn_tensor_create(NULL, port.type == SN_NONE ? SN_FLOAT32 : port.type,
                                               port.rank, port.dims, out, error);
-    if (status == SN_OK)
-        store_nested(value, rank, dims, *out, 0);
+    if (status == SN_OK && store_nested(value, rank, dims, *out, 0) < 0)
+        return sn_fail(error, SN_BAD_VALUE, "it is %s, which cannot hold one of these numbers",
+                       sn_type_name(port.type));
     return status;
 }
 

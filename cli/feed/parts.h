@@ -14,6 +14,14 @@ void feed_describe_port(const sn_port *port, char *text, size_t size);
 /* Checks --dim and --shape against the model. */
 exit_status feed_check_shape_options(const cli_options *options, const sn_model_info *info);
 
+typedef struct {
+    double real;
+    int64_t whole; /* a double cannot hold every int64 */
+    bool is_whole;
+} typed_number;
+
+/* Floats may round, but an integer must hold its value exactly: false if it does not. */
+bool feed_store_number(sn_tensor *tensor, int64_t index, typed_number number);
 /* "0.5", "1,2,3", "[[1, 2], [3, 4]]" or "true". Returns how many there are, or 0 for other text. */
 int64_t feed_count_numbers(const char *text);
 exit_status feed_make_numbers(const char *text, sn_port port, sn_tensor **out);

@@ -10,12 +10,6 @@
 
 #define SEPARATORS ", \t[]"
 
-typedef struct {
-    double real;
-    int64_t whole; /* a double cannot hold every int64 */
-    bool is_whole;
-} typed_number;
-
 /* Returns where the number ends, or NULL if there is none. */
 static const char *next_number(const char *text, typed_number *number)
 {
@@ -55,8 +49,7 @@ exit_status feed_make_tensor(const sn_port *port, sn_tensor **out)
     return report_error(&error);
 }
 
-/* Floats may round, but an integer must hold its value exactly. */
-static bool store(sn_tensor *tensor, int64_t index, typed_number number)
+bool feed_store_number(sn_tensor *tensor, int64_t index, typed_number number)
 {
     if (number.is_whole)
         sn_tensor_write_ints(tensor, index, 1, &number.whole);
@@ -118,7 +111,7 @@ exit_status feed_make_numbers(const char *text, sn_port port, sn_tensor **out)
     for (int64_t i = 0; status == EXIT_OK && i < sn_tensor_count(*out); i++) {
         typed_number number;
         at = next_number(i % count == 0 ? text : at, &number);
-        if (!store(*out, i, number))
+        if (!feed_store_number(*out, i, number))
             return usage_error("the input '%s' is %s, which cannot hold %g", port.name,
                                sn_type_name(port.type), number.real);
     }
@@ -145,7 +138,7 @@ exit_status feed_make_copy(const sn_tensor *tensor, const sn_port *port, const c
         typed_number number = { .is_whole = sn_type_is_integer(type) && type != SN_UINT64 };
         sn_tensor_read_doubles(tensor, i, 1, &number.real);
         sn_tensor_read_ints(tensor, i, 1, &number.whole);
-        if (!store(*out, i, number))
+        if (!feed_store_number(*out, i, number))
             return usage_error("%s holds %s, but the input '%s' is %s, which cannot hold its %g",
                                path, sn_type_name(type), port->name, sn_type_name(port->type),
                                number.real);

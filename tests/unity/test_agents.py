@@ -106,6 +106,14 @@ def test_a_bad_line_gets_an_error_and_spoils_no_state(sennet, policy):
     assert memories([records[0], records[-1]]) == [[1], [2]]
 
 
+def test_an_integer_input_takes_only_numbers_that_it_can_hold(sennet, tmp_path):
+    model = make_model([node("Identity", "x", "y")], {"x": (np.uint8, [1])}, {"y": (np.uint8, [1])})
+    lines = [{"x": [number]} for number in (255, 2.0, 256, -1, 0.5)]
+    records = steps(sennet, save_model(model, tmp_path / "model.onnx"), lines, status=4)
+    assert [output(record, "y").item() for record in records[:2]] == [255, 2]
+    assert ["cannot hold" in record["error"] for record in records[2:]] == [True] * 3
+
+
 def test_another_program_can_take_turns_with_it(sennet, policy):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(sennet.command("run", policy, "-"), **pipes) as process:
