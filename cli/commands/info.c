@@ -256,6 +256,8 @@ static exit_status save_recipe(const cli_options *options, const sn_setup *setup
     const char *path = options_text(options, "save-recipe", NULL);
     if (!path)
         return EXIT_OK;
+    if (is_same_file(path, options->operands[0]))
+        return usage_error("--save-recipe names the file to write, and '%s' is the model", path);
     if (path_exists(path) && !options_has(options, "overwrite"))
         return usage_error("%s exists; --overwrite replaces it", path);
     sn_error error;

@@ -105,16 +105,26 @@ exit_status gate_print(const cli_options *options, const sn_report *report)
     return EXIT_OK;
 }
 
+static bool is_read_by_command(const cli_options *options, const char *path)
+{
+    static const char *const flags[] = { "expect", "labels", "list", "recipe" };
+    for (int i = 0; i < COUNT_OF(flags); i++)
+        if (is_same_file(path, options_text(options, flags[i], "")))
+            return true;
+    for (int i = 0; i < options->operand_count; i++)
+        if (is_same_file(path, options->operands[i]))
+            return true;
+    return false;
+}
+
 /* `--json` is easily taken for a switch, and then swallows the name of a model or a picture. */
 exit_status gate_check_paths(const cli_options *options)
 {
     static const char *const flags[] = { "json", "junit", "markdown", "html", "trace" };
     for (int f = 0; f < COUNT_OF(flags); f++) {
         const char *path = options_text(options, flags[f], "");
-        bool is_input =
-            has_extension(path, ".onnx") || has_extension(path, ".nn") || sn_path_is_image(path);
-        for (int i = 0; i < options->operand_count; i++)
-            is_input |= is_same_file(path, options->operands[i]);
+        const bool is_input = has_extension(path, ".onnx") || has_extension(path, ".nn") ||
+                              sn_path_is_image(path) || is_read_by_command(options, path);
         if (is_input || is_folder(path))
             return usage_error("--%s names the file to write, and '%s' looks like an input",
                                flags[f], path);

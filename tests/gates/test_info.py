@@ -73,3 +73,13 @@ def test_the_operators_page_is_current(sennet):
     assert page == sennet("ops", "--format", "markdown").stdout, (
         "run: build/sennet ops --format markdown > docs/operators.md"
     )
+
+
+def test_an_input_is_never_replaced(sennet, tmp_path):
+    model = write_convolution(tmp_path / "model.onnx", [1, 3, 8, 8])
+    labels = tmp_path / "labels.json"
+    labels.write_text('["cat"]')
+    before = model.read_bytes(), labels.read_bytes()
+    sennet("info", model, "--save-recipe", model, "--overwrite", status=2)
+    sennet("info", model, "--labels", labels, "--json", labels, status=2)
+    assert (model.read_bytes(), labels.read_bytes()) == before
