@@ -32,7 +32,9 @@ static exit_status compare_sample(comparison *c, const char *name, const sn_pixe
 
 static exit_status compare_on_pictures(comparison *c, const name_list *names)
 {
-    const sn_decode_options decoding = engine_decode_options(c->options);
+    sn_decode_options decoding = engine_decode_options(c->options);
+    for (int s = 0; s < SIDES; s++)
+        decoding.keep_alpha |= engine_takes_alpha(&c->pair.sides[s].model);
     sn_image *image;
     sn_error error;
     if (sn_image_create(NULL, &image, &error) != SN_OK)

@@ -42,6 +42,11 @@ sn_decode_options engine_decode_options(const cli_options *options)
     };
 }
 
+bool engine_takes_alpha(const cli_model *model)
+{
+    return sn_setup_recipe(model->setup)->preprocess.channels == SN_CHANNELS_RGBA;
+}
+
 exit_status engine_open(const cli_options *options, const char *path, cli_model *out)
 {
     *out = (cli_model){ .path = path };

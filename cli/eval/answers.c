@@ -13,6 +13,7 @@
 typedef struct {
     const cli_options *options;
     const sn_dataset *dataset;
+    sn_decode_options decoding;
     pthread_mutex_t lock; /* over the rest */
     sn_evaluation *evaluation;
     fault_log *failures;
@@ -52,10 +53,9 @@ static void answer(lane *own, int image)
 {
     shared_job *job = own->job;
     const char *path = job->dataset->images[image].path;
-    const sn_decode_options decoding = engine_decode_options(job->options);
     sn_result *result = NULL;
     sn_error error;
-    sn_status status = sn_image_read(own->image, path, &decoding, NULL, &error);
+    sn_status status = sn_image_read(own->image, path, &job->decoding, NULL, &error);
     const bool was_read = status == SN_OK;
     if (was_read) {
         const sn_pixels pixels = sn_image_pixels(own->image);
@@ -124,8 +124,14 @@ exit_status collect_answers(const cli_options *options, cli_model *model, const 
         return report_no_memory();
 
     shared_job job = {
-        options, dataset, PTHREAD_MUTEX_INITIALIZER, evaluation, failures, 0, EXIT_OK
+        .options = options,
+        .dataset = dataset,
+        .decoding = engine_decode_options(options),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .evaluation = evaluation,
+        .failures = failures,
     };
+    job.decoding.keep_alpha = engine_takes_alpha(model);
     cli_feed feed;
     job.status = feed_create(options, model, &(feed_options){ .with_predictor = true }, &feed);
     for (int i = 0; i < count && job.status == EXIT_OK; i++) {

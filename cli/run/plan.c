@@ -127,7 +127,7 @@ static void plan_decoding(run_plan *plan)
     const sn_recipe *recipe = &plan->recipe;
     const sn_preprocess *preprocess = &recipe->preprocess;
     plan->decoding = engine_decode_options(plan->options);
-    plan->decoding.keep_alpha = preprocess->channels == SN_CHANNELS_RGBA;
+    plan->decoding.keep_alpha = engine_takes_alpha(plan->model);
     if (!options_has(plan->options, "fast-decode"))
         return;
     if (recipe->task == SN_TASK_SEGMENT || recipe->task == SN_TASK_IMAGE ||

@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 from support.gates import (
     PLAIN_PIXELS,
@@ -58,6 +59,18 @@ def test_layers_works_through_a_model_whose_tensors_exceed_the_memory_limit(senn
     models = write("a.onnx", 1), write("b.onnx", 2)
     report = diff(sennet, *models, "--layers", "--max-memory", "6M", status=1)
     assert (report["layers_compared"], report["first_difference"]) == (41, "y")
+
+
+def test_alpha_reaches_models_with_four_channels(sennet, tmp_path):
+    def write(name, gain):
+        weights = {"gains": np.float32([1, 1, 1, gain]).reshape(4, 1, 1)}
+        model = make_model([node("Mul", "x gains", "y")], {"x": [1, 4, 8, 8]}, "y", weights)
+        return save_model(model, tmp_path / name)
+
+    Image.new("RGBA", (8, 8), (200, 0, 0, 51)).save(tmp_path / "a.png")
+    models = write("a.onnx", 1), write("b.onnx", 2)
+    report = diff(sennet, *models, tmp_path / "a.png", "--task", "raw", status=1)
+    assert report["max_abs_error"] == pytest.approx(51 / 255)
 
 
 def test_a_change_within_tolerance_is_still_located(sennet, tmp_path):

@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from PIL import Image
 
 from support.gates import PLAIN_PIXELS, write_colour, write_colour_model
+from support.models import make_model, node, save_model
 
 # The file, its true colour and its label. One red is labelled blue.
 PICTURES = [
@@ -55,6 +57,16 @@ def test_a_folder_for_each_class(evaluate, tmp_path):
         {"name": "green", "images": 1, "top1": 1, "top5": 1, "precision": 1},
         {"name": "red", "images": 2, "top1": 1, "top5": 1, "precision": pytest.approx(2 / 3)},
     ]
+
+
+def test_alpha_reaches_a_model_with_four_channels(sennet, tmp_path):
+    nodes = [node("GlobalAveragePool", "x", "mean"), node("Flatten", "mean", "logits")]
+    metadata = {"names": "['red', 'green', 'blue', 'alpha']"}
+    model = make_model(nodes, {"x": [1, 4, 8, 8]}, "logits", metadata=metadata)
+    path = save_model(model, tmp_path / "model.onnx")
+    (tmp_path / "set/red").mkdir(parents=True)
+    Image.new("RGBA", (8, 8), (200, 0, 0, 50)).save(tmp_path / "set/red/a.png")
+    sennet("eval", path, tmp_path / "set", *PLAIN_PIXELS, "--min", "top1=1")
 
 
 def test_a_folder_of_splits_uses_val(evaluate, tmp_path):
