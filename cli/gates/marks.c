@@ -34,8 +34,9 @@ static bool parse_mark(const char *text, pass_mark *out)
     out->limit = strtod(equals + 1, &rest);
     if (rest == equals + 1 || !isfinite(out->limit))
         return false;
+    /* Through text, because 99.9 / 100 is a little more than 0.999. */
     if (*rest == '%')
-        out->limit /= 100;
+        out->limit = strtod(phrase_format("%.15g", out->limit / 100).text, NULL);
     return rest[*rest == '%'] == '\0';
 }
 

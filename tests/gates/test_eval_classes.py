@@ -59,6 +59,13 @@ def test_a_folder_for_each_class(evaluate, tmp_path):
     ]
 
 
+def test_a_mark_in_percent_is_met_by_that_very_figure(evaluate, tmp_path):
+    # 7 of 125 are right, and in floating point 5.6 / 100 is not 7 / 125.
+    for index in range(125):
+        write_colour(tmp_path / f"set/red/{index}.png", "red" if index < 7 else "blue")
+    evaluate(tmp_path / "set", "--min", "top1=5.6%", "--max", "top1=5.6%")
+
+
 def test_alpha_reaches_a_model_with_four_channels(sennet, tmp_path):
     nodes = [node("GlobalAveragePool", "x", "mean"), node("Flatten", "mean", "logits")]
     metadata = {"names": "['red', 'green', 'blue', 'alpha']"}
