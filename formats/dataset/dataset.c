@@ -139,15 +139,23 @@ static const char *find_split(const sn_dataset_builder *b, const sn_folder *fold
                       b->options.split ? (const char *[]){ b->options.split, NULL } : usual);
 }
 
+static sn_status refuse_split(const sn_dataset_builder *b, const char *path, sn_error *error)
+{
+    return sn_fail(error, SN_BAD_ARGUMENT, "%s has no folder for --split %s", path,
+                   b->options.split);
+}
+
 /* YOLO's layout without a YAML: images/ beside labels/, perhaps with splits inside. */
 static sn_status read_yolo_folder(sn_dataset_builder *b, const sn_folder *root, const char *images,
-                                  sn_error *error)
+                                  bool needs_split, sn_error *error)
 {
     static const char *const name_files[] = { "classes.txt", "classes.names", "obj.names", NULL };
     sn_folder inside;
     if (sn_folder_list(images, &b->arena, &inside, error) != SN_OK)
         return error->status;
     const char *split = find_split(b, &inside);
+    if (!split && needs_split)
+        return refuse_split(b, images, error);
     if (sn_dataset_add_pictures(b, split ? split : images, 0, error) != SN_OK)
         return error->status;
     return sn_read_yolo_labels(b, find_entry(root, false, name_files), false, error);
@@ -168,7 +176,7 @@ static sn_status read_folder(sn_dataset_builder *b, const char *path, bool may_h
         return read_file(b, description, error);
     const char *images = find_entry(&folder, true, (const char *[]){ "images", NULL });
     if (images && find_entry(&folder, true, (const char *[]){ "labels", NULL }))
-        return read_yolo_folder(b, &folder, images, error);
+        return read_yolo_folder(b, &folder, images, may_hold_splits && b->options.split, error);
 
     const bool has_splits =
         b->options.split || find_entry(&folder, true, (const char *[]){ "train", NULL });
@@ -176,8 +184,7 @@ static sn_status read_folder(sn_dataset_builder *b, const char *path, bool may_h
     if (split)
         return read_folder(b, split, false, error);
     if (may_hold_splits && b->options.split)
-        return sn_fail(error, SN_BAD_ARGUMENT, "%s has no folder for --split %s", path,
-                       b->options.split);
+        return refuse_split(b, path, error);
     return read_class_folders(b, &folder, error);
 }
 

@@ -6,25 +6,33 @@
 
 #define PROBED_IMAGES 8
 
-/* The file that `name` stands for under `folder`, or NULL. Paths from another machine are tried
- * with ever fewer of their folders, and a bare id with the usual extensions. */
-static const char *find_picture(sn_arena *arena, const char *folder, const char *name)
+/* The file at `name` under `folder`, or NULL. A bare id is tried with the usual extensions. */
+static const char *find_as_named(sn_arena *arena, const char *folder, const char *name)
 {
     static const char *const extensions[] = { "", ".jpg", ".png", ".jpeg", ".JPEG", ".JPG" };
     const int choices = sn_path_is_image(name) ? 1 : SN_COUNT_OF(extensions);
-    for (const char *tail = name; tail; tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL) {
-        for (int i = 0; i < choices; i++) {
-            const sn_arena_mark mark = sn_arena_save(arena);
-            const char *joined = sn_path_join(arena, folder, tail);
-            const char *path =
-                joined && i > 0 ? sn_arena_format(arena, "%s%s", joined, extensions[i]) : joined;
-            if (path && sn_path_is_file(path))
-                return path;
-            sn_arena_rewind(arena, mark);
-        }
+    for (int i = 0; i < choices; i++) {
+        const sn_arena_mark mark = sn_arena_save(arena);
+        const char *joined = sn_path_join(arena, folder, name);
+        const char *path =
+            joined && i > 0 ? sn_arena_format(arena, "%s%s", joined, extensions[i]) : joined;
+        if (path && sn_path_is_file(path))
+            return path;
+        sn_arena_rewind(arena, mark);
     }
     return NULL;
 }
+
+/* Paths from another machine are tried with ever fewer of their folders. */
+static const char *find_picture(sn_arena *arena, const char *folder, const char *name)
+{
+    const char *path = find_as_named(arena, folder, name);
+    for (const char *slash = strchr(name, '/'); slash && !path; slash = strchr(slash + 1, '/'))
+        path = find_as_named(arena, folder, slash + 1);
+    return path;
+}
+
+typedef const char *finder(sn_arena *arena, const char *folder, const char *name);
 
 /* "val2017", from "annotations/instances_val2017.json". */
 static const char *split_in_name(sn_arena *arena, const char *annotations)
@@ -35,7 +43,8 @@ static const char *split_in_name(sn_arena *arena, const char *annotations)
     return sn_arena_text(arena, name, strcspn(name, "."));
 }
 
-static const char *find_folder(sn_dataset_builder *b, const char *home, const char *split)
+static const char *find_folder(sn_dataset_builder *b, const char *home, const char *split,
+                               finder *find)
 {
     static const struct {
         const char *folder;
@@ -51,7 +60,7 @@ static const char *find_folder(sn_dataset_builder *b, const char *home, const ch
         const char *folder = relative ? sn_path_join(&b->arena, home, relative) : NULL;
         for (int image = 0; folder && image < sn_min(b->dataset.image_count, PROBED_IMAGES);
              image++)
-            if (find_picture(&b->arena, folder, b->images[image].path))
+            if (find(&b->arena, folder, b->images[image].path))
                 return folder;
     }
     return NULL;
@@ -63,7 +72,12 @@ void sn_dataset_locate_images(sn_dataset_builder *b, const char *annotations)
     const char *split = split_in_name(&b->arena, annotations);
     if (!home || !split)
         return;
-    const char *folder = b->options.images ? b->options.images : find_folder(b, home, split);
+    /* Whole paths go first, or train/1.jpg could be taken for val/1.jpg. */
+    const char *folder = b->options.images;
+    if (!folder)
+        folder = find_folder(b, home, split, find_as_named);
+    if (!folder)
+        folder = find_folder(b, home, split, find_picture);
     /* Then the paths are relative to the current folder, or only results are being scored. */
     if (!folder)
         return;

@@ -11,12 +11,14 @@
 #include "formats/sennet_results.h"
 
 #define AMBIGUOUS (-2)
+#define ANOTHER_FILE (-3) /* with the name of one of the dataset's */
 
 typedef struct {
     sn_evaluation *evaluation;
     sn_arena scratch;
     sn_map by_path; /* every ending of a path that starts after a slash */
     sn_map by_id, classes;
+    sn_map is_another; /* by a result's path: 1 or 0, once its file has been compared */
     int64_t entries, strangers, unknown_classes;
 } results_file;
 
@@ -54,12 +56,47 @@ static void index_images(results_file *f)
     }
 }
 
-/* The two may have been written in different folders, so paths are compared from their ends. */
-static int find_image(const results_file *f, const char *path)
+/* False if either cannot be read, as when the results come from another machine. */
+static bool files_differ(const char *path, const char *other_path)
 {
-    for (const char *ending = path; ending; ending = next_ending(ending))
-        if (sn_index_of(&f->by_path, ending) != -1)
-            return sn_index_of(&f->by_path, ending);
+    FILE *file = fopen(path, "rb"), *other = file ? fopen(other_path, "rb") : NULL;
+    bool differ = false;
+    for (size_t size = 1; other && size > 0 && !differ;) {
+        char bytes[4096], other_bytes[sizeof bytes];
+        size = fread(bytes, 1, sizeof bytes, file);
+        differ = fread(other_bytes, 1, sizeof bytes, other) != size ||
+                 memcmp(bytes, other_bytes, size) != 0;
+    }
+    if (other)
+        fclose(other);
+    if (file)
+        fclose(file);
+    return differ;
+}
+
+static bool is_another_file(results_file *f, const char *path, int image)
+{
+    if (sn_index_of(&f->is_another, path) == -1) {
+        const char *own = f->evaluation->dataset->images[image].path;
+        const bool differs = sn_path_is_image(path) && files_differ(path, own);
+        sn_index_put(&f->is_another, &f->scratch, sn_arena_text(&f->scratch, path, strlen(path)),
+                     differs);
+    }
+    return sn_index_of(&f->is_another, path) == 1;
+}
+
+/* The two may have been written in different folders, so paths are compared from their ends. But
+ * train/1.jpg is not val/1.jpg, so where they part the files are compared too. */
+static int find_image(results_file *f, const char *path)
+{
+    for (const char *ending = path; ending; ending = next_ending(ending)) {
+        const int image = sn_index_of(&f->by_path, ending);
+        if (image == -1)
+            continue;
+        if (image < 0 || ending == path)
+            return image;
+        return is_another_file(f, path, image) ? ANOTHER_FILE : image;
+    }
     return -1;
 }
 
@@ -84,7 +121,7 @@ static sn_status read_coco_result(void *context, const char *list, const json_t 
     /* A name is surer than an id, which its writer may have made up. */
     const char *file_name = json_string_value(json_object_get(entry, "file_name"));
     found.image = file_name ? find_image(f, file_name) : -1;
-    if (found.image < 0)
+    if (found.image < 0 && found.image != ANOTHER_FILE)
         found.image = sn_index_of(&f->by_id, image.text);
     found.class_index = sn_index_of(&f->classes, category.text);
     f->entries++;
@@ -142,7 +179,7 @@ static sn_status read_records(results_file *f, const char *path, int max_depth, 
         if (status != SN_OK || !record)
             break;
         int image = find_image(f, record->input);
-        if (image < 0 && f->evaluation->dataset->format == SN_DATASET_CSV)
+        if (image < 0 && image != ANOTHER_FILE && f->evaluation->dataset->format == SN_DATASET_CSV)
             image = sn_index_of(
                 &f->by_id, image_id(&f->scratch, &(sn_dataset_image){ .path = record->input }));
         f->entries++;

@@ -206,3 +206,10 @@ def test_a_misspelt_class_is_pointed_out_for_stored_results_too(sennet, scenes, 
     dataset = write_example_as_yolo(tmp_path)
     dataset.write_text(dataset.read_text().replace("balloon", "baloon"))
     assert '"baloon"' in sennet("eval", scenes[1], dataset).stderr
+
+
+def test_a_split_that_a_yolo_folder_lacks_is_refused(sennet, tmp_path):
+    dataset = write_example_as_yolo(tmp_path / "set")
+    dataset.unlink()
+    result = sennet("eval", MODEL, dataset.parent, "--split", "test", status=2)
+    assert "has no folder for --split test" in result.stderr

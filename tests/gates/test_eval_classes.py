@@ -184,3 +184,37 @@ def test_stored_results_pair_with_pictures_by_the_ends_of_their_paths(sennet, tm
     result = sennet("eval", tmp_path / "found.jsonl", tmp_path / "set", "--format", "json")
     assert (result.json()["top1"], result.json()["top5"]) == (0.25, 0.5)
     assert "1 of 4 pictures have no result" in result.stderr
+
+
+def write_splits(root):
+    """The same file name in two splits, for pictures of different colours."""
+    write_colour(root / "train" / "1.png", "red")
+    write_colour(root / "val" / "1.png", "green")
+    return root
+
+
+def test_a_whole_path_beats_the_folder_that_the_csv_is_named_after(evaluate, tmp_path):
+    listing = write_splits(tmp_path / "set") / "val.csv"
+    listing.write_text("file,label\ntrain/1.png,red\n")
+    assert evaluate(listing).json()["top1"] == 1
+
+
+def test_a_result_for_another_file_of_the_same_name_is_left_out(sennet, tmp_path):
+    root = write_splits(tmp_path / "set")
+    write_colour(tmp_path / "copy" / "1.png", "green")
+    (root / "labels.csv").write_text("file,label\nval/1.png,green\n")
+
+    def score(*answers, status=0):
+        records = [
+            {"input": str(tmp_path / path), "classes": [{"class": 0, "label": label, "score": 1}]}
+            for path, label in answers
+        ]
+        (tmp_path / "found.jsonl").write_text("\n".join(map(json.dumps, records)))
+        arguments = tmp_path / "found.jsonl", root / "labels.csv", "--format", "json"
+        return sennet("eval", *arguments, status=status)
+
+    both = score(("set/train/1.png", "red"), ("set/val/1.png", "green"))
+    assert both.json()["top1"] == 1
+    assert "1 of 2 results are for images that the dataset lacks" in both.stderr
+    assert score(("copy/1.png", "green")).json()["top1"] == 1
+    assert "none of its 1 results" in score(("set/train/1.png", "green"), status=1).stderr
