@@ -204,6 +204,25 @@ static sn_status read_table(sn_arena *arena, const lines *file, table layout, sn
     return status;
 }
 
+/* For when the model has this many classes: numbers may be part of the names ("0 degrees"), empty
+ * lines may hold the places of unused classes, and one line may hold every name. */
+static void offer_other_reading(const lines *file, sn_label_list *list)
+{
+    const char **names = NULL;
+    int count = 0;
+    char *rest =
+        file->count == 1 ? sn_arena_text(&list->arena, file->text[0], strlen(file->text[0])) : NULL;
+    const char separator = rest && strchr(rest, ';') ? ';' : ',';
+    while (file->count == 1 ? rest != NULL : count < file->count) {
+        names = sn_arena_grow(&list->arena, names, count, sizeof *names);
+        if (!names)
+            return;
+        const char *name = rest ? next_field(&rest, separator) : file->text[count];
+        names[count++] = name[0] ? sn_arena_text(&list->arena, name, strlen(name)) : NULL;
+    }
+    list->other_reading = (sn_labels){ count, names };
+}
+
 /* ---- A number and a name on each line ---- */
 
 /* Splits "3 cat", "3: cat", "3,cat" and the like. Returns the number, or -1. */
@@ -258,28 +277,12 @@ static sn_status read_numbered(sn_arena *arena, const lines *file, sn_label_list
         const int64_t number = split_numbered(arena, file->text[i], &name, &is_marked);
         status = sn_label_list_set(list, number, name, error);
     }
+    if (list->labels.count > 2 * file->count)
+        offer_other_reading(file, list);
     return status;
 }
 
 /* ---- A name on each line ---- */
-
-/* Empty lines may hold the places of unused classes, and one line may hold every name. */
-static void offer_other_reading(const lines *file, sn_label_list *list)
-{
-    const char **names = NULL;
-    int count = 0;
-    char *rest =
-        file->count == 1 ? sn_arena_text(&list->arena, file->text[0], strlen(file->text[0])) : NULL;
-    const char separator = rest && strchr(rest, ';') ? ';' : ',';
-    while (file->count == 1 ? rest != NULL : count < file->count) {
-        names = sn_arena_grow(&list->arena, names, count, sizeof *names);
-        if (!names)
-            return;
-        const char *name = rest ? next_field(&rest, separator) : file->text[count];
-        names[count++] = name[0] ? sn_arena_text(&list->arena, name, strlen(name)) : NULL;
-    }
-    list->other_reading = (sn_labels){ count, names };
-}
 
 static sn_status read_plain(const lines *file, sn_label_list *list, sn_error *error)
 {

@@ -1,4 +1,5 @@
 #include "formats/labels/python.h"
+#include "core/base/utf8.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,15 +25,6 @@ static bool take(parser *p, const char *word)
     return true;
 }
 
-static char *put_utf8(char *out, uint32_t code)
-{
-    const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *out++ = (char)(tail == 0 ? code : 0xFF80U >> tail | code >> 6 * tail);
-    for (int i = tail - 1; i >= 0; i--)
-        *out++ = (char)(0x80 | (code >> 6 * i & 0x3F));
-    return out;
-}
-
 /* Writes what the escape at p->at stands for. NULL if it is malformed. */
 static char *unescape(parser *p, char *out)
 {
@@ -52,7 +44,7 @@ static char *unescape(parser *p, char *out)
     if (strspn(hex, "0123456789abcdefABCDEF") != (size_t)digits)
         return NULL;
     p->at += digits;
-    return put_utf8(out, (uint32_t)strtoul(hex, NULL, 16) & 0x1FFFFF);
+    return out + sn_utf8_encode((uint32_t)strtoul(hex, NULL, 16) & 0x1FFFFF, out);
 }
 
 static json_t *parse_string(parser *p)

@@ -83,6 +83,7 @@ def test_every_form_gives_the_same_names(run_with, form):
     "names",
     [
         ["20 km/h", "30 km/h", "50 km/h"],
+        ["0 degrees", "90 degrees", "180 degrees"],
         ["1 euro", "2 euro"],
         ["7", "3", "7"],
         ["name", "class", "label"],
