@@ -359,3 +359,9 @@ def test_a_head_that_cannot_fit_names_those_that_can(sennet, tmp_path):
     message = sennet(model, write_photo(tmp_path / "photo.png"), "--head", "yolox", status=2).stderr
     assert "[1,10]" in message
     assert "--head classify" in message
+
+
+def test_outputs_of_nan_do_not_pass_for_an_empty_picture(sennet, example):
+    overflow = "--std", 1e-38, "--scale", 1e10
+    result = sennet(example / "model.onnx", example / "scenes/lake.jpg", *overflow, status=3)
+    assert "nothing but NaN" in result.stderr

@@ -22,6 +22,6 @@ sn_table sn_dense_probabilities(sn_reading *reading, sn_table values);
 sn_status sn_add_regions(const sn_recipe *recipe, sn_result *result, sn_error *error);
 
 /* In that picture, a pixel of no class. */
-#define SN_NO_CLASS 255
+#define SN_UNLABELLED 255
 
 #endif

@@ -11,7 +11,7 @@ static bool holds_class_numbers(sn_dense dense)
 static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 {
     const sn_dense dense = sn_find_dense(outputs, recipe);
-    if (!dense.output || dense.channels > SN_NO_CLASS)
+    if (!dense.output || dense.channels > SN_UNLABELLED)
         return SN_NO_MATCH;
     if (holds_class_numbers(dense))
         return sn_match_if(
@@ -34,9 +34,9 @@ static uint8_t class_of_cell(const class_grid *grid, int64_t cell)
 {
     const float value = sn_table_at(grid->scores, cell, 0);
     if (grid->holds_numbers)
-        return value >= 0 && value < SN_NO_CLASS ? (uint8_t)value : SN_NO_CLASS;
+        return value >= 0 && value < SN_UNLABELLED ? (uint8_t)value : SN_UNLABELLED;
     if (grid->scores.columns == 1)
-        return value > 0.5F ? 0 : SN_NO_CLASS;
+        return value > 0.5F ? 0 : SN_UNLABELLED;
     return (uint8_t)sn_table_best(grid->scores, cell);
 }
 
@@ -53,7 +53,7 @@ static uint8_t class_of_pixel(const class_grid *grid, sn_sample x, sn_sample y)
         return first;
 
     float highest = grid->scores.columns == 1 ? 0.5F : -INFINITY;
-    uint8_t best = SN_NO_CLASS;
+    uint8_t best = SN_UNLABELLED;
     for (int index = 0; index < grid->scores.columns; index++) {
         float corners[4];
         for (int i = 0; i < 4; i++)
@@ -90,8 +90,8 @@ static sn_status read_outputs(sn_reading *reading)
     for (int y = 0; y < height; y++) {
         uint8_t *row = sn_pixels_row(picture, y);
         for (int x = 0; x < width; x++)
-            row[x] =
-                xs[x].is_seen && ys[y].is_seen ? class_of_pixel(&grid, xs[x], ys[y]) : SN_NO_CLASS;
+            row[x] = xs[x].is_seen && ys[y].is_seen ? class_of_pixel(&grid, xs[x], ys[y])
+                                                    : SN_UNLABELLED;
     }
     return SN_OK;
 }
@@ -100,7 +100,7 @@ typedef struct {
     int left, top, right, bottom; /* `right` is 0 for a class with no pixel */
 } extent;
 
-static void measure_classes(const sn_pixels *classes, extent extents[SN_NO_CLASS + 1])
+static void measure_classes(const sn_pixels *classes, extent extents[SN_UNLABELLED + 1])
 {
     for (int y = 0; y < classes->height; y++) {
         const uint8_t *row = sn_pixels_row(classes, y);
@@ -117,9 +117,9 @@ static void measure_classes(const sn_pixels *classes, extent extents[SN_NO_CLASS
 
 sn_status sn_add_regions(const sn_recipe *recipe, sn_result *result, sn_error *error)
 {
-    extent extents[SN_NO_CLASS + 1] = { 0 };
+    extent extents[SN_UNLABELLED + 1] = { 0 };
     measure_classes(result->picture, extents);
-    for (int index = 0; index < SN_NO_CLASS; index++) {
+    for (int index = 0; index < SN_UNLABELLED; index++) {
         const extent at = extents[index];
         if (at.right == 0 || !sn_recipe_wants_class(recipe, index))
             continue;

@@ -110,11 +110,11 @@ static layout whole_image(const sn_preprocess *rules, extent resized)
     return (layout){ .tensor = padded, .resized = resized };
 }
 
-sn_rectangle sn_placement_centered_part(const sn_placement *placement)
+sn_picture_part sn_placement_centered_part(const sn_placement *placement)
 {
     const int64_t width = placement->image_width;
     const int64_t height = placement->image_height;
-    sn_rectangle part = {
+    sn_picture_part part = {
         .width = (int)sn_clamp(height * placement->width / placement->height, 1, width),
         .height = (int)sn_clamp(width * placement->height / placement->width, 1, height),
     };
@@ -129,7 +129,7 @@ static layout crop_first(const sn_preprocess *rules, extent image)
                                  .image_height = (int)image.height,
                                  .width = rules->width,
                                  .height = rules->height };
-    const sn_rectangle part = sn_placement_centered_part(&sizes);
+    const sn_picture_part part = sn_placement_centered_part(&sizes);
     const double zoom_x = (double)rules->width / part.width;
     const double zoom_y = (double)rules->height / part.height;
     return (layout){

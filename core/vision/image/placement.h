@@ -5,9 +5,9 @@
 
 typedef struct {
     int x, y, width, height;
-} sn_rectangle;
+} sn_picture_part;
 
 /* The part of the image that SN_FIT_CROP_FIRST keeps. It reads only the two sizes. */
-sn_rectangle sn_placement_centered_part(const sn_placement *placement);
+sn_picture_part sn_placement_centered_part(const sn_placement *placement);
 
 #endif

@@ -29,7 +29,7 @@ static void plan_resize(filler *fill, const sn_pixels *source, const sn_preproce
         .kernels = sn_row_kernels_best(),
     };
     if (preprocess->fit == SN_FIT_CROP_FIRST) {
-        const sn_rectangle part = sn_placement_centered_part(placement);
+        const sn_picture_part part = sn_placement_centered_part(placement);
         job->source = sn_pixels_crop(source, part.x, part.y, part.width, part.height);
         job->window = (sn_resize_window){ .width = placement->width, .height = placement->height };
     } else {

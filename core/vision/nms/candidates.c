@@ -59,7 +59,7 @@ static sn_corners corners_of(const sn_nms_job *job, const float *box)
 
 static void read_candidate(const sn_nms_job *job, int32_t index, sn_candidates *all, int rank)
 {
-    sn_candidate *candidate = &all->ranked[rank];
+    sn_nms_candidate *candidate = &all->ranked[rank];
     candidate->index = index;
     candidate->score = job->input.scores[index];
 
@@ -101,7 +101,7 @@ static bool group_by_class(const sn_nms_job *job, sn_arena *arena, sn_candidates
                 return false;
             group->entries = entries + i;
         }
-        sn_candidate *candidate = &all->ranked[items[i].value];
+        sn_nms_candidate *candidate = &all->ranked[items[i].value];
         candidate->group = group;
         if (sn_corners_have_area(&candidate->box))
             group->entries[group->entry_count++] =

@@ -28,11 +28,11 @@ typedef struct {
     float score;
     sn_nms_class *group;
     bool is_decided; /* kept or suppressed */
-} sn_candidate;
+} sn_nms_candidate;
 
 typedef struct {
     int count;
-    sn_candidate *ranked;
+    sn_nms_candidate *ranked;
     sn_gaussian *gaussians; /* by rank, if the boxes are rotated */
 } sn_candidates;
 

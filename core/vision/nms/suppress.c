@@ -21,13 +21,13 @@ static bool is_full(const contest *state)
     return most > 0 && state->result->count >= most;
 }
 
-static bool class_is_full(const contest *state, const sn_candidate *candidate)
+static bool class_is_full(const contest *state, const sn_nms_candidate *candidate)
 {
     const int most = state->job->options.max_per_class;
     return most > 0 && candidate->group->kept >= most;
 }
 
-static void keep(contest *state, sn_candidate *candidate)
+static void keep(contest *state, sn_nms_candidate *candidate)
 {
     candidate->is_decided = true;
     const float *at = candidate->box.at;
@@ -61,7 +61,7 @@ static float overlap_with_winner(const contest *state, const sn_tree_entry *riva
 static void visit_rivals(contest *state, int winner, float least_iou,
                          bool (*visit)(void *, const sn_tree_entry *))
 {
-    const sn_candidate *candidate = &state->all.ranked[winner];
+    const sn_nms_candidate *candidate = &state->all.ranked[winner];
     sn_nms_class *group = candidate->group;
     if (!sn_corners_have_area(&candidate->box))
         return;
@@ -86,7 +86,7 @@ static bool suppress_rival(void *context, const sn_tree_entry *rival)
     if (!(overlap > threshold || (ties_suppress && overlap == threshold && overlap > 0)))
         return false;
 
-    sn_candidate *loser = &state->all.ranked[rival->id];
+    sn_nms_candidate *loser = &state->all.ranked[rival->id];
     loser->is_decided = true;
     int32_t *owners = state->result->owners;
     if (owners)
@@ -103,7 +103,7 @@ static void suppress_hard(contest *state)
     const bool can_suppress = threshold < 1 || (threshold == 1 && job->is_padded);
 
     for (int rank = 0; rank < state->all.count && !is_full(state) && !state->arena.failed; rank++) {
-        sn_candidate *candidate = &state->all.ranked[rank];
+        sn_nms_candidate *candidate = &state->all.ranked[rank];
         if (class_is_full(state, candidate) || (candidate->is_decided && !is_rotated))
             continue;
         if (!candidate->is_decided)
@@ -148,7 +148,7 @@ static bool weaken_rival(void *context, const sn_tree_entry *rival)
     const float overlap = overlap_with_winner(state, rival, 0);
     if (!(overlap > 0))
         return false;
-    sn_candidate *candidate = &state->all.ranked[rival->id];
+    sn_nms_candidate *candidate = &state->all.ranked[rival->id];
     if (candidate->is_decided)
         return true;
 
@@ -170,7 +170,7 @@ static void suppress_softly(contest *state)
 
     while (count > 0 && !is_full(state) && !state->arena.failed) {
         const queued top = heap[0];
-        sn_candidate *candidate = &state->all.ranked[top.rank];
+        sn_nms_candidate *candidate = &state->all.ranked[top.rank];
         const bool is_out = candidate->is_decided || class_is_full(state, candidate);
         if (!is_out && candidate->score != top.score) {
             replace_top(heap, count, (queued){ candidate->score, top.index, top.rank });

@@ -1,11 +1,13 @@
 #include "core/vision/task/outputs.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/graph/model.h"
+#include "core/tensor/convert.h"
 
 /* How many nodes a walk back from an output may visit. */
 #define WALK_BUDGET 256
@@ -142,6 +144,22 @@ bool sn_outputs_have_shapes(const sn_outputs *outputs)
         if (outputs->items[i].type != SN_SEQUENCE && !has_shape(&outputs->items[i]))
             return false;
     return true;
+}
+
+bool sn_outputs_are_nan(const sn_outputs *outputs)
+{
+    bool has_floats = false;
+    for (int i = 0; i < outputs->count; i++) {
+        const sn_output *output = &outputs->items[i];
+        if (!sn_type_is_float(output->type) || !sn_output_is_numeric(output))
+            continue;
+        for (int64_t at = 0, count = sn_output_count(output); at < count; at++) {
+            if (!isnan(sn_double_at(output->tensor, output->first + at)))
+                return false;
+            has_floats = true;
+        }
+    }
+    return has_floats;
 }
 
 bool sn_model_uses(const sn_model *model, const char *operator_name)

@@ -35,6 +35,8 @@ sn_status sn_outputs_declare(const sn_model *model, sn_arena *arena, sn_outputs 
 void sn_output_bind(sn_output *output, const sn_tensor *tensor, int item, int batch);
 
 bool sn_outputs_have_shapes(const sn_outputs *outputs);
+/* Whether, after a run, there are floats and every one is NaN. */
+bool sn_outputs_are_nan(const sn_outputs *outputs);
 bool sn_model_uses(const sn_model *model, const char *operator_name);
 /* Writes "boxes float32[1,100,4], scores ..." for messages. */
 void sn_outputs_text(const sn_outputs *outputs, char *text, size_t size);

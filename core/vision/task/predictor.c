@@ -128,6 +128,11 @@ static sn_status read_with_head(sn_predictor *predictor, const sn_placement *pla
     sn_status status = head->read(&reading);
     if (status == SN_OK && predictor->scratch.failed)
         status = sn_fail_no_memory(error);
+    /* A head finds nothing in NaN, which would pass for an empty picture. */
+    const bool shows_values = predictor->recipe.task == SN_TASK_RAW;
+    if (status == SN_OK && !shows_values && sn_outputs_are_nan(reading.outputs))
+        status = sn_fail(error, SN_BAD_VALUE,
+                         "the model gave nothing but NaN; check --scale, --mean and --std");
     if (status == SN_OK)
         status = sn_add_detections(&reading);
     sn_arena_clear(&predictor->scratch);
