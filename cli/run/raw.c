@@ -77,23 +77,33 @@ sn_status raw_record(const char *folder, const cli_feed *feed, const sn_predicto
     return status;
 }
 
-sn_status raw_save_npz(const char *path, const sn_worker *worker, sn_error *error)
+bool raw_is_repeated(const sn_worker *worker, int tap_count, int index)
+{
+    const char *name = sn_worker_output_name(worker, index);
+    return index >= sn_worker_output_count(worker) - tap_count &&
+           sn_worker_find_output(worker, name) != sn_worker_output(worker, index);
+}
+
+sn_status raw_save_npz(const char *path, const sn_worker *worker, int tap_count, sn_error *error)
 {
     const int count = sn_worker_output_count(worker);
     const char **names = calloc((size_t)count + 1, sizeof *names);
     const sn_tensor **tensors = calloc((size_t)count + 1, sizeof(const sn_tensor *));
     sn_status status = SN_NO_MEMORY;
+    int kept = 0;
     if (names && tensors) {
         for (int i = 0; i < count; i++) {
-            names[i] = sn_worker_output_name(worker, i);
-            tensors[i] = sn_worker_output(worker, i);
+            if (raw_is_repeated(worker, tap_count, i))
+                continue;
+            names[kept] = sn_worker_output_name(worker, i);
+            tensors[kept++] = sn_worker_output(worker, i);
         }
         status = make_parent_folders(path, error);
     } else {
         fail_no_memory(error);
     }
     if (status == SN_OK)
-        status = sn_tensor_save_npz(path, names, tensors, count, error);
+        status = sn_tensor_save_npz(path, names, tensors, kept, error);
     free(names);
     free(tensors);
     return status;

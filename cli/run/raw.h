@@ -12,7 +12,10 @@ sn_status raw_trace(sn_worker *worker, sn_error *error);
 sn_status raw_record(const char *folder, const cli_feed *feed, const sn_predictor *predictor,
                      const sn_worker *worker, write_guard *guard, sn_error *error);
 
-sn_status raw_save_npz(const char *path, const sn_worker *worker, sn_error *error);
+sn_status raw_save_npz(const char *path, const sn_worker *worker, int tap_count, sn_error *error);
 sn_status raw_save_npy(const char *path, const sn_tensor *tensor, sn_error *error);
+
+/* Whether that output of the worker is a tap of one that came before. */
+bool raw_is_repeated(const sn_worker *worker, int tap_count, int index);
 
 #endif

@@ -223,6 +223,8 @@ static void select_outputs(const run_plan *plan, sn_result *result)
         bool is_wanted = result->task == SN_TASK_RAW;
         for (int tap = 0; tap < plan->worker.tap_count; tap++)
             is_wanted = is_wanted || strcmp(name, plan->worker.taps[tap]) == 0;
+        for (int earlier = 0; plan->worker.tap_count > 0 && earlier < kept; earlier++)
+            is_wanted = is_wanted && strcmp(name, result->output_names[earlier]) != 0;
         if (plan->matrix_output)
             is_wanted = kept == 0 && strcmp(name, plan->matrix_output) == 0;
         if (is_wanted) {
@@ -243,7 +245,8 @@ static sn_status save_raw_values(station *s, job *current)
     const run_targets *targets = plan->targets;
     sn_status status = SN_OK;
     if (targets->tensors)
-        status = raw_save_npz(targets->tensors, s->first.worker, &current->failure);
+        status =
+            raw_save_npz(targets->tensors, s->first.worker, targets->tap_count, &current->failure);
     if (status == SN_OK && targets->record_folder) {
         const sn_path folder =
             plan->intake->names.count == 1

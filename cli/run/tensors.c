@@ -53,8 +53,9 @@ static sn_status emit_raw(tensor_run *run, sn_error *error)
     sn_result *result;
     sn_status status = sn_result_create(SN_TASK_RAW, 0, 0, &result, error);
     for (int i = 0; status == SN_OK && i < sn_worker_output_count(run->worker); i++)
-        status = sn_result_add_output(result, sn_worker_output_name(run->worker, i),
-                                      sn_worker_output(run->worker, i), error);
+        if (!raw_is_repeated(run->worker, run->request->targets.tap_count, i))
+            status = sn_result_add_output(result, sn_worker_output_name(run->worker, i),
+                                          sn_worker_output(run->worker, i), error);
     if (status == SN_OK)
         status = emit(run, result, error);
     sn_result_destroy(result);
@@ -108,8 +109,9 @@ static sn_status write_outputs(tensor_run *run, sn_error *error)
 {
     const run_request *request = run->request;
     const run_targets *targets = &request->targets;
-    sn_status status =
-        targets->tensors ? raw_save_npz(targets->tensors, run->worker, error) : SN_OK;
+    sn_status status = targets->tensors
+                           ? raw_save_npz(targets->tensors, run->worker, targets->tap_count, error)
+                           : SN_OK;
     if (status == SN_OK && targets->record_folder)
         status = raw_record(targets->record_folder, &request->feed, NULL, run->worker, &run->guard,
                             error);

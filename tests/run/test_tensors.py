@@ -151,6 +151,16 @@ def test_taps_and_traces_show_the_values_inside(sennet, classifier):
         assert "means  float32[1,3]  1 " in trace
 
 
+def test_an_output_that_is_also_tapped_is_written_once(sennet):
+    save_picture(Path("a.png"))
+    model = save_echo(x=[1, 3, 2, 2])
+    for source in ["a.png"], ["--fill", "ones"]:
+        run = [model, *source, "--task", "raw", "--tap", "x_out", "--tap", "x_out"]
+        assert sennet(*run, "--format", "jsonl").stdout.count('"x_out"') == 1
+        sennet(*run, "-o", "out.npz", "--overwrite")
+        assert np.load("out.npz").files == ["x_out"]
+
+
 @pytest.mark.parametrize("options", [["--shape", "x=1,3,20,30"], ["--dim=h=20", "--dim=w=30"]])
 def test_a_shape_fixes_the_size_of_a_picture(sennet, options):
     save_picture(Path("a.png"))
