@@ -130,7 +130,7 @@ static void attention_task(const void *context, int64_t task, int thread)
 
     const int64_t first = task % step->tasks_per_head * step->task_rows;
     const int64_t end = sn_min(first + step->task_rows, step->queries);
-    for (int64_t row = first; row < end; row += step->strip_rows) {
+    for (int64_t row = first; row < end && !sn_must_stop(cpu); row += step->strip_rows) {
         scoring.rows = mixing.rows = sn_min(step->strip_rows, end - row);
         scoring.a = head_of(query, head) + row * row_stride(query);
         mixing.c = head_of(out, head) + row * row_stride(out);

@@ -85,6 +85,8 @@ static void run_phase(const sn_cpu *cpu, const transposed_step *step, const phas
         if (!source_of(y, run->y, tap / x->kernel, &patch.top) || patch.top < 0 ||
             patch.top >= y->input || !source_of(x, run->x, tap % x->kernel, &patch.left))
             continue;
+        if (patch.left >= x->input || patch.left + run->count <= 0)
+            continue;
         /* A patch is placed from the corner of the padding, which here crops the output instead. */
         patch.top += y->pad_before;
         patch.left += x->pad_before;
@@ -112,6 +114,8 @@ static void transposed_task(const void *context, int64_t task, int thread)
     for (int64_t line = first; line < end; line++)
         for (int64_t phase = 0; phase < sn_min(x->stride, x->output); phase++)
             for (int64_t col = phase; col < x->output; col += STRIP_ROWS * x->stride) {
+                if (sn_must_stop(step_run->space->cpu))
+                    return;
                 const phase_run run = {
                     .entry = line / y->output,
                     .y = line % y->output,

@@ -41,7 +41,7 @@ static void depthwise_task(const void *context, int64_t task, int thread)
         .high = epilogue->high,
     };
     job.row.out_stride = epilogue->inputs[0].row_stride;
-    for (int64_t row = 0; row < band.rows; row++) {
+    for (int64_t row = 0; row < band.rows && !sn_must_stop(run->space->cpu); row++) {
         const int64_t pixel = band.first_pixel + row * step->image.axes[SN_X].output;
         job.row.pixels = band.job.pixels + row * step->image.axes[SN_Y].stride * band.patch.width;
         job.row.out = sn_matrix_at(&epilogue->inputs[0], pixel, 0);

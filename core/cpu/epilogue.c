@@ -1,7 +1,6 @@
 #include "core/cpu/epilogue.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/passes/fused.h"
 
@@ -88,8 +87,9 @@ sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_axis_order order, bool t
     const int64_t cols = shape->rank > 0 ? shape->dims[order.axes[shape->rank - 1]] : 1;
     float *bias =
         sn_arena_array(lowering->arena, cols + lowering->cpu->kernels.lanes, sizeof *bias);
-    if (bias && product->bias)
-        memcpy(bias, product->bias, (size_t)cols * sizeof *bias);
+    /* A sum that starts from -0 would show which taps of zeros were left out. */
+    for (int64_t col = 0; bias && product->bias && col < cols; col++)
+        bias[col] = product->bias[col] + 0.0F;
     epilogue.bias = bias;
 
     sn_view views[SN_FORMULA_INPUTS];

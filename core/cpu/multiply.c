@@ -166,7 +166,8 @@ static void multiply_task(const void *context, int64_t task, int thread)
     /* The last strip takes in a short rest, which the kernel then shares out evenly. */
     const int64_t strips = sn_max(1, (end - row + step->strip_rows / 2) / step->strip_rows);
     plan_prefetch(step, &at, end == what->rows, strips);
-    for (int64_t strip = 1; strip <= strips; strip++, row += step->strip_rows)
+    for (int64_t strip = 1; strip <= strips && !sn_must_stop(run->space->cpu);
+         strip++, row += step->strip_rows)
         run_strip(run->space->cpu, step, &at, row, strip < strips ? step->strip_rows : end - row);
 }
 

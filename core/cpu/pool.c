@@ -20,7 +20,7 @@ static void pool_task(const void *context, int64_t task, int thread)
         sn_open_band(&step->image, &step->banding, task, sn_thread_scratch(run->space, thread));
     sn_window_row job = band.job;
     job.out_stride = step->out_stride;
-    for (int64_t row = 0; row < band.rows; row++) {
+    for (int64_t row = 0; row < band.rows && !sn_must_stop(run->space->cpu); row++) {
         const int64_t pixel = band.first_pixel + row * step->image.axes[SN_X].output;
         job.pixels = band.job.pixels + row * step->image.axes[SN_Y].stride * band.patch.width;
         job.out = sn_view_floats(&step->out) + pixel * step->out_stride;

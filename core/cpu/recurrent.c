@@ -129,7 +129,7 @@ static void walk_task(const void *context, int64_t task, int thread)
     load_states(step, &w);
     const bool goes_back = step->is_reversed || w.direction == 1;
     const sn_cpu *cpu = run->space->cpu;
-    for (int64_t done = 0; done < s->steps && !cpu->must_stop(cpu->stop_context); done++)
+    for (int64_t done = 0; done < s->steps && !sn_must_stop(cpu); done++)
         take_step(cpu, step, &w, goes_back ? s->steps - 1 - done : done);
     save_states(step, &w);
 }

@@ -25,6 +25,12 @@ typedef struct {
     bool keeps_weights; /* false: each step packs its weights as it runs, and drops them */
 } sn_cpu;
 
+/* For a task's own loop, where its length is not bounded by the size of the tensors. */
+static inline bool sn_must_stop(const sn_cpu *cpu)
+{
+    return cpu->must_stop(cpu->stop_context);
+}
+
 /* What a tuned step runs on. */
 typedef struct {
     const sn_cpu *cpu;

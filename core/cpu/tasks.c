@@ -8,8 +8,7 @@ typedef struct {
 static void run_unless_stopped(const void *context, int64_t task, int thread)
 {
     const stoppable *job = context;
-    const sn_cpu *cpu = job->run.space->cpu;
-    if (!cpu->must_stop(cpu->stop_context))
+    if (!sn_must_stop(job->run.space->cpu))
         job->task(&job->run, task, thread);
 }
 

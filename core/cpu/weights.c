@@ -26,14 +26,21 @@ static int64_t groups_per_set(const sn_packing *packing)
 
 static int64_t panel_floats(const sn_packing *packing)
 {
-    return packing->taps * packing->depth * packing->panel_cols;
+    const int64_t width = sn_min(packing->panel_cols, sn_round_up(packing->cols, packing->lanes));
+    return packing->taps * packing->depth * width;
 }
 
-/* A panel on its way to Winograd's transform, and the source of a merged one. */
+/* Scratch holds a panel on its way to Winograd's transform, and then the source of a merged one. */
+static int64_t untransformed_floats(const sn_packing *packing)
+{
+    return packing->winograd ? panel_floats(packing) : 0;
+}
+
 static int64_t scratch_bytes(const sn_packing *packing)
 {
-    const int64_t panels = packing->merged > 1 ? 2 : packing->winograd != SN_WINOGRAD_NONE;
-    return sn_round_up(panels * panel_floats(packing) * (int64_t)sizeof(float), SN_ALIGNMENT);
+    const int64_t spread = packing->merged > 1 ? panel_floats(packing) : 0;
+    return sn_round_up((untransformed_floats(packing) + spread) * (int64_t)sizeof(float),
+                       SN_ALIGNMENT);
 }
 
 /* Gives the job a source in which each column has the whole depth of the merged group. */
@@ -73,7 +80,7 @@ static void pack_panel(const pack_step *step, const sn_kernels *kernels, int64_t
     };
     job.width = sn_round_up(job.cols, packing->lanes);
     if (packing->merged > 1)
-        spread_columns(packing, col, &job, scratch + panel_floats(packing));
+        spread_columns(packing, col, &job, scratch + untransformed_floats(packing));
     kernels->pack(&job);
     if (packing->winograd)
         kernels->winograd_weights((sn_winograd_form)packing->winograd, scratch,

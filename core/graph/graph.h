@@ -26,11 +26,12 @@ typedef struct sn_value {
     const char *name; /* "" for one that a rewrite made */
     int id;           /* below graph->value_count */
     sn_known known;
-    sn_tensor tensor; /* as much as `known` says; the data is borrowed */
-    bool is_lasting;  /* its data lives as long as the model, so its address can key a cache */
-    bool varies;      /* a constant only for these input shapes */
-    bool is_deferred; /* a lasting constant whose data is not computed yet; see passes/fold.h */
-    bool was_chained; /* while deferred, it has had a reader */
+    sn_tensor tensor;     /* as much as `known` says; the data is borrowed */
+    bool is_lasting;      /* its data lives as long as the model, so its address can key a cache */
+    bool varies;          /* a constant only for these input shapes */
+    bool is_deferred;     /* a lasting constant whose data is not computed yet; see passes/fold.h */
+    bool was_chained;     /* while deferred, it has had a reader */
+    uint8_t chain_length; /* while deferred, the links that lead to it */
     sn_node *producer;
     sn_use *uses;
     int use_count; /* slots of nodes and outputs of the graph */

@@ -6,7 +6,8 @@
 
 /* A result may be as large as the first, or as the second times the inputs (int4 to double). */
 enum { ALWAYS_FOLDED_BYTES = 4 << 20, LARGEST_GROWTH = 8, DEEPEST_SEARCH = 12 };
-enum { SMALLEST_DEFERRED_BYTES = 4 << 10 };
+/* A link that is read again is computed again from the chain's start, so chains are kept short. */
+enum { SMALLEST_DEFERRED_BYTES = 4 << 10, LONGEST_CHAIN = 64 };
 
 static bool has_subgraph(const sn_node *node)
 {
@@ -166,17 +167,29 @@ static void release_inputs(const sn_planning *planning, const sn_node *link)
     }
 }
 
-/* The last link's outputs have their memory already. */
-static sn_status run_chain(sn_planning *planning, chain nodes)
+/* The store gives nothing back, so the last link's memory, `kept`, is taken as late as it can be.
+ */
+static sn_status give_memory(sn_planning *planning, const sn_node *link, bool is_last, char **kept)
+{
+    if (!is_last) {
+        sn_tensor *out = &link->out[0]->tensor;
+        out->data = sn_alloc(planning->model->arena.allocator, sn_byte_size(out));
+        return out->data ? SN_OK : sn_fail_no_memory(planning->error);
+    }
+    *kept = sn_store_allocate(&planning->model->store, place_outputs(link, NULL));
+    place_outputs(link, *kept);
+    return *kept ? SN_OK : sn_fail_no_memory(planning->error);
+}
+
+static sn_status run_chain(sn_planning *planning, chain nodes, char **kept)
 {
     sn_status status = SN_OK;
     for (int i = 0; i < nodes.count; i++) {
         const sn_node *link = nodes.links[i];
-        if (status == SN_OK && i < nodes.count - 1) {
-            sn_tensor *out = &link->out[0]->tensor;
-            out->data = sn_alloc(planning->model->arena.allocator, sn_byte_size(out));
-            status = out->data ? SN_OK : sn_fail_no_memory(planning->error);
-        }
+        if (status == SN_OK)
+            status = sn_planning_check_in(planning);
+        if (status == SN_OK)
+            status = give_memory(planning, link, i == nodes.count - 1, kept);
         if (status == SN_OK)
             status = run_node(planning, link);
         release_inputs(planning, link);
@@ -198,11 +211,7 @@ static sn_status find_or_compute(sn_planning *planning, const sn_node *node)
         place_outputs(node, memory);
         return SN_OK;
     }
-    memory = sn_store_allocate(store, place_outputs(node, NULL));
-    if (!memory)
-        return sn_fail_no_memory(planning->error);
-    place_outputs(node, memory);
-    const sn_status status = run_chain(planning, nodes);
+    const sn_status status = run_chain(planning, nodes, &memory);
     if (status != SN_OK)
         return status;
     return sn_store_add(store, key.data, key.size, memory) ? SN_OK
@@ -311,8 +320,11 @@ sn_status sn_fold_or_defer(sn_planning *planning, sn_node *node)
                 : sn_fold_deferred(planning, node->in, node->in_count + node->capture_count);
     if (status != SN_OK)
         return status;
-    if (!is_link || !is_worth_deferring(node))
+    const sn_value *previous = deferred_input(node);
+    const int length = previous ? previous->chain_length + 1 : 1;
+    if (!is_link || !is_worth_deferring(node) || length == LONGEST_CHAIN)
         return sn_fold_node(planning, node);
+    node->out[0]->chain_length = (uint8_t)length;
     node->out[0]->is_deferred = true;
     node->out[0]->is_lasting = true;
     return SN_OK;

@@ -97,6 +97,9 @@ static void make_add(sn_planning *planning, sn_node *root, const sn_node *add, s
     if (!sn_is_dequantiser(a, &sum.a) || !sn_is_dequantiser(b, &sum.b) ||
         !sn_same_shape(&a->in[0]->tensor, &b->in[0]->tensor))
         return;
+    /* The kernels would not agree on what infinity less infinity becomes. */
+    if (!isfinite(sum.a.scale * UINT8_MAX) || !isfinite(sum.b.scale * UINT8_MAX))
+        return;
     sn_value *const in[] = { a->in[0], b->in[0] };
     sn_replace_node(planning, root, &sn_op_integer_add, &sum, in, 2, add->ops);
 }

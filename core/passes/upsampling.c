@@ -35,8 +35,14 @@ static bool is_enlarged(sn_planning *planning, const sn_value *value, sn_resize 
             !sn_resize_table_build(resize, axis, planning->arena, &table) || !table.is_identity)
             return false;
     }
-    return value->tensor.dims[1] >= FEWEST_CHANNELS &&
-           sn_count(&value->tensor) / LEAST_GROWTH >= sn_count(&node->in[0]->tensor);
+    return sn_count(&value->tensor) / LEAST_GROWTH >= sn_count(&node->in[0]->tensor);
+}
+
+/* It is the convolution's output that is then enlarged, and blending that can cost more. */
+static bool is_worth_it(const sn_resize *resize, int64_t channels, int64_t output_channels)
+{
+    return channels >= FEWEST_CHANNELS &&
+           (resize->mode == SN_RESIZE_NEAREST || output_channels <= channels);
 }
 
 /* Resize(the convolution's share of the map that `enlarged` came from) */
@@ -72,7 +78,8 @@ void sn_mix_before_enlarging(sn_planning *planning, sn_node *node)
     for (int side = 0; side < 2; side++) {
         const int64_t starts[] = { 0, concat->in[0]->tensor.dims[1] };
         sn_resize resize;
-        if (!is_enlarged(planning, concat->in[side], &resize))
+        if (!is_enlarged(planning, concat->in[side], &resize) ||
+            !is_worth_it(&resize, concat->in[side]->tensor.dims[1], node->out[0]->tensor.dims[1]))
             continue;
         sn_value *const in[] = {
             concat->in[1 - side],

@@ -53,3 +53,15 @@ def test_thousands_of_values_can_be_alive_at_once(sennet, tmp_path):
     model = make_model(nodes, {"row0": x}, dict.fromkeys(names[1:], x), {"axis": 0})
     outputs = run_sennet(sennet, model, {"row0": x}, tmp_path)
     assert [outputs[name].tolist() for name in names[1:]] == [[1, n + 1] for n in range(count)]
+
+
+def test_a_long_chain_on_a_weight_can_be_read_again_from_its_end(sennet, tmp_path):
+    count, weight = 300, np.arange(1024, dtype=np.float32)
+    nodes = [node("Add", [f"link{index}", "one"], f"link{index + 1}") for index in range(count)]
+    nodes += [
+        node("Add", [f"sum{n + 1}", f"link{n + 1}"], f"sum{n}") for n in reversed(range(count))
+    ]
+    feeds = {f"sum{count}": np.zeros_like(weight)}
+    model = make_model(nodes, feeds, "sum0", {"link0": weight, "one": np.float32(1)})
+    want = count * weight + count * (count + 1) // 2
+    np.testing.assert_array_equal(run_sennet(sennet, model, feeds, tmp_path)["sum0"], want)
