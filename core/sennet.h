@@ -275,6 +275,10 @@ SN_API void sn_worker_destroy(sn_worker *worker);
  * between runs. One of this worker's own outputs is copied instead, to carry state forward. */
 SN_API sn_status sn_worker_set_input(sn_worker *worker, const char *name, const sn_tensor *tensor,
                                      sn_error *error);
+/* Fails if such an input would be past the limit on one tensor. A run checks this too, but a model
+ * can ask for any size, so ask before making the tensor. */
+SN_API sn_status sn_worker_check_size(const sn_worker *worker, sn_type type, int rank,
+                                      const int64_t *dims, sn_error *error);
 SN_API void sn_worker_reseed(sn_worker *worker, uint64_t seed);
 SN_API sn_status sn_worker_run(sn_worker *worker, sn_error *error);
 

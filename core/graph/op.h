@@ -45,6 +45,8 @@ struct sn_call {
     sn_error *error;
 };
 
+sn_status sn_check_tensor_size(const sn_tensor *tensor, uint64_t most_bytes, sn_error *error);
+
 /* For inner loops whose work can far outgrow the tensors: checks in once in a million turns. */
 static inline sn_status sn_count_work(sn_call *call, int64_t turns)
 {

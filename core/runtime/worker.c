@@ -159,6 +159,16 @@ static sn_status check_input(const sn_port *port, const sn_tensor *tensor, sn_er
     return SN_OK;
 }
 
+sn_status sn_worker_check_size(const sn_worker *worker, sn_type type, int rank, const int64_t *dims,
+                               sn_error *error)
+{
+    sn_tensor shape = { 0 };
+    const sn_status status = sn_tensor_shape(&shape, type, rank, dims, error);
+    return status == SN_OK
+               ? sn_check_tensor_size(&shape, worker->engine.host.max_tensor_bytes, error)
+               : status;
+}
+
 static sn_status bind_input(sn_worker *worker, int index, sn_error *error)
 {
     const sn_port *port = &worker->engine.model->info.inputs[index];
@@ -173,6 +183,9 @@ static sn_status bind_input(sn_worker *worker, int index, sn_error *error)
     input->borrowed = input->given ? *input->given : (sn_tensor){ 0 };
     input->borrowed.storage = NULL;
     worker->bindings[index] = sn_binding_of(&input->borrowed);
+    if (sn_check_tensor_size(&input->borrowed, worker->engine.host.max_tensor_bytes, error) !=
+        SN_OK)
+        return sn_error_prefix(error, "input \"%s\"", port->name);
     return check_input(port, &input->borrowed, error);
 }
 

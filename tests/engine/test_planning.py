@@ -65,3 +65,12 @@ def test_a_long_chain_on_a_weight_can_be_read_again_from_its_end(sennet, tmp_pat
     model = make_model(nodes, feeds, "sum0", {"link0": weight, "one": np.float32(1)})
     want = count * weight + count * (count + 1) // 2
     np.testing.assert_array_equal(run_sennet(sennet, model, feeds, tmp_path)["sum0"], want)
+
+
+def test_an_input_is_held_to_the_limit_on_one_tensor(sennet, example, tmp_path):
+    model = make_model([node("GlobalMaxPool", "x", "y")], {"x": [1, 3, 1000, 1000]}, "y")
+    path = save_model(model, tmp_path / "model.onnx")
+    for source in [example / "scenes/lake.jpg"], ["--fill", "zeros"]:
+        run = [path, *source, "--task", "raw", "--max-tensor-size"]
+        assert "raise it with --max-tensor-size" in sennet(*run, "11M", status=3).stderr
+        sennet(*run, "12M")

@@ -1,9 +1,9 @@
 #include "tests/fuzz/targets.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/base/numbers.h"
@@ -42,17 +42,28 @@ void fuzz_read_tensor(const sn_tensor *tensor)
         read_bytes(sn_tensor_data(tensor), (size_t)count * sn_type_size(type));
 }
 
-/* For the parsers that take a path: a file in memory, which the next call rewrites. */
+static char folder[] = "/tmp/sennet-fuzz-XXXXXX", file_path[sizeof folder + 8];
+
+static void remove_folder(void)
+{
+    unlink(file_path);
+    rmdir(folder);
+}
+
+/* For the parsers that take a path: a file which the next call rewrites. It is alone in its folder,
+ * because recipes and datasets name the files beside them. */
 static const char *as_file(const void *bytes, size_t size)
 {
     static int descriptor = -1;
-    static char path[64];
-    if (descriptor < 0)
-        descriptor = memfd_create("fuzz", 0);
-    if (ftruncate(descriptor, (off_t)size) != 0 || pwrite(descriptor, bytes, size, 0) < 0)
+    if (descriptor < 0) {
+        if (!mkdtemp(folder) || atexit(remove_folder) != 0)
+            abort();
+        snprintf(file_path, sizeof file_path, "%s/input", folder);
+        descriptor = open(file_path, O_WRONLY | O_CREAT, 0600);
+    }
+    if (pwrite(descriptor, bytes, size, 0) < 0 || ftruncate(descriptor, (off_t)size) != 0)
         abort();
-    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
-    return path;
+    return file_path;
 }
 
 static bool load_model(const void *bytes, size_t size)
@@ -136,7 +147,9 @@ static bool set_up(sn_model *model, const sn_settings *settings)
 {
     const sn_setup_options options = {
         .lenient = true,
-        .limits = { .max_tensor_bytes = 4 << 20, .timeout_seconds = fuzz_run_seconds },
+        .limits = { .max_tensor_bytes = 4 << 20,
+                    .max_memory = 64 << 20,
+                    .timeout_seconds = fuzz_run_seconds },
     };
     sn_setup *setup = NULL;
     sn_error error;

@@ -104,6 +104,8 @@ static sn_status reshape(sn_feed *feed, int rank, const int64_t *dims, sn_worker
     sn_tensor_destroy(feed->tensor);
     feed->tensor = NULL;
     const sn_type type = feed->port->type != SN_NONE ? feed->port->type : SN_FLOAT32;
+    if (sn_worker_check_size(worker, type, rank, dims, error) != SN_OK)
+        return sn_error_prefix(error, "input \"%s\"", feed->port->name);
     return sn_tensor_create(NULL, type, rank, dims, &feed->tensor, error);
 }
 
