@@ -108,16 +108,24 @@ bool sn_can_band(const sn_window *window)
 
 sn_banding sn_plan_bands(const sn_cpu *cpu, const sn_image_input *image)
 {
+    return sn_plan_bands_within(cpu, image, (sn_band_limits){ WIDEST_BAND, 1, TALLEST_BAND });
+}
+
+sn_banding sn_plan_bands_within(const sn_cpu *cpu, const sn_image_input *image,
+                                sn_band_limits limits)
+{
     const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
     const int64_t rows = image->batch * y->output;
     const int64_t work = 4 * rows * x->output * image->channels * sn_image_taps(image);
-    sn_banding banding = { .band_cols = sn_min(x->output, WIDEST_BAND) };
-    banding.band_rows = sn_clamp(rows / sn_tasks_wanted(cpu, work), 1,
-                                 sn_min(y->output, sn_divide_up(TALLEST_BAND, y->stride)));
+    sn_banding banding = { .band_cols = sn_min(x->output, limits.widest) };
+    const int64_t wanted =
+        sn_clamp(rows / sn_tasks_wanted(cpu, work), sn_divide_up(limits.shortest, y->stride),
+                 sn_divide_up(limits.tallest, y->stride));
+    banding.band_rows = sn_min(wanted, y->output);
     banding.task_count = image->batch * sn_divide_up(y->output, banding.band_rows) *
                          sn_divide_up(x->output, banding.band_cols);
-    banding.table_size =
-        reach(y, banding.band_rows) * reach(x, sn_round_up(banding.band_cols, SN_DEPTHWISE_RUN));
+    banding.table_width = reach(x, sn_round_up(banding.band_cols, SN_DEPTHWISE_RUN));
+    banding.table_size = reach(y, banding.band_rows) * banding.table_width;
     return banding;
 }
 

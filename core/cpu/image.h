@@ -53,7 +53,7 @@ void sn_fill_pixel_table(const sn_image_input *image, const sn_patch *patch, con
 /* Cuts a two-dimensional output into bands of rows for the window kernels. */
 typedef struct {
     int64_t band_rows, band_cols, task_count;
-    int64_t table_size; /* pointers */
+    int64_t table_width, table_size; /* pointers */
 } sn_banding;
 
 typedef struct {
@@ -63,9 +63,16 @@ typedef struct {
     sn_window_row job; /* for the first row, but for its output */
 } sn_band;
 
+typedef struct {
+    int64_t widest;            /* in outputs */
+    int64_t shortest, tallest; /* in lines of input */
+} sn_band_limits;
+
 /* False if the window is three-dimensional, or reaches too far for a table. */
 bool sn_can_band(const sn_window *window);
 sn_banding sn_plan_bands(const sn_cpu *cpu, const sn_image_input *image);
+sn_banding sn_plan_bands_within(const sn_cpu *cpu, const sn_image_input *image,
+                                sn_band_limits limits);
 /* Fills `table` for the task's band. */
 sn_band sn_open_band(const sn_image_input *image, const sn_banding *banding, int64_t task,
                      const float **table);

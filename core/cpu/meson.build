@@ -7,6 +7,7 @@ library_sources += files(
   'copy.c',
   'depthwise.c',
   'epilogue.c',
+  'expansion.c',
   'formula.c',
   'image.c',
   'isa.c',

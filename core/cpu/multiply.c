@@ -178,6 +178,11 @@ static void run_multiplication(const void *state, const sn_workspace *space)
     sn_run_tasks(space, step->what.batch_count * blocks, multiply_task, state);
 }
 
+const sn_multiplication *sn_multiplication_of(const sn_step *step)
+{
+    return step->run == run_multiplication ? &((const multiply_step *)step->state)->what : NULL;
+}
+
 /* The size, a multiple of `grain`, that cuts `total` into even parts of about `most` or less. */
 static int64_t even_part(int64_t total, int64_t most, int64_t grain)
 {

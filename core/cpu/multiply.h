@@ -27,6 +27,9 @@ typedef struct {
 void sn_lower_multiplication(sn_lowering *lowering, const char *kernel,
                              const sn_multiplication *multiplication);
 
+/* What the step multiplies, or NULL if it is of another kind. */
+const sn_multiplication *sn_multiplication_of(const sn_step *step);
+
 /* The matrix kernel, or OpenBLAS in its place. */
 void sn_run_gemm(const sn_cpu *cpu, const sn_gemm *job);
 

@@ -62,6 +62,41 @@ def test_arithmetic_on_a_few_columns_of_many_rows(check, width):
     assert check(make_model(nodes, feeds, "y", weights), feeds)[-1] == "formula"
 
 
+@pytest.mark.parametrize(
+    ("shape", "kernel", "strides", "pads"),
+    [
+        ((1, 9, 101, 150), [3, 3], [1, 1], [1, 1, 1, 1]),
+        ((2, 9, 23, 330), [3, 3], [2, 2], [0, 0, 1, 1]),
+        ((3, 9, 70, 73), [5, 5], [2, 1], [7, 2, 6, 9]),
+        ((1, 9, 151, 100), [2, 1], [3, 3], [0, 0, 0, 0]),
+        ((2, 9, 8000), [7], [1], [3, 3]),
+    ],
+)
+def test_a_wide_tensor_is_made_a_line_at_a_time(sennet, tmp_path, shape, kernel, strides, pads):
+    nodes = [
+        node("Conv", "x first", "both"),
+        node("Split", "both", "narrow other", axis=1),
+        node("Conv", "narrow widen b", "sum"),
+        node("HardSwish", "sum", "wide"),
+        node("Conv", "wide w b", "filtered", group=70, strides=strides, pads=pads),
+        node("Relu", "filtered", "y"),
+    ]
+    point = [1] * len(kernel)
+    weights = {"first": floats(22, 9, *point), "widen": floats(70, 11, *point)}
+    weights |= {"w": floats(70, 1, *kernel), "b": floats(70)}
+    feeds = {"x": floats(*shape, scale=2)}
+    model = make_model(nodes, feeds, "y", weights)
+    path = save_model(model, tmp_path / "model.onnx")
+    assert "pointwise+depthwise" in sennet("info", path, "--steps", "--threads", 1).stdout
+
+    # A tap keeps the two steps apart.
+    apart = run_sennet(sennet, path, feeds, tmp_path, "--tap", "wide")["y"]
+    assert_close({"y": apart}, run_onnxruntime(model, feeds), 1e-4)
+    for threads in 1, 2:
+        got = run_sennet(sennet, path, feeds, tmp_path, "--threads", threads)["y"]
+        np.testing.assert_array_equal(got.view(np.uint32), apart.view(np.uint32))
+
+
 CELLS = [("RNN", {}), ("GRU", {}), ("GRU", {"linear_before_reset": 1}), ("LSTM", {})]
 
 
