@@ -74,3 +74,9 @@ def test_an_input_is_held_to_the_limit_on_one_tensor(sennet, example, tmp_path):
         run = [path, *source, "--task", "raw", "--max-tensor-size"]
         assert "raise it with --max-tensor-size" in sennet(*run, "11M", status=3).stderr
         sennet(*run, "12M")
+
+
+def test_a_huge_fixed_batch_of_pictures_is_refused(sennet, example, tmp_path):
+    model = make_model([node("Relu", "x", "y")], {"x": [1 << 29, 3, 1, 1]}, "y")
+    run = [save_model(model, tmp_path / "model.onnx"), example / "scenes/lake.jpg", "--task", "raw"]
+    assert "fixed batch of more than 65536" in sennet(*run, status=3).stderr

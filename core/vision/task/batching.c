@@ -5,6 +5,9 @@
 #include "core/base/numbers.h"
 #include "core/vision/task/predictor.h"
 
+/* Callers keep a record for each picture of a batch, whatever the size of its tensor. */
+enum { LARGEST_FIXED_BATCH = 1 << 16 };
+
 static bool is_given(const sn_predictor_options *options, const char *name)
 {
     for (int i = 0; i < options->given_input_count; i++)
@@ -82,6 +85,11 @@ sn_status sn_plan_feeds(sn_predictor *predictor, const sn_predictor_options *opt
         else if (role == SN_ROLE_TARGET_SIZE)
             predictor->target_size_is_given = true;
     }
+    if (predictor->fixed_slots > LARGEST_FIXED_BATCH)
+        return sn_fail(error, SN_LIMIT,
+                       "the model takes a fixed batch of more than %d pictures; export it with a "
+                       "smaller or an open batch",
+                       LARGEST_FIXED_BATCH);
     predictor->placements =
         sn_arena_array(&predictor->arena, predictor->batch, sizeof(sn_placement));
     return predictor->arena.failed ? sn_fail_no_memory(error) : SN_OK;
