@@ -98,15 +98,17 @@ static sn_status reshape(sn_feed *feed, int rank, const int64_t *dims, sn_worker
     const sn_tensor *old = feed->tensor;
     if (old && old->rank == rank && memcmp(old->dims, dims, (size_t)rank * sizeof *dims) == 0)
         return SN_OK;
-    const sn_status status = sn_worker_set_input(worker, feed->port->name, NULL, error);
+    sn_status status = sn_worker_set_input(worker, feed->port->name, NULL, error);
     if (status != SN_OK)
         return status;
     sn_tensor_destroy(feed->tensor);
     feed->tensor = NULL;
     const sn_type type = feed->port->type != SN_NONE ? feed->port->type : SN_FLOAT32;
-    if (sn_worker_check_size(worker, type, rank, dims, error) != SN_OK)
-        return sn_error_prefix(error, "input \"%s\"", feed->port->name);
-    return sn_tensor_create(NULL, type, rank, dims, &feed->tensor, error);
+    status = sn_worker_check_size(worker, type, rank, dims, error);
+    if (status == SN_OK)
+        return sn_tensor_create(NULL, type, rank, dims, &feed->tensor, error);
+    sn_error_prefix(error, "input \"%s\"", feed->port->name);
+    return status;
 }
 
 static sn_status feed_pictures(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
