@@ -6,10 +6,10 @@
 
 enum { STEM_CHANNELS = 4, LARGEST_STEM_PAD = 16 };
 
-sn_view sn_lower_dense_weights(sn_lowering *lowering)
+sn_view sn_lower_dense_weights(sn_lowering *lowering, const sn_value *value)
 {
-    const sn_view view = sn_lower_raw(lowering, lowering->node->in[1]);
-    return sn_view_is_dense(&view) ? view : sn_lower_dense(lowering, lowering->node->in[1]);
+    const sn_view view = sn_lower_raw(lowering, value);
+    return sn_view_is_dense(&view) ? view : sn_lower_dense(lowering, value);
 }
 
 static bool is_stem(const sn_node *node, const sn_product *product)
@@ -100,7 +100,7 @@ static void merge_narrow_groups(sn_packing *packing)
 bool sn_lower_conv(sn_lowering *lowering)
 {
     const sn_product *product = lowering->node->params;
-    sn_view source = sn_lower_dense_weights(lowering);
+    sn_view source = sn_lower_dense_weights(lowering, lowering->node->in[1]);
     source.offset += product->first_channel * product->window.taps;
     sn_packing packing = {
         .groups = product->groups,

@@ -13,7 +13,7 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_view *source, sn_packing 
 sn_winograd_form sn_choose_winograd(const sn_cpu *cpu, const sn_node *node,
                                     const sn_packing *packing);
 
-/* The node's second input, dense. A constant is left unaligned. */
-sn_view sn_lower_dense_weights(sn_lowering *lowering);
+/* The value, dense, for packing. A constant is left unaligned. */
+sn_view sn_lower_dense_weights(sn_lowering *lowering, const sn_value *value);
 
 #endif

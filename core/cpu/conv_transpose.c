@@ -139,7 +139,7 @@ bool sn_lower_conv_transpose(sn_lowering *lowering)
 {
     const sn_product *product = lowering->node->params;
     const int64_t taps = product->window.taps;
-    const sn_view source = sn_lower_dense_weights(lowering);
+    const sn_view source = sn_lower_dense_weights(lowering, lowering->node->in[1]);
     sn_packing packing = {
         .groups = product->groups * taps,
         .cols = source.dims[1],

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/cpu/conv.h"
 #include "core/cpu/multiply.h"
 #include "core/cpu/recurrent_cells.h"
 #include "core/ops/recurrent/cell.h"
@@ -183,10 +184,7 @@ static const float *recurrence_bias(sn_lowering *lowering, const walk_step *step
 
 static sn_weights recurrence_weights(sn_lowering *lowering, const sn_recurrent_shape *shape)
 {
-    const sn_value *value = lowering->node->in[SN_RNN_R];
-    sn_view source = sn_lower_raw(lowering, value);
-    if (!sn_view_is_dense(&source))
-        source = sn_lower_dense(lowering, value);
+    const sn_view source = sn_lower_dense_weights(lowering, lowering->node->in[SN_RNN_R]);
     sn_packing packing = {
         .groups = shape->directions * shape->width / shape->size,
         .cols = shape->size,
