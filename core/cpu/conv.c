@@ -1,6 +1,9 @@
 /* Convolution as a matrix product whose rows are read through pointers, with no im2col. */
 #include "core/cpu/conv.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "core/cpu/multiply.h"
 #include "core/passes/fused.h"
 
@@ -66,6 +69,29 @@ static const char *choose_left_side(sn_lowering *lowering, sn_multiplication *wh
     return "direct";
 }
 
+/* Most taps of a widely dilated window can lie in the padding. */
+static bool is_dilated(const sn_window *window)
+{
+    for (int i = 0; i < window->rank; i++)
+        if (window->axes[i].dilation > 1)
+            return true;
+    return false;
+}
+
+static bool is_finite_constant(const sn_value *value)
+{
+    if (!sn_is_constant(value))
+        return false;
+    bool is_finite = true;
+    const char *const end = (const char *)value->tensor.data + sn_byte_size(&value->tensor);
+    for (const char *at = value->tensor.data; at < end; at += sizeof(float)) {
+        float weight;
+        memcpy(&weight, at, sizeof weight);
+        is_finite &= isfinite(weight) != 0;
+    }
+    return is_finite;
+}
+
 static void lower_direct(sn_lowering *lowering, const sn_view *source, const sn_packing *packing)
 {
     const sn_product *product = lowering->node->params;
@@ -76,7 +102,15 @@ static void lower_direct(sn_lowering *lowering, const sn_view *source, const sn_
         .batch_count = 1,
     };
     const char *kernel = choose_left_side(lowering, &what);
-    what.epilogue = sn_lower_epilogue(lowering, sn_order_channels_last(out->rank), true);
+    const bool is_merged = packing->merged > 1;
+    if (is_merged) {
+        const sn_view x = sn_lower_channels_last(lowering);
+        const sn_image_input image = sn_lower_image(lowering, &x, &product->window, 0);
+        what.fallback = sn_lower_fallback(lowering, &image, source, packing);
+    }
+    what.skips_padding = is_dilated(&product->window) && is_finite_constant(lowering->node->in[1]);
+    /* A residual may be overwritten in place, and the fallback would need it again. */
+    what.epilogue = sn_lower_epilogue(lowering, sn_order_channels_last(out->rank), !is_merged);
     what.weights = sn_lower_weights(lowering, source, packing, product->scale);
     sn_lower_multiplication(lowering, kernel, &what);
 }

@@ -8,6 +8,7 @@ library_sources += files(
   'depthwise.c',
   'epilogue.c',
   'expansion.c',
+  'fallback.c',
   'formula.c',
   'image.c',
   'isa.c',

@@ -1,5 +1,7 @@
 #include "core/cpu/multiply.h"
 
+#include <math.h>
+
 #include "core/cpu/blas.h"
 
 /* Sized for a second-level cache of 512 KiB, which holds the block of weights in use, the next one
@@ -71,10 +73,22 @@ static bool streams_image(const sn_image_input *image)
            image->batch * y->input * x->input * image->channels > ROW_BLOCK_FLOATS;
 }
 
-/* Most taps of a widely dilated window can lie in the padding. */
-static bool is_dilated(const sn_image_input *image)
+/* A NaN may have come from a neighbouring group, as its value times zero. Other sums come out the
+ * same again. */
+static void redo_nan_pixels(const sn_cpu *cpu, const sn_multiplication *what,
+                            const sn_output_block *written, void *scratch)
 {
-    return image->axes[SN_Y].dilation > 1 || image->axes[SN_X].dilation > 1;
+    const sn_matrix *out = &what->epilogue.inputs[0];
+    const int64_t end = written->row + written->rows;
+    for (int64_t row = written->row; row < end; row += SN_FALLBACK_ROWS) {
+        const sn_pixel_span span = { row, sn_min(SN_FALLBACK_ROWS, end - row), written->col };
+        float *sums = scratch;
+        cpu->kernels.sum_columns(sn_matrix_at(out, row, span.col), span.count, written->cols,
+                                 out->row_stride, 1, sums);
+        if (isnan(cpu->kernels.sum(sums, written->cols)))
+            sn_run_fallback(cpu, &what->fallback, &what->epilogue, &span, 1,
+                            span.col + written->cols, scratch);
+    }
 }
 
 static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, int64_t row,
@@ -101,7 +115,7 @@ static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, i
         const float **table = (const float **)(at->scratch + SN_FORMULA_SCRATCH_FLOATS);
         sn_fill_tap_table(&what->image, row, rows, table);
         job.table = table;
-        job.zeros = is_dilated(&what->image) ? what->image.padding : NULL;
+        job.zeros = what->skips_padding ? what->image.padding : NULL;
         job.a_stride = rows;
         job.scratch = (float *)(table + job.taps * rows);
     }
@@ -127,6 +141,8 @@ static void run_strip(const sn_cpu *cpu, const multiply_step *step, block *at, i
     }
     const sn_output_block written = { out_row, rows, 1, at->group * packing->cols + at->col,
                                       at->groups * at->cols };
+    if (packing->merged > 1)
+        redo_nan_pixels(cpu, what, &written, at->scratch);
     sn_run_epilogue(&cpu->kernels, epilogue, written, at->scratch);
 }
 
@@ -251,10 +267,15 @@ void sn_lower_multiplication(sn_lowering *lowering, const char *kernel,
         sn_lower_need_scratch(lowering, SN_FORMULA_SCRATCH_FLOATS * (int64_t)sizeof(float) +
                                             2 * state.strip_rows * row_bytes);
     }
+    if (multiplication->fallback.source.buffer)
+        sn_lower_need_scratch(
+            lowering, sn_max(sn_fallback_bytes(&multiplication->fallback),
+                             multiplication->groups * state.block_cols * (int64_t)sizeof(float)));
     sn_step *step = sn_lower_step(lowering, cpu->sgemm ? "openblas" : kernel, run_multiplication,
                                   &state, sizeof state);
     sn_lower_touch(lowering, multiplication->a.buffer);
     sn_lower_touch(lowering, multiplication->image.buffer);
     sn_lower_touch(lowering, multiplication->weights.buffer);
+    sn_lower_touch(lowering, multiplication->fallback.source.buffer);
     sn_finish_epilogue(lowering, step, &multiplication->epilogue, 2 * work);
 }

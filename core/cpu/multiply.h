@@ -2,9 +2,7 @@
 #ifndef SN_CPU_MULTIPLY_H
 #define SN_CPU_MULTIPLY_H
 
-#include "core/cpu/epilogue.h"
-#include "core/cpu/image.h"
-#include "core/cpu/weights.h"
+#include "core/cpu/fallback.h"
 
 /* One product of a batched MatMul. */
 typedef struct {
@@ -22,6 +20,8 @@ typedef struct {
     int64_t batch_count;
     sn_weights weights;
     sn_epilogue epilogue;
+    sn_fallback fallback; /* only for merged groups */
+    bool skips_padding;   /* leave out the taps that lie in the padding for a whole tile */
 } sn_multiplication;
 
 void sn_lower_multiplication(sn_lowering *lowering, const char *kernel,

@@ -1,8 +1,7 @@
 /* 3 x 3 convolution by Winograd's method. A block of tiles is transformed, multiplied by one panel
  * of weights after another, and transformed back, all within the cache. */
 #include "core/cpu/conv.h"
-#include "core/cpu/epilogue.h"
-#include "core/cpu/image.h"
+#include "core/cpu/fallback.h"
 #include "core/cpu/wishes.h"
 #include "core/passes/fused.h"
 
@@ -27,6 +26,7 @@ typedef struct {
     sn_image_input image;
     sn_weights weights;
     sn_epilogue epilogue;
+    sn_fallback fallback;
     sn_winograd_form form;
     int64_t outputs, inputs, stride; /* of a tile, along each side */
     int64_t planes;
@@ -42,6 +42,8 @@ typedef struct {
     int64_t *transformed_block; /* neighbouring tasks share a block, and transform it once */
     float *formula, *inputs, *products;
     const float **table;
+    sn_pixel_span *inexact; /* the lines of tiles that are left to the fallback */
+    void *fallback;
 } workbench;
 
 /* Neighbouring tiles in one row of tiles. */
@@ -56,14 +58,35 @@ static int64_t scratch_floats(const winograd_step *step)
            step->planes * (step->input_plane + step->product_plane);
 }
 
+/* The input pixels under a row of this many tiles. */
+static int64_t reach(const winograd_step *step, int64_t tiles)
+{
+    return (tiles - 1) * step->outputs * step->stride + step->inputs;
+}
+
+static int64_t table_size(const winograd_step *step)
+{
+    return step->inputs * reach(step, step->block_tiles);
+}
+
+static int64_t scratch_bytes(const winograd_step *step)
+{
+    return scratch_floats(step) * (int64_t)sizeof(float) +
+           table_size(step) * (int64_t)sizeof(float *) +
+           step->block_tiles * step->outputs * (int64_t)sizeof(sn_pixel_span) +
+           sn_fallback_bytes(&step->fallback);
+}
+
 static workbench workbench_of(const winograd_step *step, const sn_workspace *space, int thread)
 {
     float *scratch = sn_thread_scratch(space, thread);
-    workbench bench = { sn_thread_scratch(space, thread), scratch + HEADER_FLOATS, NULL, NULL,
-                        NULL };
+    workbench bench = { .transformed_block = sn_thread_scratch(space, thread),
+                        .formula = scratch + HEADER_FLOATS };
     bench.inputs = bench.formula + SN_FORMULA_SCRATCH_FLOATS;
     bench.products = bench.inputs + step->planes * step->input_plane;
     bench.table = (const float **)(scratch + scratch_floats(step));
+    bench.inexact = (sn_pixel_span *)(bench.table + table_size(step));
+    bench.fallback = bench.inexact + step->block_tiles * step->outputs;
     return bench;
 }
 
@@ -81,12 +104,6 @@ static tile_run run_at(const winograd_step *step, int64_t tile, int64_t end)
     run.height = sn_min(step->outputs, height - run.y);
     run.width = sn_min(run.tiles * step->outputs, width - run.x);
     return run;
-}
-
-/* The input pixels under a row of this many tiles. */
-static int64_t reach(const winograd_step *step, int64_t tiles)
-{
-    return (tiles - 1) * step->outputs * step->stride + step->inputs;
 }
 
 static sn_patch patch_under(const winograd_step *step, const tile_run *run)
@@ -192,9 +209,8 @@ static void multiply_planes(const sn_kernels *kernels, const winograd_step *step
     }
 }
 
-static void transform_outputs(const sn_kernels *kernels, const winograd_step *step,
-                              const workbench *bench, const panel_place *place, int64_t first,
-                              int64_t end)
+static void transform_outputs(const sn_cpu *cpu, const winograd_step *step, const workbench *bench,
+                              const panel_place *place, int64_t first, int64_t end)
 {
     const sn_epilogue *epilogue = &step->epilogue;
     const int64_t width = step->image.axes[SN_X].output;
@@ -211,6 +227,7 @@ static void transform_outputs(const sn_kernels *kernels, const winograd_step *st
         .low = epilogue->low,
         .high = epilogue->high,
     };
+    int64_t inexact_count = 0;
     for (int64_t tile = first; tile < end;) {
         const tile_run run = run_at(step, tile, end);
         job.height = (int)run.height;
@@ -218,10 +235,17 @@ static void transform_outputs(const sn_kernels *kernels, const winograd_step *st
             job.width = (int)sn_min(step->outputs, run.width - x);
             job.residual = sn_matrix_at(&epilogue->residual, run.first_pixel + x, place->out_col);
             job.out = sn_matrix_at(&epilogue->inputs[0], run.first_pixel + x, place->out_col);
-            kernels->winograd_output(&job);
+            const int64_t written = cpu->kernels.winograd_output(&job);
+            for (int64_t y = 0; written < place->cols && y < run.height; y++)
+                bench->inexact[inexact_count++] =
+                    (sn_pixel_span){ run.first_pixel + y * width + x, job.width,
+                                     place->out_col + written };
             job.from += step->weights.packing.panel_cols;
         }
     }
+    if (inexact_count > 0)
+        sn_run_fallback(cpu, &step->fallback, epilogue, bench->inexact, inexact_count,
+                        place->out_col + place->cols, bench->fallback);
 }
 
 static void finish_outputs(const sn_kernels *kernels, const winograd_step *step,
@@ -262,7 +286,7 @@ static void winograd_task(const void *context, int64_t task, int thread)
     for (int64_t panel = first_panel; panel < end_panel; panel++) {
         const panel_place place = place_of(step, panel);
         multiply_planes(kernels, step, &bench, &place, end - first, &wishes);
-        transform_outputs(kernels, step, &bench, &place, first, end);
+        transform_outputs(run->space->cpu, step, &bench, &place, first, end);
         written.cols += place.cols;
     }
     finish_outputs(kernels, step, &bench, written, first, end);
@@ -344,12 +368,12 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_view *source, sn_packing 
     state.weights = sn_lower_weights(lowering, source, &packing, product->scale);
     const int64_t work = sn_view_count(&state.epilogue.result) * packing.taps * packing.depth;
     choose_blocks(lowering->cpu, &state, work / 2);
-    const int64_t table_size = state.inputs * reach(&state, state.block_tiles);
-    sn_lower_need_scratch(lowering, scratch_floats(&state) * (int64_t)sizeof(float) +
-                                        table_size * (int64_t)sizeof(float *));
+    state.fallback = sn_lower_fallback(lowering, &state.image, source, &packing);
+    sn_lower_need_scratch(lowering, scratch_bytes(&state));
 
     sn_step *step = sn_lower_step(lowering, names[form], run_winograd, &state, sizeof state);
     sn_lower_touch(lowering, x.buffer);
+    sn_lower_touch(lowering, source->buffer);
     sn_lower_touch(lowering, state.weights.buffer);
     sn_finish_epilogue(lowering, step, &state.epilogue, 2 * work);
 }

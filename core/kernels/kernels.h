@@ -116,7 +116,9 @@ typedef struct {
     /* Writes `channels` rounded up to `lanes` to each plane. */
     void (*winograd_input)(sn_winograd_form form, const float *const *pixels, int64_t row_step,
                            int64_t channels, float *to, int64_t plane_stride);
-    void (*winograd_output)(const sn_winograd_output *job);
+    /* Returns how many channels it wrote. It stops before a vector of them in which rounding
+     * errors, NaN or infinity from one output's window would show in another's. */
+    int64_t (*winograd_output)(const sn_winograd_output *job);
 
     void (*term)(const sn_term_block *job);
     /* In these two, `out` may be `x`. `scale` and `bias` may be NULL. */

@@ -3,6 +3,7 @@
  *   multiply_add(a, b, c), square_root(x)
  *   at_least(low, x), at_most(high, x)    NaN in x passes through
  *   load_part, store_part                 of 1 to LANES - 1 floats; other lanes load as zero
+ *   sign_bits(x)                          bit i is the sign of lane i
  *   transpose_block(from, row_bytes, to)  BLOCK rows of BLOCK floats, at any alignment */
 #ifndef SN_KERNELS_VECTOR_H
 #define SN_KERNELS_VECTOR_H
@@ -92,6 +93,12 @@ INLINE floats clamp(floats x, floats low, floats high)
 INLINE floats choose(bits condition, floats if_true, floats if_false)
 {
     return (floats)((condition & (bits)if_true) | (~condition & (bits)if_false));
+}
+
+/* Bit i is set if the comparison holds in lane i. */
+INLINE unsigned lanes_where(bits condition)
+{
+    return sign_bits((floats)condition);
 }
 
 /* The first `count` lanes of x, and `filler` in the others. */

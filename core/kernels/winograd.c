@@ -185,56 +185,126 @@ void KERNEL(winograd_input)(sn_winograd_form form, const float *const *pixels, i
         input_tile(SN_WINOGRAD_2, pixels, row_step, channels, to, plane_stride);
 }
 
-INLINE void output_vector(const sn_winograd_form form, const sn_winograd_output *job,
-                          int64_t channel, int64_t lanes, int width)
+/* The transforms mix a whole tile, so each output is off by about 1e-6 of the tile's norm. That is
+ * too much for an output that is far smaller than the norm, in either of two ways. These ratios are
+ * squared: 256 keeps an output within the accuracy bound, and 8,192 tells a zero from noise. */
+#define BOUND_RATIO 0x1p16F
+#define NOISE_RATIO 0x1p26F
+
+typedef floats output_tile[MOST_OUTPUTS][MOST_OUTPUTS];
+
+static bool is_half_of(unsigned some, unsigned all)
 {
-    const int side = sn_winograd_inputs(form), outputs = sn_winograd_outputs(form);
+    return some != 0 && 2 * __builtin_popcount(some) >= __builtin_popcount(all);
+}
+
+/* Any channel can come near zero by chance. A window that is much quieter than its neighbours shows
+ * in most channels at once. */
+static bool has_drowned_output(output_tile sums, floats energy, int height, int width)
+{
+    if (lanes_where(~(bits)(energy < INFINITY)))
+        return true;
+    const unsigned live = lanes_where((bits)(energy > 0));
+    const unsigned large = lanes_where((bits)(energy > BOUND_RATIO));
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++) {
+            const floats square = sums[y][x] * sums[y][x];
+            if (is_half_of(lanes_where((bits)(energy > (square + 1) * BOUND_RATIO)), large) ||
+                is_half_of(lanes_where((bits)(energy > square * NOISE_RATIO)), live))
+                return true;
+        }
+    return false;
+}
+
+INLINE bool is_accurate(output_tile sums, const int side, int height, int width)
+{
+    floats energies[2] = { splat(0), splat(0) }, least = splat(BOUND_RATIO / NOISE_RATIO);
+    UNROLL
+    for (int y = 0; y < side; y++) {
+        UNROLL
+        for (int x = 0; x < side; x++) {
+            const floats square = sums[y][x] * sums[y][x];
+            energies[x % 2] += square;
+            if (y < height && x < width)
+                least = at_most(least, square);
+        }
+    }
+    const floats energy = energies[0] + energies[1];
+    if (!lanes_where(~(bits)(energy <= least * NOISE_RATIO)))
+        return true;
+    output_tile copy; /* so that the usual path keeps its sums in registers */
+    UNROLL
+    for (int i = 0; i < side * side; i++)
+        copy[i / side][i % side] = sums[i / side][i % side];
+    return !has_drowned_output(copy, energy, height, width);
+}
+
+INLINE void transform_products(const sn_winograd_form form, const float *from, int64_t plane_stride,
+                               output_tile sums)
+{
+    const int side = sn_winograd_inputs(form);
     floats halfway[MOST_INPUTS][MOST_OUTPUTS], line[MOST_INPUTS];
-    const float *from = job->from + channel;
-    for (int x = 0; x < side; x++, from += job->plane_stride) {
+    for (int x = 0; x < side; x++, from += plane_stride) {
         UNROLL
         for (int64_t y = 0; y < side; y++)
-            line[y] = load(from + y * side * job->plane_stride);
+            line[y] = load(from + y * side * plane_stride);
         transform_output(form, line, halfway[x]);
     }
-    const floats bias = load(job->bias + channel), low = splat(job->low), high = splat(job->high);
-    for (int y = 0; y < job->height; y++) {
-        floats row[MOST_INPUTS];
+    UNROLL
+    for (int y = 0; y < sn_winograd_outputs(form); y++) {
         UNROLL
         for (int x = 0; x < side; x++)
-            row[x] = halfway[x][y];
-        transform_output(form, row, line);
-        const int64_t residual_at = y * job->residual_row_stride + channel;
-        float *out = job->out + y * job->out_row_stride + channel;
-        UNROLL
-        for (int x = 0; x < outputs; x++) {
-            if (x >= width)
-                break;
-            floats sum = line[x] + bias;
-            if (job->residual)
-                sum += load_up_to(job->residual + residual_at + x * job->residual_stride, lanes);
-            store_up_to(out + x * job->out_stride, clamp(sum, low, high), lanes);
-        }
+            line[x] = halfway[x][y];
+        transform_output(form, line, sums[y]);
     }
 }
 
-INLINE void output_tile(const sn_winograd_form form, const sn_winograd_output *shared)
+INLINE bool output_vector(const sn_winograd_form form, const sn_winograd_output *job,
+                          int64_t channel, int64_t lanes, int height, int width)
+{
+    const int side = sn_winograd_outputs(form);
+    output_tile sums;
+    transform_products(form, job->from + channel, job->plane_stride, sums);
+    if (!is_accurate(sums, side, height, width))
+        return false;
+    const floats bias = load(job->bias + channel), low = splat(job->low), high = splat(job->high);
+    UNROLL
+    for (int y = 0; y < side; y++) {
+        const int64_t residual_at = y * job->residual_row_stride + channel;
+        const int64_t out_at = y * job->out_row_stride + channel;
+        UNROLL
+        for (int x = 0; x < side; x++) {
+            if (y >= height || x >= width)
+                continue;
+            floats sum = sums[y][x] + bias;
+            if (job->residual)
+                sum += load_up_to(job->residual + residual_at + x * job->residual_stride, lanes);
+            store_up_to(job->out + out_at + x * job->out_stride, clamp(sum, low, high), lanes);
+        }
+    }
+    return true;
+}
+
+INLINE int64_t output_channels(const sn_winograd_form form, const sn_winograd_output *shared)
 {
     const sn_winograd_output job = *shared; /* a copy, which the stores cannot be changing */
     const int side = sn_winograd_outputs(form);
+    const bool is_whole = job.height == side && job.width == side;
     int64_t channel = 0;
-    for (; job.width == side && channel + LANES <= job.channels; channel += LANES)
-        output_vector(form, &job, channel, LANES, side);
+    for (; is_whole && channel + LANES <= job.channels; channel += LANES)
+        if (!output_vector(form, &job, channel, LANES, side, side))
+            return channel;
     for (; channel < job.channels; channel += LANES)
-        output_vector(form, &job, channel, job.channels - channel, job.width);
+        if (!output_vector(form, &job, channel, job.channels - channel, job.height, job.width))
+            return channel;
+    return job.channels;
 }
 
-void KERNEL(winograd_output)(const sn_winograd_output *job)
+int64_t KERNEL(winograd_output)(const sn_winograd_output *job)
 {
     if (job->form == SN_WINOGRAD_STRIDED)
-        output_tile(SN_WINOGRAD_STRIDED, job);
-    else if (job->form == SN_WINOGRAD_4)
-        output_tile(SN_WINOGRAD_4, job);
-    else
-        output_tile(SN_WINOGRAD_2, job);
+        return output_channels(SN_WINOGRAD_STRIDED, job);
+    if (job->form == SN_WINOGRAD_4)
+        return output_channels(SN_WINOGRAD_4, job);
+    return output_channels(SN_WINOGRAD_2, job);
 }

@@ -56,3 +56,8 @@ INLINE void store_part(float *to, floats x, int64_t count)
     if (count & 1)
         _mm_store_ss(to, rest);
 }
+
+INLINE unsigned sign_bits(floats x)
+{
+    return (unsigned)_mm256_movemask_ps(x);
+}

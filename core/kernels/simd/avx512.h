@@ -39,3 +39,8 @@ INLINE void store_part(float *to, floats x, int64_t count)
 {
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), x);
 }
+
+INLINE unsigned sign_bits(floats x)
+{
+    return _mm512_movepi32_mask((__m512i)x);
+}
