@@ -1,4 +1,3 @@
-# The program includes the library's public headers only.
 cli_sources = files(
   'command.c',
   'common/engine.c',

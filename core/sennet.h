@@ -73,9 +73,10 @@ typedef struct {
 /* Zero stands for the default. */
 typedef struct {
     uint64_t max_tensor_bytes;
-    uint64_t max_memory;    /* bytes that one worker may hold; default: the machine's memory */
-    int max_nesting;        /* subgraphs and functions inside each other */
-    int64_t max_nodes;      /* after functions are expanded */
+    uint64_t
+        max_memory;    /* bytes that one worker may hold; default: the machine's, or its cgroup's */
+    int max_nesting;   /* subgraphs and functions inside each other */
+    int64_t max_nodes; /* after functions are expanded */
     double timeout_seconds; /* for one run; default: none */
 } sn_limits;
 
@@ -262,7 +263,9 @@ typedef struct {
     const sn_allocator *allocator;
 } sn_worker_options;
 
-SN_API int sn_cpu_count(void); /* the CPUs within the affinity mask and the cgroup quota */
+/* The CPUs within the affinity mask and the cgroup's quota, but no more than OMP_NUM_THREADS,
+ * OMP_THREAD_LIMIT or SLURM_CPUS_PER_TASK. */
+SN_API int sn_cpu_count(void);
 /* The instruction sets that this build can run here, from "portable" up. NULL past the last. */
 SN_API const char *sn_isa_name(int index);
 

@@ -6,6 +6,7 @@
 #include "cli/common/clock.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
+#include "core/sys/machine.h"
 #include "sennet_text.h"
 
 #define PEAK_PROBE_SECONDS 0.1
@@ -194,7 +195,7 @@ static exit_status write_trace(const profile *p, const char *path)
 static exit_status add_tables(profile *p, const sn_worker *worker, sn_report *report)
 {
     const sn_worker_info info = sn_worker_describe(worker);
-    const int cores = info.threads < sn_cpu_count() ? info.threads : sn_cpu_count();
+    const int cores = info.threads < sn_cpus_available() ? info.threads : sn_cpus_available();
     p->peak_gflops = cores * sn_isa_peak_gflops(info.isa, PEAK_PROBE_SECONDS);
     sn_report_add_fact(report, "peak_gflops", "peak GFLOP/s", sn_cell_number(p->peak_gflops, 1));
     sn_report_add_fact(report, "peak_share", "share of peak",

@@ -98,7 +98,7 @@ static exit_status write_results(merge *m)
 
 exit_status command_merge(const cli_options *options)
 {
-    signals_report_write_errors();
+    signals_start();
     if (options_has(options, "select") && options_has(options, "format"))
         return usage_error("--select prints names, so it takes no --format");
     merge m = { .options = options };

@@ -69,7 +69,7 @@ static exit_status check_model_comes_first(const cli_options *options)
 
 exit_status command_run(const cli_options *options)
 {
-    signals_report_write_errors();
+    signals_start();
     run_request request = { .options = options };
     exit_status status = check_model_comes_first(options);
     if (status == EXIT_OK)

@@ -101,11 +101,14 @@ exit_status list_reader_next(list_reader *reader, const char **name)
         reader->has_started = true;
         if (line[strspn(line, " \t")]) {
             *name = line;
+            reader->has_names = true;
             return EXIT_OK;
         }
     }
-    return feof(reader->stream) ? EXIT_OK
-                                : usage_error("--list %s: %s", reader->path, strerror(errno));
+    if (!feof(reader->stream))
+        return usage_error("--list %s: %s", reader->path, strerror(errno));
+    return reader->has_names ? EXIT_OK
+                             : usage_error("--list %s is empty: it names no images", reader->path);
 }
 
 void list_reader_close(list_reader *reader)
@@ -127,14 +130,14 @@ static exit_status add_list(const cli_options *options, name_list *names)
     return status;
 }
 
-exit_status sources_collect(const cli_options *options, int first_operand,
-                            const char *const *skipped, name_list *names)
+exit_status sources_collect(const cli_options *options, int first_operand, folder_search *search,
+                            name_list *names)
 {
     exit_status status = EXIT_OK;
     for (int i = first_operand; i < options->operand_count && status == EXIT_OK; i++) {
         const char *operand = options->operands[i];
         if (is_folder(operand))
-            status = sources_add_folder(names, operand, skipped);
+            status = sources_add_folder(names, operand, search);
         else if (!names_add(names, operand))
             status = report_no_memory();
     }

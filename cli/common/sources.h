@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "cli/common/phrase.h"
 #include "cli/options/options.h"
 
 /* Zeroed, it is empty. */
@@ -21,13 +22,33 @@ bool names_add_each(name_list *names, const char *list); /* "a, b,c" */
 void names_sort_from(name_list *names, int64_t first);   /* by their bytes */
 void names_release(name_list *names);
 
-/* Adds the pictures under `folder`, sorted. It passes over hidden files and folders, and the
- * folders in `skipped`, which ends with NULL or is NULL. A folder that cannot be read is added
- * itself, so that it fails aloud later. */
-exit_status sources_add_folder(name_list *names, const char *folder, const char *const *skipped);
+#define MOST_EXTENSIONS 64
+#define MOST_OUTPUT_FOLDERS 8
+
+typedef struct {
+    char extension[16]; /* ".mp4", in lower case; "" for none */
+    int64_t count;
+} extension_count;
+
+/* Zeroed, it looks everywhere. */
+typedef struct {
+    const char *outputs[MOST_OUTPUT_FOLDERS]; /* folders to keep out of */
+    int output_count;
+
+    bool has_met_output[MOST_OUTPUT_FOLDERS];
+    int64_t passed_over; /* files that are not images, and not hidden */
+    extension_count extensions[MOST_EXTENSIONS];
+    int extension_count;
+} folder_search;
+
+/* Adds the images under `folder`, sorted, but for hidden files and folders. A folder or link that
+ * cannot be read is added itself, so that it fails aloud later. `search` may be NULL. */
+exit_status sources_add_folder(name_list *names, const char *folder, folder_search *search);
 /* Adds the operands from `first_operand` on, with folders walked, and then all of --list. */
-exit_status sources_collect(const cli_options *options, int first_operand,
-                            const char *const *skipped, name_list *names);
+exit_status sources_collect(const cli_options *options, int first_operand, folder_search *search,
+                            name_list *names);
+/* "skipped 3 .mp4, 1 .txt", or nothing. */
+phrase sources_describe_passed_over(folder_search *search);
 
 /* The names of a --list, one at a time. */
 typedef struct {
@@ -36,12 +57,12 @@ typedef struct {
     char separator;
     char *line;
     size_t capacity;
-    bool has_started;
+    bool has_started, has_names;
 } list_reader;
 
 /* Close the reader whatever the outcome. */
 exit_status list_reader_open(const cli_options *options, list_reader *reader);
-/* `name` is NULL at the end, and valid until the next call. */
+/* `name` is NULL at the end, and valid until the next call. A list without names is an error. */
 exit_status list_reader_next(list_reader *reader, const char **name);
 void list_reader_close(list_reader *reader);
 

@@ -1,121 +1,114 @@
-/* Walking folders. Links are followed, but each folder is read once: under its real name if it
- * has one in the tree, and else under the first link to it. So the outcome never depends on the
- * order in which a file system lists things. */
-#include <dirent.h>
-#include <errno.h>
-#include <search.h>
+/* Finding the images in a folder, and counting what else is there. */
+#include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/common/files.h"
 #include "cli/common/print.h"
 #include "cli/common/sources.h"
+#include "core/sys/folder.h"
 #include "sennet_codec.h"
 
+#define EXTENSIONS_SHOWN 6
+
 typedef struct {
-    name_list *pictures;
-    name_list folders, links; /* queues */
-    void *seen;               /* a search tree of file_id */
-    bool ran_out_of_memory;
+    name_list *images;
+    folder_search *search;
+    const char *root;
 } walk;
 
-/* False if the folder was seen before. One that cannot be examined is always new. */
-static bool see(walk *w, const char *path)
+static void count_passed_over(folder_search *search, const char *name)
 {
-    struct stat facts;
-    if (stat(path, &facts) != 0)
-        return true;
-    file_id *id = malloc(sizeof *id);
-    if (id)
-        *id = (file_id){ facts.st_dev, facts.st_ino };
-    file_id **kept = id ? tsearch(id, &w->seen, compare_file_ids) : NULL;
-    w->ran_out_of_memory |= !kept;
-    const bool is_new = kept && *kept == id;
-    if (!is_new)
-        free(id);
-    return is_new;
-}
+    extension_count seen = { .count = 1 };
+    const char *dot = strrchr(name, '.');
+    if (dot && strncmp(dot, ".sennet", strlen(".sennet")) == 0)
+        return;
+    for (size_t i = 0; dot && dot[i] && strlen(dot) < sizeof seen.extension; i++)
+        seen.extension[i] = (char)tolower((unsigned char)dot[i]);
 
-/* A link to one of these is a loop, which would also bring in the root's neighbours. */
-static void see_ancestors(walk *w, const char *root)
-{
-    char *path = realpath(root, NULL);
-    for (char *slash; path && strlen(path) > 1 && (slash = strrchr(path, '/'));) {
-        slash[slash == path] = '\0';
-        see(w, path);
-    }
-    free(path);
-}
-
-static void add(walk *w, name_list *names, const char *name)
-{
-    w->ran_out_of_memory |= !names_add(names, name);
-}
-
-static void take_entry(walk *w, const char *path, unsigned char type)
-{
-    struct stat facts;
-    if (type == DT_UNKNOWN && lstat(path, &facts) == 0)
-        type = (unsigned char)IFTODT(facts.st_mode);
-    /* A broken link stays a link, and is reported if it is named like a picture. */
-    const bool leads_somewhere = type == DT_LNK && stat(path, &facts) == 0;
-    if (leads_somewhere)
-        type = (unsigned char)IFTODT(facts.st_mode);
-
-    if (type == DT_DIR)
-        add(w, leads_somewhere ? &w->links : &w->folders, path);
-    else if ((type == DT_REG || type == DT_LNK || type == DT_UNKNOWN) && sn_path_is_image(path))
-        add(w, w->pictures, path);
-}
-
-static void read_folder(walk *w, const char *path)
-{
-    DIR *folder = opendir(path);
-    const char *separator = has_extension(path, "/") ? "" : "/";
-    const int64_t first_folder = w->folders.count;
-    while (folder) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (!entry)
-            break;
-        if (entry->d_name[0] != '.')
-            take_entry(w, path_format("%s%s%s", path, separator, entry->d_name).text,
-                       entry->d_type);
-    }
-    if (!folder || errno != 0)
-        add(w, w->pictures, path);
-    if (folder)
-        closedir(folder);
-    names_sort_from(&w->folders, first_folder);
-}
-
-exit_status sources_add_folder(name_list *names, const char *folder, const char *const *skipped)
-{
-    walk w = { .pictures = names };
-    const int64_t first = names->count;
-    see(&w, folder);
-    see_ancestors(&w, folder);
-    for (; skipped && *skipped; skipped++)
-        see(&w, *skipped);
-    read_folder(&w, folder);
-
-    int64_t next_folder = 0, next_link = 0, sorted_links = 0;
-    while (!w.ran_out_of_memory && (next_folder < w.folders.count || next_link < w.links.count)) {
-        const bool is_link = next_folder == w.folders.count;
-        if (is_link && next_link == sorted_links) {
-            names_sort_from(&w.links, sorted_links);
-            sorted_links = w.links.count;
+    search->passed_over++;
+    for (int i = 0; i < search->extension_count; i++) {
+        if (strcmp(search->extensions[i].extension, seen.extension) == 0) {
+            search->extensions[i].count++;
+            return;
         }
-        /* Copied, as the queue may move. */
-        const sn_path path = path_format("%s", is_link ? names_at(&w.links, next_link++)
-                                                       : names_at(&w.folders, next_folder++));
-        if (see(&w, path.text))
-            read_folder(&w, path.text);
     }
+    if (search->extension_count < MOST_EXTENSIONS)
+        search->extensions[search->extension_count++] = seen;
+}
+
+static bool is_kept_out_of(const walk *w, const char *path)
+{
+    for (int i = 0; i < w->search->output_count && strcmp(path, w->root) != 0; i++) {
+        if (is_same_file(path, w->search->outputs[i])) {
+            w->search->has_met_output[i] = true;
+            return true;
+        }
+    }
+    return false;
+}
+
+static sn_status add_images(void *context, const char *path, const sn_folder *folder, bool *descend,
+                            sn_error *error)
+{
+    const walk *w = context;
+    *descend = !is_kept_out_of(w, path);
+    for (int i = 0; *descend && i < folder->count; i++) {
+        const sn_folder_entry *entry = &folder->entries[i];
+        const bool is_image = entry->kind == SN_FILE_REGULAR && sn_path_is_image(entry->name);
+        /* What cannot be reached may be a whole drive of images, so it must fail aloud later. */
+        if (is_image || entry->kind == SN_FILE_UNREACHABLE) {
+            if (!names_add(w->images, entry->path))
+                return fail_no_memory(error);
+        } else if (!entry->is_folder) {
+            count_passed_over(w->search, entry->name);
+        }
+    }
+    return SN_OK;
+}
+
+static sn_status add_unreadable(void *context, const char *path, sn_error *error)
+{
+    const walk *w = context;
+    return names_add(w->images, path) ? SN_OK : fail_no_memory(error);
+}
+
+exit_status sources_add_folder(name_list *names, const char *folder, folder_search *search)
+{
+    folder_search unwanted = { 0 };
+    /* With the slash, the names keep the "./" that the user typed. */
+    walk w = { names, search ? search : &unwanted, strcmp(folder, ".") == 0 ? "./" : folder };
+    const sn_folder_walker walker = { add_images, add_unreadable, .context = &w };
+    const int64_t first = names->count;
+    sn_error error;
+    if (sn_folder_walk_with(w.root, &walker, &error) != SN_OK)
+        return report_error(&error);
     names_sort_from(names, first);
-    names_release(&w.folders);
-    names_release(&w.links);
-    tdestroy(w.seen, free);
-    return w.ran_out_of_memory ? report_no_memory() : EXIT_OK;
+    return EXIT_OK;
+}
+
+static int by_falling_count(const void *a, const void *b)
+{
+    const extension_count *first = a, *second = b;
+    if (first->count != second->count)
+        return first->count > second->count ? -1 : 1;
+    return strcmp(first->extension, second->extension);
+}
+
+phrase sources_describe_passed_over(folder_search *search)
+{
+    phrase said = { "" };
+    int64_t others = search->passed_over;
+    qsort(search->extensions, (size_t)search->extension_count, sizeof *search->extensions,
+          by_falling_count);
+    for (int i = 0; i < search->extension_count && i < EXTENSIONS_SHOWN; i++) {
+        const extension_count *kind = &search->extensions[i];
+        text_append(said.text, sizeof said.text, "%s%" PRId64 " %s", i > 0 ? ", " : "skipped ",
+                    kind->count, kind->extension[0] ? kind->extension : "without an extension");
+        others -= kind->count;
+    }
+    if (others > 0)
+        text_append(said.text, sizeof said.text, " and %" PRId64 " more", others);
+    return said;
 }

@@ -202,6 +202,8 @@ static exit_status fill_input(const cli_options *options, cli_model *model, cli_
     for (int axis = 0; axis < port.rank; axis++)
         port.dims[axis] = port.dims[axis] < 0 ? 1 : port.dims[axis];
     if (status == EXIT_OK)
+        status = feed_check_size(options, feed, &port);
+    if (status == EXIT_OK)
         status = feed_make_tensor(&port, &feed->inputs[index].tensor);
     if (status != EXIT_OK)
         return status;
@@ -265,7 +267,8 @@ exit_status feed_complete(const cli_options *options, cli_model *model, const fe
         if (!input->source || input->tensor)
             continue;
         const sn_port port = feed_settled_port(options, feed, i);
-        if (input->is_picture)
+        status = feed_check_size(options, feed, &port);
+        if (status == EXIT_OK && input->is_picture)
             status = engine_set_up(options, &(sn_setup_options){ .lenient = true }, model);
         if (status == EXIT_OK)
             status = input->is_picture

@@ -14,6 +14,10 @@ void feed_describe_port(const sn_port *port, char *text, size_t size);
 /* Checks --dim and --shape against the model. */
 exit_status feed_check_shape_options(const cli_options *options, const sn_model_info *info);
 
+/* Holds a tensor that is yet to be made to --max-tensor-size, and to --max-memory together with
+ * those of `feed`, which may be NULL. An open size counts as 1. */
+exit_status feed_check_size(const cli_options *options, const cli_feed *feed, const sn_port *port);
+
 typedef struct {
     double real;
     int64_t whole; /* a double cannot hold every int64 */

@@ -8,6 +8,7 @@
 #include "cli/common/suggest.h"
 #include "cli/feed/parts.h"
 #include "cli/options/values.h"
+#include "core/sys/machine.h"
 
 static const char *value_after(const char *text, const char *name)
 {
@@ -178,4 +179,37 @@ sn_port feed_settled_port(const cli_options *options, const cli_feed *feed, int 
             port.dims[axis] = size_from_tensors(feed, port.dim_names[axis], axis == 0);
     }
     return port;
+}
+
+exit_status feed_check_size(const cli_options *options, const cli_feed *feed, const sn_port *port)
+{
+    const double mebibyte = 1 << 20;
+    double bytes = (double)sn_type_size(port->type == SN_NONE ? SN_FLOAT32 : port->type);
+    for (int axis = 0; axis < port->rank; axis++)
+        bytes *= port->dims[axis] < 0 ? 1 : (double)port->dims[axis];
+    double held = bytes;
+    for (int i = 0; feed && i < feed->info->input_count; i++) {
+        const sn_tensor *made = feed->inputs[i].tensor;
+        if (made)
+            held += (double)sn_tensor_count(made) * (double)sn_type_size(sn_tensor_type(made));
+    }
+
+    /* A limit of 0 stands for the default, as it does for a worker. */
+    const sn_limits limits = engine_load_options(options).limits;
+    const double largest =
+        (double)(limits.max_tensor_bytes ? limits.max_tensor_bytes : SN_DEFAULT_MAX_TENSOR_BYTES);
+    const double memory = (double)(limits.max_memory ? limits.max_memory : sn_memory_bytes());
+    if (bytes <= largest && held <= memory)
+        return EXIT_OK;
+    const sn_shape_text shape = sn_dims_text(port->rank < 0 ? 0 : port->rank, port->dims);
+    if (bytes > largest)
+        print_error("input '%s': a tensor of %s is past the limit of %.6g MiB; raise it with "
+                    "--max-tensor-size",
+                    port->name, shape.text, largest / mebibyte);
+    else
+        print_error(
+            "input '%s': with a tensor of %s, the inputs are past the limit of %.6g MiB; raise "
+            "it with --max-memory",
+            port->name, shape.text, memory / mebibyte);
+    return EXIT_CANNOT_RUN;
 }

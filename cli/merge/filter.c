@@ -22,6 +22,23 @@ static exit_status check_class(const char *name, const sn_labels *labels)
     return usage_error("the model has no class '%s'", name);
 }
 
+static exit_status check_task(const cli_options *options, sn_task task)
+{
+    const bool has_classes = task == SN_TASK_CLASSIFY || sn_task_finds_objects(task);
+    const bool has_scores = has_classes || task == SN_TASK_TEXT;
+    if (!has_classes && options_has(options, "classes"))
+        return usage_error("--classes cannot apply: results of the task '%s' have no classes",
+                           sn_task_name(task));
+    if (!has_scores && options_has(options, "conf"))
+        return usage_error("--conf cannot apply: results of the task '%s' have no scores",
+                           sn_task_name(task));
+    if (!has_scores && options_has(options, "select") && !options_is(options, "select", "failed"))
+        return usage_error(
+            "results of the task '%s' are neither found nor empty; only --select failed applies",
+            sn_task_name(task));
+    return EXIT_OK;
+}
+
 exit_status filter_create(record_filter *filter, const cli_options *options,
                           const sn_results_context *context)
 {
@@ -30,6 +47,10 @@ exit_status filter_create(record_filter *filter, const cli_options *options,
         .lowest_score = (float)options_number(options, "conf", -INFINITY),
         .was_seen = calloc(strlen(list) + 1, sizeof(bool)),
     };
+    /* A classifier lists its best few classes for every image, however low they score. */
+    filter->reads_only_top_class = options_has(options, "select") && !options_has(options, "conf");
+    if (check_task(options, context->task) != EXIT_OK)
+        return EXIT_USAGE;
     /* A label may hold commas itself. */
     const bool is_one_label = strchr(list, ',') && sn_labels_find(&context->labels, list) >= 0;
     const bool has_names =
@@ -74,7 +95,8 @@ void filter_apply(record_filter *filter, sn_record *record)
     int kept = 0;
     for (int i = 0; i < result->class_count; i++) {
         const sn_class *class = &result->classes[i];
-        if (is_listed(filter, class->index, class->label) && class->score >= filter->lowest_score)
+        if (is_listed(filter, class->index, class->label) && class->score >= filter->lowest_score &&
+            (i == 0 || !filter->reads_only_top_class))
             result->classes[kept++] = *class;
     }
     result->class_count = kept;

@@ -7,8 +7,9 @@
 
 typedef struct {
     float lowest_score;
-    name_list classes; /* labels or numbers; none for all */
-    bool *was_seen;    /* for each of them */
+    name_list classes;         /* labels or numbers; none for all */
+    bool reads_only_top_class; /* of a classifier */
+    bool *was_seen;            /* for each of them */
 } record_filter;
 
 /* Prints what is wrong. Release the filter whatever the outcome. */

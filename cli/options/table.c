@@ -193,7 +193,7 @@ static const option_spec own_options[] = {
 
     /* ---- Engine ---- */
     { "threads", 0, VALUE_COUNT, "N", WITH_MODEL, GROUP_ENGINE,
-      "threads in all (default: the CPUs within the affinity mask and the CPU quota)" },
+      "threads in all (default: the CPUs allowed, up to OMP_NUM_THREADS and SLURM_CPUS_PER_TASK)" },
     { "backend", 0, VALUE_CHOICE, "auto|simd|blas|reference", WITH_MODEL, GROUP_ENGINE,
       "tuned kernels, OpenBLAS, or plain loops without rewrites" },
     { "isa", 0, VALUE_TEXT, "NAME", WITH_MODEL, GROUP_ENGINE,
@@ -205,7 +205,7 @@ static const option_spec own_options[] = {
 
     /* ---- Limits ---- */
     { "max-memory", 0, VALUE_BYTES, "SIZE", WITH_MODEL, GROUP_LIMITS,
-      "memory for each worker, such as 2G (default: the machine's)" },
+      "memory for each worker, such as 2G (default: the machine's, or the cgroup's limit)" },
     { "max-tensor-size", 0, VALUE_BYTES, "SIZE", WITH_MODEL, GROUP_LIMITS,
       "the largest tensor (default: 8G)" },
     { "max-nesting", 0, VALUE_COUNT, "N", WITH_MODEL, GROUP_LIMITS,

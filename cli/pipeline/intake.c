@@ -10,6 +10,7 @@
 #include "cli/common/engine.h"
 #include "cli/common/print.h"
 #include "cli/options/values.h"
+#include "core/base/numbers.h"
 
 static exit_status read_shard(const cli_options *options, shard *part)
 {
@@ -39,18 +40,19 @@ static void find_base(intake *in, const cli_options *options)
 
 static exit_status collect_names(intake *in, const cli_options *options)
 {
-    const char *written[] = { "draw", "crops", "output" };
-    const char *skipped[4] = { NULL };
-    for (int i = 0, count = 0; i < 3; i++)
+    static const char *const written[] = { "draw", "crops" };
+    folder_search *search = &in->search;
+    for (int i = 0; i < SN_COUNT_OF(written); i++)
         if (options_has(options, written[i]))
-            skipped[count++] = options_text(options, written[i], NULL);
-    const exit_status status = sources_collect(options, 1, skipped, &in->names);
+            search->outputs[search->output_count++] = options_text(options, written[i], NULL);
+    if (options_has(options, "output") && !options_has(options, "format"))
+        search->outputs[search->output_count++] = options_text(options, "output", NULL);
+    const exit_status status = sources_collect(options, 1, search, &in->names);
     if (status != EXIT_OK || in->names.count > 0)
         return status;
-    if (options->operand_count > 1)
-        return usage_error("no images in %s (JPEG, PNG, WebP, TIFF, BMP or PNM, not hidden)",
-                           options->operands[1]);
-    return EXIT_OK;
+    const phrase skipped = sources_describe_passed_over(search);
+    return usage_error("no images in %s (JPEG, PNG, WebP, TIFF, BMP or PNM, not hidden)%s%s",
+                       options->operands[1], skipped.text[0] ? "; " : "", skipped.text);
 }
 
 static exit_status choose_kind(intake *in, const cli_options *options)

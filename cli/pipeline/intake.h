@@ -14,6 +14,7 @@ typedef struct {
     intake_kind kind;
     shard shard;
     name_list names;
+    folder_search search;
     sn_path base; /* the folder that all of them lie under, as they spell it */
     sn_mirror *mirror;
     bool needs_stems;

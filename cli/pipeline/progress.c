@@ -103,9 +103,11 @@ void progress_hide(progress *p)
     p->line_is_shown = false;
 }
 
-void progress_summarise(progress *p)
+void progress_summarise(progress *p, const char *skipped)
 {
     progress_hide(p);
+    if (p->done == 1 && *skipped)
+        print_note("%s", skipped);
     if (p->done == 1)
         return;
     const double now = clock_seconds();
@@ -113,8 +115,8 @@ void progress_summarise(progress *p)
     if (p->counts_objects)
         found = phrase_format("; %" PRId64 " detections in %" PRId64 " of them", p->objects,
                               p->with_objects);
-    print_note("%" PRId64 " %s in %s (%.1f/s)%s%s%s", p->done, p->noun,
+    print_note("%" PRId64 " %s in %s (%.1f/s)%s%s%s%s%s", p->done, p->noun,
                duration(now - p->started).text, rate_of(p, now),
                if_any(p->reused, "from the earlier run").text, if_any(p->failed, "failed").text,
-               found.text);
+               found.text, *skipped ? "; " : "", skipped);
 }

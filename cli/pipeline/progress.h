@@ -19,6 +19,7 @@ void progress_count(progress *p, const sn_record *record, bool is_reused);
 void progress_show(progress *p);
 /* Call it before anything else is printed to the terminal. */
 void progress_hide(progress *p);
-void progress_summarise(progress *p);
+/* `skipped` tells of the files that were passed over, or is empty. */
+void progress_summarise(progress *p, const char *skipped);
 
 #endif

@@ -7,12 +7,45 @@
 
 static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
 #define STOP_SIGNAL_COUNT (sizeof stop_signals / sizeof stop_signals[0])
+/* A read or write may never return. The files are safe whenever the program dies. */
+#define SECONDS_TO_STOP 2
 
 static atomic_int caught;
 
+/* The first process of a container does not die of a signal that it sends itself. */
+static void die_of(int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    _exit(128 + number);
+}
+
+static void give_up_waiting(int number)
+{
+    (void)number;
+    die_of(caught);
+}
+
 static void note_signal(int number)
 {
-    caught = number;
+    if (atomic_exchange(&caught, number) != 0)
+        die_of(number);
+    alarm(SECONDS_TO_STOP);
+}
+
+static void handle_stop_signals(void (*handler)(int))
+{
+    const struct sigaction action = { .sa_handler = handler };
+    for (size_t i = 0; i < STOP_SIGNAL_COUNT; i++) {
+        /* Under nohup, for one, the signal is meant to be ignored. */
+        struct sigaction before;
+        if (sigaction(stop_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(stop_signals[i], &action, NULL);
+    }
 }
 
 static void only_interrupt(int number)
@@ -20,21 +53,17 @@ static void only_interrupt(int number)
     (void)number;
 }
 
-void signals_report_write_errors(void)
+void signals_start(void)
 {
+    handle_stop_signals(die_of);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }
 
 void signals_catch(void)
 {
-    const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESETHAND };
-    for (size_t i = 0; i < STOP_SIGNAL_COUNT; i++) {
-        /* Under nohup, for one, the signal is meant to be ignored. */
-        struct sigaction before;
-        if (sigaction(stop_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(stop_signals[i], &action, NULL);
-    }
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = give_up_waiting }, NULL);
+    handle_stop_signals(note_signal);
 }
 
 bool signals_ask_to_stop(void)
@@ -45,7 +74,7 @@ bool signals_ask_to_stop(void)
 void signals_pass_on(void)
 {
     if (caught)
-        raise(caught);
+        die_of(caught);
 }
 
 void signals_leave_to_main_thread(void)

@@ -1,4 +1,5 @@
-/* Stopping tidily on Ctrl-C, SIGTERM and SIGHUP. A second signal stops the program at once. */
+/* Stopping tidily on Ctrl-C, SIGTERM and SIGHUP. If that takes seconds, or a second signal comes,
+ * the program stops at once. */
 #ifndef CLI_PIPELINE_SIGNALS_H
 #define CLI_PIPELINE_SIGNALS_H
 
@@ -6,8 +7,9 @@
 #include <stdbool.h>
 
 /* Makes a closed pipe and a file size limit errors of the write, rather than fatal signals. */
-void signals_report_write_errors(void);
+void signals_start(void);
 
+/* From here on, a signal only asks to stop. */
 void signals_catch(void);
 bool signals_ask_to_stop(void);
 /* If a signal was caught, dies of it, so that a shell or a scheduler sees what happened. */

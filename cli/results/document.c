@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "cli/common/print.h"
+#include "core/base/numbers.h"
+#include "sennet_codec.h"
 
 static sn_results_format format_by_extension(const char *path)
 {
@@ -31,8 +33,34 @@ static void warn_of_misleading_extension(const destination *to)
                       to->path);
 }
 
+bool names_a_video(const char *path)
+{
+    static const char *const extensions[] = { ".mp4", ".m4v",  ".mov",  ".mkv", ".webm",
+                                              ".avi", ".mpg",  ".mpeg", ".wmv", ".flv",
+                                              ".mts", ".m2ts", ".ts",   ".ogv", ".3gp" };
+    for (int i = 0; i < SN_COUNT_OF(extensions); i++)
+        if (has_extension(path, extensions[i]))
+            return !is_folder(path);
+    return false;
+}
+
+static exit_status check_name(const char *path)
+{
+    if (names_a_video(path))
+        return usage_error("-o %s: sennet does not write videos; write the frames with --draw DIR, "
+                           "and join them with ffmpeg",
+                           path);
+    if (!is_folder(path) && (sn_path_is_image(path) || has_extension(path, ".npz")))
+        return usage_error("-o %s: records are not written as an image or as .npz; end the name "
+                           "in .csv, .json or .jsonl",
+                           path);
+    return EXIT_OK;
+}
+
 exit_status destination_choose(const cli_options *options, const char *path, destination *out)
 {
+    if (path && check_name(path) != EXIT_OK)
+        return EXIT_USAGE;
     out->path = path && strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0 ? path : NULL;
     out->format = (sn_results_format)options_choice(
         options, "format", (int)(path ? format_by_extension(path) : SN_RESULTS_TEXT));
@@ -43,6 +71,8 @@ exit_status destination_choose(const cli_options *options, const char *path, des
     if (out->format != SN_RESULTS_YOLO && out->path &&
         (is_folder(path) || has_extension(path, "/")))
         return usage_error("-o %s is a folder; name a file, or use --draw or --format yolo", path);
+    if (options_has(options, "yolo-scores") && out->format != SN_RESULTS_YOLO)
+        return usage_error("--yolo-scores is for label files; add --format yolo");
     if (!options_has(options, "format"))
         warn_of_misleading_extension(out);
     return EXIT_OK;

@@ -10,6 +10,7 @@ typedef struct {
     sn_results_format format;
 } destination;
 
+bool names_a_video(const char *path);
 /* Takes the format from --format, or else from the extension of `path`. Prints what is wrong. */
 exit_status destination_choose(const cli_options *options, const char *path, destination *out);
 /* Prints why, if the format cannot hold the task's results. */

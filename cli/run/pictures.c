@@ -121,7 +121,8 @@ static exit_status conclude(picture_run *run)
         print_error("stdin is empty: no frame came");
         return EXIT_SOME_INPUTS_FAILED;
     }
-    progress_summarise(&run->sink.progress);
+    progress_summarise(&run->sink.progress,
+                       sources_describe_passed_over(&run->plan.intake->search).text);
     if (model_never_works(run, 1))
         return EXIT_CANNOT_RUN;
     const exit_status verdict = expect_finish(run->sink.expected);

@@ -1,6 +1,7 @@
 #include "cli/run/targets.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/common/print.h"
 #include "sennet_codec.h"
@@ -21,6 +22,26 @@ static const char *sort_out_output(const cli_options *options, run_targets *targ
     else
         return path;
     return NULL;
+}
+
+static exit_status check_folder_names(const cli_options *options)
+{
+    for (int i = 0; i < options->given_count; i++) {
+        const char *flag = options->given[i].spec->name, *name = options->given[i].text;
+        if (options->given[i].spec->kind != VALUE_FOLDER)
+            continue;
+        if (strcmp(name, "-") == 0)
+            return usage_error("--%s writes files into a folder, not to stdout; name one, as in "
+                               "--%s out/",
+                               flag, flag);
+        if (names_a_video(name))
+            return usage_error("--%s %s: sennet does not write videos; name a folder", flag, name);
+        if (sn_path_is_image(name) && !is_folder(name) && strcmp(flag, "draw") == 0)
+            return usage_error("--draw takes a folder; for one picture, use -o %s", name);
+        if (path_exists(name) && !is_folder(name))
+            return usage_error("--%s takes a folder, and %s is a file", flag, name);
+    }
+    return EXIT_OK;
 }
 
 exit_status targets_read(const cli_options *options, run_targets *out)
@@ -44,9 +65,8 @@ exit_status targets_read(const cli_options *options, run_targets *out)
     if (picture && !has_extension(picture, ".png") && !has_extension(picture, ".jpg") &&
         !has_extension(picture, ".jpeg"))
         return usage_error("-o %s: pictures are written as .png or .jpg", picture);
-    const char *drawn = out->draw_folder;
-    if (drawn && sn_path_is_image(drawn) && !is_folder(drawn))
-        return usage_error("--draw takes a folder; for one picture, use -o %s", drawn);
+    if (check_folder_names(options) != EXIT_OK)
+        return EXIT_USAGE;
     const bool resumes = options_has(options, "resume") || options_has(options, "retry-failed");
     if (resumes && destination_is_stream(&out->records))
         return usage_error(

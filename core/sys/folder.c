@@ -6,7 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/base/map.h"
 #include "core/base/memory.h"
+#include "core/sys/path.h"
 
 bool sn_path_is_folder(const char *path)
 {
@@ -55,20 +57,27 @@ static bool add_entry(const char *path, const struct dirent *found, sn_arena *ar
     if (!entry.path || !folder->entries)
         return false;
     entry.name = sn_path_name(entry.path);
-    entry.is_folder = found->d_type != DT_REG && sn_path_is_folder(entry.path);
+    const sn_file_facts facts = found->d_type == DT_REG ? (sn_file_facts){ .kind = SN_FILE_REGULAR }
+                                                        : sn_file_examine(entry.path);
+    entry.kind = facts.kind;
+    entry.is_folder = facts.kind == SN_FILE_FOLDER;
+    entry.is_link = facts.is_link;
     folder->entries[folder->count++] = entry;
     return true;
 }
 
-sn_status sn_folder_list(const char *path, sn_arena *arena, sn_folder *out, sn_error *error)
+static bool is_wanted(const char *name, const char *prefix)
+{
+    return prefix ? strncmp(name, prefix, strlen(prefix)) == 0 : name[0] != '.';
+}
+
+sn_status sn_folder_list_starting(const char *path, const char *prefix, sn_arena *arena,
+                                  sn_folder *out, sn_error *error)
 {
     *out = (sn_folder){ 0 };
-    struct stat status;
-    DIR *stream = stat(path, &status) == 0 ? opendir(path) : NULL;
+    DIR *stream = opendir(path);
     if (!stream)
         return sn_fail(error, SN_IO, "%s: %s", path, strerror(errno));
-    out->identity[0] = (uint64_t)status.st_dev;
-    out->identity[1] = (uint64_t)status.st_ino;
 
     sn_status result = SN_OK;
     while (result == SN_OK) {
@@ -78,7 +87,7 @@ sn_status sn_folder_list(const char *path, sn_arena *arena, sn_folder *out, sn_e
             break;
         if (!found)
             result = sn_fail(error, SN_IO, "%s: %s", path, strerror(errno));
-        else if (found->d_name[0] != '.' && !add_entry(path, found, arena, out))
+        else if (is_wanted(found->d_name, prefix) && !add_entry(path, found, arena, out))
             result = sn_fail_no_memory(error);
     }
     closedir(stream);
@@ -87,32 +96,108 @@ sn_status sn_folder_list(const char *path, sn_arena *arena, sn_folder *out, sn_e
     return result;
 }
 
-typedef struct walk_level {
-    const struct walk_level *parent;
-    sn_folder folder;
-} walk_level;
-
-static sn_status walk(const char *path, const walk_level *parent, sn_arena *arena,
-                      sn_folder_visitor *visit, void *context, sn_error *error)
+sn_status sn_folder_list(const char *path, sn_arena *arena, sn_folder *out, sn_error *error)
 {
-    walk_level level = { .parent = parent };
-    sn_status status = sn_folder_list(path, arena, &level.folder, error);
-    if (status != SN_OK)
-        return status;
-    for (const walk_level *above = parent; above; above = above->parent)
-        if (memcmp(above->folder.identity, level.folder.identity, sizeof(uint64_t[2])) == 0)
-            return SN_OK;
+    return sn_folder_list_starting(path, NULL, arena, out, error);
+}
 
-    bool descend = true;
-    status = visit(context, path, &level.folder, &descend, error);
-    for (int i = 0; status == SN_OK && descend && i < level.folder.count; i++)
-        if (level.folder.entries[i].is_folder)
-            status = walk(level.folder.entries[i].path, &level, arena, visit, context, error);
+/* ---- Walking ---- */
+
+typedef struct {
+    const sn_folder_walker *walker;
+    sn_arena arena;
+    sn_map seen;        /* of sn_file_id */
+    const char **links; /* to folders, waiting for their turn */
+    int64_t link_count;
+} walk;
+
+/* False if the folder was seen before. One that cannot be examined is always new. */
+static bool see(walk *w, const char *path)
+{
+    const sn_file_facts facts = sn_file_examine(path);
+    if (facts.kind != SN_FILE_FOLDER)
+        return true;
+    if (sn_map_get(&w->seen, &facts.id, sizeof facts.id))
+        return false;
+    void *id = sn_arena_copy(&w->arena, &facts.id, sizeof facts.id);
+    return id && sn_map_put(&w->seen, &w->arena, id, sizeof facts.id, id);
+}
+
+/* A link to one of these would also bring in the root's neighbours. */
+static void see_ancestors(walk *w, const char *root)
+{
+    const char *path = NULL;
+    sn_error ignored;
+    sn_path_resolve(root, &w->arena, &path, &ignored);
+    while (path && strlen(path) > 1 && (path = sn_path_parent(&w->arena, path)))
+        see(w, path);
+}
+
+static void postpone_link(walk *w, const char *path)
+{
+    const char **links = sn_arena_grow(&w->arena, w->links, w->link_count, sizeof *links);
+    const char *copy =
+        sn_arena_text(w->walker->arena ? w->walker->arena : &w->arena, path, strlen(path));
+    w->arena.failed |= !copy;
+    if (!links || !copy)
+        return;
+    links[w->link_count++] = copy;
+    w->links = links;
+}
+
+static sn_status walk_folder(walk *w, const char *path, sn_error *error)
+{
+    const sn_folder_walker *walker = w->walker;
+    if (!see(w, path))
+        return SN_OK;
+    sn_arena scratch = { 0 };
+    sn_folder folder;
+    bool descend = false;
+    sn_status status =
+        sn_folder_list(path, walker->arena ? walker->arena : &scratch, &folder, error);
+    if (status == SN_OK) {
+        descend = true;
+        status = walker->visit(walker->context, path, &folder, &descend, error);
+    } else if (status == SN_IO && walker->visit_unreadable) {
+        status = walker->visit_unreadable(walker->context, path, error);
+    }
+    for (int i = 0; status == SN_OK && descend && i < folder.count; i++) {
+        const sn_folder_entry *entry = &folder.entries[i];
+        if (entry->is_folder && entry->is_link)
+            postpone_link(w, entry->path);
+        else if (entry->is_folder)
+            status = walk_folder(w, entry->path, error);
+    }
+    sn_arena_clear(&scratch);
+    return status;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+sn_status sn_folder_walk_with(const char *path, const sn_folder_walker *walker, sn_error *error)
+{
+    walk w = { .walker = walker };
+    see_ancestors(&w, path);
+    sn_status status = walk_folder(&w, path, error);
+    for (int64_t next = 0, sorted = 0; status == SN_OK && next < w.link_count; next++) {
+        if (next == sorted) {
+            qsort(w.links + next, (size_t)(w.link_count - next), sizeof *w.links, by_text);
+            sorted = w.link_count;
+        }
+        status = walk_folder(&w, w.links[next], error);
+    }
+    if (status == SN_OK && w.arena.failed)
+        status = sn_fail_no_memory(error);
+    sn_arena_clear(&w.arena);
     return status;
 }
 
 sn_status sn_folder_walk(const char *path, sn_arena *arena, sn_folder_visitor *visit, void *context,
                          sn_error *error)
 {
-    return walk(path, NULL, arena, visit, context, error);
+    const sn_folder_walker walker = { .visit = visit, .context = context, .arena = arena };
+    return sn_folder_walk_with(path, &walker, error);
 }

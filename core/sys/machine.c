@@ -1,13 +1,12 @@
 #include "core/sys/machine.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/base/numbers.h"
+#include "core/sys/quota.h"
 
 #ifdef __linux__
 #include <sched.h>
@@ -39,7 +38,8 @@ unsigned sn_cpu_features(void)
 uint64_t sn_memory_bytes(void)
 {
     const long pages = sysconf(_SC_PHYS_PAGES);
-    return pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : UINT64_MAX;
+    const int64_t installed = pages > 0 ? (int64_t)pages * sysconf(_SC_PAGESIZE) : INT64_MAX;
+    return (uint64_t)sn_min(installed, sn_quota_of_memory(""));
 }
 
 uint64_t sn_address_space_bytes(void)
@@ -49,82 +49,40 @@ uint64_t sn_address_space_bytes(void)
     return is_limited ? limit.rlim_cur : UINT64_MAX;
 }
 
+static int64_t allowed_cpus(void)
+{
 #if defined(__EMSCRIPTEN__)
-int sn_cpu_count(void)
-{
     return 1;
-}
 #elif defined(__linux__)
-/* Reads up to two numbers from a cgroup's file. Anything else, such as "max", reads as 0. */
-static void read_numbers(const char *root, const char *group, const char *name, int64_t *numbers)
-{
-    char path[PATH_MAX + 64], line[64] = "";
-    snprintf(path, sizeof path, "%s%s/%s", root, group, name);
-    FILE *file = fopen(path, "re");
-    if (file && !fgets(line, sizeof line, file))
-        line[0] = '\0';
-    if (file)
-        fclose(file);
-    char *end = NULL;
-    numbers[0] = strtoll(line, &end, 10);
-    numbers[1] = strtoll(end, NULL, 10);
-}
-
-static int64_t group_quota(const char *group, bool is_version_2)
-{
-    int64_t quota[2], period[2];
-    if (is_version_2) {
-        read_numbers("/sys/fs/cgroup", group, "cpu.max", quota);
-        period[0] = quota[1];
-    } else {
-        read_numbers("/sys/fs/cgroup/cpu", group, "cpu.cfs_quota_us", quota);
-        read_numbers("/sys/fs/cgroup/cpu", group, "cpu.cfs_period_us", period);
-    }
-    return quota[0] > 0 && period[0] > 0 ? sn_divide_up(quota[0], period[0]) : INT_MAX;
-}
-
-/* A quota on any group from ours up to the root binds us. Cuts `group` short as it climbs. */
-static int64_t tightest_quota(char *group, bool is_version_2)
-{
-    int64_t cpus = group_quota(group, is_version_2);
-    for (char *slash = strrchr(group, '/'); slash; slash = strrchr(group, '/')) {
-        *slash = '\0';
-        cpus = sn_min(cpus, group_quota(group, is_version_2));
-    }
-    return cpus;
-}
-
-/* Lines are "ID:CONTROLLERS:PATH", with no controllers under version 2. */
-static int64_t cgroup_cpus(void)
-{
-    int64_t cpus = INT_MAX;
-    char line[PATH_MAX];
-    FILE *groups = fopen("/proc/self/cgroup", "re");
-    while (groups && fgets(line, sizeof line, groups)) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *controllers = strchr(line, ':');
-        char *path = controllers ? strchr(controllers + 1, ':') : NULL;
-        if (!path)
-            continue;
-        const bool is_version_2 = path == controllers + 1;
-        if (is_version_2 || !strncmp(controllers, ":cpu,", 5) || !strncmp(controllers, ":cpu:", 5))
-            cpus = sn_min(cpus, tightest_quota(path + 1, is_version_2));
-    }
-    if (groups)
-        fclose(groups);
-    return cpus;
-}
-
-int sn_cpu_count(void)
-{
     cpu_set_t allowed;
     const bool has_mask = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    const int64_t cpus = has_mask ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)sn_max(1, sn_min(cpus, cgroup_cpus()));
-}
+    return has_mask ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
 #else
+    return sysconf(_SC_NPROCESSORS_ONLN);
+#endif
+}
+
+int sn_cpus_available(void)
+{
+    return (int)sn_max(1, sn_min(allowed_cpus(), sn_quota_of_cpus("")));
+}
+
+/* OpenMP allows a list, "4,2", of which the first is for the outermost level. */
+static int64_t count_in_environment(const char *name)
+{
+    const char *text = getenv(name);
+    char *end;
+    const int64_t count = strtoll(text ? text : "", &end, 10);
+    end += strspn(end, " \t\r\n");
+    return count > 0 && (*end == '\0' || *end == ',') ? count : INT64_MAX;
+}
+
 int sn_cpu_count(void)
 {
-    return (int)sn_max(1, sysconf(_SC_NPROCESSORS_ONLN));
+    static const char *const limits[] = { "OMP_NUM_THREADS", "OMP_THREAD_LIMIT",
+                                          "SLURM_CPUS_PER_TASK" };
+    int64_t cpus = sn_cpus_available();
+    for (int i = 0; i < SN_COUNT_OF(limits); i++)
+        cpus = sn_min(cpus, count_in_environment(limits[i]));
+    return (int)cpus;
 }
-#endif

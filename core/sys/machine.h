@@ -14,6 +14,9 @@ enum {
 
 /* Those that the CPU has and the system lets programs use. */
 unsigned sn_cpu_features(void);
+/* The CPUs within the affinity mask and the cgroup's quota, whatever the environment asks for. */
+int sn_cpus_available(void);
+/* The machine's memory, or the cgroup's limit if that is less. */
 uint64_t sn_memory_bytes(void);
 /* What `ulimit -v` allows. */
 uint64_t sn_address_space_bytes(void);

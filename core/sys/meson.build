@@ -1,10 +1,15 @@
 library_sources += files(
   'clock.c',
-  'draft.c',
-  'folder.c',
   'library.c',
   'machine.c',
   'mapping.c',
   'path.c',
   'pool.c',
+  'quota.c',
 )
+
+# A page has no folders, and writes no files.
+if not is_wasm
+  cc.has_header('xxhash.h', required: true)
+  library_sources += files('atomic_file.c', 'digest.c', 'files.c', 'folder.c')
+endif

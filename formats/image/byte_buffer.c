@@ -1,10 +1,9 @@
 #include "formats/image/byte_buffer.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/memory.h"
+#include "core/sys/files.h"
 
 enum { LEAST_GROWTH = 64 << 10 };
 
@@ -34,9 +33,11 @@ sn_status sn_byte_buffer_read(sn_byte_buffer *buffer, FILE *stream, uint64_t cou
         const size_t got = fread(buffer->bytes + buffer->size, 1, wanted, stream);
         buffer->size += got;
         count -= got;
-        if (got < wanted)
-            return ferror(stream) ? sn_fail(error, SN_IO, "cannot read: %s", strerror(errno))
-                                  : SN_OK;
+        bool has_ended = false;
+        if (got < wanted && sn_file_await_more(stream, &has_ended, error) != SN_OK)
+            return error->status;
+        if (has_ended)
+            break;
     }
     return SN_OK;
 }

@@ -1,8 +1,8 @@
 /* From a file or memory to an upright image. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/sys/files.h"
 #include "formats/image/byte_buffer.h"
 #include "formats/image/identify.h"
 
@@ -64,9 +64,9 @@ static sn_status read_all(FILE *file, sn_byte_buffer *content, sn_error *error)
 sn_status sn_image_read(sn_image *image, const char *path, const sn_decode_options *options,
                         sn_image_info *info, sn_error *error)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return sn_fail(error, SN_IO, "cannot open: %s", strerror(errno));
+    FILE *file;
+    if (sn_file_open_input(path, &file, error) != SN_OK)
+        return error->status;
     sn_byte_buffer content = { 0 };
     sn_status status = read_all(file, &content, error);
     fclose(file);

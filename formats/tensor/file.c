@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/sys/draft.h"
+#include "core/sys/atomic_file.h"
 #include "core/sys/mapping.h"
 #include "formats/load/signature.h"
 
@@ -96,24 +96,19 @@ static bool write_to_stream(void *stream, const void *bytes, size_t size)
     return size == 0 || fwrite(bytes, 1, size, stream) == size;
 }
 
-static sn_status write_file(const char *path, tensor_writer *write, const sn_named_tensor *entry,
-                            sn_error *error)
+sn_sink sn_sink_of_stream(FILE *stream)
 {
-    FILE *stream = fopen(path, "wb");
-    if (!stream)
-        return sn_fail_writing(error);
-    const sn_status status = write((sn_sink){ write_to_stream, stream }, entry, error);
-    return fclose(stream) != 0 && status == SN_OK ? sn_fail_writing(error) : status;
+    return (sn_sink){ write_to_stream, stream };
 }
 
 static sn_status save(const char *path, tensor_writer *write, const sn_named_tensor *entry,
                       sn_error *error)
 {
-    sn_draft draft;
-    sn_status status = sn_draft_begin(&draft, path, error);
-    if (status == SN_OK)
-        status = sn_draft_end(&draft, write_file(draft.path, write, entry, error), error);
-    return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", path);
+    sn_atomic_file file;
+    sn_status status = sn_atomic_file_open(&file, path, 0, error);
+    if (status == SN_OK && write(sn_sink_of_stream(file.stream), entry, error) != SN_OK)
+        status = sn_error_prefix(error, "%s", path);
+    return sn_atomic_file_close(&file, status, error);
 }
 
 sn_status sn_tensor_save_pb(const char *path, const char *name, const sn_tensor *tensor,
@@ -130,10 +125,9 @@ sn_status sn_tensor_save_npy(const char *path, const sn_tensor *tensor, sn_error
 sn_status sn_tensor_save_npz(const char *path, const char *const *names,
                              const sn_tensor *const *tensors, int count, sn_error *error)
 {
-    sn_draft draft;
-    sn_status status = sn_draft_begin(&draft, path, error);
-    if (status == SN_OK)
-        status =
-            sn_draft_end(&draft, sn_npz_write(draft.path, names, tensors, count, error), error);
-    return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", path);
+    sn_atomic_file file;
+    sn_status status = sn_atomic_file_open(&file, path, 0, error);
+    if (status == SN_OK && sn_npz_write(file.temporary, names, tensors, count, error) != SN_OK)
+        status = sn_error_prefix(error, "%s", path);
+    return sn_atomic_file_close(&file, status, error);
 }

@@ -1,4 +1,4 @@
-/* Private to formats/tensor: a loaded file, and the readers and writers of each format. */
+/* A loaded tensor file, and the readers and writers of each format. */
 #ifndef SN_TENSOR_FILE_H
 #define SN_TENSOR_FILE_H
 
@@ -27,6 +27,8 @@ typedef struct {
     bool (*write)(void *context, const void *bytes, size_t size);
     void *context;
 } sn_sink;
+
+sn_sink sn_sink_of_stream(FILE *stream);
 
 /* Borrows both. */
 sn_status sn_tensor_file_add(sn_tensor_file *file, const char *name, const sn_tensor *tensor,

@@ -205,3 +205,24 @@ def test_damaged_results_are_refused(sennet, text, cause):
     Path("bad.jsonl").write_text(text)
     assert cause in sennet("merge", "bad.jsonl", "-o", "out.csv", status=3).stderr
     assert not Path("out.csv").exists()
+
+
+def test_selecting_a_classifiers_class_means_its_top_class(sennet, classifier):
+    save_picture(Path("in/green.png"), (100, 255, 0))
+    save_picture(Path("in/red.png"), (255, 0, 0))
+    sennet(classifier, "in", "-o", "out.jsonl")
+
+    def selected(*options):
+        return sennet("merge", "out.jsonl", "--classes", "red", *options).stdout.split()
+
+    assert selected("--select", "found") == ["in/red.png"]
+    assert selected("--select", "empty") == ["in/green.png"]
+    # The softmax of 100/255, 1 and 0 starts with 0.285.
+    assert selected("--select", "found", "--conf", 0.28) == ["in/green.png", "in/red.png"]
+    assert selected("--select", "found", "--conf", 0.29) == ["in/red.png"]
+
+
+@pytest.mark.parametrize("options", ["--conf 0.5", "--classes red", "--select empty"])
+def test_raw_results_cannot_be_filtered(sennet, classifier, options):
+    sennet(classifier, save_picture(Path("a.png")), "--task", "raw", "-o", "out.jsonl")
+    assert "task 'raw'" in sennet("merge", "out.jsonl", *options.split(), status=2).stderr

@@ -132,7 +132,7 @@ def test_a_full_disk_loses_nothing(sennet, detector, photos, name):
 def test_a_picture_that_does_not_fit_leaves_nothing(sennet, detector, name):
     write_photo(Path("noise.png"))
     result = sennet(detector, "noise.png", "-o", name, status=3, preexec_fn=allow_2000_bytes)
-    assert f"{name}: cannot write: File too large" in result.stderr
+    assert f"cannot write {name}: File too large" in result.stderr
     assert list(Path().iterdir()) == [Path("noise.png")]
 
 

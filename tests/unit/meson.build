@@ -15,6 +15,7 @@ unit_test_names = [
   'kernel_reductions',
   'kernel_terms',
   'kernel_windows',
+  'quota',
   'replanning',
 ]
 

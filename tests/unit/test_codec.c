@@ -102,7 +102,7 @@ static void a_failed_save_names_the_file(sn_test *t)
     const sn_pixels pixels = gradient(levels, SN_PIXELS_GRAY);
     sn_error error;
     SN_EXPECT(t, sn_pixels_save("no-such-folder/a.png", &pixels, NULL, &error) == SN_IO);
-    SN_EXPECT(t, strstr(error.message, "no-such-folder/a.png: cannot write") != NULL);
+    SN_EXPECT(t, strstr(error.message, "cannot write no-such-folder/a.png") != NULL);
 }
 
 static void a_cut_file_is_refused_or_lacks_no_pixel(sn_test *t)

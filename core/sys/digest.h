@@ -1,0 +1,22 @@
+/* 64-bit XXH3 of bytes and of files. Side files store its results. */
+#ifndef SN_SYS_DIGEST_H
+#define SN_SYS_DIGEST_H
+
+#include "core/sennet.h"
+
+/* Chains: pass one result as the next call's `seed`. Start from 0. */
+uint64_t sn_digest_bytes(uint64_t seed, const void *bytes, size_t size);
+uint64_t sn_digest_text(uint64_t seed, const char *text);
+uint64_t sn_digest_number(uint64_t seed, uint64_t number);
+
+/* What a file holds. */
+typedef struct {
+    int64_t size;
+    uint64_t digest; /* as sn_digest_bytes gives it from a seed of 0 */
+} sn_content;
+
+/* False unless it is a regular file that can be read to its end. */
+bool sn_content_of_file(const char *path, sn_content *out);
+bool sn_contents_equal(sn_content a, sn_content b);
+
+#endif
