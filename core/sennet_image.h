@@ -57,6 +57,9 @@ SN_API sn_status sn_image_reshape(sn_image *image, int width, int height, sn_pix
 /* Reshapes `image` and copies `source`, which must lie outside it. */
 SN_API sn_status sn_image_assign(sn_image *image, const sn_pixels *source, sn_pixel_format format,
                                  sn_error *error);
+/* Converts the pixels where they lie, as sn_pixels_copy would. A format whose pixels are larger
+ * changes nothing. */
+SN_API void sn_image_narrow(sn_image *image, sn_pixel_format format);
 /* Undoes an EXIF orientation. A value outside 2 to 8 changes nothing. */
 SN_API sn_status sn_image_orient(sn_image *image, int orientation, sn_error *error);
 

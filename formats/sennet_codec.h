@@ -15,10 +15,33 @@ extern "C" {
 #define SN_DEFAULT_MAX_PIXELS ((uint64_t)256 * 1000 * 1000)
 #define SN_DEFAULT_MAX_JPEG_SCANS 100
 
+typedef enum {
+    SN_ALPHA_AUTO,  /* blend on white, or on black where white would hide everything */
+    SN_ALPHA_DROP,  /* keep the colours that are stored, even where they are invisible */
+    SN_ALPHA_BLEND, /* blend on `backdrop` */
+} sn_alpha_mode;
+
+typedef struct {
+    sn_alpha_mode mode;
+    sn_color backdrop; /* its own alpha is not used */
+} sn_alpha;
+
+typedef enum { SN_ORIENTATION_APPLY, SN_ORIENTATION_IGNORE } sn_orientation;
+
+/* Zeroed, it gives 8-bit RGB as a viewer shows it. sn_setup_decoding gives a model's. */
 typedef struct {
     uint64_t max_pixels;
     int max_jpeg_scans;
-    bool keep_alpha; /* give RGBA, whatever the file holds; otherwise RGB, with alpha dropped */
+    sn_alpha alpha; /* what lies under transparency */
+    sn_orientation orientation;
+    bool keep_alpha; /* give RGBA, whatever the file holds; only SN_ALPHA_BLEND then blends */
+    bool keep_depth; /* give floats, which may be grey, if the file has more than 8 bits a sample */
+    /* The samples that are black and white in a file of more than 8 bits. Those beyond them are
+     * clipped. If the two are equal, the file's type of sample decides. */
+    double sample_range[2];
+    /* The bands of a TIFF to read as grey, as RGB or as RGBA, counted from 1 and followed by zeros.
+     * It applies to files with bands that they do not declare as colours or alpha. */
+    int bands[4];
     /* If either is set, a JPEG is decoded at 1/2, 1/4 or 1/8 of its size, as long as the upright
      * result is at least this large. That is faster, and changes the pixels a little. */
     int reduce_to_width, reduce_to_height;
@@ -26,21 +49,24 @@ typedef struct {
 
 typedef struct {
     const char *format; /* "jpeg", "png", "webp", "tiff", "bmp" or "pnm" */
-    int width, height;  /* upright, and before any reduction */
+    int width, height;  /* as turned, and before any reduction */
     int orientation;    /* the EXIF orientation that was undone, 1 to 8 */
     char taken[20];     /* EXIF's DateTimeOriginal, "YYYY:MM:DD HH:MM:SS", or "" */
+    bool has_alpha;     /* the pixels came with transparency; sn_image_probe leaves it false */
 } sn_image_info;
 
-/* Decode into `image` and turn it upright. The content decides the format. A file that ends early
- * or is damaged is an error, never a partial picture. `info` may be NULL. Messages give the cause
+/* Decode into `image`. The content decides the format. A file that ends early or is damaged is an
+ * error, never a partial image. `info` may be NULL. Messages give the cause
  * and leave the file's name to the caller. */
 SN_API sn_status sn_image_read(sn_image *image, const char *path, const sn_decode_options *options,
                                sn_image_info *info, sn_error *error);
 SN_API sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,
                                  const sn_decode_options *options, sn_image_info *info,
                                  sn_error *error);
-/* Reads the size and the rest of `info`, and decodes nothing. */
+/* Reads the upright size and the rest of `info`, and decodes nothing. */
 SN_API sn_status sn_image_probe(const char *path, sn_image_info *info, sn_error *error);
+/* Makes RGB of an RGBA image, in bytes or in floats as it was. Any other stays as it is. */
+SN_API void sn_image_flatten(sn_image *image, sn_alpha alpha);
 
 /* Whether a file name ends like a picture's, in any letter case. Formats that sennet recognises
  * but cannot decode count too (.heic, .avif, .gif), so that they fail aloud. */

@@ -3,6 +3,7 @@
 #ifndef SENNET_RECIPE_H
 #define SENNET_RECIPE_H
 
+#include "sennet_codec.h"
 #include "sennet_task.h"
 
 #ifdef __cplusplus
@@ -75,6 +76,9 @@ SN_API const sn_recipe *sn_setup_recipe(const sn_setup *setup);
 /* How to feed a picture to any input, for models that take several. */
 SN_API sn_status sn_setup_preprocess(const sn_setup *setup, const char *input, sn_preprocess *out,
                                      sn_error *error);
+/* How to decode image files for an input, or for the recipe's if `input` is NULL. The limits are
+ * left at their defaults. */
+SN_API sn_decode_options sn_setup_decoding(const sn_setup *setup, const char *input);
 
 typedef enum {
     SN_SOURCE_DEFAULT,

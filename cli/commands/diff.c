@@ -1,5 +1,6 @@
 /* sennet diff: two models, or one model on two backends, on the same inputs. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/common/files.h"
 #include "cli/common/print.h"
@@ -16,11 +17,11 @@ typedef struct {
     fault_log unreadable;
 } comparison;
 
-static exit_status compare_sample(comparison *c, const char *name, const sn_pixels *picture)
+static exit_status compare_sample(comparison *c, const char *name, const sn_pixels *images)
 {
     const uint64_t seed = engine_seed_for_input(c->options, c->tally.samples);
     bool differs = false;
-    exit_status status = pair_run(&c->pair, picture, seed);
+    exit_status status = pair_run(&c->pair, images, seed);
     if (status == EXIT_OK)
         status = tally_add(&c->tally, &c->pair, name, &differs);
     const bool is_better = c->tally.samples == 1 || (differs && !c->kept_differs);
@@ -30,27 +31,48 @@ static exit_status compare_sample(comparison *c, const char *name, const sn_pixe
     return sample_capture(&c->kept, &c->pair, name, seed);
 }
 
-static exit_status compare_on_pictures(comparison *c, const name_list *names)
+static bool decode_alike(const sn_decode_options *a, const sn_decode_options *b)
 {
-    sn_decode_options decoding = engine_decode_options(c->options);
-    for (int s = 0; s < SIDES; s++)
-        decoding.keep_alpha |= engine_takes_alpha(&c->pair.sides[s].model);
-    sn_image *image;
-    sn_error error;
-    if (sn_image_create(NULL, &image, &error) != SN_OK)
-        return report_error(&error);
-    exit_status status = EXIT_OK;
-    for (int64_t i = 0; i < names->count && status == EXIT_OK; i++) {
-        const char *name = names_at(names, i);
-        if (sn_image_read(image, name, &decoding, NULL, &error) == SN_OK) {
-            const sn_pixels pixels = sn_image_pixels(image);
-            status = compare_sample(c, name, &pixels);
-        } else {
+    return a->keep_alpha == b->keep_alpha && a->keep_depth == b->keep_depth &&
+           a->orientation == b->orientation && memcmp(&a->alpha, &b->alpha, sizeof a->alpha) == 0 &&
+           memcmp(a->bands, b->bands, sizeof a->bands) == 0 &&
+           a->sample_range[0] == b->sample_range[0] && a->sample_range[1] == b->sample_range[1];
+}
+
+/* Each model gets the pixels that `run` would give it. */
+static exit_status compare_on_image(comparison *c, const char *name,
+                                    const sn_decode_options decoding[SIDES],
+                                    sn_image *const images[SIDES])
+{
+    sn_pixels pixels[SIDES];
+    for (int s = 0; s < SIDES; s++) {
+        const bool is_shared = s == SIDE_B && decode_alike(&decoding[SIDE_A], &decoding[SIDE_B]);
+        sn_error error;
+        if (!is_shared && sn_image_read(images[s], name, &decoding[s], NULL, &error) != SN_OK) {
             print_error("%s: %s", name, error.message);
             fault_log_add(&c->unreadable, name, error.message);
+            return EXIT_OK;
         }
+        pixels[s] = sn_image_pixels(images[is_shared ? SIDE_A : s]);
     }
-    sn_image_destroy(image);
+    return compare_sample(c, name, pixels);
+}
+
+static exit_status compare_on_pictures(comparison *c, const name_list *names)
+{
+    sn_decode_options decoding[SIDES];
+    sn_image *images[SIDES] = { NULL };
+    exit_status status = EXIT_OK;
+    for (int s = 0; s < SIDES && status == EXIT_OK; s++) {
+        decoding[s] = engine_decode_options(c->options, &c->pair.sides[s].model, NULL);
+        sn_error error;
+        if (sn_image_create(NULL, &images[s], &error) != SN_OK)
+            status = report_error(&error);
+    }
+    for (int64_t i = 0; i < names->count && status == EXIT_OK; i++)
+        status = compare_on_image(c, names_at(names, i), decoding, images);
+    for (int s = 0; s < SIDES; s++)
+        sn_image_destroy(images[s]);
     return status;
 }
 

@@ -109,7 +109,8 @@ static exit_status run_model(scoring *s, const char *path)
 
 static bool write_page(const scoring *s, const char *path)
 {
-    const sn_decode_options decoding = engine_decode_options(s->options);
+    const sn_decode_options decoding =
+        engine_decode_options(s->options, s->model.setup ? &s->model : NULL, NULL);
     sn_error error;
     FILE *stream = gate_open_file(path);
     const sn_status status =

@@ -34,17 +34,15 @@ sn_worker_options engine_worker_options(const cli_options *options)
     };
 }
 
-sn_decode_options engine_decode_options(const cli_options *options)
+sn_decode_options engine_decode_options(const cli_options *options, const cli_model *model,
+                                        const char *input)
 {
-    return (sn_decode_options){
-        .max_pixels = options_uint64(options, "max-pixels", 0),
-        .max_jpeg_scans = options_int(options, "max-jpeg-scans", 0),
-    };
-}
-
-bool engine_takes_alpha(const cli_model *model)
-{
-    return sn_setup_recipe(model->setup)->preprocess.channels == SN_CHANNELS_RGBA;
+    sn_decode_options decoding = { 0 };
+    if (model)
+        decoding = sn_setup_decoding(model->setup, input);
+    decoding.max_pixels = options_uint64(options, "max-pixels", 0);
+    decoding.max_jpeg_scans = options_int(options, "max-jpeg-scans", 0);
+    return decoding;
 }
 
 exit_status engine_open(const cli_options *options, const char *path, cli_model *out)

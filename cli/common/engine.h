@@ -16,9 +16,10 @@ typedef struct {
 sn_load_options engine_load_options(const cli_options *options);
 /* Without taps. Adjust it, then pass it to engine_create_worker. */
 sn_worker_options engine_worker_options(const cli_options *options);
-sn_decode_options engine_decode_options(const cli_options *options);
-/* Whether the model, which must be set up, is fed its pictures' alpha. */
-bool engine_takes_alpha(const cli_model *model);
+/* For an input of a model that is set up, or its recipe's if `input` is NULL. Without a model, it
+ * has only the limits. */
+sn_decode_options engine_decode_options(const cli_options *options, const cli_model *model,
+                                        const char *input);
 
 /* Prints the model's warnings. Close the model whatever the outcome. */
 exit_status engine_open(const cli_options *options, const char *path, cli_model *out);

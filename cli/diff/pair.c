@@ -214,7 +214,7 @@ static void read_result(pair_side *side)
         side->result = NULL;
 }
 
-exit_status pair_run(model_pair *pair, const sn_pixels *picture, uint64_t seed)
+exit_status pair_run(model_pair *pair, const sn_pixels *images, uint64_t seed)
 {
     for (pair_side *side = pair->sides; side < pair->sides + SIDES; side++) {
         sn_result_destroy(side->result);
@@ -222,15 +222,16 @@ exit_status pair_run(model_pair *pair, const sn_pixels *picture, uint64_t seed)
         sn_worker_reseed(side->worker, seed);
         sn_error error;
         sn_status status = feed_side(pair, side, &error);
-        if (status == SN_OK && picture)
-            status = sn_predictor_run(side->predictor, picture, 1, &side->result, &error);
+        if (status == SN_OK && images)
+            status = sn_predictor_run(side->predictor, &images[side - pair->sides], 1,
+                                      &side->result, &error);
         else if (status == SN_OK)
             status = sn_worker_run(side->worker, &error);
         if (status != SN_OK) {
             print_error("%s: %s", side->model.path, error.message);
             return EXIT_CANNOT_RUN;
         }
-        if (!picture && side->predictor)
+        if (!images && side->predictor)
             read_result(side);
     }
     return EXIT_OK;

@@ -30,8 +30,8 @@ exit_status pair_open(const cli_options *options, const char *const paths[SIDES]
                       bool feeds_pictures, model_pair *out);
 void pair_close(model_pair *pair);
 
-/* Runs both on the feed and on `picture`, which is NULL unless the pair feeds pictures. */
-exit_status pair_run(model_pair *pair, const sn_pixels *picture, uint64_t seed);
+/* Runs both on the feed and on `images`, which has one for each side, or is NULL. */
+exit_status pair_run(model_pair *pair, const sn_pixels *images, uint64_t seed);
 /* What a side was given in the last run, or NULL. */
 const sn_tensor *pair_input(const pair_side *side, int input);
 

@@ -126,12 +126,11 @@ exit_status collect_answers(const cli_options *options, cli_model *model, const 
     shared_job job = {
         .options = options,
         .dataset = dataset,
-        .decoding = engine_decode_options(options),
+        .decoding = engine_decode_options(options, model, NULL),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .evaluation = evaluation,
         .failures = failures,
     };
-    job.decoding.keep_alpha = engine_takes_alpha(model);
     cli_feed feed;
     job.status = feed_create(options, model, &(feed_options){ .with_predictor = true }, &feed);
     for (int i = 0; i < count && job.status == EXIT_OK; i++) {

@@ -215,8 +215,7 @@ exit_status feed_make_picture(const cli_options *options, const cli_model *model
         sn_image_create(NULL, &image, &error) != SN_OK)
         return report_error(&error);
 
-    sn_decode_options decoding = engine_decode_options(options);
-    decoding.keep_alpha = preprocess.channels == SN_CHANNELS_RGBA;
+    const sn_decode_options decoding = engine_decode_options(options, model, port.name);
     exit_status status = EXIT_SOME_INPUTS_FAILED;
     if (sn_image_read(image, path, &decoding, NULL, &error) == SN_OK) {
         const sn_pixels pixels = sn_image_pixels(image);

@@ -79,7 +79,7 @@ static exit_status open_source(intake *in, const cli_options *options, const cha
         return collect_names(in, options);
     if (in->kind == INTAKE_LIVE_NAMES)
         return list_reader_open(options, &in->list);
-    const sn_decode_options limits = engine_decode_options(options);
+    const sn_decode_options limits = engine_decode_options(options, NULL, NULL);
     sn_error error;
     return sn_frame_reader_create(stdin, &limits, &in->frames, &error) ? report_error(&error)
                                                                        : EXIT_OK;

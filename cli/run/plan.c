@@ -59,6 +59,16 @@ exit_status plan_set_up_model(const cli_options *options, const run_targets *tar
 
 /* ---- The second stage ---- */
 
+static bool is_about_decoding(const char *setting)
+{
+    static const char *const names[] = { "alpha", "orientation", "bit-depth", "sample-range",
+                                         "bands" };
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(setting, names[i]) == 0)
+            return true;
+    return false;
+}
+
 static exit_status set_up_second(run_plan *plan)
 {
     sn_settings *settings;
@@ -71,7 +81,11 @@ static exit_status set_up_second(run_plan *plan)
         const char *equals = strchr(text, '=');
         char name[64];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "="), text);
-        status = sn_settings_set(settings, name, equals ? equals + 1 : NULL, &error);
+        if (is_about_decoding(name))
+            status = sn_fail(&error, SN_BAD_ARGUMENT,
+                             "an image is decoded once, for both models; give --%s", name);
+        else
+            status = sn_settings_set(settings, name, equals ? equals + 1 : NULL, &error);
         if (status != SN_OK)
             sn_error_prefix(&error, "--then-set %s", text);
     }
@@ -126,8 +140,7 @@ static void plan_decoding(run_plan *plan)
 {
     const sn_recipe *recipe = &plan->recipe;
     const sn_preprocess *preprocess = &recipe->preprocess;
-    plan->decoding = engine_decode_options(plan->options);
-    plan->decoding.keep_alpha = engine_takes_alpha(plan->model);
+    plan->decoding = engine_decode_options(plan->options, plan->model, NULL);
     if (!options_has(plan->options, "fast-decode"))
         return;
     if (recipe->task == SN_TASK_SEGMENT || recipe->task == SN_TASK_IMAGE ||

@@ -195,13 +195,13 @@ static bool goes_to_second_stage(const run_plan *plan, const sn_detection *found
     return !plan->second_classes;
 }
 
-static sn_status classify_crops(station *s, job *current, const sn_pixels *pixels)
+static sn_status classify_crops(station *s, job *current, sn_pixels pixels)
 {
     sn_result *result = current->record.result;
     sn_status status = SN_OK;
     sn_worker_reseed(s->second.worker, engine_seed_for_input(s->plan->options, current->index));
     for (int i = 0; i < result->detection_count && status == SN_OK; i++) {
-        const sn_pixels crop = sn_result_crop(result, i, pixels, false);
+        const sn_pixels crop = sn_result_crop(result, i, &pixels, false);
         if (!goes_to_second_stage(s->plan, &result->detections[i]) || !crop.width || !crop.height)
             continue;
         sn_result *verdict;
@@ -262,16 +262,37 @@ static sn_status save_raw_values(station *s, job *current)
     return status;
 }
 
+/* The crops of a model that takes alpha, for a second one that does not. */
+static sn_pixels pixels_for_second_stage(const station *s, const picture_slot *slot)
+{
+    const sn_preprocess *second = &sn_setup_recipe(s->plan->second.setup)->preprocess;
+    if (slot->info.has_alpha && second->channels != SN_CHANNELS_RGBA)
+        sn_image_flatten(slot->image, s->plan->decoding.alpha);
+    return sn_image_pixels(slot->image);
+}
+
+/* Drawings and crops have 8 bits. */
+static sn_status save_drawings(const station *s, const picture_slot *slot)
+{
+    const run_targets *targets = s->plan->targets;
+    if (!targets->draw_folder && !targets->crops_folder && !targets->picture)
+        return SN_OK;
+    const bool has_alpha = sn_pixel_channels(sn_image_pixels(slot->image).format) == 4;
+    sn_image_narrow(slot->image, has_alpha ? SN_PIXELS_RGBA : SN_PIXELS_RGB);
+    const sn_pixels pixels = sn_image_pixels(slot->image);
+    return drawing_save(s->plan, slot->job, &pixels, s->font);
+}
+
 static void finish(station *s, const picture_slot *slot, const sn_pixels *pixels)
 {
     job *current = slot->job;
     if (pixels->width != slot->info.width || pixels->height != slot->info.height)
         scale_to_original(current->record.result, &slot->info);
     select_outputs(s->plan, current->record.result);
-    if (s->second.predictor && classify_crops(s, current, pixels) != SN_OK)
+    if (s->second.predictor &&
+        classify_crops(s, current, pixels_for_second_stage(s, slot)) != SN_OK)
         fail_in_model(current, &s->plan->second);
-    else if (save_raw_values(s, current) != SN_OK ||
-             drawing_save(s->plan, current, pixels, s->font) != SN_OK)
+    else if (save_raw_values(s, current) != SN_OK || save_drawings(s, slot) != SN_OK)
         job_fail(current, true);
     if (s->plan->carries_state && !current->record.error &&
         state_carry(s->plan->options, s->plan->model->model, s->first.worker, &current->failure))

@@ -36,13 +36,15 @@ static sn_status shrink(const sn_pixels *source, sn_image *thumbnail, sn_error *
 static char *make_thumbnail(const char *path, const sn_decode_options *decoding,
                             sn_image_info *info, size_t *size)
 {
+    sn_decode_options visible = decoding ? *decoding : (sn_decode_options){ 0 };
+    visible.keep_alpha = visible.keep_depth = false;
     sn_image *whole = NULL, *thumbnail = NULL;
     sn_error error;
     char *jpeg = NULL;
     FILE *memory = open_memstream(&jpeg, size);
     bool made = memory && sn_image_create(NULL, &whole, &error) == SN_OK &&
                 sn_image_create(NULL, &thumbnail, &error) == SN_OK &&
-                sn_image_read(whole, path, decoding, info, &error) == SN_OK;
+                sn_image_read(whole, path, &visible, info, &error) == SN_OK;
     if (made) {
         const sn_pixels source = sn_image_pixels(whole);
         made = shrink(&source, thumbnail, &error) == SN_OK;

@@ -58,6 +58,27 @@ static bool is_supported(const bitmap *bmp)
     }
 }
 
+static int64_t row_bytes_of(const bitmap *bmp)
+{
+    return sn_divide_up(bmp->width * bmp->bits, 8);
+}
+
+static int64_t row_start(const bitmap *bmp, int64_t y)
+{
+    return bmp->pixels_at + y * sn_round_up(row_bytes_of(bmp), 4);
+}
+
+/* Many programs declare alpha and leave it 0 everywhere. Viewers show those files as opaque. */
+static bool uses_alpha(const sn_decoding *decoding, const bitmap *bmp)
+{
+    const int size = bmp->bits / 8;
+    for (int64_t y = 0; y < llabs(bmp->height) && row_start(bmp, y) < (int64_t)decoding->size; y++)
+        for (int64_t x = 0; x < bmp->width; x++)
+            if (field(decoding, (size_t)(row_start(bmp, y) + x * size), size) & bmp->masks[3])
+                return true;
+    return false;
+}
+
 static void read_masks(const sn_decoding *decoding, bitmap *bmp)
 {
     const bool has_alpha = bmp->compression == MASKS_WITH_ALPHA || bmp->header_size >= 56;
@@ -66,6 +87,8 @@ static void read_masks(const sn_decoding *decoding, bitmap *bmp)
         bmp->masks[c] = ((1U << width) - 1) << (2 - c) * width;
     for (size_t c = 0; bmp->compression != PLAIN && c < (has_alpha ? 4 : 3); c++)
         bmp->masks[c] = field(decoding, FILE_HEADER + INFO_HEADER + c * 4, 4);
+    if (bmp->masks[3] && !uses_alpha(decoding, bmp))
+        bmp->masks[3] = 0;
 }
 
 static void read_palette(const sn_decoding *decoding, bitmap *bmp)
@@ -109,10 +132,9 @@ static void read_row(const bitmap *bmp, const uint8_t *stored, uint8_t *pixel)
 
 static sn_status read_rows(sn_decoding *decoding, const bitmap *bmp)
 {
-    const int64_t row_bytes = sn_divide_up(bmp->width * bmp->bits, 8);
     for (int y = 0; y < bmp->rows.height; y++) {
-        const int64_t at = bmp->pixels_at + y * sn_round_up(row_bytes, 4);
-        if (at + row_bytes > (int64_t)decoding->size)
+        const int64_t at = row_start(bmp, y);
+        if (at + row_bytes_of(bmp) > (int64_t)decoding->size)
             return sn_decoding_ends_early(decoding, y);
         read_row(bmp, decoding->bytes + at, sn_pixels_row(&bmp->rows, y));
     }
@@ -184,14 +206,15 @@ sn_status sn_decode_bmp(sn_decoding *decoding)
                        "a BMP of %d bits with compression %u cannot be read; convert it to PNG",
                        bmp.bits, (unsigned)bmp.compression);
 
-    if (sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height) != SN_OK)
-        return decoding->error->status;
-    bmp.rows = bmp.height < 0 ? decoding->pixels : sn_pixels_flip(&decoding->pixels);
-    bmp.channels = sn_pixel_channels(bmp.rows.format);
     if (bmp.bits <= 8)
         read_palette(decoding, &bmp);
     else
         read_masks(decoding, &bmp);
+    const sn_file_samples held = { .has_alpha = bmp.masks[3] != 0 };
+    if (sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height, held) != SN_OK)
+        return decoding->error->status;
+    bmp.rows = bmp.height < 0 ? decoding->pixels : sn_pixels_flip(&decoding->pixels);
+    bmp.channels = sn_pixel_channels(bmp.rows.format);
     const bool has_runs = bmp.compression == RUNS_OF_8_BITS || bmp.compression == RUNS_OF_4_BITS;
     return has_runs ? read_runs(decoding, &bmp) : read_rows(decoding, &bmp);
 }

@@ -7,6 +7,7 @@
 #include <libexif/exif-data.h>
 
 #include "core/base/memory.h"
+#include "core/vision/image/pixels.h"
 
 sn_status sn_decoding_set_size(sn_decoding *decoding, int64_t width, int64_t height)
 {
@@ -26,9 +27,26 @@ sn_status sn_decoding_set_size(sn_decoding *decoding, int64_t width, int64_t hei
     return SN_OK;
 }
 
-sn_status sn_decoding_reserve(sn_decoding *decoding, int width, int height)
+bool sn_decoding_has_range(const sn_decoding *decoding)
 {
-    const sn_pixel_format format = decoding->options.keep_alpha ? SN_PIXELS_RGBA : SN_PIXELS_RGB;
+    return decoding->options.sample_range[0] != decoding->options.sample_range[1];
+}
+
+sn_sample_range sn_decoding_range(const sn_decoding *decoding, sn_sample_range declared)
+{
+    const double *given = decoding->options.sample_range;
+    return sn_decoding_has_range(decoding) ? (sn_sample_range){ given[0], given[1] } : declared;
+}
+
+sn_status sn_decoding_reserve(sn_decoding *decoding, int width, int height, sn_file_samples held)
+{
+    const sn_decode_options *options = &decoding->options;
+    const bool is_float = held.is_deep && (options->keep_depth || sn_decoding_has_range(decoding));
+    decoding->info.has_alpha = held.has_alpha;
+    int channels = is_float && held.is_gray ? 1 : 3;
+    if (options->keep_alpha || (held.has_alpha && options->alpha.mode != SN_ALPHA_DROP))
+        channels = 4;
+    const sn_pixel_format format = sn_pixel_format_for(channels, is_float);
     const sn_status status =
         sn_image_reshape(decoding->image, width, height, format, decoding->error);
     decoding->pixels = sn_image_pixels(decoding->image);
@@ -49,7 +67,14 @@ sn_status sn_decoding_damaged(sn_decoding *decoding, const char *cause)
     return sn_fail(decoding->error, SN_BAD_FILE, "the %s is damaged: %s", decoding->title, cause);
 }
 
-static void read_orientation(ExifData *exif, sn_image_info *info)
+void sn_decoding_set_orientation(sn_decoding *decoding, uint32_t orientation)
+{
+    const bool is_known = orientation >= 1 && orientation <= 8;
+    if (is_known && decoding->options.orientation == SN_ORIENTATION_APPLY)
+        decoding->info.orientation = (int)orientation;
+}
+
+static uint32_t read_orientation(ExifData *exif)
 {
     const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
     const ExifByteOrder order = exif_data_get_byte_order(exif);
@@ -58,8 +83,7 @@ static void read_orientation(ExifData *exif, sn_image_info *info)
         value = exif_get_short(entry->data, order);
     else if (entry && entry->format == EXIF_FORMAT_LONG && entry->size >= 4)
         value = exif_get_long(entry->data, order);
-    if (value >= 1 && value <= 8)
-        info->orientation = (int)value;
+    return value;
 }
 
 static void read_time_taken(ExifData *exif, sn_image_info *info)
@@ -100,7 +124,7 @@ sn_status sn_decoding_read_exif(sn_decoding *decoding, const uint8_t *block, siz
         memcpy(prefixed + sizeof prefix, block, size);
         exif_data_unset_option(exif, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
         exif_data_load_data(exif, prefixed, (unsigned)(sizeof prefix + size));
-        read_orientation(exif, &decoding->info);
+        sn_decoding_set_orientation(decoding, read_orientation(exif));
         read_time_taken(exif, &decoding->info);
     }
     exif_data_unref(exif);

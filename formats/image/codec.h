@@ -11,7 +11,7 @@ typedef struct {
     sn_decode_options options; /* with the defaults filled in */
     sn_image *image;           /* NULL if only `info` is wanted */
     sn_image_info info;        /* the size is as stored, until the picture is turned */
-    sn_pixels pixels;          /* set by sn_decoding_reserve: RGB or RGBA */
+    sn_pixels pixels;          /* set by sn_decoding_reserve */
     sn_error *error;
 } sn_decoding;
 
@@ -25,13 +25,41 @@ sn_status sn_decode_pnm(sn_decoding *decoding);
 
 /* Records the stored size, and refuses one past the limit. */
 sn_status sn_decoding_set_size(sn_decoding *decoding, int64_t width, int64_t height);
-sn_status sn_decoding_reserve(sn_decoding *decoding, int width, int height);
+
+typedef struct {
+    bool is_gray, has_alpha;
+    bool is_deep; /* a sample has more than 8 bits */
+} sn_file_samples;
+
+/* Makes room for the pixels, as RGB or RGBA. Only deep samples may be asked for as floats, and only
+ * grey floats as one channel. */
+sn_status sn_decoding_reserve(sn_decoding *decoding, int width, int height, sn_file_samples held);
+
+typedef struct {
+    double black, white;
+} sn_sample_range;
+
+/* The range of a file's deep samples: the one in the options, or else the one that is declared. */
+sn_sample_range sn_decoding_range(const sn_decoding *decoding, sn_sample_range declared);
+bool sn_decoding_has_range(const sn_decoding *decoding);
+
+/* From 0 to 1. NaN gives 0. */
+static inline float sn_sample_level(sn_sample_range range, double sample)
+{
+    const double level = (sample - range.black) / (range.white - range.black);
+    return level > 0 ? (float)(level < 1 ? level : 1) : 0;
+}
+
+void sn_decoding_set_orientation(sn_decoding *decoding, uint32_t orientation); /* EXIF's */
 /* Takes the orientation and the time from a TIFF block, with or without "Exif\0\0" before it. */
 sn_status sn_decoding_read_exif(sn_decoding *decoding, const uint8_t *block, size_t size);
 
 /* `rows_done` is negative where it means nothing. */
 sn_status sn_decoding_ends_early(sn_decoding *decoding, int rows_done);
 sn_status sn_decoding_damaged(sn_decoding *decoding, const char *cause);
+
+/* Blends RGBA pixels where they lie, which leaves them opaque. Not for SN_ALPHA_DROP. */
+void sn_blend(const sn_pixels *pixels, sn_alpha alpha);
 
 sn_status sn_encode_jpeg(FILE *file, const sn_pixels *pixels, int quality, sn_error *error);
 sn_status sn_encode_png(FILE *file, const sn_pixels *pixels, sn_error *error);

@@ -139,7 +139,8 @@ static sn_status read_pixels(jpeg_reader *reader)
         jpeg->out_color_space = decoding->options.keep_alpha ? JCS_EXT_RGBA : JCS_RGB;
     jpeg->scale_denom = reduction(decoding);
     jpeg_calc_output_dimensions(jpeg);
-    if (sn_decoding_reserve(decoding, (int)jpeg->output_width, (int)jpeg->output_height) != SN_OK)
+    if (sn_decoding_reserve(decoding, (int)jpeg->output_width, (int)jpeg->output_height,
+                            (sn_file_samples){ 0 }) != SN_OK)
         return decoding->error->status;
 
     /* Only a single Huffman scan gives a warning of its own when it runs out of bits. */

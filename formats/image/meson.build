@@ -9,6 +9,7 @@ library_sources += files(
   'pnm.c',
   'read.c',
   'save.c',
+  'transparency.c',
 )
 library_dependencies += [dependency('libjpeg'), dependency('libpng'), dependency('libexif')]
 
@@ -23,7 +24,7 @@ endif
 # This one is opened on first need, so only its headers are used here.
 tiff = dependency('libtiff-4', version: '>=4.5', required: opened_later)
 if tiff.found()
-  library_sources += files('tiff.c')
+  library_sources += files('tiff/convert.c', 'tiff/file.c', 'tiff/layout.c', 'tiff/tiff.c')
   library_dependencies += [
     tiff.partial_dependency(compile_args: true),
     declare_dependency(compile_args: '-DSN_HAVE_TIFF'),

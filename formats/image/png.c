@@ -6,6 +6,7 @@
 #include <png.h>
 
 #include "core/base/memory.h"
+#include "core/vision/image/pixels.h"
 
 typedef struct {
     sn_decoding *decoding;
@@ -53,26 +54,55 @@ static sn_status read_exif(sn_decoding *decoding)
     return SN_OK;
 }
 
+/* A row of floats starts with its 16-bit samples, so they are widened from the last. */
+static void widen_samples(const sn_decoding *decoding)
+{
+    const sn_pixels *pixels = &decoding->pixels;
+    const sn_sample_range full = { 0, UINT16_MAX }, colors = sn_decoding_range(decoding, full);
+    const int channels = sn_pixel_channels(pixels->format);
+    for (int y = 0; y < pixels->height; y++) {
+        const uint8_t *stored = sn_pixels_row(pixels, y);
+        float *levels = sn_pixels_row(pixels, y);
+        for (ptrdiff_t i = (ptrdiff_t)pixels->width * channels - 1; i >= 0; i--) {
+            const bool is_alpha = channels == 4 && i % 4 == 3;
+            levels[i] = sn_sample_level(is_alpha ? full : colors, sn_big_endian(stored + 2 * i, 2));
+        }
+    }
+}
+
 static sn_status read_pixels(png_structp png, png_infop info, png_reader *reader)
 {
     sn_decoding *decoding = reader->decoding;
+    const int color_type = png_get_color_type(png, info);
+    const sn_file_samples held = {
+        .is_gray = !(color_type & PNG_COLOR_MASK_COLOR),
+        .has_alpha = (color_type & PNG_COLOR_MASK_ALPHA) || png_get_valid(png, info, PNG_INFO_tRNS),
+        .is_deep = png_get_bit_depth(png, info) == 16,
+    };
+    if (sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height, held) != SN_OK)
+        return decoding->error->status;
+
+    const int channels = sn_pixel_channels(decoding->pixels.format);
+    const bool is_float = sn_pixel_is_float(decoding->pixels.format);
     png_set_expand(png);
-    png_set_strip_16(png);
-    png_set_gray_to_rgb(png);
-    if (decoding->options.keep_alpha)
-        png_set_add_alpha(png, 255, PNG_FILLER_AFTER);
+    if (!is_float)
+        png_set_strip_16(png);
+    if (channels > 1)
+        png_set_gray_to_rgb(png);
+    if (channels == 4)
+        png_set_add_alpha(png, UINT16_MAX, PNG_FILLER_AFTER);
     else
         png_set_strip_alpha(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
 
-    if (sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height) != SN_OK)
-        return decoding->error->status;
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < decoding->pixels.height; y++) {
             reader->rows_done = passes == 1 ? y : -1;
             png_read_row(png, sn_pixels_row(&decoding->pixels, y), NULL);
         }
+    if (is_float)
+        widen_samples(decoding);
     return SN_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "core/base/numbers.h"
+#include "core/vision/image/pixels.h"
 #include "formats/image/codec.h"
 
 typedef struct {
@@ -84,26 +85,40 @@ static int64_t binary_sample(const sn_pnm_header *header, const uint8_t *row, in
     return header->white > 255 ? sn_big_endian(row + index * 2, 2) : row[index];
 }
 
-static sn_pnm_outcome convert_row(const sn_pnm_header *header, cursor *from, const sn_pixels *row)
+static void store_levels(const sn_pnm_header *header, const int64_t rgb[3], int channels,
+                         uint8_t *pixel)
+{
+    for (int c = 0; c < channels; c++)
+        pixel[c] = c < 3 ? level_of(header, rgb[c]) : 255;
+}
+
+static void store_floats(sn_sample_range range, const int64_t rgb[3], int channels, float *pixel)
+{
+    for (int c = 0; c < channels; c++)
+        pixel[c] = c < 3 ? sn_sample_level(range, (double)rgb[c]) : 1;
+}
+
+static sn_pnm_outcome convert_row(const sn_pnm_header *header, sn_sample_range range, cursor *from,
+                                  const sn_pixels *row)
 {
     const int channels = sn_pixel_channels(row->format);
-    uint8_t *pixel = row->data;
-    for (int64_t x = 0; x < row->width; x++, pixel += channels) {
+    for (int64_t x = 0; x < row->width; x++) {
+        int64_t rgb[3] = { 0 };
         for (int c = 0; c < header->channels; c++) {
-            int64_t sample = 0;
             if (header->is_text) {
-                const sn_pnm_outcome outcome = read_number(from, header->is_bitmap, &sample);
+                const sn_pnm_outcome outcome = read_number(from, header->is_bitmap, &rgb[c]);
                 if (outcome != SN_PNM_READ)
                     return outcome;
             } else {
-                sample = binary_sample(header, from->at, x * header->channels + c);
+                rgb[c] = binary_sample(header, from->at, x * header->channels + c);
             }
-            pixel[c] = level_of(header, sample);
         }
         if (header->channels == 1)
-            pixel[1] = pixel[2] = pixel[0];
-        if (channels == 4)
-            pixel[3] = 255;
+            rgb[1] = rgb[2] = rgb[0];
+        if (sn_pixel_is_float(row->format))
+            store_floats(range, rgb, channels, (float *)row->data + x * channels);
+        else
+            store_levels(header, rgb, channels, (uint8_t *)row->data + x * channels);
     }
     return SN_PNM_READ;
 }
@@ -112,6 +127,8 @@ static sn_status read_rows(sn_decoding *decoding, const sn_pnm_header *header)
 {
     cursor from = { decoding->bytes + header->size, decoding->bytes + decoding->size };
     const int64_t row_bytes = header->is_text ? 0 : sn_pnm_row_bytes(header);
+    const sn_sample_range range =
+        sn_decoding_range(decoding, (sn_sample_range){ 0, (double)header->white });
     for (int y = 0; y < decoding->pixels.height; y++, from.at += row_bytes) {
         if (from.end - from.at < row_bytes)
             return sn_decoding_ends_early(decoding, y);
@@ -122,7 +139,7 @@ static sn_status read_rows(sn_decoding *decoding, const sn_pnm_header *header)
             sn_pixels_copy(&stored, &row, decoding->error);
             continue;
         }
-        const sn_pnm_outcome outcome = convert_row(header, &from, &row);
+        const sn_pnm_outcome outcome = convert_row(header, range, &from, &row);
         if (outcome == SN_PNM_INCOMPLETE)
             return sn_decoding_ends_early(decoding, y);
         if (outcome == SN_PNM_MALFORMED)
@@ -143,6 +160,7 @@ sn_status sn_decode_pnm(sn_decoding *decoding)
     sn_status status = sn_decoding_set_size(decoding, header.width, header.height);
     if (status != SN_OK || !decoding->image)
         return status;
-    status = sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height);
+    const sn_file_samples held = { .is_gray = header.channels == 1, .is_deep = header.white > 255 };
+    status = sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height, held);
     return status == SN_OK ? read_rows(decoding, &header) : status;
 }

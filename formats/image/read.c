@@ -6,6 +6,19 @@
 #include "formats/image/byte_buffer.h"
 #include "formats/image/identify.h"
 
+/* From what a format's decoder gave to what the options ask for. */
+static sn_status finish_image(const sn_decoding *decoding)
+{
+    const sn_decode_options *options = &decoding->options;
+    if (!options->keep_alpha)
+        sn_image_flatten(decoding->image, options->alpha);
+    else if (options->alpha.mode == SN_ALPHA_BLEND && decoding->info.has_alpha)
+        sn_blend(&decoding->pixels, options->alpha);
+    if (!options->keep_depth)
+        sn_image_narrow(decoding->image, options->keep_alpha ? SN_PIXELS_RGBA : SN_PIXELS_RGB);
+    return sn_image_orient(decoding->image, decoding->info.orientation, decoding->error);
+}
+
 sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,
                           const sn_decode_options *options, sn_image_info *info, sn_error *error)
 {
@@ -29,7 +42,7 @@ sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,
 
     sn_status status = format->decode(&decoding);
     if (status == SN_OK && image)
-        status = sn_image_orient(image, decoding.info.orientation, error);
+        status = finish_image(&decoding);
     if (status == SN_OK && info) {
         *info = decoding.info;
         if (info->orientation >= 5) {

@@ -55,7 +55,12 @@ static sn_status read_container(sn_decoding *decoding, const WebPDemuxer *contai
     WebPIterator frame;
     if (!WebPDemuxGetFrame(container, 1, &frame))
         return sn_decoding_damaged(decoding, "it has no frame");
-    status = sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height);
+    /* The part of the canvas that a frame leaves out is transparent. */
+    const int width = decoding->info.width, height = decoding->info.height;
+    const sn_file_samples held = {
+        .has_alpha = frame.has_alpha || frame.width < width || frame.height < height,
+    };
+    status = sn_decoding_reserve(decoding, width, height, held);
     if (status == SN_OK)
         status = read_frame(decoding, &frame);
     WebPDemuxReleaseIterator(&frame);

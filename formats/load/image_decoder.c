@@ -29,6 +29,7 @@ static sn_status decode(sn_call *call, sn_image *image)
     const sn_decode_options options = {
         .max_pixels = (uint64_t)sn_clamp((int64_t)(call->host->max_tensor_bytes / 3), 1,
                                          SN_DEFAULT_MAX_PIXELS),
+        .alpha.mode = SN_ALPHA_DROP, /* the standard's decoder blends nothing */
     };
     sn_pixels target = { .format = op->pixel_format == GRAYSCALE ? SN_PIXELS_GRAY : SN_PIXELS_RGB };
     int64_t dims[] = { 0, 0, sn_pixel_channels(target.format) };

@@ -1,6 +1,7 @@
 library_sources += files(
   'choices.c',
   'classes.c',
+  'decoding.c',
   'describe.c',
   'families.c',
   'metadata.c',

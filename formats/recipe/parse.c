@@ -70,6 +70,45 @@ static bool parse_channels(const sn_setting *setting, const char *text, float va
     return count != 2;
 }
 
+/* Returns how many numbers the list has, or 0 if it is malformed or longer than `most`. */
+static int parse_integers(const sn_setting *setting, const char *text, int *values, int most)
+{
+    for (int count = 0; count < most; text++) {
+        text = scan_integer(setting, text, &values[count++]);
+        if (!text || *text != ',')
+            return text && *text == '\0' ? count : 0;
+    }
+    return 0;
+}
+
+static bool parse_alpha(const sn_setting *setting, const char *text, sn_alpha *out)
+{
+    int levels[3] = { 0 };
+    if (strcasecmp(text, "auto") == 0 || strcasecmp(text, "drop") == 0) {
+        out->mode = strcasecmp(text, "auto") == 0 ? SN_ALPHA_AUTO : SN_ALPHA_DROP;
+        return true;
+    }
+    if (strcasecmp(text, "white") == 0)
+        text = "255,255,255";
+    if (strcasecmp(text, "black") != 0 && parse_integers(setting, text, levels, 3) != 3)
+        return false;
+    *out = (sn_alpha){ SN_ALPHA_BLEND,
+                       { (uint8_t)levels[0], (uint8_t)levels[1], (uint8_t)levels[2], 255 } };
+    return true;
+}
+
+static bool parse_range(const sn_setting *setting, const char *text, double range[2])
+{
+    const char *end = scan_number(setting, text, &range[0]);
+    return end && *end == ',' && parse_number(setting, end + 1, &range[1]) && range[0] < range[1];
+}
+
+static bool parse_bands(const sn_setting *setting, const char *text, int bands[MAX_CHANNELS])
+{
+    const int count = parse_integers(setting, text, bands, MAX_CHANNELS);
+    return count != 0 && count != 2;
+}
+
 static bool parse_choice(const sn_setting *setting, const char *text, int *value)
 {
     if (strcasecmp(text, "grey") == 0)
@@ -83,9 +122,10 @@ static bool parse_choice(const sn_setting *setting, const char *text, int *value
 
 typedef union {
     bool is_on;
-    int integers[2];
+    int integers[MAX_CHANNELS];
     float numbers[MAX_CHANNELS];
-    double share;
+    double share, range[2];
+    sn_alpha alpha;
 } value;
 
 static bool parse_value(const sn_setting *setting, const char *text, value *out)
@@ -119,6 +159,12 @@ static bool parse_value(const sn_setting *setting, const char *text, value *out)
         return parse_pair(setting, text, out->integers) &&
                (strcmp(setting->name, "keypoints") != 0 || out->integers[1] == 2 ||
                 out->integers[1] == 3);
+    case SN_KIND_ALPHA:
+        return parse_alpha(setting, text, &out->alpha);
+    case SN_KIND_RANGE:
+        return parse_range(setting, text, out->range);
+    case SN_KIND_BANDS:
+        return parse_bands(setting, text, out->integers);
     default:
         return text[0] != '\0';
     }
@@ -141,6 +187,12 @@ size_t sn_setting_size(const sn_setting *setting)
         return MAX_CHANNELS * sizeof(float);
     case SN_KIND_PAIR:
         return 2 * sizeof(int);
+    case SN_KIND_ALPHA:
+        return sizeof(sn_alpha);
+    case SN_KIND_RANGE:
+        return 2 * sizeof(double);
+    case SN_KIND_BANDS:
+        return MAX_CHANNELS * sizeof(int);
     default:
         return 0;
     }
@@ -169,6 +221,12 @@ static void describe_values(const sn_setting *setting, char *text, size_t size)
     else if (setting->kind == SN_KIND_PAIR)
         snprintf(text, size, "%s, such as %s", setting->argument,
                  strcmp(setting->name, "keypoints") == 0 ? "17x3" : "640x480, or one number");
+    else if (setting->kind == SN_KIND_ALPHA)
+        snprintf(text, size, "auto, drop, white, black, or R,G,B with levels from 0 to 255");
+    else if (setting->kind == SN_KIND_RANGE)
+        snprintf(text, size, "a number and a higher one, such as 0,4095");
+    else if (setting->kind == SN_KIND_BANDS)
+        snprintf(text, size, "one, three or four numbers from 1, such as 3,2,1");
     else if (setting->kind == SN_KIND_TEXT)
         snprintf(text, size, "%s", setting->argument);
     else if (is_bounded)

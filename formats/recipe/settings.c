@@ -9,6 +9,7 @@
 
 #define IN_RECIPE(field) offsetof(sn_parsed, recipe.field)
 #define IN_IMAGE(field) offsetof(sn_parsed, recipe.preprocess.field)
+#define IN_DECODING(field) offsetof(sn_parsed, decoding.field)
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define MAX_SIDE 65536
 
@@ -55,6 +56,17 @@ static const sn_setting settings[] = {
       IN_IMAGE(mean), "0", -FLT_MAX, .high = FLT_MAX },
     { "std", "A,B,C", "the divisor after that", SN_KIND_CHANNELS, IN_IMAGE(std), "1", -FLT_MAX,
       .high = FLT_MAX },
+    { "alpha", "HOW", "what lies under transparency: auto, drop, white, black or R,G,B",
+      SN_KIND_ALPHA, IN_DECODING(alpha), "auto", .high = 255 },
+    { "orientation", "HOW", "apply or ignore the rotation in an image's EXIF data", SN_KIND_CHOICE,
+      IN_DECODING(orientation), "apply", .choices = WORDS("apply", "ignore") },
+    { "bit-depth", "BITS", "of deep samples, keep: 8, full, or auto (full for a float input)",
+      SN_KIND_CHOICE, offsetof(sn_parsed, bit_depth), "auto",
+      .choices = WORDS("auto", "8", "full") },
+    { "sample-range", "LOW,HIGH", "the samples that are black and white, in images of over 8 bits",
+      SN_KIND_RANGE, IN_DECODING(sample_range), .low = -FLT_MAX, .high = FLT_MAX },
+    { "bands", "A,B,C", "the bands of a TIFF to read as grey, RGB or RGBA, counted from 1",
+      SN_KIND_BANDS, IN_DECODING(bands), .low = 1, .high = UINT16_MAX },
 
     { "task", "TASK", "auto, raw, classify, detect, segment, pose, obb, image or text",
       SN_KIND_CHOICE, IN_RECIPE(task),

@@ -5,12 +5,16 @@
 #include "core/base/arena.h"
 #include "formats/sennet_recipe.h"
 
-#define SN_MAX_SETTINGS 48
+#define SN_MAX_SETTINGS 64
+
+typedef enum { SN_DEPTH_AUTO, SN_DEPTH_8, SN_DEPTH_FULL } sn_bit_depth;
 
 /* What settings are parsed into. */
 typedef struct {
     sn_recipe recipe;
     double crop_share; /* the crop's side over the short side; 0 if unused */
+    sn_decode_options decoding;
+    sn_bit_depth bit_depth;
 } sn_parsed;
 
 typedef enum {
@@ -25,6 +29,9 @@ typedef enum {
     SN_KIND_CHANNELS, /* one number for all channels, or one for each */
     SN_KIND_PAIR,     /* "WxH" or "N", into two ints that lie side by side */
     SN_KIND_PAD,
+    SN_KIND_ALPHA, /* an sn_alpha */
+    SN_KIND_RANGE, /* "LOW,HIGH", into two doubles */
+    SN_KIND_BANDS, /* one, three or four ints */
 } sn_setting_kind;
 
 typedef struct {

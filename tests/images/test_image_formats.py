@@ -49,9 +49,9 @@ def shared_cases(folder):
 
 @pytest.fixture
 def decode(sennet, tmp_path):
-    def levels(content):
+    def levels(content, *options):
         (tmp_path / "picture.jpg").write_bytes(content)  # the extension must not matter
-        return levels_of(sennet, tmp_path / "picture.jpg", tmp_path)
+        return levels_of(sennet, tmp_path / "picture.jpg", tmp_path, *options)
 
     return levels
 
@@ -73,7 +73,8 @@ def refusal(sennet, tmp_path):
 @pytest.mark.parametrize("kind", KINDS)
 def test_pixels_are_pillows(decode, kind):
     content = encode(kind)
-    np.testing.assert_array_equal(decode(content), Image.open(io.BytesIO(content)).convert("RGB"))
+    want = Image.open(io.BytesIO(content)).convert("RGB")
+    np.testing.assert_array_equal(decode(content, "--alpha", "drop"), want)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -90,7 +91,7 @@ def test_pictures_are_turned_upright(decode, kind, orientation):
 def test_sixteen_bits_keep_their_high_byte(decode, extension):
     high, low = noise(9, 7), noise(9, 7, seed=1)
     _, content = cv2.imencode(extension, (high.astype(np.uint16) << 8 | low)[..., ::-1])
-    np.testing.assert_array_equal(decode(content.tobytes()), high)
+    np.testing.assert_array_equal(decode(content.tobytes(), "--bit-depth", 8), high)
 
 
 def bmp(width, height, bits, compression, table, pixels):
@@ -116,7 +117,7 @@ GREYS = b"".join(bytes([level * 10] * 4) for level in range(4))
     ids=["pbm-text", "pgm-text", "ppm-text", "pgm-10-bit", "bmp-rle8", "bmp-rle4", "bmp-565"],
 )
 def test_variants_that_pillow_does_not_write(decode, content, greys):
-    np.testing.assert_array_equal(decode(content), np.dstack([greys] * 3))
+    np.testing.assert_array_equal(decode(content, "--bit-depth", 8), np.dstack([greys] * 3))
 
 
 @pytest.mark.parametrize("kind", ["png-RGBA", "webp-lossless", "tiff-RGBA"])
@@ -179,7 +180,8 @@ def test_the_scan_limit_names_its_flag(refusal):
 def test_shared_image(sennet, tmp_path, case):
     path = SHARED / "image-formats" / case["file"]
     want = np.load(path.parent / "expected" / f"{path.stem}.npy")
-    np.testing.assert_allclose(levels_of(sennet, path, tmp_path), want, atol=int(case["tolerance"]))
+    got = levels_of(sennet, path, tmp_path, "--alpha", "drop", "--bit-depth", 8)
+    np.testing.assert_allclose(got, want, atol=int(case["tolerance"]))
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,20 @@ sn_status sn_image_assign(sn_image *image, const sn_pixels *source, sn_pixel_for
     return status == SN_OK ? sn_pixels_copy(source, &image->pixels, error) : status;
 }
 
+void sn_image_narrow(sn_image *image, sn_pixel_format format)
+{
+    const sn_pixels wide = image->pixels;
+    if (format == wide.format || sn_pixel_size(format) == 0 ||
+        sn_pixel_size(format) > sn_pixel_size(wide.format))
+        return;
+    image->pixels.format = format;
+    image->pixels.stride = (ptrdiff_t)sn_pixel_size(format) * wide.width;
+    /* Conversion goes forwards, so what it writes never overtakes what it reads. */
+    for (int y = 0; y < wide.height; y++)
+        sn_convert_pixels(sn_pixels_row(&wide, y), wide.format, sn_pixels_row(&image->pixels, y),
+                          format, wide.width);
+}
+
 static void gather(char *target, const char *source, ptrdiff_t step, size_t size, int count)
 {
     /* The usual size is spelt out so that its copy needs no call. */
