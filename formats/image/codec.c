@@ -7,7 +7,6 @@
 #include <libexif/exif-data.h>
 
 #include "core/base/memory.h"
-#include "core/vision/image/pixels.h"
 
 sn_status sn_decoding_set_size(sn_decoding *decoding, int64_t width, int64_t height)
 {
@@ -43,10 +42,11 @@ sn_status sn_decoding_reserve(sn_decoding *decoding, int width, int height, sn_f
     const sn_decode_options *options = &decoding->options;
     const bool is_float = held.is_deep && (options->keep_depth || sn_decoding_has_range(decoding));
     decoding->info.has_alpha = held.has_alpha;
-    int channels = is_float && held.is_gray ? 1 : 3;
+    sn_pixel_format format = SN_PIXELS_RGB;
     if (options->keep_alpha || (held.has_alpha && options->alpha.mode != SN_ALPHA_DROP))
-        channels = 4;
-    const sn_pixel_format format = sn_pixel_format_for(channels, is_float);
+        format = is_float ? SN_PIXELS_RGBA_FLOAT : SN_PIXELS_RGBA;
+    else if (is_float)
+        format = held.is_gray ? SN_PIXELS_GRAY_FLOAT : SN_PIXELS_RGB_FLOAT;
     const sn_status status =
         sn_image_reshape(decoding->image, width, height, format, decoding->error);
     decoding->pixels = sn_image_pixels(decoding->image);

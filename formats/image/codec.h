@@ -35,6 +35,11 @@ typedef struct {
  * grey floats as one channel. */
 sn_status sn_decoding_reserve(sn_decoding *decoding, int width, int height, sn_file_samples held);
 
+static inline bool sn_holds_floats(sn_pixel_format format)
+{
+    return sn_pixel_size(format) > (size_t)sn_pixel_channels(format);
+}
+
 typedef struct {
     double black, white;
 } sn_sample_range;

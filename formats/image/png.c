@@ -6,7 +6,6 @@
 #include <png.h>
 
 #include "core/base/memory.h"
-#include "core/vision/image/pixels.h"
 
 typedef struct {
     sn_decoding *decoding;
@@ -83,7 +82,7 @@ static sn_status read_pixels(png_structp png, png_infop info, png_reader *reader
         return decoding->error->status;
 
     const int channels = sn_pixel_channels(decoding->pixels.format);
-    const bool is_float = sn_pixel_is_float(decoding->pixels.format);
+    const bool is_float = sn_holds_floats(decoding->pixels.format);
     png_set_expand(png);
     if (!is_float)
         png_set_strip_16(png);

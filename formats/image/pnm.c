@@ -4,7 +4,6 @@
 #include <ctype.h>
 
 #include "core/base/numbers.h"
-#include "core/vision/image/pixels.h"
 #include "formats/image/codec.h"
 
 typedef struct {
@@ -115,7 +114,7 @@ static sn_pnm_outcome convert_row(const sn_pnm_header *header, sn_sample_range r
         }
         if (header->channels == 1)
             rgb[1] = rgb[2] = rgb[0];
-        if (sn_pixel_is_float(row->format))
+        if (sn_holds_floats(row->format))
             store_floats(range, rgb, channels, (float *)row->data + x * channels);
         else
             store_levels(header, rgb, channels, (uint8_t *)row->data + x * channels);

@@ -28,7 +28,6 @@ FORMAT_FOOTINGS = {
     "formats/onnx": "core/ops",
     "formats/barracuda": "core/ops",
     "formats/tensor": "core/tensor",
-    "formats/image": "core/vision",
     "formats/recipe": "core/vision",
 }
 

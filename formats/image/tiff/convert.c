@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/tensor/minifloat.h"
-#include "core/vision/image/pixels.h"
 #include "formats/image/tiff/layout.h"
 
 enum { BLOCK = 256 }; /* pixels that are converted at a time */
@@ -43,6 +41,15 @@ static uint64_t code_at(const uint8_t *row, int bits, int64_t index)
     }
 }
 
+static double value_of_half(uint64_t code)
+{
+    const int exponent = (int)(code >> 10 & 31), fraction = (int)(code & 1023);
+    double size = exponent == 0 ? ldexp(fraction, -24) : ldexp(1024 + fraction, exponent - 25);
+    if (exponent == 31)
+        size = fraction == 0 ? INFINITY : NAN;
+    return code >> 15 ? -size : size;
+}
+
 static double value_of(const sn_tiff_layout *layout, uint64_t code)
 {
     if (layout->sample_format == SAMPLEFORMAT_INT) {
@@ -52,12 +59,13 @@ static double value_of(const sn_tiff_layout *layout, uint64_t code)
     if (layout->sample_format != SAMPLEFORMAT_IEEEFP)
         return (double)code;
     if (layout->bits == 16)
-        return sn_float16_to_float((uint16_t)code);
-    if (layout->bits == 32)
-        return sn_float_from_bits((uint32_t)code);
-    double value;
-    memcpy(&value, &code, sizeof value);
-    return value;
+        return value_of_half(code);
+    const union {
+        uint64_t code;
+        float narrow;
+        double wide;
+    } stored = { code };
+    return layout->bits == 32 ? stored.narrow : stored.wide;
 }
 
 static bool has_open_range(const sn_tiff_layout *layout)
@@ -105,7 +113,7 @@ static void find_color(const sn_tiff_layout *layout, const double *samples, floa
 static uint8_t level_of(const sn_tiff_layout *layout, float level)
 {
     return layout->bits > 8 ? (uint8_t)((int)(level * UINT16_MAX + 0.5F) >> 8)
-                            : sn_round_level(level * 255);
+                            : (uint8_t)(level * 255 + 0.5F);
 }
 
 static void convert_block(sn_tiff_converter *converter, const uint8_t *const *rows, int first,
@@ -124,7 +132,7 @@ static void convert_block(sn_tiff_converter *converter, const uint8_t *const *ro
     }
 
     const ptrdiff_t channels = sn_pixel_channels(converter->format);
-    const bool is_float = sn_pixel_is_float(converter->format);
+    const bool is_float = sn_holds_floats(converter->format);
     for (int i = 0; i < count; i++) {
         float rgba[4];
         find_color(layout, samples + i, rgba);
@@ -178,6 +186,16 @@ static bool holds_pixels(const sn_tiff_layout *layout)
            layout->alpha != SN_TIFF_PREMULTIPLIED_ALPHA;
 }
 
+static void copy_row(const sn_tiff_converter *converter, const uint8_t *row, int count,
+                     void *pixels)
+{
+    const sn_pixel_format stored =
+        converter->layout->band_count == 4 ? SN_PIXELS_RGBA : SN_PIXELS_RGB;
+    sn_error unused; /* the two views are sound and of one size */
+    sn_pixels_copy(&(sn_pixels){ (void *)row, count, 1, stored, 0 },
+                   &(sn_pixels){ pixels, count, 1, converter->format, 0 }, &unused);
+}
+
 void sn_tiff_convert_row(sn_tiff_converter *converter, const uint8_t *const *rows, int count,
                          void *pixels)
 {
@@ -185,8 +203,7 @@ void sn_tiff_convert_row(sn_tiff_converter *converter, const uint8_t *const *row
     if (converter->has_table)
         look_up_row(converter, rows[0], count, pixels);
     else if (holds_pixels(layout))
-        sn_convert_pixels(rows[0], sn_pixel_format_for(layout->band_count, false), pixels,
-                          converter->format, count);
+        copy_row(converter, rows[0], count, pixels);
     else
         for (int first = 0; first < count; first += BLOCK)
             convert_block(converter, rows, first, (int)sn_min(BLOCK, count - first), pixels);
