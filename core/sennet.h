@@ -84,8 +84,8 @@ typedef struct {
 
 #define SN_MAX_RANK 12
 
-/* Numbered as in ONNX. In memory, bool and the 4- and 2-bit types take one byte for each element
- * (sign-extended where signed), and a string is a `const char *` to UTF-8. */
+/* Numbered as in ONNX. In memory, bool and the 6-, 4- and 2-bit types take one byte for each
+ * element (sign-extended where signed), and a string is a `const char *` to UTF-8. */
 typedef enum {
     SN_NONE = 0, /* an optional that holds nothing; one that holds a value is just that value */
     SN_FLOAT32 = 1,
@@ -114,6 +114,8 @@ typedef enum {
     SN_FLOAT8_E8M0 = 24,
     SN_UINT2 = 25,
     SN_INT2 = 26,
+    SN_FLOAT6_E2M3 = 27,
+    SN_FLOAT6_E3M2 = 28,
     SN_SEQUENCE = 100, /* rank 1; its elements are tensors, read with sn_tensor_item */
 } sn_type;
 

@@ -9,7 +9,7 @@
 #include "core/graph/attribute.h"
 
 /* The newest opset of the default domain whose meanings the operators know. */
-#define SN_NEWEST_OPSET 26
+#define SN_NEWEST_OPSET 29
 
 typedef struct sn_node sn_node;
 typedef struct sn_call sn_call;

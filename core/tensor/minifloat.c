@@ -21,6 +21,8 @@ static const format formats[] = {
     [SN_FLOAT8_E5M2] = { 8, 2, 15, 0x7b, 0x7c, 0x7e, true },
     [SN_FLOAT8_E5M2FNUZ] = { 8, 2, 16, 0x7f, 0x80, 0x80, false },
     [SN_FLOAT4_E2M1] = { 4, 1, 1, 0x7, 0x7, 0x8, false }, /* no NaN: it becomes a zero */
+    [SN_FLOAT6_E2M3] = { 6, 3, 1, 0x1f, 0x1f, 0x20, false },
+    [SN_FLOAT6_E3M2] = { 6, 2, 3, 0x1f, 0x1f, 0x20, false },
 };
 
 /* The "fnuz" formats spend the code of -0 on NaN. */

@@ -51,7 +51,7 @@ static inline uint16_t sn_float_to_float16(float value)
                       (normal & ~(is_huge | is_tiny)));
 }
 
-/* For float16, bfloat16, and the 8- and 4-bit floats. Encoding rounds once, to nearest, ties to
+/* For float16, bfloat16, and the 8-, 6- and 4-bit floats. Encoding rounds once, to nearest, ties to
  * even. A value out of range becomes the largest finite one if `saturate` is set, and otherwise
  * infinity or, in a format without it, NaN. */
 double sn_minifloat_decode(sn_type type, unsigned code);

@@ -18,6 +18,9 @@ struct sn_tensor {
     sn_storage *storage; /* one count of it; NULL when the data is borrowed */
 };
 
+/* Of one element in a file. In memory, the narrowest still take a byte each. */
+int sn_type_bits(sn_type type);
+
 /* The product of dims[begin] to dims[end - 1]. */
 static inline int64_t sn_count_between(const sn_tensor *tensor, int begin, int end)
 {

@@ -37,6 +37,8 @@ static const type_facts element_types[] = {
     [SN_FLOAT8_E8M0] = { "float8e8m0", 1, FLOAT },
     [SN_UINT2] = { "uint2", 1, INTEGER },
     [SN_INT2] = { "int2", 1, INTEGER },
+    [SN_FLOAT6_E2M3] = { "float6e2m3", 1, FLOAT },
+    [SN_FLOAT6_E3M2] = { "float6e3m2", 1, FLOAT },
 };
 
 static const type_facts *facts_of(sn_type type)
@@ -56,6 +58,17 @@ const char *sn_type_name(sn_type type)
 size_t sn_type_size(sn_type type)
 {
     return facts_of(type)->size;
+}
+
+int sn_type_bits(sn_type type)
+{
+    if (type == SN_INT2 || type == SN_UINT2)
+        return 2;
+    if (type == SN_INT4 || type == SN_UINT4 || type == SN_FLOAT4_E2M1)
+        return 4;
+    if (type == SN_FLOAT6_E2M3 || type == SN_FLOAT6_E3M2)
+        return 6;
+    return 8 * (int)sn_type_size(type);
 }
 
 bool sn_type_is_float(sn_type type)

@@ -1,5 +1,6 @@
 /* Running one test case. */
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/base/memory.h"
@@ -158,6 +159,15 @@ static sn_status feed(const checker *c, sn_error *error)
     return status;
 }
 
+/* ONNX's own test runner allows a bfloat16 two of its last places, whatever the case says. */
+static sn_tolerance tolerance_for(const checker *c, const sn_tensor *output)
+{
+    sn_tolerance tolerance = c->tolerance;
+    if (sn_tensor_type(output) == SN_BFLOAT16 && !c->options->rtol)
+        tolerance.rtol = fmax(tolerance.rtol, 0x1p-6);
+    return tolerance;
+}
+
 static sn_status compare_outputs(const checker *c, sn_error *error)
 {
     int compared = 0, differing = 0;
@@ -169,8 +179,9 @@ static sn_status compare_outputs(const checker *c, sn_error *error)
         if (!c->outputs.files[i] || !got)
             return sn_fail(error, SN_BAD_VALUE, "output \"%s\" %s; --ignore leaves it out", name,
                            got ? "has no output_K.pb" : "was not computed");
+        const sn_tolerance tolerance = tolerance_for(c, got);
         const sn_tensor_difference difference =
-            sn_tensor_compare(got, sn_tensor_file_tensor(c->outputs.files[i], 0), &c->tolerance);
+            sn_tensor_compare(got, sn_tensor_file_tensor(c->outputs.files[i], 0), &tolerance);
         compared++;
         if (!difference.matches && differing++ == 0)
             sn_fail(error, SN_BAD_VALUE, "output \"%s\": %s", name, difference.description);

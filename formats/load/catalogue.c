@@ -20,6 +20,7 @@ static const sn_op *const own_operators[] = {
 static const sn_opset newest_opsets[] = {
     { "", SN_NEWEST_OPSET },
     { "ai.onnx.ml", 5 },
+    { "ai.onnx.preview", 1 },
     { "com.microsoft", 1 },
 };
 

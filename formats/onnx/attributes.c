@@ -41,8 +41,7 @@ sn_status sn_import_weights(sn_importer *importer, const SnPb__Tensor *dense,
     if (status != SN_OK)
         return status;
     importer->model->info.parameter_count += sn_count(out);
-    importer->model->info.parameter_bytes +=
-        (int64_t)sn_byte_size(out) / sn_onnx_elements_per_byte(out->type);
+    importer->model->info.parameter_bytes += (int64_t)sn_onnx_stored_size(out);
 
     decoded_tensor *kept = sn_arena_alloc(&importer->arena, sizeof *kept);
     if (kept)

@@ -6,7 +6,7 @@
 #include "formats/load/catalogue.h"
 #include "formats/onnx/importer.h"
 
-enum { NEWEST_IR_VERSION = 13 };
+enum { NEWEST_IR_VERSION = 14 };
 
 static sn_status describe_file(sn_importer *importer)
 {

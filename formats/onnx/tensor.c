@@ -17,11 +17,10 @@ typedef struct {
     bool holds_varints;
 } typed_field;
 
-int sn_onnx_elements_per_byte(sn_type type)
+size_t sn_onnx_stored_size(const sn_tensor *tensor)
 {
-    if (type == SN_UINT2 || type == SN_INT2)
-        return 4;
-    return type == SN_UINT4 || type == SN_INT4 || type == SN_FLOAT4_E2M1 ? 2 : 1;
+    const int64_t bits = sn_type_bits(tensor->type), count = sn_count(tensor);
+    return (size_t)(count / 8 * bits + sn_divide_up(count % 8 * bits, 8));
 }
 
 static typed_field field_of(const SnPb__Tensor *stored, sn_type type)
@@ -92,11 +91,18 @@ static sn_status read_typed_field(const sn_tensor_decoder *decoder, const SnPb__
     return SN_OK;
 }
 
+/* The bits from one element to the next. int32_data packs elements only if they fill its bytes. */
+static int stored_pitch(const SnPb__Tensor *stored, sn_type type)
+{
+    const int bits = sn_type_bits(type);
+    return bits == 6 && stored->n_int32_data > 0 ? 8 : bits;
+}
+
 static sn_status find_elements(const sn_tensor_decoder *decoder, const SnPb__Tensor *stored,
                                const sn_tensor *tensor, sn_span *out)
 {
-    const size_t needed = (size_t)sn_divide_up((int64_t)sn_byte_size(tensor),
-                                               sn_onnx_elements_per_byte(tensor->type));
+    const size_t needed =
+        stored_pitch(stored, tensor->type) < 8 ? sn_onnx_stored_size(tensor) : sn_byte_size(tensor);
     sn_status status = SN_OK;
     *out = sn_wire_payload(stored->raw_data);
     if (stored->data_location == LOCATION_EXTERNAL)
@@ -109,22 +115,24 @@ static sn_status find_elements(const sn_tensor_decoder *decoder, const SnPb__Ten
     return status;
 }
 
-static void unpack_small_elements(const unsigned char *packed, const sn_tensor *tensor)
+static void unpack_small_elements(const unsigned char *packed, int pitch, const sn_tensor *tensor)
 {
-    const int per_byte = sn_onnx_elements_per_byte(tensor->type), bits = 8 / per_byte;
+    const int bits = sn_type_bits(tensor->type);
     const bool is_signed = tensor->type == SN_INT4 || tensor->type == SN_INT2;
     const int sign = is_signed ? 1 << (bits - 1) : 0;
     int8_t *elements = tensor->data;
     for (int64_t i = 0, count = sn_count(tensor); i < count; i++) {
-        const int value = packed[i / per_byte] >> (i % per_byte * bits) & ((1 << bits) - 1);
+        const unsigned char *byte = packed + i * pitch / 8;
+        const int shift = (int)(i * pitch % 8), next = shift + bits > 8 ? byte[1] : 0;
+        const int value = (byte[0] | next << 8) >> shift & ((1 << bits) - 1);
         elements[i] = (int8_t)((value ^ sign) - sign);
     }
 }
 
-static sn_status place_elements(const sn_tensor_decoder *decoder, sn_span elements,
-                                size_t copy_up_to, sn_tensor *tensor)
+static sn_status place_elements(const sn_tensor_decoder *decoder, const SnPb__Tensor *stored,
+                                sn_span elements, size_t copy_up_to, sn_tensor *tensor)
 {
-    const bool is_packed = sn_onnx_elements_per_byte(tensor->type) > 1;
+    const bool is_packed = sn_type_bits(tensor->type) < 8;
     if (!is_packed && tensor->type != SN_BOOL && elements.size > copy_up_to) {
         tensor->data = (void *)elements.bytes;
         return SN_OK;
@@ -133,7 +141,7 @@ static sn_status place_elements(const sn_tensor_decoder *decoder, sn_span elemen
     if (!tensor->data)
         return sn_fail_no_memory(decoder->error);
     if (is_packed)
-        unpack_small_elements(elements.bytes, tensor);
+        unpack_small_elements(elements.bytes, stored_pitch(stored, tensor->type), tensor);
     else if (tensor->type == SN_BOOL)
         for (size_t i = 0; i < elements.size; i++)
             ((bool *)tensor->data)[i] = elements.bytes[i] != 0;
@@ -177,7 +185,7 @@ sn_status sn_onnx_decode_tensor(const sn_tensor_decoder *decoder, const SnPb__Te
         return borrow_strings(decoder, stored, out);
     sn_span elements = { 0 };
     status = find_elements(decoder, stored, out, &elements);
-    return status == SN_OK ? place_elements(decoder, elements, copy_up_to, out) : status;
+    return status == SN_OK ? place_elements(decoder, stored, elements, copy_up_to, out) : status;
 }
 
 /* Indices are either flat, [count], or coordinates, [count, rank]. -1 if out of range. */

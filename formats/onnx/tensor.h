@@ -19,7 +19,7 @@ sn_status sn_onnx_decode_tensor(const sn_tensor_decoder *decoder, const SnPb__Te
 sn_status sn_onnx_decode_sparse(sn_tensor_decoder *decoder, const SnPb__SparseTensor *stored,
                                 sn_tensor *out);
 
-/* How many elements share a byte in a file: more than 1 for the 4- and 2-bit types. */
-int sn_onnx_elements_per_byte(sn_type type);
+/* In bytes of raw_data, where the types that are narrower than a byte are packed. */
+size_t sn_onnx_stored_size(const sn_tensor *tensor);
 
 #endif

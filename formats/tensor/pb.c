@@ -74,16 +74,17 @@ sn_status sn_pb_read(sn_span bytes, const sn_port *port, sn_tensor_file *file, s
 
 static ProtobufCBinaryData packed_elements(const sn_tensor *tensor, sn_arena *arena)
 {
-    const int per_byte = sn_onnx_elements_per_byte(tensor->type), bits = 8 / per_byte;
-    if (per_byte == 1)
-        return (ProtobufCBinaryData){ sn_byte_size(tensor), tensor->data };
-    const int64_t count = sn_count(tensor);
-    const size_t size = (size_t)sn_divide_up(count, per_byte);
+    const int bits = sn_type_bits(tensor->type);
+    const size_t size = sn_onnx_stored_size(tensor);
+    if (bits >= 8)
+        return (ProtobufCBinaryData){ size, tensor->data };
     const uint8_t *elements = tensor->data;
-    uint8_t *packed = sn_arena_alloc(arena, size);
-    for (int64_t i = 0; packed && i < count; i++)
-        packed[i / per_byte] |=
-            (uint8_t)((elements[i] & ((1 << bits) - 1)) << (i % per_byte * bits));
+    uint8_t *packed = sn_arena_alloc(arena, size + 1);
+    for (int64_t i = 0, count = sn_count(tensor); packed && i < count; i++) {
+        const int shifted = (elements[i] & ((1 << bits) - 1)) << (i * bits % 8);
+        packed[i * bits / 8] |= (uint8_t)shifted;
+        packed[i * bits / 8 + 1] |= (uint8_t)(shifted >> 8);
+    }
     return (ProtobufCBinaryData){ size, packed };
 }
 

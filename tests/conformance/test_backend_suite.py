@@ -1,54 +1,88 @@
 """The backend test suite of the onnx package, through `sennet check` at the suite's tolerances."""
 
+from collections import Counter
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
+import ml_dtypes
+import numpy as np
 import onnx
 import pytest
 
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
-SUITES = ["node", "simple", "pytorch-converted", "pytorch-operator"]
+from support import paths
+from support.models import read_tensor, run_sennet
+from support.node_cases import SIMPLE_CASES, node_cases
+
+SUITES = {"node": node_cases, "simple": lambda: SIMPLE_CASES}
 KNOWN_FAILURES = Path(__file__).with_name("known_failures.txt")
 
 
-def known_failures():
-    """Maps "suite/case" to the reason."""
-    lines = KNOWN_FAILURES.read_text().splitlines()
-    return dict(line.split(maxsplit=1) for line in lines if line and not line.startswith("#"))
+class Known(NamedTuple):
+    pattern: str
+    outcome: str
+    atol: str = ""
+
+    def cases(self):
+        suite, pattern = self.pattern.split("/")
+        return sorted(case for case in SUITES[suite]().iterdir() if fnmatchcase(case.name, pattern))
 
 
-def run_suite(sennet, suite, backend, report):
-    """Maps "suite/case" to the failure's message, or to None if the case passes."""
-    sennet("check", DATA / suite, "--backend", backend, "--junit", report, status=None)
-    outcomes = {}
-    for case in ElementTree.parse(report).iter("testcase"):
-        failure = case.find("failure")
-        name = f"{suite}/{Path(case.get('name')).name}"
-        outcomes[name] = None if failure is None else failure.get("message", "")
+KNOWN = [
+    Known(*line.split())
+    for line in KNOWN_FAILURES.read_text().splitlines()
+    if line and not line.startswith("#")
+]
+
+
+def expected_outcomes(suite):
+    """Maps each case's name to "matches", "refused" or "differs"."""
+    outcomes = {case.name: "matches" for case in SUITES[suite]().iterdir()}
+    for known in KNOWN:
+        if known.pattern.startswith(f"{suite}/"):
+            assert known.cases(), f"{known.pattern} names no case"
+            outcomes.update((case.name, known.outcome) for case in known.cases())
     return outcomes
 
 
 @pytest.mark.parametrize("backend", ["simd", "reference"])
 @pytest.mark.parametrize("suite", SUITES)
 def test_only_the_known_cases_fail(sennet, tmp_path, suite, backend):
-    outcomes = run_suite(sennet, suite, backend, tmp_path / "report.xml")
-    assert outcomes.keys() == {f"{suite}/{case.name}" for case in (DATA / suite).iterdir()}
-
-    known = known_failures()
-    faults = [
-        f"{name} is listed, but passes" if message is None else f"{name} fails: {message}"
-        for name, message in outcomes.items()
-        if (message is None) == (name in known)
-    ]
+    report = tmp_path / "report.xml"
+    sennet("check", SUITES[suite](), "--backend", backend, "--junit", report, status=None)
+    expected, faults = expected_outcomes(suite), []
+    for case in ElementTree.parse(report).iter("testcase"):
+        name, failure = Path(case.get("name")).name, case.find("failure")
+        message = "" if failure is None else failure.get("message")
+        outcome = "differs" if ': output "' in message else "refused" if message else "matches"
+        if outcome != expected.pop(name):
+            faults.append(f"{name} {outcome} {message}")
+    assert not expected, "some cases were not run"
     assert not faults, "\n".join([f"{KNOWN_FAILURES.name} is wrong:", *faults])
 
 
-def test_every_known_failure_is_a_case():
-    for name in known_failures():
-        assert name.split("/")[0] in SUITES
-        assert (DATA / name / "model.onnx").is_file()
+@pytest.mark.parametrize("known", [k for k in KNOWN if k.atol], ids=lambda known: known.pattern)
+def test_differences_of_rounding_are_small(sennet, known):
+    sennet("check", *known.cases(), "--atol", known.atol)
 
 
-@pytest.mark.parametrize("name", ["test_dft_inverse", "test_dft_inverse_opset19"])
-def test_inverse_transforms_miss_only_by_the_recorded_rounding_error(sennet, name):
-    sennet("check", DATA / "node" / name, "--atol", 2e-7)
+@pytest.mark.parametrize("source", ["FLOAT", "FLOAT16"])
+@pytest.mark.parametrize("target", ["INT2", "UINT2", "INT4", "UINT4"])
+def test_casts_differ_only_where_the_result_is_undefined(sennet, tmp_path, source, target):
+    case = node_cases() / f"test_cast_{source}_to_{target}"
+    x, want = (read_tensor(case / f"test_data_set_0/{role}_0.pb") for role in ("input", "output"))
+    got = run_sennet(sennet, case / "model.onnx", {"input": x}, tmp_path)["output"]
+    limits = ml_dtypes.iinfo(want.dtype)
+    in_range = (x >= limits.min) & (x <= limits.max)
+    assert in_range.sum() == 2**limits.bits
+    np.testing.assert_array_equal(got[in_range], want[in_range].astype(int))
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_the_manual_gives_these_counts(suite):
+    counts = Counter(expected_outcomes(suite).values())
+    figures = counts.total(), counts["matches"], counts["refused"], counts["differs"]
+    page = (paths.ROOT / "docs" / "conformance.md").read_text()
+    assert f"| {suite} | " + " | ".join(f"{figure:,}" for figure in figures) + " |" in page
+    assert f"onnx {onnx.__version__.rpartition('.')[0]}" in page

@@ -2,14 +2,14 @@
 
 import os
 import re
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 
-NODE_CASES = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
+from support.node_cases import node_cases
+
 SEED = int(os.environ.get("SN_TEST_SEED", "0"))
 AWKWARD_INTEGERS = [0, 1, -1, 2, -2, 3, 7, -7, 2**31, 2**62, 2**63 - 1, -(2**63)]
 AWKWARD_FLOATS = [0, -1, 0.5, 1e30, np.inf, -np.inf, np.nan]
@@ -77,7 +77,7 @@ def write_spoilt_case(rng, source, folder):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_no_mistake_crashes_or_hangs(sennet, tmp_path):
     rng = np.random.default_rng(SEED)
-    sources = sorted(NODE_CASES.iterdir())
+    sources = sorted(node_cases().iterdir())
     count = sum(write_spoilt_case(rng, source, tmp_path / source.name) for source in sources)
     assert count > 1000
     for backend in "reference", "simd":

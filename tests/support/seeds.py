@@ -14,6 +14,7 @@ from support import nn_samples, onnx_samples
 from support.barracuda import nn_file
 from support.engine_samples import engine_models
 from support.models import make_model, node
+from support.node_cases import node_cases
 
 GRID = np.arange(6).reshape(2, 3)
 
@@ -152,7 +153,7 @@ SEEDS = {
 
 def operator_models():
     """A model for each operator test of the onnx package, with its inputs stored in it."""
-    for case in sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir()):
+    for case in sorted(node_cases().iterdir()):
         model = onnx.load(case / "model.onnx")
         for index, port in enumerate(model.graph.input):
             tensor_type = port.type.tensor_type

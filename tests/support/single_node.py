@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from onnx import helper
+from onnx.reference import ReferenceEvaluator
 
 from support import models
 
@@ -38,6 +39,11 @@ class SingleNode:
             output.ClearField("type")
         return model
 
+    def reference(self):
+        """The outputs of the onnx package's own implementation."""
+        with np.errstate(all="ignore"):
+            return ReferenceEvaluator(self.model()).run(None, self.feeds)
+
     def check(self, sennet, folder, expected=None, *, rtol=1e-5, atol=1e-6):
         """Compares both engines with `expected`, a list of arrays, or else with onnxruntime."""
         __tracebackhide__ = True
@@ -50,6 +56,18 @@ class SingleNode:
 
 def single(operator, opset, /, *inputs, outputs=1, **attributes):
     return SingleNode(operator, opset, list(inputs), attributes, outputs)
+
+
+def check_all(sennet, folder, cases, *, rtol=1e-5, atol=1e-5):
+    """Compares both engines with onnx's reference implementation, in one run for many cases."""
+    __tracebackhide__ = True
+    cases = list(cases)
+    assert cases
+    for index, case in enumerate(cases):
+        expected = dict(zip(case.outputs, case.reference(), strict=True))
+        models.write_case(folder / str(index), case.model(), case.feeds, expected)
+    for backend in "reference", "simd":
+        sennet("check", folder, "--backend", backend, "--rtol", rtol, "--atol", atol, "--quiet")
 
 
 def name_of(case):

@@ -45,10 +45,18 @@ sn_value *sn_build_key_test(sn_builder *builder, const sn_op *comparison, int64_
     return sn_build_binary(builder, comparison, sn_build_counting(builder, 0, keys), limits);
 }
 
-static sn_status check_heads(const sn_call *call, const sn_attention *attention)
+sn_value *sn_build_key_distances(sn_builder *builder, sn_value *first_query, int64_t queries,
+                                 int64_t keys)
 {
-    const sn_tensor *q = &attention->query->tensor, *k = &attention->key->tensor;
-    const sn_tensor *v = &attention->value->tensor;
+    sn_value *own =
+        sn_build_shaped(builder, sn_build_counting(builder, 0, queries), SN_DIMS(queries, 1));
+    own = sn_build_binary(builder, &sn_op_add, own, first_query);
+    return sn_build_binary(builder, &sn_op_sub, sn_build_counting(builder, 0, keys), own);
+}
+
+sn_status sn_check_heads(const sn_call *call, const sn_tensor *q, const sn_tensor *k,
+                         const sn_tensor *v)
+{
     if (q->rank == 4 && k->rank == 4 && sn_same_shape_but(k, v, 3) && q->dims[0] == k->dims[0] &&
         q->dims[3] == k->dims[3] && k->dims[1] > 0 && q->dims[1] % k->dims[1] == 0)
         return sn_check_type(call, "the query", q, SN_FLOATS_ONLY);
@@ -68,45 +76,63 @@ static sn_value *multiply_heads(sn_builder *builder, sn_value *a, sn_value *b)
     return sn_build_shaped(builder, product, SN_DIMS(dims[0], dims[1], dims[2], b->tensor.dims[3]));
 }
 
-static sn_value *add_bias(sn_builder *builder, const sn_attention *attention, sn_value *scores)
+static sn_value *add_bias(sn_builder *builder, sn_value *scores, sn_value *bias)
 {
     const sn_tensor *shape = &scores->tensor;
-    sn_value *bias = attention->bias;
     if (builder->status == SN_OK && bias && !sn_broadcasts_to(&bias->tensor, shape))
         builder->status = sn_fail(builder->call->error, SN_BAD_SHAPE,
                                   "the mask %s does not broadcast to the scores %s",
                                   sn_tensor_text(&bias->tensor).text, sn_tensor_text(shape).text);
-    if (attention->is_causal) {
-        sn_value *own = sn_build_counting(builder, attention->past, shape->dims[2]);
-        own = sn_build_shaped(builder, own, SN_DIMS(shape->dims[2], 1));
-        sn_value *keys = sn_build_counting(builder, 0, shape->dims[3]);
-        sn_value *is_seen = sn_build_binary(builder, &sn_op_less_or_equal, keys, own);
-        bias = sn_build_masked(builder, bias, is_seen, shape->type, -INFINITY);
-    }
     return sn_build_binary(builder, &sn_op_add, scores, bias);
+}
+
+/* The bias decides, not the result, so a NaN in the inputs still shows. Applied to the output
+ * rather than to the weights, this leaves the two products and their Softmax free to fuse. */
+static void zero_hidden_rows(sn_builder *builder, sn_value *bias, sn_attended *result)
+{
+    const unsigned key_axis = bias->tensor.rank > 0 ? 1U << (bias->tensor.rank - 1) : 0;
+    sn_value *best = sn_build_reduction(builder, &sn_op_reduce_max, bias, key_axis);
+    sn_value *is_hidden = sn_build_with(builder, &sn_op_equal, best, -INFINITY);
+    sn_value *zero = sn_build_scalar(builder, bias->tensor.type, 0);
+    result->stages[3] =
+        sn_build(builder, &sn_op_where, SN_VALUES(is_hidden, zero, result->stages[3]), NULL);
+    result->output =
+        sn_build(builder, &sn_op_where, SN_VALUES(is_hidden, zero, result->output), NULL);
 }
 
 sn_attended sn_build_attention(sn_builder *builder, const sn_attention *attention)
 {
-    if (builder->status == SN_OK)
-        builder->status = check_heads(builder->call, attention);
     const sn_tensor *q = &attention->query->tensor;
-    const double scale = attention->scale != 0 ? attention->scale : 1 / sqrt((double)q->dims[3]);
+    if (builder->status == SN_OK)
+        builder->status =
+            sn_check_heads(builder->call, q, &attention->key->tensor, &attention->value->tensor);
+    const double scale = isnan(attention->scale) ? 1 / sqrt((double)q->dims[3]) : attention->scale;
     sn_attended result;
-    sn_value *query = sn_build_scaled(builder, attention->query, scale);
-    sn_value *x = multiply_heads(builder, query, sn_build_flipped(builder, attention->key));
+    /* In float16, a score plus the lowest number, which masks often hold, would overflow. */
+    const sn_type wide = sn_working_type(q->type);
+    sn_value *query =
+        sn_build_scaled(builder, sn_build_cast(builder, attention->query, wide), scale);
+    sn_value *key = sn_build_cast(builder, attention->key, wide);
+    sn_value *bias = attention->bias ? sn_build_cast(builder, attention->bias, wide) : NULL;
+    sn_value *x = multiply_heads(builder, query, sn_build_flipped(builder, key));
     result.stages[0] = x;
-    x = add_bias(builder, attention, x);
-    result.stages[1] = x;
+    /* Before the bias, or the cap would turn a mask's -infinity into a number. */
     if (attention->softcap > 0) {
         x = sn_build_unary(builder, &sn_op_tanh,
                            sn_build_scaled(builder, x, 1 / attention->softcap));
         x = sn_build_scaled(builder, x, attention->softcap);
     }
+    result.stages[1] = x;
+    x = add_bias(builder, x, bias);
     result.stages[2] = x;
-    x = sn_build_cast(builder, x, attention->softmax_type ? attention->softmax_type : q->type);
-    result.stages[3] = sn_build_cast(builder, sn_build_unary(builder, &sn_op_softmax, x), q->type);
-    result.output = multiply_heads(builder, result.stages[3],
-                                   sn_build_cast(builder, attention->value, q->type));
+    x = sn_build_cast(builder, x, attention->softmax_type ? attention->softmax_type : wide);
+    result.stages[3] = sn_build_cast(builder, sn_build_unary(builder, &sn_op_softmax, x), wide);
+    result.output =
+        multiply_heads(builder, result.stages[3], sn_build_cast(builder, attention->value, wide));
+    if (attention->zeroes_hidden_rows && bias)
+        zero_hidden_rows(builder, bias, &result);
+    result.output = sn_build_cast(builder, result.output, q->type);
+    for (int i = 0; i < SN_COUNT_OF(result.stages); i++)
+        result.stages[i] = sn_build_cast(builder, result.stages[i], q->type);
     return result;
 }

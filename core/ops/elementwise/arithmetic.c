@@ -12,7 +12,9 @@ static int64_t wrapping_product(int64_t a, int64_t b)
 static double floored_real_remainder(double a, double b)
 {
     const double rest = fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    if (rest == 0)
+        return copysign(0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 static int64_t floored_remainder(int64_t a, int64_t b)

@@ -188,15 +188,6 @@ const sn_op sn_op_cast_like = {
     .expand = cast_like_expand,
 };
 
-static size_t bit_width(sn_type type)
-{
-    if (type == SN_INT2 || type == SN_UINT2)
-        return 2;
-    if (type == SN_INT4 || type == SN_UINT4 || type == SN_FLOAT4_E2M1)
-        return 4;
-    return 8 * sn_type_size(type);
-}
-
 static sn_status bit_cast_infer(sn_call *call)
 {
     const sn_cast_params *op = call->params;
@@ -205,7 +196,7 @@ static sn_status bit_cast_infer(sn_call *call)
     const sn_status status = sn_resolve_type(call, "to", op->to, &to);
     if (status != SN_OK)
         return status;
-    if (to == SN_STRING || x->type == SN_STRING || bit_width(to) != bit_width(x->type))
+    if (to == SN_STRING || x->type == SN_STRING || sn_type_bits(to) != sn_type_bits(x->type))
         return sn_fail(call->error, SN_BAD_TYPE,
                        "the bits of %s cannot be read as %s: it takes numbers of the same width",
                        sn_tensor_text(x).text, sn_type_name(to));
@@ -215,7 +206,7 @@ static sn_status bit_cast_infer(sn_call *call)
 static sn_status bit_cast_run(sn_call *call)
 {
     sn_tensor *out = call->out[0];
-    if (bit_width(out->type) >= 8 && out->type != SN_BOOL) {
+    if (sn_type_bits(out->type) > 4 && out->type != SN_BOOL) {
         memcpy(out->data, call->in[0]->data, sn_byte_size(out));
         return SN_OK;
     }

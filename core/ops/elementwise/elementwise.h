@@ -11,13 +11,15 @@ extern const sn_op sn_op_add, sn_op_sub, sn_op_mul, sn_op_div, sn_op_pow, sn_op_
     sn_op_sum, sn_op_mean, sn_op_max, sn_op_min;
 extern const sn_op sn_op_cast, sn_op_cast_like, sn_op_bit_cast;
 extern const sn_op sn_op_clip;
+extern const sn_op sn_op_ge_glu, sn_op_swi_glu;
 extern const sn_op sn_op_equal, sn_op_less, sn_op_greater, sn_op_less_or_equal,
     sn_op_greater_or_equal, sn_op_and, sn_op_or, sn_op_xor, sn_op_bitwise_and, sn_op_bitwise_or,
     sn_op_bitwise_xor, sn_op_bit_shift;
 extern const sn_op sn_op_abs, sn_op_neg, sn_op_sign, sn_op_ceil, sn_op_floor, sn_op_round,
-    sn_op_erf, sn_op_reciprocal, sn_op_sqrt, sn_op_exp, sn_op_log, sn_op_sin, sn_op_cos, sn_op_tan,
-    sn_op_asin, sn_op_acos, sn_op_atan, sn_op_sinh, sn_op_cosh, sn_op_tanh, sn_op_asinh,
-    sn_op_acosh, sn_op_atanh, sn_op_not, sn_op_bitwise_not, sn_op_is_nan, sn_op_is_inf;
+    sn_op_erf, sn_op_reciprocal, sn_op_sqrt, sn_op_exp, sn_op_expm1, sn_op_log, sn_op_log1p,
+    sn_op_sin, sn_op_cos, sn_op_tan, sn_op_asin, sn_op_acos, sn_op_atan, sn_op_sinh, sn_op_cosh,
+    sn_op_tanh, sn_op_asinh, sn_op_acosh, sn_op_atanh, sn_op_not, sn_op_bitwise_not, sn_op_is_nan,
+    sn_op_is_inf;
 extern const sn_op sn_op_where;
 
 extern const sn_op *const sn_elementwise_ops[];

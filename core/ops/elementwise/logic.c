@@ -22,6 +22,7 @@ SN_NATURAL_LOOP(or_bits, a | b)
 SN_NATURAL_LOOP(xor_bits, a ^ b)
 SN_NATURAL_LOOP(shift_left, b < 64 ? a << b : 0)
 SN_NATURAL_LOOP(shift_right, b < 64 ? a >> b : 0)
+SN_INT_LOOP(shift_right_signed, a >> (b >= 0 && b < 64 ? b : 63))
 
 #define ORDER_OP(name, since, on_reals, on_ints, on_naturals)                                      \
     SN_BINARY_OP(name, since, .types = SN_NUMBERS_OR_BOOLS, .gives_bool = true,                    \
@@ -52,7 +53,7 @@ static const sn_attr bit_shift_attrs[] = {
     { SN_ATTR_AT(sn_binary_params, direction, CHOICE), .choices = directions, .required = true },
     { 0 },
 };
-static const sn_binary right_shift = { .naturals = shift_right };
+static const sn_binary right_shift = { .ints = shift_right_signed, .naturals = shift_right };
 const sn_op sn_op_bit_shift =
     SN_FOLDING_OP("BitShift", 11, 2, 2, bit_shift_attrs, .types = SN_INTEGERS_ONLY,
                   .naturals = shift_left, .alternate = &right_shift);

@@ -4,6 +4,7 @@ library_sources += files(
   'binary.c',
   'cast.c',
   'clip.c',
+  'gated.c',
   'logic.c',
   'table.c',
   'unary.c',

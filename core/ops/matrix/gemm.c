@@ -4,6 +4,8 @@
 #include "core/ops/compose.h"
 #include "core/ops/matrix/matrix.h"
 
+#define FIRST_ANY_RANK_OPSET 29
+
 static const sn_attr gemm_attrs[] = {
     SN_ATTR_FLOAT(sn_gemm_params, alpha, 1),
     SN_ATTR_FLOAT(sn_gemm_params, beta, 1),
@@ -25,7 +27,8 @@ sn_value *sn_build_gemm(sn_builder *builder, const sn_gemm_params *op)
     const sn_call *call = builder->call;
     const sn_type type = call->in[0]->type, wide = type_to_compute_in(type, op);
     sn_expect_numbers(call, 0, "A", &builder->status);
-    sn_expect_shape(call, 0, "A", SN_DIMS(SN_ANY_SIZE, SN_ANY_SIZE), &builder->status);
+    if (call->opset < FIRST_ANY_RANK_OPSET)
+        sn_expect_shape(call, 0, "A", SN_DIMS(SN_ANY_SIZE, SN_ANY_SIZE), &builder->status);
     sn_expect_operand(call, 1, "B", SN_DIMS(SN_ANY_SIZE, SN_ANY_SIZE), &builder->status);
 
     sn_value *a = op->transA ? sn_build_flipped(builder, builder->in[0]) : builder->in[0];

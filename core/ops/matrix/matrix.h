@@ -4,7 +4,7 @@
 
 #include "core/graph/graph.h"
 
-extern const sn_op sn_op_mat_mul, sn_op_gemm, sn_op_einsum, sn_op_det;
+extern const sn_op sn_op_mat_mul, sn_op_gemm, sn_op_grouped_mat_mul, sn_op_einsum, sn_op_det;
 
 extern const sn_op *const sn_matrix_ops[];
 

@@ -1,5 +1,8 @@
 /* Attention and QAttention, which project their own input, and MultiHeadAttention. */
 #include "core/ops/attention/attention.h"
+
+#include <math.h>
+
 #include "core/ops/compose.h"
 #include "core/ops/matrix/matrix.h"
 #include "core/ops/microsoft/microsoft.h"
@@ -67,14 +70,19 @@ static void attend(sn_builder *builder, attention_inputs *in)
         .key = in->heads[KEY],
         .value = in->heads[VALUE],
         .bias = in->bias,
-        .scale = op->scale,
-        .is_causal = op->unidirectional && in->heads[QUERY]->tensor.dims[2] > 1,
-        .past = key->dims[2] - new_keys,
+        .scale = op->scale != 0 ? op->scale : NAN,
     };
     if (in->mask)
         attention.bias = sn_build_masked(builder, in->bias,
                                          seen_keys(builder, in->mask, key->dims[0], key->dims[2]),
                                          key->type, op->mask_filter_value);
+    const int64_t queries = in->heads[QUERY]->tensor.dims[2];
+    if (op->unidirectional && queries > 1) {
+        sn_value *past = sn_build_scalar(builder, SN_INT64, (double)(key->dims[2] - new_keys));
+        sn_value *distances = sn_build_key_distances(builder, past, queries, key->dims[2]);
+        sn_value *is_seen = sn_build_with(builder, &sn_op_less_or_equal, distances, 0);
+        attention.bias = sn_build_masked(builder, attention.bias, is_seen, key->type, -INFINITY);
+    }
     sn_value *output = sn_build_attention(builder, &attention).output;
     sn_build_output(builder, 0, sn_build_merged_heads(builder, output));
 }

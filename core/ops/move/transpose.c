@@ -152,7 +152,11 @@ static sn_status space_to_depth_expand(sn_builder *builder)
         return fail_on_blocksize(builder->call);
 
     const int64_t n = dims[0], c = dims[1], h = dims[2] / size, w = dims[3] / size;
-    return shuffle(builder, (int64_t[]){ n, c, h, size, w, size }, (int64_t[]){ 0, 3, 5, 1, 2, 4 },
+    const int64_t perms[][6] = {
+        [DEPTH_FIRST] = { 0, 3, 5, 1, 2, 4 },
+        [COLUMN_FIRST] = { 0, 1, 3, 5, 2, 4 },
+    };
+    return shuffle(builder, (int64_t[]){ n, c, h, size, w, size }, perms[op->mode],
                    (int64_t[]){ n, depth, h, w });
 }
 

@@ -34,8 +34,11 @@ static sn_status layer_norm_infer(sn_call *call)
         status = sn_resolve_type(call, "stash_type", op->stash_type, &statistic.type);
     if (status == SN_OK)
         status = sn_check_type(call, "the mean", &statistic, SN_FLOATS_ONLY);
+    sn_tensor y = *x;
+    if (call->node->op == &sn_op_rms_normalization && call->in[1])
+        y.type = call->in[1]->type;
     for (int i = 0; i < call->out_count && status == SN_OK; i++)
-        status = sn_output_like(call, i, i == 0 ? x : &statistic);
+        status = sn_output_like(call, i, i == 0 ? &y : &statistic);
     return status;
 }
 

@@ -16,6 +16,8 @@ extern const sn_op *const sn_norm_ops[];
  * every axis from `axis` on. */
 int sn_softmax_axis(const sn_call *call);
 sn_lanes sn_softmax_lanes(const sn_call *call);
+/* In place, on one or more values. */
+void sn_softmax_doubles(double *values, int64_t count);
 
 /* The params of LayerNormalization and RMSNormalization, which work on the axes from `axis` on.
  * Scale and bias broadcast to the whole input, and expansions omit either or both. */

@@ -49,9 +49,17 @@ const sn_op sn_op_lp_normalization = {
 
 typedef struct {
     sn_ints axes;
+    float epsilon;
+    bool across_channels, normalize_variance; /* before opset 9 */
 } mean_variance_params;
 
-static const sn_attr mean_variance_attrs[] = { SN_ATTR(mean_variance_params, axes, INTS), { 0 } };
+static const sn_attr mean_variance_attrs[] = {
+    SN_ATTR(mean_variance_params, axes, INTS),
+    SN_ATTR_FLOAT(mean_variance_params, epsilon, 1e-9F),
+    SN_ATTR_BOOL(mean_variance_params, across_channels, false),
+    SN_ATTR_BOOL(mean_variance_params, normalize_variance, true),
+    { 0 },
+};
 
 static sn_status mean_variance_expand(sn_builder *builder)
 {
@@ -65,7 +73,7 @@ static sn_status mean_variance_expand(sn_builder *builder)
     if (builder->status == SN_OK)
         builder->status = sn_resolve_axes(call, input->rank, &list, &axes);
     sn_expect_floats(call, 0, "X", &builder->status);
-    if (!axes)
+    if (!axes || op->across_channels)
         axes = sn_axes_from(input, 0);
 
     sn_value *x = sn_build_cast(builder, builder->in[0], sn_working_type(input->type));
@@ -74,15 +82,16 @@ static sn_status mean_variance_expand(sn_builder *builder)
     sn_value *squares = sn_build_binary(builder, &sn_op_mul, centred, centred);
     sn_value *variance = sn_build_reduction(builder, &sn_op_reduce_mean, squares, axes);
     sn_value *deviation = sn_build_unary(builder, &sn_op_sqrt, variance);
-    deviation = sn_build_with(builder, &sn_op_add, deviation, 1e-9);
-    sn_value *y = sn_build_binary(builder, &sn_op_div, centred, deviation);
+    deviation = sn_build_with(builder, &sn_op_add, deviation, op->epsilon);
+    sn_value *y =
+        sn_build_binary(builder, &sn_op_div, centred, op->normalize_variance ? deviation : NULL);
     sn_build_output(builder, 0, sn_build_cast(builder, y, input->type));
     return builder->status;
 }
 
 const sn_op sn_op_mean_variance_normalization = {
     .name = "MeanVarianceNormalization",
-    .since = 9,
+    .since = 1,
     .inputs = { 1, 1 },
     .outputs = { 1, 1 },
     .attrs = mean_variance_attrs,

@@ -69,13 +69,20 @@ static void softmax(lane x)
         x.values[i] /= sum;
 }
 
+void sn_softmax_doubles(double *values, int64_t count)
+{
+    softmax((lane){ values, count, 1 });
+}
+
+/* The maximum's own term, 1, stays out of the sum, where it would swallow terms that are tiny. */
 static void log_softmax(lane x)
 {
-    const double maximum = x.values[first_maximum(x)];
-    double sum = 0;
+    const int64_t best = first_maximum(x);
+    const double maximum = x.values[best];
+    double others = isfinite(maximum) ? 0 : NAN;
     for (int64_t i = 0; i < x.end; i += x.step)
-        sum += exp(x.values[i] - maximum);
-    const double log_sum = log(sum);
+        others += i == best ? 0 : exp(x.values[i] - maximum);
+    const double log_sum = log1p(others);
     for (int64_t i = 0; i < x.end; i += x.step)
         x.values[i] = x.values[i] - maximum - log_sum;
 }

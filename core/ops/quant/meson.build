@@ -1,6 +1,8 @@
 library_sources += files(
   'linear.c',
   'operand.c',
+  'pack.c',
+  'packed_blocks.c',
   'product.c',
   'table.c',
   'weights.c',

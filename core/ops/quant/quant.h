@@ -1,4 +1,4 @@
-/* Quantisation. Three operators convert; all the others are functions of those and of the
+/* Quantisation. A few operators convert; all the others are functions of those and of the
  * operators that they quantise. */
 #ifndef SN_OPS_QUANT_QUANT_H
 #define SN_OPS_QUANT_QUANT_H
@@ -7,6 +7,7 @@
 
 extern const sn_op sn_op_quantize_linear, sn_op_dequantize_linear, sn_op_ms_quantize_linear,
     sn_op_ms_dequantize_linear, sn_op_dynamic_quantize_linear;
+extern const sn_op sn_op_pack, sn_op_unpack, sn_op_dequantize_packed;
 extern const sn_op sn_op_mat_mul_integer, sn_op_conv_integer, sn_op_q_linear_mat_mul,
     sn_op_q_linear_conv, sn_op_ms_q_linear_conv, sn_op_q_gemm, sn_op_mat_mul_integer_to_float,
     sn_op_dynamic_quantize_mat_mul;

@@ -3,6 +3,7 @@
 const sn_op *const sn_quant_ops[] = {
     &sn_op_conv_integer,
     &sn_op_dequantize_linear,
+    &sn_op_dequantize_packed,
     &sn_op_dynamic_quantize_linear,
     &sn_op_dynamic_quantize_lstm,
     &sn_op_dynamic_quantize_mat_mul,
@@ -13,6 +14,7 @@ const sn_op *const sn_quant_ops[] = {
     &sn_op_ms_q_linear_conv,
     &sn_op_ms_quantize_linear,
     &sn_op_nhwc_max_pool,
+    &sn_op_pack,
     &sn_op_q_embed_layer_normalization,
     &sn_op_q_gemm,
     &sn_op_q_linear_add,
@@ -28,5 +30,6 @@ const sn_op *const sn_quant_ops[] = {
     &sn_op_q_linear_softmax,
     &sn_op_q_linear_where,
     &sn_op_quantize_linear,
+    &sn_op_unpack,
     NULL,
 };

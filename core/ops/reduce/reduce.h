@@ -5,7 +5,7 @@
 #include "core/graph/graph.h"
 
 extern const sn_op sn_op_arg_max, sn_op_arg_min;
-extern const sn_op sn_op_cum_sum, sn_op_cum_prod;
+extern const sn_op sn_op_cum_sum, sn_op_cum_prod, sn_op_log_cum_sum_exp;
 extern const sn_op sn_op_reduce_sum, sn_op_reduce_mean, sn_op_reduce_sum_square, sn_op_reduce_l1,
     sn_op_reduce_l2, sn_op_reduce_log_sum, sn_op_reduce_log_sum_exp, sn_op_reduce_prod,
     sn_op_reduce_max, sn_op_reduce_min;

@@ -9,19 +9,6 @@ static double scale_of(const sn_resize_axis *axis)
     return axis->numerator / axis->denominator;
 }
 
-/* The output's length before it is cut to a whole number. */
-static double exact_length(const sn_resize_axis *axis)
-{
-    return (double)axis->input * axis->numerator / axis->denominator;
-}
-
-/* The standard's test cases align the corners of a shrunk axis to its length before rounding; its
- * text, and the frameworks that export the operator, use the output's real length. */
-static double last_output(const sn_resize_axis *axis)
-{
-    return (scale_of(axis) < 1 ? exact_length(axis) : (double)axis->output) - 1;
-}
-
 /* A float scale such as 1/3 is a little off. Dividing in float cancels that, which decides what
  * pixel is nearest; with sizes, one division of exact operands does the same. */
 static double unscale(const sn_resize *resize, const sn_resize_axis *axis, double position)
@@ -38,7 +25,7 @@ static double crop_coordinate(const sn_resize_axis *axis, double x)
     if (axis->output == 1)
         return 0.5 * (axis->roi_start + axis->roi_end) * last_input;
     const double span = (axis->roi_end - axis->roi_start) * last_input;
-    return axis->roi_start * last_input + x * span / last_output(axis);
+    return axis->roi_start * last_input + x * span / (double)(axis->output - 1);
 }
 
 static double source_coordinate(const sn_resize *resize, const sn_resize_axis *axis, double x)
@@ -52,7 +39,7 @@ static double source_coordinate(const sn_resize *resize, const sn_resize_axis *a
     case SN_RESIZE_PYTORCH_HALF_PIXEL:
         return output > 1 ? unscale(resize, axis, x + 0.5) - 0.5 : 0;
     case SN_RESIZE_ALIGN_CORNERS:
-        return output > 1 ? x * (input - 1) / last_output(axis) : 0;
+        return output > 1 ? x * (input - 1) / (output - 1) : 0;
     case SN_RESIZE_ASYMMETRIC:
         return unscale(resize, axis, x);
     case SN_RESIZE_TF_HALF_PIXEL_FOR_NN:

@@ -7,11 +7,14 @@
 typedef struct {
     int64_t output_datatype;
     bool periodic;
+    float alpha, beta; /* of HammingWindow, since opset 29 */
 } weights;
 
 static const sn_attr weights_attrs[] = {
     SN_ATTR_INT(weights, output_datatype, SN_FLOAT32),
     SN_ATTR_BOOL(weights, periodic, true),
+    SN_ATTR_FLOAT(weights, alpha, 0.54F),
+    SN_ATTR_FLOAT(weights, beta, 0.46F),
     { 0 },
 };
 
@@ -35,7 +38,9 @@ static sn_status window_infer(sn_call *call)
 static sn_status window_run(sn_call *call)
 {
     const weights *op = call->params;
-    const double *terms = sn_variant(call);
+    const bool is_adjustable = call->node->op == &sn_op_hamming_window && call->opset >= 29;
+    const double adjusted[] = { op->alpha, op->beta, 0 };
+    const double *terms = is_adjustable ? adjusted : sn_variant(call);
     const int64_t size = call->out[0]->dims[0], period = op->periodic ? size : size - 1;
     for (int64_t i = 0; i < size; i++) {
         const double angle = period > 0 ? 2 * M_PI * (double)i / (double)period : M_PI;

@@ -12,15 +12,9 @@ static const sn_attr max_unpool_attrs[] = {
     { 0 },
 };
 
-static sn_status unpool_window(const sn_call *call, sn_window *window)
-{
-    const sn_window_params *op = call->params;
-    return sn_window_resolve_transposed(call, sn_spatial_dims(call->in[0]), op->kernel_shape,
-                                        window);
-}
-
 static sn_status max_unpool_infer(sn_call *call)
 {
+    const sn_window_params *op = call->params;
     const sn_tensor *x = call->in[0];
     sn_window window;
     sn_status status = SN_OK;
@@ -31,54 +25,30 @@ static sn_status max_unpool_infer(sn_call *call)
     sn_expect_integers(call, 2, "output_shape", &status);
     sn_expect_shape(call, 2, "output_shape", SN_DIMS(x->rank), &status);
     if (status == SN_OK)
-        status = unpool_window(call, &window);
-    if (status == SN_OK)
-        status = sn_window_output(call, 0, x->type, x->dims[1], &window);
-    if (status != SN_OK || !call->in[2])
+        status = sn_window_resolve_transposed(call, sn_spatial_dims(x), op->kernel_shape, &window);
+    if (status != SN_OK)
         return status;
-
+    if (!call->in[2])
+        return sn_window_output(call, 0, x->type, x->dims[1], &window);
     int64_t dims[SN_MAX_RANK];
     sn_tensor_read_ints(call->in[2], 0, x->rank, dims);
-    for (int axis = 0; axis < x->rank; axis++)
-        if (dims[axis] < call->out[0]->dims[axis])
-            return sn_fail(call->error, SN_BAD_SHAPE, "output_shape %s is smaller than %s",
-                           sn_dims_text(x->rank, dims).text, sn_tensor_text(call->out[0]).text);
     return sn_output_shape(call, 0, x->type, x->rank, dims);
 }
 
-/* Indices count within the shape that the window gives, which output_shape only pads. */
-static int64_t padded_index(const sn_tensor *natural, const sn_tensor *y, int64_t index)
-{
-    int64_t result = 0, pitch = 1;
-    for (int axis = y->rank - 1; axis >= 0; axis--) {
-        result += index % natural->dims[axis] * pitch;
-        index /= natural->dims[axis];
-        pitch *= y->dims[axis];
-    }
-    return result;
-}
-
+/* Indices count within the whole output, as MaxPool's count within its whole input. */
 static sn_status max_unpool_run(sn_call *call)
 {
     const sn_tensor *x = call->in[0];
-    sn_tensor *y = call->out[0], natural = *x;
-    sn_window window;
-    const sn_status status = unpool_window(call, &window);
-    if (status != SN_OK)
-        return status;
-    for (int i = 0; i < window.rank; i++)
-        natural.dims[i + 2] = window.axes[i].output;
-
-    const int64_t count = sn_count(x), limit = sn_count(&natural);
+    sn_tensor *y = call->out[0];
+    const int64_t count = sn_count(x), limit = sn_count(y);
     memset(y->data, 0, sn_byte_size(y));
     for (int64_t i = 0; i < count; i++) {
         int64_t index = 0;
         sn_tensor_read_ints(call->in[1], i, 1, &index);
         if (index < 0 || index >= limit)
             return sn_fail(call->error, SN_BAD_VALUE, "the index %" PRId64 " is outside %s", index,
-                           sn_tensor_text(&natural).text);
-        memcpy(sn_element(y, padded_index(&natural, y, index)), sn_element(x, i),
-               sn_type_size(x->type));
+                           sn_tensor_text(y).text);
+        memcpy(sn_element(y, index), sn_element(x, i), sn_type_size(x->type));
     }
     return SN_OK;
 }

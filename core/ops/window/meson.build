@@ -1,4 +1,5 @@
 library_sources += files(
+  'causal_conv.c',
   'conv.c',
   'conv_transpose.c',
   'deform_conv.c',

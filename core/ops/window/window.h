@@ -83,6 +83,7 @@ int64_t sn_window_taps_counted(const sn_window_axis *axis, int64_t output, bool 
 
 /* Conv and ConvTranspose also take integers, and are exact while sums stay below 2^53. */
 extern const sn_op sn_op_conv, sn_op_conv_transpose, sn_op_deform_conv, sn_op_col2im;
+extern const sn_op sn_op_causal_conv_with_state;
 extern const sn_op sn_op_max_pool, sn_op_average_pool, sn_op_lp_pool, sn_op_max_unpool;
 extern const sn_op sn_op_global_average_pool, sn_op_global_max_pool, sn_op_global_lp_pool;
 
