@@ -79,6 +79,11 @@ typedef enum {
     /* SN_FILTER_LINEAR's formula in floats, as PyTorch and TensorFlow have it. Levels are rounded
      * once, halves upwards. */
     SN_FILTER_LINEAR_FLOAT,
+    /* These four work in floats too. */
+    SN_FILTER_CUBIC,          /* PyTorch's bicubic: four neighbours on each axis, no antialiasing */
+    SN_FILTER_LINEAR_CORNERS, /* PyTorch's with align_corners */
+    SN_FILTER_CUBIC_CORNERS,
+    SN_FILTER_GAUSSIAN, /* scikit-image's: a blur that widens as the image shrinks, then linear */
 } sn_filter;
 
 /* Writes `source` over the whole of `target`, in the target's format. Each channel is resized
@@ -107,33 +112,92 @@ typedef enum {
     SN_FIT_NONE,           /* the image's own size */
     SN_FIT_SHORT_SIDE,     /* resize by `short_side` and `longest_side`, and keep all of it */
     SN_FIT_CROP_FIRST,     /* cut the largest centred part of the right shape, then resize it */
+    SN_FIT_RESIZE,         /* resize by `resize_rule`, and keep all of it */
+    SN_FIT_PAD,            /* the same, then pad on the right and below; too large is an error */
 } sn_fit;
+
+/* How SN_FIT_CROP, SN_FIT_RESIZE and SN_FIT_PAD find the resized size. The box is `resize_width` by
+ * `resize_height` or, without those, the tensor's size. */
+typedef enum {
+    SN_RESIZE_DEFAULT, /* as SN_RESIZE_SIDES, but a crop ignores `resize_to_multiple` */
+    SN_RESIZE_SIDES,   /* to `resize_width` and `resize_height`, or by the short and long side */
+    SN_RESIZE_NONE,
+    SN_RESIZE_INSIDE,            /* the largest that fits in the box */
+    SN_RESIZE_COVER,             /* the smallest that covers it */
+    SN_RESIZE_SHRINK,            /* as SN_RESIZE_INSIDE, but never larger than it was */
+    SN_RESIZE_ENLARGE,           /* as SN_RESIZE_COVER, but never smaller than it was */
+    SN_RESIZE_NEAREST_SCALE,     /* of inside and cover, the one whose scale is nearer to 1 */
+    SN_RESIZE_AREA,              /* until it has from `min_area` to `max_area` pixels */
+    SN_RESIZE_LINE,              /* a line of text: to the box's height, and as wide as it needs */
+    SN_RESIZE_THUMBNAIL,         /* twice: the short side to the box's, then shrunk into the box */
+    SN_RESIZE_THUMBNAIL_BICUBIC, /* the same, the second time as Pillow's `thumbnail` does */
+} sn_resize_rule;
+
+/* Which multiple of the stride a side becomes. Padding goes up, unless it is SN_STRIDE_NEXT. */
+typedef enum {
+    SN_STRIDE_NEAREST,
+    SN_STRIDE_DOWN,
+    SN_STRIDE_UP,
+    SN_STRIDE_NEXT, /* up, and a whole stride more for a side that is a multiple already */
+} sn_stride_rounding;
+
+/* What is put around the image before it is resized. */
+typedef enum {
+    SN_BORDER_NONE,
+    SN_BORDER_SQUARE,         /* padding that makes it square */
+    SN_BORDER_SQUARE_TOPLEFT, /* the same, on the right or below */
+    SN_BORDER_REFLECT,        /* its own reflection, 3 * sqrt(side / 2) pixels wide */
+} sn_border;
+
+/* The numbers that a resize works in. */
+typedef enum {
+    SN_ARITHMETIC_DEFAULT, /* those of the filter's own library */
+    SN_ARITHMETIC_FLOAT,   /* floats, which are neither rounded to levels nor clamped */
+    SN_ARITHMETIC_TORCH,   /* PyTorch's for bytes: 16-bit weights, and levels between the passes */
+} sn_arithmetic;
 
 /* Whose arithmetic gives sizes and offsets. They differ by a pixel at most. */
 typedef enum {
-    SN_ROUND_DEFAULT,      /* Ultralytics' for a letterbox, torchvision's for the others */
-    SN_ROUND_YOLOX,        /* a letterbox's size is truncated */
-    SN_ROUND_HUGGING_FACE, /* a crop's offset is floored, and a capped size is DETR's */
+    SN_ROUND_DEFAULT,            /* Ultralytics' for a letterbox, torchvision's for the others */
+    SN_ROUND_YOLOX,              /* a letterbox's size is truncated */
+    SN_ROUND_HUGGING_FACE,       /* a crop's offset is floored, and a capped size is DETR's */
+    SN_ROUND_HUGGING_FACE_TORCH, /* its other backend, which puts an odd pixel of padding last */
+    SN_ROUND_TIMM,
+    SN_ROUND_SAM,
+    SN_ROUND_PADDLE,
+    SN_ROUND_PIXTRAL,
+    SN_ROUND_ARIA,
+    SN_ROUND_YOLOS,
 } sn_rounding;
 
 typedef enum { SN_IMAGE_NCHW, SN_IMAGE_NHWC } sn_image_layout;
-typedef enum { SN_CHANNELS_RGB, SN_CHANNELS_BGR, SN_CHANNELS_GRAY, SN_CHANNELS_RGBA } sn_channels;
+typedef enum {
+    SN_CHANNELS_RGB,
+    SN_CHANNELS_BGR,
+    SN_CHANNELS_GRAY, /* BT.601 luma, taken before the resize */
+    SN_CHANNELS_RGBA,
+    SN_CHANNELS_BGRA,
+    SN_CHANNELS_GRAY_MEAN, /* the mean of red, green and blue, taken after the resize */
+    SN_CHANNELS_GRAY_RGB,  /* luma, taken after the resize, in each of three channels */
+} sn_channels;
 
 SN_API int sn_channels_count(sn_channels channels);
 
 /* value = (level * scale - mean) / std, with levels from 0 to 255. Zeroed, it stretches the image
  * to the tensor's size as RGB in NCHW, from 0 to 1. */
 typedef struct {
-    int width, height; /* of the tensor, or the most that a rectangular letterbox gives */
+    /* Of the tensor, or the most that a rectangular letterbox gives. One of them may be 0, to
+     * follow the image's proportions. */
+    int width, height;
     sn_fit fit;
     sn_rounding rounding;
     int short_side;   /* the resize before a crop; 0 for the least that covers the tensor */
     int longest_side; /* a cap on that resize, or its only rule; 0 for none */
     int resize_width, resize_height; /* stretch to this before a crop, in place of `short_side` */
-    /* The stride of a rectangular letterbox (0 for 32). With SN_FIT_NONE and SN_FIT_SHORT_SIDE,
-     * the tensor is padded to a multiple of it, on the right and below. */
+    /* The stride of a rectangular letterbox (0 for 32). Where the tensor's size follows the
+     * image's, it is padded to a multiple of this, on the right and below. */
     int multiple;
-    bool resize_to_multiple; /* for those two: stretch to the nearest multiple, and do not pad */
+    bool resize_to_multiple; /* stretch to a multiple instead */
     sn_filter filter;
     float pad;          /* the level of the padding */
     bool pad_with_mean; /* the padding's value is 0 instead */
@@ -141,6 +205,23 @@ typedef struct {
     sn_channels channels;
     float scale;           /* 0 for 1/255 in a float tensor, and 1 in any other */
     float mean[4], std[4]; /* in the tensor's channel order; a `std` of 0 stands for 1 */
+
+    sn_resize_rule resize_rule;
+    sn_stride_rounding stride_rounding;
+    sn_arithmetic arithmetic;
+    int min_side;              /* a resized side that would be shorter is stretched to this */
+    int min_area, max_area;    /* in pixels, for SN_RESIZE_AREA; 0 for no bound */
+    int min_width, min_height; /* a size that follows the image's is padded to at least this */
+    bool pad_around;           /* such padding goes on all sides */
+    bool pad_with_mirror;      /* the padding is the image's mirror image */
+    float pad_color[3];        /* red, green and blue levels in place of `pad`, unless all are 0 */
+    sn_border border;
+    /* SN_FIT_CROP_FIRST keeps what the tensor would cover if the image's central square had this
+     * size; 0 for the largest part. */
+    int cut_from_width, cut_from_height;
+    /* These two come first, and a placement describes the image as they leave it. */
+    bool trim_margins;    /* cut a page down to the box around its dark pixels */
+    bool align_long_axis; /* turn it clockwise if it lies across the box */
 } sn_preprocess;
 
 /* Where an image lands in a tensor: tensor x = image x * scale_x + left. */

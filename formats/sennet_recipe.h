@@ -61,6 +61,9 @@ typedef struct {
     const sn_settings *defaults;
     sn_limits limits; /* for the trial run of a model that does not declare its outputs' shapes */
     int max_depth;    /* of nesting in recipes, side files and labels; default 64 */
+    /* Succeed even if the model's preprocessing is not implemented, for a caller that may feed it
+     * tensors. That caller asks sn_setup_check_images before it feeds an image. */
+    bool may_lack_images;
 } sn_setup_options;
 
 /* `model_path` is where to look for a recipe and side files; NULL for nowhere. `settings` may be
@@ -73,6 +76,9 @@ SN_API sn_status sn_setup_create(sn_model *model, const char *model_path,
 SN_API void sn_setup_destroy(sn_setup *setup);
 
 SN_API const sn_recipe *sn_setup_recipe(const sn_setup *setup);
+/* SN_BAD_ARGUMENT if the model's files ask for preprocessing that is not implemented, and the
+ * settings give none in its place. */
+SN_API sn_status sn_setup_check_images(const sn_setup *setup, sn_error *error);
 /* How to feed a picture to any input, for models that take several. */
 SN_API sn_status sn_setup_preprocess(const sn_setup *setup, const char *input, sn_preprocess *out,
                                      sn_error *error);

@@ -180,7 +180,7 @@ static exit_status take_steps(stepper *run)
             continue;
         const exit_status outcome = take_step(run, line);
         status = outcome == EXIT_OK ? status : outcome;
-        print_set_quiet(true); /* every step would make the same notes */
+        print_stop_repeating();
     }
     free(text);
     return status;

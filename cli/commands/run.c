@@ -41,8 +41,10 @@ static exit_status dispatch(run_request *request)
     if (!has_images && !feeds_a_picture(&request->feed))
         return run_tensors(request);
 
-    const exit_status status =
+    exit_status status =
         plan_set_up_model(options, &request->targets, &request->feed, &request->model);
+    if (status == EXIT_OK)
+        status = engine_check_images(&request->model);
     if (status != EXIT_OK)
         return status;
     if (has_images)

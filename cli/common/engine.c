@@ -98,6 +98,7 @@ exit_status engine_set_up_with(const cli_options *options, const sn_settings *se
     sn_setup_options setup_options = wanted ? *wanted : (sn_setup_options){ 0 };
     setup_options.limits = limits_of(options);
     setup_options.max_depth = options_int(options, "max-depth", 0);
+    setup_options.may_lack_images |= setup_options.lenient;
     sn_settings *conventions = agents_default_settings(model->model);
     if (conventions)
         setup_options.defaults = conventions;
@@ -121,6 +122,12 @@ exit_status engine_set_up(const cli_options *options, const sn_setup_options *wa
     return status;
 }
 
+exit_status engine_check_images(const cli_model *model)
+{
+    sn_error error;
+    return sn_setup_check_images(model->setup, &error) == SN_OK ? EXIT_OK : report_error(&error);
+}
+
 void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_outputs)
 {
     sn_setup_note note;
@@ -130,7 +137,7 @@ void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_
         if (note.is_warning)
             print_warning("%s", note.text);
         else
-            print_note("%s", note.text);
+            print_guess("%s", note.text);
     }
 }
 

@@ -27,11 +27,14 @@ const char *colour(FILE *stream, colour_name name);
  * characters written, for lining up columns. */
 int print_safe(FILE *stream, const char *text);
 
-void print_note(const char *format, ...) SN_PRINTF(1, 2); /* not after print_set_quiet */
+void print_note(const char *format, ...) SN_PRINTF(1, 2);  /* not after print_set_quiet */
+void print_guess(const char *format, ...) SN_PRINTF(1, 2); /* a note that -q does not hide */
 void print_warning(const char *format, ...) SN_PRINTF(1, 2);
 void print_error(const char *format, ...) SN_PRINTF(1, 2);
 void print_set_quiet(bool quiet);
 bool print_is_quiet(void);
+/* Hides notes and guesses from here on, as they would be those already shown. */
+void print_stop_repeating(void);
 
 /* These print an error and return the status to exit with. */
 exit_status usage_error(const char *format, ...) SN_PRINTF(1, 2);

@@ -74,6 +74,8 @@ static exit_status set_up(const cli_options *options, model_pair *pair)
 {
     sn_setup_options wanted = { .lenient = true, .limits = pair->sides[SIDE_A].wanted.limits };
     exit_status status = engine_set_up(options, &wanted, &pair->sides[SIDE_A].model);
+    if (status == EXIT_OK && pair->feeds_pictures)
+        status = engine_check_images(&pair->sides[SIDE_A].model);
     if (status != EXIT_OK)
         return status;
     engine_print_notes(&pair->sides[SIDE_A].model, pair->feeds_pictures, pair->feeds_pictures);
@@ -85,6 +87,8 @@ static exit_status set_up(const cli_options *options, model_pair *pair)
     wanted.defaults = inherited;
     if (status == EXIT_OK)
         status = engine_set_up(options, &wanted, &pair->sides[SIDE_B].model);
+    if (status == EXIT_OK && pair->feeds_pictures)
+        status = engine_check_images(&pair->sides[SIDE_B].model);
     sn_settings_destroy(inherited);
     return status;
 }

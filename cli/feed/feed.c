@@ -208,8 +208,8 @@ static exit_status fill_input(const cli_options *options, cli_model *model, cli_
     if (status != EXIT_OK)
         return status;
     if (was_open)
-        print_note("assuming %s for the input '%s'; --dim or --shape changes that",
-                   sn_dims_text(port.rank, port.dims).text, port.name);
+        print_guess("assuming %s for the input '%s'; --dim or --shape changes that",
+                    sn_dims_text(port.rank, port.dims).text, port.name);
     feed->inputs[index].is_filled = true;
     fill_with(feed->inputs[index].tensor, fill,
               seed_of_input(options_uint64(options, "seed", 0), index));

@@ -211,7 +211,8 @@ exit_status feed_make_picture(const cli_options *options, const cli_model *model
     sn_error error;
     sn_preprocess preprocess;
     sn_image *image;
-    if (sn_setup_preprocess(model->setup, port.name, &preprocess, &error) != SN_OK ||
+    if (sn_setup_check_images(model->setup, &error) != SN_OK ||
+        sn_setup_preprocess(model->setup, port.name, &preprocess, &error) != SN_OK ||
         sn_image_create(NULL, &image, &error) != SN_OK)
         return report_error(&error);
 

@@ -224,7 +224,7 @@ static const option_spec own_options[] = {
       "run a model of a newer opset with the newest meanings that sennet knows" },
 
     { "quiet", 'q', VALUE_NONE, NULL, ALL, GROUP_GENERAL,
-      "print no notes, progress or closing summary" },
+      "print no notes, progress or closing summary; guesses are still shown" },
     { "help", 'h', VALUE_NONE, NULL, ALL, GROUP_GENERAL, "show the options of a command" },
     { "version", 0, VALUE_NONE, NULL, ALL, GROUP_GENERAL, "show the version" },
 };

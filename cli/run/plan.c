@@ -6,6 +6,7 @@
 
 #include "cli/agents/agents.h"
 #include "cli/common/print.h"
+#include "core/vision/image/placement.h"
 
 #define MOST_WORKERS 1024
 #define LARGEST_BATCH 4096
@@ -48,6 +49,7 @@ exit_status plan_set_up_model(const cli_options *options, const run_targets *tar
         status = report_error(&error);
     /* Raw outputs can be saved without knowing what they mean. */
     const sn_setup_options wanted = {
+        .may_lack_images = true,
         .lenient = targets->tensors || targets->record_folder || options_has(options, "trace") ||
                    options_has(options, "tap"),
     };
@@ -95,7 +97,7 @@ static exit_status set_up_second(run_plan *plan)
     sn_settings_destroy(settings);
     sn_setup_note note;
     for (int i = 0; outcome == EXIT_OK && sn_setup_note_at(plan->second.setup, i, &note); i++)
-        (note.is_warning ? print_warning : print_note)(
+        (note.is_warning ? print_warning : print_guess)(
             "%s, whose flags are given as --then-set NAME=VALUE: %s", plan->second.path, note.text);
     return outcome;
 }
@@ -144,14 +146,15 @@ static void plan_decoding(run_plan *plan)
     if (!options_has(plan->options, "fast-decode"))
         return;
     if (recipe->task == SN_TASK_SEGMENT || recipe->task == SN_TASK_IMAGE ||
-        recipe->tile_width > 0 || preprocess->fit == SN_FIT_NONE) {
-        print_warning(
-            "--fast-decode is ignored: masks, pictures, tiles and --fit none need every pixel");
+        recipe->tile_width > 0 || sn_preprocess_needs_full_size(preprocess)) {
+        print_warning("--fast-decode is ignored: masks, pictures, tiles and a --fit that goes by "
+                      "the image's own size need every pixel");
         return;
     }
-    const int sides[] = { preprocess->width,        preprocess->height,
-                          preprocess->short_side,   preprocess->longest_side,
-                          preprocess->resize_width, preprocess->resize_height };
+    const int sides[] = { preprocess->width,          preprocess->height,
+                          preprocess->short_side,     preprocess->longest_side,
+                          preprocess->resize_width,   preprocess->resize_height,
+                          preprocess->cut_from_width, preprocess->cut_from_height };
     int largest = 0;
     for (size_t i = 0; i < sizeof sides / sizeof sides[0]; i++)
         largest = sides[i] > largest ? sides[i] : largest;
@@ -237,8 +240,8 @@ static void choose_matrix_output(run_plan *plan)
     for (int i = info->output_count - 1; i >= 0; i--)
         chosen = info->outputs[i].rank == 2 ? i : chosen;
     plan->matrix_output = info->outputs[chosen].name;
-    print_note("the matrix holds the output '%s'; --read-output names another",
-               plan->matrix_output);
+    print_guess("the matrix holds the output '%s'; --read-output names another",
+                plan->matrix_output);
 }
 
 static exit_status check_targets(const run_plan *plan)

@@ -11,7 +11,7 @@ sn_decode_options sn_setup_decoding(const sn_setup *setup, const char *input)
         port = &sn_model_describe(setup->model)->inputs[sn_model_find_input(setup->model, input)];
 
     sn_decode_options options = parsed.decoding;
-    options.keep_alpha = preprocess.channels == SN_CHANNELS_RGBA;
+    options.keep_alpha = sn_channels_count(preprocess.channels) == 4;
     options.keep_depth =
         parsed.bit_depth == SN_DEPTH_FULL ||
         (parsed.bit_depth == SN_DEPTH_AUTO && port && !sn_type_is_integer(port->type));

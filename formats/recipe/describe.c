@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "core/base/hash.h"
+#include "formats/recipe/preprocessing.h"
 #include "formats/recipe/setup.h"
 
 #define LABELS_SHOWN 4
@@ -13,31 +14,6 @@ static bool is_among(const char *name, const char *spaced_names)
     char spaced[40];
     snprintf(spaced, sizeof spaced, " %s ", name);
     return strstr(spaced_names, spaced) != NULL;
-}
-
-static bool applies_to_picture(const sn_preprocess *image, const char *name)
-{
-    const bool keeps_size = image->fit == SN_FIT_NONE || image->fit == SN_FIT_SHORT_SIDE;
-    const bool is_letterbox = image->fit == SN_FIT_LETTERBOX ||
-                              image->fit == SN_FIT_LETTERBOX_TOPLEFT ||
-                              image->fit == SN_FIT_LETTERBOX_RECT;
-    const bool crops = image->fit == SN_FIT_CROP;
-    if (is_among(name, " crop-share resize "))
-        return crops;
-    if (is_among(name, " long-side "))
-        return crops || keeps_size;
-    if (is_among(name, " short-side "))
-        return crops || image->fit == SN_FIT_SHORT_SIDE;
-    if (is_among(name, " stride "))
-        return keeps_size || image->fit == SN_FIT_LETTERBOX_RECT;
-    if (is_among(name, " stretch-to-stride "))
-        return keeps_size && image->multiple > 1;
-    if (is_among(name, " pad "))
-        return is_letterbox || (keeps_size && image->multiple > 1 && !image->resize_to_multiple) ||
-               (crops && (image->pad != 0 || image->pad_with_mean));
-    if (is_among(name, " rounding "))
-        return image->rounding != SN_ROUND_DEFAULT;
-    return !is_among(name, " preset recipe ");
 }
 
 static bool applies_to_outputs(const sn_recipe *recipe, const char *name)
@@ -107,7 +83,7 @@ void sn_describe_setup(sn_setup *setup)
         const sn_setting_group group = sn_setting_group_of(i);
         const bool applies =
             group == SN_SETTING_IMAGE
-                ? setup->input && applies_to_picture(&setup->recipe.preprocess, name)
+                ? setup->input && sn_preprocess_uses(&setup->recipe.preprocess, name)
                 : applies_to_outputs(&setup->recipe, name);
         const sn_choice choice = applies ? describe_choice(setup, i) : (sn_choice){ 0 };
         if (choice.text)
@@ -116,8 +92,12 @@ void sn_describe_setup(sn_setup *setup)
                                     group };
     }
     announce_guesses(setup, SN_SETTING_OUTPUTS, " from the shapes of the outputs");
-    announce_guesses(setup, SN_SETTING_IMAGE,
-                     "; if the results look wrong, change these flags or give a --preset");
+    sn_error refusal;
+    if (sn_setup_check_images(setup, &refusal) != SN_OK)
+        sn_setup_add_note(setup, SN_SETTING_IMAGE, true, "%s", refusal.message);
+    else
+        announce_guesses(setup, SN_SETTING_IMAGE,
+                         "; if the results look wrong, change these flags or give a --preset");
 }
 
 bool sn_setup_value_at(const sn_setup *setup, int index, sn_setting_value *out)
@@ -164,6 +144,9 @@ uint64_t sn_setup_fingerprint(const sn_setup *setup)
     }
     hash = hash_text(hash_text(hash, recipe->head), recipe->output);
     hash = sn_hash_bytes(hash, &recipe->preprocess.pad_with_mean, sizeof(bool));
+    const char *pad = sn_choices_get(&setup->choices, "pad").text;
+    if (pad && (recipe->preprocess.pad_with_mirror || strchr(pad, ',')))
+        hash = hash_text(hash, pad);
     hash = sn_hash_bytes(hash, recipe->only_classes, recipe->only_class_count * sizeof(int));
     for (int i = 0; recipe->task != SN_TASK_RAW && i < recipe->labels.count; i++)
         hash = hash_text(hash, recipe->labels.names[i]);

@@ -80,6 +80,16 @@ static void offer_detector(sn_setup *setup)
                      has_final_rows(setup) ? "end2end" : "yolov8");
 }
 
+static bool is_known_task(const sn_setup *setup)
+{
+    static const char *const tasks[] = { "detect",   "segment", "semantic", "depth",
+                                         "classify", "pose",    "obb" };
+    for (int i = 0; i < SN_COUNT_OF(tasks); i++)
+        if (says(setup, "task", tasks[i]))
+            return true;
+    return false;
+}
+
 static void offer_ultralytics(sn_setup *setup)
 {
     sn_choices *choices = &setup->choices;
@@ -88,6 +98,13 @@ static void offer_ultralytics(sn_setup *setup)
         sn_choices_offer(choices, from_ultralytics, "size", "%lldx%lld", width, height);
     if (says(setup, "channels", "1"))
         sn_choices_offer(choices, from_ultralytics, "channels", "gray");
+    /* They read four channels with OpenCV, and reverse only three. */
+    if (says(setup, "channels", "4"))
+        sn_choices_offer(choices, from_ultralytics, "channels", "bgra");
+    if (!is_known_task(setup))
+        setup->image_refusal = sn_arena_format(
+            &setup->arena, "sennet does not implement the Ultralytics task \"%.60s\"",
+            text_of(setup, "task"));
     if (says(setup, "task", "classify")) {
         if (width != height)
             sn_choices_offer(choices, from_ultralytics, "fit", "stretch");
@@ -98,7 +115,7 @@ static void offer_ultralytics(sn_setup *setup)
     if (says(setup, "task", "semantic"))
         sn_choices_offer_list(choices, from_ultralytics, "task=segment head=semantic");
     else if (says(setup, "task", "depth"))
-        sn_choices_offer_list(choices, from_ultralytics, "task=image head=depth");
+        sn_choices_offer_list(choices, from_ultralytics, "task=image head=depth fit=stretch");
     else
         offer_detector(setup);
     sn_choices_offer(choices, from_ultralytics, "task", "%s", text_of(setup, "task"));
@@ -126,6 +143,7 @@ static void offer_image_keys(sn_setup *setup)
         { "Image.BitmapPixelFormat", "Rgb8", "channels=rgb" },
         { "Image.BitmapPixelFormat", "Bgr8", "channels=bgr" },
         { "Image.BitmapPixelFormat", "Rgba8", "channels=rgba" },
+        { "Image.BitmapPixelFormat", "Bgra8", "channels=bgra" },
         { "Image.NominalPixelRange", "NominalRange_0_255", "scale=1 mean=0 std=1" },
         { "Image.NominalPixelRange", "Normalized_0_1", "scale=1/255 mean=0 std=1" },
         { "Image.NominalPixelRange", "Normalized_1_1", "scale=1/255 mean=0.5 std=0.5" },
@@ -135,11 +153,6 @@ static void offer_image_keys(sn_setup *setup)
     for (int i = 0; i < SN_COUNT_OF(meanings); i++)
         if (says(setup, meanings[i].key, meanings[i].value))
             sn_choices_offer_list(&setup->choices, from, meanings[i].settings);
-    if (says(setup, "Image.BitmapPixelFormat", "Bgra8") &&
-        !sn_choices_has(&setup->choices, "channels"))
-        sn_setup_add_note(setup, SN_SETTING_IMAGE, true,
-                          "the model asks for BGRA pixels and gets RGBA; feed it a tensor with "
-                          "--input for the right order");
 }
 
 bool sn_offer_metadata(sn_setup *setup)

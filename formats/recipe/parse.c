@@ -128,6 +128,24 @@ typedef union {
     sn_alpha alpha;
 } value;
 
+static int count_commas(const char *text)
+{
+    int count = 0;
+    for (; *text; text++)
+        count += *text == ',';
+    return count;
+}
+
+static void store_pad(const char *text, const value *parsed, sn_preprocess *out)
+{
+    const bool is_color = count_commas(text) > 0;
+    out->pad = is_color ? 0 : parsed->numbers[0];
+    for (int channel = 0; channel < 3; channel++)
+        out->pad_color[channel] = is_color ? parsed->numbers[channel] : 0;
+    out->pad_with_mean = strcmp(text, "mean") == 0;
+    out->pad_with_mirror = strcmp(text, "mirror") == 0;
+}
+
 static bool parse_value(const sn_setting *setting, const char *text, value *out)
 {
     const char *end;
@@ -146,9 +164,11 @@ static bool parse_value(const sn_setting *setting, const char *text, value *out)
         end = scan_integer(setting, text, out->integers);
         return end && *end == '\0';
     case SN_KIND_PAD:
+        return strcmp(text, "mean") == 0 || strcmp(text, "mirror") == 0 ||
+               (parse_channels(setting, text, out->numbers) && count_commas(text) < 3);
     case SN_KIND_NUMBER:
         if (!parse_number(setting, text, &number))
-            return setting->kind == SN_KIND_PAD && strcmp(text, "mean") == 0;
+            return false;
         out->numbers[0] = (float)number;
         return out->numbers[0] != 0 || strcmp(setting->name, "scale") != 0;
     case SN_KIND_SHARE:
@@ -221,6 +241,8 @@ static void describe_values(const sn_setting *setting, char *text, size_t size)
     else if (setting->kind == SN_KIND_PAIR)
         snprintf(text, size, "%s, such as %s", setting->argument,
                  strcmp(setting->name, "keypoints") == 0 ? "17x3" : "640x480, or one number");
+    else if (setting->kind == SN_KIND_PAD)
+        snprintf(text, size, "a level from 0 to 255, R,G,B, mean or mirror");
     else if (setting->kind == SN_KIND_ALPHA)
         snprintf(text, size, "auto, drop, white, black, or R,G,B with levels from 0 to 255");
     else if (setting->kind == SN_KIND_RANGE)
@@ -253,6 +275,6 @@ sn_status sn_setting_parse(const sn_setting *setting, const char *text, sn_parse
     }
     memcpy((char *)out + setting->offset, &parsed, sn_setting_size(setting));
     if (setting->kind == SN_KIND_PAD)
-        out->recipe.preprocess.pad_with_mean = strcmp(text, "mean") == 0;
+        store_pad(text, &parsed, &out->recipe.preprocess);
     return SN_OK;
 }

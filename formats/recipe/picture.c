@@ -1,8 +1,11 @@
 /* Settling how a picture becomes one input's tensor. */
 #include <string.h>
 
+#include "core/vision/image/placement.h"
 #include "core/vision/task/inputs.h"
+#include "formats/recipe/preprocessing.h"
 #include "formats/recipe/setup.h"
+#include "formats/sennet_policy.h"
 
 static const char *const statistics[] = { "scale", "mean", "std" };
 
@@ -48,6 +51,7 @@ const sn_port *sn_find_picture_input(const sn_model *model)
 
 typedef struct {
     sn_choices *choices;
+    const sn_model *model;
     const sn_port *input;
     bool is_strict;
     sn_error *error;
@@ -98,8 +102,10 @@ static sn_status obey_channels(const fitting *fit, sn_image_axes *axes)
     if (count < 0 || count == sn_channels_count(chosen.channels))
         return SN_OK;
     const sn_status status = overrule(fit, "channels");
+    /* ML-Agents makes its grey observations from the plain mean. */
+    const char *gray = sn_model_is_policy(fit->model) ? "gray-mean" : "gray";
     if (count != 3)
-        sn_choices_offer(fit->choices, SN_FROM_SHAPE, "channels", count == 1 ? "gray" : "rgba");
+        sn_choices_offer(fit->choices, SN_FROM_SHAPE, "channels", "%s", count == 1 ? gray : "rgba");
     return status;
 }
 
@@ -125,10 +131,10 @@ static sn_status obey_fit(const fitting *fit, bool is_fixed)
     if (chosen == SN_FIT_LETTERBOX_RECT && is_fixed) {
         sn_choices_forget(choices, "fit");
         sn_choices_offer(choices, choice.from, "fit", "letterbox");
-    } else if (chosen == SN_FIT_SHORT_SIDE && is_fixed && sn_choices_insist(choices, "fit")) {
+    } else if ((chosen == SN_FIT_SHORT_SIDE || chosen == SN_FIT_RESIZE) && is_fixed &&
+               sn_choices_insist(choices, "fit")) {
         return overrule(fit, "fit");
-    } else if ((chosen == SN_FIT_SHORT_SIDE || chosen == SN_FIT_NONE) &&
-               choice.from.source != SN_SOURCE_FLAG &&
+    } else if (sn_fit_follows_image(chosen) && choice.from.source != SN_SOURCE_FLAG &&
                (is_fixed || sn_choices_insist(choices, "size"))) {
         sn_choices_forget(choices, "fit");
         sn_choices_offer(choices, SN_FROM_GUESS, "fit", "stretch");
@@ -136,9 +142,30 @@ static sn_status obey_fit(const fitting *fit, bool is_fixed)
     return SN_OK;
 }
 
-sn_status sn_obey_input(sn_choices *choices, const sn_port *input, bool is_strict, sn_error *error)
+/* What the graph does to its input is not done to the image as well, unless the user asks. */
+static void obey_graph(const fitting *fit)
 {
-    const fitting fit = { choices, input, is_strict, error };
+    const char *settings = sn_input_range_settings(fit->model, fit->input);
+    if (!settings || sn_has_statistics_from(fit->choices, SN_SOURCE_RECIPE))
+        return;
+    for (int i = 0; i < SN_COUNT_OF(statistics); i++)
+        sn_choices_forget(fit->choices, statistics[i]);
+    sn_choices_offer_list(fit->choices, (sn_origin){ SN_SOURCE_MODEL, "the model's graph" },
+                          settings);
+}
+
+bool sn_has_statistics_from(const sn_choices *choices, sn_source weakest)
+{
+    for (int i = 0; i < SN_COUNT_OF(statistics); i++)
+        if (sn_choices_get(choices, statistics[i]).from.source >= weakest)
+            return true;
+    return false;
+}
+
+sn_status sn_obey_input(sn_choices *choices, const sn_model *model, const sn_port *input,
+                        bool is_strict, sn_error *error)
+{
+    const fitting fit = { choices, model, input, is_strict, error };
     sn_image_axes axes = { 0 };
     sn_status status = obey_layout(&fit);
     if (status == SN_OK)
@@ -150,8 +177,10 @@ sn_status sn_obey_input(sn_choices *choices, const sn_port *input, bool is_stric
     status = obey_size(&fit, width, height);
     if (status == SN_OK)
         status = obey_fit(&fit, width >= 0 || height >= 0);
-    if (sn_type_is_float(input->type))
+    if (sn_type_is_float(input->type)) {
+        obey_graph(&fit);
         return status;
+    }
     /* An integer input takes the pixels as they are, and normalises them in the graph. */
     for (int i = 0; i < SN_COUNT_OF(statistics); i++)
         if (!sn_choices_insist(choices, statistics[i]))
@@ -164,6 +193,15 @@ sn_status sn_obey_input(sn_choices *choices, const sn_port *input, bool is_stric
 
 void sn_guess_picture(sn_choices *choices, const sn_port *input, const char *preset)
 {
+    /* A side file leaves nothing to guess. */
+    const sn_origin fit = sn_choices_get(choices, "fit").from;
+    if (fit.source == SN_SOURCE_SIDE_FILE) {
+        if (sn_choices_get(choices, "stride").from.source == SN_SOURCE_GUESS) {
+            sn_choices_forget(choices, "stride");
+            sn_choices_offer(choices, fit, "stride", "1");
+        }
+        return;
+    }
     sn_choices guessed = *choices;
     sn_choices_offer_list(&guessed, SN_FROM_GUESS, sn_preset_settings(preset));
     /* The three only make sense together, so a guess never completes what someone else began. */
@@ -199,6 +237,21 @@ static sn_status check_statistics(const fitting *fit, int channels)
     return status;
 }
 
+static sn_status check_resize_rule(const fitting *fit)
+{
+    const sn_preprocess image = sn_choices_parse(fit->choices).recipe.preprocess;
+    if (image.resize_width > 0)
+        return SN_OK;
+    if (sn_resize_rule_has_box(image.resize_rule))
+        return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                       "--fit resize --resize-by %s needs its box as --resize WxH",
+                       sn_choices_get(fit->choices, "resize-by").text);
+    if (image.resize_rule <= SN_RESIZE_SIDES && image.short_side == 0 && image.longest_side == 0)
+        return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                       "--fit resize needs --resize-by, --resize, --short-side or --long-side");
+    return SN_OK;
+}
+
 /* With no size from anywhere, the picture keeps its own unless the user wants a fit. */
 static sn_status settle_open_size(const fitting *fit)
 {
@@ -209,6 +262,8 @@ static sn_status settle_open_size(const fitting *fit)
         return sn_fail(fit->error, SN_BAD_ARGUMENT,
                        "--fit short-side needs --short-side or --long-side");
     }
+    if (sn_choices_is(choices, "fit", "resize"))
+        return check_resize_rule(fit);
     if (sn_choices_has(choices, "size") || sn_choices_is(choices, "fit", "none"))
         return SN_OK;
     if (sn_choices_insist(choices, "fit") && !sn_choices_is(choices, "fit", "stretch"))
@@ -220,11 +275,33 @@ static sn_status settle_open_size(const fitting *fit)
     return SN_OK;
 }
 
-sn_status sn_settle_picture(sn_choices *choices, const sn_port *input, bool is_strict,
-                            sn_preprocess *out, sn_error *error)
+static sn_status check_refinements(const fitting *fit, const sn_recipe *recipe)
 {
-    const fitting fit = { choices, input, is_strict, error };
-    sn_status status = sn_obey_input(choices, input, is_strict, error);
+    const sn_preprocess *image = &recipe->preprocess;
+    const char *name;
+    for (int i = 0; (name = sn_refinement_at(i)); i++)
+        if (sn_choices_insist(fit->choices, name) && !sn_preprocess_uses(image, name))
+            return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                           "--%s does nothing with --fit %s and these settings; "
+                           "`sennet run --help` says what it goes with",
+                           name, sn_choices_get(fit->choices, "fit").text);
+    if (image->trim_margins && sn_fit_follows_image(image->fit))
+        return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                       "--trim-margins needs a --size, and a --fit that fills it");
+    const bool gives_places = recipe->task != SN_TASK_RAW && recipe->task != SN_TASK_CLASSIFY &&
+                              recipe->task != SN_TASK_TEXT;
+    if (gives_places && (image->trim_margins || image->align_long_axis))
+        return sn_fail(fit->error, SN_BAD_ARGUMENT,
+                       "after --%s, nothing can be placed in the image again; give --task raw",
+                       image->trim_margins ? "trim-margins" : "align-long-axis");
+    return SN_OK;
+}
+
+sn_status sn_settle_picture(sn_choices *choices, const sn_model *model, const sn_port *input,
+                            bool is_strict, sn_preprocess *out, sn_error *error)
+{
+    const fitting fit = { choices, model, input, is_strict, error };
+    sn_status status = sn_obey_input(choices, model, input, is_strict, error);
     if (status == SN_OK)
         status = settle_open_size(&fit);
     const sn_preprocess draft = sn_choices_parse(choices).recipe.preprocess;
@@ -233,15 +310,15 @@ sn_status sn_settle_picture(sn_choices *choices, const sn_port *input, bool is_s
     if (draft.fit == SN_FIT_LETTERBOX || draft.fit == SN_FIT_LETTERBOX_TOPLEFT ||
         draft.fit == SN_FIT_LETTERBOX_RECT)
         sn_choices_offer(choices, SN_FROM_DEFAULT, "pad", "114");
-    if (draft.fit == SN_FIT_NONE || draft.fit == SN_FIT_SHORT_SIDE)
+    if (sn_fit_follows_image(draft.fit))
         sn_choices_forget(choices, "size");
-    if (draft.fit != SN_FIT_SHORT_SIDE && draft.fit != SN_FIT_NONE &&
-        !sn_choices_insist(choices, "long-side"))
+    const bool has_rule = sn_fit_has_rule(draft.fit) && draft.resize_rule != SN_RESIZE_DEFAULT;
+    if (!sn_fit_follows_image(draft.fit) && !has_rule && !sn_choices_insist(choices, "long-side"))
         sn_choices_forget(choices, "long-side");
 
     const sn_parsed parsed = sn_choices_parse(choices);
     *out = parsed.recipe.preprocess;
     if (out->fit == SN_FIT_CROP && parsed.crop_share > 0 && parsed.crop_share != 1)
         out->short_side = (int)((double)sn_min(out->width, out->height) / parsed.crop_share + 1e-6);
-    return status;
+    return status == SN_OK && is_strict ? check_refinements(&fit, &parsed.recipe) : status;
 }

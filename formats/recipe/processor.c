@@ -1,225 +1,264 @@
-/* Hugging Face's preprocessor_config.json. What it leaves out depends on the processor's class. */
+/* Hugging Face's preprocessor_config.json, read as transformers reads it: with its Pillow backend,
+ * where the class has one. */
+#include "formats/recipe/processor.h"
+
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
-#include "formats/recipe/setup.h"
+#include "core/base/numbers.h"
 
-#define HALVES "mean=0.5 std=0.5"
-#define IMAGENET "mean=0.485,0.456,0.406 std=0.229,0.224,0.225"
-#define CLIP "mean=0.48145466,0.4578275,0.40821073 std=0.26862954,0.26130258,0.27577711"
-#define NO_STATISTICS "mean=0 std=1"
-#define CONVNEXT_STRETCHES_FROM 384
+/* Pillow's numbers for its filters. */
+enum { NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING };
 
-enum { BILINEAR = 2, BICUBIC = 3 };
+/* ---- Keys ---- */
 
-typedef struct {
-    const char *name;       /* how the class's name, or the model's type, begins */
-    const char *statistics; /* as settings */
-    int resample;
-    int size, crop_size;     /* a crop size of 0: it does not crop unless told to */
-    bool size_is_short_side; /* when it is a bare number */
-    bool skips_normalising;
-    int long_side;
-    double crop_share; /* it crops to its size, after a resize to size / share */
-} processor_class;
-
-static const processor_class classes[] = {
-    { "convnext", HALVES, BICUBIC, 384, .size_is_short_side = true, .crop_share = 0.875 },
-    { "resnet", HALVES, BICUBIC, 384, .size_is_short_side = true, .crop_share = 0.875 },
-    { "poolformer", IMAGENET, BICUBIC, 224, .size_is_short_side = true, .crop_share = 0.9 },
-    { "levit", IMAGENET, BICUBIC, 224, .size_is_short_side = true, .crop_share = 0.875 },
-    { "clip", CLIP, BICUBIC, 224, 224, .size_is_short_side = true },
-    { "bit", CLIP, BICUBIC, 224, 224, .size_is_short_side = true },
-    { "mobilenet", HALVES, BILINEAR, 256, 224, .size_is_short_side = true },
-    { "mobilevit", HALVES, BICUBIC, 224, 256, true, .skips_normalising = true },
-    { "deit", HALVES, BICUBIC, 256, .crop_size = 224 },
-    { "beit", HALVES, BICUBIC, .size = 224 },
-    { "siglip", HALVES, BICUBIC, .size = 224 },
-    { "dpt", HALVES, BICUBIC, .size = 384 },
-    { "segformer", IMAGENET, BILINEAR, .size = 512 },
-    { "rtdetr", IMAGENET, BILINEAR, 640, .skips_normalising = true },
-    { "detr", IMAGENET, BILINEAR, 800, .size_is_short_side = true, .long_side = 1333 },
-    { "conditionaldetr", IMAGENET, BILINEAR, 800, .size_is_short_side = true, .long_side = 1333 },
-    { "deformabledetr", IMAGENET, BILINEAR, 800, .size_is_short_side = true, .long_side = 1333 },
-    { "yolos", IMAGENET, BILINEAR, 800, .size_is_short_side = true, .long_side = 1333 },
-    { "swin2sr", HALVES, BILINEAR, .skips_normalising = true },
-    { "glpn", HALVES, BILINEAR, .skips_normalising = true },
-    { "", HALVES, BILINEAR, .size = 224 }, /* ViT's, which many others use */
-};
-
-/* Ignores letter case and underscores. */
-static bool begins_with(const char *text, const char *prefix)
+const json_t *sn_processor_value(const sn_processor *processor, const char *key)
 {
-    for (; *prefix; text++, prefix++) {
-        text += *text == '_';
-        if (strncasecmp(text, prefix, 1) != 0)
-            return false;
-    }
-    return true;
+    const json_t *value = json_object_get(processor->file, key);
+    return value ? value : json_object_get(processor->defaults, key);
 }
 
-static const processor_class *find_class(const json_t *processor, const char *model_type)
+void sn_processor_refuse(const sn_processor *processor, const char *key)
 {
-    const char *name = json_string_value(json_object_get(processor, "image_processor_type"));
-    if (!name)
-        name = json_string_value(json_object_get(processor, "feature_extractor_type"));
-    const processor_class *class = classes;
-    while (!begins_with(name ? name : model_type, class->name))
-        class ++;
-    return class;
+    sn_preprocessing_refuse_key(processor->out, key, sn_processor_value(processor, key));
 }
 
-static bool switch_at(const json_t *object, const char *key, bool fallback)
+bool sn_processor_switch(const sn_processor *processor, const char *key)
 {
-    const json_t *value = json_object_get(object, key);
-    return json_is_boolean(value) ? json_is_true(value) : fallback;
+    const json_t *value = sn_processor_value(processor, key);
+    if (value && !json_is_boolean(value) && !json_is_null(value) && !json_is_integer(value))
+        sn_processor_refuse(processor, key);
+    return json_is_true(value) || json_integer_value(value) != 0;
 }
 
-static double number_at(const json_t *object, const char *key, double fallback)
+double sn_processor_number(const sn_processor *processor, const char *key)
 {
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : fallback;
+    const json_t *value = sn_processor_value(processor, key);
+    if (value && !json_is_null(value) && (!json_is_number(value) || json_number_value(value) < 0))
+        sn_processor_refuse(processor, key);
+    return fmax(json_number_value(value), 0);
 }
 
-/* Each is 0 where it is not given. */
-typedef struct {
-    double width, height, short_side, long_side, max_width, max_height;
-} sizes;
-
-static sizes read_sizes(const json_t *value, double fallback, bool is_short_side)
+/* A switch that only some classes read. */
+static bool own_switch(const sn_processor *processor, const char *key)
 {
-    if (json_is_object(value))
-        return (sizes){ number_at(value, "width", 0),         number_at(value, "height", 0),
-                        number_at(value, "shortest_edge", 0), number_at(value, "longest_edge", 0),
-                        number_at(value, "max_width", 0),     number_at(value, "max_height", 0) };
-    if (json_is_array(value))
-        return (sizes){ .width = json_number_value(json_array_get(value, 1)),
-                        .height = json_number_value(json_array_get(value, 0)) };
-    const double side = json_is_number(value) ? json_number_value(value) : fallback;
-    return is_short_side ? (sizes){ .short_side = side } : (sizes){ .width = side, .height = side };
+    return json_object_get(processor->defaults, key) && sn_processor_switch(processor, key);
 }
 
-typedef struct {
-    sn_choices *choices;
-    sn_origin from;
-    const json_t *file;
-    const processor_class *class;
-} processor;
-
-static void offer_fit(const processor *p, const char *fit, double width, double height)
+static bool has_trait(const sn_processor *processor, unsigned trait)
 {
-    sn_choices_offer(p->choices, p->from, "fit", "%s", fit);
-    sn_choices_offer(p->choices, p->from, "size", "%.0fx%.0f", width, height);
+    return (processor->class->traits & trait) != 0;
 }
 
-static void offer_crop(const processor *p, sizes resize, sizes crop)
+/* A switch that is on and that no class has may well be a step of a later version. */
+static void refuse_other_steps(const sn_processor *processor)
 {
-    if (resize.width == crop.width && resize.height == crop.height) {
-        offer_fit(p, "stretch", crop.width, crop.height);
+    static const char *const unplain[] = { "split_image", "do_split_image", "do_pan_and_scan",
+                                           "crop_to_patches", "do_color_quantize" };
+    for (int i = 0; i < SN_COUNT_OF(unplain); i++)
+        if (own_switch(processor, unplain[i]))
+            sn_processor_refuse(processor, unplain[i]);
+    json_t *file = (json_t *)processor->file;
+    for (void *at = json_object_iter(file); at; at = json_object_iter_next(file, at))
+        if (json_is_true(json_object_iter_value(at)) &&
+            !sn_is_processor_key(json_object_iter_key(at)))
+            sn_processor_refuse(processor, json_object_iter_key(at));
+}
+
+/* ---- The filter ---- */
+
+static const char *filter_name(const sn_processor *processor, double resample)
+{
+    static const char *const pillows[] = { "nearest-center", "lanczos", "bilinear",
+                                           "bicubic",        "box",     "hamming" };
+    if (processor->class->sizing == SN_SIZING_OWLV2)
+        return "gaussian";
+    if (has_trait(processor, SN_PROCESSOR_ALWAYS_LINEAR))
+        resample = BILINEAR;
+    if (resample > HAMMING || resample != floor(resample))
+        return NULL;
+    if (has_trait(processor, SN_PROCESSOR_ALIGNS_CORNERS))
+        return resample == BILINEAR  ? "linear-corners"
+               : resample == BICUBIC ? "cubic-corners"
+                                     : NULL;
+    if (!has_trait(processor, SN_PROCESSOR_NO_ANTIALIAS) || resample == NEAREST)
+        return pillows[(int)resample];
+    if (resample == BILINEAR)
+        return has_trait(processor, SN_PROCESSOR_ROUNDS) ? "linear-float" : "linear";
+    return resample == BICUBIC ? "cubic" : NULL;
+}
+
+static void read_filter(const sn_processor *processor)
+{
+    const bool is_stated = !json_is_null(sn_processor_value(processor, "resample"));
+    const double resample = is_stated ? sn_processor_number(processor, "resample") : BILINEAR;
+    const char *name = filter_name(processor, resample);
+    if (!name) {
+        sn_processor_refuse(processor, "resample");
         return;
     }
-    offer_fit(p, "crop", crop.width, crop.height);
-    /* As a share, so that it follows a change of size. */
-    sn_choices_offer(p->choices, p->from, "crop-share", "%.0f/%.0f", fmin(crop.width, crop.height),
-                     resize.short_side);
-    sn_choices_offer(p->choices, p->from, "resize", "%.0fx%.0f", resize.width, resize.height);
+    sn_preprocessing_set(processor->out, "filter", "%s", name);
+    if (has_trait(processor, SN_PROCESSOR_ROUNDS) && strcmp(name, "nearest-center") != 0)
+        return;
+    if (has_trait(processor, SN_PROCESSOR_FLOATS))
+        sn_preprocessing_set(processor->out, "resize-arithmetic", "float");
+    else if (has_trait(processor, SN_PROCESSOR_TORCH))
+        sn_preprocessing_set(processor->out, "resize-arithmetic", "torch");
 }
 
-static void offer_open_size(const processor *p, sizes size)
+/* ---- Values ---- */
+
+typedef struct {
+    double numbers[4];
+    int count;
+} statistic;
+
+static statistic read_statistic(const sn_processor *processor, const char *key)
 {
-    const double long_side = number_at(p->file, "max_size", p->class->long_side);
-    const bool is_bare = !json_is_object(json_object_get(p->file, "size"));
-    const double divisor = number_at(p->file, "size_divisor", number_at(p->file, "pad_size", 0));
-    const bool resizes = size.short_side > 0 || size.long_side > 0;
-    sn_choices_offer(p->choices, p->from, "fit", resizes ? "short-side" : "none");
-    sn_choices_offer(p->choices, p->from, "short-side", "%.0f", size.short_side);
-    sn_choices_offer(p->choices, p->from, "long-side", "%.0f",
-                     is_bare ? long_side : size.long_side);
-    sn_choices_offer(p->choices, p->from, "stride", "%.0f", divisor);
+    const json_t *value = sn_processor_value(processor, key);
+    if (json_is_null(value))
+        value = json_object_get(processor->defaults, key);
+    statistic found = { 0 };
+    found.count = sn_read_channel_numbers(value, found.numbers);
+    if (found.count == 0)
+        sn_processor_refuse(processor, key);
+    return found;
 }
 
-/* Depth models keep the proportions, at a multiple of their patch. */
-static void offer_proportional(const processor *p, sizes size)
+static void set_statistic(const sn_processor *processor, const char *name, statistic values,
+                          bool is_reversed)
 {
-    offer_open_size(p, (sizes){ .short_side = fmin(size.width, size.height) });
-    sn_choices_offer(p->choices, p->from, "stride", "%.0f",
-                     number_at(p->file, "ensure_multiple_of", 1));
-    sn_choices_offer(p->choices, p->from, "stretch-to-stride", "true");
+    if (is_reversed && values.count == 3)
+        values = (statistic){ { values.numbers[2], values.numbers[1], values.numbers[0] }, 3 };
+    sn_preprocessing_set_numbers(processor->out, name, values.numbers, values.count);
 }
 
-static void offer_geometry(const processor *p)
+static bool rescales(const sn_processor *processor)
 {
-    const processor_class *class = p->class;
-    sizes size =
-        read_sizes(json_object_get(p->file, "size"), class->size, class->size_is_short_side);
-    if (!switch_at(p->file, "do_resize", true))
-        size = (sizes){ 0 };
-    const sizes crop = read_sizes(json_object_get(p->file, "crop_size"),
-                                  class->crop_size ? class->crop_size : class->size, false);
-    const double side = size.short_side, share = number_at(p->file, "crop_pct", class->crop_share);
-    const bool crops = switch_at(p->file, "do_center_crop", class->crop_size > 0);
-
-    if (class->crop_share > 0 && side >= CONVNEXT_STRETCHES_FROM && !crops)
-        offer_fit(p, "stretch", side, side);
-    else if (class->crop_share > 0 && side > 0)
-        offer_crop(p, (sizes){ .short_side = floor(side / share) },
-                   (sizes){ .width = side, .height = side });
-    else if (crops)
-        offer_crop(p, size, crop);
-    else if (size.width > 0 && switch_at(p->file, "keep_aspect_ratio", false))
-        offer_proportional(p, size);
-    else if (size.width > 0)
-        offer_fit(p, "stretch", size.width, size.height);
-    else if (size.max_width > 0)
-        offer_fit(p, "letterbox-topleft", size.max_width, size.max_height);
-    else
-        offer_open_size(p, size);
-    if (size.max_width > 0 || (class->long_side > 0 && switch_at(p->file, "do_pad", false)))
-        sn_choices_offer(p->choices, p->from, "pad", "mean");
+    /* OWL-ViT's older files call it `rescale`. */
+    if (json_object_get(processor->defaults, "rescale") &&
+        json_object_get(processor->file, "rescale"))
+        return sn_processor_switch(processor, "rescale");
+    return !has_trait(processor, SN_PROCESSOR_NEVER_RESCALES) &&
+           sn_processor_switch(processor, "do_rescale");
 }
 
-void sn_offer_numbers(sn_choices *choices, sn_origin from, const char *name, const json_t *numbers)
+static void read_scale(const sn_processor *processor)
 {
-    char text[128] = "";
-    size_t used = 0;
-    if (json_is_number(numbers))
-        snprintf(text, sizeof text, "%.9g", json_number_value(numbers));
-    for (size_t i = 0; i < json_array_size(numbers) && i < 4; i++)
-        used += (size_t)snprintf(text + used, sizeof text - used, "%s%.9g", i > 0 ? "," : "",
-                                 json_number_value(json_array_get(numbers, i)));
-    sn_choices_offer(choices, from, name, "%s", text);
-}
-
-static void offer_values(const processor *p)
-{
-    static const char *const filters[] = { "nearest-center", "lanczos", "bilinear",
-                                           "bicubic",        "box",     "hamming" };
-    const double resample = number_at(p->file, "resample", p->class->resample);
-    const double factor = number_at(p->file, "rescale_factor", 1.0 / 255);
-    const bool flips = strcmp(p->class->name, "mobilevit") == 0;
-    if (resample >= 0 && resample < SN_COUNT_OF(filters))
-        sn_choices_offer(p->choices, p->from, "filter", "%s", filters[(int)resample]);
-    sn_choices_offer(p->choices, p->from, "channels",
-                     switch_at(p->file, "do_flip_channel_order", flips) ? "bgr" : "rgb");
-    if (!switch_at(p->file, "do_rescale", true))
-        sn_choices_offer(p->choices, p->from, "scale", "1");
+    const double factor =
+        rescales(processor) ? sn_processor_number(processor, "rescale_factor") : 1;
+    if (factor == 0)
+        sn_processor_refuse(processor, "rescale_factor");
     else if (fabs(factor * 255 - 1) < 1e-9)
-        sn_choices_offer(p->choices, p->from, "scale", "1/255");
-    sn_choices_offer(p->choices, p->from, "scale", "%.9g", factor);
-    if (!switch_at(p->file, "do_normalize", !p->class->skips_normalising))
-        sn_choices_offer_list(p->choices, p->from, NO_STATISTICS);
-    sn_offer_numbers(p->choices, p->from, "mean", json_object_get(p->file, "image_mean"));
-    sn_offer_numbers(p->choices, p->from, "std", json_object_get(p->file, "image_std"));
-    sn_choices_offer_list(p->choices, p->from, p->class->statistics);
+        sn_preprocessing_set(processor->out, "scale", "1/255");
+    else
+        sn_preprocessing_set(processor->out, "scale", "%.9g", factor);
 }
 
-void sn_offer_processor(sn_choices *choices, sn_origin from, const json_t *file,
-                        const char *model_type)
+static void read_values(const sn_processor *processor)
 {
-    const processor p = { choices, from, file, find_class(file, model_type) };
-    offer_geometry(&p);
-    offer_values(&p);
-    sn_choices_offer(choices, from, "rounding", "transformers");
-    sn_choices_offer(choices, from, "layout", "nchw");
+    statistic mean = { { 0 }, 1 }, deviation = { { 1, 1, 1, 1 }, 1 };
+    if (!has_trait(processor, SN_PROCESSOR_NEVER_NORMALIZES) &&
+        sn_processor_switch(processor, "do_normalize")) {
+        mean = read_statistic(processor, "image_mean");
+        deviation = read_statistic(processor, "image_std");
+    }
+    /* EfficientNet may take 1 away before it normalises, and divide once more afterwards. */
+    if (own_switch(processor, "rescale_offset") && rescales(processor))
+        for (int i = 0; i < mean.count; i++)
+            mean.numbers[i] += 1;
+    if (own_switch(processor, "include_top")) {
+        const statistic again = read_statistic(processor, "image_std");
+        deviation.count = again.count;
+        for (int i = 0; i < again.count; i++)
+            deviation.numbers[i] *= again.numbers[i];
+    }
+
+    const bool flips_last = has_trait(processor, SN_PROCESSOR_BGR_LAST) ||
+                            own_switch(processor, "do_flip_channel_order");
+    const bool is_bgr = flips_last || has_trait(processor, SN_PROCESSOR_BGR_FIRST);
+    const bool is_gray = own_switch(processor, "do_grayscale");
+    sn_preprocessing_set(processor->out, "channels", is_gray ? "gray-rgb" : is_bgr ? "bgr" : "rgb");
+    read_scale(processor);
+    set_statistic(processor, "mean", mean, flips_last);
+    set_statistic(processor, "std", deviation, flips_last);
+}
+
+/* ---- The class ---- */
+
+static const char *class_name(const json_t *file, const json_t *config)
+{
+    const char *name = json_string_value(json_object_get(file, "image_processor_type"));
+    if (!name)
+        name = json_string_value(json_object_get(file, "feature_extractor_type"));
+    return name ? name : json_string_value(json_object_get(config, "image_processor_type"));
+}
+
+static const sn_processor_class *find_class(sn_preprocessing *out, const json_t *file,
+                                            const json_t *config)
+{
+    const char *name = class_name(file, config);
+    const char *model_type = json_string_value(json_object_get(config, "model_type"));
+    const json_t *own_code = json_object_get(file, "auto_map");
+    const sn_processor_class *class = NULL;
+    if (name) {
+        class = sn_find_processor_class(name);
+        if (!class)
+            sn_preprocessing_refuse(out, "the image processor %.100s", name);
+    }
+    if (json_object_get(own_code, "AutoImageProcessor") ||
+        json_object_get(own_code, "AutoFeatureExtractor"))
+        sn_preprocessing_refuse_key(out, "auto_map", own_code);
+    if (name)
+        return class;
+    if (model_type) {
+        class = sn_processor_class_for(model_type);
+        if (!class)
+            sn_preprocessing_refuse(out, "the image processor of the model type %.100s",
+                                    model_type);
+        return class;
+    }
+    /* Nothing says whose keys these are, so the commonest reading is announced as a guess. */
+    out->from = SN_FROM_GUESS;
+    return sn_processor_class_for("vit");
+}
+
+static json_t *defaults_of(const sn_processor_class *class)
+{
+    char text[1024];
+    snprintf(text, sizeof text,
+             "{'resample':2,'rescale_factor':0.00392156862745098,'default_to_square':true,"
+             "'do_resize':true,%s'do_rescale':true}",
+             class->defaults);
+    for (char *at = text; (at = strchr(at, '\'')); at++)
+        *at = '"';
+    return json_loads(text, 0, NULL);
+}
+
+void sn_read_processor(sn_preprocessing *out, const json_t *file, const json_t *config)
+{
+    /* transformers' wrapper of timm saves timm's own description. */
+    const json_t *timm = json_object_get(file, "data_config");
+    if (json_is_object(timm) && json_object_get(timm, "input_size")) {
+        sn_read_timm(out, timm, NULL);
+        return;
+    }
+    sn_processor processor = { .class = find_class(out, file, config), .file = file, .out = out };
+    if (!processor.class)
+        return;
+    processor.defaults = defaults_of(processor.class);
+    if (!processor.defaults) {
+        out->settings.arena->failed = true;
+        return;
+    }
+    refuse_other_steps(&processor);
+    read_filter(&processor);
+    read_values(&processor);
+    sn_read_processor_sizes(&processor);
+    sn_preprocessing_set(out, "layout", "nchw");
+    json_decref(processor.defaults);
+    if (out->refusal && out->from.source != SN_SOURCE_GUESS)
+        out->refusal = sn_arena_format(out->settings.arena, "%sImageProcessor with %s",
+                                       processor.class->name, out->refusal);
 }

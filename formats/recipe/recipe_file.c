@@ -153,6 +153,8 @@ static json_t *setup_as_json(const sn_setup *setup)
 
 sn_status sn_setup_save(const sn_setup *setup, const char *path, sn_error *error)
 {
+    if (sn_setup_check_images(setup, error) != SN_OK)
+        return error->status;
     json_t *recipe = setup_as_json(setup);
     if (!recipe)
         return sn_fail(error, SN_BAD_VALUE, "%s: a label or setting is not UTF-8 text", path);

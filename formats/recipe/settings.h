@@ -5,7 +5,7 @@
 #include "core/base/arena.h"
 #include "formats/sennet_recipe.h"
 
-#define SN_MAX_SETTINGS 64
+#define SN_MAX_SETTINGS 80
 
 typedef enum { SN_DEPTH_AUTO, SN_DEPTH_8, SN_DEPTH_FULL } sn_bit_depth;
 

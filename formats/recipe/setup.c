@@ -132,7 +132,8 @@ static sn_status settle(sn_setup *setup, sn_error *error)
     sn_status status = SN_OK;
     if (setup->input) {
         sn_guess_picture(&setup->choices, setup->input, sn_guess_family(setup, head));
-        status = sn_settle_picture(&setup->choices, setup->input, true, &preprocess, error);
+        status = sn_settle_picture(&setup->choices, setup->model, setup->input, true, &preprocess,
+                                   error);
     }
     if (status != SN_OK)
         return status;
@@ -149,7 +150,9 @@ static sn_status build(sn_setup *setup, const sn_settings *settings,
     if (status == SN_OK)
         status = gather(setup, settings, options, error);
     if (status == SN_OK && setup->input)
-        status = sn_obey_input(&setup->choices, setup->input, true, error);
+        status = sn_obey_input(&setup->choices, setup->model, setup->input, true, error);
+    if (status == SN_OK && !setup->arena.failed)
+        status = options->may_lack_images ? SN_OK : sn_setup_check_images(setup, error);
     if (status == SN_OK && !setup->arena.failed)
         status = sn_recognise(setup, options, error);
     if (status == SN_OK && !setup->arena.failed)
@@ -202,6 +205,21 @@ const sn_labels *sn_setup_labels(const sn_setup *setup)
     return &setup->labels->labels;
 }
 
+sn_status sn_setup_check_images(const sn_setup *setup, sn_error *error)
+{
+    const sn_choices *choices = &setup->choices;
+    const bool has_fit = sn_choices_get(choices, "fit").from.source >= SN_SOURCE_RECIPE ||
+                         sn_choices_get(choices, "size").from.source >= SN_SOURCE_RECIPE;
+    /* Pixels for an integer input, or for a graph that scales them, need no flag. */
+    const bool has_values = sn_has_statistics_from(choices, SN_SOURCE_MODEL);
+    if (!setup->image_refusal || (has_fit && has_values))
+        return SN_OK;
+    return sn_fail(error, SN_BAD_ARGUMENT,
+                   "%s; give the preprocessing with --preset, or with --fit and --size and with "
+                   "--scale, --mean and --std; or give the tensor with --input",
+                   setup->image_refusal);
+}
+
 sn_status sn_setup_preprocess(const sn_setup *setup, const char *input, sn_preprocess *out,
                               sn_error *error)
 {
@@ -216,7 +234,7 @@ sn_status sn_setup_preprocess(const sn_setup *setup, const char *input, sn_prepr
     sn_arena arena = { 0 };
     sn_choices choices = setup->before_guesses;
     choices.arena = &arena;
-    status = sn_settle_picture(&choices, port, false, out, error);
+    status = sn_settle_picture(&choices, setup->model, port, false, out, error);
     if (arena.failed)
         status = sn_fail_no_memory(error);
     sn_arena_clear(&arena);

@@ -21,6 +21,7 @@ struct sn_setup {
     int stated_class_count; /* by the model's own names, even if others replace them */
     const char *family;     /* a preset to guess with, if the metadata hints at one */
     bool is_hugging_face_detector;
+    const char *image_refusal; /* why the model's own preprocessing cannot be had, or NULL */
 
     sn_outputs outputs;
     int64_t class_count;
@@ -50,11 +51,6 @@ sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error);
 /* Returns whether it is a model of Ultralytics', which needs no side files. */
 bool sn_offer_metadata(sn_setup *setup);
 void sn_offer_side_files(sn_setup *setup);
-/* Hugging Face's preprocessor_config.json. `model_type` may be "". */
-void sn_offer_processor(sn_choices *choices, sn_origin from, const json_t *file,
-                        const char *model_type);
-/* A number or a list of them. */
-void sn_offer_numbers(sn_choices *choices, sn_origin from, const char *name, const json_t *numbers);
 void sn_offer_labels_beside(sn_setup *setup);
 
 /* ---- The picture ---- */
@@ -62,13 +58,18 @@ void sn_offer_labels_beside(sn_setup *setup);
 const sn_port *sn_find_picture_input(const sn_model *model);
 /* Chooses what the input's shape and type dictate: the layout, the channels and fixed sizes. They
  * replace weaker choices. Those that the user insists on are replaced too unless `is_strict`, which
- * makes that an error. */
-sn_status sn_obey_input(sn_choices *choices, const sn_port *input, bool is_strict, sn_error *error);
+ * makes that an error. The graph's own scaling replaces all values but the user's. */
+sn_status sn_obey_input(sn_choices *choices, const sn_model *model, const sn_port *input,
+                        bool is_strict, sn_error *error);
+/* Whether the scale, mean or std comes from this source or a stronger one. */
+bool sn_has_statistics_from(const sn_choices *choices, sn_source weakest);
+/* The scale, mean and std for a graph that scales or normalises this input itself; else NULL. */
+const char *sn_input_range_settings(const sn_model *model, const sn_port *input);
 /* Fills in, as guesses, the picture's settings from a preset. */
 void sn_guess_picture(sn_choices *choices, const sn_port *input, const char *preset);
 /* Obeys the input again, and settles the rest. */
-sn_status sn_settle_picture(sn_choices *choices, const sn_port *input, bool is_strict,
-                            sn_preprocess *out, sn_error *error);
+sn_status sn_settle_picture(sn_choices *choices, const sn_model *model, const sn_port *input,
+                            bool is_strict, sn_preprocess *out, sn_error *error);
 
 /* ---- The outputs ---- */
 

@@ -1,7 +1,9 @@
-/* Hugging Face's and timm's config.json, beside the model or one folder up. */
+/* Hugging Face's and timm's files, beside the model or one folder up. */
 #include <string.h>
 
+#include "core/sys/files.h"
 #include "formats/labels/text.h"
+#include "formats/recipe/preprocessing.h"
 #include "formats/recipe/setup.h"
 
 static const char *string_at(const json_t *object, const char *key)
@@ -10,26 +12,89 @@ static const char *string_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
-static json_t *load(sn_setup *setup, const char *prefix, const char *name, sn_origin *from)
+typedef struct {
+    json_t *document; /* NULL if there is no such file, or it is damaged */
+    sn_origin from;
+    const char *fault; /* why it could not be read, or NULL */
+} side_file;
+
+typedef struct {
+    side_file config;
+    side_file processor; /* its document is the image processor's part */
+    const json_t *timm;  /* the part of `config` that describes a checkpoint of timm's */
+    sn_preprocessing preprocessing;
+} side_files;
+
+static side_file load(sn_setup *setup, const char *prefix, const char *name)
 {
-    json_t *document = NULL;
+    side_file file = { .from = { SN_SOURCE_SIDE_FILE, sn_setup_find_file(setup, prefix, name) } };
     sn_error error;
-    *from = (sn_origin){ SN_SOURCE_SIDE_FILE, sn_setup_find_file(setup, prefix, name) };
-    /* A file one folder up may well belong to something else. */
-    if (from->words &&
-        sn_read_json_file(from->words, setup->max_depth, &document, &error) != SN_OK && !prefix[0])
-        sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true, "%s is not used: %s", from->words,
-                          error.message);
-    return document;
+    if (!file.from.words)
+        return file;
+    if (sn_read_json_file(file.from.words, setup->max_depth, &file.document, &error) != SN_OK)
+        file.fault = sn_arena_text(&setup->arena, error.message, strlen(error.message));
+    else if (!json_is_object(file.document))
+        file.fault = "it is not a JSON object";
+    return file;
 }
 
-static void offer_labels(sn_setup *setup, sn_origin from, const json_t *names)
+/* transformers 5 nests the image processor in processor_config.json, and looks there first. */
+static side_file load_processor(sn_setup *setup, const char *prefix)
 {
-    sn_label_list *labels;
-    sn_error ignored;
-    if (names && sn_label_list_from_json(names, &labels, &ignored) == SN_OK)
-        sn_setup_offer_labels(setup, from, labels);
+    side_file file = load(setup, prefix, "processor_config.json");
+    json_t *whole = file.document;
+    file.document = json_incref(json_object_get(whole, "image_processor"));
+    json_decref(whole);
+    if (file.fault || json_is_object(file.document))
+        return file;
+    json_decref(file.document);
+    return load(setup, prefix, "preprocessor_config.json");
 }
+
+/* Older files of timm's are the description itself. */
+static const json_t *find_timm(const json_t *config)
+{
+    const json_t *pretrained = json_object_get(config, "pretrained_cfg");
+    if (json_is_object(pretrained))
+        return pretrained;
+    const bool is_timms = json_is_string(json_object_get(config, "architecture")) &&
+                          json_is_array(json_object_get(config, "input_size"));
+    return is_timms ? config : NULL;
+}
+
+/* The tensor's size if both sides are fixed or chosen already; else 0. */
+static sn_extent settled_size(const sn_setup *setup, sn_choices choices)
+{
+    sn_error ignored;
+    sn_obey_input(&choices, setup->model, setup->input, false, &ignored);
+    const sn_preprocess image = sn_choices_parse(&choices).recipe.preprocess;
+    if (image.width == 0 || image.height == 0)
+        return (sn_extent){ 0, 0 };
+    return (sn_extent){ image.width, image.height };
+}
+
+static side_files load_all(sn_setup *setup, const char *prefix)
+{
+    side_files files = { .config = load(setup, prefix, "config.json"),
+                         .processor = load_processor(setup, prefix) };
+    const json_t *config = files.config.document;
+    sn_preprocessing *preprocessing = &files.preprocessing;
+    files.timm = find_timm(config);
+    *preprocessing = (sn_preprocessing){
+        .settings.arena = &setup->arena,
+        .from = files.timm ? files.config.from : files.processor.from,
+        .wanted = settled_size(setup, setup->choices),
+    };
+    if (files.timm)
+        sn_read_timm(preprocessing, files.timm, json_object_get(config, "model_args"));
+    else if (files.processor.document && !files.processor.fault)
+        sn_read_processor(preprocessing, files.processor.document, config);
+    return files;
+}
+
+/* ---- Whether files one folder up are this model's ---- */
+
+typedef enum { CONTRADICTS = -1, SAYS_NOTHING, AGREES } evidence;
 
 static bool has_output(const sn_setup *setup, const char *word)
 {
@@ -39,14 +104,105 @@ static bool has_output(const sn_setup *setup, const char *word)
     return false;
 }
 
+static const char *architecture_of(const json_t *config)
+{
+    return json_string_value(json_array_get(json_object_get(config, "architectures"), 0));
+}
+
+/* An export of the features alone keeps the whole model's configuration. */
+static bool gives_only_features(const sn_setup *setup)
+{
+    return has_output(setup, "last_hidden_state") && !has_output(setup, "logits");
+}
+
+static int64_t stated_classes(const side_files *files)
+{
+    const json_t *config = files->config.document;
+    const char *name = architecture_of(config);
+    const json_t *count = json_object_get(config, "num_classes");
+    if (files->timm)
+        return json_integer_value(count ? count : json_object_get(files->timm, "num_classes"));
+    /* Every configuration has labels, but only these architectures use them. */
+    if (name && !strstr(name, "Classification") && !strstr(name, "Detection") &&
+        !strstr(name, "Segmentation"))
+        return 0;
+    return (int64_t)sn_max(json_object_size(json_object_get(config, "id2label")),
+                           json_array_size(json_object_get(config, "label_names")));
+}
+
+static evidence compare_classes(const sn_setup *setup, const side_files *files)
+{
+    const int64_t classes = stated_classes(files);
+    const int64_t features =
+        json_integer_value(json_object_get(files->config.document, "num_features"));
+    bool is_open = false;
+    if (classes <= 0 || gives_only_features(setup))
+        return SAYS_NOTHING;
+    for (int i = 0; i < setup->outputs.count; i++) {
+        const sn_output *output = &setup->outputs.items[i];
+        if (output->rank == 0)
+            continue;
+        const int64_t size =
+            output->rank < 0 ? -1 : output->dims[output->rank == 4 ? 1 : output->rank - 1];
+        /* Detectors, which have a row for each query, may add a class for no object. */
+        if (size == classes || size == features || (output->rank == 3 && size - 1 == classes))
+            return AGREES;
+        is_open |= size < 0;
+    }
+    return is_open ? SAYS_NOTHING : CONTRADICTS;
+}
+
+static evidence compare_sizes(sn_setup *setup, const side_files *files)
+{
+    const sn_extent fixed = settled_size(setup, (sn_choices){ .arena = &setup->arena });
+    const sn_extent stated = files->preprocessing.stated;
+    const json_t *for_testing = json_object_get(files->timm, "test_input_size");
+    if (fixed.width == 0 || stated.width == 0)
+        return SAYS_NOTHING;
+    if (fixed.height == json_number_value(json_array_get(for_testing, 1)) &&
+        fixed.width == json_number_value(json_array_get(for_testing, 2)))
+        return AGREES;
+    return fixed.width == stated.width && fixed.height == stated.height ? AGREES : CONTRADICTS;
+}
+
+/* Where Hugging Face's repositories keep their exports. */
+static bool is_in_onnx_folder(sn_setup *setup)
+{
+    const char *own = sn_arena_format(&setup->arena, "%s.", setup->folder);
+    const char *usual = sn_arena_format(&setup->arena, "%s../onnx", setup->folder);
+    return own && usual && sn_file_ids_equal(sn_file_examine(own).id, sn_file_examine(usual).id);
+}
+
+/* NULL if they fit. */
+static const char *find_misfit(sn_setup *setup, const side_files *files)
+{
+    const bool is_hugging_faces = strcmp(setup->input->name, "pixel_values") == 0;
+    const evidence classes = compare_classes(setup, files), size = compare_sizes(setup, files);
+    if (classes == CONTRADICTS)
+        return "it has another number of classes than the model";
+    if (size == CONTRADICTS && !is_hugging_faces)
+        return "it has another image size than the model";
+    if (classes == AGREES || size == AGREES || is_hugging_faces || is_in_onnx_folder(setup))
+        return NULL;
+    return "nothing shows that it is this model's";
+}
+
+/* ---- Offering them ---- */
+
+static void offer_labels(sn_setup *setup, sn_origin from, const json_t *names)
+{
+    sn_label_list *labels;
+    sn_error ignored;
+    if (names && sn_label_list_from_json(names, &labels, &ignored) == SN_OK)
+        sn_setup_offer_labels(setup, from, labels);
+}
+
 static void offer_architecture(sn_setup *setup, sn_origin from, const json_t *config)
 {
-    const char *name =
-        json_string_value(json_array_get(json_object_get(config, "architectures"), 0));
+    const char *name = architecture_of(config);
     const char *type = string_at(config, "model_type");
     sn_choices *choices = &setup->choices;
-    /* An export of the features alone keeps the whole model's configuration. */
-    if (!name || (has_output(setup, "last_hidden_state") && !has_output(setup, "logits")))
+    if (!name || gives_only_features(setup))
         return;
     if (strstr(name, "ForImageClassification")) {
         const char *problem = string_at(config, "problem_type");
@@ -70,46 +226,58 @@ static void offer_architecture(sn_setup *setup, sn_origin from, const json_t *co
     }
 }
 
-static void offer_timm(sn_choices *choices, sn_origin from, const json_t *pretrained)
+static void offer_preprocessing(sn_setup *setup, const side_files *files)
 {
-    const json_t *size = json_object_get(pretrained, "input_size");
-    const long long height = json_integer_value(json_array_get(size, 1));
-    const long long width = json_integer_value(json_array_get(size, 2));
-    const double stated_share = json_number_value(json_object_get(pretrained, "crop_pct"));
-    const double share = stated_share > 0 ? stated_share : 0.875;
-    const char *mode = string_at(pretrained, "crop_mode");
-    sn_choices_offer(choices, from, "size", "%lldx%lld", width, height);
-    if (strcmp(mode, "squash") == 0)
-        sn_choices_offer(choices, from, "resize", "%.0fx%.0f", floor((double)width / share),
-                         floor((double)height / share));
-    else if (strcmp(mode, "border") == 0)
-        sn_choices_offer_list(choices, from, "fit=letterbox pad=mean");
-    sn_choices_offer(choices, from, "crop-share", "%.9g", share);
-    sn_choices_offer(choices, from, "filter", "%s", string_at(pretrained, "interpolation"));
-    sn_offer_numbers(choices, from, "mean", json_object_get(pretrained, "mean"));
-    sn_offer_numbers(choices, from, "std", json_object_get(pretrained, "std"));
-    sn_choices_offer_list(choices, from, sn_preset_settings("timm"));
+    const sn_preprocessing *preprocessing = &files->preprocessing;
+    const char *path = (files->timm ? files->config : files->processor).from.words;
+    if (!files->timm && files->processor.fault)
+        setup->image_refusal =
+            sn_arena_format(&setup->arena, "%s cannot be read: %s", path, files->processor.fault);
+    else if (preprocessing->refusal)
+        setup->image_refusal = sn_arena_format(&setup->arena, "%s: sennet does not implement %s",
+                                               path, preprocessing->refusal);
+    else if (!sn_preprocessing_is_complete(&setup->choices))
+        sn_offer_preprocessing(&setup->choices, preprocessing);
+}
+
+static void offer_all(sn_setup *setup, const side_files *files)
+{
+    const json_t *config = files->config.document;
+    const sn_origin from = files->config.from;
+    offer_architecture(setup, from, config);
+    offer_labels(setup, from, json_object_get(config, "id2label"));
+    offer_labels(setup, from, json_object_get(config, "label_names"));
+    offer_labels(setup, from, json_object_get(files->timm, "label_names"));
+    offer_labels(setup, from, json_object_get(files->timm, "labels"));
+    offer_preprocessing(setup, files);
+}
+
+/* The file that there is something to take from, or NULL. */
+static const char *telling_file(const side_files *files)
+{
+    if (files->timm || architecture_of(files->config.document) || stated_classes(files) > 0)
+        return files->config.from.words;
+    return files->processor.from.words;
 }
 
 void sn_offer_side_files(sn_setup *setup)
 {
+    if (!setup->folder)
+        return;
     const bool is_beside = sn_setup_find_file(setup, "", "config.json") ||
-                           sn_setup_find_file(setup, "", "preprocessor_config.json");
-    const char *prefix = is_beside ? "" : "../";
-    sn_origin from_config, from_processor;
-    json_t *config = load(setup, prefix, "config.json", &from_config);
-    json_t *processor = load(setup, prefix, "preprocessor_config.json", &from_processor);
-    const json_t *pretrained = json_object_get(config, "pretrained_cfg");
-
-    offer_architecture(setup, from_config, config);
-    offer_labels(setup, from_config, json_object_get(config, "id2label"));
-    offer_labels(setup, from_config, json_object_get(config, "label_names"));
-    offer_labels(setup, from_config, json_object_get(pretrained, "label_names"));
-    if (json_is_object(pretrained))
-        offer_timm(&setup->choices, from_config, pretrained);
-    else if (json_is_object(processor))
-        sn_offer_processor(&setup->choices, from_processor, processor,
-                           string_at(config, "model_type"));
-    json_decref(processor);
-    json_decref(config);
+                           sn_setup_find_file(setup, "", "preprocessor_config.json") ||
+                           sn_setup_find_file(setup, "", "processor_config.json");
+    const side_files files = load_all(setup, is_beside ? "" : "../");
+    const char *misfit = is_beside ? NULL : find_misfit(setup, &files);
+    if (is_beside && files.config.fault)
+        sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true, "%s is not used: %s",
+                          files.config.from.words, files.config.fault);
+    if (!misfit)
+        offer_all(setup, &files);
+    else if (telling_file(&files))
+        sn_setup_add_note(setup, SN_SETTING_IMAGE, false,
+                          "%s is not used, as %s; to use it, put it beside the model",
+                          telling_file(&files), misfit);
+    json_decref(files.processor.document);
+    json_decref(files.config.document);
 }

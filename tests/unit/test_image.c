@@ -32,10 +32,10 @@ static bool same_pixels(const sn_pixels *a, const sn_pixels *b)
 
 static void a_part_on_portable_kernels_equals_the_whole_on_the_best(sn_test *t)
 {
-    for (int round = 0; round < 540; round++) {
+    for (int round = 0; round < 1134; round++) {
         storage memory[2];
         const sn_pixel_format format = round % 3;
-        const sn_filter filter = round / 3 % (SN_FILTER_LINEAR_FLOAT + 1);
+        const sn_filter filter = round / 3 % (SN_FILTER_GAUSSIAN + 1);
         const sn_pixels source = random_pixels(t, &memory[0], format);
         const sn_pixels whole = random_pixels(t, &memory[1], format);
         sn_error error;
@@ -44,13 +44,13 @@ static void a_part_on_portable_kernels_equals_the_whole_on_the_best(sn_test *t)
         const int x = (int)sn_test_between(t, 0, whole.width - 1);
         const int y = (int)sn_test_between(t, 0, whole.height - 1);
         const sn_pixels want = sn_pixels_crop(&whole, x, y, 9, 9);
-        const sn_resize_job job = { source,
-                                    format,
-                                    filter,
-                                    { whole.width, whole.height, x, y },
-                                    want.width,
-                                    want.height,
-                                    &sn_row_kernels_portable };
+        const sn_resize_job job = { .source = source,
+                                    .format = format,
+                                    .filter = filter,
+                                    .window = { whole.width, whole.height, x, y },
+                                    .width = want.width,
+                                    .height = want.height,
+                                    .kernels = &sn_row_kernels_portable };
         sn_arena arena = { 0 };
         sn_resizer *resizer = sn_resizer_open(&arena, &job, &error);
         bool same = resizer != NULL;

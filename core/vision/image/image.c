@@ -107,7 +107,7 @@ static void gather(char *target, const char *source, ptrdiff_t step, size_t size
     }
 }
 
-static void turn(const sn_pixels *stored, int orientation, const sn_pixels *upright)
+void sn_pixels_turn(const sn_pixels *stored, int orientation, const sn_pixels *upright)
 {
     const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
     const bool from_bottom =
@@ -116,7 +116,8 @@ static void turn(const sn_pixels *stored, int orientation, const sn_pixels *upri
     const char *origin = sn_pixels_row(stored, from_bottom ? stored->height - 1 : 0);
     origin += from_right ? size * (stored->width - 1) : 0;
     const ptrdiff_t across = from_right ? -size : size;
-    const ptrdiff_t down = from_bottom ? -stored->stride : stored->stride;
+    const ptrdiff_t stride = stored->stride ? stored->stride : size * stored->width;
+    const ptrdiff_t down = from_bottom ? -stride : stride;
     const ptrdiff_t x_step = orientation >= 5 ? down : across;
     const ptrdiff_t y_step = orientation >= 5 ? across : down;
 
@@ -141,7 +142,7 @@ sn_status sn_image_orient(sn_image *image, int orientation, sn_error *error)
     }
     if (reserve(image->allocator, &image->spare, &upright, error) != SN_OK)
         return error->status;
-    turn(&stored, orientation, &upright);
+    sn_pixels_turn(&stored, orientation, &upright);
 
     const buffer old = image->current;
     image->current = image->spare;

@@ -4,6 +4,8 @@ library_sources += files(
   'pixels.c',
   'placement.c',
   'resize.c',
+  'sizes.c',
+  'source.c',
   'taps.c',
   'tensor_view.c',
   'to_tensor.c',

@@ -149,11 +149,19 @@ static void convert_through_floats(const void *source, sn_pixel_format from, voi
     }
 }
 
+static void widen_bytes(const uint8_t *levels, float *samples, ptrdiff_t count)
+{
+    for (ptrdiff_t i = 0; i < count; i++)
+        samples[i] = (float)levels[i] / 255;
+}
+
 void sn_convert_pixels(const void *source, sn_pixel_format from, void *target, sn_pixel_format to,
                        int count)
 {
     if (from == to)
         memmove(target, source, sn_pixel_size(from) * count);
+    else if (to == sn_pixel_format_for(sn_pixel_channels(from), true))
+        widen_bytes(source, target, (ptrdiff_t)count * sn_pixel_channels(from));
     else if (sn_pixel_is_float(from) || sn_pixel_is_float(to))
         convert_through_floats(source, from, target, to, count);
     else

@@ -17,6 +17,9 @@ sn_status sn_pixels_check(const sn_pixels *pixels, const char *role, sn_error *e
 void sn_convert_pixels(const void *source, sn_pixel_format from, void *target, sn_pixel_format to,
                        int count);
 
+/* Writes `stored` into `upright`, of the same format, undoing an EXIF orientation from 2 to 8. */
+void sn_pixels_turn(const sn_pixels *stored, int orientation, const sn_pixels *upright);
+
 /* Rounds halves to even, as OpenCV does. NaN gives 0. */
 static inline uint8_t sn_round_level(float level)
 {

@@ -11,10 +11,13 @@ enum { SAMPLE_SIZE = 4 };
 struct sn_resizer {
     sn_resize_plan plan;
     const sn_resample_kernels *kernels;
-    sn_pixels source; /* only the columns that are read */
+    sn_pixels source; /* only the columns that are read, unless there is a border */
+    sn_resize_border border;
+    int source_width, source_height; /* with the border */
+    float border_pixel[4];           /* in `format` */
     sn_pixel_format format;
     int channels;
-    ptrdiff_t source_samples, row_samples; /* in a row of `source`, and of the result */
+    ptrdiff_t source_samples, row_samples; /* in a source row, and of the result */
 
     void *converted; /* a source row in `format` */
     void *wide_row;  /* the samples that are resized across next */
@@ -29,7 +32,7 @@ struct sn_resizer {
 static sn_status check_job(const sn_resize_job *job, sn_error *error)
 {
     const sn_resize_window *window = &job->window;
-    if ((unsigned)job->filter > SN_FILTER_LINEAR_FLOAT)
+    if ((unsigned)job->filter > SN_FILTER_GAUSSIAN)
         return sn_fail(error, SN_BAD_ARGUMENT, "%d is no filter", (int)job->filter);
     if (window->x < 0 || window->y < 0 || (int64_t)window->x + job->width > window->width ||
         (int64_t)window->y + job->height > window->height)
@@ -51,6 +54,13 @@ static void keep_needed_columns(sn_resizer *resizer, const sn_pixels *source)
     for (int i = 0; i < across->outputs; i++)
         across->first[i] -= begin;
     resizer->source = sn_pixels_crop(source, begin, 0, end - begin, source->height);
+    resizer->source_width = resizer->source.width;
+}
+
+static bool has_border(const sn_resizer *resizer)
+{
+    return resizer->source_width != resizer->source.width ||
+           resizer->source_height != resizer->source.height;
 }
 
 static const sn_resample_kernels *kernels_for(sn_resampling resampling, const sn_row_kernels *all)
@@ -76,7 +86,7 @@ static bool allocate_rows(sn_resizer *resizer, sn_arena *arena)
 {
     const int slots = resizer->plan.down.most;
     resizer->converted =
-        sn_arena_array(arena, resizer->source.width, sn_pixel_size(resizer->format));
+        sn_arena_array(arena, resizer->source_width, sn_pixel_size(resizer->format));
     resizer->wide_row = sn_arena_array(arena, resizer->source_samples + SN_ROW_SLACK, SAMPLE_SIZE);
     resizer->ring = sn_arena_array(arena, slots, ring_stride(resizer));
     resizer->ring_rows = sn_arena_array(arena, slots, sizeof *resizer->ring_rows);
@@ -90,23 +100,43 @@ static bool allocate_rows(sn_resizer *resizer, sn_arena *arena)
     return true;
 }
 
+static bool make_plan(sn_resizer *resizer, sn_arena *arena, const sn_resize_job *job)
+{
+    const sn_resize_axis across = { resizer->source_width, job->window.width, job->window.x,
+                                    job->width, job->extent.x };
+    const sn_resize_axis down = { resizer->source_height, job->window.height, job->window.y,
+                                  job->height, job->extent.y };
+    /* Float pixels cannot take fixed-point weights, but still have Pillow's nearest neighbour. */
+    const bool needs_floats =
+        sn_pixel_is_float(job->format) && job->filter != SN_FILTER_NEAREST_CENTER;
+    return sn_resize_plan_make(&resizer->plan, arena, &across, &down, job->filter,
+                               needs_floats ? SN_ARITHMETIC_FLOAT : job->arithmetic);
+}
+
 static sn_resizer *create(sn_arena *arena, const sn_resize_job *job)
 {
-    const sn_resize_axis across = { job->source.width, job->window.width, job->window.x,
-                                    job->width };
-    const sn_resize_axis down = { job->source.height, job->window.height, job->window.y,
-                                  job->height };
     sn_resizer *resizer = sn_arena_alloc(arena, sizeof *resizer);
-    if (!resizer || !sn_resize_plan_make(&resizer->plan, arena, &across, &down, job->filter,
-                                         sn_pixel_is_float(job->format)))
+    if (!resizer)
+        return NULL;
+    *resizer = (sn_resizer){
+        .source = job->source,
+        .border = job->border,
+        .source_width = job->border.left + job->source.width + job->border.right,
+        .source_height = job->border.top + job->source.height + job->border.bottom,
+        .format = job->format,
+        .channels = sn_pixel_channels(job->format),
+    };
+    if (!make_plan(resizer, arena, job))
         return NULL;
 
     resizer->kernels = kernels_for(resizer->plan.resampling, job->kernels);
-    resizer->format = job->format;
-    resizer->channels = sn_pixel_channels(job->format);
+    if (has_border(resizer))
+        sn_convert_pixels(job->border.color, SN_PIXELS_RGBA_FLOAT, resizer->border_pixel,
+                          job->format, 1);
+    else
+        keep_needed_columns(resizer, &job->source);
     resizer->row_samples = (ptrdiff_t)job->width * resizer->channels;
-    keep_needed_columns(resizer, &job->source);
-    resizer->source_samples = (ptrdiff_t)resizer->source.width * resizer->channels;
+    resizer->source_samples = (ptrdiff_t)resizer->source_width * resizer->channels;
     return allocate_rows(resizer, arena) ? resizer : NULL;
 }
 
@@ -120,9 +150,41 @@ sn_resizer *sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_error 
     return resizer;
 }
 
+/* Fills columns `begin` to `end` of a row that starts at the source's first column. */
+static void fill_border(const sn_resizer *resizer, char *row, ptrdiff_t begin, ptrdiff_t end)
+{
+    const ptrdiff_t size = (ptrdiff_t)sn_pixel_size(resizer->format);
+    for (ptrdiff_t x = begin; x < end; x++) {
+        const void *pixel = resizer->border_pixel;
+        if (resizer->border.reflects)
+            pixel = row + sn_reflect_index(x, resizer->source.width) * size;
+        memcpy(row + x * size, pixel, (size_t)size);
+    }
+}
+
+static const void *bordered_row(sn_resizer *resizer, int y)
+{
+    const sn_pixels *source = &resizer->source;
+    const sn_resize_border *border = &resizer->border;
+    char *row = (char *)resizer->converted + sn_pixel_size(resizer->format) * border->left;
+    y -= border->top;
+    if (border->reflects)
+        y = sn_reflect_index(y, source->height);
+    if (y >= 0 && y < source->height)
+        sn_convert_pixels(sn_pixels_row(source, y), source->format, row, resizer->format,
+                          source->width);
+    else
+        fill_border(resizer, row, 0, source->width);
+    fill_border(resizer, row, -border->left, 0);
+    fill_border(resizer, row, source->width, source->width + border->right);
+    return resizer->converted;
+}
+
 static const void *source_row(sn_resizer *resizer, int y)
 {
     const sn_pixels *source = &resizer->source;
+    if (has_border(resizer))
+        return bordered_row(resizer, y);
     if (source->format == resizer->format)
         return sn_pixels_row(source, y);
     sn_convert_pixels(sn_pixels_row(source, y), source->format, resizer->converted, resizer->format,
@@ -175,7 +237,7 @@ const void *sn_resizer_row(sn_resizer *resizer, int y)
 
     const sn_taps *down = &plan->down;
     for (int tap = 0; tap < down->count[y]; tap++) {
-        const int row = (int)sn_clamp(down->first[y] + tap, 0, resizer->source.height - 1);
+        const int row = (int)sn_clamp(down->first[y] + tap, 0, resizer->source_height - 1);
         resizer->blended_rows[tap] = ring_row(resizer, row);
     }
     resizer->kernels->down(resizer->blended_rows, down->weights + (ptrdiff_t)y * down->most,
@@ -194,21 +256,14 @@ const void *sn_resizer_row(sn_resizer *resizer, int y)
     return resizer->levels;
 }
 
-sn_status sn_pixels_resize_part(const sn_allocator *allocator, const sn_pixels *source,
-                                const sn_resize_window *window, const sn_pixels *target,
-                                sn_filter filter, sn_error *error)
+sn_status sn_resize_into(const sn_allocator *allocator, sn_resize_job job, const sn_pixels *target,
+                         sn_error *error)
 {
     if (sn_pixels_check(target, "target", error) != SN_OK)
         return error->status;
-    const sn_resize_job job = {
-        .source = *source,
-        .format = target->format,
-        .filter = filter,
-        .window = *window,
-        .width = target->width,
-        .height = target->height,
-        .kernels = sn_row_kernels_best(),
-    };
+    job.format = target->format;
+    job.width = target->width;
+    job.height = target->height;
     sn_arena arena = { .allocator = allocator };
     sn_resizer *resizer = sn_resizer_open(&arena, &job, error);
     const sn_status status = resizer ? SN_OK : error->status;
@@ -217,6 +272,16 @@ sn_status sn_pixels_resize_part(const sn_allocator *allocator, const sn_pixels *
                sn_pixel_size(target->format) * target->width);
     sn_arena_clear(&arena);
     return status;
+}
+
+sn_status sn_pixels_resize_part(const sn_allocator *allocator, const sn_pixels *source,
+                                const sn_resize_window *window, const sn_pixels *target,
+                                sn_filter filter, sn_error *error)
+{
+    const sn_resize_job job = {
+        .source = *source, .filter = filter, .window = *window, .kernels = sn_row_kernels_best()
+    };
+    return sn_resize_into(allocator, job, target, error);
 }
 
 sn_status sn_pixels_resize(const sn_allocator *allocator, const sn_pixels *source,

@@ -4,6 +4,13 @@
 
 #include "core/vision/image/rows.h"
 
+/* Pixels that are put around the source, a row at a time. */
+typedef struct {
+    int left, top, right, bottom;
+    bool reflects;
+    float color[4]; /* red, green, blue and alpha, with 1 for white */
+} sn_resize_border;
+
 typedef struct {
     sn_pixels source;
     sn_pixel_format format; /* of the result; the source is converted before it is resized */
@@ -11,6 +18,9 @@ typedef struct {
     sn_resize_window window;
     int width, height; /* of the result */
     const sn_row_kernels *kernels;
+    sn_arithmetic arithmetic; /* SN_ARITHMETIC_FLOAT needs a float format */
+    sn_resize_border border;
+    sn_point extent; /* for Pillow's filters, how much of the source is resized; 0 for all */
 } sn_resize_job;
 
 typedef struct sn_resizer sn_resizer;
@@ -19,5 +29,9 @@ typedef struct sn_resizer sn_resizer;
 sn_resizer *sn_resizer_open(sn_arena *arena, const sn_resize_job *job, sn_error *error);
 /* Row `y` of the result, valid until the next call. Going down the rows repeats no work. */
 const void *sn_resizer_row(sn_resizer *resizer, int y);
+
+/* Writes the job's whole result, whose size and format are the target's. */
+sn_status sn_resize_into(const sn_allocator *allocator, sn_resize_job job, const sn_pixels *target,
+                         sn_error *error);
 
 #endif

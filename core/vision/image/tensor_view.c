@@ -6,9 +6,15 @@
 
 int sn_channels_count(sn_channels channels)
 {
-    if (channels == SN_CHANNELS_GRAY)
+    if (channels == SN_CHANNELS_GRAY || channels == SN_CHANNELS_GRAY_MEAN)
         return 1;
-    return channels == SN_CHANNELS_RGBA ? 4 : 3;
+    return channels == SN_CHANNELS_RGBA || channels == SN_CHANNELS_BGRA ? 4 : 3;
+}
+
+int sn_pixel_channel_of(sn_channels channels, int channel)
+{
+    const bool is_reversed = channels == SN_CHANNELS_BGR || channels == SN_CHANNELS_BGRA;
+    return is_reversed && channel < 3 ? 2 - channel : channel;
 }
 
 /* Reads the height and width, which come last but for the channels of NHWC. */
@@ -37,7 +43,7 @@ static void find_values(sn_type type, const sn_preprocess *preprocess, sn_tensor
         const double deviation = preprocess->std[c] != 0 ? preprocess->std[c] : 1;
         view->gain[c] = (float)(scale / deviation);
         view->offset[c] = (float)((0.0 - preprocess->mean[c]) / deviation);
-        view->pixel_channel[c] = preprocess->channels == SN_CHANNELS_BGR ? 2 - c : c;
+        view->pixel_channel[c] = sn_pixel_channel_of(preprocess->channels, c);
     }
 }
 

@@ -13,6 +13,9 @@ typedef struct {
     int pixel_channel[4];
 } sn_tensor_view;
 
+/* The pixel's channel that fills this one of the tensor's, and the reverse. */
+int sn_pixel_channel_of(sn_channels channels, int channel);
+
 sn_status sn_tensor_view_open(const sn_tensor *tensor, int64_t batch_index,
                               const sn_preprocess *preprocess, sn_tensor_view *view,
                               sn_error *error);

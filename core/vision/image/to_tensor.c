@@ -4,8 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/vision/image/pixels.h"
-#include "core/vision/image/placement.h"
-#include "core/vision/image/resize.h"
+#include "core/vision/image/source.h"
 #include "core/vision/image/tensor_view.h"
 
 typedef struct {
@@ -14,33 +13,31 @@ typedef struct {
     sn_resize_job job;
     int left, top; /* of the job's result in the tensor */
     float padding[4];
+    bool pads_with_mirror;
+    const float *mix;   /* the shares of red, green and blue in a grey; NULL if none is mixed */
     float *plane;       /* [width]: one channel of a row, on its way to the tensor */
     float *interleaved; /* [width][channels] */
 } filler;
 
-static void plan_resize(filler *fill, const sn_pixels *source, const sn_preprocess *preprocess,
-                        const sn_placement *placement)
+static const float *mix_of(sn_channels channels)
+{
+    static const float mean[] = { 1.0F / 3, 1.0F / 3, 1.0F / 3 };
+    static const float luma[] = { 0.299F, 0.587F, 0.114F };
+    if (channels == SN_CHANNELS_GRAY_MEAN)
+        return mean;
+    return channels == SN_CHANNELS_GRAY_RGB ? luma : NULL;
+}
+
+/* Asks only for the part of the resized image that is not cropped away. */
+static void plan_window(filler *fill, const sn_rectangle *resized)
 {
     sn_resize_job *job = &fill->job;
-    *job = (sn_resize_job){
-        .source = *source,
-        .format = sn_pixel_format_for(fill->view.channels, sn_pixel_is_float(source->format)),
-        .filter = preprocess->filter,
-        .kernels = sn_row_kernels_best(),
-    };
-    if (preprocess->fit == SN_FIT_CROP_FIRST) {
-        const sn_picture_part part = sn_placement_centered_part(placement);
-        job->source = sn_pixels_crop(source, part.x, part.y, part.width, part.height);
-        job->window = (sn_resize_window){ .width = placement->width, .height = placement->height };
-    } else {
-        fill->left = (int)sn_max(placement->left, 0);
-        fill->top = (int)sn_max(placement->top, 0);
-        job->window =
-            (sn_resize_window){ placement->resized_width, placement->resized_height,
-                                fill->left - placement->left, fill->top - placement->top };
-    }
-    job->width = (int)sn_min(job->window.width - job->window.x, placement->width - fill->left);
-    job->height = (int)sn_min(job->window.height - job->window.y, placement->height - fill->top);
+    fill->left = (int)sn_max(resized->x, 0);
+    fill->top = (int)sn_max(resized->y, 0);
+    job->window = (sn_resize_window){ resized->width, resized->height, fill->left - resized->x,
+                                      fill->top - resized->y };
+    job->width = (int)sn_min(job->window.width - job->window.x, fill->view.width - fill->left);
+    job->height = (int)sn_min(job->window.height - job->window.y, fill->view.height - fill->top);
 }
 
 static void fill_values(float *values, int count, float value)
@@ -49,27 +46,55 @@ static void fill_values(float *values, int count, float value)
         values[i] = value;
 }
 
-/* One channel of one row of the tensor. `resized` is NULL for a row of padding. */
-static void make_channel(const filler *fill, const void *resized, int channel, float *values)
+/* The pixel that `index` shows if a row of `size` lies between two mirrors. */
+static int mirror_index(int index, int size)
+{
+    const int phase = (index < 0 ? -1 - index : index) % (2 * size);
+    return phase < size ? phase : 2 * size - 1 - phase;
+}
+
+static void mix_gray(const filler *fill, const void *resized, float gain, float offset,
+                     float *values)
+{
+    const bool is_float = sn_pixel_is_float(fill->job.format);
+    for (ptrdiff_t i = 0; i < fill->job.width; i++) {
+        float gray = 0;
+        for (ptrdiff_t at = 3 * i; at < 3 * i + 3; at++)
+            gray += fill->mix[at - 3 * i] * (is_float ? ((const float *)resized)[at] * 255
+                                                      : (float)((const uint8_t *)resized)[at]);
+        values[i] = gray * gain + offset;
+    }
+}
+
+static void normalize(const filler *fill, const void *resized, int channel, float *values)
 {
     const sn_tensor_view *view = &fill->view;
-    const int count = resized ? fill->job.width : 0;
-    fill_values(values, fill->left, fill->padding[channel]);
-    values += fill->left;
-    fill_values(values + count, view->width - fill->left - count, fill->padding[channel]);
-    if (!resized)
-        return;
-
     const float gain = view->gain[channel];
     const float offset = view->offset[channel];
-    if (sn_pixel_is_float(fill->job.format)) {
+    if (fill->mix) {
+        mix_gray(fill, resized, gain, offset, values);
+    } else if (sn_pixel_is_float(fill->job.format)) {
         const float *samples = (const float *)resized + view->pixel_channel[channel];
-        for (ptrdiff_t i = 0; i < count; i++)
+        for (ptrdiff_t i = 0; i < fill->job.width; i++)
             values[i] = samples[i * view->channels] * (255 * gain) + offset;
     } else {
         const uint8_t *levels = (const uint8_t *)resized + view->pixel_channel[channel];
-        fill->job.kernels->normalize(levels, view->channels, count, gain, offset, values);
+        fill->job.kernels->normalize(levels, view->channels, fill->job.width, gain, offset, values);
     }
+}
+
+/* One channel of one row of the tensor. `resized` is NULL for a row of padding. */
+static void make_channel(const filler *fill, const void *resized, int channel, float *values)
+{
+    const int width = fill->view.width, count = resized ? fill->job.width : 0;
+    float *content = values + fill->left;
+    fill_values(values, fill->left, fill->padding[channel]);
+    fill_values(content + count, width - fill->left - count, fill->padding[channel]);
+    if (!resized)
+        return;
+    normalize(fill, resized, channel, content);
+    for (int x = 0; fill->pads_with_mirror && x < width; x++)
+        values[x] = content[mirror_index(x - fill->left, count)];
 }
 
 static void round_and_saturate(sn_type type, float *values, int64_t count)
@@ -133,8 +158,10 @@ static sn_status write_rows(filler *fill, sn_arena *arena, sn_error *error)
         return sn_fail_no_memory(error);
 
     for (int y = 0; y < view->height; y++) {
-        const bool is_padding = y < fill->top || y >= fill->top + fill->job.height;
-        const void *resized = is_padding ? NULL : sn_resizer_row(resizer, y - fill->top);
+        const int row =
+            fill->pads_with_mirror ? mirror_index(y - fill->top, fill->job.height) : y - fill->top;
+        const bool is_padding = row < 0 || row >= fill->job.height;
+        const void *resized = is_padding ? NULL : sn_resizer_row(resizer, row);
         if (view->pixel_step == 1)
             write_planar_row(fill, resized, view->first + y * view->row_step);
         else
@@ -144,13 +171,14 @@ static sn_status write_rows(filler *fill, sn_arena *arena, sn_error *error)
 }
 
 static sn_status place(const sn_pixels *source, sn_preprocess rules, const filler *fill,
-                       sn_placement *placement, sn_error *error)
+                       sn_geometry *geometry, sn_error *error)
 {
+    const sn_placement *placement = &geometry->placement;
     if (rules.width == 0 && rules.height == 0) {
         rules.width = fill->view.width;
         rules.height = fill->view.height;
     }
-    if (sn_placement_compute(&rules, source->width, source->height, placement, error) != SN_OK)
+    if (sn_geometry_compute(&rules, source->width, source->height, geometry, error) != SN_OK)
         return error->status;
     if (placement->width != fill->view.width || placement->height != fill->view.height)
         return sn_fail(error, SN_BAD_SHAPE,
@@ -165,21 +193,34 @@ sn_status sn_pixels_to_tensor(const sn_allocator *allocator, const sn_pixels *so
                               int64_t batch_index, sn_placement *placement, sn_error *error)
 {
     const sn_preprocess rules = preprocess ? *preprocess : (sn_preprocess){ 0 };
-    filler fill = { .tensor = tensor };
-    sn_placement placed = { 0 };
+    filler fill = { .tensor = tensor,
+                    .pads_with_mirror = rules.pad_with_mirror,
+                    .mix = mix_of(rules.channels) };
     if (sn_pixels_check(source, "image", error) != SN_OK ||
-        sn_tensor_view_open(tensor, batch_index, &rules, &fill.view, error) != SN_OK ||
-        place(source, rules, &fill, &placed, error) != SN_OK)
+        sn_tensor_view_open(tensor, batch_index, &rules, &fill.view, error) != SN_OK)
+        return error->status;
+    const sn_pixels image =
+        rules.trim_margins ? sn_trim_margins(source, rules.arithmetic) : *source;
+    sn_geometry geometry = { 0 };
+    if (place(&image, rules, &fill, &geometry, error) != SN_OK)
         return error->status;
     if (placement)
-        *placement = placed;
+        *placement = geometry.placement;
 
-    plan_resize(&fill, source, &rules, &placed);
     for (int c = 0; c < fill.view.channels && !rules.pad_with_mean; c++)
-        fill.padding[c] = rules.pad * fill.view.gain[c] + fill.view.offset[c];
+        fill.padding[c] = sn_pad_level(&rules, fill.view.pixel_channel[c]) * fill.view.gain[c] +
+                          fill.view.offset[c];
+    const bool is_float =
+        sn_pixel_is_float(image.format) || rules.arithmetic == SN_ARITHMETIC_FLOAT;
+    fill.job.format = sn_pixel_format_for(fill.mix ? 3 : fill.view.channels, is_float);
+    fill.job.kernels = sn_row_kernels_best();
 
     sn_arena arena = { .allocator = allocator };
-    const sn_status status = write_rows(&fill, &arena, error);
+    sn_status status = sn_prepare_source(&arena, &image, &rules, &geometry, &fill.job, error);
+    if (status == SN_OK) {
+        plan_window(&fill, &geometry.resized);
+        status = write_rows(&fill, &arena, error);
+    }
     sn_arena_clear(&arena);
     return status;
 }

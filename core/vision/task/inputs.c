@@ -1,6 +1,5 @@
 #include "core/vision/task/inputs.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
@@ -76,22 +75,6 @@ sn_point sn_target_size(const sn_recipe *recipe, const sn_placement *placement)
     return (sn_point){ (float)placement->width, (float)placement->height };
 }
 
-sn_preprocess sn_preprocess_for(const sn_recipe *recipe, const sn_pixels *picture)
-{
-    sn_preprocess preprocess = recipe->preprocess;
-    const double aspect = (double)picture->width / fmax(picture->height, 1);
-    if (preprocess.width == 0 && preprocess.height > 0)
-        preprocess.width = (int)fmin(ceil(preprocess.height * aspect), SN_MAX_IMAGE_SIDE);
-    else if (preprocess.height == 0 && preprocess.width > 0)
-        preprocess.height = (int)fmin(ceil(preprocess.width / aspect), SN_MAX_IMAGE_SIDE);
-    if (preprocess.fit == SN_FIT_NONE && preprocess.longest_side > 0 &&
-        sn_max(picture->width, picture->height) > preprocess.longest_side) {
-        preprocess.fit = SN_FIT_SHORT_SIDE;
-        preprocess.short_side = 0;
-    }
-    return preprocess;
-}
-
 static sn_status reshape(sn_feed *feed, int rank, const int64_t *dims, sn_worker *worker,
                          sn_error *error)
 {
@@ -140,11 +123,8 @@ static sn_status feed_pictures(sn_feed *feed, const sn_batch *batch, sn_worker *
     whole.dims[last ? 3 : 1] = channels;
     whole.dims[last ? 1 : 2] = batch->placements[0].height;
     whole.dims[last ? 2 : 3] = batch->placements[0].width;
-    for (int i = 0; status == SN_OK && i < batch->count; i++) {
-        const sn_preprocess preprocess = sn_preprocess_for(batch->recipe, &batch->pictures[i]);
-        status =
-            sn_pixels_to_tensor(NULL, &batch->pictures[i], &preprocess, &whole, i, NULL, error);
-    }
+    for (int i = 0; status == SN_OK && i < batch->count; i++)
+        status = sn_pixels_to_tensor(NULL, &batch->pictures[i], recipe, &whole, i, NULL, error);
     const size_t entry = sn_byte_size(&whole) / (size_t)batch->slots;
     for (int i = batch->count; i < batch->slots; i++)
         memcpy((char *)whole.data + i * entry, (char *)whole.data + (i - 1) * entry, entry);
@@ -174,22 +154,45 @@ static sn_status feed_pairs(sn_feed *feed, const sn_batch *batch, sn_worker *wor
     return status;
 }
 
-/* All ones, so that the model's fractions are of the whole tensor, padding included. */
+static void write_run(sn_tensor *tensor, int64_t first, int64_t count, float value)
+{
+    float values[256];
+    for (int i = 0; i < SN_COUNT_OF(values); i++)
+        values[i] = value;
+    for (int64_t done = 0; done < count; done += SN_COUNT_OF(values))
+        sn_tensor_write_floats(tensor, first + done, sn_min(SN_COUNT_OF(values), count - done),
+                               values);
+}
+
+static void mask_padding(sn_tensor *mask, int slot, const sn_placement *placement)
+{
+    const int64_t width = placement->width;
+    for (int64_t y = 0; y < placement->height; y++) {
+        const int64_t kept = y < placement->resized_height ? placement->resized_width : 0;
+        write_run(mask, (slot * (int64_t)placement->height + y) * width + kept, width - kept, 0);
+    }
+}
+
+/* Ones, with zeros over the padding of SN_FIT_PAD. A detector gets all ones, so that its fractions
+ * are of the whole tensor, however it was trained. */
 static sn_status feed_pixel_mask(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
                                  sn_error *error)
 {
+    const sn_recipe *recipe = batch->recipe;
     const int64_t *declared = feed->port->dims;
-    const int64_t dims[] = { batch->slots,
-                             declared[1] >= 0 ? declared[1] : batch->placements[0].height,
-                             declared[2] >= 0 ? declared[2] : batch->placements[0].width };
+    const int width = batch->placements->width, height = batch->placements->height;
+    const int64_t dims[] = { batch->slots, declared[1] >= 0 ? declared[1] : height,
+                             declared[2] >= 0 ? declared[2] : width };
     const sn_status status = reshape(feed, 3, dims, worker, error);
-    float ones[256];
-    for (int i = 0; i < SN_COUNT_OF(ones); i++)
-        ones[i] = 1;
-    const int64_t count = status == SN_OK ? sn_count(feed->tensor) : 0;
-    for (int64_t at = 0; at < count; at += SN_COUNT_OF(ones))
-        sn_tensor_write_floats(feed->tensor, at, sn_min(SN_COUNT_OF(ones), count - at), ones);
-    return status;
+    if (status != SN_OK)
+        return status;
+    write_run(feed->tensor, 0, sn_count(feed->tensor), 1);
+    const bool masks = recipe->preprocess.fit == SN_FIT_PAD && recipe->task != SN_TASK_DETECT &&
+                       recipe->preprocess.border == SN_BORDER_NONE && dims[1] == height &&
+                       dims[2] == width;
+    for (int slot = 0; masks && slot < batch->slots; slot++)
+        mask_padding(feed->tensor, slot, placement_of(batch, slot));
+    return SN_OK;
 }
 
 static sn_status feed_number(sn_feed *feed, double value, sn_worker *worker, sn_error *error)

@@ -50,10 +50,6 @@ typedef struct {
     int slots; /* entries in the batch; those past `count` repeat the last picture */
 } sn_batch;
 
-/* The recipe's preprocessing for one picture: an open side follows its proportions, and with
- * SN_FIT_NONE one that is longer than `longest_side` is shrunk. */
-sn_preprocess sn_preprocess_for(const sn_recipe *recipe, const sn_pixels *picture);
-
 /* Fills the input's tensor and gives it to the worker. */
 sn_status sn_feed_batch(sn_feed *feed, const sn_batch *batch, sn_worker *worker, sn_error *error);
 

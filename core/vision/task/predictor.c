@@ -172,9 +172,9 @@ static sn_status gather_batch(sn_predictor *predictor, const sn_pixels *pictures
     *batch =
         (sn_batch){ .recipe = &predictor->recipe, .pictures = pictures, .placements = placements };
     for (int i = 0; i < count && i < predictor->batch; i++) {
-        const sn_preprocess preprocess = sn_preprocess_for(&predictor->recipe, &pictures[i]);
-        const sn_status status = sn_placement_compute(&preprocess, pictures[i].width,
-                                                      pictures[i].height, &placements[i], error);
+        const sn_status status =
+            sn_placement_compute(&predictor->recipe.preprocess, pictures[i].width,
+                                 pictures[i].height, &placements[i], error);
         if (status != SN_OK)
             return status;
         if (placements[i].width != placements[0].width ||
