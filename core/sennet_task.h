@@ -90,6 +90,7 @@ typedef struct {
     int output_count;
     const char **output_names;
     const sn_tensor **outputs;
+    bool is_truncated; /* the recipe's max_detections left some detections out */
 } sn_result;
 
 SN_API sn_status sn_result_create(sn_task task, int width, int height, sn_result **out,
@@ -128,7 +129,24 @@ typedef enum {
     SN_ORDER_YXYX,
     SN_ORDER_XYWH,
     SN_ORDER_CXCYWH,
+    SN_ORDER_AUTO, /* corners, unless the values cannot be */
 } sn_box_order;
+
+/* The order in a row that holds a final detection. A seventh column, the image, comes first. */
+typedef enum {
+    SN_COLUMNS_AUTO, /* whichever of the next three the values fit */
+    SN_COLUMNS_BOX_SCORE_CLASS,
+    SN_COLUMNS_BOX_CLASS_SCORE,
+    SN_COLUMNS_CLASS_SCORE_BOX,
+    SN_COLUMNS_CLASS_BOX_SCORE,
+    SN_COLUMNS_SCORE_CLASS_BOX,
+    SN_COLUMNS_SCORE_BOX_CLASS,
+} sn_columns;
+
+typedef enum {
+    SN_TEXT_READING, /* as it is spoken, and stored by Unicode */
+    SN_TEXT_VISUAL,  /* as the model gives it, from left to right */
+} sn_text_order;
 
 typedef enum {
     SN_UNITS_AUTO, /* fractions if no coordinate is far above 1 */
@@ -164,8 +182,10 @@ typedef struct {
 
     int top; /* classes to report */
 
-    float conf, iou; /* kept if the score is above conf; dropped if the overlap is above iou */
-    int max_detections;
+    /* An object is kept if its score is above conf. So is a class or a text, unless conf is 0. */
+    float conf;
+    float iou;               /* a box is dropped if it overlaps a better one by more */
+    int max_detections;      /* 0 for no limit */
     bool nms;                /* off for heads whose rows are final */
     bool agnostic;           /* boxes of different classes suppress each other */
     bool multi_label;        /* every class above conf is a candidate, not only a box's best */
@@ -182,6 +202,13 @@ typedef struct {
 
     int tile_width, tile_height; /* 0 for no tiles */
     float tile_overlap;          /* a share of the tile, from 0 to below 1 */
+
+    sn_columns columns; /* for the "rows" head */
+    sn_text_order text_order;
+    int output_border;     /* pixels on each side of the input that an output map leaves out */
+    bool force_activation; /* apply the activation even to scores that have had one */
+    bool loose_labels;     /* label K names class K, even if the list does not fit the classes */
+    bool classes_are_ids;  /* class 0 is never found, and the others are a dataset's own ids */
 } sn_recipe;
 
 typedef struct {

@@ -75,7 +75,8 @@ SN_API sn_status sn_results_reader_next(sn_results_reader *reader, sn_record **o
 /* SN_RESULTS_JSONL, _JSON or _COCO. Known once a record has been read. */
 SN_API sn_results_format sn_results_reader_format(const sn_results_reader *reader);
 
-/* COCO's id for a class: its index plus 1, but with COCO's gaps if these are COCO's 80 labels. */
+/* COCO's id for a class: its index, plus 1 unless label 0 stands for no class, and with COCO's gaps
+ * if these are COCO's 80 labels. */
 SN_API int sn_coco_category(const sn_labels *labels, int index);
 
 /* ---- Names of files that mirror the inputs ---- */
@@ -108,7 +109,8 @@ typedef struct {
     const char *model; /* the name of its file, or NULL */
     const char *base;  /* as for sn_mirror_create, or NULL */
     bool has_frames, has_second_stage;
-    bool yolo_scores; /* end each line of a YOLO file with the score */
+    bool yolo_scores;     /* end each line of a YOLO file with the score */
+    bool classes_are_ids; /* as in sn_recipe */
 } sn_results_context;
 
 typedef struct {

@@ -72,6 +72,8 @@ static exit_status set_up(scoring *s)
         status = sn_settings_set(defaults, "conf", "0.001", &error);
     if (status == SN_OK && s->dataset->has_boxes)
         status = sn_settings_set(defaults, "multi-label", "true", &error);
+    if (status == SN_OK && s->dataset->has_boxes)
+        status = sn_settings_set(defaults, "max-det", "300", &error);
     const sn_setup_options wanted = { .defaults = defaults };
     const exit_status outcome =
         status == SN_OK ? engine_set_up(s->options, &wanted, &s->model) : report_error(&error);

@@ -234,6 +234,7 @@ static exit_status fill_the_rest(const cli_options *options, cli_model *model,
                                ? (fill_kind)(FILL_ZEROS + options_choice(options, "fill", 0))
                                : wanted->fill;
     char missing[1024] = "";
+    bool lacks_a_mask = false;
     exit_status status = EXIT_OK;
     for (int i = 0; i < feed->info->input_count && status == EXIT_OK; i++) {
         const sn_port *port = &feed->info->inputs[i];
@@ -245,14 +246,17 @@ static exit_status fill_the_rest(const cli_options *options, cli_model *model,
         }
         if (wanted->with_predictor && sn_recipe_feeds(sn_setup_recipe(model->setup), port))
             continue;
+        lacks_a_mask |= strcasestr(port->name, "mask") != NULL;
         if (fill == FILL_NOTHING)
             feed_describe_port(port, missing, sizeof missing);
         else
             status = fill_input(options, model, feed, i, fill);
     }
+    /* A mask of zeros hides everything from attention, and a random one hides half. */
     if (*missing)
-        return usage_error("nothing feeds %s; give %s-i NAME=FILE, or --fill zeros|ones|random",
-                           missing, wanted->with_predictor ? "" : "an image, ");
+        return usage_error("nothing feeds %s; give %s-i NAME=FILE, or --fill %s", missing,
+                           wanted->with_predictor ? "" : "an image, ",
+                           lacks_a_mask ? "ones" : "zeros|ones|random");
     return status;
 }
 

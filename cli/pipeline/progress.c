@@ -54,6 +54,7 @@ void progress_count(progress *p, const sn_record *record, bool is_reused)
         p->counts_objects = true;
         p->objects += record->result->detection_count;
         p->with_objects += record->result->detection_count > 0;
+        p->truncated += record->result->is_truncated;
     }
     /* Reading earlier results is no part of the rate. */
     if (p->reused == p->done)
@@ -106,6 +107,8 @@ void progress_hide(progress *p)
 void progress_summarise(progress *p, const char *skipped)
 {
     progress_hide(p);
+    if (p->truncated > 0)
+        print_warning("--max-det left objects out of %" PRId64 " of the %s", p->truncated, p->noun);
     if (p->done == 1 && *skipped)
         print_note("%s", skipped);
     if (p->done == 1)

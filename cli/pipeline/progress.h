@@ -7,7 +7,7 @@
 typedef struct {
     const char *noun; /* "images" or "frames" */
     int64_t total;    /* -1 for a stream */
-    int64_t done, failed, failed_in_model, reused, with_objects, objects;
+    int64_t done, failed, failed_in_model, reused, with_objects, objects, truncated;
     bool counts_objects;
     bool has_line, line_is_shown;
     double started, last_shown;

@@ -54,7 +54,7 @@ sn_status state_save(const run_state *state, const char *stem, sn_error *error)
 {
     const sn_results_context *context = &state->context;
     /* clang-format off */
-    json_t *tree = json_pack("{si sb s[ii] sI so si so? so so so ss ss sb sb so sO* sO*}",
+    json_t *tree = json_pack("{si sb s[ii] sI so si so? so so so ss ss sb sb sb so sO* sO*}",
         "version", STATE_VERSION,
         "finished", state->is_finished,
         "shard", state->shard.index, state->shard.count,
@@ -69,6 +69,7 @@ sn_status state_save(const run_state *state, const char *stem, sn_error *error)
         "task", sn_task_name(context->task),
         "frames", context->has_frames,
         "second_stage", context->has_second_stage,
+        "classes_are_ids", context->classes_are_ids,
         "labels", labels_to_json(&context->labels),
         "settings", state->settings,
         "extras", state->extras);
@@ -121,6 +122,7 @@ static bool read_fields(run_state *state, json_t *tree)
     state->is_finished = is_finished;
     state->input_count = input_count;
     state->context.has_frames = has_frames;
+    state->context.classes_are_ids = json_is_true(json_object_get(tree, "classes_are_ids"));
     state->context.has_second_stage = has_second_stage;
     state->context.model = json_string_value(json_object_get(tree, "model"));
     state->inputs_checksum = checksum_of(tree, "inputs_checksum");

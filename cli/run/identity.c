@@ -22,6 +22,7 @@ run_state plan_state(const run_plan *plan)
             .labels = plan->recipe.labels,
             .model = path_last_part(plan->model->path),
             .base = in->base.text,
+            .classes_are_ids = plan->recipe.classes_are_ids,
             .has_frames = in->kind == INTAKE_FRAMES,
             .has_second_stage = plan->second.model != NULL,
             .yolo_scores = options_has(plan->options, "yolo-scores"),

@@ -1,7 +1,9 @@
 /* Labels in JSON or a Python literal: a list, a map either way round, or a document that holds one.
  */
 #include <stdio.h>
+#include <string.h>
 
+#include "core/base/memory.h"
 #include "formats/labels/labels.h"
 
 #define MAX_WRAPPERS 4
@@ -16,6 +18,17 @@ static const json_t *find_member(const json_t *object, bool (*is_title)(const ch
         if (is_title(json_object_iter_key(at)))
             return json_object_iter_value(at);
     return NULL;
+}
+
+static bool is_inverse_title(const char *key)
+{
+    return strcmp(key, "label2id") == 0 || strcmp(key, "class_to_idx") == 0 ||
+           strcmp(key, "class_indices") == 0;
+}
+
+static bool is_title_of_labels(const char *key)
+{
+    return sn_is_name_title(key) || strcmp(key, "idx_to_class") == 0;
 }
 
 static int64_t number_of(const json_t *value)
@@ -49,41 +62,51 @@ static sn_status set_name(sn_label_list *list, int64_t index, const json_t *name
     return sn_label_list_set(list, index, text, error);
 }
 
-/* COCO's categories have ids with gaps. Models number them in order, or keep the ids. */
-static void offer_without_gaps(sn_label_list *list)
-{
-    const char **names = sn_arena_array(&list->arena, list->labels.count, sizeof *names);
-    int count = 0;
-    for (int i = 0; names && i < list->labels.count; i++)
-        if (list->names[i])
-            names[count++] = list->names[i];
-    list->other_reading = (sn_labels){ count, names };
-}
-
 static sn_status read_array(const json_t *names, sn_label_list *list, sn_error *error)
 {
     sn_status status = SN_OK;
-    bool has_ids = false;
     for (size_t i = 0; status == SN_OK && i < json_array_size(names); i++) {
         const json_t *item = json_array_get(names, i);
         const int64_t id = number_of(find_member(item, sn_is_number_title));
-        has_ids |= id >= 0;
         status = set_name(list, id >= 0 ? id : (int64_t)i, item, error);
     }
-    if (status == SN_OK && has_ids)
-        offer_without_gaps(list);
     return status;
 }
 
-/* Keys that are no class's, such as a remark, are passed over if they are few. */
-static sn_status read_object(json_t *names, sn_label_list *list, sn_error *error)
+/* Where the names are numbers too, as in {"0": 0, "1": 1, "10": 2}, it is the values that count the
+ * classes, unless they are text or only the keys could. */
+static bool has_numbers_as_keys(json_t *names, sn_arena *arena)
+{
+    const int64_t count = (int64_t)json_object_size(names);
+    int64_t *keys = sn_arena_array(arena, count, sizeof *keys);
+    int64_t *values = sn_arena_array(arena, count, sizeof *values), found = 0;
+    bool has_text = false;
+    for (void *at = json_object_iter(names); at && keys && values;
+         at = json_object_iter_next(names, at)) {
+        const json_t *value = json_object_iter_value(at);
+        keys[found] = sn_class_number(json_object_iter_key(at));
+        values[found] = number_of(value);
+        has_text |= values[found] >= 0 && json_is_string(value);
+        found += values[found] >= 0;
+    }
+    return has_text || (sn_is_permutation(keys, found, 0, arena) &&
+                        !sn_is_permutation(values, found, 0, arena));
+}
+
+/* Keys that are no class's, such as a remark, are passed over if they are few. `title` is the key
+ * that the map stood under, or "". */
+static sn_status read_object(json_t *names, const char *title, sn_label_list *list, sn_error *error)
 {
     size_t number_keys = 0, number_values = 0;
     for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
         number_keys += sn_class_number(json_object_iter_key(at)) >= 0;
         number_values += number_of(json_object_iter_value(at)) >= 0;
     }
-    const bool is_by_number = number_keys >= number_values;
+    bool is_by_number = number_keys > number_values;
+    if (number_keys == number_values && !is_inverse_title(title))
+        is_by_number = strcmp(title, "id2label") == 0 || has_numbers_as_keys(names, &list->arena);
+    if (list->arena.failed)
+        return sn_fail_no_memory(error);
     if (2 * (is_by_number ? number_keys : number_values) <= json_object_size(names))
         return sn_fail(error, SN_BAD_FILE,
                        "labels in JSON are a list, or a map such as {\"0\": \"cat\"}");
@@ -100,26 +123,32 @@ static sn_status read_object(json_t *names, sn_label_list *list, sn_error *error
     return status;
 }
 
-/* The list or map that a document keeps under a key such as "id2label", or NULL. */
-static const json_t *find_wrapped(const json_t *document)
+/* The key, such as "id2label", under which a document keeps a list or a map; or NULL. */
+static const char *find_wrapper(const json_t *document, bool (*is_title)(const char *))
 {
     json_t *members = (json_t *)document;
     for (void *at = json_object_iter(members); at; at = json_object_iter_next(members, at)) {
         const json_t *value = json_object_iter_value(at);
-        if ((json_is_array(value) || json_is_object(value)) &&
-            sn_is_name_title(json_object_iter_key(at)))
-            return value;
+        if ((json_is_array(value) || json_is_object(value)) && is_title(json_object_iter_key(at)))
+            return json_object_iter_key(at);
     }
     return NULL;
 }
 
 sn_status sn_read_json_labels(const json_t *names, sn_label_list *list, sn_error *error)
 {
-    for (int depth = 0; depth < MAX_WRAPPERS && find_wrapped(names); depth++)
-        names = find_wrapped(names);
+    const char *title = "";
+    for (int depth = 0; depth < MAX_WRAPPERS; depth++) {
+        const char *key = find_wrapper(names, is_title_of_labels);
+        key = key ? key : find_wrapper(names, is_inverse_title);
+        if (!key)
+            break;
+        names = json_object_get(names, key);
+        title = key;
+    }
     if (json_is_array(names))
         return read_array(names, list, error);
     if (json_is_object(names))
-        return read_object((json_t *)names, list, error);
+        return read_object((json_t *)names, title, list, error);
     return sn_fail(error, SN_BAD_FILE, "labels must be a list or a map");
 }

@@ -33,6 +33,28 @@ static sn_status refuse(const yaml_node_t *names, sn_error *error)
                    names->start_mark.line + 1);
 }
 
+/* -1 unless the node is a class number without quotes. */
+static int64_t plain_number(yaml_document_t *document, int id)
+{
+    const char *text = scalar_of(document, id);
+    const bool is_plain =
+        text && yaml_document_get_node(document, id)->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    return is_plain ? sn_class_number(text) : -1;
+}
+
+/* Whether a map goes from names to numbers, as in `cat: 0` or `'10': 2`. */
+static bool is_inverse(yaml_document_t *document, const yaml_node_t *map)
+{
+    bool has_text_key = false;
+    for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
+         pair < map->data.mapping.pairs.top; pair++) {
+        if (plain_number(document, pair->value) < 0)
+            return false;
+        has_text_key |= plain_number(document, pair->key) < 0;
+    }
+    return has_text_key;
+}
+
 static sn_status read_names(yaml_document_t *document, const yaml_node_t *names,
                             sn_label_list *list, sn_error *error)
 {
@@ -47,12 +69,14 @@ static sn_status read_names(yaml_document_t *document, const yaml_node_t *names,
     }
     if (names->type != YAML_MAPPING_NODE)
         return refuse(names, error);
+    const bool has_names_first = is_inverse(document, names);
     for (const yaml_node_pair_t *pair = names->data.mapping.pairs.start;
          status == SN_OK && pair < names->data.mapping.pairs.top; pair++) {
-        const char *key = scalar_of(document, pair->key), *name = scalar_of(document, pair->value);
-        if (!key || !name || sn_class_number(key) < 0)
+        const char *number = scalar_of(document, has_names_first ? pair->value : pair->key);
+        const char *name = scalar_of(document, has_names_first ? pair->key : pair->value);
+        if (!number || !name || sn_class_number(number) < 0)
             return refuse(names, error);
-        status = sn_label_list_set(list, sn_class_number(key), name, error);
+        status = sn_label_list_set(list, sn_class_number(number), name, error);
     }
     return status;
 }

@@ -21,9 +21,18 @@ sn_label_list *sn_label_list_create(void)
 
 void sn_label_list_destroy(sn_label_list *list)
 {
-    if (list)
-        sn_arena_clear(&list->arena);
+    if (!list)
+        return;
+    sn_label_list_destroy(list->other_reading);
+    sn_arena_clear(&list->arena);
     free(list);
+}
+
+sn_label_list *sn_label_list_add_reading(sn_label_list *list)
+{
+    while (list->other_reading)
+        list = list->other_reading;
+    return list->other_reading = sn_label_list_create();
 }
 
 static bool reserve(sn_label_list *list, int count)
@@ -72,6 +81,38 @@ sn_status sn_label_list_set(sn_label_list *list, int64_t index, const char *name
     return list->arena.failed ? sn_fail_no_memory(error) : SN_OK;
 }
 
+void sn_label_list_prepend(sn_label_list *list, const char *name)
+{
+    const size_t size = (size_t)list->labels.count * sizeof *list->names;
+    if (!reserve(list, list->labels.count + 1))
+        return;
+    memmove(list->names + 1, list->names, size);
+    memmove(list->synsets + 1, list->synsets, size);
+    list->names[0] = name;
+    list->synsets[0] = NULL;
+    list->labels.count++;
+}
+
+void sn_label_list_drop_first(sn_label_list *list)
+{
+    list->labels.names = ++list->names;
+    list->synsets++;
+    list->labels.count--;
+    list->capacity--;
+}
+
+bool sn_is_permutation(const int64_t *numbers, int64_t count, int first, sn_arena *scratch)
+{
+    bool *is_taken = sn_arena_array(scratch, count, sizeof *is_taken);
+    for (int64_t i = 0; numbers && is_taken && i < count; i++) {
+        const int64_t place = numbers[i] - first;
+        if (place < 0 || place >= count || is_taken[place])
+            return false;
+        is_taken[place] = true;
+    }
+    return numbers && is_taken;
+}
+
 int64_t sn_class_number(const char *text)
 {
     const size_t digits = strspn(text, DIGITS);
@@ -101,7 +142,9 @@ bool sn_is_name_title(const char *text)
 
 bool sn_is_number_title(const char *text)
 {
-    return is_title(text, " id index idx number no # classid classindex labelid categoryid ");
+    return is_title(text,
+                    " id index idx number no # classid classindex classidx labelid labelindex "
+                    "labelidx categoryid ");
 }
 
 /* ---- Telling the forms apart ---- */
@@ -116,6 +159,8 @@ static const char *next_line(const char *line)
 static bool is_bracketed(const char *text)
 {
     const char *inside = text + 1 + strspn(text + 1, BLANKS);
+    /* Python may write u'text' or b'bytes'. */
+    inside += (inside[0] == 'u' || inside[0] == 'b') && (inside[1] == '\'' || inside[1] == '"');
     if (text[0] == '{')
         return strcspn(inside, "\r\n") > 1;
     return text[0] == '[' && inside[0] != '\0' && strchr("\"'{[", inside[0]) &&
@@ -134,6 +179,16 @@ static bool has_line_starting(const char *text, const char *word, char then)
             return true;
     }
     return false;
+}
+
+/* Protocol buffers write "item {", "item: {" or "item <". */
+static bool is_label_map(const char *text)
+{
+    if (has_line_starting(text, "item", '{'))
+        return true;
+    const bool has_items = has_line_starting(text, "item", '<') ||
+                           (has_line_starting(text, "item", ':') && strpbrk(text, "{<"));
+    return has_items && strstr(text, "id:");
 }
 
 static bool is_yaml_list(const char *text)
@@ -168,7 +223,7 @@ static sn_status read_any(const char *text, sn_label_list *list, sn_error *error
         return read_bracketed(start, list, error);
     if (has_line_starting(text, "names", ':') || is_yaml_list(text))
         return sn_read_yaml_labels(text, list, error);
-    if (has_line_starting(text, "item", '{'))
+    if (is_label_map(text))
         return sn_read_pbtxt_labels(text, list, error);
     if (has_line_starting(text, "train", ':') && has_line_starting(text, "val", ':'))
         return sn_fail(error, SN_BAD_FILE, "this dataset has no `names:`");
@@ -235,55 +290,6 @@ sn_status sn_label_list_load(const char *path, int max_depth, sn_label_list **ou
     }
     free(text);
     return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", path);
-}
-
-/* ---- Fitting a model ---- */
-
-static bool is_background(const char *name)
-{
-    return strcasestr(name, "background") || strcmp(name, "???") == 0 ||
-           is_title(name, " dummy bg ");
-}
-
-static void drop_first(sn_label_list *list)
-{
-    list->labels.names = ++list->names;
-    list->synsets++;
-    list->labels.count--;
-    list->capacity--;
-}
-
-static void put_background_first(sn_label_list *list)
-{
-    const size_t size = (size_t)list->labels.count * sizeof *list->names;
-    if (!reserve(list, list->labels.count + 1))
-        return;
-    memmove(list->names + 1, list->names, size);
-    memmove(list->synsets + 1, list->synsets, size);
-    list->names[0] = "background";
-    list->synsets[0] = NULL;
-    list->labels.count++;
-}
-
-const char *sn_label_list_fit(sn_label_list *list, int count)
-{
-    const char *first = list->names[0];
-    const bool has_one_more = list->labels.count == count + 1;
-    if (list->other_reading.count == count) {
-        list->labels = list->other_reading;
-        list->synsets = NULL;
-        return "";
-    }
-    if (has_one_more && (!first || sn_is_name_title(first) || is_background(first))) {
-        drop_first(list);
-        return !first ? "its numbers are taken to start at 1" : "its first is left out";
-    }
-    /* TensorFlow's ImageNet models have a class before the thousand. */
-    if (list->labels.count == 1000 && count == 1001) {
-        put_background_first(list);
-        return "class 0 is taken to be the background";
-    }
-    return NULL;
 }
 
 /* ---- The public interface ---- */

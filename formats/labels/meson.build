@@ -1,4 +1,6 @@
 library_sources += files(
+  'escapes.c',
+  'fit.c',
   'from_json.c',
   'from_lines.c',
   'from_pbtxt.c',

@@ -1,11 +1,12 @@
 #include "formats/labels/python.h"
-#include "core/base/utf8.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "formats/labels/escapes.h"
 
 #define MAX_DEPTH 32
 
@@ -25,44 +26,18 @@ static bool take(parser *p, const char *word)
     return true;
 }
 
-/* Writes what the escape at p->at stands for. NULL if it is malformed. */
-static char *unescape(parser *p, char *out)
+static bool is_quote(char character)
 {
-    const char letter = p->at[1];
-    const int digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
-    char hex[9];
-    if (letter == '\0')
-        return NULL;
-    p->at += 2;
-    if (digits == 0) {
-        if (!strchr("\\'\"/nrt", letter))
-            *out++ = '\\';
-        *out++ = letter == 'n' ? '\n' : letter == 'r' ? '\r' : letter == 't' ? '\t' : letter;
-        return out;
-    }
-    snprintf(hex, sizeof hex, "%.*s", digits, p->at);
-    if (strspn(hex, "0123456789abcdefABCDEF") != (size_t)digits)
-        return NULL;
-    p->at += digits;
-    return out + sn_utf8_encode((uint32_t)strtoul(hex, NULL, 16) & 0x1FFFFF, out);
+    return character == '\'' || character == '"';
 }
 
+/* 'text', u'text' or b'bytes'. */
 static json_t *parse_string(parser *p)
 {
-    const char quote = *p->at++;
-    char *out = p->buffer;
-    while (out && *p->at != quote) {
-        if (*p->at == '\0')
-            return NULL;
-        if (*p->at == '\\')
-            out = unescape(p, out);
-        else
-            *out++ = *p->at++;
-    }
-    if (!out)
-        return NULL;
-    p->at++;
-    return json_stringn(p->buffer, (size_t)(out - p->buffer));
+    const sn_escape_unit unit = *p->at == 'b' ? SN_ESCAPE_BYTES : SN_ESCAPE_CHARACTERS;
+    p->at += !is_quote(*p->at);
+    const ptrdiff_t length = sn_read_quoted(&p->at, unit, p->buffer);
+    return length >= 0 ? json_stringn(p->buffer, (size_t)length) : NULL;
 }
 
 static json_t *parse_number(parser *p)
@@ -76,6 +51,18 @@ static json_t *parse_number(parser *p)
     return real_end == integer_end ? json_integer(integer) : json_real(real);
 }
 
+/* JSON's keys are all text. In {0: 10} the value becomes text too, or it would pass for the number
+ * of a class called "0". */
+static json_t *parse_member(parser *p, int depth, const json_t *key)
+{
+    json_t *value = parse_value(p, depth);
+    if (!json_is_integer(key) || !json_is_integer(value))
+        return value;
+    json_t *text = json_sprintf("%lld", (long long)json_integer_value(value));
+    json_decref(value);
+    return text;
+}
+
 static bool add_member(parser *p, int depth, json_t *object)
 {
     json_t *key = parse_value(p, depth);
@@ -83,7 +70,7 @@ static bool add_member(parser *p, int depth, json_t *object)
     snprintf(number, sizeof number, "%lld", (long long)json_integer_value(key));
     const char *name = json_is_integer(key) ? number : json_string_value(key);
     const bool is_added = name && !json_object_get(object, name) && take(p, ":") &&
-                          json_object_set_new(object, name, parse_value(p, depth)) == 0;
+                          json_object_set_new(object, name, parse_member(p, depth, key)) == 0;
     json_decref(key);
     return is_added;
 }
@@ -118,7 +105,7 @@ static json_t *parse_value(parser *p, int depth)
         return json_false();
     if (take(p, "None") || take(p, "null"))
         return json_null();
-    return *p->at == '\'' || *p->at == '"' ? parse_string(p) : parse_number(p);
+    return is_quote(p->at[*p->at == 'u' || *p->at == 'b']) ? parse_string(p) : parse_number(p);
 }
 
 json_t *sn_parse_python(const char *text)

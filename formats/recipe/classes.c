@@ -1,6 +1,7 @@
 /* Squaring labels with the model's classes. */
 #include <string.h>
 
+#include "core/vision/heads/dense.h"
 #include "formats/recipe/setup.h"
 
 void sn_offer_labels_beside(sn_setup *setup)
@@ -16,29 +17,154 @@ void sn_offer_labels_beside(sn_setup *setup)
         sn_setup_offer_labels(setup, (sn_origin){ SN_SOURCE_SIDE_FILE, path }, labels);
 }
 
-static void fit_labels(sn_setup *setup)
+/* ---- Where the outputs tell the count of classes ---- */
+
+/* A classifier's one score serves two classes, and so does a map's unless the first is none. */
+static bool splits_one_score(const sn_setup *setup, const sn_head *head)
 {
-    sn_label_list *list = setup->labels;
-    const int count = list->labels.count, classes = setup->recipe.class_count;
-    const char *source = setup->labels_from.words;
-    if (count == 0 || classes == 0 || count == classes)
-        return;
-    const char *change = sn_label_list_fit(list, classes);
-    if (change && change[0] != '\0') {
-        sn_setup_add_note(setup, SN_SETTING_OUTPUTS, false,
-                          "%s has %d labels for the model's %d classes, so %s", source, count,
-                          classes, change);
-    } else if (!change) {
-        const bool was_asked_for = setup->labels_from.source >= SN_SOURCE_RECIPE;
-        sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true,
-                          "%s has %d labels, but the model has %d classes; %s", source, count,
-                          classes,
-                          was_asked_for ? "the names may be wrong, so check --labels and --head"
-                                        : "they are not used, so give --labels FILE for names");
-        if (!was_asked_for)
-            list->labels.count = 0;
+    const sn_labels *labels = &setup->labels->labels;
+    if (setup->recipe.class_count != 1 || setup->recipe.loose_labels || labels->count < 2 ||
+        setup->recipe.background != SN_BACKGROUND_NONE)
+        return false;
+    const char *first = labels->names[0];
+    const bool is_spare = !first || sn_is_name_title(first);
+    if (head == &sn_head_classify)
+        return labels->count > 2 || !is_spare;
+    return head == &sn_head_semantic && !sn_holds_class_numbers(&setup->outputs, &setup->recipe) &&
+           (labels->count > 2 || !(is_spare || sn_is_placeholder(first)));
+}
+
+/* An alphabet may list the blank, leave it out, or leave out the last space too. Its empty lines
+ * are kept if they can be, as without one it would pass for the next shorter form. */
+static void reread_alphabet(sn_setup *setup)
+{
+    sn_recipe recipe = setup->recipe;
+    recipe.labels.count = 0;
+    const int64_t usual = sn_head_ctc.match(&setup->outputs, &recipe).class_count;
+    const int spread = recipe.background == SN_BACKGROUND_NONE ? 0 : 1;
+    const int64_t fewest = usual - (recipe.background == SN_BACKGROUND_FIRST);
+    for (int64_t count = usual + spread; count >= fewest && count <= SN_MAX_LABELS; count--) {
+        if (sn_label_list_reread(setup->labels, (int)count)) {
+            setup->recipe.class_count = (int)count;
+            return;
+        }
     }
 }
+
+/* Nobody asked for labels that were found, and a recipe that once worked must still open. */
+static sn_status refuse_labels(sn_setup *setup, int count, int classes, sn_error *error)
+{
+    const char *source = setup->labels_from.words;
+    if (setup->labels_from.source == SN_SOURCE_FLAG || setup->recipe.task == SN_TASK_TEXT) {
+        const sn_head *head = sn_head_find(setup->recipe.head);
+        const bool may_lack_background = (head->flags & SN_HEAD_BACKGROUND) && count == classes - 1;
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "%s has %d labels, but the model has %d classes, so the names would be "
+                       "wrong; give the model's own --labels%s, or --loose-labels to use these "
+                       "in their order",
+                       source, count, classes,
+                       may_lack_background ? ", or --background first or last"
+                                           : ", or another --head");
+    }
+    sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true,
+                      "%s has %d labels, but the model has %d classes; they are not used, so give "
+                      "--labels FILE for names%s",
+                      source, count, classes,
+                      setup->labels_from.source == SN_SOURCE_RECIPE ? ", or --loose-labels" : "");
+    setup->labels->labels.count = 0;
+    return SN_OK;
+}
+
+static sn_status fit_to_count(sn_setup *setup, const sn_head *head, sn_error *error)
+{
+    sn_label_list *list = setup->labels;
+    const bool is_loose = setup->recipe.loose_labels;
+    const bool splits = splits_one_score(setup, head);
+    if (head == &sn_head_ctc && !is_loose)
+        reread_alphabet(setup);
+    const int count = list->labels.count, classes = splits ? 2 : setup->recipe.class_count;
+    const char *change = sn_label_list_fit(list, classes);
+    if (!is_loose && (!change || change[0] == '\0'))
+        change = sn_label_list_refit(list, classes);
+    if (change) {
+        setup->recipe.class_count = classes;
+        if (change[0] != '\0')
+            sn_setup_add_note(setup, SN_SETTING_OUTPUTS, false,
+                              "%s has %d labels for the model's %d classes, so %s",
+                              setup->labels_from.words, count, classes, change);
+        return SN_OK;
+    }
+    if (is_loose && setup->labels_from.source >= SN_SOURCE_RECIPE)
+        return SN_OK;
+    return refuse_labels(setup, count, setup->recipe.class_count, error);
+}
+
+/* ---- Where the model gives class numbers alone ---- */
+
+/* Only its family says whether such a model counts from 0 or 1, and whether it keeps COCO's gaps.
+ * The predictor holds every class that is found to the labels. */
+static sn_status fit_to_family(sn_setup *setup, const sn_head *head, sn_error *error)
+{
+    sn_label_list *list = setup->labels;
+    const bool is_yolo =
+        head == &sn_head_end2end || head == &sn_head_yolov7_nms || head == &sn_head_paddle;
+    const bool from_one = setup->recipe.background == SN_BACKGROUND_FIRST;
+    const bool from_zero = is_yolo || sn_choices_is(&setup->choices, "background", "none");
+    const bool keeps_ids = sn_keeps_dataset_ids(setup, head);
+    sn_coco_layout layout;
+    if (sn_find_coco_layout(&list->labels, &layout)) {
+        if (keeps_ids && !layout.has_gaps && !from_one && !from_zero)
+            return sn_fail(
+                error, SN_BAD_ARGUMENT,
+                "%s has COCO's 80 classes, and TensorFlow's models give COCO's ids; give "
+                "--background first if a person is class 1, or --background none if it "
+                "is 0, as in TensorFlow Lite",
+                setup->labels_from.words);
+        layout.first = from_one || (layout.first && !from_zero);
+        layout.has_gaps = keeps_ids || (layout.has_gaps && !is_yolo);
+        if (sn_label_list_lay_out_coco(list, layout))
+            sn_setup_add_note(setup, SN_SETTING_OUTPUTS, false,
+                              "the names in %s are put where this model has COCO's classes, from "
+                              "%d to %d",
+                              setup->labels_from.words, layout.first, list->labels.count - 1);
+    } else if (from_one && !sn_is_placeholder(list->names[0])) {
+        sn_label_list_prepend(list, NULL);
+        sn_setup_add_note(setup, SN_SETTING_OUTPUTS, false,
+                          "the model counts from 1, so %s starts with class 1; --background none "
+                          "makes that class 0",
+                          setup->labels_from.words);
+    } else if (from_zero && !list->names[0] && list->labels.count > 1) {
+        sn_label_list_drop_first(list);
+        sn_setup_add_note(setup, SN_SETTING_OUTPUTS, false,
+                          "the model counts from 0, so the numbers in %s are taken to start at 1",
+                          setup->labels_from.words);
+    }
+    return SN_OK;
+}
+
+static sn_status fit_labels(sn_setup *setup, const sn_head *head, sn_error *error)
+{
+    if (setup->labels->labels.count == 0 || setup->recipe.task == SN_TASK_IMAGE)
+        return SN_OK;
+    if (setup->recipe.class_count > 0)
+        return fit_to_count(setup, head, error);
+    const bool has_final_rows = (head->flags & SN_HEAD_FINAL_SCORES) && !setup->recipe.loose_labels;
+    return has_final_rows ? fit_to_family(setup, head, error) : SN_OK;
+}
+
+/* A family that counts from 1 keeps its dataset's ids, and so does a detector with 91 classes. */
+static bool classes_are_ids(const sn_setup *setup, const sn_head *head)
+{
+    const sn_recipe *recipe = &setup->recipe;
+    if (!sn_task_finds_objects(recipe->task) || (head->flags & SN_HEAD_DENSE) ||
+        recipe->loose_labels)
+        return false;
+    if (head->flags & SN_HEAD_FINAL_SCORES)
+        return recipe->background == SN_BACKGROUND_FIRST;
+    return recipe->class_count == SN_COCO_IDS && recipe->labels.count == 0;
+}
+
+/* ---- --classes ---- */
 
 static int find_class(sn_setup *setup, const char *text, size_t length)
 {
@@ -100,9 +226,13 @@ sn_status sn_settle_classes(sn_setup *setup, sn_error *error)
     const char *classes = sn_choices_get(&setup->choices, "classes").text;
     if (setup->recipe.task == SN_TASK_RAW)
         return SN_OK;
-    fit_labels(setup);
+    const sn_head *head = sn_head_find(setup->recipe.head);
+    const sn_status status = fit_labels(setup, head, error);
     if (setup->labels->arena.failed)
         return sn_fail_no_memory(error);
+    if (status != SN_OK)
+        return status;
     setup->recipe.labels = setup->labels->labels;
+    setup->recipe.classes_are_ids = classes_are_ids(setup, head);
     return classes ? resolve_classes(setup, classes, error) : SN_OK;
 }

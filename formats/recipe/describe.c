@@ -16,27 +16,6 @@ static bool is_among(const char *name, const char *spaced_names)
     return strstr(spaced_names, spaced) != NULL;
 }
 
-static bool applies_to_outputs(const sn_recipe *recipe, const char *name)
-{
-    const sn_head *head = sn_head_find(recipe->head);
-    if (!head)
-        return is_among(name, " task ");
-    const bool is_detector = sn_task_finds_objects(recipe->task) && !(head->flags & SN_HEAD_DENSE);
-    if (is_among(name, " top "))
-        return recipe->task == SN_TASK_CLASSIFY;
-    if (is_among(name, " conf iou max-det agnostic multi-label nms keypoints box-units "))
-        return is_detector;
-    if (is_among(name, " box-order "))
-        return head->flags & SN_HEAD_OPEN_BOXES;
-    if (is_among(name, " background "))
-        return head->flags & SN_HEAD_BACKGROUND;
-    if (is_among(name, " output-range original-size "))
-        return recipe->task == SN_TASK_IMAGE;
-    if (is_among(name, " labels classes "))
-        return recipe->task != SN_TASK_IMAGE;
-    return !is_among(name, " tile-overlap ") || recipe->tile_width > 0;
-}
-
 static sn_choice describe_labels(sn_setup *setup)
 {
     const sn_labels *labels = &setup->recipe.labels;
@@ -84,7 +63,7 @@ void sn_describe_setup(sn_setup *setup)
         const bool applies =
             group == SN_SETTING_IMAGE
                 ? setup->input && sn_preprocess_uses(&setup->recipe.preprocess, name)
-                : applies_to_outputs(&setup->recipe, name);
+                : sn_applies_to_outputs(setup, name);
         const sn_choice choice = applies ? describe_choice(setup, i) : (sn_choice){ 0 };
         if (choice.text)
             setup->values[setup->value_count++] =

@@ -4,15 +4,17 @@
 
 #include "core/vision/heads/dense.h"
 #include "core/vision/heads/pairs.h"
+#include "core/vision/task/inputs.h"
 #include "formats/recipe/setup.h"
 
 static const struct {
     const sn_head *head;
     const char *preset, *defaults;
 } families[] = {
-    { &sn_head_yolov5, "yolo", "" },
-    { &sn_head_yolov8, "yolo", "iou=0.7" },
-    { &sn_head_end2end, "yolo", "iou=0.7" },
+    { &sn_head_yolov5, "yolo", "box-units=auto" },
+    { &sn_head_yolov8, "yolo", "iou=0.7 box-units=auto" },
+    { &sn_head_end2end, "yolo", "iou=0.7 box-units=auto" },
+    { &sn_head_rows, "yolo", "" },
     { &sn_head_yolov7_nms, "yolo", "" },
     { &sn_head_yolox, "yolox", "" },
     { &sn_head_rtdetr, "rtdetr", "" },
@@ -26,6 +28,14 @@ static const struct {
     { &sn_head_depth, NULL, "original-size=true output-range=stretch" },
     { &sn_head_ctc, "ppocr-rec", "background=first" },
 };
+
+static bool has_output(const sn_setup *setup, const char *word)
+{
+    for (int i = 0; i < setup->outputs.count; i++)
+        if (sn_output_is_called(&setup->outputs.items[i], word))
+            return true;
+    return false;
+}
 
 static const char *classifier_family(const sn_setup *setup, const sn_preprocess *image)
 {
@@ -71,30 +81,100 @@ const char *sn_guess_family(const sn_setup *setup, const sn_head *head)
     }
     if (is_decoded_yolox(setup, head))
         return "yolox";
+    if (head == &sn_head_rtdetr && sn_pair_is_of_rf_detr(sn_find_pair(&setup->outputs)))
+        return "rf-detr";
+    if (head == &sn_head_nms && sn_has_scores_after_boxes(&setup->outputs))
+        return "mmdetection";
+    if (head == &sn_head_nms && has_output(setup, "num_predictions"))
+        return "yolo-nas";
     for (int i = 0; i < SN_COUNT_OF(families); i++)
         if (families[i].head == head && families[i].preset)
             return families[i].preset;
     return "plain";
 }
 
+/* ---- Class 0 ---- */
+
 static bool is_background_name(const char *name)
 {
     return name && (strcasestr(name, "background") || strcasecmp(name, "bg") == 0);
 }
 
-static void guess_background(sn_setup *setup, const sn_labels *labels)
+static void guess_background(sn_setup *setup)
 {
     const sn_pair pair = sn_find_pair(&setup->outputs);
     if (!pair.boxes || pair.columns < 2)
         return;
+    const bool has_softmax = sn_output_ends_with(pair.scores, "Softmax");
+    const sn_labels *labels = &setup->labels->labels;
+    /* A list that is short by its empty row does not lack a background. */
+    if (!has_softmax && labels->count == pair.columns - 1 && pair.columns <= SN_MAX_LABELS &&
+        !sn_setup_draft(setup).loose_labels)
+        sn_label_list_reread(setup->labels, (int)pair.columns);
     if (labels->count == pair.columns && is_background_name(labels->names[labels->count - 1]))
         sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "last");
-    else if (labels->count == pair.columns - 1 || sn_output_ends_with(pair.scores, "Softmax") ||
+    else if (labels->count == pair.columns - 1 || has_softmax ||
              is_background_name(sn_labels_name(labels, 0)))
         sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "first");
     else
         sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "none");
 }
+
+/* torchvision gives "boxes", "labels" and "scores" without a batch axis. Others copy that, so a
+ * list of labels must be COCO's or the graph an R-CNN's. */
+static bool is_torchvision(const sn_setup *setup)
+{
+    bool has_bare_boxes = false;
+    for (int i = 0; i < setup->outputs.count; i++)
+        has_bare_boxes |=
+            strcmp(setup->outputs.items[i].name, "boxes") == 0 && setup->outputs.items[i].rank == 2;
+    sn_coco_layout unused;
+    const sn_labels *labels = &setup->labels->labels;
+    const bool is_supported = labels->count == 0 || sn_find_coco_layout(labels, &unused) ||
+                              sn_model_uses(setup->model, "RoiAlign");
+    return sn_choices_is(&setup->choices, "preset", "torchvision-detection") ||
+           (has_bare_boxes && has_output(setup, "labels") && has_output(setup, "scores") &&
+            is_supported);
+}
+
+/* Its models count from 1, but from 0 once TensorFlow Lite has renamed their outputs. */
+static bool is_tensorflow(const sn_setup *setup)
+{
+    return sn_choices_is(&setup->choices, "preset", "tensorflow-detection") ||
+           has_output(setup, "detection_classes") || has_output(setup, "TFLite_Detection") ||
+           has_output(setup, "StatefulPartitionedCall");
+}
+
+bool sn_keeps_dataset_ids(const sn_setup *setup, const sn_head *head)
+{
+    return head == &sn_head_nms && (is_torchvision(setup) || is_tensorflow(setup));
+}
+
+static void guess_first_class(sn_setup *setup)
+{
+    const bool is_lite = has_output(setup, "TFLite_Detection");
+    const bool is_renamed = is_lite || has_output(setup, "StatefulPartitionedCall");
+    if (is_lite)
+        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "none");
+    if (!is_renamed && sn_keeps_dataset_ids(setup, &sn_head_nms)) {
+        const bool has_preset = sn_choices_has(&setup->choices, "preset");
+        sn_choices_offer(&setup->choices,
+                         has_preset ? sn_choices_get(&setup->choices, "head").from : SN_FROM_GUESS,
+                         "background", "first");
+    }
+}
+
+/* RF-DETR has a slot after its classes, but for the weights that keep COCO's ids. */
+static void guess_spare_slot(sn_setup *setup)
+{
+    const sn_pair pair = sn_find_pair(&setup->outputs);
+    const sn_labels *labels = &setup->labels->labels;
+    if (sn_pair_is_of_rf_detr(pair) && labels->count > 0 && labels->count == pair.columns - 1 &&
+        !sn_labels_can_name(labels, pair.columns))
+        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "last");
+}
+
+/* ---- Maps ---- */
 
 static const char *guess_range(const sn_setup *setup, sn_dense dense)
 {
@@ -116,9 +196,12 @@ static bool has_skip_connections(const sn_model *model)
 
 static void offer_dense_defaults(sn_setup *setup, const sn_head *head, const sn_recipe *recipe)
 {
+    const sn_dense dense = sn_find_dense(&setup->outputs, recipe);
+    if (dense.has_rivals)
+        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "read-output", "%s", dense.output->name);
     if (head == &sn_head_picture)
         sn_choices_offer(&setup->choices, SN_FROM_GUESS, "output-range", "%s",
-                         guess_range(setup, sn_find_dense(&setup->outputs, recipe)));
+                         guess_range(setup, dense));
     /* A picture that is narrower than a tile must keep its scale. */
     if (recipe->tile_width > 0)
         sn_choices_offer(&setup->choices, SN_FROM_GUESS, "fit", "letterbox-topleft");
@@ -126,32 +209,72 @@ static void offer_dense_defaults(sn_setup *setup, const sn_head *head, const sn_
         sn_choices_offer(&setup->choices, SN_FROM_GUESS, "stride", "32");
 }
 
+/* ---- Thresholds ---- */
+
+static bool graph_takes(const sn_setup *setup, sn_input_role role)
+{
+    const sn_model_info *info = sn_model_describe(setup->model);
+    sn_recipe recipe = sn_setup_draft(setup);
+    recipe.task = SN_TASK_DETECT;
+    for (int i = 0; i < info->input_count; i++)
+        if (sn_input_role_of(&recipe, &info->inputs[i]) == role)
+            return true;
+    return false;
+}
+
+/* A family's score is offered as a default, so that `eval` can have its own. */
+static void offer_thresholds(sn_setup *setup, const sn_head *head, const sn_recipe *recipe)
+{
+    sn_choices *choices = &setup->choices;
+    const char *preset = sn_choices_get(choices, "preset").text;
+    if (sn_preset_conf(preset)) {
+        const sn_origin from = { SN_SOURCE_DEFAULT,
+                                 sn_arena_format(&setup->arena, "preset %s", preset) };
+        sn_choices_offer(choices, from, "conf", "%s", sn_preset_conf(preset));
+    }
+    /* The threshold of transformers' pipeline. */
+    if (setup->is_hugging_face_detector)
+        sn_choices_offer(choices, SN_FROM_DEFAULT, "conf", "0.5");
+    /* Final boxes are suppressed again for whoever says how. */
+    const bool asks_for_nms =
+        (sn_choices_get(choices, "iou").from.source == SN_SOURCE_FLAG &&
+         !graph_takes(setup, SN_ROLE_IOU)) ||
+        (sn_choices_get(choices, "agnostic").from.source == SN_SOURCE_FLAG && recipe->agnostic);
+    if (asks_for_nms && !(head->flags & SN_HEAD_NEEDS_NMS))
+        sn_choices_offer(choices, (sn_origin){ SN_SOURCE_FLAG, "--iou or --agnostic" }, "nms",
+                         "true");
+    if (head->flags & SN_HEAD_NEEDS_NMS)
+        sn_choices_offer(choices, SN_FROM_DEFAULT, "nms", "true");
+    /* A command's own limit is meant for one view of an image. */
+    if (recipe->tile_width > 0 &&
+        sn_choices_get(choices, "max-det").from.source == SN_SOURCE_DEFAULT)
+        sn_choices_forget(choices, "max-det");
+    /* TopK fails if it is asked for more than there is. */
+    if (graph_takes(setup, SN_ROLE_MAX_DETECTIONS) && sn_model_uses(setup->model, "TopK"))
+        sn_choices_offer(choices, SN_FROM_GUESS, "max-det", "300");
+}
+
 void sn_offer_head_defaults(sn_setup *setup, const sn_head *head)
 {
     const sn_recipe recipe = sn_setup_draft(setup);
     sn_choices *choices = &setup->choices;
-    /* The threshold of transformers' pipeline. It is a default, which `eval` may replace. */
-    if (setup->is_hugging_face_detector)
-        sn_choices_offer(choices, SN_FROM_DEFAULT, "conf", "0.5");
+    if (sn_task_finds_objects(head->task))
+        offer_thresholds(setup, head, &recipe);
     for (int i = 0; i < SN_COUNT_OF(families); i++)
         if (families[i].head == head)
             sn_choices_offer_list(choices, SN_FROM_DEFAULT, families[i].defaults);
-    if (head->flags & SN_HEAD_NEEDS_NMS)
-        sn_choices_offer(choices, SN_FROM_DEFAULT, "nms", "true");
     if (head->flags & SN_HEAD_OPEN_BOXES) {
-        /* TensorFlow puts y first, and channels last. */
-        const bool is_tensorflow =
-            head == &sn_head_nms && recipe.preprocess.layout == SN_IMAGE_NHWC;
-        sn_choices_offer(choices, SN_FROM_GUESS, "box-order", is_tensorflow ? "yxyx" : "xyxy");
+        sn_choices_offer(choices, SN_FROM_GUESS, "box-order", "auto");
         sn_choices_offer(choices, SN_FROM_DEFAULT, "box-units", "auto");
     }
     if (head->flags & SN_HEAD_DENSE)
         offer_dense_defaults(setup, head, &recipe);
     if (head == &sn_head_boxes_scores)
-        guess_background(setup, &recipe.labels);
+        guess_background(setup);
+    if (head == &sn_head_nms && !recipe.loose_labels)
+        guess_first_class(setup);
+    if (head == &sn_head_rtdetr)
+        guess_spare_slot(setup);
     if (head == &sn_head_classify)
         sn_choices_offer(choices, SN_FROM_GUESS, "size", "224");
-    /* A huge picture holds more objects than one tile. */
-    if (recipe.tile_width > 0)
-        sn_choices_offer(choices, SN_FROM_DEFAULT, "max-det", "1000000");
 }

@@ -20,4 +20,5 @@ library_sources += files(
   'side_files.c',
   'timm.c',
   'trial.c',
+  'usage.c',
 )

@@ -13,61 +13,82 @@
 
 static const struct {
     const char *name, *summary, *settings;
+    const char *conf; /* the score from which its authors report an object, if it is their own */
 } presets[] = {
-    { "plain", "RGB from 0 to 1, stretched", "fit=stretch channels=rgb" UNIT },
+    { "plain", "RGB from 0 to 1, stretched", .settings = "fit=stretch channels=rgb" UNIT },
     { "imagenet", "torchvision's classifiers",
-      "size=224 fit=crop crop-share=0.875 filter=bilinear channels=rgb" IMAGENET },
+      .settings = "size=224 fit=crop crop-share=0.875 filter=bilinear channels=rgb" IMAGENET },
     { "timm", "most of timm's classifiers",
-      "size=224 fit=crop crop-share=0.875 filter=bicubic channels=rgb" IMAGENET },
+      .settings = "size=224 fit=crop crop-share=0.875 filter=bicubic channels=rgb" IMAGENET },
     { "inception", "TensorFlow's Inception and MobileNet, from -1 to 1",
-      "size=224 fit=stretch filter=linear channels=rgb" SIGNED },
+      .settings = "size=224 fit=stretch filter=linear channels=rgb" SIGNED },
     { "caffe", "Caffe's models, and Keras' ResNet and VGG",
-      "size=224 fit=crop crop-share=0.875 filter=linear channels=bgr scale=1 "
-      "mean=103.939,116.779,123.68 std=1" },
+      .settings = "size=224 fit=crop crop-share=0.875 filter=linear channels=bgr scale=1 "
+                  "mean=103.939,116.779,123.68 std=1" },
     { "clip", "CLIP's image encoders",
-      "size=224 fit=crop crop-share=1 filter=bicubic channels=rgb scale=1/255 "
-      "mean=0.48145466,0.4578275,0.40821073 std=0.26862954,0.26130258,0.27577711" },
-    { "yolo", "the letterbox of YOLOv5 and all after it, whatever the head", YOLO },
-    { "yolov5", "YOLOv5, v6 and v7", YOLO " head=yolov5" },
-    { "yolov8", "YOLOv8, v9, 11 and 12", YOLO " head=yolov8" },
-    { "end2end", "YOLOv10 and YOLO26", YOLO " head=end2end" },
+      .settings = "size=224 fit=crop crop-share=1 filter=bicubic channels=rgb scale=1/255 "
+                  "mean=0.48145466,0.4578275,0.40821073 std=0.26862954,0.26130258,0.27577711" },
+    { "yolo", "the letterbox of YOLOv5 and all after it, whatever the head", .settings = YOLO },
+    { "yolov5", "YOLOv5, v6 and v7", .settings = YOLO " head=yolov5" },
+    { "yolov8", "YOLOv8, v9, 11 and 12", .settings = YOLO " head=yolov8" },
+    { "end2end", "YOLOv10 and YOLO26", .settings = YOLO " head=end2end" },
     { "yolov5-classify", "YOLOv5's classifiers",
-      "size=224 fit=crop-first filter=linear channels=rgb" IMAGENET " head=classify" },
+      .settings = "size=224 fit=crop-first filter=linear channels=rgb" IMAGENET " head=classify" },
     { "yolov8-classify", "Ultralytics' classifiers",
-      "size=224 fit=crop crop-share=1 filter=bilinear channels=rgb" UNIT " head=classify" },
+      .settings =
+          "size=224 fit=crop crop-share=1 filter=bilinear channels=rgb" UNIT " head=classify" },
     { "megadetector", "MegaDetector v5",
-      "size=1280 fit=letterbox-rect stride=64 pad=114 filter=linear channels=rgb" UNIT
-      " head=yolov5" },
+      .settings = "size=1280 fit=letterbox-rect stride=64 pad=114 filter=linear channels=rgb" UNIT
+                  " head=yolov5",
+      .conf = "0.005" },
+    { "yolo-nas", "YOLO-NAS and YOLO-NAS-Pose, in any of their exports",
+      .settings = YOLO " iou=0.7" },
     { "yolox", "YOLOX",
-      "size=640 fit=letterbox-topleft rounding=yolox pad=114 filter=linear channels=bgr" BYTES
-      " head=yolox" },
+      .settings =
+          "size=640 fit=letterbox-topleft rounding=yolox pad=114 filter=linear channels=bgr" BYTES
+          " head=yolox",
+      .conf = "0.3" },
     { "rtdetr", "RT-DETR and D-FINE",
-      "size=640 fit=stretch filter=bilinear channels=rgb" UNIT " head=rtdetr" },
+      .settings = "size=640 fit=stretch filter=bilinear channels=rgb" UNIT " head=rtdetr",
+      .conf = "0.4" },
+    { "rf-detr", "RF-DETR",
+      .settings = "size=560 fit=stretch filter=linear-float channels=rgb" IMAGENET " head=rtdetr",
+      .conf = "0.5" },
     { "detr", "DETR",
-      "fit=short-side short-side=800 long-side=1333 rounding=transformers filter=bilinear "
-      "channels=rgb" IMAGENET " head=detr" },
+      .settings =
+          "fit=short-side short-side=800 long-side=1333 rounding=transformers filter=bilinear "
+          "channels=rgb" IMAGENET " head=detr",
+      .conf = "0.5" },
     { "torchvision-detection", "Faster R-CNN, Mask R-CNN, RetinaNet and SSD from torchvision",
-      "fit=none channels=rgb" UNIT " head=nms box-order=xyxy" },
+      .settings = "fit=none channels=rgb" UNIT " head=nms box-order=xyxy", .conf = "0.05" },
     { "tensorflow-detection", "TensorFlow's detection API",
-      "fit=none channels=rgb" BYTES " head=nms box-order=yxyx" },
+      .settings = "fit=none channels=rgb" BYTES " head=nms box-order=yxyx", .conf = "0.5" },
+    { "mmdetection", "MMDetection's models, exported by MMDeploy",
+      .settings = "fit=short-side short-side=800 long-side=1333 stride=32 pad=mean filter=linear "
+                  "channels=rgb" IMAGENET " head=nms",
+      .conf = "0.3" },
     { "nanodet", "NanoDet and NanoDet-Plus",
-      "size=320 fit=letterbox pad=0 filter=linear channels=bgr scale=1 mean=103.53,116.28,123.675 "
-      "std=57.375,57.12,58.395 head=nanodet" },
+      .settings = "size=320 fit=letterbox pad=0 filter=linear channels=bgr scale=1 "
+                  "mean=103.53,116.28,123.675 "
+                  "std=57.375,57.12,58.395 head=nanodet",
+      .conf = "0.35" },
     { "fastestdet", "FastestDet",
-      "size=352 fit=stretch filter=linear channels=bgr" UNIT " head=fastestdet" },
+      .settings = "size=352 fit=stretch filter=linear channels=bgr" UNIT " head=fastestdet" },
     { "ultraface", "the Ultra-Light face detector",
-      "size=320x240 fit=stretch filter=linear channels=rgb scale=1 mean=127 std=128 "
-      "head=boxes-scores background=first conf=0.7 iou=0.3" },
+      .settings = "size=320x240 fit=stretch filter=linear channels=rgb scale=1 mean=127 std=128 "
+                  "head=boxes-scores background=first iou=0.3",
+      .conf = "0.7" },
     { "yunet", "the YuNet face detector",
-      "size=640 fit=letterbox-topleft pad=0 stride=32 filter=linear channels=bgr" BYTES
-      " head=yunet" },
+      .settings = "size=640 fit=letterbox-topleft pad=0 stride=32 filter=linear channels=bgr" BYTES
+                  " head=yunet" },
     { "blazeface", "BlazeFace with NMS in the graph",
-      "size=128 fit=stretch filter=linear channels=rgb" SIGNED " head=blazeface" },
+      .settings = "size=128 fit=stretch filter=linear channels=rgb" SIGNED " head=blazeface" },
     { "ppocr-det", "PaddleOCR's map of where text is",
-      "fit=none long-side=960 stride=32 stretch-to-stride=true filter=linear "
-      "channels=bgr" IMAGENET " head=picture output-range=unit" },
+      .settings = "fit=none long-side=960 stride=32 stretch-to-stride=true filter=linear "
+                  "channels=bgr" IMAGENET " head=picture output-range=unit" },
     { "ppocr-rec", "PaddleOCR's reader of text lines",
-      "size=0x48 fit=stretch filter=linear channels=bgr" SIGNED " head=ctc background=first" },
+      .settings =
+          "size=0x48 fit=stretch filter=linear channels=bgr" SIGNED " head=ctc background=first" },
 };
 
 bool sn_preset_at(int index, sn_preset_info *out)
@@ -83,5 +104,13 @@ const char *sn_preset_settings(const char *name)
     for (int i = 0; i < SN_COUNT_OF(presets); i++)
         if (strcmp(presets[i].name, name) == 0)
             return presets[i].settings;
+    return NULL;
+}
+
+const char *sn_preset_conf(const char *name)
+{
+    for (int i = 0; name && i < SN_COUNT_OF(presets); i++)
+        if (strcmp(presets[i].name, name) == 0)
+            return presets[i].conf;
     return NULL;
 }

@@ -142,6 +142,10 @@ static json_t *setup_as_json(const sn_setup *setup)
         else if (is_worth_saving(value))
             failed = json_object_set_new(recipe, value->name, json_string(value->value)) != 0;
     }
+    /* A preset's threshold is a default too, which its name brings back. */
+    const char *preset = sn_choices_get(&setup->choices, "preset").text;
+    if (!failed && sn_preset_conf(preset) && sn_applies_to_outputs(setup, "max-det"))
+        failed = json_object_set_new(recipe, "preset", json_string(preset)) != 0;
     /* Last, as they are long. */
     if (!failed && has_labels)
         failed = json_object_set_new(recipe, "labels", labels_as_json(&setup->recipe.labels)) != 0;

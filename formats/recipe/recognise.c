@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/vision/heads/dense.h"
 #include "core/vision/heads/yolo.h"
 #include "formats/recipe/setup.h"
 
@@ -163,6 +164,32 @@ static sn_status guess_head(sn_setup *setup, sn_error *error)
     return SN_OK;
 }
 
+static sn_status guess_border(sn_setup *setup, sn_error *error)
+{
+    const sn_recipe recipe = sn_setup_draft(setup);
+    const sn_dense dense = sn_find_dense(&setup->outputs, &recipe);
+    const int border = sn_find_border(&setup->outputs, dense);
+    if (border > 0)
+        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "output-border", "%d", border);
+    if (border >= 0 || recipe.tile_width == 0 || sn_choices_has(&setup->choices, "output-border"))
+        return SN_OK;
+    return sn_fail(
+        error, SN_BAD_ARGUMENT,
+        "the model makes %dx%d of %dx%d, trimming its sides unevenly, so its tiles would "
+        "not join; leave out --tile",
+        dense.width, dense.height, setup->outputs.input_width, setup->outputs.input_height);
+}
+
+/* Only a run shows how much a map is trimmed. */
+static bool may_trim_a_map(const sn_setup *setup)
+{
+    const sn_head *head = chosen_head(setup);
+    bool may_trim = false;
+    for (int i = 0; head && (head->flags & SN_HEAD_DENSE) && i < setup->outputs.count; i++)
+        may_trim |= setup->outputs.items[i].may_be_trimmed;
+    return may_trim && !sn_choices_has(&setup->choices, "output-border");
+}
+
 /* Settles the task and the count of classes. Shapes that are not `trusted` can refuse nothing. */
 static sn_status adopt_head(sn_setup *setup, bool is_trusted, sn_error *error)
 {
@@ -180,7 +207,7 @@ static sn_status adopt_head(sn_setup *setup, bool is_trusted, sn_error *error)
     if (match.task == SN_TASK_OBB && recipe.task != SN_TASK_OBB)
         return sn_fail(error, SN_BAD_ARGUMENT, "the model's boxes are rotated; use --task obb");
     setup->class_count = match.class_count > 0 ? match.class_count : setup->stated_class_count;
-    return SN_OK;
+    return is_trusted && (head->flags & SN_HEAD_DENSE) ? guess_border(setup, error) : SN_OK;
 }
 
 /* A side file describes the trained model, of which this export may be only a part. */
@@ -205,7 +232,8 @@ static sn_status choose_head(sn_setup *setup, const sn_limits *limits, sn_error 
     }
     const bool must_count_classes =
         setup->labels_from.source >= SN_SOURCE_RECIPE && !sn_outputs_have_shapes(&setup->outputs);
-    if (!is_trusted && (!has_task || !chosen_head(setup) || must_count_classes))
+    if (!is_trusted &&
+        (!has_task || !chosen_head(setup) || must_count_classes || may_trim_a_map(setup)))
         is_trusted = sn_try_model(setup, limits);
     if (is_trusted)
         doubt_side_file(setup);
@@ -251,6 +279,7 @@ sn_status sn_recognise(sn_setup *setup, const sn_setup_options *options, sn_erro
     if (status != SN_BAD_ARGUMENT || !options->lenient)
         return status;
     sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true, "%s", error->message);
+    setup->is_unread = true;
     choose_raw(setup);
     return SN_OK;
 }

@@ -61,5 +61,7 @@ size_t sn_setting_size(const sn_setting *setting);
 
 /* A preset's settings, as "name=value name=value". NULL if there is no such preset. */
 const char *sn_preset_settings(const char *name);
+/* The score from which its family reports an object, or NULL. `name` may be NULL. */
+const char *sn_preset_conf(const char *name);
 
 #endif

@@ -31,6 +31,8 @@ sn_recipe sn_setup_draft(const sn_setup *setup)
     recipe.input = setup->input ? setup->input->name : NULL;
     recipe.labels = setup->labels->labels;
     recipe.class_count = (int)sn_min(setup->class_count, INT32_MAX);
+    if (!sn_task_finds_objects(recipe.task) && !sn_choices_has(&setup->choices, "conf"))
+        recipe.conf = 0;
     return recipe;
 }
 
@@ -139,7 +141,9 @@ static sn_status settle(sn_setup *setup, sn_error *error)
         return status;
     setup->recipe = sn_setup_draft(setup);
     setup->recipe.preprocess = preprocess;
-    status = sn_settle_classes(setup, error);
+    status = sn_check_usage(setup, error);
+    if (status == SN_OK)
+        status = sn_settle_classes(setup, error);
     return status == SN_OK ? sn_check_tiles(&setup->recipe, error) : status;
 }
 

@@ -21,6 +21,7 @@ struct sn_setup {
     int stated_class_count; /* by the model's own names, even if others replace them */
     const char *family;     /* a preset to guess with, if the metadata hints at one */
     bool is_hugging_face_detector;
+    bool is_unread;            /* a lenient setup fell back to raw outputs */
     const char *image_refusal; /* why the model's own preprocessing cannot be had, or NULL */
 
     sn_outputs outputs;
@@ -83,6 +84,12 @@ bool sn_try_model(sn_setup *setup, const sn_limits *limits);
 void sn_offer_head_defaults(sn_setup *setup, const sn_head *head);
 /* The preset to guess the picture's settings from. */
 const char *sn_guess_family(const sn_setup *setup, const sn_head *head);
+/* Whether the model's family gives a dataset's ids, with their gaps, as its classes. */
+bool sn_keeps_dataset_ids(const sn_setup *setup, const sn_head *head);
+/* Whether a setting for reading the outputs bears on the settled task and head. */
+bool sn_applies_to_outputs(const sn_setup *setup, const char *name);
+/* Refuses a flag that does not. */
+sn_status sn_check_usage(sn_setup *setup, sn_error *error);
 /* Squares the labels with the model's classes, and resolves --classes. */
 sn_status sn_settle_classes(sn_setup *setup, sn_error *error);
 

@@ -4,6 +4,26 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/vision/task/coco_labels.h"
+
+static bool starts_with_no_class(const sn_labels *labels)
+{
+    return labels->count > 1 && sn_is_placeholder(labels->names[0]);
+}
+
+int sn_category_offset(const sn_results_context *context)
+{
+    return context->classes_are_ids || starts_with_no_class(&context->labels) ? 0 : 1;
+}
+
+int sn_coco_category(const sn_labels *labels, int index)
+{
+    sn_coco_layout layout;
+    if (sn_find_coco_layout(labels, &layout) && !layout.has_gaps && index >= layout.first &&
+        index < layout.first + SN_COCO_CLASSES)
+        return sn_coco_place((sn_coco_layout){ 1, true }, index - layout.first);
+    return starts_with_no_class(labels) ? index : index + 1;
+}
 
 static int place_of(const sn_categories *categories, int index)
 {
@@ -45,7 +65,7 @@ sn_status sn_categories_add_labels(sn_categories *categories, const sn_labels *l
                                    sn_error *error)
 {
     sn_status status = SN_OK;
-    for (int i = 0; i < labels->count && status == SN_OK; i++)
+    for (int i = starts_with_no_class(labels); i < labels->count && status == SN_OK; i++)
         if (labels->names[i])
             status = sn_categories_add(categories, i, labels->names[i], error);
     return status;

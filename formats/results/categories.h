@@ -2,7 +2,7 @@
 #ifndef SN_RESULTS_CATEGORIES_H
 #define SN_RESULTS_CATEGORIES_H
 
-#include "core/sennet_task.h"
+#include "formats/sennet_results.h"
 
 /* Empty when zeroed. In order of index. */
 typedef struct {
@@ -13,9 +13,13 @@ typedef struct {
     int count, capacity;
 } sn_categories;
 
+/* What to add to a class to get its id, which counts from 1: nothing if class 0 is no class. */
+int sn_category_offset(const sn_results_context *context);
+
 /* Keeps the label that an index already has. */
 sn_status sn_categories_add(sn_categories *categories, int index, const char *label,
                             sn_error *error);
+/* Leaves out a label 0 that stands for no class. */
 sn_status sn_categories_add_labels(sn_categories *categories, const sn_labels *labels,
                                    sn_error *error);
 void sn_categories_release(sn_categories *categories);

@@ -28,16 +28,10 @@ typedef struct {
 typedef sn_status record_visitor(sn_results_writer *writer, const sn_record *record,
                                  int64_t image_id, sn_error *error);
 
-int sn_coco_category(const sn_labels *labels, int index)
+static int category_of(const sn_results_context *context, int index)
 {
-    static const int unused_ids[] = { 12, 26, 29, 30, 45, 66, 68, 69, 71, 83 };
-    const char *first = sn_labels_name(labels, 0), *last = sn_labels_name(labels, 79);
-    const bool is_coco = labels->count == 80 && first && strcmp(first, "person") == 0 && last &&
-                         strcmp(last, "toothbrush") == 0;
-    int id = index + 1;
-    for (int i = 0; is_coco && index < labels->count && i < SN_COUNT_OF(unused_ids); i++)
-        id += unused_ids[i] <= id;
-    return id;
+    return context->labels.count > 0 ? sn_coco_category(&context->labels, index)
+                                     : index + sn_category_offset(context);
 }
 
 /* The 139 of "val/000139.jpg", or -1. Ids past 15 digits would not survive a JavaScript reader. */
@@ -157,7 +151,7 @@ static void write_object(const sn_results_writer *writer, const sn_detection *fo
     const float *box = found->box;
     const float corner_and_size[] = { box[0], box[1], box[2] - box[0], box[3] - box[1] };
     fprintf(writer->out, "\"image_id\":%" PRId64 ",\"category_id\":%d,\"bbox\":[", image_id,
-            sn_coco_category(&writer->context.labels, found->index));
+            category_of(&writer->context, found->index));
     sn_write_pixels(writer->out, corner_and_size, 4, ',');
     fprintf(writer->out, "],\"score\":%s", sn_score_text(found->score).text);
 }
@@ -266,7 +260,7 @@ static void write_categories(sn_results_writer *writer)
         const struct sn_category *category = &coco->categories.items[i];
         start_element(writer);
         fprintf(writer->out, "\"id\":%d,\"supercategory\":\"\",\"name\":",
-                sn_coco_category(&writer->context.labels, category->index));
+                category_of(&writer->context, category->index));
         sn_text_write_json(writer->out, category->label);
         for (int k = 0; k < coco->keypoint_count; k++)
             fprintf(writer->out, "%s\"%d\"", k == 0 ? ",\"keypoints\":[" : ",", k + 1);

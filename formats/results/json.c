@@ -129,6 +129,8 @@ static sn_status write_result(FILE *out, const sn_result *result, sn_error *erro
         write_classes(out, result->classes, result->class_count);
     if (sn_task_finds_objects(result->task))
         status = write_detections(out, result, error);
+    if (result->is_truncated)
+        fputs(",\"truncated\":true", out);
     if (result->task == SN_TASK_TEXT) {
         fputs(",\"text\":", out);
         sn_text_write_json(out, result->text ? result->text : "");

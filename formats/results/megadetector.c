@@ -46,8 +46,9 @@ static sn_status write_detection(sn_results_writer *writer, const sn_detection *
     const float *box = found->box;
     const double width = fmax(result->width, 1), height = fmax(result->height, 1);
     fprintf(writer->out, "{\"category\":\"%d\",\"conf\":%s,\"bbox\":[%.6g,%.6g,%.6g,%.6g]",
-            found->index + 1, sn_score_text(found->score).text, box[0] / width, box[1] / height,
-            ((double)box[2] - box[0]) / width, ((double)box[3] - box[1]) / height);
+            found->index + sn_category_offset(&writer->context), sn_score_text(found->score).text,
+            box[0] / width, box[1] / height, ((double)box[2] - box[0]) / width,
+            ((double)box[3] - box[1]) / height);
     sn_status status = sn_categories_add(&state->detections, found->index, found->label, error);
     if (status == SN_OK && found->class_count > 0)
         status = write_classifications(writer, found, error);
@@ -93,7 +94,8 @@ static sn_status finish(sn_results_writer *writer, sn_error *error)
     (void)error;
     const megadetector_state *state = writer->state;
     fputs("\n]", writer->out);
-    write_categories(writer->out, "detection_categories", &state->detections, 1);
+    write_categories(writer->out, "detection_categories", &state->detections,
+                     sn_category_offset(&writer->context));
     if (state->classifications.count > 0)
         write_categories(writer->out, "classification_categories", &state->classifications, 0);
     fputs("}\n", writer->out);

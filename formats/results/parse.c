@@ -87,6 +87,7 @@ static sn_status read_result(sn_result *result, const json_t *object, bool skip_
         return sn_fail(error, SN_BAD_FILE, "\"width\" and \"height\" should be a picture's size");
 
     sn_status status = sn_record_parse_outputs(result, outputs, error);
+    result->is_truncated = json_is_true(json_object_get(object, "truncated"));
     result->task = outputs ? SN_TASK_RAW : SN_TASK_IMAGE;
     if (status == SN_OK && classes) {
         result->task = SN_TASK_CLASSIFY;

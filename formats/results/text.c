@@ -85,6 +85,8 @@ static void write_detections(FILE *out, const sn_result *result)
     }
     if (result->detection_count == 0)
         fputs("  nothing found\n", out);
+    if (result->is_truncated)
+        fputs("  and more, which --max-det leaves out\n", out);
 }
 
 static void write_result(FILE *out, const sn_result *result)
@@ -94,6 +96,8 @@ static void write_result(FILE *out, const sn_result *result)
         sn_text_write_plain(out, result->classes[i].label);
         fputc('\n', out);
     }
+    if (result->task == SN_TASK_CLASSIFY && result->class_count == 0)
+        fputs("  no class passes\n", out);
     if (sn_task_finds_objects(result->task))
         write_detections(out, result);
     if (result->text) {

@@ -169,7 +169,7 @@ def test_resuming_refuses_another_run(sennet, detector, photos):
 @pytest.mark.parametrize(
     ("first", "second", "named"),
     [
-        ("--conf 0.5", "--conf .50 --max-det 7", "(--max-det: 300, not 7)"),
+        ("--conf 0.5", "--conf .50 --max-det 7", "(--max-det: none, not 7)"),
         ("--seed 9007199254740992", "--seed 9007199254740993", "(--seed: 9007199254740992, not"),
         ("--backend auto", "--backend reference", "(--backend: simd, not reference)"),
         ("--fast-decode", "", "(--fast-decode: true, not none)"),
@@ -266,9 +266,8 @@ def test_files_of_version_1_still_resume_and_merge(sennet):
     # This file has checksums of its options, but not the options themselves.
     refusal = sennet("model.onnx", "in", "-o", "found.csv", "--resume", "--conf", 0.5, status=2)
     assert "with other options;" in refusal.stderr
-    assert (
-        "1 from the earlier run" in sennet("model.onnx", "in", "-o", "found.csv", "--resume").stderr
-    )
+    as_begun = "--resume", "--max-det", 300, "--box-units", "pixels"
+    assert "1 from the earlier" in sennet("model.onnx", "in", "-o", "found.csv", *as_begun).stderr
     assert [line.split(",")[4] for line in Path("found.csv").read_text().split()[1:]] == [
         "red",
         "green",

@@ -29,6 +29,8 @@ FORMAT_FOOTINGS = {
     "formats/barracuda": "core/ops",
     "formats/tensor": "core/tensor",
     "formats/recipe": "core/vision",
+    "formats/labels": "core/vision",
+    "formats/results": "core/vision",
 }
 
 SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")

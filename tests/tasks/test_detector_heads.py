@@ -26,22 +26,6 @@ from tasks.synthetic import (
 )
 
 
-@pytest.fixture
-def random():
-    return np.random.default_rng(7)
-
-
-@pytest.fixture
-def read(sennet, tmp_path):
-    """Reads these outputs as if a model had given them for a photo."""
-
-    def run(outputs, *flags, **options):
-        model = constant_model(tmp_path / "model.onnx", outputs, **options)
-        return predict(sennet, model, write_photo(tmp_path / "photo.png"), *flags)
-
-    return run
-
-
 def grid(strides=(8, 16, 32)):
     """The column, row and stride of every cell."""
     return np.array(
@@ -86,12 +70,6 @@ def test_multi_label_lists_a_box_under_each_class(read):
     rows[5] = [32, 32, 10, 10, 0.6, 0.1, 0.8]
     found = read({"output0": rows.T[None]}, "--multi-label")["detections"]
     assert [(item["class"], round(item["score"], 2)) for item in found] == [(2, 0.8), (0, 0.6)]
-
-
-def test_rows_that_are_not_numbers_are_never_reported(read):
-    rows = np.zeros((CELLS, 7))
-    rows[:3] = [[32, 32, 9, 9, np.nan, 0, 0], [np.inf, 32, 9, 9, 1, 0, 0], [9, 32, 9, 9, 0, 1, 0]]
-    assert [item["class"] for item in read({"output0": rows.T[None]})["detections"]] == [1]
 
 
 def test_yolox_decodes_its_grid(read, random):
@@ -269,6 +247,7 @@ def test_thresholds_reach_nms_in_the_graph(sennet, tmp_path):
     np.testing.assert_allclose(face["box"], [40, 10, 120, 50], atol=0.06)
     assert len(predict(sennet, model, photo, "--conf", "0.5")["detections"]) == 2
     assert len(predict(sennet, model, photo, "-i", "conf_threshold=0.5")["detections"]) == 2
+    assert predict(sennet, model, photo, "--conf", "0.5", "--max-det", "1")["truncated"]
 
 
 def extended(random, head, extras):

@@ -83,6 +83,50 @@ def test_text_merges_repeats_and_drops_blanks(sennet, tmp_path, photo, alphabet,
     assert record["text"] == text
 
 
+def steps_for(alphabet, symbols):
+    """A model's output that spells these symbols, with a blank after each."""
+    indices = [index for symbol in symbols for index in (alphabet.index(symbol) + 1, 0)]
+    return {"out": np.eye(len(alphabet) + 1)[indices][None]}
+
+
+# Each line is its runs in reading order. Those marked < stand reversed on the page.
+@pytest.mark.parametrize(
+    ("runs", "is_right_to_left"),
+    [
+        (["<שלום עולם"], True),
+        (["<مرحبا ", "2024", "< سلام"], True),
+        (["<سلام ", "١٢٣"], True),
+        (["<שלום ", "New York", "< עולם!"], True),
+        (["<שלום (עולם)"], True),
+        (["<سَلام"], True),
+        (["we say ", "<שלום", " here"], False),
+        (["plain (text) ١٢ ٣"], False),
+    ],
+)
+def test_text_is_in_reading_order(read, names, runs, is_right_to_left):
+    mirror = str.maketrans("()", ")(")
+    shown = [run[:0:-1].translate(mirror) if run[0] == "<" else run for run in runs]
+    visual = "".join(shown[::-1] if is_right_to_left else shown)
+    alphabet = sorted({*visual, *"abcdefghijklm "})
+    line = steps_for(alphabet, visual), "--head", "ctc", names(*alphabet)
+    assert read(*line)["text"] == "".join(run.lstrip("<") for run in runs)
+    assert read(*line, "--text-order", "visual")["text"] == visual
+
+
+def test_a_ligature_is_not_reversed_within(read, names):
+    alphabet = ["س", "لا", "م"]
+    assert (
+        read(steps_for(alphabet, alphabet[::-1]), "--head=ctc", names(*alphabet))["text"] == "سلام"
+    )
+
+
+def test_an_alphabet_keeps_its_trimmed_space_and_must_fit(read, refusal, names):
+    alphabet = list("abcde fghijkl")
+    line = steps_for(alphabet, "a l"), "--head", "ctc"
+    assert read(*line, names(*map(str.strip, alphabet)))["text"] == "a l"
+    assert "--labels" in refusal(*line, names(*"abc"))
+
+
 def test_text_needs_an_alphabet(sennet, tmp_path, photo):
     outputs = {"out": np.zeros((1, 8, 13))}
     model = constant_model(tmp_path / "model.onnx", outputs, shape=(1, 3, 32, 100))
@@ -137,3 +181,62 @@ def test_matte_and_depth_return_to_the_size_of_the_photo(sennet, tmp_path, photo
     for head, values in ("matte", sigmoid(ramp)), ("depth", (ramp + 4) / 8):
         got = render(sennet, model, photo, "--head", head, "--fit", "letterbox")
         np.testing.assert_allclose(got, cv2.resize(values[16:48] * 255, PHOTO_SIZE), atol=1.1)
+
+
+def square(dtype):
+    values = np.zeros((1, SIDE, SIDE))
+    values[0, 16:32, 8:40] = 1
+    return values.astype(dtype)
+
+
+def regions_of(record):
+    return {item["label"]: item["box"] for item in record["detections"]}
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, bool, np.float32])
+def test_a_map_with_one_label_marks_that_class(read, names, dtype):
+    for labels in ["crack"], ["background", "crack"]:
+        regions = regions_of(read({"out": square(dtype)}, "--head", "semantic", names(*labels)))
+        assert regions["crack"] == [25, 25, 125, 50]
+        assert set(regions) <= set(labels)
+
+
+def test_one_map_for_two_labels(read, names):
+    regions = regions_of(read({"out": square("f")}, "--head", "semantic", names("land", "water")))
+    assert regions == {"land": [0, 0, *PHOTO_SIZE], "water": [25, 25, 125, 50]}
+
+
+def test_class_numbers_that_cannot_be_named_are_refused(refusal, names):
+    for factor, labels in (2, ["a"]), (2, ["a", "b"]), (300, []):
+        flags = ["--head", "semantic", *[names(*labels)] * bool(labels)]
+        assert f"class {factor}" in refusal({"out": square(np.int64) * factor}, *flags)
+
+
+def test_an_argmax_gives_class_numbers_and_their_count(sennet, tmp_path, photo, names):
+    weights = {"w": np.zeros((4, 3, 1, 1), "f"), "b": np.array([0, 0, 1, 0], "f")}
+    nodes = [node("Conv", "x w b", "scores"), node("ArgMax", "scores", "best", axis=1)]
+    nodes.append(node("Cast", "best", "y", to=1))
+    model = save_model(make_model(nodes, {"x": (1, 3, 8, 8)}, "y", weights), tmp_path / "m.onnx")
+    assert list(regions_of(predict(sennet, model, photo, names(*"abcd")))) == ["c"]
+    assert "has 4 classes" in sennet(model, photo, names(*"bcd"), status=2).stderr
+
+
+def test_classes_reach_the_map(sennet, tmp_path, photo):
+    classes = np.kron([[0, 9], [4, 0]], np.ones((32, 32), np.int64))
+    model = constant_model(tmp_path / "model.onnx", {"out": classes[None]})
+    want = np.kron([[255, 9], [255, 255]], np.ones((50, 100)))
+    np.testing.assert_array_equal(render(sennet, model, photo, "--classes", "9"), want)
+
+
+@pytest.mark.parametrize(
+    "sides", [{"a": 8, "main": 64, "b": 16}, {"aux": 64, "main": 64}, {"main": 64, "other": 64}]
+)
+@pytest.mark.parametrize(("head", "channels"), [("matte", 1), ("picture", 3)])
+def test_the_main_map_is_read_and_named(sennet, tmp_path, photo, sides, head, channels):
+    outputs = {
+        name: np.full((1, channels, side, side), float(name == "main"))
+        for name, side in sides.items()
+    }
+    model = constant_model(tmp_path / "model.onnx", outputs)
+    assert render(sennet, model, photo, "--head", head).min() == 255
+    assert "--read-output main" in sennet(model, photo, "--head", head).stderr

@@ -21,9 +21,7 @@ FLAGS = {
     "selfie-segmentation": [],
     "super-resolution-10": [],
     "ultraface-rfb-320": ["--preset", "ultraface"],
-    # Dynamic quantisation makes much of rounding, so this needs the very resize of its case: with
-    # OpenCV's, onnxruntime too gives one person 0.464 for 0.529. That score also needs the fused
-    # multiply-adds of the default kernels: the portable ones give 0.412.
+    # Dynamic quantisation makes much of rounding, so this needs the very resize of its case.
     "yolo26n-int8": ["--filter", "linear-float"],
     "yolov5n-fp16": [],
     "yolov8n-int8": [],
@@ -45,6 +43,7 @@ def check_record(record, expected):
         assert (got["class"], got["label"]) == (want["index"], want["label"])
     for wanted in expected.get("detections", []):
         scores = [item["score"] for item in record["detections"] if is_same_object(item, wanted)]
+        # An unstable score lies in the model's rounding noise, which differs by instruction set.
         if wanted.get("stable", True):
             assert scores, (wanted, record)
             assert min(abs(score - wanted.get("score", 1)) for score in scores) <= 0.05, wanted

@@ -133,3 +133,70 @@ def test_batching_never_changes_results(sennet, tmp_path, batch, task, quantise)
     many = colour_classifier(tmp_path / "many.onnx", batch, quantise=quantise)
     assert len({line.split('"height"')[1] for line in single.stdout.splitlines()}) == 7
     assert sennet(many, *flags, "--batch", "3").stdout == single.stdout
+
+
+def trimming_model(path, side, border, enlarge):
+    """Cuts a border off with an unpadded convolution, and repeats each pixel."""
+    scale = {"none": 1, "Resize": 2, "DepthToSpace": 4, "Reshape": 2}[enlarge]
+    copies = scale**2 if enlarge in ("DepthToSpace", "Reshape") else 1
+    kernel = np.zeros((3 * copies, 1, 2 * border + 1, 2 * border + 1), "f")
+    kernel[..., border, border] = 1
+    weights = {"kernel": kernel}
+    nodes = [node("Conv", "x kernel", "inner", group=3)]
+    if enlarge == "Resize":
+        weights["scales"] = np.array([1, 1, 2, 2], "f")
+        nodes.append(node("Resize", ["inner", "", "scales"], "y"))
+    elif enlarge == "DepthToSpace":
+        nodes.append(node("DepthToSpace", "inner", "y", blocksize=scale, mode="CRD"))
+    elif enlarge == "Reshape":
+        inner = side - 2 * border
+        weights["apart"] = np.array([1, 3, 2, 2, inner, inner])
+        weights["whole"] = np.array([1, 3, 2 * inner, 2 * inner])
+        nodes.append(node("Reshape", "inner apart", "cells"))
+        nodes.append(node("Transpose", "cells", "woven", perm=[0, 1, 4, 2, 5, 3]))
+        nodes.append(node("Reshape", "woven whole", "y"))
+    else:
+        nodes.append(node("Identity", "inner", "y"))
+    shape = (1, 3, side, side) if side else (1, 3, "h", "w")
+    return save_model(make_model(nodes, {"x": shape}, "y", weights), path), scale
+
+
+@pytest.mark.parametrize("size", [(171, 130), (90, 20)])
+@pytest.mark.parametrize(
+    ("side", "enlarge"),
+    [
+        (None, "none"),
+        (None, "Resize"),
+        (None, "DepthToSpace"),
+        (32, "DepthToSpace"),
+        (32, "Reshape"),
+    ],
+)
+def test_a_model_that_trims_a_border(sennet, tmp_path, side, enlarge, size):
+    model, scale = trimming_model(tmp_path / "model.onnx", side, 4, enlarge)
+    photo = write_photo(tmp_path / "photo.png", size)
+    want = np.asarray(Image.open(photo))[4:-4, 4:-4].repeat(scale, 0).repeat(scale, 1)
+    tiles = [["--tile", "32"], ["--tile", "32", "--tile-overlap", "0", "--head", "picture"]]
+    for flags in tiles + [[]] * (side is None):
+        sennet(model, photo, "--task", "image", "-o", tmp_path / "out.png", "--overwrite", *flags)
+        np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), want)
+
+
+@pytest.mark.parametrize("flags", [[], ["--tile", "32"]])
+def test_a_trimmed_class_map_stays_in_place(sennet, tmp_path, flags):
+    model, _ = trimming_model(tmp_path / "model.onnx", None, 3, "none")
+    photo = write_photo(tmp_path / "photo.png", (90, 70))
+    want = np.full((70, 90), 255)
+    want[3:-3, 3:-3] = np.asarray(Image.open(photo)).argmax(-1)[3:-3, 3:-3]
+    sennet(model, photo, "--head", "semantic", "-o", tmp_path / "out.png", *flags)
+    np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), want)
+
+
+def test_an_uneven_border_refuses_tiles(sennet, tmp_path):
+    weights = {"kernel": np.ones((3, 1, 4, 4), "f") / 16}
+    nodes = [node("Conv", "x kernel", "y", group=3)]
+    model = save_model(
+        make_model(nodes, {"x": (1, 3, "h", "w")}, "y", weights), tmp_path / "m.onnx"
+    )
+    run = model, write_photo(tmp_path / "photo.png"), "-o", tmp_path / "out.png"
+    assert "leave out --tile" in sennet(*run, "--tile", "32", status=2).stderr

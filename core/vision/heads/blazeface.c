@@ -19,16 +19,19 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 
 static sn_status read_outputs(sn_reading *reading)
 {
-    const sn_table table =
-        sn_read_table(reading, sn_pick_output(reading->outputs, reading->recipe, is_faces));
+    const sn_output *output = sn_pick_output(reading->outputs, reading->recipe, is_faces);
+    const sn_table table = sn_read_table(reading, output);
+    sn_box_order order;
+    const sn_status status = sn_settle_corner_order(reading, output, table, SN_NO_TABLE, &order);
+    sn_check_for_nan(reading, output, table);
     reading->extras = (sn_extras){ .step = 1, .keypoint_count = LANDMARKS, .point_values = 2 };
     for (int64_t row = 0; table.data && row < table.rows; row++) {
-        sn_candidate candidate = sn_candidate_from_row(table, row, reading->recipe->box_order);
+        sn_candidate candidate = sn_candidate_from_row(table, row, order);
         candidate.score = 1;
         candidate.extras = sn_table_cell(table, row, 4);
         sn_offer(reading, &candidate);
     }
-    return SN_OK;
+    return status;
 }
 
 const sn_head sn_head_blazeface = {
@@ -36,7 +39,7 @@ const sn_head sn_head_blazeface = {
     .summary = "[1,N,16]: a final box and six landmarks",
     .task = SN_TASK_DETECT,
     .other_tasks = SN_TASK_BIT(SN_TASK_POSE),
-    .flags = SN_HEAD_OPEN_BOXES | SN_HEAD_NO_BATCH,
+    .flags = SN_HEAD_OPEN_BOXES | SN_HEAD_NO_BATCH | SN_HEAD_FINAL_SCORES | SN_HEAD_ONE_CLASS,
     .match = match,
     .read = read_outputs,
 };

@@ -13,13 +13,29 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
     return sn_match_if(is_likely, sn_classes_among(recipe, pair.columns));
 }
 
-static sn_activation choose_activation(const sn_recipe *recipe, sn_table scores)
+static sn_activation usual_activation(const sn_recipe *recipe, sn_table scores)
 {
-    if (recipe->activation != SN_ACTIVATION_AUTO)
-        return recipe->activation;
     if (sn_table_is_within(scores, -0.01F, 1.01F))
         return SN_ACTIVATION_NONE;
     return recipe->background == SN_BACKGROUND_NONE ? SN_ACTIVATION_SIGMOID : SN_ACTIVATION_SOFTMAX;
+}
+
+/* Boxes that are no corners have a size. As fractions beside logits they are a DETR's, whose kinds
+ * differ in more than their boxes. */
+static sn_status settle_order(sn_reading *reading, sn_pair pair, sn_table boxes, bool are_logits,
+                              sn_box_order *order)
+{
+    const sn_status status = sn_settle_corner_order(reading, pair.boxes, boxes, SN_NO_TABLE, order);
+    if (status == SN_OK)
+        return SN_OK;
+    if (are_logits && sn_table_is_within(boxes, 0, 1))
+        return sn_fail(reading->error, SN_BAD_ARGUMENT,
+                       "the boxes in \"%s\" are no corners, as many have x2 < x1 or y2 < y1; give "
+                       "--head rtdetr if each class has a sigmoid, --head detr if the last class "
+                       "is \"no object\", or else a --box-order",
+                       pair.boxes->name);
+    *order = sn_find_sized_order(reading, boxes);
+    return *order == SN_ORDER_AUTO ? status : SN_OK;
 }
 
 static sn_status read_outputs(sn_reading *reading)
@@ -28,10 +44,16 @@ static sn_status read_outputs(sn_reading *reading)
     const sn_pair pair = sn_find_pair(reading->outputs);
     const sn_table boxes = sn_read_table(reading, pair.boxes);
     sn_table scores = sn_read_pair_scores(reading, pair);
-    scores = sn_table_activate(reading, scores, choose_activation(recipe, scores));
+    const sn_activation usual = usual_activation(recipe, scores);
+    scores = sn_read_scores(reading, pair.scores, scores, usual);
+    sn_box_order order;
+    const sn_status status =
+        settle_order(reading, pair, boxes, usual != SN_ACTIVATION_NONE, &order);
+    if (status != SN_OK)
+        return status;
     const int first_class = sn_drop_background(recipe, &scores);
     for (int64_t row = 0; boxes.data && scores.data && row < boxes.rows; row++) {
-        sn_candidate candidate = sn_candidate_from_row(boxes, row, recipe->box_order);
+        sn_candidate candidate = sn_candidate_from_row(boxes, row, order);
         candidate.index = first_class;
         sn_offer_classes(reading, candidate, scores, row, 1);
     }
@@ -42,7 +64,7 @@ const sn_head sn_head_boxes_scores = {
     .name = "boxes-scores",
     .summary = "boxes [1,N,4] and scores [1,N,classes]",
     .task = SN_TASK_DETECT,
-    .flags = SN_HEAD_NEEDS_NMS | SN_HEAD_OPEN_BOXES | SN_HEAD_BACKGROUND,
+    .flags = SN_HEAD_NEEDS_NMS | SN_HEAD_OPEN_BOXES | SN_HEAD_BACKGROUND | SN_HEAD_MANY_OUTPUTS,
     .match = match,
     .read = read_outputs,
 };

@@ -25,7 +25,9 @@ static bool is_named_scores(const sn_output *output)
 static const sn_output *pick_scores(const sn_outputs *outputs, const sn_recipe *recipe)
 {
     const sn_output *named = sn_pick_output(outputs, recipe, is_named_scores);
-    return named ? named : sn_pick_output(outputs, recipe, is_scores);
+    if (named && !sn_output_is_auxiliary(named))
+        return named;
+    return sn_pick_output(outputs, recipe, is_scores);
 }
 
 /* A network that ends by pooling or normalising gives an embedding, not scores. */
@@ -53,38 +55,35 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
     if (!output)
         return SN_NO_MATCH;
     const int64_t count = sn_output_count(output);
-    const bool has_classes = count == recipe->labels.count || count == 1000 || count == 1001;
+    const bool has_background = recipe->background != SN_BACKGROUND_NONE;
+    if (has_background && count < 2)
+        return SN_NO_MATCH;
+    const bool has_classes = count == recipe->labels.count || count == 1000 || count == 1001 ||
+                             (count == 1 && recipe->labels.count == 2);
     const bool is_alone = outputs->count == 1 || recipe->output || is_named_scores(output);
-    const bool is_one_chance = count == 1 && sn_output_ends_with(output, "Sigmoid");
-    const bool could_be_scores = count > 1 && !is_embedding(output);
-    return sn_match_if(is_alone && (has_classes || is_one_chance || could_be_scores), count);
+    const bool is_one_chance = count == 1 && output->activation == SN_ACTIVATION_SIGMOID;
+    /* A list of detections has one row while its length is open. */
+    const bool could_be_scores =
+        count > 1 && !is_embedding(output) && !sn_model_uses(outputs->model, "NonMaxSuppression");
+    return sn_match_if(is_alone && (has_classes || is_one_chance || could_be_scores),
+                       sn_classes_among(recipe, count));
 }
 
-static double sum_of(sn_table scores)
-{
-    double sum = 0;
-    for (int64_t i = 0; i < scores.columns; i++)
-        sum += scores.data[i];
-    return sum;
-}
-
-static sn_activation choose_activation(const sn_output *output, sn_table scores)
+static sn_activation usual_activation(const sn_output *output, sn_table scores)
 {
     if (sn_output_ends_with(output, "Softmax") || sn_output_ends_with(output, "Sigmoid"))
         return SN_ACTIVATION_NONE;
     if (scores.columns == 1)
         return SN_ACTIVATION_SIGMOID;
     const bool are_probabilities =
-        sn_table_is_within(scores, 0, 1) && fabs(sum_of(scores) - 1) < 0.02;
+        sn_table_is_within(scores, 0, 1) && sn_row_sums_to_one(scores, 0);
     return are_probabilities ? SN_ACTIVATION_NONE : SN_ACTIVATION_SOFTMAX;
 }
 
-/* Best first, the lower index on a tie, and NaN last. */
+/* Best first, and the lower index on a tie. */
 static bool comes_before(const sn_class *a, const sn_class *b)
 {
-    if (isnan(a->score) != isnan(b->score))
-        return isnan(b->score);
-    return a->score > b->score || (!(a->score < b->score) && a->index < b->index);
+    return a->score > b->score || (a->score == b->score && a->index < b->index);
 }
 
 static int compare_classes(const void *a, const void *b)
@@ -95,10 +94,14 @@ static int compare_classes(const void *a, const void *b)
 /* Lists the classes that may be reported. */
 static int list_classes(const sn_recipe *recipe, sn_table scores, sn_class *classes)
 {
+    const int first_class = sn_drop_background(recipe, &scores);
     int count = 0;
-    for (int index = 0; index < scores.columns; index++)
-        if (sn_recipe_wants_class(recipe, index))
-            classes[count++] = (sn_class){ .index = index, .score = scores.data[index] };
+    for (int column = 0; column < scores.columns; column++) {
+        const sn_class class = { .index = first_class + column, .score = scores.data[column] };
+        if (sn_recipe_wants_class(recipe, class.index) &&
+            (recipe->conf == 0 || class.score > recipe->conf))
+            classes[count++] = class;
+    }
     return count;
 }
 
@@ -111,18 +114,26 @@ static sn_status read_outputs(sn_reading *reading)
     if (output.type == SN_UINT8 && output.step == 0)
         output.step = 1.0F / 256;
     sn_table scores = { sn_read_floats(reading, &output), 1, count, count, 1 };
-    if (scores.data && recipe->activation != SN_ACTIVATION_AUTO)
-        scores = sn_table_activate(reading, scores, recipe->activation);
-    else if (scores.data)
-        scores = sn_table_activate(reading, scores, choose_activation(&output, scores));
-    sn_class *ranked = sn_arena_array(reading->scratch, count, sizeof *ranked);
+    if (scores.data)
+        scores = sn_read_scores(reading, &output, scores, usual_activation(&output, scores));
+    sn_class *ranked = sn_arena_array(reading->scratch, count + 1, sizeof *ranked);
     if (reading->scratch->failed || !scores.data)
         return sn_fail_no_memory(reading->error);
+    if (reading->nan_output)
+        return SN_OK;
 
+    /* One score for two classes is the probability of the second. */
+    const float both[] = { 1 - scores.data[0], scores.data[0] };
+    if (count == 1 && recipe->class_count == 2) {
+        if (!sn_table_is_within(scores, 0, 1))
+            return sn_fail(reading->error, SN_BAD_ARGUMENT,
+                           "one score for two labels must be a probability, not %g; give "
+                           "--activation sigmoid",
+                           both[1]);
+        scores = (sn_table){ both, 1, 2, 2, 1 };
+    }
     const int listed = list_classes(recipe, scores, ranked);
     qsort(ranked, (size_t)listed, sizeof *ranked, compare_classes);
-    if (listed > 0 && isnan(ranked[0].score))
-        return sn_fail(reading->error, SN_BAD_VALUE, "the scores in \"%s\" are NaN", output.name);
 
     sn_result *result = reading->result;
     const int top = (int)sn_min(recipe->top, listed);
@@ -139,6 +150,7 @@ const sn_head sn_head_classify = {
     .name = "classify",
     .summary = "one score for each class",
     .task = SN_TASK_CLASSIFY,
+    .flags = SN_HEAD_BACKGROUND,
     .match = match,
     .read = read_outputs,
 };

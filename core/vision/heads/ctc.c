@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/vision/heads/head.h"
+#include "core/vision/heads/reading_order.h"
 
 /* [1, steps, symbols] or [steps, 1, symbols]. */
 static bool is_steps(const sn_output *output)
@@ -40,22 +41,46 @@ static const char *symbol_text(const sn_recipe *recipe, int64_t symbol, int64_t 
         return " ";
     const bool is_shifted = blank_first && recipe->labels.count != symbols;
     const char *name = sn_labels_name(&recipe->labels, (int)symbol - is_shifted);
+    /* An empty line in an alphabet is its space, which an editor has trimmed. */
+    if (!name && !recipe->loose_labels)
+        return " ";
     return name ? name : "\xEF\xBF\xBD"; /* the replacement character */
+}
+
+static sn_status join_symbols(sn_reading *reading, const char *const *symbols, int64_t count)
+{
+    int64_t length = 0;
+    for (int64_t i = 0; i < count; i++)
+        length += (int64_t)strlen(symbols[i]);
+    char *end = sn_result_allocate(reading->result, length + 1, 1);
+    if (!end)
+        return sn_fail_no_memory(reading->error);
+    reading->result->text = end;
+    for (int64_t i = 0; i < count; i++)
+        end = stpcpy(end, symbols[i]);
+    return SN_OK;
 }
 
 static sn_status read_outputs(sn_reading *reading)
 {
     const sn_recipe *recipe = reading->recipe;
-    sn_table steps = sn_read_table(reading, sn_pick_output(reading->outputs, recipe, is_steps));
-    sn_activation activation = recipe->activation;
-    if (activation == SN_ACTIVATION_AUTO && !sn_table_is_within(steps, 0, 1.01F))
-        activation = SN_ACTIVATION_SOFTMAX;
-    steps = sn_table_activate(reading, steps, activation);
+    const sn_output *output = sn_pick_output(reading->outputs, recipe, is_steps);
+    sn_table steps = sn_read_table(reading, output);
+    const int64_t unlisted = steps.columns - recipe->labels.count;
+    if (unlisted != 0 && unlisted != (recipe->background != SN_BACKGROUND_NONE) &&
+        !ends_with_unlisted_space(recipe, steps.columns) && !recipe->loose_labels)
+        return sn_fail(reading->error, SN_BAD_ARGUMENT,
+                       "the alphabet has %d symbols, but the model has %lld; give its own with "
+                       "--labels",
+                       recipe->labels.count, (long long)steps.columns);
+    steps = sn_read_scores(reading, output, steps,
+                           sn_table_is_within(steps, 0, 1.01F) ? SN_ACTIVATION_NONE
+                                                               : SN_ACTIVATION_SOFTMAX);
     const char **pieces = sn_arena_array(reading->scratch, steps.rows, sizeof *pieces);
     if (!steps.data || !pieces)
         return sn_fail_no_memory(reading->error);
 
-    int64_t count = 0, length = 0, previous = -1;
+    int64_t count = 0, previous = -1;
     double total_score = 0;
     for (int64_t step = 0; step < steps.rows; step++) {
         const int64_t symbol = sn_table_best(steps, step);
@@ -64,17 +89,17 @@ static sn_status read_outputs(sn_reading *reading)
         if (!piece)
             continue;
         pieces[count++] = piece;
-        length += (int64_t)strlen(piece);
         total_score += sn_table_at(steps, step, symbol);
     }
-    char *end = sn_result_allocate(reading->result, length + 1, 1);
-    if (!end)
-        return sn_fail_no_memory(reading->error);
-    reading->result->text = end;
-    reading->result->text_score = count > 0 ? (float)(total_score / (double)count) : 0;
-    for (int64_t i = 0; i < count; i++)
-        end = stpcpy(end, pieces[i]);
-    return SN_OK;
+    const float score = count > 0 ? (float)(total_score / (double)count) : 0;
+    reading->result->text_score = score;
+    if (recipe->conf > 0 && !(score > recipe->conf))
+        count = 0;
+    const sn_status status =
+        recipe->text_order == SN_TEXT_READING
+            ? sn_put_in_reading_order(pieces, count, reading->scratch, reading->error)
+            : SN_OK;
+    return status == SN_OK ? join_symbols(reading, pieces, count) : status;
 }
 
 const sn_head sn_head_ctc = {

@@ -1,4 +1,5 @@
 /* YOLOv10, YOLO26 and Ultralytics' exports with NMS: final rows of corners, score and class. */
+#include "core/vision/heads/rows.h"
 #include "core/vision/heads/yolo.h"
 
 static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
@@ -22,9 +23,11 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 
 static sn_status read_outputs(sn_reading *reading)
 {
-    const sn_table table =
-        sn_read_table(reading, sn_pick_output(reading->outputs, reading->recipe, sn_is_list));
-    sn_status status = SN_OK;
+    const sn_output *output = sn_pick_output(reading->outputs, reading->recipe, sn_is_list);
+    const sn_table table = sn_read_table(reading, output);
+    sn_status status =
+        table.data ? sn_check_columns(reading, table, SN_COLUMNS_BOX_SCORE_CLASS) : SN_OK;
+    sn_check_for_nan(reading, output, sn_table_columns(table, 4, 2));
     sn_yolo_describe_extras(reading, table);
     for (int64_t row = 0; table.data && status == SN_OK && row < table.rows; row++) {
         sn_candidate candidate = sn_yolo_candidate(reading, table, row, 6, SN_ORDER_XYXY);
@@ -40,6 +43,7 @@ const sn_head sn_head_end2end = {
     .task = SN_TASK_DETECT,
     .other_tasks =
         SN_TASK_BIT(SN_TASK_SEGMENT) | SN_TASK_BIT(SN_TASK_POSE) | SN_TASK_BIT(SN_TASK_OBB),
+    .flags = SN_HEAD_FINAL_SCORES | SN_HEAD_ONE_CLASS,
     .match = match,
     .read = read_outputs,
 };

@@ -25,6 +25,7 @@ static sn_status read_outputs(sn_reading *reading)
     const int64_t down = output->dims[2], across = output->dims[3], cells = down * across;
     const sn_table table = { sn_read_floats(reading, output), cells, output->dims[1], 1, cells };
     const sn_table classes = sn_table_columns(table, 5, table.columns - 5);
+    sn_check_for_nan(reading, output, table);
     for (int64_t cell = 0; table.data && cell < cells; cell++) {
         const int64_t column = cell % across, row = cell / across;
         const float x = ((float)column + tanhf(sn_table_at(table, cell, 1))) / (float)across;
@@ -48,7 +49,7 @@ const sn_head sn_head_fastestdet = {
     .name = "fastestdet",
     .summary = "[1,5+classes,H,W]: objectness, box, scores",
     .task = SN_TASK_DETECT,
-    .flags = SN_HEAD_NEEDS_NMS,
+    .flags = SN_HEAD_NEEDS_NMS | SN_HEAD_FINAL_SCORES | SN_HEAD_ONE_CLASS,
     .match = match,
     .read = read_outputs,
 };

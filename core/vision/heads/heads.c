@@ -6,11 +6,12 @@
 #include "core/vision/heads/head.h"
 
 static const sn_head *const heads[] = {
-    &sn_head_classify,   &sn_head_yolov5,     &sn_head_yolov8,    &sn_head_end2end,
-    &sn_head_yolox,      &sn_head_yolov7_nms, &sn_head_paddle,    &sn_head_boxes_scores,
-    &sn_head_rtdetr,     &sn_head_detr,       &sn_head_nms,       &sn_head_nanodet,
-    &sn_head_fastestdet, &sn_head_yunet,      &sn_head_blazeface, &sn_head_semantic,
-    &sn_head_picture,    &sn_head_matte,      &sn_head_depth,     &sn_head_ctc,
+    &sn_head_classify,     &sn_head_yolov5,     &sn_head_yolov8, &sn_head_end2end,
+    &sn_head_yolox,        &sn_head_yolov7_nms, &sn_head_paddle, &sn_head_rows,
+    &sn_head_boxes_scores, &sn_head_rtdetr,     &sn_head_detr,   &sn_head_nms,
+    &sn_head_nanodet,      &sn_head_fastestdet, &sn_head_yunet,  &sn_head_blazeface,
+    &sn_head_semantic,     &sn_head_picture,    &sn_head_matte,  &sn_head_depth,
+    &sn_head_ctc,
 };
 
 const sn_head *sn_head_by_index(int index)
@@ -58,13 +59,17 @@ sn_status sn_head_refuse(const sn_head *head, const sn_outputs *outputs, const s
 const sn_output *sn_pick_output(const sn_outputs *outputs, const sn_recipe *recipe,
                                 bool (*fits)(const sn_output *))
 {
+    const sn_output *auxiliary = NULL;
     for (int i = 0; i < outputs->count; i++) {
         const sn_output *output = &outputs->items[i];
         const bool is_allowed = !recipe->output || strcmp(recipe->output, output->name) == 0;
-        if (is_allowed && sn_output_is_numeric(output) && fits(output))
+        if (!is_allowed || !sn_output_is_numeric(output) || !fits(output))
+            continue;
+        if (!sn_output_is_auxiliary(output))
             return output;
+        auxiliary = auxiliary ? auxiliary : output;
     }
-    return NULL;
+    return auxiliary;
 }
 
 bool sn_is_table(const sn_output *output)

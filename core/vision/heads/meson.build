@@ -8,11 +8,11 @@ library_sources += files(
   'end2end.c',
   'fastestdet.c',
   'heads.c',
-  'listed.c',
   'nanodet.c',
   'nms.c',
   'pairs.c',
   'picture.c',
+  'rows.c',
   'rtdetr.c',
   'semantic.c',
   'yolo.c',
@@ -20,4 +20,15 @@ library_sources += files(
   'yolov8.c',
   'yolox.c',
   'yunet.c',
+)
+
+# FriBidi is opened on first need, so only its header is used here.
+fribidi = dependency('fribidi', required: opened_later, include_type: 'system')
+library_parts += static_library(
+  'reading_order',
+  'reading_order.c',
+  c_args: fribidi.found() ? ['-DSN_WITH_FRIBIDI'] : [],
+  dependencies: fribidi.partial_dependency(compile_args: true),
+  include_directories: internal_includes,
+  gnu_symbol_visibility: 'hidden',
 )

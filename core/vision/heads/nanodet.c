@@ -92,8 +92,8 @@ static void read_joined(sn_reading *reading)
     const sn_pyramid pyramid = sn_find_pyramid(reading->outputs, table.rows);
     const int64_t classes = table.columns - BOX_COLUMNS;
     level map = { .distances = sn_table_columns(table, classes, BOX_COLUMNS) };
-    map.scores = sn_table_activate(reading, sn_table_columns(table, 0, classes),
-                                   reading->recipe->activation);
+    map.scores = sn_read_scores(reading, &reading->outputs->items[0],
+                                sn_table_columns(table, 0, classes), SN_ACTIVATION_NONE);
     for (map.stride = pyramid.finest; map.stride <= pyramid.coarsest; map.stride *= 2) {
         read_level(reading, &map);
         map.first_row += sn_cells_at(reading->outputs, map.stride);
@@ -111,7 +111,7 @@ static sn_status read_outputs(sn_reading *reading)
             continue;
         level map = { .distances = sn_read_table(reading, distances) };
         map.scores =
-            sn_table_activate(reading, sn_read_table(reading, scores), reading->recipe->activation);
+            sn_read_scores(reading, scores, sn_read_table(reading, scores), SN_ACTIVATION_NONE);
         map.stride = sn_find_stride(outputs, scores->dims[1]);
         map.centre = (float)(map.stride - 1) / 2;
         read_level(reading, &map);
@@ -123,7 +123,7 @@ const sn_head sn_head_nanodet = {
     .name = "nanodet",
     .summary = "scores and box distributions [1,N,32], for each stride or joined",
     .task = SN_TASK_DETECT,
-    .flags = SN_HEAD_NEEDS_NMS,
+    .flags = SN_HEAD_NEEDS_NMS | SN_HEAD_MANY_OUTPUTS,
     .match = match,
     .read = read_outputs,
 };

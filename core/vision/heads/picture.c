@@ -60,14 +60,14 @@ static void scale_span(double start, double size, int frame, int target, int *fi
     *count = (int)sn_clamp(llround((start + size) * scale), *first + 1, target) - *first;
 }
 
-/* The part of the map that is not padding. */
-static rectangle content_of(const sn_placement *placement, sn_dense dense)
+/* The part of the map that is not padding, less a margin in pixels of the input. */
+static rectangle content_of(const sn_placement *placement, int margin, sn_dense dense)
 {
     rectangle part;
-    scale_span(placement->left, placement->resized_width, placement->width, dense.width, &part.x,
-               &part.width);
-    scale_span(placement->top, placement->resized_height, placement->height, dense.height, &part.y,
-               &part.height);
+    scale_span(placement->left + margin, placement->resized_width - 2 * margin, placement->width,
+               dense.width, &part.x, &part.width);
+    scale_span(placement->top + margin, placement->resized_height - 2 * margin, placement->height,
+               dense.height, &part.y, &part.height);
     return part;
 }
 
@@ -115,7 +115,6 @@ static levels fixed_levels(const sn_recipe *recipe, int channel)
 
 static uint8_t to_byte(float level)
 {
-    /* NaN fails both tests, and is black. */
     return level >= 255 ? 255 : level > 0 ? (uint8_t)lrintf(level) : 0;
 }
 
@@ -142,8 +141,12 @@ static void write_pixels(const sn_recipe *recipe, sn_table values, int map_width
 static sn_status add_picture(sn_reading *reading, sn_dense dense, sn_table values)
 {
     const sn_placement *placement = &reading->placement;
-    const rectangle content = content_of(placement, dense);
     const bool resizes = reading->recipe->output_at_input_size;
+    /* The border is lost beside padding too, so that the size does not depend on the padding. */
+    const rectangle content =
+        content_of(placement, resizes ? 0 : reading->recipe->output_border, dense);
+    if (sn_check_border(reading, dense) != SN_OK)
+        return reading->error->status;
     const sn_pixel_format format = values.columns == 1   ? SN_PIXELS_GRAY
                                    : values.columns == 3 ? SN_PIXELS_RGB
                                                          : SN_PIXELS_RGBA;
@@ -169,9 +172,9 @@ static sn_status add_picture(sn_reading *reading, sn_dense dense, sn_table value
 static sn_status read_picture(sn_reading *reading)
 {
     const sn_dense dense = sn_find_dense(reading->outputs, reading->recipe);
-    return add_picture(
-        reading, dense,
-        sn_table_activate(reading, sn_read_dense(reading, dense), reading->recipe->activation));
+    const sn_table values = sn_read_dense(reading, dense);
+    return add_picture(reading, dense,
+                       sn_read_scores(reading, dense.output, values, SN_ACTIVATION_NONE));
 }
 
 /* Of two channels, the second is the foreground. */
@@ -180,9 +183,11 @@ static sn_status read_matte(sn_reading *reading)
     const sn_dense dense = sn_find_dense(reading->outputs, reading->recipe);
     sn_table values = sn_read_dense(reading, dense);
     if (dense.channels == 1 && reading->recipe->output_range != SN_RANGE_BYTE)
-        values = sn_dense_probabilities(reading, values);
+        values = sn_dense_probabilities(reading, dense, values);
     else if (dense.channels == 2 && !sn_table_is_within(values, 0, 1.01F))
-        values = sn_table_activate(reading, values, SN_ACTIVATION_SOFTMAX);
+        values = sn_read_scores(reading, dense.output, values, SN_ACTIVATION_SOFTMAX);
+    else
+        values = sn_read_scores(reading, dense.output, values, SN_ACTIVATION_NONE);
     return add_picture(reading, dense, sn_table_columns(values, dense.channels - 1, 1));
 }
 

@@ -5,7 +5,13 @@
 
 static bool holds_class_numbers(sn_dense dense)
 {
-    return dense.channels == 1 && sn_type_is_integer(dense.output->type) && dense.output->step == 0;
+    const bool is_integer = sn_type_is_integer(dense.output->type) && dense.output->step == 0;
+    return dense.channels == 1 && (is_integer || sn_output_ends_with(dense.output, "ArgMax"));
+}
+
+bool sn_holds_class_numbers(const sn_outputs *outputs, const sn_recipe *recipe)
+{
+    return holds_class_numbers(sn_find_dense(outputs, recipe));
 }
 
 static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
@@ -14,8 +20,9 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
     if (!dense.output || dense.channels > SN_UNLABELLED)
         return SN_NO_MATCH;
     if (holds_class_numbers(dense))
-        return sn_match_if(
-            dense.output->type != SN_UINT8 || sn_output_ends_with(dense.output, "ArgMax"), 0);
+        return sn_match_if(dense.output->type != SN_UINT8 ||
+                               sn_output_ends_with(dense.output, "ArgMax"),
+                           dense.output->choice_count);
     const bool is_enlarged = sn_output_ends_with(dense.output, "Resize") && dense.channels != 3;
     const bool is_classes = dense.channels == recipe->labels.count || is_enlarged ||
                             sn_output_ends_with(dense.output, "Softmax");
@@ -28,15 +35,49 @@ typedef struct {
     const uint8_t *best; /* for each cell */
     int width;
     bool holds_numbers;
+    /* The classes of the two states of a map that only says yes or no. */
+    bool is_binary;
+    uint8_t off, on;
 } class_grid;
+
+/* With one label, that is the class of what is on. With two, the first is the class of the rest. */
+static void choose_states(const sn_recipe *recipe, class_grid *grid)
+{
+    const bool has_one_label = recipe->labels.count == 1 && !recipe->loose_labels;
+    grid->is_binary = grid->holds_numbers ? has_one_label : grid->scores.columns == 1;
+    const bool names_both = !grid->holds_numbers && recipe->class_count == 2;
+    grid->off = names_both ? 0 : SN_UNLABELLED;
+    grid->on = names_both ? 1 : 0;
+}
+
+static sn_status check_class_numbers(const sn_reading *reading, const class_grid *grid)
+{
+    const sn_recipe *recipe = reading->recipe;
+    float highest = 0;
+    for (int64_t cell = 0; cell < grid->scores.rows; cell++) {
+        const float value = grid->scores.data[cell];
+        highest = value > highest && value != SN_UNLABELLED ? value : highest;
+    }
+    if (highest > SN_UNLABELLED && !recipe->loose_labels)
+        return sn_fail(reading->error, SN_BAD_ARGUMENT,
+                       "the model found class %g, and a map holds only those below %d; --task raw "
+                       "gives its numbers as they are",
+                       highest, SN_UNLABELLED);
+    if (grid->is_binary && highest > 1)
+        return sn_fail(reading->error, SN_BAD_ARGUMENT,
+                       "the model found class %g, but has one label; give its own --labels",
+                       highest);
+    const bool may_lack_a_label = !grid->is_binary && highest > 0 && highest < SN_UNLABELLED;
+    return may_lack_a_label ? sn_check_class_is_named(recipe, (int)highest, reading->error) : SN_OK;
+}
 
 static uint8_t class_of_cell(const class_grid *grid, int64_t cell)
 {
     const float value = sn_table_at(grid->scores, cell, 0);
+    if (grid->is_binary)
+        return value > 0.5F ? grid->on : grid->off;
     if (grid->holds_numbers)
         return value >= 0 && value < SN_UNLABELLED ? (uint8_t)value : SN_UNLABELLED;
-    if (grid->scores.columns == 1)
-        return value > 0.5F ? 0 : SN_UNLABELLED;
     return (uint8_t)sn_table_best(grid->scores, cell);
 }
 
@@ -52,7 +93,7 @@ static uint8_t class_of_pixel(const class_grid *grid, sn_sample x, sn_sample y)
         first == grid->best[cells[3]])
         return first;
 
-    float highest = grid->scores.columns == 1 ? 0.5F : -INFINITY;
+    float highest = grid->is_binary ? 0.5F : -INFINITY;
     uint8_t best = SN_UNLABELLED;
     for (int index = 0; index < grid->scores.columns; index++) {
         float corners[4];
@@ -65,6 +106,8 @@ static uint8_t class_of_pixel(const class_grid *grid, sn_sample x, sn_sample y)
             best = (uint8_t)index;
         }
     }
+    if (grid->is_binary)
+        return best == 0 ? grid->on : grid->off;
     return best;
 }
 
@@ -72,10 +115,19 @@ static sn_status read_outputs(sn_reading *reading)
 {
     const sn_dense dense = sn_find_dense(reading->outputs, reading->recipe);
     const int width = reading->placement.image_width, height = reading->placement.image_height;
-    class_grid grid = { sn_read_dense(reading, dense), NULL, dense.width,
-                        holds_class_numbers(dense) };
+    class_grid grid = { .scores = sn_read_dense(reading, dense),
+                        .width = dense.width,
+                        .holds_numbers = holds_class_numbers(dense) };
+    choose_states(reading->recipe, &grid);
     if (dense.channels == 1 && !grid.holds_numbers)
-        grid.scores = sn_dense_probabilities(reading, grid.scores);
+        grid.scores = sn_dense_probabilities(reading, dense, grid.scores);
+    else
+        sn_check_for_nan(reading, dense.output, grid.scores);
+    sn_status status = sn_check_border(reading, dense);
+    if (status == SN_OK && grid.holds_numbers && grid.scores.data)
+        status = check_class_numbers(reading, &grid);
+    if (status != SN_OK)
+        return status;
     uint8_t *best = sn_arena_array(reading->scratch, grid.scores.rows, 1);
     const sn_sample *xs = sn_sample_axis(reading, 0, dense.width, 0, width);
     const sn_sample *ys = sn_sample_axis(reading, 1, dense.height, 0, height);
@@ -115,14 +167,27 @@ static void measure_classes(const sn_pixels *classes, extent extents[SN_UNLABELL
     }
 }
 
+static void erase_class(const sn_pixels *classes, int index, extent at)
+{
+    for (int y = at.top; y < at.bottom; y++) {
+        uint8_t *row = sn_pixels_row(classes, y);
+        for (int x = at.left; x < at.right; x++)
+            row[x] = row[x] == index ? SN_UNLABELLED : row[x];
+    }
+}
+
 sn_status sn_add_regions(const sn_recipe *recipe, sn_result *result, sn_error *error)
 {
     extent extents[SN_UNLABELLED + 1] = { 0 };
     measure_classes(result->picture, extents);
     for (int index = 0; index < SN_UNLABELLED; index++) {
         const extent at = extents[index];
-        if (at.right == 0 || !sn_recipe_wants_class(recipe, index))
+        if (at.right == 0)
             continue;
+        if (!sn_recipe_wants_class(recipe, index)) {
+            erase_class(result->picture, index, at);
+            continue;
+        }
         const char *label = sn_result_label(result, &recipe->labels, index);
         sn_mask *mask =
             sn_result_add_mask(result, at.left, at.top, at.right - at.left, at.bottom - at.top);

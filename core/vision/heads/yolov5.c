@@ -27,21 +27,22 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 static sn_status read_outputs(sn_reading *reading)
 {
     const sn_recipe *recipe = reading->recipe;
-    const sn_table table =
-        sn_read_table(reading, sn_pick_output(reading->outputs, recipe, sn_is_table));
+    const sn_output *output = sn_pick_output(reading->outputs, recipe, sn_is_table);
+    const sn_table table = sn_read_table(reading, output);
     const int64_t first_extra = table.columns - sn_yolo_extra_columns(reading->outputs, recipe);
-    const sn_table scores =
-        sn_table_activate(reading, sn_table_columns(table, 4, first_extra - 4), recipe->activation);
+    const sn_table scores = sn_read_scores(
+        reading, output, sn_table_columns(table, 4, first_extra - 4), SN_ACTIVATION_NONE);
     const sn_table classes = sn_table_columns(scores, 1, scores.columns - 1);
+    sn_box_order order;
+    const sn_status status = sn_settle_centred_order(reading, table, &order);
     sn_yolo_describe_extras(reading, table);
     for (int64_t row = 0; scores.data && row < table.rows; row++) {
         const float objectness = sn_table_at(scores, row, 0);
         if (objectness > recipe->conf)
-            sn_offer_classes(reading,
-                             sn_yolo_candidate(reading, table, row, first_extra, SN_ORDER_CXCYWH),
+            sn_offer_classes(reading, sn_yolo_candidate(reading, table, row, first_extra, order),
                              classes, row, objectness);
     }
-    return SN_OK;
+    return status;
 }
 
 const sn_head sn_head_yolov5 = {
@@ -49,7 +50,7 @@ const sn_head sn_head_yolov5 = {
     .summary = "[1,N,5+classes]: centre, size, objectness, scores",
     .task = SN_TASK_DETECT,
     .other_tasks = SN_TASK_BIT(SN_TASK_SEGMENT) | SN_TASK_BIT(SN_TASK_POSE),
-    .flags = SN_HEAD_NEEDS_NMS,
+    .flags = SN_HEAD_NEEDS_NMS | SN_HEAD_CENTRED,
     .match = match,
     .read = read_outputs,
 };

@@ -65,16 +65,17 @@ static sn_status read_outputs(sn_reading *reading)
     if (has_cells_last(reading->outputs, output))
         table = sn_table_transpose(table);
     const int64_t first_extra = table.columns - sn_yolo_extra_columns(reading->outputs, recipe);
-    const sn_table scores =
-        sn_table_activate(reading, sn_table_columns(table, 4, first_extra - 4), recipe->activation);
+    const sn_table scores = sn_read_scores(
+        reading, output, sn_table_columns(table, 4, first_extra - 4), SN_ACTIVATION_NONE);
     const float *highest = highest_scores(reading, scores);
+    sn_box_order order;
+    const sn_status status = sn_settle_centred_order(reading, table, &order);
     sn_yolo_describe_extras(reading, table);
     for (int64_t row = 0; highest && row < table.rows; row++)
         if (highest[row] > recipe->conf)
-            sn_offer_classes(reading,
-                             sn_yolo_candidate(reading, table, row, first_extra, SN_ORDER_CXCYWH),
+            sn_offer_classes(reading, sn_yolo_candidate(reading, table, row, first_extra, order),
                              scores, row, 1);
-    return SN_OK;
+    return status;
 }
 
 const sn_head sn_head_yolov8 = {
@@ -83,7 +84,7 @@ const sn_head sn_head_yolov8 = {
     .task = SN_TASK_DETECT,
     .other_tasks =
         SN_TASK_BIT(SN_TASK_SEGMENT) | SN_TASK_BIT(SN_TASK_POSE) | SN_TASK_BIT(SN_TASK_OBB),
-    .flags = SN_HEAD_NEEDS_NMS,
+    .flags = SN_HEAD_NEEDS_NMS | SN_HEAD_CENTRED,
     .match = match,
     .read = read_outputs,
 };

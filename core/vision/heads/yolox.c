@@ -1,6 +1,9 @@
 /* YOLOX: a row for each cell, of offset, log size, objectness and class scores. */
 #include "core/vision/heads/yolo.h"
 
+/* No box is e to the power of this many cells wide. */
+#define MAX_LOG_SIZE 16
+
 static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 {
     const sn_output *output = sn_pick_output(outputs, recipe, sn_is_table);
@@ -17,10 +20,14 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 static sn_status read_outputs(sn_reading *reading)
 {
     const sn_outputs *outputs = reading->outputs;
-    const sn_table table =
-        sn_read_table(reading, sn_pick_output(outputs, reading->recipe, sn_is_table));
-    const sn_table scores = sn_table_activate(
-        reading, sn_table_columns(table, 4, table.columns - 4), reading->recipe->activation);
+    const sn_output *output = sn_pick_output(outputs, reading->recipe, sn_is_table);
+    const sn_table table = sn_read_table(reading, output);
+    const sn_table scores = sn_read_scores(
+        reading, output, sn_table_columns(table, 4, table.columns - 4), SN_ACTIVATION_NONE);
+    if (!sn_table_is_within(sn_table_columns(table, 2, 2), -INFINITY, MAX_LOG_SIZE))
+        return sn_fail(reading->error, SN_BAD_ARGUMENT,
+                       "the yolox head found pixels where the logarithm of a size should be, so "
+                       "the boxes are decoded already; give --head yolov5");
     const sn_table classes = sn_table_columns(scores, 1, scores.columns - 1);
     const sn_pyramid pyramid = sn_find_pyramid(outputs, table.rows);
     int64_t row = 0;

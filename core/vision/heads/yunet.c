@@ -39,9 +39,12 @@ static sn_status read_outputs(sn_reading *reading)
     for (int level = 0; level < LEVELS; level++) {
         const int stride = FINEST_STRIDE << level;
         sn_table tables[GROUPS];
-        for (int group = 0; group < GROUPS; group++)
-            tables[group] =
-                sn_read_table(reading, &reading->outputs->items[group * LEVELS + level]);
+        for (int group = 0; group < GROUPS; group++) {
+            const sn_output *output = &reading->outputs->items[group * LEVELS + level];
+            tables[group] = sn_read_table(reading, output);
+            if (group == SCORES || group == OBJECTNESS)
+                sn_check_for_nan(reading, output, tables[group]);
+        }
         for (int64_t cell = 0; !reading->scratch->failed && cell < tables[BOXES].rows; cell++) {
             const float score = sqrtf(tables[SCORES].data[cell] * tables[OBJECTNESS].data[cell]);
             if (!(score > reading->recipe->conf))
@@ -61,7 +64,7 @@ const sn_head sn_head_yunet = {
     .summary = "twelve outputs: score, objectness, box and landmarks at three strides",
     .task = SN_TASK_DETECT,
     .other_tasks = SN_TASK_BIT(SN_TASK_POSE),
-    .flags = SN_HEAD_NEEDS_NMS,
+    .flags = SN_HEAD_NEEDS_NMS | SN_HEAD_FINAL_SCORES | SN_HEAD_ONE_CLASS | SN_HEAD_MANY_OUTPUTS,
     .match = match,
     .read = read_outputs,
 };

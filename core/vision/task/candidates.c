@@ -6,12 +6,8 @@
 #include "core/vision/task/reading.h"
 #include "core/vision/task/result.h"
 
-/* As in Ultralytics. Only a threshold near 0 offers more. */
+/* Ultralytics' bound on the work of NMS, which holds only beside a limit on the detections. */
 #define MAX_NMS_CANDIDATES 30000
-/* Rounding and quantisation can lift a probability above 1, but not this far. */
-#define MAX_PROBABILITY 1.5F
-/* Boxes given as fractions of the picture overshoot it, but not this far. */
-#define MAX_FRACTION 4.0F
 
 sn_candidate sn_candidate_from_row(sn_table boxes, int64_t row, sn_box_order order)
 {
@@ -49,8 +45,7 @@ void sn_offer(sn_reading *reading, const sn_candidate *candidate)
         !sn_recipe_wants_class(reading->recipe, candidate->index))
         return;
     for (int i = 0; i < SN_COUNT_OF(candidate->box); i++)
-        if (!isfinite(candidate->box[i]))
-            return;
+        reading->has_broken_box |= !isfinite(candidate->box[i]);
     sn_candidate *grown = sn_arena_grow(reading->scratch, reading->candidates,
                                         reading->candidate_count, sizeof *grown);
     if (!grown)
@@ -74,14 +69,18 @@ void sn_offer_classes(sn_reading *reading, sn_candidate candidate, sn_table scor
     }
 }
 
+float sn_class_slack(const sn_reading *reading)
+{
+    return sn_model_uses(reading->outputs->model, "DequantizeLinear") ? 0.5F : 0;
+}
+
 sn_status sn_offer_as(sn_reading *reading, sn_candidate candidate, float class_number)
 {
     if (!(candidate.score > reading->recipe->conf))
         return SN_OK;
-    /* Quantisation leaves a class number a little off. */
     const float nearest = roundf(class_number);
-    const float slack = sn_model_uses(reading->outputs->model, "DequantizeLinear") ? 0.5F : 0;
-    if (!(fabsf(class_number - nearest) <= slack && nearest >= 0 && nearest < 1e9F))
+    if (!(fabsf(class_number - nearest) <= sn_class_slack(reading) && nearest >= 0 &&
+          nearest < 1e9F))
         return sn_fail(reading->error, SN_BAD_ARGUMENT,
                        "the %s head found %g where a class number should be, so it is the wrong "
                        "one for this model; choose another with --head",
@@ -95,9 +94,11 @@ static bool boxes_are_fractions(const sn_reading *reading)
 {
     if (reading->recipe->box_units != SN_UNITS_AUTO)
         return reading->recipe->box_units == SN_UNITS_FRACTIONS;
+    if (reading->has_pixel_boxes)
+        return false;
     for (int i = 0; i < reading->candidate_count; i++)
         for (int k = 0; k < 4; k++)
-            if (fabsf(reading->candidates[i].box[k]) > MAX_FRACTION)
+            if (fabsf(reading->candidates[i].box[k]) > SN_MAX_FRACTION)
                 return false;
     return true;
 }
@@ -126,13 +127,19 @@ static sn_status choose(sn_reading *reading, sn_nms_result *kept)
                                  .boxes = boxes,
                                  .scores = scores,
                                  .classes = recipe->agnostic ? NULL : classes };
-    /* No overlap reaches 2, so that only sorts. */
+    const int limit = recipe->max_detections;
+    /* No overlap reaches 2, so that only sorts. One box past the limit shows that it bites. */
     const sn_nms_options options = {
         .iou_threshold = recipe->nms ? recipe->iou : 2,
-        .max_candidates = (int)sn_max(MAX_NMS_CANDIDATES, recipe->max_detections),
-        .max_kept = (int)sn_min(recipe->max_detections, count),
+        .max_candidates = limit > 0 ? (int)sn_max(MAX_NMS_CANDIDATES, limit) : 0,
+        .max_kept = limit > 0 && limit < count ? limit + 1 : 0,
     };
-    return sn_nms(&input, &options, kept, reading->error);
+    const sn_status status = sn_nms(&input, &options, kept, reading->error);
+    if (limit > 0 && (kept->count > limit || count > options.max_candidates)) {
+        reading->result->is_truncated = true;
+        kept->count = (int)sn_min(kept->count, limit);
+    }
+    return status;
 }
 
 static sn_point clip(const sn_reading *reading, sn_point point)
@@ -192,6 +199,8 @@ static sn_status add_detection(sn_reading *reading, const sn_candidate *candidat
     const sn_recipe *recipe = reading->recipe;
     const float *box = candidate->box;
     sn_detection found = { .index = candidate->index, .score = candidate->score };
+    if (sn_check_class_is_named(recipe, found.index, reading->error) != SN_OK)
+        return reading->error->status;
     if (recipe->task == SN_TASK_OBB)
         place_rotated(reading, box, &found);
     else
@@ -222,12 +231,16 @@ sn_status sn_add_detections(sn_reading *reading)
 {
     if (reading->candidate_count == 0)
         return SN_OK;
+    if (reading->has_broken_box)
+        return sn_fail(reading->error, SN_BAD_VALUE,
+                       "the model gave NaN or infinity for the box of an object; check --scale, "
+                       "--mean and --std");
     sn_point unit = { 1, 1 };
     if (boxes_are_fractions(reading))
         unit = (sn_point){ (float)reading->placement.width, (float)reading->placement.height };
     for (int i = 0; i < reading->candidate_count; i++) {
         sn_candidate *candidate = &reading->candidates[i];
-        if (candidate->score > MAX_PROBABILITY)
+        if (candidate->score > SN_MAX_PROBABILITY)
             return sn_fail(reading->error, SN_BAD_ARGUMENT,
                            "the %s head found %g where a probability should be; choose another "
                            "--head or --task, or --activation sigmoid if the scores are logits",

@@ -30,7 +30,7 @@ const sn_sample *sn_sample_axis(sn_reading *reading, int axis, int grid_size, in
         const double cell = fmin(fmax(in_tensor * grid_size / tensor_size - 0.5, 0), grid_size - 1);
         const int low = (int)cell;
         samples[i] = (sn_sample){ low, (int)sn_min(low + 1, grid_size - 1), (float)(cell - low),
-                                  in_tensor >= 0 && in_tensor <= tensor_size + 0.5 };
+                                  in_tensor >= 0 && in_tensor < tensor_size + 0.5 };
     }
     return samples;
 }

@@ -216,7 +216,9 @@ static sn_status fill(sn_feed *feed, const sn_batch *batch, sn_worker *worker, s
     case SN_ROLE_IOU:
         return feed_number(feed, batch->recipe->iou, worker, error);
     case SN_ROLE_MAX_DETECTIONS:
-        return feed_number(feed, batch->recipe->max_detections, worker, error);
+        return feed_number(
+            feed, batch->recipe->max_detections > 0 ? batch->recipe->max_detections : INT32_MAX,
+            worker, error);
     default:
         return feed_pairs(feed, batch, worker, error);
     }

@@ -1,6 +1,8 @@
 library_sources += files(
   'batching.c',
+  'box_orders.c',
   'candidates.c',
+  'coco_labels.c',
   'grids.c',
   'inputs.c',
   'labels.c',
@@ -8,7 +10,9 @@ library_sources += files(
   'outputs.c',
   'predictor.c',
   'result.c',
+  'scores.c',
   'tables.c',
   'tile_pictures.c',
   'tiles.c',
+  'tracing.c',
 )

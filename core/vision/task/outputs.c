@@ -1,5 +1,6 @@
 #include "core/vision/task/outputs.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,91 +9,7 @@
 #include "core/base/numbers.h"
 #include "core/graph/model.h"
 #include "core/tensor/convert.h"
-
-/* How many nodes a walk back from an output may visit. */
-#define WALK_BUDGET 256
-
-static bool is_one_of(const sn_node *node, const char *const *names)
-{
-    for (; node && *names; names++)
-        if (strcmp(node->op->name, *names) == 0)
-            return true;
-    return false;
-}
-
-static const sn_node *producer_of(const sn_node *node, int input)
-{
-    const sn_value *value = sn_node_input(node, input);
-    return value ? value->producer : NULL;
-}
-
-/* Steps back over the nodes that only reshape or convert their first input. */
-static const sn_node *skip_moves(const sn_node *node)
-{
-    static const char *const moves[] = { "Identity",       "Cast",      "Reshape",
-                                         "Flatten",        "Squeeze",   "Unsqueeze",
-                                         "Dropout",        "Transpose", "DequantizeLinear",
-                                         "QuantizeLinear", NULL };
-    while (is_one_of(node, moves))
-        node = producer_of(node, 0);
-    return node;
-}
-
-static bool is_convolution(const sn_node *node)
-{
-    static const char *const whole[] = { "Conv", "QLinearConv", NULL };
-    static const char *const integer[] = { "ConvInteger", NULL };
-    static const char *const rescales[] = { "Add", "Mul", NULL };
-    if (is_one_of(node, whole))
-        return true;
-    /* An integer convolution's scale and bias are nodes of their own. */
-    for (int step = 0; step < 2 && is_one_of(node, rescales); step++)
-        node = skip_moves(producer_of(node, 0));
-    return is_one_of(node, integer);
-}
-
-static bool is_undecoded(const sn_node *node, int *budget)
-{
-    static const char *const squashes[] = { "Sigmoid", "Softmax", "Split", "Slice", NULL };
-    static const char *const joins[] = { "Concat", NULL };
-    node = skip_moves(node);
-    if (!node || --*budget < 0)
-        return false;
-    if (is_one_of(node, squashes))
-        return is_undecoded(producer_of(node, 0), budget);
-    if (!is_one_of(node, joins))
-        return is_convolution(node);
-    for (int input = 0; input < node->in_count; input++)
-        if (!is_undecoded(producer_of(node, input), budget))
-            return false;
-    return true;
-}
-
-static float scalar_or_zero(const sn_value *value)
-{
-    float scalar = 0;
-    if (sn_is_constant(value) && sn_count(&value->tensor) == 1)
-        sn_tensor_read_floats(&value->tensor, 0, 1, &scalar);
-    return scalar;
-}
-
-static void read_graph(const sn_node *producer, sn_output *output)
-{
-    static const char *const reshapes[] = { "Identity", "Reshape",   "Flatten",
-                                            "Squeeze",  "Transpose", NULL };
-    static const char *const quantises[] = { "QuantizeLinear", NULL };
-    const sn_node *last = skip_moves(producer);
-    int budget = WALK_BUDGET;
-    output->last_op = last ? last->op->name : "";
-    output->is_undecoded = is_undecoded(producer, &budget);
-
-    while (is_one_of(producer, reshapes))
-        producer = producer_of(producer, 0);
-    if (is_one_of(producer, quantises)) {
-        output->step = scalar_or_zero(sn_node_input(producer, 1));
-        output->zero_point = scalar_or_zero(sn_node_input(producer, 2));
-    }
-}
+#include "core/vision/task/tracing.h"
 
 sn_status sn_outputs_declare(const sn_model *model, sn_arena *arena, sn_outputs *out,
                              sn_error *error)
@@ -106,10 +23,11 @@ sn_status sn_outputs_declare(const sn_model *model, sn_arena *arena, sn_outputs 
         const sn_port *port = &info->outputs[i];
         sn_output *output = &out->items[i];
         *output = (sn_output){ .name = port->name, .rank = port->rank, .last_op = "" };
+        output->activation = SN_ACTIVATION_NONE;
         output->type = port->is_sequence ? SN_SEQUENCE : port->type;
         memcpy(output->dims, port->dims, sizeof output->dims);
         if (model->graph && i < model->graph->output_count)
-            read_graph(model->graph->outputs[i]->producer, output);
+            sn_trace_output(model->graph->outputs[i]->producer, output);
     }
     return SN_OK;
 }
@@ -218,4 +136,18 @@ bool sn_output_ends_with(const sn_output *output, const char *operator_name)
 bool sn_output_is_called(const sn_output *output, const char *word)
 {
     return strcasestr(output->name, word) != NULL;
+}
+
+static bool has_word_starting(const char *name, const char *start)
+{
+    for (const char *at = name; (at = strcasestr(at, start)); at++)
+        if (at == name || !isalpha((unsigned char)at[-1]))
+            return true;
+    return false;
+}
+
+bool sn_output_is_auxiliary(const sn_output *output)
+{
+    return has_word_starting(output->name, "aux") || has_word_starting(output->name, "side") ||
+           has_word_starting(output->name, "coarse");
 }

@@ -12,9 +12,14 @@ typedef struct {
     int rank;                  /* -1 if unknown */
     int64_t dims[SN_MAX_RANK]; /* a batch axis is 1; -1 where unknown */
 
-    const char *last_op;    /* the last operator that changes its values, or "" */
-    bool is_undecoded;      /* convolutions' results, only moved about or squashed */
-    float step, zero_point; /* value = (stored - zero_point) * step; a step of 0 is unknown */
+    const char *last_op;      /* the last operator that changes its values, or "" */
+    bool is_undecoded;        /* convolutions' results, only moved about or squashed */
+    float step, zero_point;   /* value = (stored - zero_point) * step; a step of 0 is unknown */
+    sn_activation activation; /* that the graph has applied to all of it, or SN_ACTIVATION_NONE */
+    bool has_activated_part;  /* such as the scores beside a detector's boxes */
+    int64_t choice_count;     /* if it holds class numbers, how many there are; 0 if unknown */
+    double enlargement;       /* of a map, over the input and but for trimming; 0 if unknown */
+    bool may_be_trimmed;      /* an unpadded convolution or a crop leads to it */
 
     const sn_tensor *tensor; /* NULL until the model has run */
     int64_t first;           /* of this picture's elements */
@@ -51,5 +56,7 @@ bool sn_output_spans(const sn_output *output, int rank);
 bool sn_output_ends_with(const sn_output *output, const char *operator_name);
 /* Whether its name holds `word`, in any letter case. */
 bool sn_output_is_called(const sn_output *output, const char *word);
+/* Whether its name marks it as a by-product of training, such as "aux_logits" or "side3". */
+bool sn_output_is_auxiliary(const sn_output *output);
 
 #endif

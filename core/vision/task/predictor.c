@@ -18,8 +18,10 @@ static sn_status check_recipe(const sn_model *model, const sn_recipe *recipe, sn
         return sn_fail(error, SN_BAD_ARGUMENT, "the model has no input \"%s\"", recipe->input);
     if (recipe->keypoint_count < 0 || (recipe->keypoint_count > 0 && recipe->keypoint_values < 2))
         return sn_fail(error, SN_BAD_ARGUMENT, "a keypoint needs at least two values");
-    if (recipe->top < 0 || (sn_task_finds_objects(recipe->task) && recipe->max_detections < 1))
-        return sn_fail(error, SN_BAD_ARGUMENT, "the recipe allows no results");
+    if (recipe->top < 0 || recipe->max_detections < 0 || recipe->output_border < 0)
+        return sn_fail(error, SN_BAD_ARGUMENT, "a count in the recipe is negative");
+    if ((unsigned)recipe->columns > SN_COLUMNS_SCORE_BOX_CLASS)
+        return sn_fail(error, SN_BAD_ARGUMENT, "the recipe has no known order of columns");
     return sn_check_tiles(recipe, error);
 }
 
@@ -108,6 +110,29 @@ static sn_point told_size(const sn_predictor *predictor, const sn_placement *pla
     return (sn_point){ (float)placement->width, (float)placement->height };
 }
 
+/* A head finds nothing in NaN, which would pass for an empty image, or blames its own layout. */
+static sn_status refuse_nan(const sn_reading *reading, sn_status status)
+{
+    if (sn_outputs_are_nan(reading->outputs))
+        return sn_fail(reading->error, SN_BAD_VALUE,
+                       "the model gave nothing but NaN; check --scale, --mean and --std");
+    if (reading->nan_output)
+        return sn_fail(reading->error, SN_BAD_VALUE,
+                       "the model gave NaN in \"%s\"; check --scale, --mean and --std",
+                       reading->nan_output);
+    return status;
+}
+
+/* A graph that is given the limit does not tell what it left out, so a full list counts. */
+static bool is_full_by_the_graph(const sn_predictor *predictor, const sn_reading *reading)
+{
+    const int limit = predictor->recipe.max_detections;
+    for (int i = 0; limit > 0 && i < predictor->feed_count; i++)
+        if (predictor->feeds[i].role == SN_ROLE_MAX_DETECTIONS)
+            return reading->candidate_count >= limit;
+    return false;
+}
+
 static sn_status read_with_head(sn_predictor *predictor, const sn_placement *placement,
                                 const sn_destination *destination, sn_error *error)
 {
@@ -128,25 +153,38 @@ static sn_status read_with_head(sn_predictor *predictor, const sn_placement *pla
     sn_status status = head->read(&reading);
     if (status == SN_OK && predictor->scratch.failed)
         status = sn_fail_no_memory(error);
-    /* A head finds nothing in NaN, which would pass for an empty picture. */
-    const bool shows_values = predictor->recipe.task == SN_TASK_RAW;
-    if (status == SN_OK && !shows_values && sn_outputs_are_nan(reading.outputs))
-        status = sn_fail(error, SN_BAD_VALUE,
-                         "the model gave nothing but NaN; check --scale, --mean and --std");
+    status = refuse_nan(&reading, status);
     if (status == SN_OK)
         status = sn_add_detections(&reading);
+    destination->result->is_truncated |= is_full_by_the_graph(predictor, &reading);
     sn_arena_clear(&predictor->scratch);
     predictor->scratch.failed = false;
     return status;
 }
 
-static sn_status read_item(sn_predictor *predictor, int item, int slots,
-                           const sn_placement *placement, const sn_destination *destination,
-                           sn_error *error)
+/* To a head, a map that leaves out a border is that of a smaller tensor, cropped from the input. */
+static sn_placement without_border(const sn_predictor *predictor, sn_placement placement)
 {
+    const bool is_dense = predictor->head && (predictor->head->flags & SN_HEAD_DENSE);
+    const int border = is_dense ? predictor->recipe.output_border : 0;
+    placement.left -= border;
+    placement.top -= border;
+    placement.width -= 2 * border;
+    placement.height -= 2 * border;
+    return placement;
+}
+
+static sn_status read_item(sn_predictor *predictor, int item, int slots, const sn_placement *fed,
+                           const sn_destination *destination, sn_error *error)
+{
+    const sn_placement placement = without_border(predictor, *fed);
+    if (placement.width < 1 || placement.height < 1)
+        return sn_fail(error, SN_BAD_SHAPE,
+                       "nothing is left of %dx%d inside a --output-border of %d", fed->width,
+                       fed->height, predictor->recipe.output_border);
     sn_outputs *outputs = &predictor->outputs;
-    outputs->input_width = placement->width;
-    outputs->input_height = placement->height;
+    outputs->input_width = placement.width;
+    outputs->input_height = placement.height;
     outputs->input_channels = sn_channels_count(predictor->recipe.preprocess.channels);
     for (int i = 0; i < outputs->count; i++) {
         const sn_tensor *tensor = sn_worker_output(predictor->worker, i);
@@ -158,7 +196,7 @@ static sn_status read_item(sn_predictor *predictor, int item, int slots,
     if (predictor->keep_outputs)
         status = keep_outputs(predictor, item, slots, destination->result, error);
     if (status == SN_OK && predictor->head)
-        status = read_with_head(predictor, placement, destination, error);
+        status = read_with_head(predictor, &placement, destination, error);
     return status;
 }
 

@@ -15,6 +15,8 @@ typedef struct {
     int64_t row_step, column_step;
 } sn_table;
 
+#define SN_NO_TABLE ((sn_table){ 0 })
+
 /* An object that a detector offers, in pixels of the input tensor. */
 typedef struct {
     float box[5]; /* corners; or, for SN_TASK_OBB, centre, size and angle */
@@ -42,9 +44,12 @@ typedef struct {
     sn_result *result;
     sn_arena *scratch; /* its `failed` flag stands for every check of memory that returns nothing */
     sn_error *error;
+    const char *nan_output; /* the name of one in which a head met NaN, which fails the image */
+    bool has_broken_box;    /* an object with a good score has a box that is not finite */
 
     sn_candidate *candidates;
     int candidate_count;
+    bool has_pixel_boxes; /* a head has seen as much among rows that it did not offer */
     sn_extras extras;
 } sn_reading;
 
@@ -89,6 +94,35 @@ static inline float sn_sigmoid(float x)
     return 1 / (1 + expf(-x));
 }
 
+/* ---- Scores ---- */
+
+/* Rounding and quantisation can lift a probability above 1, but not this far. */
+#define SN_MAX_PROBABILITY 1.5F
+
+/* Applies the recipe's activation, or else the `usual` one, to these values of `output`, unless
+ * they have had one. Notes any NaN. */
+sn_table sn_read_scores(sn_reading *reading, const sn_output *output, sn_table values,
+                        sn_activation usual);
+/* Notes any NaN. Either the rows or the columns of `values` must be contiguous. */
+void sn_check_for_nan(sn_reading *reading, const sn_output *output, sn_table values);
+bool sn_row_sums_to_one(sn_table table, int64_t row);
+
+/* ---- The order of a box's numbers, which are the first four columns of `boxes` ---- */
+
+/* Boxes given as fractions of the image overshoot it, but not this far. */
+#define SN_MAX_FRACTION 4.0F
+
+/* `scores` is a column in which 0 marks padding, or SN_NO_TABLE. */
+bool sn_may_be_corners(sn_table boxes, sn_table scores);
+/* The recipe's order. If that is open: corners, or a refusal if they cannot be. */
+sn_status sn_settle_corner_order(const sn_reading *reading, const sn_output *output, sn_table boxes,
+                                 sn_table scores, sn_box_order *order);
+/* Centres and sizes, unless they are evidently corners and the recipe does not insist. */
+sn_status sn_settle_centred_order(sn_reading *reading, sn_table boxes, sn_box_order *order);
+/* Whichever of SN_ORDER_CXCYWH and SN_ORDER_XYWH keeps the boxes inside the image, or
+ * SN_ORDER_AUTO if that does not tell. */
+sn_box_order sn_find_sized_order(const sn_reading *reading, sn_table boxes);
+
 /* ---- Candidates ---- */
 
 bool sn_recipe_wants_class(const sn_recipe *recipe, int index);
@@ -101,12 +135,16 @@ void sn_offer(sn_reading *reading, const sn_candidate *candidate);
  * times `factor`, and column 0 is the class `candidate.index`. */
 void sn_offer_classes(sn_reading *reading, sn_candidate candidate, sn_table scores, int64_t row,
                       float factor);
+/* How far a class number may be from a whole one, as quantisation leaves it a little off. */
+float sn_class_slack(const sn_reading *reading);
 /* Offers it as the class that the model gave, which must be a whole number. */
 sn_status sn_offer_as(sn_reading *reading, sn_candidate candidate, float class_number);
 
 /* Suppresses overlaps, and adds the best of the rest to the result. */
 sn_status sn_add_detections(sn_reading *reading);
 
+/* Refuses a class that the labels should name and do not, as they then name the others wrongly. */
+sn_status sn_check_class_is_named(const sn_recipe *recipe, int index, sn_error *error);
 /* Leaves the background column out of `scores`. Returns the class of the first that remains. */
 int sn_drop_background(const sn_recipe *recipe, sn_table *scores);
 /* How many classes there are among `columns`. A background that has a label counts as one. */

@@ -91,3 +91,21 @@ int sn_drop_background(const sn_recipe *recipe, sn_table *scores)
     *scores = sn_table_columns(*scores, is_first ? 1 : 0, scores->columns - 1);
     return is_first && has_label ? 1 : 0;
 }
+
+sn_status sn_check_class_is_named(const sn_recipe *recipe, int index, sn_error *error)
+{
+    const sn_labels *labels = &recipe->labels;
+    /* Where the count of classes is known, the labels were held to it before the run. */
+    if (labels->count == 0 || recipe->class_count > 0 || recipe->loose_labels)
+        return SN_OK;
+    if (index >= labels->count)
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "the model found class %d, but the labels end at class %d, so they are not "
+                       "its own; give its --labels, or --background first if it counts from 1",
+                       index, labels->count - 1);
+    if (index == 0 && !labels->names[0])
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "the model found class 0, but its labels were taken to start at 1; give "
+                       "--background none if it counts from 0");
+    return SN_OK;
+}

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/vision/heads/dense.h"
 #include "core/vision/task/result.h"
 #include "core/vision/task/tiles.h"
 
@@ -12,7 +13,10 @@ typedef struct {
     const sn_pixels *picture;
     sn_tile_axis across, down;
     int tile_width, tile_height; /* of what the model gives; 0 before the first tile */
+    int margin_x,
+        margin_y; /* the border, if the output has the input's size and so a place for it */
     sn_pixels strip;
+    sn_pixels whole; /* the result's picture inside that margin */
     sn_result *result;
     sn_error *error;
 } joiner;
@@ -61,9 +65,14 @@ static sn_status start_output(joiner *join, const sn_pixels *tile)
     join->strip =
         (sn_pixels){ .width = (int)width, .height = tile->height, .format = tile->format };
     join->strip.data = calloc((size_t)(width * tile->height), sn_pixel_size(tile->format));
-    if (!join->strip.data ||
-        !sn_result_add_picture(join->result, (int)width, (int)height, tile->format))
+    const sn_pixels *picture =
+        sn_result_add_picture(join->result, (int)width + 2 * join->margin_x,
+                              (int)height + 2 * join->margin_y, tile->format);
+    if (!join->strip.data || !picture)
         return sn_fail_no_memory(join->error);
+    if (join->predictor->recipe.task != SN_TASK_IMAGE)
+        memset(picture->data, SN_UNLABELLED, (size_t)picture->width * (size_t)picture->height);
+    join->whole = sn_pixels_crop(picture, join->margin_x, join->margin_y, (int)width, (int)height);
     return SN_OK;
 }
 
@@ -90,16 +99,21 @@ static sn_status add_to_strip(joiner *join, const sn_pixels *tile, int column)
 
 static sn_status run_tile(joiner *join, int column, int row)
 {
-    const sn_pixels part =
-        sn_pixels_crop(join->picture, sn_tile_start(join->across, column),
-                       sn_tile_start(join->down, row), join->across.size, join->down.size);
+    const sn_pixels part = sn_pixels_crop(
+        join->picture, sn_tile_start(join->across, column), sn_tile_start(join->down, row),
+        join->across.size + 2 * join->across.border, join->down.size + 2 * join->down.border);
     sn_destination own = { 0 };
     sn_status status =
         sn_result_create(join->result->task, part.width, part.height, &own.result, join->error);
     if (status == SN_OK)
         status = sn_predict(join->predictor, &part, &own, 1, join->error);
-    if (status == SN_OK)
-        status = add_to_strip(join, own.result->picture, column);
+    if (status == SN_OK) {
+        const sn_pixels *given = own.result->picture;
+        const sn_pixels inner =
+            sn_pixels_crop(given, join->margin_x, join->margin_y, given->width - 2 * join->margin_x,
+                           given->height - 2 * join->margin_y);
+        status = add_to_strip(join, &inner, column);
+    }
     sn_result_destroy(own.result);
     return status;
 }
@@ -110,7 +124,7 @@ static void add_strip(const joiner *join, int row)
     const int overlap = overlap_before(join->down, row, join->tile_height);
     const int top = (int)output_start(join->down, row, join->tile_height);
     for (int y = 0; y < join->tile_height; y++)
-        fade(sn_pixels_row(join->result->picture, top + y), sn_pixels_row(&join->strip, y), bytes,
+        fade(sn_pixels_row(&join->whole, top + y), sn_pixels_row(&join->strip, y), bytes,
              share_at(join, y, overlap));
 }
 
@@ -119,6 +133,10 @@ sn_status sn_join_tile_pictures(sn_predictor *predictor, const sn_pixels *pictur
                                 sn_error *error)
 {
     joiner join = { predictor, picture, across, down, .result = result, .error = error };
+    if (predictor->recipe.task != SN_TASK_IMAGE || predictor->recipe.output_at_input_size) {
+        join.margin_x = across.border;
+        join.margin_y = down.border;
+    }
     sn_status status = SN_OK;
     for (int row = 0; status == SN_OK && row < down.count; row++) {
         for (int column = 0; status == SN_OK && column < across.count; column++)

@@ -29,13 +29,43 @@ sn_status sn_check_tiles(const sn_recipe *recipe, sn_error *error)
     return SN_OK;
 }
 
-static sn_tile_axis lay_tiles(int length, int size, float overlap)
+static sn_tile_axis lay_tiles(int length, int size, int border, float overlap)
 {
+    length -= 2 * border;
+    size -= 2 * border;
     /* The share was typed in decimal: 0.7F must not give 699 pixels of 1000. */
     const int shared = (int)(size * (round(overlap * 1e6) / 1e6));
-    sn_tile_axis axis = { length, (int)sn_min(size, length), (int)sn_max(size - shared, 1), 1 };
+    sn_tile_axis axis = { length, (int)sn_min(size, length), (int)sn_max(size - shared, 1), 1,
+                          border };
     axis.count += (int)sn_divide_up(length - axis.size, axis.step);
     return axis;
+}
+
+/* The recipe's border is in pixels of the tensor, to which a tile may be resized. */
+static sn_status measure_border(const sn_predictor *predictor, const sn_pixels *picture,
+                                int border[2], sn_error *error)
+{
+    const sn_recipe *recipe = &predictor->recipe;
+    border[0] = border[1] = 0;
+    if (recipe->output_border == 0 || !(predictor->head->flags & SN_HEAD_DENSE))
+        return SN_OK;
+    const sn_pixels tile = { .width = (int)sn_min(recipe->tile_width, picture->width),
+                             .height = (int)sn_min(recipe->tile_height, picture->height) };
+    sn_placement placed;
+    const sn_status status =
+        sn_placement_compute(&recipe->preprocess, tile.width, tile.height, &placed, error);
+    if (status != SN_OK)
+        return status;
+    const double across = round((double)recipe->output_border * tile.width / placed.resized_width);
+    const double down = round((double)recipe->output_border * tile.height / placed.resized_height);
+    if (2 * across >= tile.width || 2 * down >= tile.height)
+        return sn_fail(error, SN_BAD_SHAPE,
+                       "the model trims %d pixels from each side, which leaves nothing of %dx%d; "
+                       "give a larger --tile or image",
+                       recipe->output_border, tile.width, tile.height);
+    border[0] = (int)across;
+    border[1] = (int)down;
+    return SN_OK;
 }
 
 static sn_status run_tiles(sn_predictor *predictor, const sn_pixels *picture, sn_tile_axis across,
@@ -128,7 +158,9 @@ static sn_status keep_merged(const sn_recipe *recipe, const sn_nms_result *kept,
         if (owner >= 0 && owner != i && !absorb(result, &all[owner], &all[i]))
             return sn_fail_no_memory(error);
     }
-    const int count = (int)sn_min(kept->count, recipe->max_detections);
+    const bool is_over = recipe->max_detections > 0 && kept->count > recipe->max_detections;
+    const int count = is_over ? recipe->max_detections : kept->count;
+    result->is_truncated |= is_over;
     sn_detection *merged = sn_result_allocate(result, count, sizeof *merged);
     if (!merged)
         return sn_fail_no_memory(error);
@@ -154,15 +186,21 @@ sn_status sn_predict_tiled(sn_predictor *predictor, const sn_pixels *picture, sn
                            sn_error *error)
 {
     const sn_recipe *recipe = &predictor->recipe;
-    const sn_tile_axis across = lay_tiles(picture->width, recipe->tile_width, recipe->tile_overlap);
-    const sn_tile_axis down = lay_tiles(picture->height, recipe->tile_height, recipe->tile_overlap);
+    int border[2];
+    sn_status status = measure_border(predictor, picture, border, error);
+    if (status != SN_OK)
+        return status;
+    const sn_tile_axis across =
+        lay_tiles(picture->width, recipe->tile_width, border[0], recipe->tile_overlap);
+    const sn_tile_axis down =
+        lay_tiles(picture->height, recipe->tile_height, border[1], recipe->tile_overlap);
     const sn_destination whole = { .result = result };
     if (across.count == 1 && down.count == 1)
         return sn_predict(predictor, picture, &whole, 1, error);
     if (predictor->head->flags & SN_HEAD_DENSE)
         return sn_join_tile_pictures(predictor, picture, across, down, result, error);
 
-    sn_status status = run_tiles(predictor, picture, across, down, result, error);
+    status = run_tiles(predictor, picture, across, down, result, error);
     /* For the objects that are too large for a tile. */
     if (status == SN_OK)
         status = sn_predict(predictor, picture, &whole, 1, error);

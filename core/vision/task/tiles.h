@@ -10,8 +10,9 @@ sn_status sn_predict_tiled(sn_predictor *predictor, const sn_pixels *picture, sn
 
 /* The tiles along one axis. As in SAHI, the last is moved back inside the picture. */
 typedef struct {
-    int length; /* of the picture */
-    int size, step, count;
+    int length, size; /* of the picture and of a tile, both less the border on each side */
+    int step, count;
+    int border; /* pixels that the model needs to see, but gives nothing for */
 } sn_tile_axis;
 
 static inline int sn_tile_start(sn_tile_axis axis, int index)

@@ -1,0 +1,11 @@
+/* What the graph says of an output, found by walking back from it. */
+#ifndef SN_VISION_TRACING_H
+#define SN_VISION_TRACING_H
+
+#include "core/graph/graph.h"
+#include "core/vision/task/outputs.h"
+
+/* Fills in the fields of `output` that follow from the graph. `producer` may be NULL. */
+void sn_trace_output(const sn_node *producer, sn_output *output);
+
+#endif
