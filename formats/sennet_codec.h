@@ -93,7 +93,8 @@ SN_API sn_status sn_pixels_save(const char *path, const sn_pixels *pixels,
 /* ---- Streams of frames ---- */
 
 /* Splits PPM, PGM, JPEG or PNG files that follow each other, as `ffmpeg -f image2pipe` sends them.
- * It never waits for a byte beyond the frame, so a live source is answered at once. */
+ * It never waits for a byte beyond the frame, so a live source is answered at once. What a camera
+ * puts after a JPEG, such as a preview, a gain map or a video, is passed over. */
 typedef struct sn_frame_reader sn_frame_reader;
 
 SN_API sn_status sn_frame_reader_create(FILE *stream, const sn_decode_options *options,

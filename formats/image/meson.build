@@ -5,6 +5,8 @@ library_sources += files(
   'frames.c',
   'identify.c',
   'jpeg.c',
+  'jpeg_tail.c',
+  'multi_picture.c',
   'png.c',
   'pnm.c',
   'read.c',
@@ -27,6 +29,7 @@ if tiff.found()
   library_sources += files('tiff/convert.c', 'tiff/file.c', 'tiff/layout.c', 'tiff/tiff.c')
   library_dependencies += [
     tiff.partial_dependency(compile_args: true),
+    dependency('zlib'),
     declare_dependency(compile_args: '-DSN_HAVE_TIFF'),
   ]
 endif

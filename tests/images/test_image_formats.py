@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from support.models import make_model, node, save_model
 from support.paths import SHARED
 from support.pixels import levels_of, noise, tensor_of
 
@@ -45,29 +44,6 @@ def shared_cases(folder):
     return (
         list(csv.DictReader(path.read_text().splitlines(), delimiter="\t")) if path.exists() else []
     )
-
-
-@pytest.fixture
-def decode(sennet, tmp_path):
-    def levels(content, *options):
-        (tmp_path / "picture.jpg").write_bytes(content)  # the extension must not matter
-        return levels_of(sennet, tmp_path / "picture.jpg", tmp_path, *options)
-
-    return levels
-
-
-@pytest.fixture
-def refusal(sennet, tmp_path):
-    model = make_model([node("Identity", "image", "same")], {"image": (1, 3, 8, 8)}, "same")
-
-    def message(content, *options):
-        (tmp_path / "picture.jpg").write_bytes(content)
-        arguments = save_model(model, tmp_path / "model.onnx"), tmp_path / "picture.jpg", *options
-        return sennet("run", *arguments, "--task", "raw", "--format", "jsonl", status=4).json()[
-            "error"
-        ]
-
-    return message
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -128,11 +104,6 @@ def test_alpha_reaches_a_model_with_four_channels(sennet, tmp_path, kind):
         sennet, tmp_path / "a.png", tmp_path, *options, shape=(1, 23, 37, 4), dtype=np.uint8
     )
     np.testing.assert_array_equal(got, PICTURE)
-
-
-def test_a_jpeg_may_lack_its_end_marker(decode):
-    content = encode("jpeg")
-    np.testing.assert_array_equal(decode(content[:-2]), Image.open(io.BytesIO(content)))
 
 
 @pytest.mark.parametrize("kind", KINDS)

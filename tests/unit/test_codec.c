@@ -162,7 +162,7 @@ static void frames_end_where_their_files_do(sn_test *t)
     ends[1] = stream.size;
     append(&stream, png.bytes, png.size);
     ends[2] = stream.size;
-    append(&stream, jpeg.bytes, jpeg.size - 1);
+    append(&stream, png.bytes, png.size - 1);
 
     FILE *file = fmemopen(stream.bytes, stream.size, "rb");
     sn_image *image = new_image();

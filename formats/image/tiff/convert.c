@@ -112,15 +112,16 @@ static void find_color(const sn_tiff_layout *layout, const double *samples, floa
 /* In 8 bits a deep sample keeps its high byte, as in the other formats. */
 static uint8_t level_of(const sn_tiff_layout *layout, float level)
 {
-    return layout->bits > 8 ? (uint8_t)((int)(level * UINT16_MAX + 0.5F) >> 8)
-                            : (uint8_t)(level * 255 + 0.5F);
+    const bool is_deep = layout->bits > 8;
+    const int halves = (int)(level * (is_deep ? 2.0F * UINT16_MAX : 2.0F * UINT8_MAX));
+    return (uint8_t)((halves + 1) / 2 >> (is_deep ? 8 : 0));
 }
 
 static void convert_block(sn_tiff_converter *converter, const uint8_t *const *rows, int first,
                           int count, void *pixels)
 {
     const sn_tiff_layout *layout = converter->layout;
-    double samples[SN_TIFF_MOST_BANDS * BLOCK];
+    double samples[SN_TIFF_MOST_BANDS * BLOCK] = { 0 };
     for (ptrdiff_t band = 0; band < layout->band_count; band++) {
         const int64_t step = layout->is_planar ? 1 : layout->samples_per_pixel;
         const int64_t start = first * step + (layout->is_planar ? 0 : layout->bands[band]);
@@ -151,13 +152,15 @@ void sn_tiff_converter_init(sn_tiff_converter *converter, const sn_tiff_layout *
     *converter = (sn_tiff_converter){
         .layout = layout,
         .format = format,
-        .has_table = layout->samples_per_pixel == 1 && layout->bits <= 8 && 8 % layout->bits == 0,
+        .has_table = layout->band_count == 1 && layout->samples_per_pixel == 1 &&
+                     layout->bits <= 8 && 8 % layout->bits == 0,
         .lowest = INFINITY,
         .highest = -INFINITY,
     };
     for (int code = 0; converter->has_table && code < 1 << layout->bits; code++) {
         const uint8_t stored = (uint8_t)(code << (8 - layout->bits));
-        convert_block(converter, (const uint8_t *[]){ &stored }, 0, 1, converter->table[code]);
+        const uint8_t *const rows[SN_TIFF_MOST_BANDS] = { &stored };
+        convert_block(converter, rows, 0, 1, converter->table[code]);
     }
 }
 

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include <zlib.h>
+
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "formats/image/tiff/layout.h"
@@ -63,6 +65,46 @@ static sn_status check_chunks(const sn_tiff *tiff, const chunk_shape *shape)
     return SN_OK;
 }
 
+static bool inflates_to_its_end(const uint8_t *packed, uint64_t size, uint64_t most_bytes)
+{
+    z_stream stream = { .next_in = (uint8_t *)packed };
+    int outcome = inflateInit(&stream);
+    while (outcome == Z_OK && stream.total_out <= most_bytes) {
+        uint8_t discarded[1 << 15];
+        stream.next_out = discarded;
+        stream.avail_out = sizeof discarded;
+        stream.avail_in =
+            (uInt)sn_min((int64_t)(size - (uint64_t)(stream.next_in - packed)), INT32_MAX);
+        outcome = inflate(&stream, Z_NO_FLUSH);
+    }
+    inflateEnd(&stream);
+    return outcome == Z_STREAM_END;
+}
+
+/* libtiff stops once it has enough bytes, so it never sees the checksum of a Deflate stream that
+ * damage has made longer. */
+static bool has_right_checksum(const sn_tiff *tiff, const chunk_shape *shape, uint32_t index,
+                               const uint8_t *unpacked, size_t unpacked_size)
+{
+    enum { CHECKSUM = 4, MOST_PADDING = 16 };
+    const int compression = sn_tiff_short(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    if ((compression != COMPRESSION_DEFLATE && compression != COMPRESSION_ADOBE_DEFLATE) ||
+        sn_tiff_short(tiff, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB)
+        return true;
+    const uint64_t offset = tiff->library.chunk_offset(tiff->handle, index);
+    const uint64_t claimed = tiff->library.chunk_size(tiff->handle, index);
+    if (offset >= tiff->decoding->size)
+        return false;
+    const uint64_t left = tiff->decoding->size - offset, size = claimed < left ? claimed : left;
+    const uint8_t *packed = tiff->decoding->bytes + offset;
+    /* This is enough unless a predictor or the byte order has changed the bytes. */
+    if (size >= CHECKSUM &&
+        adler32_z(1, unpacked, unpacked_size) == sn_big_endian(packed + size - CHECKSUM, CHECKSUM))
+        return true;
+    return inflates_to_its_end(packed, size,
+                               (uint64_t)(shape->height * shape->row_bytes) * MOST_PADDING);
+}
+
 static sn_status read_chunk(sn_tiff *tiff, const chunk_shape *shape, int x, int y, int plane,
                             uint8_t *bytes)
 {
@@ -79,7 +121,11 @@ static sn_status read_chunk(sn_tiff *tiff, const chunk_shape *shape, int x, int 
         return sn_decoding_ends_early(tiff->decoding, y);
     const tmsize_t got = (shape->is_tiled ? library->read_tile
                                           : library->read_strip)(tiff->handle, index, bytes, size);
-    return got == size && !tiff->damage[0] ? SN_OK : sn_tiff_fail(tiff);
+    if (got != size || tiff->damage[0])
+        return sn_tiff_fail(tiff);
+    return has_right_checksum(tiff, shape, index, bytes, (size_t)size)
+               ? SN_OK
+               : sn_decoding_damaged(tiff->decoding, "a strip or tile fails its checksum");
 }
 
 /* Reads the chunk of each plane whose top left pixel is (x, y). */
