@@ -36,6 +36,24 @@ static const sn_label_list *find_spare_first(const sn_label_list *list, int coun
     return NULL;
 }
 
+/* Datasets number their categories with gaps. Models count them in order, or keep the numbers. */
+static bool close_gaps(sn_label_list *list, int count)
+{
+    int named = 0;
+    for (int i = 0; i < list->labels.count; i++)
+        named += list->names[i] != NULL;
+    if (named != count || list->has_two_orders)
+        return false;
+    for (int from = 0, to = 0; from < list->labels.count; from++) {
+        if (list->names[from]) {
+            list->synsets[to] = list->synsets[from];
+            list->names[to++] = list->names[from];
+        }
+    }
+    list->labels.count = count;
+    return true;
+}
+
 const char *sn_label_list_fit(sn_label_list *list, int count)
 {
     const sn_label_list *longer = find_spare_first(list, count);
@@ -54,7 +72,7 @@ const char *sn_label_list_fit(sn_label_list *list, int count)
         sn_label_list_prepend(list, "background");
         return "class 0 is taken to be the background";
     }
-    return NULL;
+    return close_gaps(list, count) ? "" : NULL;
 }
 
 bool sn_label_list_lay_out_coco(sn_label_list *list, sn_coco_layout wanted)
@@ -77,30 +95,12 @@ bool sn_label_list_lay_out_coco(sn_label_list *list, sn_coco_layout wanted)
     return true;
 }
 
-/* Datasets number their categories with gaps. Models count them in order, or keep the numbers. */
-static bool close_gaps(sn_label_list *list, int count)
-{
-    int named = 0;
-    for (int i = 0; i < list->labels.count; i++)
-        named += list->names[i] != NULL;
-    if (named != count || list->has_two_orders)
-        return false;
-    for (int from = 0, to = 0; from < list->labels.count; from++) {
-        if (list->names[from]) {
-            list->synsets[to] = list->synsets[from];
-            list->names[to++] = list->names[from];
-        }
-    }
-    list->labels.count = count;
-    return true;
-}
-
 const char *sn_label_list_refit(sn_label_list *list, int count)
 {
     sn_coco_layout layout;
     if (sn_coco_layout_for(count, &layout) && sn_label_list_lay_out_coco(list, layout))
         return layout.has_gaps ? "they are put at COCO's ids" : "COCO's unused ids are left out";
-    if (list->labels.count == count || close_gaps(list, count))
+    if (list->labels.count == count)
         return "";
     if (list->labels.count == count + 1 && sn_is_placeholder(list->names[count])) {
         list->labels.count--;

@@ -74,7 +74,7 @@ static sn_status read_array(const json_t *names, sn_label_list *list, sn_error *
 }
 
 /* Where the names are numbers too, as in {"0": 0, "1": 1, "10": 2}, it is the values that count the
- * classes, unless they are text or only the keys could. */
+ * classes, unless only the keys could. If the values are text, it is the other way round. */
 static bool has_numbers_as_keys(json_t *names, sn_arena *arena)
 {
     const int64_t count = (int64_t)json_object_size(names);
@@ -89,8 +89,11 @@ static bool has_numbers_as_keys(json_t *names, sn_arena *arena)
         has_text |= values[found] >= 0 && json_is_string(value);
         found += values[found] >= 0;
     }
-    return has_text || (sn_is_permutation(keys, found, 0, arena) &&
-                        !sn_is_permutation(values, found, 0, arena));
+    const bool values_count = sn_is_permutation(values, found, 0, arena);
+    if (!has_text)
+        return !values_count && sn_is_permutation(keys, found, 0, arena);
+    return !values_count || sn_is_permutation(keys, found, 0, arena) ||
+           sn_is_permutation(keys, found, 1, arena);
 }
 
 /* Keys that are no class's, such as a remark, are passed over if they are few. `title` is the key

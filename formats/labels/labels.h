@@ -39,10 +39,10 @@ sn_status sn_label_list_from_json(const json_t *names, sn_label_list **out, sn_e
 
 /* Takes the other reading that has `count` labels, if there is one. */
 bool sn_label_list_reread(sn_label_list *list, int count);
-/* Makes the list as long as `count`, if there is an evident way that moves no name by more than one
- * place. Returns what it did, for a message, or "" if that is not worth telling; else NULL. */
+/* Makes the list as long as `count`, if the file itself shows how. Returns what it did, for a
+ * message, or "" if that is not worth telling; else NULL. */
 const char *sn_label_list_fit(sn_label_list *list, int count);
-/* The same, by the ways that move names further or cut off the end. */
+/* The same, by what its names mean: COCO's are laid out anew, and a last background is cut off. */
 const char *sn_label_list_refit(sn_label_list *list, int count);
 /* Lays COCO's labels out anew. False if they are not COCO's, or have that layout already. */
 bool sn_label_list_lay_out_coco(sn_label_list *list, sn_coco_layout wanted);

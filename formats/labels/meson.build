@@ -4,8 +4,10 @@ library_sources += files(
   'from_json.c',
   'from_lines.c',
   'from_pbtxt.c',
+  'from_table.c',
   'from_yaml.c',
   'labels.c',
+  'lines.c',
   'python.c',
   'text.c',
 )

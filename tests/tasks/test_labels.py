@@ -114,6 +114,7 @@ def test_names_that_look_like_syntax_stay_names(run_with, names):
         "name\ncat\n\ndog\n",
         "n01440764 cat\n\nn01440765 dog\n",
         "tag,name,count\n91,cat,5\n,,\n7,dog,3\n",
+        "tag,name,count\n91,cat,5\n8,,1\n7,dog,3\nTotal,,9\n",
         "tag;name\r\n91;cat\r\n\r\n7;dog\r\n;\r\n;\r\n",
         'tag\tname\n91\tcat\n""\t""\n7\tdog\n',
     ],
@@ -143,7 +144,10 @@ def test_a_map_of_numbers_is_read_in_its_direction(run_with, content):
     assert labels_of(run_with(content, 12)) == SORTED_AS_TEXT
 
 
-@pytest.mark.parametrize("content", ['{"0": 20, "1": 50}', '{"50": 1, "20": 0}', "50,1\n20,0\n"])
+@pytest.mark.parametrize(
+    "content",
+    ['{"0": 20, "1": 50}', '{"50": 1, "20": 0}', '{"50": "1", "20": "0"}', "50,1\n20,0\n"],
+)
 def test_the_side_that_counts_the_classes_holds_their_numbers(run_with, content):
     assert labels_of(run_with(content, 2)) == ["20", "50"]
 
@@ -223,6 +227,7 @@ def test_imagenet_names_fit_a_model_with_a_background(run_with):
         ("names: " + "[" * 5000, "--max-depth"),
         ('item { id: 1 name: "a" }\nitem { id: 2 name: "caf\\351" }', "line 2"),
         ('item { id: 1 name: "a\\0" }', "escapes"),
+        ("a,3\nb,2\nc,n/a\nd,0\n", "line 3 lacks"),
         ("<!DOCTYPE html>\n<html>", "web page"),
         ("cat\nMöwe\n".encode("cp1252"), "line 2 is not UTF-8"),
         (b"\x08\x07\x00\x01", "not UTF-8"),
