@@ -1,4 +1,6 @@
 /* sennet eval: the accuracy of a model, or of stored results, on a labelled dataset. */
+#include <string.h>
+
 #include "cli/common/print.h"
 #include "cli/eval/answers.h"
 
@@ -51,6 +53,14 @@ static exit_status open_dataset(scoring *s, const char *path)
 
 static exit_status read_results(scoring *s, const char *path)
 {
+    for (int i = 0; i < s->options->given_count; i++) {
+        const option_spec *spec = s->options->given[i].spec;
+        const bool is_setting = spec->group == GROUP_IMAGE || spec->group == GROUP_OUTPUT;
+        if (is_setting && strcmp(spec->name, "labels") != 0)
+            return usage_error("--%s is for a model, and %s holds results; `sennet merge` filters "
+                               "those",
+                               spec->name, path);
+    }
     const char *labels = options_text(s->options, "labels", NULL);
     sn_error error;
     sn_status status = labels ? sn_labels_load(labels, &s->labels, &error) : SN_OK;

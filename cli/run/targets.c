@@ -44,6 +44,21 @@ static exit_status check_folder_names(const cli_options *options)
     return EXIT_OK;
 }
 
+/* An option that only adjusts another does nothing without it. */
+static exit_status check_companions(const cli_options *options, const run_targets *targets)
+{
+    static const char *const needs[][2] = {
+        { "rtol", "expect" },      { "atol", "expect" }, { "score-tolerance", "expect" },
+        { "match-iou", "expect" }, { "null", "list" },
+    };
+    for (int i = 0; i < COUNT_OF(needs); i++)
+        if (options_has(options, needs[i][0]) && !options_has(options, needs[i][1]))
+            return usage_error("--%s needs --%s FILE", needs[i][0], needs[i][1]);
+    if (options_has(options, "font") && !targets->draw_folder && !targets->picture)
+        return usage_error("--font needs something to draw on; add --draw DIR or -o NAME.png");
+    return EXIT_OK;
+}
+
 exit_status targets_read(const cli_options *options, run_targets *out)
 {
     *out = (run_targets){
@@ -65,7 +80,7 @@ exit_status targets_read(const cli_options *options, run_targets *out)
     if (picture && !has_extension(picture, ".png") && !has_extension(picture, ".jpg") &&
         !has_extension(picture, ".jpeg"))
         return usage_error("-o %s: pictures are written as .png or .jpg", picture);
-    if (check_folder_names(options) != EXIT_OK)
+    if (check_folder_names(options) != EXIT_OK || check_companions(options, out) != EXIT_OK)
         return EXIT_USAGE;
     const bool resumes = options_has(options, "resume") || options_has(options, "retry-failed");
     if (resumes && destination_is_stream(&out->records))

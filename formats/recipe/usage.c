@@ -1,8 +1,9 @@
-/* Which settings for reading the outputs apply to a model. A flag that does not is wrong usage, as
+/* Which settings apply to a model. A flag that does not is wrong usage, as
  * its user expects something of it. A recipe or a preset may serve several models. */
 #include <string.h>
 
 #include "core/vision/heads/pairs.h"
+#include "formats/recipe/preprocessing.h"
 #include "formats/recipe/setup.h"
 
 #define ANY_TASK (~0U)
@@ -139,6 +140,23 @@ static sn_status check_activation(sn_setup *setup, sn_error *error)
     return SN_OK;
 }
 
+/* These go with some fits only, and a fit is often guessed. */
+static sn_status check_fit(const sn_setup *setup, sn_error *error)
+{
+    static const char *const names[] = { "short-side", "crop-share", "resize", "pad" };
+    const sn_preprocess *image = &setup->recipe.preprocess;
+    for (int i = 0; setup->input && i < SN_COUNT_OF(names); i++) {
+        const bool may_pad = strcmp(names[i], "pad") == 0 && image->fit != SN_FIT_STRETCH;
+        if (is_asked_by_flag(setup, names[i]) && !may_pad && !sn_preprocess_uses(image, names[i]))
+            return sn_fail(
+                error, SN_BAD_ARGUMENT,
+                "--%s does nothing with --fit %s; leave it out, or give another --fit", names[i],
+                sn_choices_has(&setup->choices, "fit") ? sn_choices_get(&setup->choices, "fit").text
+                                                       : "stretch");
+    }
+    return SN_OK;
+}
+
 sn_status sn_check_usage(sn_setup *setup, sn_error *error)
 {
     if (setup->is_unread)
@@ -148,5 +166,6 @@ sn_status sn_check_usage(sn_setup *setup, sn_error *error)
         if (found != APPLIES && is_asked_by_flag(setup, scopes[i].name))
             return refuse(setup, scopes[i].name, found, error);
     }
-    return check_activation(setup, error);
+    const sn_status status = check_fit(setup, error);
+    return status == SN_OK ? check_activation(setup, error) : status;
 }

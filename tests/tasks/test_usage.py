@@ -50,6 +50,34 @@ def test_a_flag_that_cannot_apply_is_wrong_usage(sennet, tmp_path, kind):
         assert applies or flag.split("=")[0] in result.stderr
 
 
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--pad=3",
+        "--short-side=80",
+        "--crop-share=0.9",
+        "--resize=80",
+        "--font=my.ttf",
+        "--null",
+        "--rtol=0.1",
+        "--atol=0.1",
+        "--score-tolerance=0.1",
+        "--match-iou=0.5",
+    ],
+)
+def test_a_flag_without_the_one_that_it_adjusts(refusal, flag):
+    assert flag.split("=")[0] in refusal(*MODELS["classify"], flag)
+
+
+def test_stored_results_take_no_settings_of_a_model(sennet, example, tmp_path):
+    sennet(example / "model.onnx", example / "scenes", "-o", tmp_path / "found.jsonl")
+    for folder in "cat", "dog":
+        (tmp_path / "set" / folder).mkdir(parents=True)
+        write_photo(tmp_path / "set" / folder / "a.png")
+    run = "eval", tmp_path / "found.jsonl", tmp_path / "set", "--conf", "0.9"
+    assert "--conf is for a model" in sennet(*run, status=2).stderr
+
+
 def test_labels_need_classes(refusal, names):
     for kind in "raw", "matte":
         assert "--labels does not apply" in refusal(*MODELS[kind], names("a"))
