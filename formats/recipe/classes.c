@@ -142,14 +142,21 @@ static sn_status fit_to_family(sn_setup *setup, const sn_head *head, sn_error *e
     return SN_OK;
 }
 
+/* RT-DETR is exported with or without its post-processor. */
+static bool gives_class_numbers(const sn_setup *setup, const sn_head *head)
+{
+    return (head->flags & SN_HEAD_FINAL_SCORES) ||
+           (head == &sn_head_rtdetr && setup->recipe.class_count == 0);
+}
+
 static sn_status fit_labels(sn_setup *setup, const sn_head *head, sn_error *error)
 {
     if (setup->labels->labels.count == 0 || setup->recipe.task == SN_TASK_IMAGE)
         return SN_OK;
     if (setup->recipe.class_count > 0)
         return fit_to_count(setup, head, error);
-    const bool has_final_rows = (head->flags & SN_HEAD_FINAL_SCORES) && !setup->recipe.loose_labels;
-    return has_final_rows ? fit_to_family(setup, head, error) : SN_OK;
+    const bool is_fitted = gives_class_numbers(setup, head) && !setup->recipe.loose_labels;
+    return is_fitted ? fit_to_family(setup, head, error) : SN_OK;
 }
 
 /* A family that counts from 1 keeps its dataset's ids, and so does a detector with 91 classes. */
@@ -159,7 +166,7 @@ static bool classes_are_ids(const sn_setup *setup, const sn_head *head)
     if (!sn_task_finds_objects(recipe->task) || (head->flags & SN_HEAD_DENSE) ||
         recipe->loose_labels)
         return false;
-    if (head->flags & SN_HEAD_FINAL_SCORES)
+    if (gives_class_numbers(setup, head))
         return recipe->background == SN_BACKGROUND_FIRST;
     return recipe->class_count == SN_COCO_IDS && recipe->labels.count == 0;
 }

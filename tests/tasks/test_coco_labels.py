@@ -91,6 +91,13 @@ def test_a_family_that_counts_from_1(sennet, tmp_path, names, labels):
     assert (found, document["detection_categories"]["2"]) == (["1", "2"], "dog")
 
 
+@pytest.mark.parametrize("head", ["nms", "rtdetr", "rows"])
+def test_any_final_classes_may_count_from_1(read, names, head):
+    outputs = {"out": [[8, 8, 40, 40, 0.9, 2]]} if head == "rows" else lists(2)
+    record = read(outputs, names("cat", "dog"), "--head", head, "--background", "first")
+    assert [item["label"] for item in record["detections"]] == ["dog"]
+
+
 def test_a_class_that_the_labels_cannot_name_is_refused(read, refusal, names):
     assert "--background first" in refusal(lists(1, 2), names("cat", "dog"))
     assert "--background none" in refusal(lists(0), names("cat", "dog"), "--background", "first")
