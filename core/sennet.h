@@ -181,6 +181,10 @@ SN_API sn_shape_text sn_tensor_text(const sn_tensor *tensor); /* "float32[1,3,22
 
 typedef struct sn_model sn_model;
 
+/* Maps, which classifiers of scikit-learn and Core ML give, are fed and read as a tensor with a row
+ * for each map and a column for each key. */
+typedef enum { SN_NO_MAPS, SN_ONE_MAP, SN_SEQUENCE_OF_MAPS } sn_port_maps;
+
 /* An input or output as the file declares it. */
 typedef struct {
     const char *name;
@@ -190,6 +194,8 @@ typedef struct {
     const char *dim_names[SN_MAX_RANK]; /* NULL where unnamed */
     bool is_sequence, is_optional;
     bool has_default; /* an input with a stored value, which need not be fed */
+    sn_port_maps maps;
+    const sn_tensor *keys; /* of maps, by column; NULL if the model takes any, in rising order */
 } sn_port;
 
 typedef struct {

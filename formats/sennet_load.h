@@ -51,6 +51,9 @@ SN_API const sn_tensor *sn_tensor_file_tensor(const sn_tensor_file *file, int in
 
 SN_API sn_status sn_tensor_save_pb(const char *path, const char *name, const sn_tensor *tensor,
                                    sn_error *error);
+/* Saves the message that the port's type calls for, such as an optional or a sequence of maps. */
+SN_API sn_status sn_tensor_save_pb_for(const char *path, const sn_port *port,
+                                       const sn_tensor *tensor, sn_error *error);
 SN_API sn_status sn_tensor_save_npy(const char *path, const sn_tensor *tensor, sn_error *error);
 SN_API sn_status sn_tensor_save_npz(const char *path, const char *const *names,
                                     const sn_tensor *const *tensors, int count, sn_error *error);

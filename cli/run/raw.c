@@ -45,13 +45,13 @@ sn_status raw_trace(sn_worker *worker, sn_error *error)
     return status;
 }
 
-static sn_status record_tensor(const sn_path *path, const char *name, const sn_tensor *tensor,
+static sn_status record_tensor(const sn_path *path, const sn_port *port, const sn_tensor *tensor,
                                write_guard *guard, sn_error *error)
 {
     sn_status status = guard_check(guard, path->text, error);
     if (status == SN_OK)
         status = make_parent_folders(path->text, error);
-    return status == SN_OK ? sn_tensor_save_pb(path->text, name, tensor, error) : status;
+    return status == SN_OK ? sn_tensor_save_pb_for(path->text, port, tensor, error) : status;
 }
 
 sn_status raw_record(const char *folder, const cli_feed *feed, const sn_predictor *predictor,
@@ -67,12 +67,13 @@ sn_status raw_record(const char *folder, const cli_feed *feed, const sn_predicto
         if (!tensor)
             continue;
         const sn_path path = path_format("%s/input_%d.pb", folder, count++);
-        status = record_tensor(&path, name, tensor, guard, error);
+        status = record_tensor(&path, &feed->info->inputs[i], tensor, guard, error);
     }
     for (int i = 0; i < sn_worker_output_count(worker) && status == SN_OK; i++) {
         const sn_path path = path_format("%s/output_%d.pb", folder, i);
-        status = record_tensor(&path, sn_worker_output_name(worker, i), sn_worker_output(worker, i),
-                               guard, error);
+        const sn_port tap = { .name = sn_worker_output_name(worker, i) };
+        const sn_port *port = i < feed->info->output_count ? &feed->info->outputs[i] : &tap;
+        status = record_tensor(&path, port, sn_worker_output(worker, i), guard, error);
     }
     return status;
 }

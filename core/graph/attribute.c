@@ -15,6 +15,7 @@ static const struct {
     [SN_ATTRIBUTE_STRINGS] = { "a list of strings", SN_ATTRIBUTE_STRINGS, sizeof(sn_strings) },
     [SN_ATTRIBUTE_TENSOR] = { "a tensor", SN_ATTRIBUTE_TENSOR, sizeof(void *) },
     [SN_ATTRIBUTE_GRAPH] = { "a graph", SN_ATTRIBUTE_GRAPH, sizeof(void *) },
+    [SN_ATTRIBUTE_OTHER] = { "of an unknown kind", SN_ATTRIBUTE_OTHER, 0 },
     [SN_ATTRIBUTE_BOOL] = { "an integer", SN_ATTRIBUTE_INT, sizeof(bool) },
     [SN_ATTRIBUTE_CHOICE] = { "a string", SN_ATTRIBUTE_STRING, sizeof(int) },
 };

@@ -31,6 +31,7 @@ typedef enum {
     SN_ATTRIBUTE_STRINGS,
     SN_ATTRIBUTE_TENSOR, /* always aligned */
     SN_ATTRIBUTE_GRAPH,
+    SN_ATTRIBUTE_OTHER, /* only in a file: a kind that no table takes */
     SN_ATTRIBUTE_BOOL,   /* only in a table: an int, stored as a bool */
     SN_ATTRIBUTE_CHOICE, /* only in a table: a string, stored as an int index into `choices` */
 } sn_attribute_kind;
@@ -86,7 +87,8 @@ typedef struct {
 
 /* `attributes` may be NULL. */
 const sn_attribute *sn_attribute_find(const sn_attribute *attributes, const char *name);
-/* Fills `params` as `table` says, borrowing lists and strings. Unknown attributes are ignored. */
+/* Fills `params` as `table` says, borrowing lists and strings. It passes over the attributes that
+ * the table lacks: an expansion may hand them on, and an importer has refused the unknown ones. */
 sn_status sn_attributes_parse(const sn_attribute *attributes, const sn_attr *table, void *params,
                               sn_error *error);
 

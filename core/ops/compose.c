@@ -75,6 +75,15 @@ sn_value *sn_build_reduction(sn_builder *builder, const sn_op *op, sn_value *x, 
                     SN_ATTRIBUTES(SN_INT("noop_with_empty_axes", 1)));
 }
 
+sn_value *sn_build_normalized(sn_builder *builder, const sn_op *op, sn_value *x, unsigned axes)
+{
+    sn_value *norm = sn_build_reduction(builder, op, x, axes);
+    sn_value *is_zero = sn_build_with(builder, &sn_op_equal, norm, 0);
+    sn_value *one = sn_build_scalar(builder, x->tensor.type, 1);
+    norm = sn_build(builder, &sn_op_where, SN_VALUES(is_zero, one, norm), NULL);
+    return sn_build_binary(builder, &sn_op_div, x, norm);
+}
+
 sn_value *sn_build_counting(sn_builder *builder, int64_t start, int64_t count)
 {
     sn_value *first = sn_build_scalar(builder, SN_INT64, (double)start);

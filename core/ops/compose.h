@@ -33,6 +33,8 @@ sn_value *sn_build_part(sn_builder *builder, sn_value *x, int64_t axis, int64_t 
 sn_value *sn_build_joined(sn_builder *builder, sn_value *a, sn_value *b, int64_t axis);
 /* `op` is a Reduce operator, and bit i of `axes` stands for axis i. Reduced axes stay, as 1. */
 sn_value *sn_build_reduction(sn_builder *builder, const sn_op *op, sn_value *x, unsigned axes);
+/* Divides by such a reduction, except where that is 0. */
+sn_value *sn_build_normalized(sn_builder *builder, const sn_op *op, sn_value *x, unsigned axes);
 /* The int64 values from `start` to `start + count - 1`. */
 sn_value *sn_build_counting(sn_builder *builder, int64_t start, int64_t count);
 

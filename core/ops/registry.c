@@ -7,6 +7,7 @@
 #include "core/ops/control/control.h"
 #include "core/ops/elementwise/elementwise.h"
 #include "core/ops/index/index.h"
+#include "core/ops/legacy/legacy.h"
 #include "core/ops/loss/loss.h"
 #include "core/ops/matrix/matrix.h"
 #include "core/ops/microsoft/microsoft.h"
@@ -46,6 +47,7 @@ static const sn_op *const *const families[] = {
     sn_control_ops,
     sn_ml_ops,
     sn_text_ops,
+    sn_legacy_ops,
     NULL,
 };
 /* clang-format on */

@@ -4,7 +4,7 @@
 #include "core/base/memory.h"
 #include "formats/onnx/importer.h"
 
-/* AttributeProto.AttributeType. The kinds that no operator of ours reads are left out. */
+/* AttributeProto.AttributeType. The kinds that no operator has are left out. */
 enum {
     TYPE_UNSTATED = 0,
     TYPE_FLOAT = 1,
@@ -16,6 +16,7 @@ enum {
     TYPE_INTS = 7,
     TYPE_STRINGS = 8,
     TYPE_SPARSE_TENSOR = 11,
+    TYPE_TYPE_PROTO = 13,
 };
 
 typedef struct {
@@ -123,7 +124,7 @@ static sn_status convert_tensor(sn_importer *importer, const SnPb__Attribute *te
     return sn_import_weights(importer, text->t, text->sparse_tensor, SIZE_MAX, tensor);
 }
 
-/* Leaves `out` without a name if the attribute is absent, or of a kind that no operator reads. */
+/* Leaves `out` without a name if the attribute is absent, or says nothing that a run needs. */
 static sn_status convert(sn_importer *importer, const sn_scope *scope, const SnPb__Attribute *text,
                          sn_capture_list *captures, sn_attribute *out)
 {
@@ -135,8 +136,13 @@ static sn_status convert(sn_importer *importer, const sn_scope *scope, const SnP
         out->name = text->name;
         return convert_tensor(importer, source.text, out);
     }
-    if (type != TYPE_GRAPH || !source.text->g)
+    /* The oldest files cannot tell an empty list from none, and Optional's `type` only declares. */
+    if (type == TYPE_UNSTATED || (type == TYPE_TYPE_PROTO && strcmp(text->name, "type") == 0))
         return SN_OK;
+    if (type != TYPE_GRAPH || !source.text->g) {
+        *out = (sn_attribute){ .name = text->name, .kind = SN_ATTRIBUTE_OTHER };
+        return SN_OK;
+    }
     *out = (sn_attribute){ .name = text->name, .kind = SN_ATTRIBUTE_GRAPH };
     return sn_import_subgraph(importer, source.scope, scope->level, captures, source.text->g,
                               &out->value.graph);
@@ -194,7 +200,7 @@ sn_status sn_import_constant(sn_importer *importer, const sn_scope *scope, const
     for (size_t i = 0; i < node->n_attribute; i++) {
         const char *name = node->attribute[i]->name;
         const SnPb__Attribute *text = sn_import_attribute_source(scope, node->attribute[i]).text;
-        if (!text || !strstr(name, "value"))
+        if (!text || name[0] == '_')
             continue;
         if (text->t || text->sparse_tensor)
             return sn_import_weights(importer, text->t, text->sparse_tensor, SN_SMALL_CONSTANT,

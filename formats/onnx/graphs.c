@@ -28,12 +28,21 @@ static sn_port describe_port(const SnPb__ValueInfo *declared)
         port.is_optional |= !port.is_sequence;
         type = (type->sequence_type ? type->sequence_type : type->optional_type)->elem_type;
     }
+    if (type && type->map_type) {
+        port.maps = port.is_sequence ? SN_SEQUENCE_OF_MAPS : SN_ONE_MAP;
+        port.is_sequence = false;
+        port.rank = 2;
+        port.dims[0] = port.maps == SN_ONE_MAP ? 1 : -1;
+        port.dims[1] = -1;
+        type = type->map_type->value_type;
+    }
     if (!type || !type->tensor_type)
         return port;
     const int element = type->tensor_type->elem_type;
     if (element > SN_NONE && element < SN_SEQUENCE && sn_type_size((sn_type)element) > 0)
         port.type = (sn_type)element;
-    describe_shape(type->tensor_type->shape, &port);
+    if (port.maps == SN_NO_MAPS)
+        describe_shape(type->tensor_type->shape, &port);
     return port;
 }
 
@@ -202,5 +211,7 @@ sn_status sn_import_main_graph(sn_importer *importer)
     model->info.outputs = level.graph->output_ports;
     model->info.output_count = level.graph->output_count;
     model->graph = importer->lacks_operators ? NULL : level.graph;
-    return SN_OK;
+    return model->graph
+               ? sn_import_maps(importer, model->graph, inputs, (sn_port *)model->info.outputs)
+               : SN_OK;
 }

@@ -106,6 +106,12 @@ sn_status sn_import_subgraph(sn_importer *importer, const sn_scope *names, sn_le
                              sn_capture_list *captures, const SnPb__Graph *text,
                              const sn_graph **out);
 
+/* ---- maps.c ---- */
+
+/* Gives the ports of maps their keys, and refuses a graph that uses a map in any other way. */
+sn_status sn_import_maps(sn_importer *importer, const sn_graph *graph, sn_port *inputs,
+                         sn_port *outputs);
+
 /* ---- order.c ---- */
 
 /* Puts producers before their readers, keeping an order that is right already. Refuses a cycle. */

@@ -6,9 +6,11 @@
 #include "core/base/numbers.h"
 #include "formats/load/catalogue.h"
 #include "formats/onnx/importer.h"
+#include "formats/onnx/schemas.h"
 
 typedef struct {
     const sn_op *op;
+    const sn_schema_row *schema;
     int use; /* its place in info.operators */
 } operator_entry;
 
@@ -72,7 +74,7 @@ static operator_entry *add_entry(sn_importer *importer, const char *key, const c
                                           info->operator_count, sizeof *uses);
     if (!entry || !uses || !sn_map_put_name(&importer->operators, &importer->arena, key, entry))
         return NULL;
-    *entry = (operator_entry){ sn_catalogue_find(domain, name), info->operator_count++ };
+    *entry = (operator_entry){ sn_catalogue_find(domain, name), sn_schema_find(domain, name), info->operator_count++ };
     uses[entry->use] = (sn_operator_use){ domain, name, 0, entry->op != NULL };
     info->operators = uses;
     return entry;
@@ -89,6 +91,25 @@ static operator_entry *find_entry(sn_importer *importer, const char *domain, con
         return add_entry(importer, key, domain, name);
     sn_arena_rewind(&importer->arena, before_key);
     return entry;
+}
+
+static sn_status check_attributes(sn_importer *importer, const SnPb__Node *node,
+                                  const sn_schema_row *schema, int opset)
+{
+    for (size_t i = 0; i < node->n_attribute; i++) {
+        const char *name = node->attribute[i]->name;
+        if (!sn_schema_has_attribute(schema, opset, name))
+            return sn_fail(importer->error, SN_UNSUPPORTED,
+                           "node \"%.300s\" has the attribute \"%.300s\", which %s does not have in "
+                           "opset %d, so its meaning is unknown; export the model again, and check "
+                           "it with onnx.checker",
+                           sn_onnx_node_label(node), name, node->op_type, opset);
+        /* An operator has few attributes, so this loop is short, or finds a repeat soon. */
+        for (size_t k = 0; k < i && name[0] != '_'; k++)
+            if (strcmp(node->attribute[k]->name, name) == 0)
+                return sn_fail(importer->error, SN_BAD_MODEL, "attribute %s comes twice", name);
+    }
+    return SN_OK;
 }
 
 sn_status sn_import_operator(sn_importer *importer, const sn_scope *scope, const SnPb__Node *node,
@@ -113,5 +134,5 @@ sn_status sn_import_operator(sn_importer *importer, const sn_scope *scope, const
     }
     spec->op = use->supported ? entry->op : NULL;
     importer->lacks_operators |= !use->supported;
-    return SN_OK;
+    return spec->op ? check_attributes(importer, node, entry->schema, spec->opset) : SN_OK;
 }

@@ -1,4 +1,5 @@
 /* What a model's own metadata says: Ultralytics', YOLOv5's, ONNX's image keys, and an alphabet. */
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -50,6 +51,30 @@ static void offer_names(sn_setup *setup, sn_origin from, const char *key)
     else
         sn_setup_add_note(setup, SN_SETTING_OUTPUTS, true,
                           "the model's metadata \"%s\" is not used: %s", key, error.message);
+}
+
+/* The keys of an output of maps name its classes, unless they only number them from 0. */
+static void offer_keys(sn_setup *setup, const sn_tensor *keys)
+{
+    const sn_origin from = { SN_SOURCE_MODEL, "the keys of the model's output" };
+    sn_label_list *labels = sn_label_list_create();
+    sn_error error;
+    sn_status status = labels ? SN_OK : SN_NO_MEMORY;
+    const bool are_strings = sn_tensor_type(keys) == SN_STRING;
+    bool has_names = are_strings;
+    for (int64_t i = 0; i < sn_tensor_count(keys) && status == SN_OK; i++) {
+        int64_t key = i;
+        char number[24];
+        sn_tensor_read_ints(keys, i, 1, &key);
+        snprintf(number, sizeof number, "%lld", (long long)key);
+        has_names = has_names || key != i;
+        const char *name = are_strings ? ((const char *const *)sn_tensor_data(keys))[i] : number;
+        status = sn_label_list_set(labels, i, name, &error);
+    }
+    if (status == SN_OK && has_names)
+        sn_setup_offer_labels(setup, from, labels);
+    else
+        sn_label_list_destroy(labels);
 }
 
 static bool has_final_rows(const sn_setup *setup)
@@ -162,6 +187,10 @@ bool sn_offer_metadata(sn_setup *setup)
     const bool has_task = text_of(setup, "task")[0] != '\0';
     const bool is_ultralytics = has_task && (has_names || text_of(setup, "imgsz")[0] != '\0');
     const bool is_yolov5 = !is_ultralytics && has_names && has_stride;
+    const sn_model_info *info = sn_model_describe(setup->model);
+    for (int i = 0; i < info->output_count; i++)
+        if (info->outputs[i].keys)
+            offer_keys(setup, info->outputs[i].keys);
     offer_image_keys(setup);
     if (is_ultralytics)
         offer_ultralytics(setup);

@@ -18,7 +18,7 @@ sn_status sn_tensor_file_add(sn_tensor_file *file, const char *name, const sn_te
         sn_arena_grow(&file->arena, file->entries, file->count, sizeof *entries);
     if (!entries)
         return sn_fail_no_memory(error);
-    entries[file->count++] = (sn_named_tensor){ name, *tensor };
+    entries[file->count++] = (sn_named_tensor){ name, *tensor, NULL };
     file->entries = entries;
     return SN_OK;
 }
@@ -114,12 +114,18 @@ static sn_status save(const char *path, tensor_writer *write, const sn_named_ten
 sn_status sn_tensor_save_pb(const char *path, const char *name, const sn_tensor *tensor,
                             sn_error *error)
 {
-    return save(path, sn_pb_write, &(sn_named_tensor){ name ? name : "", *tensor }, error);
+    return save(path, sn_pb_write, &(sn_named_tensor){ name ? name : "", *tensor, NULL }, error);
+}
+
+sn_status sn_tensor_save_pb_for(const char *path, const sn_port *port, const sn_tensor *tensor,
+                                sn_error *error)
+{
+    return save(path, sn_pb_write, &(sn_named_tensor){ port->name, *tensor, port }, error);
 }
 
 sn_status sn_tensor_save_npy(const char *path, const sn_tensor *tensor, sn_error *error)
 {
-    return save(path, sn_npy_write, &(sn_named_tensor){ "", *tensor }, error);
+    return save(path, sn_npy_write, &(sn_named_tensor){ "", *tensor, NULL }, error);
 }
 
 sn_status sn_tensor_save_npz(const char *path, const char *const *names,

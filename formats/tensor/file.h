@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "core/tensor/tensor.h"
-#include "formats/onnx/wire.h"
+#include "formats/onnx/tensor.h"
 #include "formats/sennet_load.h"
 
 #define SN_NPY_MAGIC "\x93NUMPY"
@@ -13,6 +13,7 @@
 typedef struct {
     const char *name;
     sn_tensor tensor;
+    const sn_port *port; /* only for sn_pb_write; may be NULL */
 } sn_named_tensor;
 
 /* Names and elements all live in the arena, so the file on disk is free to change. */
@@ -35,6 +36,9 @@ sn_status sn_tensor_file_add(sn_tensor_file *file, const char *name, const sn_te
                              sn_error *error);
 
 sn_status sn_pb_read(sn_span bytes, const sn_port *port, sn_tensor_file *file, sn_error *error);
+/* The rows of `out` are the maps' values, in the order of the port's keys. */
+sn_status sn_pb_decode_maps(const sn_tensor_decoder *decoder, SnPb__Map *const *maps, size_t count,
+                            const sn_port *port, sn_tensor *out);
 sn_status sn_npy_read(sn_span bytes, sn_arena *arena, sn_tensor *out, sn_error *error);
 sn_status sn_npz_read(const char *path, size_t size, sn_tensor_file *file, sn_error *error);
 

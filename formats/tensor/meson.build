@@ -5,4 +5,5 @@ library_sources += files(
   'npy_write.c',
   'npz.c',
   'pb.c',
+  'pb_maps.c',
 )

@@ -34,7 +34,7 @@ class SingleNode:
         node = helper.make_node(name, names, self.outputs, name="tested", domain=domain)
         node.attribute.extend(helper.make_attribute(*item) for item in self.attributes.items())
         opset = {"": 17, domain: self.opset}
-        model = models.make_model([node], self.feeds, self.outputs, opset=opset)
+        model = models.make_model([node], self.feeds, dict.fromkeys(self.outputs, ()), opset=opset)
         for output in model.graph.output:
             output.ClearField("type")
         return model
@@ -43,6 +43,9 @@ class SingleNode:
         """The outputs of the onnx package's own implementation."""
         with np.errstate(all="ignore"):
             return ReferenceEvaluator(self.model()).run(None, self.feeds)
+
+    def onnxruntime(self):
+        return list(models.run_onnxruntime(self.model(), self.feeds).values())
 
     def check(self, sennet, folder, expected=None, *, rtol=1e-5, atol=1e-6):
         """Compares both engines with `expected`, a list of arrays, or else with onnxruntime."""
@@ -58,13 +61,13 @@ def single(operator, opset, /, *inputs, outputs=1, **attributes):
     return SingleNode(operator, opset, list(inputs), attributes, outputs)
 
 
-def check_all(sennet, folder, cases, *, rtol=1e-5, atol=1e-5):
-    """Compares both engines with onnx's reference implementation, in one run for many cases."""
+def check_all(sennet, folder, cases, judge=SingleNode.reference, *, rtol=1e-5, atol=1e-5):
+    """Compares both engines with what `judge` gives, in one run for many cases."""
     __tracebackhide__ = True
     cases = list(cases)
     assert cases
     for index, case in enumerate(cases):
-        expected = dict(zip(case.outputs, case.reference(), strict=True))
+        expected = dict(zip(case.outputs, judge(case), strict=True))
         models.write_case(folder / str(index), case.model(), case.feeds, expected)
     for backend in "reference", "simd":
         sennet("check", folder, "--backend", backend, "--rtol", rtol, "--atol", atol, "--quiet")

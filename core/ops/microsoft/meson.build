@@ -1,5 +1,6 @@
 library_sources += files(
   'attention.c',
+  'distances.c',
   'fused.c',
   'layer_norm.c',
   'table.c',

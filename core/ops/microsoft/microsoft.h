@@ -11,6 +11,7 @@ extern const sn_op sn_op_ms_skip_layer_normalization, sn_op_ms_skip_simplified_l
     sn_op_ms_embed_layer_normalization;
 extern const sn_op sn_op_simplified_layer_normalization; /* written into the default domain */
 extern const sn_op sn_op_ms_attention, sn_op_ms_q_attention, sn_op_ms_multi_head_attention;
+extern const sn_op sn_op_ms_c_dist;
 
 extern const sn_op *const sn_microsoft_ops[];
 

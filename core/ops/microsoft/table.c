@@ -15,5 +15,6 @@ const sn_op *const sn_microsoft_ops[] = {
     &sn_op_ms_attention,
     &sn_op_ms_q_attention,
     &sn_op_ms_multi_head_attention,
+    &sn_op_ms_c_dist,
     NULL,
 };

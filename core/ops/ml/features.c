@@ -1,6 +1,7 @@
-/* ArrayFeatureExtractor, which picks columns, and Binarizer, which thresholds. */
-#include "core/ops/ml/ml.h"
-#include "core/ops/support.h"
+/* ArrayFeatureExtractor picks columns, Binarizer thresholds, and Imputer fills in what is missing. */
+#include <math.h>
+
+#include "core/ops/ml/scores.h"
 
 static sn_status extractor_infer(sn_call *call)
 {
@@ -57,6 +58,56 @@ static sn_status binarizer_run(sn_call *call)
     return SN_OK;
 }
 
+typedef struct {
+    sn_floats imputed_value_floats;
+    sn_ints imputed_value_int64s;
+    float replaced_value_float;
+    int64_t replaced_value_int64;
+} imputer;
+
+static const sn_attr imputer_attrs[] = {
+    SN_ATTR(imputer, imputed_value_floats, FLOATS),
+    SN_ATTR(imputer, imputed_value_int64s, INTS),
+    SN_ATTR_FLOAT(imputer, replaced_value_float, 0),
+    SN_ATTR_INT(imputer, replaced_value_int64, 0),
+    { 0 },
+};
+
+static sn_status imputer_infer(sn_call *call)
+{
+    const imputer *op = call->params;
+    const sn_tensor *x = call->in[0];
+    const bool is_real = sn_type_is_float(x->type);
+    const int64_t count = is_real ? op->imputed_value_floats.count : op->imputed_value_int64s.count;
+    sn_status status = sn_check_type(call, "the input", x, SN_NUMBERS);
+    if (count != 1)
+        sn_expect_length(call, is_real ? "imputed_value_floats" : "imputed_value_int64s", count,
+                         x->rank > 0 ? sn_dim(x, -1) : 1, &status);
+    return status == SN_OK ? sn_output_like(call, 0, x) : status;
+}
+
+static sn_status imputer_run(sn_call *call)
+{
+    const imputer *op = call->params;
+    const sn_floats reals = op->imputed_value_floats;
+    const sn_ints integers = op->imputed_value_int64s;
+    sn_tensor *out = call->out[0];
+    const int64_t count = sn_count(out);
+    sn_copy_elements(out, 0, call->in[0], 0, count);
+    for (int64_t i = 0; i < count; i++) {
+        if (sn_type_is_float(out->type)) {
+            const double value = sn_double_at(out, i);
+            if (value == op->replaced_value_float || (isnan(value) && isnan(op->replaced_value_float)))
+                sn_tensor_write_floats(out, i, 1, &reals.values[i % reals.count]);
+        } else if (sn_int_at(out, i) == op->replaced_value_int64) {
+            sn_tensor_write_ints(out, i, 1, &integers.values[i % integers.count]);
+        }
+    }
+    return SN_OK;
+}
+
+const sn_op sn_op_imputer = SN_ML_OP("Imputer", imputer, imputer_attrs, .inputs = { 1, 1 }, .outputs = { 1, 1 }, .infer = imputer_infer, .run = imputer_run);
+
 const sn_op sn_op_array_feature_extractor = {
     .name = "ArrayFeatureExtractor",
     .domain = SN_ML_DOMAIN,
@@ -67,14 +118,4 @@ const sn_op sn_op_array_feature_extractor = {
     .run = extractor_run,
 };
 
-const sn_op sn_op_binarizer = {
-    .name = "Binarizer",
-    .domain = SN_ML_DOMAIN,
-    .since = 1,
-    .inputs = { 1, 1 },
-    .outputs = { 1, 1 },
-    .attrs = binarizer_attrs,
-    .params_size = sizeof(binarizer),
-    .infer = binarizer_infer,
-    .run = binarizer_run,
-};
+const sn_op sn_op_binarizer = SN_ML_OP("Binarizer", binarizer, binarizer_attrs, .inputs = { 1, 1 }, .outputs = { 1, 1 }, .infer = binarizer_infer, .run = binarizer_run);

@@ -1,4 +1,4 @@
-/* LabelEncoder: maps each element from a list of keys to a list of values. */
+/* LabelEncoder, CategoryMapper and OneHotEncoder: each looks its elements up in a list of keys. */
 #include <math.h>
 #include <string.h>
 
@@ -15,6 +15,10 @@ typedef struct {
     int64_t default_int64;
     float default_float;
     const char *default_string;
+    sn_strings classes_strings; /* of LabelEncoder in opset 1, whose integers are their places */
+    sn_strings cats_strings;    /* of the other two operators, like the rest */
+    sn_ints cats_int64s;
+    bool zeros;
 } encoder;
 
 static const sn_attr encoder_attrs[] = {
@@ -30,6 +34,10 @@ static const sn_attr encoder_attrs[] = {
     SN_ATTR_FLOAT(encoder, default_float, -0.0F),
     SN_ATTR_STRING(encoder, default_string, "_Unused"),
     SN_ATTR(encoder, default_tensor, TENSOR),
+    SN_ATTR(encoder, classes_strings, STRINGS),
+    SN_ATTR(encoder, cats_strings, STRINGS),
+    SN_ATTR(encoder, cats_int64s, INTS),
+    SN_ATTR_BOOL(encoder, zeros, true),
     { 0 },
 };
 
@@ -39,28 +47,43 @@ static sn_tensor list_of(const sn_tensor *tensor, sn_ints ints, sn_floats floats
 {
     if (tensor)
         return *tensor;
-    if (ints.count > 0)
-        return (sn_tensor){ SN_INT64, 1, { ints.count }, (void *)ints.values, NULL };
-    if (floats.count > 0)
-        return (sn_tensor){ SN_FLOAT32, 1, { floats.count }, (void *)floats.values, NULL };
-    return (sn_tensor){ SN_STRING, 1, { strings.count }, (void *)strings.values, NULL };
+    return floats.count > 0 ? sn_floats_tensor(floats) : sn_ints_or_strings(ints, strings);
 }
 
-static sn_tensor keys_of(const encoder *op)
+/* The two oldest operators map between strings and integers, and the input's type says which way. */
+static sn_status read_lists(sn_call *call, sn_tensor *keys, sn_tensor *values)
 {
-    return list_of(op->keys_tensor, op->keys_int64s, op->keys_floats, op->keys_strings);
-}
-
-static sn_tensor values_of(const encoder *op)
-{
-    return list_of(op->values_tensor, op->values_int64s, op->values_floats, op->values_strings);
+    const encoder *op = call->params;
+    const bool has_places = call->node->op == &sn_op_label_encoder && call->opset < 2;
+    if (call->node->op == &sn_op_label_encoder && !has_places) {
+        *keys = list_of(op->keys_tensor, op->keys_int64s, op->keys_floats, op->keys_strings);
+        *values = list_of(op->values_tensor, op->values_int64s, op->values_floats, op->values_strings);
+        return SN_OK;
+    }
+    const sn_strings names = has_places ? op->classes_strings : op->cats_strings;
+    const sn_tensor strings = sn_ints_or_strings((sn_ints){ 0 }, names);
+    sn_tensor ints = { SN_INT64, 1, { op->cats_int64s.count }, (void *)op->cats_int64s.values, NULL };
+    if (has_places) {
+        int64_t *places = sn_scratch(call, names.count, sizeof *places);
+        if (!places)
+            return SN_NO_MEMORY;
+        for (int64_t i = 0; i < names.count; i++)
+            places[i] = i;
+        ints = (sn_tensor){ SN_INT64, 1, { names.count }, places, NULL };
+    }
+    *keys = call->in[0]->type == SN_STRING ? strings : ints;
+    *values = call->in[0]->type == SN_STRING ? ints : strings;
+    return SN_OK;
 }
 
 static sn_status encoder_infer(sn_call *call)
 {
     const encoder *op = call->params;
-    const sn_tensor *x = call->in[0], keys = keys_of(op), values = values_of(op);
-    sn_status status = sn_check_same_type(call, &keys, x);
+    const sn_tensor *x = call->in[0];
+    sn_tensor keys, values;
+    sn_status status = read_lists(call, &keys, &values);
+    if (status == SN_OK)
+        status = sn_check_same_type(call, &keys, x);
     if (status == SN_OK && op->default_tensor)
         status = sn_check_same_type(call, &values, op->default_tensor);
     if (status != SN_OK)
@@ -101,35 +124,82 @@ static const void *key_at(const sn_tensor *tensor, int64_t index, size_t *size)
     return text ? text : element;
 }
 
+/* Gives each element's place among the keys, or -1. NULL when out of memory. */
+static const int64_t *find_places(sn_call *call, const sn_tensor *keys, const sn_tensor *x)
+{
+    int64_t *places = sn_scratch(call, sn_count(x), sizeof *places);
+    sn_map found = { 0 };
+    size_t size = 0;
+    for (int64_t i = 0; places && i < sn_count(keys); i++) {
+        const void *key = key_at(keys, i, &size);
+        if (!sn_map_put(&found, call->host->scratch, key, size, sn_element(keys, i))) {
+            sn_fail_no_memory(call->error);
+            return NULL;
+        }
+    }
+    for (int64_t i = 0, count = sn_count(x); places && i < count; i++) {
+        const void *key = key_at(x, i, &size);
+        const char *element = sn_map_get(&found, key, size);
+        places[i] = element ? (element - (char *)keys->data) / (int64_t)sn_type_size(keys->type) : -1;
+    }
+    return places;
+}
+
 static sn_status encoder_run(sn_call *call)
 {
+    sn_tensor keys, values;
+    const sn_status status = read_lists(call, &keys, &values);
+    const int64_t *places = status == SN_OK ? find_places(call, &keys, call->in[0]) : NULL;
+    if (!places)
+        return SN_NO_MEMORY;
+    fill_with_default(call->params, call->out[0]);
+    for (int64_t i = 0, count = sn_count(call->in[0]); i < count; i++)
+        if (places[i] >= 0)
+            sn_copy_elements(call->out[0], i, &values, places[i], 1);
+    return SN_OK;
+}
+
+static sn_status one_hot_infer(sn_call *call)
+{
     const encoder *op = call->params;
-    const sn_tensor keys = keys_of(op), values = values_of(op);
-    sn_map mapping = { 0 };
-    size_t size = 0;
-    for (int64_t i = 0; i < sn_count(&keys); i++) {
-        const void *key = key_at(&keys, i, &size);
-        if (!sn_map_put(&mapping, call->host->scratch, key, size, sn_element(&values, i)))
-            return sn_fail_no_memory(call->error);
+    const sn_tensor keys = sn_ints_or_strings(op->cats_int64s, op->cats_strings);
+    sn_tensor out = *call->in[0];
+    sn_status status = sn_check_type(call, "the input", &out, keys.type == SN_STRING ? SN_STRINGS_ONLY : SN_NUMBERS);
+    if (status == SN_OK)
+        status = sn_check_rank(call, "the input", &out, 0, SN_MAX_RANK - 1);
+    if (status != SN_OK)
+        return status;
+    out.dims[out.rank++] = sn_count(&keys);
+    return sn_output_shape(call, 0, SN_FLOAT32, out.rank, out.dims);
+}
+
+static sn_status one_hot_run(sn_call *call)
+{
+    const encoder *op = call->params;
+    const sn_tensor keys = sn_ints_or_strings(op->cats_int64s, op->cats_strings);
+    sn_tensor x = *call->in[0];
+    if (keys.type == SN_INT64) {
+        x.data = (void *)sn_widen_ints(call, call->in[0]);
+        x.type = SN_INT64;
     }
-    fill_with_default(op, call->out[0]);
-    for (int64_t i = 0, count = sn_count(call->in[0]); i < count; i++) {
-        const void *key = key_at(call->in[0], i, &size);
-        const void *value = sn_map_get(&mapping, key, size);
-        if (value)
-            memcpy(sn_element(call->out[0], i), value, sn_type_size(values.type));
+    const int64_t *places = x.data ? find_places(call, &keys, &x) : NULL;
+    if (!places)
+        return SN_NO_MEMORY;
+    float *y = call->out[0]->data;
+    sn_fill_zero(call->out[0]);
+    for (int64_t i = 0, count = sn_count(&x); i < count; i++) {
+        /* As an integer, a NaN would pass for category 0. */
+        if (places[i] >= 0 && !isnan(sn_double_at(call->in[0], i)))
+            y[i * sn_count(&keys) + places[i]] = 1;
+        else if (!op->zeros)
+            return sn_fail(call->error, SN_BAD_VALUE, "element %" PRId64 " is none of its categories", i);
     }
     return SN_OK;
 }
 
-const sn_op sn_op_label_encoder = {
-    .name = "LabelEncoder",
-    .domain = SN_ML_DOMAIN,
-    .since = 2,
-    .inputs = { 1, 1 },
-    .outputs = { 1, 1 },
-    .attrs = encoder_attrs,
-    .params_size = sizeof(encoder),
-    .infer = encoder_infer,
-    .run = encoder_run,
-};
+#define ENCODER_OP(name, verb) \
+    SN_ML_OP(name, encoder, encoder_attrs, .inputs = { 1, 1 }, .outputs = { 1, 1 }, .infer = verb##_infer, .run = verb##_run)
+
+const sn_op sn_op_label_encoder = ENCODER_OP("LabelEncoder", encoder);
+const sn_op sn_op_category_mapper = ENCODER_OP("CategoryMapper", encoder);
+const sn_op sn_op_one_hot_encoder = ENCODER_OP("OneHotEncoder", one_hot);

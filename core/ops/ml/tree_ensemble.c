@@ -1,12 +1,5 @@
 /* TreeEnsemble: each row walks every tree to a leaf, whose weight goes to one of the targets. */
-#include <math.h>
-
-#include "core/ops/ml/ml.h"
-#include "core/ops/support.h"
-
-enum { AT_MOST, BELOW, AT_LEAST, ABOVE, EQUAL, UNEQUAL, MEMBER };
-enum { AVERAGE, SUM, MINIMUM, MAXIMUM };
-enum { UNCHANGED, SOFTMAX, LOGISTIC, SOFTMAX_ZERO, PROBIT };
+#include "core/ops/ml/trees.h"
 
 typedef struct {
     int64_t aggregate_function, post_transform, n_targets;
@@ -17,8 +10,8 @@ typedef struct {
 } ensemble;
 
 static const sn_attr ensemble_attrs[] = {
-    SN_ATTR_INT(ensemble, aggregate_function, SUM),
-    SN_ATTR_INT(ensemble, post_transform, UNCHANGED),
+    SN_ATTR_INT(ensemble, aggregate_function, SN_AGGREGATE_SUM),
+    SN_ATTR_INT(ensemble, post_transform, SN_SCORES_UNCHANGED),
     SN_ATTR_INT(ensemble, n_targets, 1),
     SN_ATTR_REQUIRED(ensemble, tree_roots, INTS),
     SN_ATTR_REQUIRED(ensemble, leaf_targetids, INTS),
@@ -73,8 +66,8 @@ static bool lists_fit(const ensemble *op)
            all_below(op->tree_roots, nodes) && all_below(op->leaf_targetids, op->n_targets) &&
            branches_fit(op, op->nodes_truenodeids, op->nodes_trueleafs) &&
            branches_fit(op, op->nodes_falsenodeids, op->nodes_falseleafs) &&
-           is_below(op->aggregate_function, MAXIMUM + 1) &&
-           is_below(op->post_transform, PROBIT + 1);
+           is_below(op->aggregate_function, SN_AGGREGATE_MAX + 1) &&
+           is_below(op->post_transform, SN_SCORES_PROBIT + 1);
 }
 
 static sn_status ensemble_infer(sn_call *call)
@@ -111,7 +104,7 @@ static bool read_forest(sn_call *call, forest *trees)
         return false;
     for (int64_t node = 0, at = 0; node < op->nodes_featureids.count; node++) {
         trees->first_member[node] = at;
-        bool is_in_set = trees->members && trees->modes[node] == MEMBER;
+        bool is_in_set = trees->members && trees->modes[node] == SN_BRANCH_MEMBER;
         while (is_in_set && at < trees->member_count)
             is_in_set = !isnan(trees->members[at++]);
     }
@@ -133,22 +126,9 @@ static bool holds(const forest *trees, int64_t node, double value)
     const double split = trees->splits[node];
     if (isnan(value))
         return node < missing.count && missing.values[node];
-    switch (trees->modes[node]) {
-    case AT_MOST:
-        return value <= split;
-    case BELOW:
-        return value < split;
-    case AT_LEAST:
-        return value >= split;
-    case ABOVE:
-        return value > split;
-    case EQUAL:
-        return value == split;
-    case UNEQUAL:
-        return value != split;
-    default:
+    if (!is_below(trees->modes[node], SN_BRANCH_MEMBER))
         return is_member(trees, node, value);
-    }
+    return sn_branch_holds((sn_branch)trees->modes[node], value, split);
 }
 
 /* -1 if the branches lead in a circle. */
@@ -163,59 +143,6 @@ static int64_t find_leaf(const forest *trees, int64_t node, const double *featur
             return node;
     }
     return -1;
-}
-
-/* A score is NaN until a leaf reaches it. */
-static double aggregate(const ensemble *op, double score, double weight)
-{
-    if (op->aggregate_function == AVERAGE)
-        weight /= (double)op->tree_roots.count;
-    if (op->aggregate_function == MINIMUM || isnan(score))
-        return fmin(score, weight);
-    return op->aggregate_function == MAXIMUM ? fmax(score, weight) : score + weight;
-}
-
-/* The normal distribution's quantile, by bisection. */
-static double probit(double probability)
-{
-    if (probability <= 0 || probability >= 1)
-        return log(probability / (1 - probability));
-    double low = -40, high = 40;
-    for (int i = 0; i < 64; i++) {
-        const double middle = (low + high) / 2;
-        if (erfc(-middle / sqrt(2)) / 2 < probability)
-            low = middle;
-        else
-            high = middle;
-    }
-    return high;
-}
-
-static void softmax(double *scores, int64_t count, bool keeps_zeros)
-{
-    double largest = -INFINITY, sum = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = fmax(largest, scores[i]);
-    for (int64_t i = 0; i < count; i++) {
-        scores[i] = keeps_zeros && scores[i] == 0 ? 0 : exp(scores[i] - largest);
-        sum += scores[i];
-    }
-    for (int64_t i = 0; i < count && sum > 0; i++)
-        scores[i] /= sum;
-}
-
-static void transform(const ensemble *op, double *scores)
-{
-    for (int64_t i = 0; i < op->n_targets; i++) {
-        if (isnan(scores[i]))
-            scores[i] = 0;
-        if (op->post_transform == LOGISTIC)
-            scores[i] = 1 / (1 + exp(-scores[i]));
-        if (op->post_transform == PROBIT)
-            scores[i] = probit(scores[i]);
-    }
-    if (op->post_transform == SOFTMAX || op->post_transform == SOFTMAX_ZERO)
-        softmax(scores, op->n_targets, op->post_transform == SOFTMAX_ZERO);
 }
 
 static sn_status ensemble_run(sn_call *call)
@@ -236,13 +163,14 @@ static sn_status ensemble_run(sn_call *call)
             if (leaf < 0)
                 return sn_fail(call->error, SN_BAD_MODEL, "tree %" PRId64 " has a cycle", tree);
             double *score = &scores[op->leaf_targetids.values[leaf]];
-            *score = aggregate(op, *score, trees.weights[leaf]);
+            *score = sn_aggregate_weight((sn_aggregate)op->aggregate_function, op->tree_roots.count, *score, trees.weights[leaf]);
             /* No path is longer than this. */
             if (sn_count_work(call, op->nodes_featureids.count) != SN_OK)
                 return call->error->status;
         }
-        transform(op, scores);
-        sn_tensor_write_doubles(call->out[0], row * op->n_targets, op->n_targets, scores);
+        for (int64_t i = 0; i < op->n_targets; i++)
+            scores[i] = isnan(scores[i]) ? 0 : scores[i];
+        sn_write_scores(call, row, (sn_post_transform)op->post_transform, scores);
     }
     return SN_OK;
 }

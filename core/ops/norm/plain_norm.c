@@ -27,12 +27,7 @@ static sn_status lp_norm_expand(sn_builder *builder)
 
     sn_value *x = sn_build_cast(builder, builder->in[0], sn_working_type(type));
     const sn_op *measure = op->p == 1 ? &sn_op_reduce_l1 : &sn_op_reduce_l2;
-    sn_value *norm = sn_build_reduction(builder, measure, x, 1U << axis);
-    /* A vector of zeros stays as it is. */
-    sn_value *is_zero = sn_build_with(builder, &sn_op_equal, norm, 0);
-    sn_value *one = sn_build_scalar(builder, x->tensor.type, 1);
-    norm = sn_build(builder, &sn_op_where, SN_VALUES(is_zero, one, norm), NULL);
-    sn_value *y = sn_build_binary(builder, &sn_op_div, x, norm);
+    sn_value *y = sn_build_normalized(builder, measure, x, 1U << axis);
     sn_build_output(builder, 0, sn_build_cast(builder, y, type));
     return builder->status;
 }

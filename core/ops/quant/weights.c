@@ -85,6 +85,7 @@ const sn_op sn_op_dynamic_quantize_lstm =
 
 typedef struct {
     int64_t K, N, bits, block_size;
+    bool weight_prepacked;
 } mat_mul_n_bits;
 
 static const sn_attr mat_mul_n_bits_attrs[] = {
@@ -92,6 +93,7 @@ static const sn_attr mat_mul_n_bits_attrs[] = {
     SN_ATTR_REQUIRED(mat_mul_n_bits, N, INT),
     SN_ATTR_INT(mat_mul_n_bits, bits, 4),
     SN_ATTR_REQUIRED(mat_mul_n_bits, block_size, INT),
+    SN_ATTR_BOOL(mat_mul_n_bits, weight_prepacked, false),
     { 0 },
 };
 
@@ -133,6 +135,9 @@ static sn_status mat_mul_n_bits_expand(sn_builder *builder)
         return status;
     if ((op->bits != 2 && op->bits != 4 && op->bits != 8) || in[GROUP_INDEX])
         return sn_fail(call->error, SN_UNSUPPORTED, "it must have 2, 4 or 8 bits, and no g_idx");
+    if (op->weight_prepacked)
+        return sn_fail(call->error, SN_UNSUPPORTED,
+                       "weight_prepacked is not supported; quantize the model for the CPU");
 
     const int64_t blocks = sn_divide_up(op->K, op->block_size);
     sn_value *levels = sn_build_shaped(builder, unpacked(builder, in[B], blocks * op->block_size),

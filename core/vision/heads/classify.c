@@ -18,8 +18,8 @@ static bool is_scores(const sn_output *output)
 
 static bool is_named_scores(const sn_output *output)
 {
-    return is_scores(output) &&
-           (sn_output_is_called(output, "logits") || sn_output_is_called(output, "prob"));
+    return is_scores(output) && (output->has_keys || sn_output_is_called(output, "logits") ||
+                                 sn_output_is_called(output, "prob"));
 }
 
 static const sn_output *pick_scores(const sn_outputs *outputs, const sn_recipe *recipe)
@@ -58,8 +58,8 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
     const bool has_background = recipe->background != SN_BACKGROUND_NONE;
     if (has_background && count < 2)
         return SN_NO_MATCH;
-    const bool has_classes = count == recipe->labels.count || count == 1000 || count == 1001 ||
-                             (count == 1 && recipe->labels.count == 2);
+    const bool has_classes = output->has_keys || count == recipe->labels.count || count == 1000 ||
+                             count == 1001 || (count == 1 && recipe->labels.count == 2);
     const bool is_alone = outputs->count == 1 || recipe->output || is_named_scores(output);
     const bool is_one_chance = count == 1 && output->activation == SN_ACTIVATION_SIGMOID;
     /* A list of detections has one row while its length is open. */

@@ -25,6 +25,7 @@ sn_status sn_outputs_declare(const sn_model *model, sn_arena *arena, sn_outputs 
         *output = (sn_output){ .name = port->name, .rank = port->rank, .last_op = "" };
         output->activation = SN_ACTIVATION_NONE;
         output->type = port->is_sequence ? SN_SEQUENCE : port->type;
+        output->has_keys = port->keys != NULL;
         memcpy(output->dims, port->dims, sizeof output->dims);
         if (model->graph && i < model->graph->output_count)
             sn_trace_output(model->graph->outputs[i]->producer, output);

@@ -19,6 +19,7 @@ typedef struct {
     bool has_activated_part;  /* such as the scores beside a detector's boxes */
     int64_t choice_count;     /* if it holds class numbers, how many there are; 0 if unknown */
     double enlargement;       /* of a map, over the input and but for trimming; 0 if unknown */
+    bool has_keys;            /* it stands for maps from classes to their scores */
     bool may_be_trimmed;      /* an unpadded convolution or a crop leads to it */
 
     const sn_tensor *tensor; /* NULL until the model has run */

@@ -27,7 +27,7 @@ static const sn_node *skip_moves(const sn_node *node)
     static const char *const moves[] = { "Identity",       "Cast",      "Reshape",
                                          "Flatten",        "Squeeze",   "Unsqueeze",
                                          "Dropout",        "Transpose", "DequantizeLinear",
-                                         "QuantizeLinear", NULL };
+                                         "QuantizeLinear", "ZipMap",    NULL };
     while (is_one_of(node, moves))
         node = producer_of(node, 0);
     return node;
