@@ -25,6 +25,10 @@ typedef struct {
     bool matches;
     bool comparable; /* types and shapes agree; without that the figures mean nothing */
     int64_t count, differing;
+    /* Of `want`'s elements: those that are not NaN or infinite, and of those, the ones that are not
+     * zero, false or empty. Agreement on the others says little about a model. */
+    int64_t finite, nonzero;
+    int64_t nans;                       /* of `want` too */
     double max_absolute, mean_absolute; /* infinite if a NaN or an infinity has no match */
     double max_relative;                /* over the elements where `want` is not zero */
     double cosine;                      /* over the elements where both are finite */
@@ -38,6 +42,9 @@ SN_API sn_tensor_difference sn_tensor_compare(const sn_tensor *got, const sn_ten
 SN_API int64_t sn_tensor_find_nonfinite(const sn_tensor *tensor);
 /* The largest finite magnitude in a float tensor, and 0 for any other. */
 SN_API double sn_tensor_largest(const sn_tensor *tensor);
+/* That magnitude, but at most 1. Without it, a fixed atol would pass any two tensors of small
+ * values. */
+SN_API double sn_tensor_scale(const sn_tensor *tensor);
 /* For messages: a row-major position as an index, "[0,2,17]". */
 SN_API sn_shape_text sn_tensor_index_text(const sn_tensor *tensor, int64_t position);
 
@@ -54,16 +61,23 @@ typedef struct {
     int max_detections; /* their limit, or 0 */
     bool compare_labels;
     sn_tolerance tensors; /* for raw outputs */
+    bool scales_atol;     /* by sn_tensor_scale of the wanted output */
 } sn_result_tolerance;
 
 typedef struct {
     bool matches;
-    bool compared;    /* false if `want` holds nothing that can be compared */
+    /* Whether a match means anything: false if there was no box, no text, no class that stands out
+     * and no number but zeros. That is fine for one image, but not for all of them. */
+    bool has_substance;
     bool top1_agrees; /* for classes */
     int matched_boxes;
-    double max_score_difference; /* between classes, or boxes, that both sides have */
+    int agreeing_boxes; /* those of them whose masks, visible keypoints and rotation match too */
+    double max_score_difference; /* between classes, or between boxes that both sides have */
     char description[768];       /* the first difference */
 } sn_result_difference;
+
+/* False for a list of classes that all score the same, in which any order is as good. */
+SN_API bool sn_result_has_best_class(const sn_result *result);
 
 SN_API sn_status sn_result_compare(const sn_result *got, const sn_result *want,
                                    const sn_result_tolerance *tolerance, sn_result_difference *out,

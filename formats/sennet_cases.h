@@ -31,13 +31,14 @@ typedef struct {
     const double *rtol, *atol;  /* NULL for those of the case's data.json, or else ONNX's */
     const char *const *ignored; /* outputs that are not compared */
     int ignored_count;
+    bool refuses_zeros; /* as all that is compared; for an operator they can be the right answer */
     sn_load_options load;
     sn_worker_options worker;
 } sn_case_options;
 
 /* Runs the data sets in order on one worker. A file goes to the input or output that it names, or
  * else to the one with its number. An output that differs, an output without a file, and a case
- * with nothing to compare are SN_BAD_VALUE. */
+ * with nothing to compare, or only NaN, are SN_BAD_VALUE. */
 SN_API sn_status sn_case_check(const sn_case *test, const sn_case_options *options,
                                sn_error *error);
 

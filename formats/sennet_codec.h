@@ -55,9 +55,9 @@ typedef struct {
     bool has_alpha;     /* the pixels came with transparency; sn_image_probe leaves it false */
 } sn_image_info;
 
-/* Decode into `image`. The content decides the format. A file that ends early or is damaged is an
- * error, never a partial image. `info` may be NULL. Messages give the cause
- * and leave the file's name to the caller. */
+/* Decode into `image`, or with NULL only fill in `info`. The content decides the format. A file
+ * that ends early or is damaged is an error, never a partial image. `info` may be NULL. Messages
+ * give the cause and leave the file's name to the caller. */
 SN_API sn_status sn_image_read(sn_image *image, const char *path, const sn_decode_options *options,
                                sn_image_info *info, sn_error *error);
 SN_API sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     sn_dataset_format format;
     bool has_boxes;
+    const char *split; /* the one that was chosen, or NULL if there was no choice */
     int class_count, image_count, warning_count;
     const sn_dataset_class *classes; /* in the order that training would number them */
     const sn_dataset_image *images;
@@ -46,8 +47,9 @@ typedef struct {
 
 typedef struct {
     const char *images; /* the folder of the pictures; default: looked for near the dataset */
-    const char *split;  /* of a YOLO dataset, or a folder of splits; default "val" */
-    int max_depth;      /* of YAML */
+    const char *split;  /* default: the one for validation, or else that for tests */
+    sn_orientation orientation; /* of the images whose fractions YOLO labels are */
+    int max_depth;              /* of YAML */
 } sn_dataset_options;
 
 /* `path` is a folder, a CSV, a COCO JSON or a YOLO dataset's YAML. The dataset may be empty. */
@@ -73,7 +75,8 @@ SN_API void sn_evaluation_destroy(sn_evaluation *evaluation);
 SN_API sn_status sn_evaluation_set_labels(sn_evaluation *evaluation, const sn_labels *labels,
                                           int class_count, sn_error *error);
 
-/* Images may come in any order, once each. A NaN in the result is SN_BAD_VALUE. */
+/* Images may come in any order, once each. A NaN in the result is SN_BAD_VALUE, and another size
+ * than a COCO dataset gives the image is SN_BAD_SHAPE. */
 SN_API sn_status sn_evaluation_add(sn_evaluation *evaluation, int image, const sn_result *result,
                                    sn_error *error);
 /* Adds a file of JSONL, JSON or COCO results. */
@@ -87,6 +90,12 @@ SN_API sn_status sn_evaluation_finish(sn_evaluation *evaluation, sn_report *repo
                                       sn_error *error);
 /* What was assumed or left out, for the caller to show. NULL past the last. */
 SN_API const char *sn_evaluation_warning(const sn_evaluation *evaluation, int index);
+
+/* After sn_evaluation_finish: why no pass mark should be met by these figures, or NULL. */
+SN_API const char *sn_evaluation_doubt(const sn_evaluation *evaluation);
+/* SN_TASK_SEGMENT, SN_TASK_POSE or SN_TASK_OBB if an answer held more than the boxes that are
+ * scored; else SN_TASK_RAW. */
+SN_API sn_task sn_evaluation_unscored_task(const sn_evaluation *evaluation);
 
 /* After sn_evaluation_finish: one self-contained page with the report, the precision-recall
  * curves, the confusion matrix and the worst images. */

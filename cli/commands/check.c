@@ -54,6 +54,7 @@ static exit_status check_all(const cli_options *options, sn_report *report)
         .atol = options_has(options, "atol") ? &atol : NULL,
         .ignored = ignored,
         .ignored_count = options_count(options, "ignore"),
+        .refuses_zeros = options_has(options, "model"),
         .load = engine_load_options(options),
         .worker = engine_worker_options(options),
     };

@@ -118,7 +118,7 @@ static exit_status conclude(const comparison *c, sn_report *report)
     if (c->tally.samples == 0) {
         gate_add_check(report, "inputs", false, "there was no picture to compare on");
     } else {
-        tally_report(&c->tally, report);
+        tally_report(&c->tally, &c->pair, report);
         if (options_has(c->options, "layers"))
             status = compare_layers(c->options, &c->pair, &c->kept, tally_gates_tensors(c->options),
                                     report);
@@ -137,8 +137,9 @@ static bool names_pictures(const char *operand)
 static exit_status diff(const cli_options *options, sn_report *report)
 {
     static const char *const figures[] = {
-        "cosine",         "max_abs_error", "mean_abs_error",  "max_rel_error",
-        "top1_agreement", "box_agreement", "max_score_error", NULL,
+        "cosine",          "max_abs_error",  "mean_abs_error",
+        "max_rel_error",   "top1_agreement", "box_agreement",
+        "max_score_error", "agreement",      NULL,
     };
     const int models = options->operand_count > 1 && !names_pictures(options->operands[1]) ? 2 : 1;
     const char *const paths[SIDES] = { options->operands[0],

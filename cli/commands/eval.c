@@ -1,5 +1,6 @@
 /* sennet eval: the accuracy of a model, or of stored results, on a labelled dataset. */
 #include <string.h>
+#include <strings.h>
 
 #include "cli/common/print.h"
 #include "cli/eval/answers.h"
@@ -32,11 +33,34 @@ static exit_status validate_marks(const cli_options *options, const sn_dataset *
     return marks_validate(options, figures);
 }
 
+static sn_orientation given_orientation(const cli_options *options)
+{
+    const bool is_ignored = strcasecmp(options_text(options, "orientation", ""), "ignore") == 0;
+    return is_ignored ? SN_ORIENTATION_IGNORE : SN_ORIENTATION_APPLY;
+}
+
+/* A model whose masks or keypoints are all wrong can still have good boxes. */
+static exit_status check_unscored(const cli_options *options, sn_task task)
+{
+    const char *unscored = task == SN_TASK_SEGMENT ? "masks"
+                           : task == SN_TASK_POSE  ? "keypoints"
+                                                   : "rotations";
+    if (task == SN_TASK_RAW || task == SN_TASK_DETECT || options_has(options, "boxes-only"))
+        return EXIT_OK;
+    if (marks_given(options))
+        return usage_error("eval scores boxes, so the pass marks would say nothing of the %s; give "
+                           "--boxes-only to judge by the boxes alone",
+                           unscored);
+    print_warning("the figures are those of the boxes; the %s are not scored", unscored);
+    return EXIT_OK;
+}
+
 static exit_status open_dataset(scoring *s, const char *path)
 {
     const sn_dataset_options wanted = {
         .images = options_text(s->options, "images", NULL),
         .split = options_text(s->options, "split", NULL),
+        .orientation = given_orientation(s->options),
         .max_depth = options_int(s->options, "max-depth", 0),
     };
     sn_error error;
@@ -69,7 +93,9 @@ static exit_status read_results(scoring *s, const char *path)
     if (status == SN_OK)
         status = sn_evaluation_add_file(s->evaluation, path,
                                         options_int(s->options, "max-depth", 0), &error);
-    return status == SN_OK ? EXIT_OK : judge_error(s, &error);
+    if (status != SN_OK)
+        return judge_error(s, &error);
+    return check_unscored(s->options, sn_evaluation_unscored_task(s->evaluation));
 }
 
 /* Average precision needs the whole curve, down to boxes that `run` would never show. */
@@ -105,6 +131,8 @@ static exit_status run_model(scoring *s, const char *path)
         (has_boxes ? !sn_task_finds_objects(recipe->task) : recipe->task != SN_TASK_CLASSIFY))
         return usage_error("the dataset holds %s, but the task of %s is %s; --task changes that",
                            has_boxes ? "boxes" : "classes", path, sn_task_name(recipe->task));
+    if (has_boxes && check_unscored(s->options, recipe->task) != EXIT_OK)
+        return EXIT_USAGE;
     sn_error error;
     if (sn_evaluation_set_labels(s->evaluation, sn_setup_labels(s->model.setup),
                                  recipe->class_count, &error) != SN_OK)
@@ -121,8 +149,10 @@ static exit_status run_model(scoring *s, const char *path)
 
 static bool write_page(const scoring *s, const char *path)
 {
-    const sn_decode_options decoding =
+    sn_decode_options decoding =
         engine_decode_options(s->options, s->model.setup ? &s->model : NULL, NULL);
+    if (!s->model.setup)
+        decoding.orientation = given_orientation(s->options);
     sn_error error;
     FILE *stream = gate_open_file(path);
     const sn_status status =
@@ -141,6 +171,11 @@ static exit_status conclude(scoring *s)
         return judge_error(s, &error);
 
     marks_apply(s->options, s->report);
+    const char *doubt = sn_evaluation_doubt(s->evaluation);
+    if (doubt && marks_given(s->options))
+        gate_add_check(s->report, "like is compared with like", false, "%s", doubt);
+    else if (doubt)
+        print_warning("%s", doubt);
     exit_status status = EXIT_OK;
     if (s->failures.count > 0)
         status = gate_add_failed_inputs(s->report, &s->failures);

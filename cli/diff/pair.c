@@ -129,7 +129,10 @@ exit_status pair_open(const cli_options *options, const char *const paths[SIDES]
     *out = (model_pair){ .feeds_pictures = feeds_pictures };
     pair_side *a = &out->sides[SIDE_A], *b = &out->sides[SIDE_B];
     a->wanted = b->wanted = engine_worker_options(options);
-    const sn_backend fallback = paths[SIDE_B] ? a->wanted.backend : SN_BACKEND_REFERENCE;
+    /* One model on one backend would only be compared with itself. */
+    sn_backend fallback = a->wanted.backend;
+    if (!paths[SIDE_B])
+        fallback = fallback == SN_BACKEND_REFERENCE ? SN_BACKEND_SIMD : SN_BACKEND_REFERENCE;
     b->wanted.backend = (sn_backend)options_choice(options, "backend-b", (int)fallback);
 
     exit_status status = open_side(options, paths[SIDE_A], a);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/common/print.h"
 #include "cli/gates/expect.h"
@@ -46,15 +47,22 @@ static bool compare_output(const cli_options *options, const model_pair *pair, c
         fault_log_add(&output->faults, sample, "only one model has it; --ignore leaves it out");
         return false;
     }
-    /* A fixed atol would pass any two outputs of small values. */
-    const double scale = fmin(1, sn_tensor_largest(tensors[SIDE_A]));
     const sn_tolerance tolerance = {
         .rtol = options_number(options, "rtol", GATE_RTOL),
-        .atol = options_number(options, "atol", GATE_ATOL * scale),
+        .atol = options_number(options, "atol", GATE_ATOL * sn_tensor_scale(tensors[SIDE_A])),
         .any_numeric_type = true,
     };
     const sn_tensor_difference found =
         sn_tensor_compare(tensors[SIDE_B], tensors[SIDE_A], &tolerance);
+    if (found.matches && found.count > 0 && found.finite == 0) {
+        output->is_broken = true;
+        fault_log_add(&output->faults, sample,
+                      "it holds only NaN or infinities in both models; --layers finds where they "
+                      "start, and --ignore leaves it out");
+        return false;
+    }
+    output->is_float = sn_type_is_float(sn_tensor_type(tensors[SIDE_A]));
+    output->has_nonzero |= found.nonzero > 0;
     if (found.matches && !output->has_figures && sn_tensor_find_nonfinite(tensors[SIDE_A]) >= 0)
         print_warning("output \"%s\" holds NaN or an infinity in both models; --layers finds where "
                       "it starts",
@@ -62,7 +70,7 @@ static bool compare_output(const cli_options *options, const model_pair *pair, c
     output->is_broken |= !found.comparable || isinf(found.max_absolute);
     if (!found.matches)
         fault_log_add(&output->faults, sample, found.description);
-    if (found.comparable) {
+    if (found.comparable && found.count > 0) {
         output->has_figures = true;
         output->max_absolute = fmax(output->max_absolute, found.max_absolute);
         output->max_relative = fmax(output->max_relative, found.max_relative);
@@ -89,10 +97,13 @@ static exit_status compare_results(diff_tally *tally, const model_pair *pair, co
     tally->results++;
     tally->classified += want->task == SN_TASK_CLASSIFY;
     tally->top1_agreed += found.top1_agrees;
+    tally->lines += want->task == SN_TASK_TEXT;
+    tally->equal_lines += want->task == SN_TASK_TEXT && found.matches;
     tally->detected += sn_task_finds_objects(want->task);
     tally->boxes[SIDE_A] += want->detection_count;
     tally->boxes[SIDE_B] += got->detection_count;
-    tally->matched_boxes += found.matched_boxes;
+    tally->matched_boxes += found.agreeing_boxes;
+    tally->results_have_substance |= found.has_substance;
     tally->max_score_difference = fmax(tally->max_score_difference, found.max_score_difference);
     if (!found.matches)
         fault_log_add(&tally->result_faults, sample, found.description);
@@ -154,20 +165,29 @@ static void add_overall_figures(const diff_tally *tally, sn_report *report)
 
 static void add_task_figures(const diff_tally *tally, sn_report *report)
 {
-    if (tally->classified > 0)
-        sn_report_add_fact(report, "top1_agreement", "top-1 agreement",
-                           sn_cell_percent(share((double)tally->top1_agreed, tally->classified)));
+    const bool has_substance = tally->results_have_substance;
+    sn_cell agreement = sn_cell_empty();
+    if (tally->lines > 0 && has_substance)
+        agreement = sn_cell_percent(share((double)tally->equal_lines, tally->lines));
+    if (tally->classified > 0) {
+        if (has_substance)
+            agreement = sn_cell_percent(share((double)tally->top1_agreed, tally->classified));
+        sn_report_add_fact(report, "top1_agreement", "top-1 agreement", agreement);
+    }
     if (tally->detected > 0) {
         const int64_t boxes = tally->boxes[SIDE_A] + tally->boxes[SIDE_B];
-        const double agreement = share(2.0 * (double)tally->matched_boxes, boxes);
+        if (boxes > 0)
+            agreement = sn_cell_percent(share(2.0 * (double)tally->matched_boxes, boxes));
         sn_report_add_fact(report, "boxes_a", "boxes of A", sn_cell_integer(tally->boxes[SIDE_A]));
         sn_report_add_fact(report, "boxes_b", "boxes of B", sn_cell_integer(tally->boxes[SIDE_B]));
         sn_report_add_fact(report, "matched_boxes", "matched boxes",
                            sn_cell_integer(tally->matched_boxes));
-        sn_report_add_fact(report, "box_agreement", "box agreement",
-                           boxes > 0 ? sn_cell_percent(agreement) : sn_cell_empty());
+        sn_report_add_fact(report, "box_agreement", "box agreement", agreement);
     }
-    if (tally->classified > 0 || tally->matched_boxes > 0)
+    if (tally->results > 0)
+        sn_report_add_fact(report, "agreement", tally->lines > 0 ? "text agreement" : NULL,
+                           agreement);
+    if (has_substance && tally->lines == 0)
         sn_report_add_fact(report, "max_score_error", "largest score change",
                            sn_cell_number(tally->max_score_difference, -1));
 }
@@ -208,7 +228,39 @@ static void add_verdict(const char *name, const fault_log *log, int64_t samples,
                        (long long)log->count, (long long)samples, log->first);
 }
 
-void tally_report(const diff_tally *tally, sn_report *report)
+/* Integers beside floats are counts, labels and padding, which a dead model gives too. */
+static bool saw_only_zeros(const diff_tally *tally)
+{
+    bool has_floats = false, has_nonzero_float = false, has_nonzero = false;
+    for (const output_tally *o = tally->outputs; o < tally->outputs + tally->output_count; o++) {
+        if (o->is_broken)
+            return false; /* which has failed already, for a better reason */
+        has_floats |= o->is_float;
+        has_nonzero_float |= o->is_float && o->has_nonzero;
+        has_nonzero |= o->has_nonzero;
+    }
+    return tally->output_count > 0 && !(has_floats ? has_nonzero_float : has_nonzero);
+}
+
+/* Equal numbers under other names are other answers. A model without names has the other's. */
+static void check_class_names(const model_pair *pair, sn_report *report)
+{
+    const sn_recipe *a = sn_setup_recipe(pair->sides[SIDE_A].model.setup);
+    const sn_recipe *b = sn_setup_recipe(pair->sides[SIDE_B].model.setup);
+    int first = -1, count = 0;
+    for (int i = 0; i < a->labels.count; i++) {
+        const char *own = sn_labels_name(&a->labels, i), *other = sn_labels_name(&b->labels, i);
+        if (own && other && strcmp(own, other) != 0 && count++ == 0)
+            first = i;
+    }
+    if (count > 0)
+        gate_add_check(report, "class names", false,
+                       "%d differ: class %d is \"%.100s\" in A and \"%.100s\" in B; --labels FILE "
+                       "gives both the same names",
+                       count, first, a->labels.names[first], b->labels.names[first]);
+}
+
+void tally_report(const diff_tally *tally, const model_pair *pair, sn_report *report)
 {
     add_overall_figures(tally, report);
     add_task_figures(tally, report);
@@ -217,12 +269,19 @@ void tally_report(const diff_tally *tally, sn_report *report)
     for (const output_tally *o = tally->outputs; o < tally->outputs + tally->output_count; o++)
         if (gates_tensors || o->is_broken)
             add_verdict(o->name, &o->faults, tally->samples, report);
+    if (saw_only_zeros(tally))
+        gate_add_check(
+            report, "something is compared", false,
+            "the outputs of A are empty or all 0; give inputs on which it finds something");
+    check_class_names(pair, report);
 
     const bool results_are_all = tally->output_count == 0 && !marks_given(tally->options);
     if (!gates_results(tally->options) && !results_are_all)
         return;
-    if (tally->results > 0)
-        add_verdict("results", &tally->result_faults, tally->results, report);
-    else
+    if (tally->results == 0)
         gate_add_check(report, "results", false, "there were no classes, boxes or text to compare");
+    else if (tally->result_faults.count == 0 && !tally->results_have_substance)
+        gate_add_check(report, "results", false, NOTHING_COMPARED);
+    else
+        add_verdict("results", &tally->result_faults, tally->results, report);
 }

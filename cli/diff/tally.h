@@ -10,8 +10,8 @@ typedef struct {
     int port[SIDES]; /* -1 where that model lacks it */
     double max_absolute, max_relative, absolute_sum, cosine;
     int64_t elements, differing;
-    bool has_figures;
-    bool is_broken; /* a shape differs, or a NaN has no match: no pass mark excuses that */
+    bool has_figures, is_float, has_nonzero;
+    bool is_broken; /* by its shape or by NaN, which no pass mark excuses */
     fault_log faults;
 } output_tally;
 
@@ -20,6 +20,8 @@ typedef struct {
     output_tally *outputs;
     int output_count;
     int64_t samples, results, classified, top1_agreed, detected, boxes[SIDES], matched_boxes;
+    int64_t lines, equal_lines; /* of text */
+    bool results_have_substance;
     double max_score_difference;
     fault_log result_faults;
 } diff_tally;
@@ -31,6 +33,6 @@ exit_status tally_add(diff_tally *tally, const model_pair *pair, const char *sam
 
 /* Tensors are held to --rtol and --atol unless only other criteria were given. */
 bool tally_gates_tensors(const cli_options *options);
-void tally_report(const diff_tally *tally, sn_report *report);
+void tally_report(const diff_tally *tally, const model_pair *pair, sn_report *report);
 
 #endif

@@ -2,14 +2,22 @@
 #ifndef CLI_GATES_EXPECT_H
 #define CLI_GATES_EXPECT_H
 
+#include "cli/common/sources.h"
 #include "cli/options/options.h"
 #include "sennet_compare.h"
 #include "sennet_results.h"
+
+#define NOTHING_COMPARED                                                                           \
+    "nothing was compared: no input gave a box, any text, a class that stands out, or a number "   \
+    "other than 0; add an input on which the model finds something"
 
 typedef struct expectation expectation;
 
 /* Reads the file of --expect. Without that option it gives NULL, which the others accept. */
 exit_status expect_open(const cli_options *options, const sn_recipe *recipe, expectation **out);
+/* Tells a shard the inputs of the whole job, where they are known, so that it can see a stored
+ * result for which no shard has an input. */
+void expect_note_inputs(expectation *expected, const name_list *names);
 /* From one thread at a time. Raw results must hold their outputs. */
 exit_status expect_add(expectation *expected, const sn_record *record);
 /* Prints the verdict on stderr, and writes --junit and --markdown. */

@@ -1,1 +1,1 @@
-cli_sources += files('expect.c', 'gate.c', 'marks.c')
+cli_sources += files('expect.c', 'gate.c', 'marks.c', 'stored.c')

@@ -125,6 +125,7 @@ static exit_status conclude(picture_run *run)
                        sources_describe_passed_over(&run->plan.intake->search).text);
     if (model_never_works(run, 1))
         return EXIT_CANNOT_RUN;
+    expect_note_inputs(run->sink.expected, &run->plan.intake->names);
     const exit_status verdict = expect_finish(run->sink.expected);
     return verdict == EXIT_OK && counts->failed > 0 ? EXIT_SOME_INPUTS_FAILED : verdict;
 }

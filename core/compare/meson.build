@@ -1,4 +1,5 @@
 library_sources += files(
+  'boxes.c',
   'results.c',
   'tensors.c',
 )

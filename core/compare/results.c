@@ -4,18 +4,20 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/map.h"
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/compare/boxes.h"
 #include "core/sennet_compare.h"
 
-/* Stored results are rounded, which matters to the smallest boxes and to ties. */
-#define PIXEL_SLACK 0.5
-#define TIED_SCORES 1e-5
+#define TIED_SCORES 1e-5 /* stored results are rounded */
+#define VISIBLE_KEYPOINT 0.5
 
 typedef struct {
     const sn_result_tolerance *tolerance;
     sn_result_difference *out;
     int faults;
+    sn_arena arena;
 } comparison;
 
 SN_PRINTF(2, 3) static void fault(comparison *c, const char *format, ...)
@@ -71,23 +73,44 @@ static void compare_labels(comparison *c, int index, const char *got, const char
 typedef struct {
     const sn_class *classes;
     int count;
+    sn_map by_index;
 } class_list;
+
+static class_list list_classes(comparison *c, sn_class *classes, int count)
+{
+    class_list list = { classes, .count = count };
+    for (int i = 0; i < count; i++)
+        sn_map_put(&list.by_index, &c->arena, &classes[i].index, sizeof(int), &classes[i]);
+    return list;
+}
 
 static const sn_class *find_class(class_list list, int index)
 {
-    for (int i = 0; i < list.count; i++)
-        if (list.classes[i].index == index)
-            return &list.classes[i];
-    return NULL;
+    return sn_map_get(&list.by_index, &index, sizeof index);
 }
 
+/* Such a class scores no more than the last one in the other list, or the threshold if that is
+ * empty. */
 static void find_unlisted(comparison *c, class_list own, class_list other, const char *state)
 {
-    const double cut_off = other.classes[other.count - 1].score + c->tolerance->score;
-    for (const sn_class *entry = own.classes; entry < own.classes + own.count; entry++)
-        if (!find_class(other, entry->index) && !(entry->score <= cut_off))
+    const double cut_off =
+        other.count > 0 ? other.classes[other.count - 1].score : c->tolerance->conf;
+    for (const sn_class *entry = own.classes; entry < own.classes + own.count; entry++) {
+        if (find_class(other, entry->index))
+            continue;
+        c->out->max_score_difference = fmax(c->out->max_score_difference, entry->score - cut_off);
+        if (!(entry->score <= cut_off + c->tolerance->score))
             fault(c, "%s (%.4f) is %s", name_class(entry->index, entry->label).text, entry->score,
                   state);
+    }
+}
+
+bool sn_result_has_best_class(const sn_result *result)
+{
+    const int count = result->class_count;
+    if (count <= 1)
+        return count == 1 && result->classes[0].score != 0;
+    return result->classes[0].score != result->classes[count - 1].score;
 }
 
 /* Returns whether the best class is the same. */
@@ -96,6 +119,8 @@ static bool compare_classes(comparison *c, class_list got, class_list want)
     if (got.count == 0 || want.count == 0) {
         if (got.count != want.count)
             fault(c, "there are %d classes, want %d", got.count, want.count);
+        find_unlisted(c, want, got, "missing");
+        find_unlisted(c, got, want, "new");
         return got.count == want.count;
     }
     const sn_class *best = got.classes, *counterpart = find_class(want, best->index);
@@ -118,22 +143,6 @@ static bool compare_classes(comparison *c, class_list got, class_list want)
 }
 
 /* ---- Detections ---- */
-
-static double box_overlap(const float *a, const float *b)
-{
-    bool same_corners = true;
-    for (int i = 0; i < 4; i++) {
-        if (isnan(a[i] - b[i]))
-            return 0;
-        same_corners &= fabsf(a[i] - b[i]) <= PIXEL_SLACK;
-    }
-    const double width = fmax(0, fminf(a[2], b[2]) - fmaxf(a[0], b[0]));
-    const double height = fmax(0, fminf(a[3], b[3]) - fmaxf(a[1], b[1]));
-    const double both =
-        (double)(a[2] - a[0]) * (a[3] - a[1]) + (double)(b[2] - b[0]) * (b[3] - b[1]);
-    const double overlap = width * height > 0 ? width * height / (both - width * height) : 0;
-    return same_corners && overlap < SN_DEFAULT_MATCH_IOU ? SN_DEFAULT_MATCH_IOU : overlap;
-}
 
 static int64_t mask_area(const sn_mask *mask)
 {
@@ -180,29 +189,52 @@ static bool same_rotation(const float *got, const float *want, double reach)
     return true;
 }
 
+/* Returns whether those that either side sees are in place. */
+static bool compare_keypoints(comparison *c, const char *subject, const sn_detection *got,
+                              const sn_detection *want, double reach)
+{
+    if (got->keypoint_count != want->keypoint_count) {
+        fault(c, "%s has %d keypoints, want %d", subject, got->keypoint_count,
+              want->keypoint_count);
+        return false;
+    }
+    bool agrees = true;
+    for (int i = 0; i < want->keypoint_count; i++) {
+        const sn_keypoint a = got->keypoints[i], b = want->keypoints[i];
+        if (hypotf(a.x - b.x, a.y - b.y) <= reach)
+            continue;
+        fault(c, "keypoint %d of %s is at (%.1f, %.1f), want (%.1f, %.1f)", i, subject, a.x, a.y,
+              b.x, b.y);
+        agrees &= a.score < VISIBLE_KEYPOINT && b.score < VISIBLE_KEYPOINT;
+    }
+    return agrees;
+}
+
+/* What only one side has counts too, or a model would pass on its boxes alone. */
 static void compare_pair(comparison *c, const sn_detection *got, const sn_detection *want)
 {
     const phrase subject = name_box(want);
     const double diagonal = hypotf(want->box[2] - want->box[0], want->box[3] - want->box[1]);
-    const double reach = fmax(PIXEL_SLACK, (1 - c->tolerance->iou) * diagonal / 2);
+    const double reach = fmax(SN_PIXEL_SLACK, (1 - c->tolerance->iou) * diagonal / 2);
     compare_labels(c, want->index, got->label, want->label);
     compare_scores(c, subject.text, got->score, want->score);
-    if (want->is_rotated && !(got->is_rotated && same_rotation(got->rotated, want->rotated, reach)))
+
+    const int faults_before = c->faults;
+    if (got->is_rotated != want->is_rotated ||
+        (want->is_rotated && !same_rotation(got->rotated, want->rotated, reach)))
         fault(c, "%s is rotated differently", subject.text);
-    if (want->mask && !(got->mask && mask_overlap(got->mask, want->mask) >= c->tolerance->iou))
+    if (!got->mask != !want->mask)
+        fault(c, "%s has %s", subject.text, got->mask ? "a mask, want none" : "no mask");
+    else if (want->mask && mask_overlap(got->mask, want->mask) < c->tolerance->iou)
         fault(c, "%s has another mask", subject.text);
-    if (got->keypoint_count < want->keypoint_count)
-        fault(c, "%s has %d keypoints, want %d", subject.text, got->keypoint_count,
-              want->keypoint_count);
-    for (int i = 0; i < sn_min(got->keypoint_count, want->keypoint_count); i++) {
-        const sn_keypoint a = got->keypoints[i], b = want->keypoints[i];
-        if (!(hypotf(a.x - b.x, a.y - b.y) <= reach))
-            fault(c, "keypoint %d of %s is at (%.1f, %.1f), want (%.1f, %.1f)", i, subject.text,
-                  a.x, a.y, b.x, b.y);
-    }
-    if (want->class_count > 0)
-        compare_classes(c, (class_list){ got->classes, got->class_count },
-                        (class_list){ want->classes, want->class_count });
+    const bool has_same_shape = c->faults == faults_before;
+    const bool has_same_points = compare_keypoints(c, subject.text, got, want, reach);
+    c->out->agreeing_boxes += has_same_shape && has_same_points;
+
+    const sn_arena_mark mark = sn_arena_save(&c->arena);
+    compare_classes(c, list_classes(c, got->classes, got->class_count),
+                    list_classes(c, want->classes, want->class_count));
+    sn_arena_rewind(&c->arena, mark);
 }
 
 /* The highest score that may just have missed this list. */
@@ -213,34 +245,18 @@ static double cut_off_of(const sn_result *result, const sn_result_tolerance *tol
     return (is_full ? result->detections[count - 1].score : tolerance->conf) + tolerance->score;
 }
 
-static int best_match(const sn_result *got, const bool *taken, const sn_detection *wanted,
-                      double needed)
+static void compare_detections(comparison *c, const sn_result *got, const sn_result *want)
 {
-    int best = -1;
-    for (int i = 0; i < got->detection_count; i++) {
-        if (taken[i] || got->detections[i].index != wanted->index)
-            continue;
-        const double overlap = box_overlap(got->detections[i].box, wanted->box);
-        if (overlap > needed || (overlap == needed && best < 0)) {
-            needed = overlap;
-            best = i;
-        }
-    }
-    return best;
-}
-
-static bool compare_detections(comparison *c, const sn_result *got, const sn_result *want)
-{
-    bool *taken = sn_alloc_zeroed(NULL, (size_t)got->detection_count);
-    if (!taken)
-        return false;
+    const int *partners = sn_pair_boxes(&c->arena, got, want, c->tolerance->iou);
+    bool *taken = sn_arena_array(&c->arena, got->detection_count, sizeof *taken);
+    if (!partners || !taken)
+        return;
     for (int i = 0; i < want->detection_count; i++) {
         const sn_detection *wanted = &want->detections[i];
-        const int match = best_match(got, taken, wanted, c->tolerance->iou);
-        if (match >= 0) {
-            taken[match] = true;
+        if (partners[i] >= 0) {
+            taken[partners[i]] = true;
             c->out->matched_boxes++;
-            compare_pair(c, &got->detections[match], wanted);
+            compare_pair(c, &got->detections[partners[i]], wanted);
         } else if (!(wanted->score <= cut_off_of(got, c->tolerance))) {
             fault(c, "%s (%.4f) is missing", name_box(wanted).text, wanted->score);
         }
@@ -250,14 +266,15 @@ static bool compare_detections(comparison *c, const sn_result *got, const sn_res
         if (!taken[i] && !(found->score <= cut_off_of(want, c->tolerance)))
             fault(c, "%s (%.4f) is new", name_box(found).text, found->score);
     }
-    sn_free(NULL, taken, (size_t)got->detection_count);
-    return true;
 }
 
 /* ---- Whole results ---- */
 
-static void compare_outputs(comparison *c, const sn_result *got, const sn_result *want)
+/* Returns whether they held anything but zeros. Integers beside floats are counts, labels and
+ * padding, which a dead model gives too. */
+static bool compare_outputs(comparison *c, const sn_result *got, const sn_result *want)
 {
+    bool has_floats = false, has_nonzero_float = false, has_nonzero = false;
     for (int w = 0; w < want->output_count; w++) {
         const char *name = want->output_names[w];
         int g = 0;
@@ -267,11 +284,21 @@ static void compare_outputs(comparison *c, const sn_result *got, const sn_result
             fault(c, "output \"%.100s\" is missing", name);
             continue;
         }
+        sn_tolerance tolerance = c->tolerance->tensors;
+        if (c->tolerance->scales_atol)
+            tolerance.atol *= sn_tensor_scale(want->outputs[w]);
         const sn_tensor_difference difference =
-            sn_tensor_compare(got->outputs[g], want->outputs[w], &c->tolerance->tensors);
+            sn_tensor_compare(got->outputs[g], want->outputs[w], &tolerance);
         if (!difference.matches)
             fault(c, "output \"%.100s\": %s", name, difference.description);
+        else if (difference.count > 0 && difference.finite == 0)
+            fault(c, "output \"%.100s\" holds only NaN or infinities", name);
+        const bool is_float = sn_type_is_float(sn_tensor_type(want->outputs[w]));
+        has_floats |= is_float;
+        has_nonzero_float |= is_float && difference.nonzero > 0;
+        has_nonzero |= difference.nonzero > 0;
     }
+    return has_floats ? has_nonzero_float : has_nonzero;
 }
 
 static bool same_kind(sn_task got, sn_task want)
@@ -279,29 +306,49 @@ static bool same_kind(sn_task got, sn_task want)
     return got == want || (sn_task_finds_objects(got) && sn_task_finds_objects(want));
 }
 
+static bool compare_text(comparison *c, const sn_result *got, const sn_result *want)
+{
+    const char *read = got->text ? got->text : "", *wanted = want->text ? want->text : "";
+    if (strcmp(read, wanted) != 0)
+        fault(c, "the text is \"%.300s\", want \"%.300s\"", read, wanted);
+    return *wanted != '\0';
+}
+
+static void compare_contents(comparison *c, const sn_result *got, const sn_result *want)
+{
+    sn_result_difference *out = c->out;
+    if (want->task == SN_TASK_RAW || want->task == SN_TASK_IMAGE) {
+        out->has_substance = compare_outputs(c, got, want);
+        if (want->output_count == 0)
+            fault(c, "the stored result holds no classes, boxes, text or outputs to compare");
+    } else if (!same_kind(got->task, want->task)) {
+        fault(c, "the task is %s, want %s", sn_task_name(got->task), sn_task_name(want->task));
+    } else if (want->task == SN_TASK_CLASSIFY) {
+        out->top1_agrees = compare_classes(c, list_classes(c, got->classes, got->class_count),
+                                           list_classes(c, want->classes, want->class_count));
+        out->has_substance = sn_result_has_best_class(want);
+    } else if (want->task == SN_TASK_TEXT) {
+        out->has_substance = compare_text(c, got, want);
+    } else {
+        compare_detections(c, got, want);
+        out->has_substance = out->matched_boxes > 0;
+    }
+}
+
 sn_status sn_result_compare(const sn_result *got, const sn_result *want,
                             const sn_result_tolerance *tolerance, sn_result_difference *out,
                             sn_error *error)
 {
-    *out = (sn_result_difference){ .compared = true };
+    *out = (sn_result_difference){ 0 };
     comparison c = { .tolerance = tolerance, .out = out };
-    if (want->task == SN_TASK_RAW || want->task == SN_TASK_IMAGE) {
-        out->compared = want->output_count > 0;
-        compare_outputs(&c, got, want);
-    } else if (!same_kind(got->task, want->task)) {
-        fault(&c, "the task is %s, want %s", sn_task_name(got->task), sn_task_name(want->task));
-    } else if (want->task == SN_TASK_CLASSIFY) {
-        out->top1_agrees = compare_classes(&c, (class_list){ got->classes, got->class_count },
-                                           (class_list){ want->classes, want->class_count });
-    } else if (want->task == SN_TASK_TEXT) {
-        const char *read = got->text ? got->text : "", *wanted = want->text ? want->text : "";
-        if (strcmp(read, wanted) != 0)
-            fault(&c, "the text is \"%.300s\", want \"%.300s\"", read, wanted);
-    } else if (!compare_detections(&c, got, want)) {
+    if (got->width && want->width && (got->width != want->width || got->height != want->height))
+        fault(&c, "the image is %dx%d, want %dx%d", got->width, got->height, want->width,
+              want->height);
+    compare_contents(&c, got, want);
+    const bool ran_out = c.arena.failed;
+    sn_arena_clear(&c.arena);
+    if (ran_out)
         return sn_fail_no_memory(error);
-    }
-    if (!out->compared)
-        fault(&c, "the stored result holds no classes, boxes, text or outputs to compare");
 
     out->matches = c.faults == 0;
     const size_t length = strlen(out->description);

@@ -69,6 +69,13 @@ static double measure(comparison *c, double got, double want)
     return fabs(got - want);
 }
 
+static void note_wanted(comparison *c, double want)
+{
+    c->result->nans += isnan(want) != 0;
+    c->result->finite += isfinite(want) != 0;
+    c->result->nonzero += isfinite(want) && want != 0;
+}
+
 static double magnitude_of(double want)
 {
     return isfinite(want) ? fabs(want) : 1;
@@ -98,6 +105,7 @@ static void compare_reals(comparison *c, const sn_tensor *got, const sn_tensor *
             if (wide)
                 error = exact_distance(got, want, first + i);
             note_error(c, got, want, first + i, error, magnitude_of(wants[i]));
+            note_wanted(c, wants[i]);
         }
     }
 }
@@ -117,6 +125,7 @@ static void compare_complex(comparison *c, const sn_tensor *got, const sn_tensor
         const double error = hypot(measure(c, complex_part(got, i, 0), real),
                                    measure(c, complex_part(got, i, 1), imaginary));
         note_error(c, got, want, i, error, magnitude_of(hypot(real, imaginary)));
+        note_wanted(c, hypot(real, imaginary));
     }
 }
 
@@ -128,9 +137,11 @@ static const char *string_at(const sn_tensor *tensor, int64_t position)
 static void compare_strings(comparison *c, const sn_tensor *got, const sn_tensor *want)
 {
     const int64_t count = sn_count(want);
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
         note_error(c, got, want, i, strcmp(string_at(got, i), string_at(want, i)) ? INFINITY : 0,
                    1);
+        note_wanted(c, *string_at(want, i));
+    }
 }
 
 /* Returns false where the two cannot be compared element by element. */
@@ -250,9 +261,11 @@ int64_t sn_tensor_find_nonfinite(const sn_tensor *tensor)
 
 double sn_tensor_largest(const sn_tensor *tensor)
 {
+    double largest = 0;
+    for (int64_t i = 0; tensor->type == SN_SEQUENCE && i < tensor->dims[0]; i++)
+        largest = fmax(largest, sn_tensor_largest(sn_tensor_item(tensor, i)));
     const bool has_floats = sn_type_is_float(tensor->type) && !is_complex(tensor->type);
     const int64_t count = has_floats ? sn_count(tensor) : 0;
-    double largest = 0;
     for (int64_t first = 0; first < count; first += BLOCK) {
         const int64_t size = sn_min(BLOCK, count - first);
         double values[BLOCK];
@@ -262,6 +275,11 @@ double sn_tensor_largest(const sn_tensor *tensor)
                 largest = fabs(values[i]);
     }
     return largest;
+}
+
+double sn_tensor_scale(const sn_tensor *tensor)
+{
+    return fmin(1, sn_tensor_largest(tensor));
 }
 
 sn_shape_text sn_tensor_index_text(const sn_tensor *tensor, int64_t position)

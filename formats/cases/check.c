@@ -22,6 +22,7 @@ typedef struct {
     sn_model *model;
     sn_worker *worker;
     port_files inputs, outputs;
+    int64_t elements, nans, nonzero; /* that were expected, over all data sets */
 } checker;
 
 static sn_status read_tolerance(const json_t *root, const char *key, double *value, sn_error *error)
@@ -168,7 +169,7 @@ static sn_tolerance tolerance_for(const checker *c, const sn_tensor *output)
     return tolerance;
 }
 
-static sn_status compare_outputs(const checker *c, sn_error *error)
+static sn_status compare_outputs(checker *c, sn_error *error)
 {
     int compared = 0, differing = 0;
     for (int i = 0; i < c->outputs.count; i++) {
@@ -183,6 +184,9 @@ static sn_status compare_outputs(const checker *c, sn_error *error)
         const sn_tensor_difference difference =
             sn_tensor_compare(got, sn_tensor_file_tensor(c->outputs.files[i], 0), &tolerance);
         compared++;
+        c->elements += difference.count;
+        c->nans += difference.nans;
+        c->nonzero += difference.nonzero;
         if (!difference.matches && differing++ == 0)
             sn_fail(error, SN_BAD_VALUE, "output \"%s\": %s", name, difference.description);
     }
@@ -244,6 +248,12 @@ sn_status sn_case_check(const sn_case *test, const sn_case_options *options, sn_
         if (status != SN_OK && strcmp(test->data_sets[i], test->folder) != 0)
             sn_error_prefix(error, "%s", sn_path_name(test->data_sets[i]));
     }
+    if (status == SN_OK && c.nans > 0 && c.nans == c.elements)
+        status = sn_fail(error, SN_BAD_VALUE, "nothing was compared: the outputs are all NaN");
+    else if (status == SN_OK && c.nonzero == 0 && c.options->refuses_zeros)
+        status = sn_fail(error, SN_BAD_VALUE,
+                         "nothing was compared: the outputs are empty or all 0; record an input on "
+                         "which the model finds something");
     sn_worker_destroy(c.worker);
     sn_model_destroy(c.model);
     sn_arena_clear(&c.arena);

@@ -17,10 +17,14 @@ static const char *const label_titles[] = {
     "categoryname", "truth",   "groundtruth", "truelabel",  "target",     "species",
     "breed",        "classid", "labelid",     "classindex", "categoryid", NULL,
 };
+static const char *const split_titles[] = {
+    "split", "set", "subset", "partition", "phase", "usage", "dataset", NULL,
+};
 
 typedef struct {
     const sn_table_row *header; /* or NULL */
     int first_row, file_column, label_column;
+    int split_column; /* or -1 */
 } csv_layout;
 
 static bool is_title(const char *text, const char *title)
@@ -71,6 +75,26 @@ static const sn_table_row *find_header(const sn_table *table, const csv_layout *
     return above && above->count > 1 ? above : NULL;
 }
 
+/* By its title, or else by its values: all are names of splits, and it is not the only label. */
+static int find_split_column(const sn_table *table, const csv_layout *layout)
+{
+    const int titled = layout->header ? find_title(layout->header, split_titles) : -1;
+    const int labels = layout->header ? find_title(layout->header, label_titles) : -1;
+    const sn_table_row *first = &table->rows[layout->first_row];
+    if (first->count < 3)
+        return -1;
+    for (int column = 0; titled < 0 && column < first->count; column++) {
+        bool names_splits = column != labels && sn_split_role_of(first->fields[column], true);
+        for (int row = layout->first_row; names_splits && row < table->count; row++) {
+            const char *value = sn_table_field(&table->rows[row], column);
+            names_splits = !*value || sn_split_role_of(value, true);
+        }
+        if (names_splits)
+            return column;
+    }
+    return titled;
+}
+
 /* Without a known title, the label is the only other column that has values, and a title if the
  * rest do: pandas writes its row numbers under none. */
 static sn_status find_label_column(const sn_table *table, csv_layout *layout, sn_error *error)
@@ -81,8 +105,8 @@ static sn_status find_label_column(const sn_table *table, csv_layout *layout, sn
         return SN_OK;
     int candidates = 0;
     for (int column = 0; column < first->count; column++) {
-        if (column == layout->file_column || !*first->fields[column] ||
-            (header && !*sn_table_field(header, column)))
+        if (column == layout->file_column || column == layout->split_column ||
+            !*first->fields[column] || (header && !*sn_table_field(header, column)))
             continue;
         layout->label_column = column;
         candidates++;
@@ -123,6 +147,7 @@ typedef struct {
     sn_arena *scratch;
     sn_map classes, images;
     int repeats;
+    const char **splits; /* of each image, if a column gives them */
 } csv_reader;
 
 static sn_status read_row(csv_reader *r, const sn_table_row *row, const csv_layout *layout,
@@ -149,6 +174,10 @@ static sn_status read_row(csv_reader *r, const sn_table_row *row, const csv_layo
                        row->line, file, label, b->classes[earlier].name);
     r->repeats += earlier >= 0;
     if (earlier < 0) {
+        if (r->splits) {
+            const char *split = sn_table_field(row, layout->split_column);
+            r->splits[b->dataset.image_count] = sn_arena_text(&b->arena, split, strlen(split));
+        }
         sn_index_put(&r->images, r->scratch, file, class_index);
         sn_dataset_add_image(b, (sn_dataset_image){ .path = file, .class_index = class_index });
     }
@@ -186,12 +215,17 @@ static sn_status read_table(csv_reader *r, const sn_table *table, sn_error *erro
     if (layout.first_row == table->count)
         return SN_OK;
     layout.header = find_header(table, &layout);
+    layout.split_column = find_split_column(table, &layout);
+    if (layout.split_column >= 0)
+        r->splits = sn_arena_array(r->scratch, table->count, sizeof *r->splits);
     sn_status status = find_label_column(table, &layout, error);
     for (int row = layout.first_row; row < table->count && status == SN_OK; row++)
         if (!is_remark(&table->rows[row], &layout))
             status = read_row(r, &table->rows[row], &layout, error);
     if (status == SN_OK)
         sort_classes(r);
+    if (status == SN_OK && r->splits)
+        status = sn_keep_one_split(r->builder, r->splits, error);
     if (r->repeats > 0)
         sn_dataset_warn(r->builder,
                         sn_arena_format(&r->builder->arena,

@@ -118,7 +118,13 @@ static sn_status read_class_folders(sn_dataset_builder *b, const sn_folder *fold
         sn_dataset_warn(
             b, sn_arena_format(
                    &b->arena, "%d pictures lie outside any class folder, and are left out", loose));
-    return SN_OK;
+    return sn_keep_one_split(b, NULL, error);
+}
+
+static bool has_extension(const char *path, const char *wanted)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, wanted) == 0;
 }
 
 /* The first of `names`, which ends with NULL, that the folder holds. */
@@ -132,39 +138,79 @@ static const char *find_entry(const sn_folder *folder, bool is_folder, const cha
     return NULL;
 }
 
-static const char *find_split(const sn_dataset_builder *b, const sn_folder *folder)
+/* Entries of a folder that may be a dataset's splits. */
+typedef struct {
+    const char **names, **paths;
+    int count;
+} split_list;
+
+/* Lists the folders, or else the text files that are named like splits. */
+static split_list list_splits(sn_dataset_builder *b, const sn_folder *folder, bool are_folders)
 {
-    static const char *const usual[] = { "val", "valid", "validation", NULL };
-    return find_entry(folder, true,
-                      b->options.split ? (const char *[]){ b->options.split, NULL } : usual);
+    split_list list = {
+        .names = sn_arena_array(&b->arena, folder->count, sizeof(char *)),
+        .paths = sn_arena_array(&b->arena, folder->count, sizeof(char *)),
+    };
+    for (int i = 0; !b->arena.failed && i < folder->count; i++) {
+        const sn_folder_entry *entry = &folder->entries[i];
+        if (entry->is_folder != are_folders || strcmp(entry->name, "__MACOSX") == 0 ||
+            (!are_folders && !has_extension(entry->name, ".txt")))
+            continue;
+        const size_t length = strlen(entry->name) - (are_folders ? 0 : strlen(".txt"));
+        const char *name = sn_arena_text(&b->arena, entry->name, length);
+        if (name && (are_folders || sn_split_role_of(name, true))) {
+            list.names[list.count] = name;
+            list.paths[list.count++] = entry->path;
+        }
+    }
+    return list;
 }
 
-static sn_status refuse_split(const sn_dataset_builder *b, const char *path, sn_error *error)
+static sn_status choose_from(sn_dataset_builder *b, split_list list, const char **path,
+                             sn_error *error)
 {
-    return sn_fail(error, SN_BAD_ARGUMENT, "%s has no folder for --split %s", path,
-                   b->options.split);
+    int index;
+    if (sn_choose_split(b, list.names, list.count, &index, error) != SN_OK)
+        return error->status;
+    b->dataset.split = list.names[index];
+    *path = list.paths[index];
+    return SN_OK;
 }
 
-/* YOLO's layout without a YAML: images/ beside labels/, perhaps with splits inside. */
+/* YOLO's layout without a YAML: images/ beside labels/. The splits are folders inside those, or
+ * lists beside them. */
 static sn_status read_yolo_folder(sn_dataset_builder *b, const sn_folder *root, const char *images,
-                                  bool needs_split, sn_error *error)
+                                  sn_error *error)
 {
     static const char *const name_files[] = { "classes.txt", "classes.names", "obj.names", NULL };
-    sn_folder inside;
-    if (sn_folder_list(images, &b->arena, &inside, error) != SN_OK)
+    b->dataset.format = SN_DATASET_YOLO;
+    if (sn_dataset_add_pictures(b, images, 0, error) != SN_OK ||
+        sn_keep_one_split(b, NULL, error) != SN_OK)
         return error->status;
-    const char *split = find_split(b, &inside);
-    if (!split && needs_split)
-        return refuse_split(b, images, error);
-    if (sn_dataset_add_pictures(b, split ? split : images, 0, error) != SN_OK)
-        return error->status;
+    const split_list lists = list_splits(b, root, false);
+    if (!b->has_chosen_split && sn_are_splits(lists.names, lists.count)) {
+        const char *list = NULL;
+        b->dataset.image_count = 0;
+        b->images = NULL;
+        if (choose_from(b, lists, &list, error) != SN_OK ||
+            sn_dataset_add_listed(b, list, error) != SN_OK)
+            return error->status;
+    }
     return sn_read_yolo_labels(b, find_entry(root, false, name_files), false, error);
 }
 
 static sn_status read_file(sn_dataset_builder *b, const char *path, sn_error *error);
 
-static sn_status read_folder(sn_dataset_builder *b, const char *path, bool may_hold_splits,
-                             sn_error *error)
+static bool holds_splits(const sn_dataset_builder *b, split_list folders)
+{
+    for (int i = 0; b->options.split && i < folders.count; i++)
+        if (strcasecmp(folders.names[i], b->options.split) == 0)
+            return true;
+    return sn_are_splits(folders.names, folders.count) ||
+           (folders.count == 1 && sn_split_role_of(folders.names[0], true) == SN_SPLIT_VALIDATION);
+}
+
+static sn_status read_folder(sn_dataset_builder *b, const char *path, sn_error *error)
 {
     static const char *const descriptions[] = { "data.yaml", "dataset.yaml", "data.yml",
                                                 "_annotations.coco.json", NULL };
@@ -176,25 +222,16 @@ static sn_status read_folder(sn_dataset_builder *b, const char *path, bool may_h
         return read_file(b, description, error);
     const char *images = find_entry(&folder, true, (const char *[]){ "images", NULL });
     if (images && find_entry(&folder, true, (const char *[]){ "labels", NULL }))
-        return read_yolo_folder(b, &folder, images, may_hold_splits && b->options.split, error);
+        return read_yolo_folder(b, &folder, images, error);
 
-    const bool has_splits =
-        b->options.split || find_entry(&folder, true, (const char *[]){ "train", NULL });
-    const char *split = may_hold_splits && has_splits ? find_split(b, &folder) : NULL;
-    if (split)
-        return read_folder(b, split, false, error);
-    if (may_hold_splits && b->options.split)
-        return refuse_split(b, path, error);
-    return read_class_folders(b, &folder, error);
+    const split_list folders = list_splits(b, &folder, true);
+    if (b->has_chosen_split || !holds_splits(b, folders))
+        return read_class_folders(b, &folder, error);
+    return choose_from(b, folders, &path, error) == SN_OK ? read_folder(b, path, error)
+                                                          : error->status;
 }
 
 /* ---- Files ---- */
-
-static bool has_extension(const char *path, const char *wanted)
-{
-    const char *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, wanted) == 0;
-}
 
 static sn_status read_file(sn_dataset_builder *b, const char *path, sn_error *error)
 {
@@ -212,6 +249,8 @@ static sn_status read_file(sn_dataset_builder *b, const char *path, sn_error *er
         status = sn_read_csv_dataset(b, text, error);
     free(text);
     if (status == SN_OK && !is_yaml && !b->arena.failed)
+        status = sn_keep_one_split(b, NULL, error);
+    if (status == SN_OK && !is_yaml && !b->arena.failed)
         sn_dataset_locate_images(b, path);
     return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", path);
 }
@@ -226,7 +265,9 @@ sn_status sn_dataset_load(const char *path, const sn_dataset_options *options, s
     if (options)
         b->options = *options;
     sn_status status =
-        sn_path_is_folder(path) ? read_folder(b, path, true, error) : read_file(b, path, error);
+        sn_path_is_folder(path) ? read_folder(b, path, error) : read_file(b, path, error);
+    if (status == SN_OK)
+        status = sn_check_split_was_found(b, path, error);
     if (b->arena.failed)
         status = sn_fail_no_memory(error);
     if (status == SN_OK)

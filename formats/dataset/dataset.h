@@ -14,6 +14,7 @@ typedef struct {
     sn_dataset_image *images;
     sn_true_box *boxes;
     const char **warnings;
+    bool has_chosen_split;
 } sn_dataset_builder;
 
 /* These borrow their text, which lives in the arena. A failure shows in arena.failed. */
@@ -29,6 +30,26 @@ sn_status sn_dataset_add_pictures(sn_dataset_builder *builder, const char *folde
 void sn_dataset_locate_images(sn_dataset_builder *builder, const char *annotations);
 /* A copy with Windows' backslashes turned round. */
 char *sn_dataset_copy_path(sn_dataset_builder *builder, const char *path);
+
+/* Adds the images that a text file lists. */
+sn_status sn_dataset_add_listed(sn_dataset_builder *builder, const char *list, sn_error *error);
+
+typedef enum { SN_SPLIT_NONE, SN_SPLIT_VALIDATION, SN_SPLIT_TEST, SN_SPLIT_TRAINING } sn_split_role;
+
+/* By a name such as "val2017" or "train_set". A class may be called "bullet_train". */
+sn_split_role sn_split_role_of(const char *name, bool may_be_class);
+/* Whether these names, which could be those of classes, have more than one role among them. */
+bool sn_are_splits(const char *const *names, int count);
+/* Finds the one that the options ask for. */
+sn_status sn_choose_split(sn_dataset_builder *builder, const char *const *names, int count,
+                          int *index, sn_error *error);
+/* Drops the images of other splits, with their boxes. `splits` names that of each image, or is NULL
+ * for the folders in their paths to tell. */
+sn_status sn_keep_one_split(sn_dataset_builder *builder, const char *const *splits,
+                            sn_error *error);
+/* At the end: refuses a split in the options that has had no effect. */
+sn_status sn_check_split_was_found(const sn_dataset_builder *builder, const char *path,
+                                   sn_error *error);
 
 sn_status sn_read_csv_dataset(sn_dataset_builder *builder, const char *text, sn_error *error);
 sn_status sn_read_coco_dataset(sn_dataset_builder *builder, const char *text, sn_error *error);

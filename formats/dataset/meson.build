@@ -4,6 +4,7 @@ library_sources += files(
   'csv.c',
   'dataset.c',
   'locate.c',
+  'splits.c',
   'table.c',
   'yolo.c',
   'yolo_yaml.c',

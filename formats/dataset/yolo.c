@@ -165,6 +165,7 @@ sn_status sn_read_yolo_labels(sn_dataset_builder *b, const char *names, bool has
     b->dataset.has_boxes = true;
     yolo_reader r = { b, names != NULL, has_keypoints, .highest_class = -1 };
     sn_status status = names ? read_names(b, names, error) : SN_OK;
+    const sn_decode_options decoding = { .orientation = b->options.orientation };
     int unreadable = 0;
     for (int i = 0; i < b->dataset.image_count && status == SN_OK; i++) {
         sn_dataset_image *picture = &b->images[i];
@@ -173,7 +174,7 @@ sn_status sn_read_yolo_labels(sn_dataset_builder *b, const char *names, bool has
         if (!path || !sn_path_is_file(path))
             continue;
         sn_image_info info;
-        if (sn_image_probe(picture->path, &info, error) == SN_OK) {
+        if (sn_image_read(NULL, picture->path, &decoding, &info, error) == SN_OK) {
             picture->width = info.width;
             picture->height = info.height;
         }

@@ -87,7 +87,7 @@ static const char *find_source(sn_dataset_builder *b, const char *home, const de
     return NULL;
 }
 
-static sn_status add_listed_pictures(sn_dataset_builder *b, const char *list, sn_error *error)
+sn_status sn_dataset_add_listed(sn_dataset_builder *b, const char *list, sn_error *error)
 {
     char *text, *state = NULL;
     if (sn_read_text_file(list, &text, error) != SN_OK)
@@ -113,8 +113,13 @@ static sn_status add_listed_pictures(sn_dataset_builder *b, const char *list, sn
 static sn_status add_sources(sn_dataset_builder *b, const char *home, const description *d,
                              sn_error *error)
 {
-    if (b->options.images)
-        return sn_dataset_add_pictures(b, b->options.images, 0, error);
+    if (b->options.images) {
+        b->dataset.format = SN_DATASET_YOLO;
+        const sn_status status = sn_dataset_add_pictures(b, b->options.images, 0, error);
+        return status == SN_OK ? sn_keep_one_split(b, NULL, error) : status;
+    }
+    b->has_chosen_split = true;
+    b->dataset.split = sn_arena_text(&b->arena, d->split, strlen(d->split));
     if (d->source_count == 0)
         return sn_fail(error, SN_BAD_FILE,
                        "there is no \"%s:\" entry; name another with --split, "
@@ -128,7 +133,7 @@ static sn_status add_sources(sn_dataset_builder *b, const char *home, const desc
                            "cannot find \"%s\", its %s split; name that folder with --images",
                            d->sources[i], d->split);
         status = sn_path_is_folder(source) ? sn_dataset_add_pictures(b, source, 0, error)
-                                           : add_listed_pictures(b, source, error);
+                                           : sn_dataset_add_listed(b, source, error);
     }
     return status;
 }

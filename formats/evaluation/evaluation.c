@@ -8,6 +8,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/sennet_compare.h"
 
 #define MOST_CLASSES (1 << 22)
 
@@ -38,6 +39,7 @@ sn_status sn_evaluation_create(const sn_dataset *dataset, sn_evaluation **out, s
     e->fewest_classes = INT_MAX;
     e->is_answered = sn_arena_array(&e->arena, dataset->image_count, sizeof *e->is_answered);
     e->class_answers = sn_arena_array(&e->arena, dataset->image_count, sizeof *e->class_answers);
+    e->answered_sizes = sn_arena_array(&e->arena, dataset->image_count, sizeof *e->answered_sizes);
     e->truth_class = sn_arena_array(&e->arena, dataset->class_count, sizeof *e->truth_class);
     if (e->arena.failed) {
         sn_evaluation_destroy(e);
@@ -74,6 +76,22 @@ void sn_evaluation_warn(sn_evaluation *e, const char *warning)
 const char *sn_evaluation_warning(const sn_evaluation *e, int index)
 {
     return index < e->warning_count ? e->warnings[index] : NULL;
+}
+
+void sn_evaluation_cast_doubt(sn_evaluation *e, const char *doubt)
+{
+    if (!e->doubt)
+        e->doubt = doubt;
+}
+
+const char *sn_evaluation_doubt(const sn_evaluation *e)
+{
+    return e->doubt;
+}
+
+sn_task sn_evaluation_unscored_task(const sn_evaluation *e)
+{
+    return e->unscored_task;
 }
 
 sn_status sn_evaluation_set_labels(sn_evaluation *e, const sn_labels *labels, int class_count,
@@ -119,15 +137,17 @@ sn_status sn_evaluation_add_box(sn_evaluation *e, sn_found_box box, sn_error *er
         return sn_fail_no_memory(error);
     e->found = found;
     found[e->found_count++] = box;
+    e->has_substance |= box.score != 0;
     return SN_OK;
 }
 
 static sn_status add_detections(sn_evaluation *e, int image, const sn_result *result,
                                 sn_error *error)
 {
-    const sn_dataset_image *picture = &e->dataset->images[image];
-    if (picture->width && picture->height && result->width)
-        e->resized_count += picture->width != result->width || picture->height != result->height;
+    e->answered_sizes[image][0] = result->width;
+    e->answered_sizes[image][1] = result->height;
+    if (result->task != SN_TASK_DETECT)
+        e->unscored_task = result->task;
     sn_status status = SN_OK;
     for (int i = 0; i < result->detection_count && status == SN_OK; i++) {
         const sn_detection *d = &result->detections[i];
@@ -144,6 +164,7 @@ static sn_status add_detections(sn_evaluation *e, int image, const sn_result *re
 static sn_status add_classes(sn_evaluation *e, int image, const sn_result *result, sn_error *error)
 {
     sn_class_answer *answer = &e->class_answers[image];
+    e->has_substance |= sn_result_has_best_class(result);
     e->fewest_classes = (int)sn_min(e->fewest_classes, result->class_count);
     for (int rank = 0; rank < sn_min(result->class_count, SN_TOP_COUNT); rank++) {
         const sn_class *entry = &result->classes[rank];
@@ -167,6 +188,19 @@ static bool is_finite(const sn_result *result)
     return isfinite(sum);
 }
 
+/* COCO's boxes are in pixels, so they fit only an image of the size that it states. */
+static sn_status check_size(const sn_dataset_image *image, const sn_result *result, sn_error *error)
+{
+    if (!image->width || !image->height || !result->width ||
+        (image->width == result->width && image->height == result->height))
+        return SN_OK;
+    const bool is_turned = image->width == result->height && image->height == result->width;
+    return sn_fail(error, SN_BAD_SHAPE, "it is %dx%d, but was labelled at %dx%d; %s", result->width,
+                   result->height, image->width, image->height,
+                   is_turned ? "for labels of the pixels as stored, give --orientation ignore"
+                             : "--images names the folder of the images that were labelled");
+}
+
 sn_status sn_evaluation_add(sn_evaluation *e, int image, const sn_result *result, sn_error *error)
 {
     const sn_dataset *dataset = e->dataset;
@@ -182,6 +216,8 @@ sn_status sn_evaluation_add(sn_evaluation *e, int image, const sn_result *result
     if (!is_finite(result))
         return sn_fail(error, SN_BAD_VALUE, "the result for %s holds NaN or an infinity",
                        dataset->images[image].path);
+    if (dataset->format == SN_DATASET_COCO && check_size(&dataset->images[image], result, error))
+        return error->status;
     e->is_answered[image] = true;
     e->answered_count++;
     return dataset->has_boxes ? add_detections(e, image, result, error)

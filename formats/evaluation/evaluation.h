@@ -29,7 +29,11 @@ struct sn_evaluation {
 
     /* The answers hold the model's classes until sn_evaluation_finish renumbers them. */
     bool *is_answered; /* for each image */
-    int answered_count, resized_count;
+    int answered_count;
+    int (*answered_sizes)[2]; /* the width and height of each image, or 0 */
+    bool has_substance;       /* some answer has a box, or a class that stands out */
+    sn_task unscored_task;
+    const char *doubt;
     sn_class_answer *class_answers; /* for each image */
     int fewest_classes;             /* that any answer ranked */
     sn_found_box *found;
@@ -41,6 +45,7 @@ struct sn_evaluation {
 };
 
 void sn_evaluation_warn(sn_evaluation *evaluation, const char *warning);
+void sn_evaluation_cast_doubt(sn_evaluation *evaluation, const char *doubt); /* the first stays */
 sn_status sn_evaluation_add_box(sn_evaluation *evaluation, sn_found_box box, sn_error *error);
 
 const char *sn_model_class_name(const sn_evaluation *evaluation, int index); /* or NULL */

@@ -101,6 +101,20 @@ static void add_box_classes(const sn_evaluation *e, sn_report *report)
     }
 }
 
+/* YOLO's labels are fractions, so they hold for an image that was resized, or was not turned. */
+static void fit_to_answer(const sn_evaluation *e, sn_true_box *truth)
+{
+    const sn_dataset_image *image = &e->dataset->images[truth->image];
+    const int *size = e->answered_sizes[truth->image];
+    if (!image->width || !image->height || !size[0] || !size[1])
+        return;
+    const double across = (double)size[0] / image->width, down = (double)size[1] / image->height;
+    const sn_rectangle box = truth->box;
+    truth->box =
+        (sn_rectangle){ box.x * across, box.y * down, box.width * across, box.height * down };
+    truth->area *= across * down;
+}
+
 static sn_status score_boxes(sn_evaluation *e, sn_report *report, sn_error *error)
 {
     static const char *const labels[SN_COCO_FIGURE_COUNT] = {
@@ -113,8 +127,10 @@ static sn_status score_boxes(sn_evaluation *e, sn_report *report, sn_error *erro
         sn_arena_copy(&e->arena, dataset->boxes, (size_t)dataset->box_count * sizeof *e->truths);
     if (!e->truths)
         return sn_fail_no_memory(error);
-    for (int64_t i = 0; i < dataset->box_count; i++)
+    for (int64_t i = 0; i < dataset->box_count; i++) {
         e->truths[i].class_index = e->truth_class[e->truths[i].class_index];
+        fit_to_answer(e, &e->truths[i]);
+    }
     const sn_box_answers answers = {
         .image_count = dataset->image_count,
         .class_count = e->class_count,
@@ -148,16 +164,16 @@ sn_status sn_evaluation_finish(sn_evaluation *e, sn_report *report, sn_error *er
         sn_evaluation_warn(
             e, sn_arena_format(&e->arena, "%d of %d pictures have no result, and count as missed",
                                images - e->answered_count, images));
-    if (e->resized_count > 0)
-        sn_evaluation_warn(
-            e, sn_arena_format(&e->arena,
-                               "%d pictures have another size than the dataset says; "
-                               "they may have been resized or turned since they were labelled",
-                               e->resized_count));
+    if (!e->has_substance)
+        sn_evaluation_cast_doubt(e, e->dataset->has_boxes
+                                        ? "nothing was found in any image"
+                                        : "in every answer, all the classes score the same");
     if (renumber_answers(e, error) != SN_OK)
         return error->status;
     sn_report_add_fact(report, "task", NULL,
                        sn_cell_text(e->dataset->has_boxes ? "detect" : "classify"));
+    if (e->dataset->split)
+        sn_report_add_fact(report, "split", "split", sn_cell_text(e->dataset->split));
     sn_report_add_fact(report, "images", "images", sn_cell_integer(images));
     sn_report_add_fact(report, "unanswered", e->answered_count < images ? "without a result" : NULL,
                        sn_cell_integer(images - e->answered_count));

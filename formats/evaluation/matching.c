@@ -161,7 +161,8 @@ static sn_status fail_to_match(sn_evaluation *e, sn_error *error)
                    *ours ? ours : "no names");
 }
 
-static void warn_of_unmatched(sn_evaluation *e)
+/* If the model has names left over too, the two may be spellings of one class. */
+static void warn_of_unmatched(sn_evaluation *e, bool has_spare_names)
 {
     const sn_dataset *dataset = e->dataset;
     bool *occurs = sn_arena_array(&e->arena, dataset->class_count, sizeof *occurs);
@@ -179,6 +180,12 @@ static void warn_of_unmatched(sn_evaluation *e)
                                               "the model lacks %d of the dataset's classes, "
                                               "which count as missed: %s",
                                               count, names));
+    if (count > 0 && names && has_spare_names)
+        sn_evaluation_cast_doubt(
+            e, sn_arena_format(&e->arena,
+                               "the model and the dataset name their classes differently, as with "
+                               "%s; --labels FILE gives the model the dataset's names",
+                               names));
 }
 
 /* Two spellings of one class, such as "Cat" and "cat" in a CSV, are merged. Returns how many of
@@ -207,8 +214,9 @@ sn_status sn_match_classes(sn_evaluation *e, sn_error *error)
     if (!has_match && !e->arena.failed)
         return fail_to_match(e, error);
     /* Stored results name only the classes that were answered, so a gap alone means nothing. */
-    if (merge_spellings(e) < count_model_names(e) || e->labels)
-        warn_of_unmatched(e);
+    const bool has_spare_names = merge_spellings(e) < count_model_names(e);
+    if (has_spare_names || e->labels)
+        warn_of_unmatched(e, has_spare_names);
     return e->arena.failed ? sn_fail_no_memory(error) : SN_OK;
 }
 

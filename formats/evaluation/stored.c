@@ -19,7 +19,7 @@ typedef struct {
     sn_map by_path; /* every ending of a path that starts after a slash */
     sn_map by_id, classes;
     sn_map is_another; /* by a result's path: 1 or 0, once its file has been compared */
-    int64_t entries, strangers, unknown_classes;
+    int64_t entries, strangers, unknown_classes, other_sizes;
 } results_file;
 
 static void index_name(results_file *f, sn_map *map, const char *key, int image)
@@ -124,6 +124,8 @@ static sn_status read_coco_result(void *context, const char *list, const json_t 
     if (found.image < 0 && found.image != ANOTHER_FILE)
         found.image = sn_index_of(&f->by_id, image.text);
     found.class_index = sn_index_of(&f->classes, category.text);
+    if (json_object_get(entry, "segmentation") || json_object_get(entry, "keypoints"))
+        e->unscored_task = json_object_get(entry, "keypoints") ? SN_TASK_POSE : SN_TASK_SEGMENT;
     f->entries++;
     f->strangers += found.image < 0;
     f->unknown_classes += found.image >= 0 && found.class_index < 0;
@@ -168,6 +170,15 @@ static sn_status read_coco_results(results_file *f, const char *text, sn_error *
 
 /* ---- Records ---- */
 
+/* Such a result is left out, so its image counts as missed. */
+static sn_status note_other_size(results_file *f, const char *input, const sn_error *cause)
+{
+    sn_evaluation *e = f->evaluation;
+    if (f->other_sizes++ == 0)
+        sn_evaluation_warn(e, sn_arena_format(&e->arena, "%s: %s", input, cause->message));
+    return SN_OK;
+}
+
 static sn_status read_records(results_file *f, const char *path, int max_depth, sn_error *error)
 {
     const sn_results_read_options options = { .max_depth = max_depth, .skip_masks = true };
@@ -186,6 +197,8 @@ static sn_status read_records(results_file *f, const char *path, int max_depth, 
         f->strangers += image < 0;
         if (image >= 0 && !record->error)
             status = sn_evaluation_add(f->evaluation, image, record->result, error);
+        if (status == SN_BAD_SHAPE)
+            status = note_other_size(f, record->input, error);
     }
     sn_results_reader_destroy(reader);
     return status;
@@ -238,10 +251,15 @@ sn_status sn_evaluation_add_file(sn_evaluation *e, const char *path, int max_dep
     if (f.scratch.failed)
         status = sn_fail_no_memory(error);
     sn_arena_clear(&f.scratch);
-    if (status == SN_OK && e->answered_count == 0)
+    if (status == SN_OK && e->answered_count == 0 && f.other_sizes == 0)
         return sn_fail(error, SN_BAD_VALUE,
                        "%s: none of its %lld results is for an image%s of the dataset", path,
                        (long long)f.entries, f.unknown_classes ? " and a category" : "");
+    const int unanswered = e->dataset->image_count - e->answered_count;
+    if (unanswered > 0)
+        sn_evaluation_cast_doubt(e, sn_arena_format(&e->arena,
+                                                    "%s has no result for %d of the %d images",
+                                                    path, unanswered, e->dataset->image_count));
     if (f.strangers > 0)
         sn_evaluation_warn(
             e, sn_arena_format(&e->arena,

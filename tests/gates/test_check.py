@@ -40,7 +40,7 @@ NAN, INF = float("nan"), float("inf")
     [(NAN, NAN, 0), (INF, INF, 0), (NAN, 1, 1), (1, NAN, 1), (INF, -INF, 1), (1, INF, 1)],
 )
 def test_no_tolerance_brings_nan_or_infinity_close(sennet, tmp_path, got, want, status):
-    case = identity_case(tmp_path, np.float32([got]), np.float32([want]))
+    case = identity_case(tmp_path, np.float32([got, 2]), np.float32([want, 2]))
     sennet("check", case, "--atol", "1e30", "--rtol", "1e30", status=status)
 
 

@@ -1,8 +1,13 @@
 """`sennet diff`: its figures against NumPy's, its verdicts, and the first layer that differs."""
 
+import re
+import shutil
+from types import SimpleNamespace
+
 import numpy as np
 import onnx
 import pytest
+from onnxruntime.quantization import quantize_static
 from PIL import Image
 
 from support.gates import (
@@ -13,7 +18,9 @@ from support.gates import (
     write_colour_model,
     write_network,
 )
-from support.models import make_model, node, run_onnxruntime, save_model
+from support.models import make_model, node, read_tensor, run_onnxruntime, save_model
+from support.paths import ROOT
+from tasks.synthetic import SIDE, constant_model
 
 
 def diff(sennet, *arguments, status=0):
@@ -171,3 +178,59 @@ def test_no_pictures_fails_and_a_bad_one_does_not_stop_the_rest(sennet, tmp_path
     (photos / "a.png").write_text("not a picture")
     write_colour(photos / "b.png", "red")
     assert diff(sennet, model, model, photos, status=4)["samples"] == 1
+
+
+def test_the_readmes_gate_passes_a_sound_int8_model(sennet, example, tmp_path):
+    (command,) = re.findall(r"^\$ sennet diff (.*)", (ROOT / "README.md").read_text(), re.M)
+    shutil.copytree(example / "scenes", tmp_path / "photos")
+    shutil.copy(example / "model.onnx", tmp_path / "fp32.onnx")
+    sennet("fp32.onnx", "photos", "--record", "recorded", cwd=tmp_path)
+    images = [read_tensor(path) for path in tmp_path.glob("recorded/*/input_0.pb")]
+    name = onnx.load(tmp_path / "fp32.onnx").graph.input[0].name
+
+    for gain, status in (1, 0), (1000, 1):  # ranges that are far too wide leave no levels
+        feeds = iter([{name: image * np.float32(gain)} for image in images])
+        reader = SimpleNamespace(get_next=lambda feeds=feeds: next(feeds, None))
+        paths = tmp_path / "fp32.onnx", tmp_path / "int8.onnx"
+        quantize_static(*paths, reader, per_channel=True, op_types_to_quantize=["Conv"])
+        sennet("diff", *command.split(), cwd=tmp_path, status=status)
+
+
+def pair_greedily(got, want, least_iou):
+    """Each wanted box takes the free one of its class that overlaps it most."""
+    free, count = list(range(len(got))), 0
+    for box in want:
+        own = [i for i in free if got[i][5] == box[5]]
+        overlaps = [iou(got[i][:4], box[:4]) for i in own]
+        if own and max(overlaps) >= least_iou:
+            free.remove(own[np.argmax(overlaps)])
+            count += 1
+    return count
+
+
+def iou(a, b):
+    shared = np.prod((np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0))
+    overlap = shared / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - shared)
+    return max(overlap, 0.9) if np.abs(a - b).max() <= 0.5 else overlap
+
+
+@pytest.mark.parametrize("least_iou", [0, 0.3, 0.7, 0.9])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_boxes_pair_up_as_by_trying_them_all(sennet, tmp_path, seed, least_iou):
+    rng, count = np.random.default_rng(seed), 240
+    corners = rng.uniform(2, 40, (count, 2))
+    boxes = np.hstack([corners, corners + rng.uniform(2, 20, (count, 2))])
+    boxes[::4] = boxes[0]
+    scores, classes = np.linspace(0.99, 0.5, count), rng.integers(0, 3, count)
+    moved = boxes + rng.uniform(-0.8, 0.8, boxes.shape) * rng.integers(0, 2, (count, 1))
+    want = np.float32(np.c_[boxes, scores, classes])
+    got = np.float32(np.c_[moved, scores, np.where(rng.random(count) < 0.8, classes, 0)])
+    models = [
+        constant_model(tmp_path / f"{name}.onnx", {"rows": rows[None]})
+        for name, rows in (("a", want), ("b", got))
+    ]
+    Image.new("RGB", (SIDE, SIDE)).save(tmp_path / "a.png")
+    options = "--head", "end2end", "--match-iou", least_iou, "--min", "agreement=0"
+    report = diff(sennet, *models, tmp_path / "a.png", *options)
+    assert report["boxes_a"] == report["boxes_b"] == count
+    assert report["matched_boxes"] == pair_greedily(got, want, least_iou)

@@ -18,7 +18,7 @@ CORE_LAYERS = {
     "core/cpu": ["core/passes", "core/kernels", "core/sys"],
     "core/runtime": ["core/cpu"],
     "core/vision": ["core/ops", "core/kernels"],
-    "core/compare": ["core/tensor"],
+    "core/compare": ["core/vision"],
     "core/metrics": ["core/base"],
     "core/pipeline": ["core/sys"],
 }
