@@ -212,7 +212,7 @@ static sn_status read_table(csv_reader *r, const sn_table *table, sn_error *erro
         return sn_fail(error, SN_BAD_FILE,
                        "no column holds names of pictures; a dataset is a folder, a CSV of "
                        "file,label rows, a COCO JSON or a YOLO dataset's YAML");
-    if (layout.first_row == table->count)
+    if (layout.first_row >= table->count)
         return SN_OK;
     layout.header = find_header(table, &layout);
     layout.split_column = find_split_column(table, &layout);

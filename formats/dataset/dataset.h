@@ -43,10 +43,9 @@ bool sn_are_splits(const char *const *names, int count);
 /* Finds the one that the options ask for. */
 sn_status sn_choose_split(sn_dataset_builder *builder, const char *const *names, int count,
                           int *index, sn_error *error);
-/* Drops the images of other splits, with their boxes. `splits` names that of each image, or is NULL
+/* Drops the images of other splits, with their boxes. `given` names that of each image, or is NULL
  * for the folders in their paths to tell. */
-sn_status sn_keep_one_split(sn_dataset_builder *builder, const char *const *splits,
-                            sn_error *error);
+sn_status sn_keep_one_split(sn_dataset_builder *builder, const char *const *given, sn_error *error);
 /* At the end: refuses a split in the options that has had no effect. */
 sn_status sn_check_split_was_found(const sn_dataset_builder *builder, const char *path,
                                    sn_error *error);

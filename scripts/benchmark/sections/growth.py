@@ -6,12 +6,15 @@ writing, which are what could grow too fast.
 
 import os
 import shutil
+import subprocess
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
 import onnx
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 from benchmark.report import Table, Target
@@ -52,6 +55,58 @@ def fill_folder(folder: Path, picture: Path, count: int) -> int:
     return len(os.fsencode(path))
 
 
+def save_detector(path: Path, count: int) -> Path:
+    """It finds `count` small boxes of one class, whatever the image."""
+    corners = np.random.default_rng(0).uniform(0, SIDE - 1, (count, 2))
+    rows = np.c_[corners, corners + 1, np.full(count, 0.9), np.zeros(count)][None]
+    boxes = numpy_helper.from_array(rows.astype(np.float32))
+    image = helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, SIDE, SIDE])
+    found = helper.make_tensor_value_info("found", TensorProto.FLOAT, rows.shape)
+    nodes = [helper.make_node("Constant", [], ["found"], value=boxes)]
+    graph = helper.make_graph(nodes, "boxes", [image], [found])
+    onnx.save(
+        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)]), path
+    )
+    return path
+
+
+def with_expect(run: Command, stored: Path) -> Command:
+    subprocess.run([*run, "-q", "-o", stored], check=True, capture_output=True)
+    return [*run, "-q", "--expect", stored]
+
+
+def measure_expect(setup: Setup, classifier: Path, picture: Path) -> Table:
+    """Images that all have one name, and boxes that all have one class, are the worst cases."""
+    large = setup.scratch / "large.png"
+    Image.new("RGB", (2000, 2000)).save(large)
+    commands: dict[str, Command] = {}
+    for count in 2_000, 20_000:
+        folder = setup.scratch / f"namesakes-{count}"
+        for index in range(count):
+            (folder / str(index)).mkdir(parents=True)
+            shutil.copy(picture, folder / str(index) / "1.jpg")
+        run: Command = [setup.sennet, "run", classifier, folder, "--preset", "imagenet"]
+        commands[f"{count:,} images"] = with_expect(run, folder.with_suffix(".jsonl"))
+        detector = save_detector(setup.scratch / f"boxes-{count}.onnx", count)
+        run = [setup.sennet, "run", detector, large, "--head", "end2end"]
+        commands[f"{count:,} boxes"] = with_expect(run, detector.with_suffix(".jsonl"))
+
+    turns = {name: partial(time_command_ms, command) for name, command in commands.items()}
+    times = interleave(turns, setup.seconds)
+    return Table(
+        "Ten times as much for --expect",
+        [{"compared": name, "ms": times.median(name)} for name in commands],
+        [
+            Target(
+                f"--expect on 20,000 {noun} ÷ 2,000",
+                times.ratio(f"20,000 {noun}", f"2,000 {noun}"),
+                12,
+            )
+            for noun in ("images", "boxes")
+        ],
+    )
+
+
 def measure(setup: Setup) -> Iterator[Table]:
     model, picture = save_classifier(setup.scratch / "colours.onnx"), setup.scratch / "small.jpg"
     Image.new("RGB", (SIDE, SIDE), "red").save(picture)
@@ -80,3 +135,4 @@ def measure(setup: Setup) -> Iterator[Table]:
             Target("bytes for each further image", added, name_length + BYTES_BESIDE_A_NAME),
         ],
     )
+    yield measure_expect(setup, model, picture)
