@@ -5,7 +5,6 @@
 
 #include "core/base/map.h"
 #include "core/base/memory.h"
-#include "core/graph/op.h"
 #include "core/tensor/convert.h"
 #include "formats/tensor/file.h"
 
@@ -85,8 +84,9 @@ sn_status sn_pb_decode_maps(const sn_tensor_decoder *decoder, SnPb__Map *const *
     *out = (sn_tensor){ 0 };
     sn_status status =
         sn_tensor_shape(out, port->type ? port->type : SN_FLOAT32, 2, dims, decoder->error);
-    if (status == SN_OK)
-        status = sn_check_tensor_size(out, decoder->max_tensor_bytes, decoder->error);
+    if (status == SN_OK && sn_byte_size(out) > decoder->max_tensor_bytes)
+        status = sn_fail(decoder->error, SN_LIMIT, "its maps would make a tensor of %s",
+                         sn_tensor_text(out).text);
     if (status != SN_OK)
         return status;
     out->data = sn_arena_alloc(arena, sn_byte_size(out));
