@@ -80,9 +80,9 @@ static int find_split_column(const sn_table *table, const csv_layout *layout)
 {
     const int titled = layout->header ? find_title(layout->header, split_titles) : -1;
     const int labels = layout->header ? find_title(layout->header, label_titles) : -1;
-    const sn_table_row *first = &table->rows[layout->first_row];
-    if (first->count < 3)
+    if (!table->rows || table->rows[layout->first_row].count < 3)
         return -1;
+    const sn_table_row *first = &table->rows[layout->first_row];
     for (int column = 0; titled < 0 && column < first->count; column++) {
         bool names_splits = column != labels && sn_split_role_of(first->fields[column], true);
         for (int row = layout->first_row; names_splits && row < table->count; row++) {

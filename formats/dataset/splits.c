@@ -161,14 +161,24 @@ static const char **splits_in_paths(sn_dataset_builder *b)
     return splits;
 }
 
-static void keep_images(sn_dataset_builder *b, const char *const *splits, const char *chosen)
+/* "Val" and "val." in a column that was typed are one split. */
+static const char *fold_name(sn_arena *arena, const char *name)
+{
+    char *folded = sn_arena_alloc(arena, strlen(name) + 1), *end = folded;
+    for (const unsigned char *at = (const unsigned char *)name; folded && *at; at++)
+        if (isalnum(*at) || *at > 0x7F)
+            *end++ = (char)tolower(*at);
+    return folded;
+}
+
+static void keep_images(sn_dataset_builder *b, const int *split_of_image, int chosen)
 {
     int *places = sn_arena_array(&b->arena, b->dataset.image_count, sizeof *places);
     if (!places)
         return;
     int images = 0;
     for (int i = 0; i < b->dataset.image_count; i++) {
-        places[i] = strcmp(splits[i], chosen) == 0 ? images++ : -1;
+        places[i] = split_of_image[i] == chosen ? images++ : -1;
         if (places[i] >= 0)
             b->images[places[i]] = b->images[i];
     }
@@ -180,7 +190,6 @@ static void keep_images(sn_dataset_builder *b, const char *const *splits, const 
     }
     b->dataset.image_count = images;
     b->dataset.box_count = boxes;
-    b->dataset.split = chosen;
 }
 
 sn_status sn_keep_one_split(sn_dataset_builder *b, const char *const *given, sn_error *error)
@@ -189,13 +198,17 @@ sn_status sn_keep_one_split(sn_dataset_builder *b, const char *const *given, sn_
         return SN_OK;
     const char *const *splits = given ? given : splits_in_paths(b);
     const char **names = sn_arena_array(&b->arena, b->dataset.image_count, sizeof *names);
+    int *split_of_image = sn_arena_array(&b->arena, b->dataset.image_count, sizeof(int));
     sn_map seen = { 0 };
     int count = 0;
     bool has_others = false, has_role = false;
     for (int i = 0; !b->arena.failed && i < b->dataset.image_count; i++) {
         has_others |= !*splits[i];
-        if (*splits[i] && sn_index_of(&seen, splits[i]) < 0) {
-            sn_index_put(&seen, &b->arena, splits[i], count);
+        const char *key = fold_name(&b->arena, splits[i]);
+        split_of_image[i] = sn_index_of(&seen, key);
+        if (*splits[i] && split_of_image[i] < 0) {
+            split_of_image[i] = count;
+            sn_index_put(&seen, &b->arena, key, count);
             names[count++] = splits[i];
             has_role |= sn_split_role_of(splits[i], false) != SN_SPLIT_NONE;
         }
@@ -215,7 +228,8 @@ sn_status sn_keep_one_split(sn_dataset_builder *b, const char *const *given, sn_
     int index;
     if (sn_choose_split(b, names, count, &index, error) != SN_OK)
         return error->status;
-    keep_images(b, splits, names[index]);
+    keep_images(b, split_of_image, index);
+    b->dataset.split = names[index];
     return SN_OK;
 }
 

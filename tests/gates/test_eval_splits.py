@@ -128,6 +128,15 @@ def test_classes_are_not_taken_for_splits(sennet, tmp_path, names):
         sennet("eval", model, tmp_path / dataset, "--split", "validation", status=2)
 
 
+def test_a_typed_column_may_spell_a_split_in_several_ways(sennet, tmp_path):
+    splits = ["train", "Val", "val.", "VAL", "TRAIN"]
+    for index in range(len(splits)):
+        write_colour(tmp_path / f"{index}.png", "red")
+    (tmp_path / "set.csv").write_text("".join(f"{i}.png;{s};red\n" for i, s in enumerate(splits)))
+    arguments = write_colour_model(tmp_path / "m.onnx"), tmp_path / "set.csv", *PLAIN_PIXELS
+    assert sennet("eval", *arguments, "--format", "json").json()["images"] == 3
+
+
 def mark_as_turned(folder):
     exif = Image.Exif()
     exif[0x0112] = 6

@@ -71,7 +71,7 @@ def save_detector(path: Path, count: int) -> Path:
 
 
 def with_expect(run: Command, stored: Path) -> Command:
-    subprocess.run([*run, "-q", "-o", stored], check=True, capture_output=True)
+    subprocess.run([*map(str, run), "-o", stored], check=True, capture_output=True)
     return [*run, "-q", "--expect", stored]
 
 
