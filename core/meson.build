@@ -15,3 +15,6 @@ subdir('kernels')
 subdir('cpu')
 subdir('runtime')
 subdir('vision')
+if not is_wasm
+  subdir('pipeline')
+endif

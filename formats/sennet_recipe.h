@@ -64,6 +64,9 @@ typedef struct {
     /* Succeed even if the model's preprocessing is not implemented, for a caller that may feed it
      * tensors. That caller asks sn_setup_check_images before it feeds an image. */
     bool may_lack_images;
+    /* If not NULL, these labels and the settings are all that an earlier setup came to. No file,
+     * metadata or guess adds to them, and a setting that does not apply is no error. */
+    const sn_labels *settled_labels;
 } sn_setup_options;
 
 /* `model_path` is where to look for a recipe and side files; NULL for nowhere. `settings` may be

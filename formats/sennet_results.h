@@ -91,12 +91,17 @@ typedef struct sn_mirror sn_mirror;
 /* `base` is cut from the start of the inputs that have it. It is "" or ends in a slash. */
 SN_API sn_status sn_mirror_create(const char *base, sn_mirror **out, sn_error *error);
 SN_API void sn_mirror_destroy(sn_mirror *mirror);
-/* "photos/a/1.jpg" becomes "a/1.jpg". Safe from any thread. */
-SN_API sn_path sn_mirror_name(const sn_mirror *mirror, const sn_record *record);
-/* The same without the extension, for the first input that asks for it. A later input with that
- * stem keeps its extension. */
-SN_API sn_status sn_mirror_stem(sn_mirror *mirror, const sn_record *record, sn_path *out,
-                                sn_error *error);
+
+typedef enum {
+    SN_MIRROR_STEM,  /* "photos/a/1.jpg" gives "a/1"; a later "photos/a/1.png" gives "a/1.png" */
+    SN_MIRROR_IMAGE, /* "a/1.jpg", with ".png" added unless it ends like a JPEG or a PNG */
+} sn_mirror_kind;
+
+/* Gives a name that no other input has, and the same one whenever this input asks again. `number`
+ * is stored with a new name, and gets the stored one for an old name. */
+SN_API sn_status sn_mirror_claim(sn_mirror *mirror, sn_mirror_kind kind, const sn_record *record,
+                                 int64_t *number, sn_path *out, sn_error *error);
+SN_API bool sn_mirror_has_stem(const sn_mirror *mirror, const char *stem);
 /* `text` as the name of one file or folder. */
 SN_API sn_path sn_path_component(const char *text);
 
@@ -114,11 +119,10 @@ typedef struct {
 } sn_results_context;
 
 typedef struct {
-    FILE *stream;      /* for every format but YOLO; seekable for a matrix */
-    FILE *row_names;   /* for a matrix: receives the input of each row, one a line */
-    sn_mirror *mirror; /* for YOLO, with the next two */
-    /* Stores the label file of this relative name; a NULL `text` means that there must be none. */
-    sn_status (*put_file)(void *context, const char *name, const char *text, sn_error *error);
+    FILE *stream;    /* for every format but YOLO; seekable for a matrix */
+    FILE *row_names; /* for a matrix: receives the input of each row, one a line */
+    /* For YOLO: stores the label file of the record at hand. One that failed has none. */
+    sn_status (*put_labels)(void *context, const char *text, sn_error *error);
     void *context;
 } sn_results_target;
 

@@ -41,8 +41,9 @@ static exit_status dispatch(run_request *request)
     if (!has_images && !feeds_a_picture(&request->feed))
         return run_tensors(request);
 
-    exit_status status =
-        plan_set_up_model(options, &request->targets, &request->feed, &request->model);
+    inherit_open(&request->inherited, options, &request->targets.records);
+    exit_status status = plan_set_up_model(options, &request->targets, &request->feed,
+                                           &request->inherited, &request->model);
     if (status == EXIT_OK)
         status = engine_check_images(&request->model);
     if (status != EXIT_OK)
@@ -86,6 +87,7 @@ exit_status command_run(const cli_options *options)
         status = dispatch(&request);
     feed_release(&request.feed);
     engine_close(&request.model);
+    inherit_close(&request.inherited);
     targets_release(&request.targets);
     signals_pass_on();
     return status;

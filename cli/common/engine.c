@@ -92,8 +92,9 @@ exit_status engine_settings(const cli_options *options, sn_settings **out)
     return report_error(&error);
 }
 
-exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
-                               const sn_setup_options *wanted, cli_model *model)
+sn_status engine_try_set_up(const cli_options *options, const sn_settings *settings,
+                            const sn_setup_options *wanted, const cli_model *model, sn_setup **out,
+                            sn_error *error)
 {
     sn_setup_options setup_options = wanted ? *wanted : (sn_setup_options){ 0 };
     setup_options.limits = limits_of(options);
@@ -102,11 +103,19 @@ exit_status engine_set_up_with(const cli_options *options, const sn_settings *se
     sn_settings *conventions = agents_default_settings(model->model);
     if (conventions)
         setup_options.defaults = conventions;
-    sn_error error;
     const sn_status status =
-        sn_setup_create(model->model, model->path, settings, &setup_options, &model->setup, &error);
+        sn_setup_create(model->model, model->path, settings, &setup_options, out, error);
     sn_settings_destroy(conventions);
-    return status == SN_OK ? EXIT_OK : report_error(&error);
+    return status;
+}
+
+exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
+                               const sn_setup_options *wanted, cli_model *model)
+{
+    sn_error error;
+    return engine_try_set_up(options, settings, wanted, model, &model->setup, &error) == SN_OK
+               ? EXIT_OK
+               : report_error(&error);
 }
 
 exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,

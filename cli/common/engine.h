@@ -36,6 +36,10 @@ exit_status engine_set_up(const cli_options *options, const sn_setup_options *wa
 /* The same from other settings. */
 exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
                                const sn_setup_options *wanted, cli_model *model);
+/* The same, but it prints nothing and leaves the model as it is. */
+sn_status engine_try_set_up(const cli_options *options, const sn_settings *settings,
+                            const sn_setup_options *wanted, const cli_model *model, sn_setup **out,
+                            sn_error *error);
 /* After a lenient setup, refuses a model whose preprocessing is not known. */
 exit_status engine_check_images(const cli_model *model);
 /* Prints what was assumed about feeding pictures, about reading the outputs, or both. */

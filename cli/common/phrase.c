@@ -22,3 +22,14 @@ void text_append(char *text, size_t size, const char *format, ...)
     vsnprintf(text + length, size - length, format, arguments);
     va_end(arguments);
 }
+
+bool is_word_of(const char *word, const char *words)
+{
+    for (; *words; words += strspn(words, " ")) {
+        const size_t length = strcspn(words, " ");
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return true;
+        words += length;
+    }
+    return false;
+}

@@ -11,5 +11,7 @@ typedef struct {
 phrase phrase_format(const char *format, ...) SN_PRINTF(1, 2);
 /* Adds to the text in a buffer of `size` bytes. */
 void text_append(char *text, size_t size, const char *format, ...) SN_PRINTF(3, 4);
+/* Whether `word` is one of `words`, which have single spaces between them. */
+bool is_word_of(const char *word, const char *words);
 
 #endif

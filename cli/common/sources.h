@@ -34,6 +34,8 @@ typedef struct {
 typedef struct {
     const char *outputs[MOST_OUTPUT_FOLDERS]; /* folders to keep out of */
     int output_count;
+    const char
+        *wanted; /* the only extensions to take, as "jpg png"; NULL for all that sennet reads */
 
     bool has_met_output[MOST_OUTPUT_FOLDERS];
     int64_t passed_over; /* files that are not images, and not hidden */

@@ -8,7 +8,7 @@
 #include "cli/common/print.h"
 #include "cli/common/sources.h"
 #include "core/sys/folder.h"
-#include "sennet_codec.h"
+#include "formats/image/identify.h"
 
 #define EXTENSIONS_SHOWN 6
 
@@ -49,6 +49,11 @@ static bool is_kept_out_of(const walk *w, const char *path)
     return false;
 }
 
+static bool is_wanted(const folder_search *search, const char *name)
+{
+    return search->wanted ? sn_path_has_extension_of(name, search->wanted) : sn_path_is_image(name);
+}
+
 static sn_status add_images(void *context, const char *path, const sn_folder *folder, bool *descend,
                             sn_error *error)
 {
@@ -56,7 +61,7 @@ static sn_status add_images(void *context, const char *path, const sn_folder *fo
     *descend = !is_kept_out_of(w, path);
     for (int i = 0; *descend && i < folder->count; i++) {
         const sn_folder_entry *entry = &folder->entries[i];
-        const bool is_image = entry->kind == SN_FILE_REGULAR && sn_path_is_image(entry->name);
+        const bool is_image = entry->kind == SN_FILE_REGULAR && is_wanted(w->search, entry->name);
         /* What cannot be reached may be a whole drive of images, so it must fail aloud later. */
         if (is_image || entry->kind == SN_FILE_UNREACHABLE) {
             if (!names_add(w->images, entry->path))

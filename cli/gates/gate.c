@@ -7,6 +7,7 @@
 
 #include "cli/common/files.h"
 #include "cli/common/print.h"
+#include "core/sys/files.h"
 
 const char *backend_name(sn_backend backend)
 {
@@ -136,7 +137,7 @@ FILE *gate_open_file(const char *path)
 {
     /* If this fails then so does fopen, whose errno is the one to show. */
     sn_error ignored;
-    make_parent_folders(path, &ignored);
+    sn_file_make_parents(path, &ignored);
     return fopen(path, "w");
 }
 

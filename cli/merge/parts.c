@@ -6,6 +6,20 @@
 #include <sys/resource.h>
 
 #include "cli/common/print.h"
+#include "cli/common/sources.h"
+
+/* The side files would give the records as they were before the change. */
+static exit_status check_unchanged(const part *p)
+{
+    const sn_content written = p->state.documents[0];
+    sn_content found;
+    if (!p->state.is_finished || !written.digest || !sn_content_of_file(p->name, &found) ||
+        sn_contents_equal(found, written))
+        return EXIT_OK;
+    return usage_error("%s was changed after sennet wrote it, and merge cannot read the changes; "
+                       "repeat its run with --resume --overwrite to write it again",
+                       p->name);
+}
 
 static exit_status find_records(part *p, const char *name)
 {
@@ -23,16 +37,10 @@ static exit_status find_records(part *p, const char *name)
     if (state_load(&p->state, stem.text, &error) != SN_OK)
         return report_error(&error);
     /* A JSON file holds everything itself, and may have been edited. */
-    if (p->state.format != SN_RESULTS_JSON || !p->state.is_finished)
-        p->records = state_records_path(stem.text, p->state.format);
-    return EXIT_OK;
-}
-
-/* A pattern such as shard-* also matches these. */
-static bool is_side_file(const char *name)
-{
-    return has_extension(name, STATE_SUFFIX) || has_extension(name, RECORDS_SUFFIX) ||
-           has_extension(name, SPARE_SUFFIX);
+    if (p->state.format == SN_RESULTS_JSON && p->state.is_finished)
+        return EXIT_OK;
+    p->records = state_records_path(stem.text, p->state.format);
+    return check_unchanged(p);
 }
 
 static exit_status check_parts(part_list *list)
@@ -128,7 +136,8 @@ static sn_status note_record(void *context, sn_record *record, sn_error *error)
         path_narrow_to_folder(&list->base, record->input);
     s->has_base = true;
     list->context.has_frames |= record->is_frame;
-    const bool may_be_doubled = !list->are_shards && list->count > 1 && !record->is_frame;
+    const bool may_be_doubled =
+        (!list->are_shards || list->mixes_checksums) && list->count > 1 && !record->is_frame;
     if (may_be_doubled && !names_add(&s->inputs, record->input))
         return fail_no_memory(error);
 
@@ -218,7 +227,8 @@ exit_status parts_open(part_list *list, const cli_options *options)
         return report_no_memory();
     exit_status status = EXIT_OK;
     for (int i = 0; i < options->operand_count && status == EXIT_OK; i++) {
-        if (is_side_file(options->operands[i]))
+        /* A pattern such as shard-* also matches these. */
+        if (state_is_side_file(options->operands[i]))
             continue;
         part *p = &list->parts[list->count++];
         status = find_records(p, options->operands[i]);
@@ -239,4 +249,20 @@ void parts_close(part_list *list)
         state_release(&list->parts[i].state);
     }
     free(list->parts);
+}
+
+sn_status parts_protect(const part_list *list, sn_owner *owner, const destination *to,
+                        sn_error *error)
+{
+    for (int i = 0; i < list->count; i++) {
+        const part *p = &list->parts[i];
+        if (!destination_is_stream(to) &&
+            (strcmp(p->name, to->path) == 0 || is_same_file(p->name, to->path)))
+            return sn_fail(error, SN_BAD_ARGUMENT,
+                           "%s is an input, and inputs are never replaced; write somewhere else",
+                           to->path);
+        if (sn_owner_protect(owner, p->records.text, error) != SN_OK)
+            return error->status;
+    }
+    return SN_OK;
 }

@@ -4,6 +4,7 @@
 #define CLI_MERGE_PARTS_H
 
 #include "cli/results/state.h"
+#include "core/pipeline/owner.h"
 
 typedef struct {
     const char *name;
@@ -20,6 +21,7 @@ typedef struct {
     part *parts;
     int count;
     bool are_shards;
+    bool mixes_checksums; /* so that the shards' lists of inputs cannot be compared */
     sn_results_context context;
     sn_path base;
 } part_list;
@@ -28,6 +30,9 @@ typedef struct {
  * once, so that nothing is written from a damaged file. Close the list whatever the outcome. */
 exit_status parts_open(part_list *list, const cli_options *options);
 void parts_close(part_list *list);
+/* Refuses a destination that is one of the parts, and protects their records. */
+sn_status parts_protect(const part_list *list, sn_owner *owner, const destination *to,
+                        sn_error *error);
 
 typedef sn_status record_visitor(void *context, sn_record *record, sn_error *error);
 sn_status parts_read(part_list *list, record_visitor *visit, void *context, sn_error *error);

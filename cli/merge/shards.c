@@ -19,11 +19,12 @@ static const char *difference(const run_state *a, const run_state *b)
         return "their numbers of shards";
     if (a->model_checksum != b->model_checksum)
         return "their models";
-    if (a->settings_checksum != b->settings_checksum)
+    if (choices_contrast(a->settings, b->settings).text[0])
         return "their options";
     const bool are_counted = a->input_count >= 0 && b->input_count >= 0;
-    if (are_counted &&
-        (a->input_count != b->input_count || a->inputs_checksum != b->inputs_checksum))
+    const bool lists_differ =
+        a->checksums == b->checksums && a->inputs_checksum != b->inputs_checksum;
+    if (are_counted && (a->input_count != b->input_count || lists_differ))
         return "their inputs";
     return NULL;
 }
@@ -65,8 +66,22 @@ static void list_missing(const part_list *list, char *text, size_t size)
     }
 }
 
+/* Some shards of a run may have begun under version 1, and others since. */
+static void reconcile_checksums(part_list *list)
+{
+    for (int i = 0; i < list->count; i++)
+        list->mixes_checksums |= list->parts[i].state.checksums != list->parts[0].state.checksums;
+    for (int i = 0; list->mixes_checksums && i < list->count; i++) {
+        const run_state *state = &list->parts[i].state;
+        const phrase labels = choices_describe_labels(&state->context.labels, CHECKSUM_XXH3);
+        if (json_object_get(state->settings, "--labels"))
+            json_object_set_new(state->settings, "--labels", json_string(labels.text));
+    }
+}
+
 exit_status parts_check_shards(part_list *list)
 {
+    reconcile_checksums(list);
     exit_status status = check_one_run(list);
     if (status != EXIT_OK)
         return status;

@@ -33,7 +33,7 @@ static const option_spec own_options[] = {
     { "format", 0, VALUE_CHOICE, RESULT_FORMATS, RUN | MERGE, GROUP_RESULTS,
       "the form of the results (default: by the extension of -o, else text)" },
     { "overwrite", 0, VALUE_NONE, NULL, RUN | MERGE | INFO, GROUP_RESULTS,
-      "replace existing results" },
+      "replace existing results, and remove the stale files of their run" },
     { "draw", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
       "write each image with its results drawn on it" },
     { "crops", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,

@@ -1,18 +1,23 @@
 #include "cli/pipeline/intake.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/common/checksum.h"
 #include "cli/common/engine.h"
 #include "cli/common/print.h"
 #include "cli/options/values.h"
 #include "core/base/numbers.h"
 
-static exit_status read_shard(const cli_options *options, shard *part)
+bool asks_to_resume(const cli_options *options)
+{
+    return options_has(options, "resume") || options_has(options, "retry-failed");
+}
+
+bool shard_parse(const cli_options *options, shard *part)
 {
     const char *text = options_text(options, "shard", "0/1");
     char *slash;
@@ -20,11 +25,19 @@ static exit_status read_shard(const cli_options *options, shard *part)
     int64_t count;
     if (slash == text || *slash != '/' || !parse_int64(slash + 1, &count) || count < 1 ||
         count > INT_MAX)
+        return false;
+    *part = (shard){ (int)sn_clamp(index, -1, INT_MAX), (int)count };
+    return true;
+}
+
+static exit_status read_shard(const cli_options *options, shard *part)
+{
+    const char *text = options_text(options, "shard", "");
+    if (!shard_parse(options, part))
         return usage_error("--shard takes K/N, such as 0/8, not '%s'", text);
-    if (index < 0 || index >= count)
+    if (part->index < 0 || part->index >= part->count)
         return usage_error("--shard %s: K counts from 0, so it is at most %d", text,
-                           (int)count - 1);
-    *part = (shard){ (int)index, (int)count };
+                           part->count - 1);
     return EXIT_OK;
 }
 
@@ -65,8 +78,7 @@ static exit_status choose_kind(intake *in, const cli_options *options)
     if (in->kind == INTAKE_FRAMES && is_terminal(stdin))
         return usage_error("'-' reads frames from stdin, which is a terminal; pipe them in");
     /* Resuming compares the whole list with the earlier results. */
-    const bool resumes = options_has(options, "resume") || options_has(options, "retry-failed");
-    if (options_is(options, "list", "-") && options->operand_count == 1 && !resumes)
+    if (options_is(options, "list", "-") && options->operand_count == 1 && !asks_to_resume(options))
         in->kind = INTAKE_LIVE_NAMES;
     return EXIT_OK;
 }
@@ -85,9 +97,10 @@ static exit_status open_source(intake *in, const cli_options *options, const cha
                                                                        : EXIT_OK;
 }
 
-exit_status intake_open(intake *in, const cli_options *options, const char *only)
+exit_status intake_open(intake *in, const cli_options *options, const char *only,
+                        const char *extensions)
 {
-    *in = (intake){ .checksum = CHECKSUM_START };
+    *in = (intake){ .search.wanted = extensions, .live_checksum = checksum_start(CHECKSUM_XXH3) };
     exit_status status = read_shard(options, &in->shard);
     if (status == EXIT_OK)
         status = choose_kind(in, options);
@@ -99,17 +112,13 @@ exit_status intake_open(intake *in, const cli_options *options, const char *only
     /* A list on stdin has no base, as its later names are unknown when the first is answered. */
     if (!options_is(options, "list", "-"))
         find_base(in, options);
-    const size_t base_length = strlen(in->base.text);
-    for (int64_t i = 0; i < in->names.count; i++)
-        in->checksum = checksum_text(in->checksum, names_at(&in->names, i) + base_length);
-    sn_error error;
-    return sn_mirror_create(in->base.text, &in->mirror, &error) ? report_error(&error) : EXIT_OK;
+    return EXIT_OK;
 }
 
 void intake_close(intake *in)
 {
     names_release(&in->names);
-    sn_mirror_destroy(in->mirror);
+    free(in->earlier_frames);
     list_reader_close(&in->list);
     sn_frame_reader_destroy(in->frames);
 }
@@ -127,22 +136,41 @@ sn_record intake_record(const intake *in, int64_t position)
     return (sn_record){ .input = names_at(&in->names, index) };
 }
 
-sn_status intake_claim_stems(intake *in, sn_error *error)
+sn_status intake_place(const intake *in, int64_t position, placement *out, sn_error *error)
 {
-    in->needs_stems = true;
-    sn_status status = SN_OK;
-    for (int64_t i = 0; i < in->names.count && status == SN_OK; i++) {
-        sn_path stem;
-        status = sn_mirror_stem(in->mirror, &(sn_record){ .input = names_at(&in->names, i) }, &stem,
-                                error);
-    }
-    return status;
+    const sn_record record = intake_record(in, position);
+    return layout_place(in->layout, &record, position * in->shard.count + in->shard.index, out,
+                        error);
+}
+
+uint64_t intake_checksum(const intake *in, checksum_kind kind)
+{
+    checksum sum = in->kind == INTAKE_LIVE_NAMES ? in->live_checksum : checksum_start(kind);
+    const size_t base_length = strlen(in->base.text);
+    for (int64_t i = 0; i < in->names.count; i++)
+        checksum_add_text(&sum, names_at(&in->names, i) + base_length);
+    return sum.value;
+}
+
+bool intake_kept_out_of(const intake *in, const char *folder)
+{
+    for (int i = 0; i < in->search.output_count; i++)
+        if (in->search.has_met_output[i] && is_same_file(in->search.outputs[i], folder))
+            return true;
+    /* One output folder may lie inside another that was met. */
+    for (int i = 0; i < in->search.output_count; i++)
+        if (in->search.has_met_output[i] &&
+            strncmp(folder, in->search.outputs[i], strlen(in->search.outputs[i])) == 0 &&
+            folder[strlen(in->search.outputs[i])] == '/')
+            return true;
+    return false;
 }
 
 static bool read_frame(intake *in, job *next)
 {
     const void *bytes;
     next->record = (sn_record){ .input = "-", .is_frame = true, .frame = in->seen };
+    next->mark = (input_mark){ 0 };
     if (in->stream_is_broken)
         return false;
     if (sn_frame_reader_next(in->frames, &bytes, &next->frame_size, &next->failure) != SN_OK) {
@@ -156,6 +184,7 @@ static bool read_frame(intake *in, job *next)
     next->frame = malloc(next->frame_size);
     if (next->frame) {
         memcpy(next->frame, bytes, next->frame_size);
+        next->mark.content = sn_digest_bytes(0, bytes, next->frame_size);
     } else {
         fail_no_memory(&next->failure);
         job_fail(next, true);
@@ -171,7 +200,7 @@ static bool read_next(intake *in, job *next)
     if (in->kind == INTAKE_LIVE_NAMES && in->status == EXIT_OK)
         in->status = list_reader_next(&in->list, &name);
     if (name && in->kind == INTAKE_LIVE_NAMES) {
-        in->checksum = checksum_text(in->checksum, name);
+        checksum_add_text(&in->live_checksum, name);
         next->name = path_format("%s", name);
         name = next->name.text;
     }
@@ -179,17 +208,34 @@ static bool read_next(intake *in, job *next)
     return name != NULL;
 }
 
+static bool refuse_other_stream(job *next, const char *how, int64_t frame)
+{
+    sn_fail(&next->failure, SN_BAD_ARGUMENT,
+            "cannot resume: frame %" PRId64 " %s, so this is not the stream of the earlier run; "
+            "choose another -o, or start again with --overwrite in place of --resume",
+            frame, how);
+    job_fail(next, true);
+    return true;
+}
+
 bool intake_take(intake *in, job *next)
 {
     while (read_next(in, next)) {
-        next->index = in->seen++;
-        if (in->needs_stems &&
-            sn_mirror_stem(in->mirror, &next->record, &next->stem, &next->failure))
+        const int64_t index = in->seen++, position = index / in->shard.count;
+        const bool is_ours = index % in->shard.count == in->shard.index;
+        const bool is_wanted = is_ours && position >= in->done_before;
+        /* Names are given out over all shards, so that these agree. */
+        if ((is_wanted || in->kind == INTAKE_LIVE_NAMES) &&
+            layout_place(in->layout, &next->record, index, &next->place, &next->failure) != SN_OK)
             job_fail(next, true);
-        if (next->index % in->shard.count == in->shard.index && in->to_skip-- <= 0)
+        if (is_wanted || next->is_fatal)
             return true;
+        const uint64_t earlier = is_ours && in->earlier_frames ? in->earlier_frames[position] : 0;
+        if (earlier && earlier != next->mark.content)
+            return refuse_other_stream(next, "has changed", index);
     }
-    return false;
+    const bool is_short = in->earlier_frames && shard_size(in->shard, in->seen) < in->done_before;
+    return is_short && refuse_other_stream(next, "is missing", in->seen);
 }
 
 void intake_prefetch(const intake *in, int64_t position)

@@ -117,6 +117,8 @@ static void retire(pipeline *p, job *delivered)
 {
     sn_result_destroy(delivered->record.result);
     delivered->record = (sn_record){ 0 };
+    delivered->mark = (input_mark){ 0 };
+    delivered->file_count = 0;
     delivered->is_saved = delivered->is_fatal = false;
     pthread_mutex_lock(&p->lock);
     p->is_done[delivered - p->jobs] = false;

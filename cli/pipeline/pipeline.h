@@ -6,18 +6,21 @@
 #ifndef CLI_PIPELINE_PIPELINE_H
 #define CLI_PIPELINE_PIPELINE_H
 
-#include "sennet_results.h"
+#include "cli/results/journal.h"
+#include "cli/results/layout.h"
 
 typedef struct {
-    int64_t index; /* among the inputs of all shards */
     sn_record record;
+    placement place;
     bool is_saved; /* an earlier run has its record, so there is nothing to do */
-    sn_path name, stem;
-    void *
-        frame; /* the bytes of a stream's frame, from malloc; kept for the next job in this place */
+    sn_path name;
+    /* The bytes of a stream's frame, from malloc; kept for the next job in this place. */
+    void *frame;
     size_t frame_size;
-    sn_error failure; /* why the record is an error */
-    bool is_fatal;    /* no later input would fare better */
+    input_mark mark;
+    uint64_t file_count; /* written in folders */
+    sn_error failure;    /* why the record is an error */
+    bool is_fatal;       /* no later input would fare better */
 } job;
 
 typedef struct {

@@ -1,41 +1,32 @@
-/* Where -o and --format send the records. A file appears only when its document is complete. */
+/* Writes records to their destination. A file appears only when its document is complete. */
 #ifndef CLI_RESULTS_DOCUMENT_H
 #define CLI_RESULTS_DOCUMENT_H
 
-#include "cli/common/files.h"
-#include "cli/results/guard.h"
-
-typedef struct {
-    const char *path; /* NULL for stdout; a folder for YOLO */
-    sn_results_format format;
-} destination;
-
-bool names_a_video(const char *path);
-/* Takes the format from --format, or else from the extension of `path`. Prints what is wrong. */
-exit_status destination_choose(const cli_options *options, const char *path, destination *out);
-/* Prints why, if the format cannot hold the task's results. */
-exit_status destination_check_task(const destination *to, sn_task task);
-/* Stdout, a pipe or a device: written as the records come, and never resumed. */
-bool destination_is_stream(const destination *to);
-/* Asks the guard about the destination's files, other than YOLO's. */
-sn_status destination_check_files(const destination *to, write_guard *guard, sn_error *error);
+#include "cli/results/destination.h"
+#include "cli/results/layout.h"
 
 typedef struct {
     destination to;
-    write_guard *guard;
+    sn_owner *owner;
+    sn_output_folder *label_folder;
+    const placement *place; /* of the record at hand */
     sn_results_writer *writer;
-    FILE *stream;
-    whole_file file, row_names;
-    bool is_replaying;    /* the records were written before, so their YOLO files are left alone */
+    FILE *stream; /* unless it goes to files */
+    sn_atomic_file files[MOST_DOCUMENT_FILES];
     bool reader_has_left; /* the last failure was a closed pipe */
 } document;
 
-/* `mirror` is used for YOLO only. Close the document whatever the outcome. */
+/* The owner has reserved the destination's files. `label_folder` is used for YOLO only. Close the
+ * document whatever the outcome. */
 sn_status document_open(document *doc, const destination *to, const sn_results_context *context,
-                        sn_mirror *mirror, write_guard *guard, sn_error *error);
-sn_status document_add(document *doc, sn_record *record, sn_error *error);
-sn_status document_finish(document *doc, sn_error *error);
-/* Drops what is unfinished. Accepts a zeroed document. */
+                        sn_owner *owner, sn_output_folder *label_folder, sn_error *error);
+/* `place` is used for YOLO only. */
+sn_status document_add(document *doc, sn_record *record, const placement *place, sn_error *error);
+/* Ends the document, and leaves its files under their temporary names. */
+sn_status document_end(document *doc, sn_error *error);
+/* Puts the files of an ended document in place. */
+sn_status document_place(document *doc, sn_error *error);
+/* Drops what is not in place. Accepts a zeroed document. */
 void document_close(document *doc);
 
 #endif

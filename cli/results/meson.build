@@ -1,7 +1,12 @@
 cli_sources += files(
   'choices.c',
+  'destination.c',
   'document.c',
-  'guard.c',
+  'generations.c',
+  'history.c',
   'journal.c',
+  'layout.c',
   'state.c',
+  'takeover.c',
+  'version1.c',
 )

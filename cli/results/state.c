@@ -6,8 +6,10 @@
 #include <string.h>
 
 #include "cli/common/print.h"
+#include "cli/results/version1.h"
+#include "core/sys/files.h"
 
-#define STATE_VERSION 1
+#define STATE_VERSION 2
 
 sn_path state_stem(const destination *to, shard part)
 {
@@ -22,6 +24,23 @@ sn_path state_records_path(const char *stem, sn_results_format format)
     return path_format("%s%s", stem, format == SN_RESULTS_JSONL ? "" : RECORDS_SUFFIX);
 }
 
+bool state_is_side_file(const char *path)
+{
+    return has_extension(path, STATE_SUFFIX) || has_extension(path, RECORDS_SUFFIX) ||
+           has_extension(path, RECEIPTS_SUFFIX) || has_extension(path, SPARE_SUFFIX);
+}
+
+bool state_has_records(const run_state *state, const char *stem)
+{
+    return sn_file_examine(state_records_path(stem, state->format).text).size > 0 ||
+           sn_file_examine(path_format("%s" SPARE_SUFFIX, stem).text).size > 0;
+}
+
+bool state_was_deleted(const run_state *state, const destination *to)
+{
+    return !path_exists(to->path) && (state->is_finished || state->format == SN_RESULTS_JSONL);
+}
+
 int64_t shard_size(shard part, int64_t input_count)
 {
     return input_count / part.count + (part.index < input_count % part.count);
@@ -32,9 +51,9 @@ bool state_exists(const char *stem)
     return path_exists(path_format("%s" STATE_SUFFIX, stem).text);
 }
 
-static json_t *checksum_to_json(uint64_t checksum)
+static json_t *checksum_to_json(uint64_t value)
 {
-    return json_sprintf("%016" PRIx64, checksum);
+    return json_sprintf("%016" PRIx64, value);
 }
 
 static json_t *labels_to_json(const sn_labels *labels)
@@ -50,38 +69,50 @@ static json_t *labels_to_json(const sn_labels *labels)
     return array;
 }
 
+static json_t *content_to_json(sn_content content)
+{
+    return json_pack("{sI so}", "size", (json_int_t)content.size, "digest",
+                     checksum_to_json(content.digest));
+}
+
 sn_status state_save(const run_state *state, const char *stem, sn_error *error)
 {
     const sn_results_context *context = &state->context;
     /* clang-format off */
-    json_t *tree = json_pack("{si sb s[ii] sI so si so? so so so ss ss sb sb sb so sO* sO*}",
+    json_t *tree = json_pack("{si sb ss so s[ii] sI so si ss so? so ss ss sb sb sb s[oo] sO sO so so}",
         "version", STATE_VERSION,
         "finished", state->is_finished,
+        "checksums", state->checksums == CHECKSUM_XXH3 ? "xxh3" : "fnv1a",
+        "job", checksum_to_json(state->job),
         "shard", state->shard.index, state->shard.count,
         "inputs", (json_int_t)state->input_count,
         "inputs_checksum", checksum_to_json(state->inputs_checksum),
         "base_length", state->base_length,
+        "extensions", state->extensions,
         "model", json_string(context->model),
         "model_checksum", checksum_to_json(state->model_checksum),
-        "settings_checksum", checksum_to_json(state->settings_checksum),
-        "extras_checksum", checksum_to_json(state->extras_checksum),
         "format", sn_results_format_name(state->format),
         "task", sn_task_name(context->task),
         "frames", context->has_frames,
         "second_stage", context->has_second_stage,
         "classes_are_ids", context->classes_are_ids,
-        "labels", labels_to_json(&context->labels),
+        "documents", content_to_json(state->documents[0]), content_to_json(state->documents[1]),
         "settings", state->settings,
-        "extras", state->extras);
+        "extras", state->extras,
+        "labels", labels_to_json(&context->labels),
+        "second_labels", labels_to_json(&state->second_labels));
     /* clang-format on */
     if (!tree)
         return fail_no_memory(error);
-    whole_file file;
-    sn_status status = whole_file_open(&file, path_format("%s" STATE_SUFFIX, stem).text, error);
+    sn_atomic_file file;
+    sn_status status = sn_owner_open_named(path_format("%s" STATE_SUFFIX, stem).text, &file, error);
     if (status == SN_OK && (json_dumpf(tree, file.stream, 0) != 0 || fputc('\n', file.stream) < 0))
-        status = fail_to_write(file.path.text, error);
+        status = sn_fail_to_write(file.path, error);
     json_decref(tree);
-    return whole_file_close(&file, status, error);
+    /* Without its state, a run's records are of no use. */
+    if (status == SN_OK)
+        status = sn_file_sync(file.stream, file.path, error);
+    return sn_atomic_file_close(&file, status, error);
 }
 
 static uint64_t checksum_of(const json_t *tree, const char *key)
@@ -127,36 +158,55 @@ static bool read_fields(run_state *state, json_t *tree)
     state->context.model = json_string_value(json_object_get(tree, "model"));
     state->inputs_checksum = checksum_of(tree, "inputs_checksum");
     state->model_checksum = checksum_of(tree, "model_checksum");
-    state->settings_checksum = checksum_of(tree, "settings_checksum");
-    state->extras_checksum = checksum_of(tree, "extras_checksum");
     state->settings = json_incref(json_object_get(tree, "settings"));
     state->extras = json_incref(json_object_get(tree, "extras"));
     return state->shard.index >= 0 && state->shard.index < state->shard.count &&
+           json_is_object(state->settings) && json_is_object(state->extras) &&
            state->base_length >= 0 && read_names(state, format, task);
+}
+
+/* Version 1 has none of these. */
+static void read_newer_fields(run_state *state, json_t *tree)
+{
+    const char *checksums = json_string_value(json_object_get(tree, "checksums"));
+    const char *extensions = json_string_value(json_object_get(tree, "extensions"));
+    state->checksums =
+        checksums && strcmp(checksums, "xxh3") == 0 ? CHECKSUM_XXH3 : CHECKSUM_OF_VERSION_1;
+    state->extensions = extensions ? extensions : VERSION_1_EXTENSIONS;
+    state->job = checksum_of(tree, "job");
+    for (size_t i = 0; i < MOST_DOCUMENT_FILES; i++) {
+        const json_t *content = json_array_get(json_object_get(tree, "documents"), i);
+        state->documents[i] = (sn_content){ json_integer_value(json_object_get(content, "size")),
+                                            checksum_of(content, "digest") };
+    }
+}
+
+static sn_labels read_labels(const json_t *array, sn_arena *arena)
+{
+    const char **names = sn_arena_array(arena, (int64_t)json_array_size(array), sizeof *names);
+    for (size_t i = 0; names && i < json_array_size(array); i++)
+        names[i] = json_string_value(json_array_get(array, i));
+    return (sn_labels){ names ? (int)json_array_size(array) : 0, names };
 }
 
 sn_status state_load(run_state *state, const char *stem, sn_error *error)
 {
     const sn_path path = path_format("%s" STATE_SUFFIX, stem);
-    json_error_t fault;
-    json_t *tree = json_load_file(path.text, 0, &fault);
+    json_error_t fault = { .text = "it is not a file" };
+    json_t *tree = is_regular_file(path.text) ? json_load_file(path.text, 0, &fault) : NULL;
     *state = (run_state){ .tree = tree };
     const json_int_t version = json_integer_value(json_object_get(tree, "version"));
     if (version > STATE_VERSION)
         return sn_fail(error, SN_UNSUPPORTED, "%s is of version %lld; it needs a newer sennet",
                        path.text, (long long)version);
-    if (version != STATE_VERSION || !read_fields(state, tree))
+    if (version < 1 || !read_fields(state, tree))
         return sn_fail(error, SN_BAD_FILE, "%s is damaged: %s", path.text,
                        tree ? "a field is missing or wrong" : fault.text);
-
-    const json_t *labels = json_object_get(tree, "labels");
-    state->label_names = calloc(json_array_size(labels) + 1, sizeof *state->label_names);
-    if (!state->label_names)
-        return fail_no_memory(error);
-    for (size_t i = 0; i < json_array_size(labels); i++)
-        state->label_names[i] = json_string_value(json_array_get(labels, i));
-    state->context.labels = (sn_labels){ (int)json_array_size(labels), state->label_names };
-    return SN_OK;
+    state->version = (int)version;
+    read_newer_fields(state, tree);
+    state->context.labels = read_labels(json_object_get(tree, "labels"), &state->arena);
+    state->second_labels = read_labels(json_object_get(tree, "second_labels"), &state->arena);
+    return state->arena.failed ? fail_no_memory(error) : SN_OK;
 }
 
 void state_release(run_state *state)
@@ -164,6 +214,6 @@ void state_release(run_state *state)
     json_decref(state->settings);
     json_decref(state->extras);
     json_decref(state->tree);
-    free(state->label_names);
+    sn_arena_clear(&state->arena);
     *state = (run_state){ 0 };
 }

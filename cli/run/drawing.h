@@ -1,13 +1,13 @@
-/* The pictures that a run writes: --draw, --crops and -o NAME.png. */
+/* The images that a run writes: --draw, --crops and -o NAME.png. */
 #ifndef CLI_RUN_DRAWING_H
 #define CLI_RUN_DRAWING_H
 
 #include "cli/run/plan.h"
 
-/* Where --draw puts an input's picture. `stem` is needed only by a model that makes pictures. */
-sn_path drawing_path(const run_plan *plan, const sn_record *record, const sn_path *stem);
-
 /* Draws on `pixels`. A failure is described in the job. */
-sn_status drawing_save(run_plan *plan, job *done, const sn_pixels *pixels, sn_font *font);
+sn_status drawing_save(const run_plan *plan, job *done, const sn_pixels *pixels, sn_font *font);
+/* To a path that the owner has reserved. */
+sn_status drawing_save_named(sn_owner *owner, const char *path, const sn_pixels *pixels,
+                             sn_error *error);
 
 #endif

@@ -2,8 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/common/checksum.h"
+#include "cli/common/print.h"
+#include "cli/results/generations.h"
 #include "cli/run/plan.h"
+#include "formats/image/identify.h"
 
 static const char *const deciding[] = { "no-noise", "fast-decode", "tap", "then-classes", NULL };
 static const char *const extras[] = { "draw", "crops", "record", "yolo-scores", NULL };
@@ -12,11 +14,12 @@ run_state plan_state(const run_plan *plan)
 {
     const intake *in = plan->intake;
     return (run_state){
-        .inputs_checksum = in->checksum,
         .input_count = in->kind == INTAKE_NAMES ? in->names.count : -1,
         .base_length = (int)strlen(in->base.text),
         .shard = in->shard,
         .format = plan->targets->records.format,
+        .extensions = in->search.wanted ? in->search.wanted : sn_image_extensions,
+        .second_labels = plan->second.model ? sn_setup_recipe(plan->second.setup)->labels : (sn_labels){ 0 },
         .context = {
             .task = plan->recipe.task,
             .labels = plan->recipe.labels,
@@ -30,116 +33,73 @@ run_state plan_state(const run_plan *plan)
     };
 }
 
-static uint64_t add_options(uint64_t sum, const cli_options *options, const char *const *names)
+uint64_t plan_checksum_of_models(const run_plan *plan)
 {
-    for (; *names; names++) {
-        const char *text;
-        for (int i = 0; (text = options_nth(options, *names, i)); i++)
-            sum = checksum_text(checksum_text(sum, *names), text);
+    /* Every version joins the two in this way. */
+    checksum sum = { CHECKSUM_OF_VERSION_1, sn_model_checksum(plan->model->model) };
+    if (plan->second.model) {
+        const uint64_t second = sn_model_checksum(plan->second.model);
+        checksum_add(&sum, &second, sizeof second);
     }
-    return sum;
+    return sum.value;
 }
 
-static uint64_t add_input(uint64_t sum, const fed_input *input)
+static phrase describe_input(const fed_input *input, checksum_kind kind)
 {
     const sn_tensor *tensor = input->tensor;
     const sn_type type = sn_tensor_type(tensor);
-    sum = checksum_text(sum, sn_tensor_text(tensor).text);
+    checksum sum = checksum_start(kind);
+    checksum_add_text(&sum, sn_tensor_text(tensor).text);
     if (type == SN_STRING || type == SN_SEQUENCE)
-        return checksum_text(sum, input->source ? input->source : "");
-    return checksum_bytes(sum, sn_tensor_data(tensor),
-                          (size_t)sn_tensor_count(tensor) * sn_type_size(type));
+        checksum_add_text(&sum, input->source ? input->source : "");
+    else
+        checksum_add(&sum, sn_tensor_data(tensor),
+                     (size_t)sn_tensor_count(tensor) * sn_type_size(type));
+    return phrase_format("%s with checksum %016" PRIx64, sn_tensor_text(tensor).text, sum.value);
 }
 
-static uint64_t add_feed(uint64_t sum, const cli_feed *feed)
+static void describe_feed(json_t **choices, const cli_feed *feed, checksum_kind kind)
 {
     for (int i = 0; i < feed->info->input_count; i++)
         if (feed->inputs[i].tensor)
-            sum = add_input(checksum_number(sum, (uint64_t)i), &feed->inputs[i]);
-    return sum;
+            choices_add(choices, phrase_format("--input %s", feed->info->inputs[i].name).text,
+                        describe_input(&feed->inputs[i], kind).text, kind);
 }
 
-static void describe_options(json_t **choices, const cli_options *options, const char *const *names)
+static void describe_options(json_t **choices, const cli_options *options, const char *const *names,
+                             checksum_kind kind)
 {
     for (; *names; names++) {
         const char *text;
         for (int i = 0; (text = options_nth(options, *names, i)); i++)
-            choices_add(choices, phrase_format("--%s", *names).text, *text ? text : "true");
+            choices_add(choices, phrase_format("--%s", *names).text, *text ? text : "true", kind);
     }
-}
-
-/* A setup shows only the first few of its labels. */
-static phrase describe_labels(const sn_labels *labels)
-{
-    uint64_t sum = CHECKSUM_START;
-    for (int i = 0; i < labels->count; i++)
-        sum = checksum_text(sum, labels->names[i] ? labels->names[i] : "");
-    return phrase_format("%d with checksum %016" PRIx64, labels->count, sum);
-}
-
-static void describe_setup(json_t **choices, const sn_setup *setup, const char *prefix)
-{
-    sn_setting_value setting;
-    for (int i = 0; sn_setup_value_at(setup, i, &setting); i++) {
-        const phrase flag = phrase_format("%s%s", prefix, setting.name);
-        if (strcmp(setting.name, "labels") == 0)
-            choices_add(choices, flag.text, describe_labels(sn_setup_labels(setup)).text);
-        else
-            choices_add(choices, flag.text, setting.value);
-    }
-}
-
-static void describe_feed(json_t **choices, const cli_feed *feed)
-{
-    for (int i = 0; i < feed->info->input_count; i++) {
-        const fed_input *input = &feed->inputs[i];
-        if (!input->tensor)
-            continue;
-        const phrase value =
-            phrase_format("%s with checksum %016" PRIx64, sn_tensor_text(input->tensor).text,
-                          add_input(CHECKSUM_START, input));
-        choices_add(choices, phrase_format("--input %s", feed->info->inputs[i].name).text,
-                    value.text);
-    }
-}
-
-static void describe(const run_plan *plan, run_state *state)
-{
-    const cli_options *options = plan->options;
-    const char *backend = options_text(options, "backend", "auto");
-    json_t **settings = &state->settings;
-    *settings = json_object();
-    describe_setup(settings, plan->model->setup, "--");
-    choices_add(settings, "--backend", strcmp(backend, "auto") == 0 ? "simd" : backend);
-    choices_add(settings, "--seed", phrase_format("%" PRIu64, plan->worker.seed).text);
-    describe_options(settings, options, deciding);
-    describe_feed(settings, plan->feed);
-    if (plan->second.model)
-        describe_setup(settings, plan->second.setup, "--then-set ");
-
-    state->extras = json_object();
-    describe_options(&state->extras, options, extras);
 }
 
 /* Threads, workers, batches and limits change no result. The instruction set changes the last
  * digits, but is left out so that a job can be requeued on another kind of node. */
-void plan_identify(const run_plan *plan, run_state *state)
+sn_status plan_describe(const run_plan *plan, checksum_kind kind, run_state *state, sn_error *error)
 {
-    const sn_backend backend = plan->worker.backend;
-    uint64_t sum = checksum_number(CHECKSUM_START, sn_setup_fingerprint(plan->model->setup));
-    sum = checksum_number(sum, backend == SN_BACKEND_AUTO ? SN_BACKEND_SIMD : backend);
-    sum = checksum_number(sum, plan->worker.seed);
-    sum = checksum_number(sum, (uint64_t)plan->recipe.preprocess.width);
-    sum = checksum_number(sum, (uint64_t)plan->recipe.preprocess.height);
-    sum = add_feed(add_options(sum, plan->options, deciding), plan->feed);
+    const cli_options *options = plan->options;
+    const char *backend = options_text(options, "backend", "auto");
+    state->checksums = kind;
+    state->inputs_checksum = intake_checksum(plan->intake, kind);
 
-    state->model_checksum = sn_model_checksum(plan->model->model);
-    if (plan->second.model) {
-        state->model_checksum =
-            checksum_number(state->model_checksum, sn_model_checksum(plan->second.model));
-        sum = checksum_number(sum, sn_setup_fingerprint(plan->second.setup));
-    }
-    state->settings_checksum = sum;
-    state->extras_checksum = add_options(CHECKSUM_START, plan->options, extras);
-    describe(plan, state);
+    json_t **settings = &state->settings;
+    json_decref(*settings);
+    const inheritance *from = plan->inherited;
+    *settings = choices_create(from->is_used[STAGE_FIRST] ? generation_of(from->earlier.settings)
+                                                          : GENERATION);
+    inherit_describe(from, STAGE_FIRST, plan->model->setup, kind, settings);
+    choices_add(settings, "--backend", strcmp(backend, "auto") == 0 ? "simd" : backend, kind);
+    choices_add(settings, "--seed", phrase_format("%" PRIu64, plan->worker.seed).text, kind);
+    describe_options(settings, options, deciding, kind);
+    describe_feed(settings, plan->feed, kind);
+    if (plan->second.model)
+        inherit_describe(from, STAGE_SECOND, plan->second.setup, kind, settings);
+
+    json_decref(state->extras);
+    state->extras = json_object();
+    describe_options(&state->extras, options, extras, kind);
+    return state->settings && state->extras ? SN_OK : fail_no_memory(error);
 }

@@ -1,10 +1,13 @@
 cli_sources += files(
   'drawing.c',
+  'folders.c',
   'identity.c',
+  'inherit.c',
   'pictures.c',
   'plan.c',
   'raw.c',
   'resume.c',
+  'reuse.c',
   'sink.c',
   'station.c',
   'targets.c',

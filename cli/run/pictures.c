@@ -4,6 +4,7 @@
 
 #include "cli/common/print.h"
 #include "cli/pipeline/signals.h"
+#include "cli/run/folders.h"
 #include "cli/run/run.h"
 #include "cli/run/sink.h"
 #include "cli/run/station.h"
@@ -16,17 +17,29 @@ typedef struct {
     run_plan plan;
     station *stations;
     run_sink sink;
-    journal_line saved;
     bool shares_terminal; /* the records appear among the messages */
     sn_error error;       /* what stopped the run */
 } picture_run;
+
+/* What is checked at the start for inputs that are known then. */
+static sn_status admit_from_stream(run_plan *plan, job *next)
+{
+    if (plan->targets->picture && next->place.index >= plan->intake->shard.count)
+        return sn_fail(&next->failure, SN_BAD_ARGUMENT,
+                       "%s holds one image; for many, use --draw DIR", plan->targets->picture);
+    return folders_make_way_for(plan, next, &next->failure);
+}
 
 static bool take(void *context, job *next)
 {
     picture_run *run = context;
     if (!intake_take(run->plan.intake, next))
         return false;
-    next->is_saved = journal_has_spare(&run->sink.journal, next->record.input);
+    if (next->is_fatal)
+        return true;
+    next->is_saved = sink_has_saved(&run->sink, next);
+    if (run->plan.intake->kind != INTAKE_NAMES && admit_from_stream(&run->plan, next) != SN_OK)
+        job_fail(next, true);
     return true;
 }
 
@@ -62,9 +75,7 @@ static bool deliver(void *context, job *done)
         return false;
     }
     if (done->is_saved)
-        return journal_read_spare(&run->sink.journal, done->record.input, &run->saved,
-                                  &run->error) == SN_OK &&
-               sink_add(&run->sink, run->saved.record, true, &run->error) == SN_OK;
+        return sink_add(&run->sink, done, &run->error) == SN_OK;
 
     intake_prefetch(plan->intake, run->sink.progress.done +
                                       (int64_t)plan->worker_count * plan->batch + FILES_READ_AHEAD);
@@ -72,7 +83,7 @@ static bool deliver(void *context, job *done)
         report_failure(run, &done->record);
     if (run->shares_terminal)
         progress_hide(&run->sink.progress);
-    if (sink_add(&run->sink, &done->record, false, &run->error) != SN_OK)
+    if (sink_add(&run->sink, done, &run->error) != SN_OK)
         return false;
     if (model_never_works(run, MOST_MODEL_FAILURES_AT_START))
         sn_fail(&run->error, SN_BAD_MODEL, "%s has failed on each of %" PRId64 " images; giving up",
@@ -86,6 +97,8 @@ static bool tick(void *context)
     progress_show(&run->sink.progress);
     if (signals_ask_to_stop())
         sn_fail(&run->error, SN_CANCELLED, "interrupted");
+    else
+        sn_owner_tick(run->plan.owner, &run->error);
     return run->error.status == SN_OK;
 }
 
@@ -150,7 +163,6 @@ static exit_status process(picture_run *run)
         pipeline_run(&stages, &run->error);
         status = conclude(run);
     }
-    journal_line_release(&run->saved);
     sink_close(&run->sink);
     return status;
 }
@@ -195,11 +207,12 @@ exit_status run_pictures(run_request *request, const char *only)
                   .model = &request->model,
                   .feed = &request->feed,
                   .targets = &request->targets,
-                  .intake = &in },
+                  .intake = &in,
+                  .inherited = &request->inherited },
     };
     exit_status status = complete_feed(request);
     if (status == EXIT_OK)
-        status = intake_open(&in, request->options, only);
+        status = intake_open(&in, request->options, only, request->inherited.earlier.extensions);
     if (status == EXIT_OK)
         status = plan_complete(&run.plan);
     if (status == EXIT_OK)

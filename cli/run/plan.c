@@ -36,7 +36,7 @@ static sn_status take_size_from_shape(const cli_options *options, const cli_feed
 }
 
 exit_status plan_set_up_model(const cli_options *options, const run_targets *targets,
-                              const cli_feed *feed, cli_model *model)
+                              const cli_feed *feed, inheritance *inherited, cli_model *model)
 {
     sn_settings *settings;
     exit_status status = engine_settings(options, &settings);
@@ -54,7 +54,7 @@ exit_status plan_set_up_model(const cli_options *options, const run_targets *tar
                    options_has(options, "tap"),
     };
     if (status == EXIT_OK)
-        status = engine_set_up_with(options, settings, &wanted, model);
+        status = inherit_set_up(inherited, STAGE_FIRST, options, settings, &wanted, model);
     sn_settings_destroy(settings);
     return status;
 }
@@ -91,9 +91,10 @@ static exit_status set_up_second(run_plan *plan)
         if (status != SN_OK)
             sn_error_prefix(&error, "--then-set %s", text);
     }
-    const exit_status outcome =
-        status == SN_OK ? engine_set_up_with(plan->options, settings, NULL, &plan->second)
-                        : report_error(&error);
+    const exit_status outcome = status == SN_OK
+                                    ? inherit_set_up(plan->inherited, STAGE_SECOND, plan->options,
+                                                     settings, NULL, &plan->second)
+                                    : report_error(&error);
     sn_settings_destroy(settings);
     sn_setup_note note;
     for (int i = 0; outcome == EXIT_OK && sn_setup_note_at(plan->second.setup, i, &note); i++)
@@ -163,25 +164,29 @@ static void plan_decoding(run_plan *plan)
 
 /* ---- Workers ---- */
 
-/* Random operators draw for a whole batch, and dynamic quantisation scales by one. */
-static bool mixes_a_batch(const sn_model_info *info, bool no_noise)
+static bool has_operator(const cli_model *model, const char *prefix)
 {
-    for (int i = 0; i < info->operator_count; i++) {
-        const char *name = info->operators[i].name;
-        const bool is_random = !strncmp(name, "Random", strlen("Random")) ||
-                               !strcmp(name, "Multinomial") || !strcmp(name, "Bernoulli");
-        if ((is_random && !no_noise) ||
-            !strncmp(name, "DynamicQuantize", strlen("DynamicQuantize")))
+    const sn_model_info *info = model->model ? sn_model_describe(model->model) : NULL;
+    for (int i = 0; info && i < info->operator_count; i++)
+        if (strncmp(info->operators[i].name, prefix, strlen(prefix)) == 0)
             return true;
-    }
     return false;
+}
+
+static bool is_random(const run_plan *plan, const cli_model *model)
+{
+    return !plan->worker.no_noise &&
+           (has_operator(model, "Random") || has_operator(model, "Multinomial") ||
+            has_operator(model, "Bernoulli"));
 }
 
 static exit_status plan_batch(run_plan *plan, const sn_port *picture)
 {
     const sn_model_info *info = plan->feed->info;
-    plan->runs_alone = mixes_a_batch(info, plan->worker.no_noise) || plan->targets->record_folder ||
-                       options_has(plan->options, "trace");
+    /* Random operators draw for a whole batch, and dynamic quantisation scales by one. */
+    plan->runs_alone = is_random(plan, plan->model) ||
+                       has_operator(plan->model, "DynamicQuantize") ||
+                       plan->targets->record_folder || options_has(plan->options, "trace");
     plan->batch = picture->rank >= 4 && picture->dims[0] > 0
                       ? (int)smaller(picture->dims[0], LARGEST_BATCH)
                       : 1;
@@ -283,9 +288,9 @@ static void keep_unsaved_picture_raw(run_plan *plan)
 
 exit_status plan_complete(run_plan *plan)
 {
-    guard_init(&plan->guard, plan->options, &plan->intake->names);
     plan->recipe = *sn_setup_recipe(plan->model->setup);
     keep_unsaved_picture_raw(plan);
+    plan->keeps_records = !destination_is_stream(&plan->targets->records);
     plan->worker = engine_worker_options(plan->options);
     plan->worker.taps = plan->targets->taps;
     plan->worker.tap_count = plan->targets->tap_count;
@@ -303,12 +308,15 @@ exit_status plan_complete(run_plan *plan)
     plan_workers(plan);
     if (plan->targets->records.format == SN_RESULTS_NPY)
         choose_matrix_output(plan);
-    return plan_second_stage(plan);
+    status = plan_second_stage(plan);
+    plan->is_random = is_random(plan, plan->model) || is_random(plan, &plan->second);
+    return status;
 }
 
 void plan_release(run_plan *plan)
 {
-    guard_release(&plan->guard);
+    layout_close(&plan->layout);
+    sn_owner_destroy(plan->owner);
     engine_close(&plan->second);
     free(plan->second_classes);
 }

@@ -5,6 +5,7 @@
 #include "cli/common/clock.h"
 #include "cli/common/files.h"
 #include "cli/common/print.h"
+#include "formats/tensor/file.h"
 
 static sn_status print_step(sn_worker *worker, int step, double seconds, sn_error *error)
 {
@@ -45,17 +46,24 @@ sn_status raw_trace(sn_worker *worker, sn_error *error)
     return status;
 }
 
-static sn_status record_tensor(const sn_path *path, const sn_port *port, const sn_tensor *tensor,
-                               write_guard *guard, sn_error *error)
+static sn_status record_tensor(const layout *l, const placement *place, const char *kind,
+                               int number, const sn_port *port, const sn_tensor *tensor,
+                               sn_error *error)
 {
-    sn_status status = guard_check(guard, path->text, error);
-    if (status == SN_OK)
-        status = make_parent_folders(path->text, error);
-    return status == SN_OK ? sn_tensor_save_pb_for(path->text, port, tensor, error) : status;
+    const sn_named_tensor entry = { port->name, *tensor, port };
+    const sn_path name = path_format("%s%s_%d.pb", layout_case_prefix(l, place).text, kind, number);
+    sn_output_file file;
+    sn_status status =
+        sn_owner_open(l->folders[FOLDER_RECORD], name.text, place->source, &file, error);
+    if (status == SN_OK &&
+        sn_pb_write(sn_sink_of_stream(file.atomic.stream), &entry, error) != SN_OK)
+        status = sn_error_prefix(error, "%s", file.atomic.path);
+    return sn_owner_close(&file, status, error);
 }
 
-sn_status raw_record(const char *folder, const cli_feed *feed, const sn_predictor *predictor,
-                     const sn_worker *worker, write_guard *guard, sn_error *error)
+sn_status raw_record(const layout *l, const placement *place, const cli_feed *feed,
+                     const sn_predictor *predictor, const sn_worker *worker, uint64_t *file_count,
+                     sn_error *error)
 {
     sn_status status = SN_OK;
     int count = 0;
@@ -64,17 +72,16 @@ sn_status raw_record(const char *folder, const cli_feed *feed, const sn_predicto
         const sn_tensor *tensor = feed->inputs[i].tensor;
         if (!tensor && predictor)
             tensor = sn_predictor_input(predictor, name);
-        if (!tensor)
-            continue;
-        const sn_path path = path_format("%s/input_%d.pb", folder, count++);
-        status = record_tensor(&path, &feed->info->inputs[i], tensor, guard, error);
+        if (tensor)
+            status =
+                record_tensor(l, place, "input", count++, &feed->info->inputs[i], tensor, error);
     }
     for (int i = 0; i < sn_worker_output_count(worker) && status == SN_OK; i++) {
-        const sn_path path = path_format("%s/output_%d.pb", folder, i);
         const sn_port tap = { .name = sn_worker_output_name(worker, i) };
         const sn_port *port = i < feed->info->output_count ? &feed->info->outputs[i] : &tap;
-        status = record_tensor(&path, port, sn_worker_output(worker, i), guard, error);
+        status = record_tensor(l, place, "output", i, port, sn_worker_output(worker, i), error);
     }
+    *file_count += (uint64_t)(count + sn_worker_output_count(worker));
     return status;
 }
 
@@ -85,12 +92,14 @@ bool raw_is_repeated(const sn_worker *worker, int tap_count, int index)
            sn_worker_find_output(worker, name) != sn_worker_output(worker, index);
 }
 
-sn_status raw_save_npz(const char *path, const sn_worker *worker, int tap_count, sn_error *error)
+sn_status raw_save_npz(sn_owner *owner, const char *path, const sn_worker *worker, int tap_count,
+                       sn_error *error)
 {
     const int count = sn_worker_output_count(worker);
     const char **names = calloc((size_t)count + 1, sizeof *names);
     const sn_tensor **tensors = calloc((size_t)count + 1, sizeof(const sn_tensor *));
     sn_status status = SN_NO_MEMORY;
+    sn_atomic_file file = { 0 };
     int kept = 0;
     if (names && tensors) {
         for (int i = 0; i < count; i++) {
@@ -99,19 +108,23 @@ sn_status raw_save_npz(const char *path, const sn_worker *worker, int tap_count,
             names[kept] = sn_worker_output_name(worker, i);
             tensors[kept++] = sn_worker_output(worker, i);
         }
-        status = make_parent_folders(path, error);
+        status = sn_owner_open_named(path, &file, error);
     } else {
         fail_no_memory(error);
     }
-    if (status == SN_OK)
-        status = sn_tensor_save_npz(path, names, tensors, kept, error);
+    if (status == SN_OK && sn_npz_write(file.temporary, names, tensors, kept, error) != SN_OK)
+        status = sn_error_prefix(error, "%s", path);
     free(names);
     free(tensors);
-    return status;
+    return sn_owner_close_named(owner, &file, status, error);
 }
 
-sn_status raw_save_npy(const char *path, const sn_tensor *tensor, sn_error *error)
+sn_status raw_save_npy(sn_owner *owner, const char *path, const sn_tensor *tensor, sn_error *error)
 {
-    const sn_status status = make_parent_folders(path, error);
-    return status == SN_OK ? sn_tensor_save_npy(path, tensor, error) : status;
+    sn_atomic_file file;
+    sn_status status = sn_owner_open_named(path, &file, error);
+    if (status == SN_OK && sn_npy_write(sn_sink_of_stream(file.stream),
+                                        &(sn_named_tensor){ "", *tensor, NULL }, error))
+        status = sn_error_prefix(error, "%s", path);
+    return sn_owner_close_named(owner, &file, status, error);
 }

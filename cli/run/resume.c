@@ -1,36 +1,26 @@
-/* Going on with an earlier run. journal.h tells how its records are kept safe meanwhile. */
-#include <stdlib.h>
+/* Whether a run goes on with the one that it finds at its destination, or takes its place. */
 #include <string.h>
-#include <sys/stat.h>
 
-#include "cli/common/checksum.h"
 #include "cli/common/print.h"
+#include "cli/results/takeover.h"
+#include "cli/results/version1.h"
 #include "cli/run/sink.h"
-
-static bool has_content(const char *path)
-{
-    struct stat facts;
-    return stat(path, &facts) == 0 && facts.st_size > 0;
-}
 
 /* Empty if the earlier run is this one. */
 static phrase difference(const run_state *earlier, const run_state *now)
 {
+    const phrase settings = choices_contrast(earlier->settings, now->settings);
+    const phrase extras = choices_contrast(earlier->extras, now->extras);
     if (earlier->model_checksum != now->model_checksum)
         return phrase_format("with another model");
-    if (earlier->settings_checksum != now->settings_checksum)
-        return phrase_format("with other options%s",
-                             choices_contrast(earlier->settings, now->settings).text);
+    if (settings.text[0])
+        return phrase_format("with other options%s", settings.text);
     if (earlier->format != now->format)
         return phrase_format("in another format (--format: %s, not %s)",
                              sn_results_format_name(earlier->format),
                              sn_results_format_name(now->format));
-    if (earlier->extras_checksum != now->extras_checksum) {
-        const phrase which = choices_contrast(earlier->extras, now->extras);
-        return phrase_format("with other options%s",
-                             which.text[0] ? which.text
-                                           : " for --draw, --crops, --record or --yolo-scores");
-    }
+    if (extras.text[0])
+        return phrase_format("with other options%s", extras.text);
     if (earlier->shard.index != now->shard.index || earlier->shard.count != now->shard.count)
         return phrase_format("for another shard (--shard: %d/%d, not %d/%d)", earlier->shard.index,
                              earlier->shard.count, now->shard.index, now->shard.count);
@@ -38,145 +28,138 @@ static phrase difference(const run_state *earlier, const run_state *now)
         "%s", earlier->context.has_frames != now->context.has_frames ? "from other inputs" : "");
 }
 
-static sn_status judge(run_sink *sink, const run_state *earlier, bool *resumes, sn_error *error)
+static sn_status judge(const run_sink *sink, bool *resumes, sn_error *error)
 {
     const cli_options *options = sink->plan->options;
-    const char *path = sink->plan->targets->records.path;
-    const bool is_asked = options_has(options, "resume") || options_has(options, "retry-failed");
-    const bool has_records =
-        has_content(state_records_path(sink->stem.text, earlier->format).text) ||
-        has_content(path_format("%s" SPARE_SUFFIX, sink->stem.text).text);
-    const bool was_deleted =
-        !path_exists(path) && (earlier->is_finished || earlier->format == SN_RESULTS_JSONL);
+    const destination *to = &sink->plan->targets->records;
+    const run_state *earlier = &sink->earlier;
+    const bool was_deleted = state_was_deleted(earlier, to);
     const phrase how = difference(earlier, &sink->state);
 
-    *resumes = is_asked && !how.text[0] && !was_deleted;
-    sink->was_finished =
-        *resumes && earlier->is_finished && earlier->inputs_checksum == sink->state.inputs_checksum;
-    if (*resumes || !has_records || was_deleted || options_has(options, "overwrite"))
+    *resumes = asks_to_resume(options) && !how.text[0] && !was_deleted;
+    if (*resumes || !state_has_records(earlier, sink->stem.text) || was_deleted ||
+        options_has(options, "overwrite"))
         return SN_OK;
-    if (is_asked)
+    if (asks_to_resume(options))
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "cannot resume: %s was made %s; repeat that command, choose another -o, or "
                        "start again with --overwrite",
-                       path, how.text);
+                       to->path, how.text);
     if (!earlier->is_finished)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "%s exists, from a run that was interrupted; add --resume to go on, or "
                        "--overwrite to start again",
-                       path);
+                       to->path);
     return SN_OK;
 }
 
-sn_status resume_decide(run_sink *sink, bool *resumes, sn_error *error)
+/* Leaves `sink->earlier` zeroed if there is no state, or a damaged one that nothing depends on. */
+static sn_status load_earlier(run_sink *sink, sn_error *error)
 {
     const cli_options *options = sink->plan->options;
     const char *stem = sink->stem.text;
     const bool overwrites = options_has(options, "overwrite");
-    if (!state_exists(stem)) {
-        if (options_has(options, "resume") && !overwrites && has_content(stem))
-            return sn_fail(error, SN_BAD_ARGUMENT,
-                           "cannot resume: %s exists, but %s" STATE_SUFFIX
-                           ", which says how it was "
-                           "made, does not; add --overwrite to start again",
-                           stem, stem);
+    if (!state_exists(stem) && asks_to_resume(options) && !overwrites && path_exists(stem))
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "cannot resume: %s exists, but %s" STATE_SUFFIX
+                       ", which says how it was made, does not; add --overwrite to start again",
+                       stem, stem);
+    if (!state_exists(stem) || state_load(&sink->earlier, stem, error) == SN_OK)
         return SN_OK;
+    state_release(&sink->earlier);
+    const bool has_results = path_exists(sink->plan->targets->records.path) ||
+                             path_exists(path_format("%s" RECORDS_SUFFIX, stem).text);
+    return has_results && !overwrites ? error->status : SN_OK;
+}
+
+/* The names of the rows of a matrix that was deleted are no results to keep. */
+static sn_status check_free(const run_sink *sink, sn_error *error)
+{
+    const run_plan *plan = sink->plan;
+    const destination *to = &plan->targets->records;
+    sn_path paths[MOST_DOCUMENT_FILES];
+    sn_content found;
+    if (destination_files(to, paths) == 2 && sn_content_of_file(paths[1].text, &found) &&
+        sn_contents_equal(found, sink->earlier.documents[1]))
+        return sn_owner_check_free(plan->owner, to->path, error);
+    return takeover_check_free(plan->owner, to, error);
+}
+
+static sn_status migrate(run_sink *sink, bool resumes, sn_error *error)
+{
+    const run_plan *plan = sink->plan;
+    const migration wanted = {
+        .stem = sink->stem.text,
+        .to = plan->targets->records,
+        .folders = plan->layout.wanted,
+        .names = &plan->intake->names,
+        .resumes = resumes,
+    };
+    return version1_migrate(&wanted, &sink->earlier, error);
+}
+
+/* A resumed run is still the one that began. */
+static void carry_over(run_state *state, const run_state *earlier)
+{
+    state->job = earlier->job;
+    memcpy(state->documents, earlier->documents, sizeof state->documents);
+    json_decref(state->settings);
+    state->settings = json_incref(earlier->settings);
+}
+
+static sn_status announce_inheritance(const inheritance *from, bool resumes, sn_error *error)
+{
+    for (int stage = 0; stage < STAGE_COUNT; stage++) {
+        if (from->is_used[stage] && !resumes)
+            return sn_fail(
+                error, SN_BAD_ARGUMENT,
+                "cannot resume: %s is of another run, which an earlier release began; to "
+                "replace it, give --overwrite without --resume",
+                from->path);
+        if (from->is_used[stage] && from->unlike_today[stage].text[0])
+            print_guess("going on with the settings that the run began with%s",
+                        from->unlike_today[stage].text);
     }
-    run_state earlier;
-    sn_status status = state_load(&earlier, stem, error);
-    if (status == SN_OK)
-        status = judge(sink, &earlier, resumes, error);
-    else if (overwrites || !path_exists(sink->plan->targets->records.path))
-        status = has_content(path_format("%s" RECORDS_SUFFIX, stem).text) && !overwrites ? status
-                                                                                         : SN_OK;
-    state_release(&earlier);
-    /* The pictures of the inputs that were in progress are this run's own. */
-    sink->plan->guard.may_replace |= *resumes;
-    return status;
+    return SN_OK;
 }
 
-static bool is_in_place(const run_sink *sink, const sn_record *record, int64_t position)
+sn_status resume_decide(run_sink *sink, sn_owner_job *ownership, sn_error *error)
 {
-    const intake *in = sink->plan->intake;
-    if (!record || position == intake_size(in))
-        return false;
-    if (!record->result && options_has(sink->plan->options, "retry-failed"))
-        return false;
-    const sn_record expected = intake_record(in, position);
-    return strcmp(record->input, expected.input) == 0 && record->frame == expected.frame;
-}
+    const run_plan *plan = sink->plan;
+    const destination *to = &plan->targets->records;
+    const run_state *earlier = &sink->earlier;
+    run_state *state = &sink->state;
+    bool resumes = false;
+    state->model_checksum = plan_checksum_of_models(plan);
+    if (load_earlier(sink, error) || plan_describe(plan, earlier->checksums, state, error) ||
+        (earlier->version && judge(sink, &resumes, error)) ||
+        announce_inheritance(plan->inherited, resumes, error))
+        return error->status;
+    if (!resumes && (check_free(sink, error) || (state->checksums != CHECKSUM_XXH3 &&
+                                                 plan_describe(plan, CHECKSUM_XXH3, state, error))))
+        return error->status;
 
-static int compare_checksums(const void *a, const void *b)
-{
-    const uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
+    /* With --resume, that is a run whose results were deleted, or that made none. */
+    const bool replaces =
+        !resumes && (options_has(plan->options, "overwrite") || asks_to_resume(plan->options));
+    if (earlier->version == 1 && (resumes || replaces) && migrate(sink, resumes, error) != SN_OK)
+        return error->status;
+    if (resumes)
+        carry_over(state, earlier);
+    else if (layout_has_folders(&plan->layout))
+        state->job = sn_owner_new_job_id();
 
-/* Refuses to drop the results of pictures that are no longer listed: more often than not, a drive
- * is missing or a path is spelt differently. */
-static sn_status check_still_listed(const run_sink *sink, FILE *stream, sn_error *error)
-{
-    const name_list *names = &sink->plan->intake->names;
-    uint64_t *listed = calloc((size_t)names->count + 1, sizeof *listed);
-    if (!listed)
-        return fail_no_memory(error);
-    for (int64_t i = 0; i < names->count; i++)
-        listed[i] = checksum_text(CHECKSUM_START, names_at(names, i));
-    qsort(listed, (size_t)names->count, sizeof *listed, compare_checksums);
-
-    journal_line line = { 0 };
-    sn_status status = SN_OK;
-    while (status == SN_OK && (status = journal_line_read(&line, stream, error)) == SN_OK &&
-           line.length) {
-        if (!line.record || !line.record->result || line.record->is_frame)
-            continue;
-        const uint64_t key = checksum_text(CHECKSUM_START, line.record->input);
-        if (!bsearch(&key, listed, (size_t)names->count, sizeof key, compare_checksums))
-            status = sn_fail(error, SN_BAD_ARGUMENT,
-                             "cannot resume: %s has results for %s, which is not among the inputs; "
-                             "name the same inputs, or add --overwrite to drop such results",
-                             sink->plan->targets->records.path, line.record->input);
-    }
-    journal_line_release(&line);
-    free(listed);
-    return status;
-}
-
-static sn_status check_nothing_is_lost(run_sink *sink, int64_t kept_size, sn_error *error)
-{
-    journal *j = &sink->journal;
-    if (options_has(sink->plan->options, "overwrite"))
-        return SN_OK;
-    sn_status status = fseeko(j->stream, kept_size, SEEK_SET) == 0
-                           ? check_still_listed(sink, j->stream, error)
-                           : fail_to_write(j->path.text, error);
-    FILE *spare = status == SN_OK ? fopen(j->spare_path.text, "rb") : NULL;
-    if (spare) {
-        status = check_still_listed(sink, spare, error);
-        fclose(spare);
-    }
-    return status;
-}
-
-sn_status resume_replay(run_sink *sink, sn_error *error)
-{
-    intake *in = sink->plan->intake;
-    journal_line line = { 0 };
-    int64_t kept_size = 0;
-    sn_status status = SN_OK;
-    while (status == SN_OK &&
-           (status = journal_line_read(&line, sink->journal.stream, error)) == SN_OK &&
-           is_in_place(sink, line.record, in->to_skip)) {
-        status = sink_pass_on(sink, line.record, true, error);
-        kept_size += (int64_t)line.length;
-        in->to_skip++;
-    }
-    sink->was_finished &= line.length == 0 && in->to_skip == intake_size(in);
-    journal_line_release(&line);
-
-    if (status == SN_OK)
-        status = check_nothing_is_lost(sink, kept_size, error);
-    if (status == SN_OK && !sink->was_finished)
-        status = state_save(&sink->state, sink->stem.text, error);
-    return status == SN_OK ? journal_keep(&sink->journal, kept_size, error) : status;
+    const bool replaces_merge = !earlier->version && to->format == SN_RESULTS_YOLO &&
+                                options_has(plan->options, "overwrite");
+    *ownership = (sn_owner_job){
+        .id = state->job,
+        .replaced = replaces_merge ? MERGE_JOB
+                    : replaces     ? earlier->job
+                                   : 0,
+        .shard_index = state->shard.index,
+        .shard_count = state->shard.count,
+        .resumes = resumes,
+        .can_resume = true,
+    };
+    return SN_OK;
 }

@@ -3,6 +3,7 @@
 #define CLI_RUN_RUN_H
 
 #include "cli/feed/feed.h"
+#include "cli/run/inherit.h"
 #include "cli/run/targets.h"
 
 /* A command line whose model is loaded and whose -i options are read, but not yet completed. */
@@ -11,6 +12,7 @@ typedef struct {
     run_targets targets;
     cli_model model;
     cli_feed feed;
+    inheritance inherited;
 } run_request;
 
 /* Many pictures through the pipeline. `only` is one that stands in for the operands, or NULL. */

@@ -1,6 +1,5 @@
 #include "cli/run/station.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -103,6 +102,8 @@ void station_cancel(const station *s)
 static bool decode(const station *s, job *next, picture_slot *slot)
 {
     const sn_decode_options *options = &s->plan->decoding;
+    if (s->plan->keeps_records && !next->record.is_frame)
+        next->mark = input_mark_take(next->record.input);
     const sn_status status =
         next->record.is_frame
             ? sn_image_decode(slot->image, next->frame, next->frame_size, options, &slot->info,
@@ -131,7 +132,8 @@ static void fail_in_model(job *failed, const cli_model *model)
 static void predict_alone(station *s, int index)
 {
     job *current = s->slots[index].job;
-    sn_worker_reseed(s->first.worker, engine_seed_for_input(s->plan->options, current->index));
+    sn_worker_reseed(s->first.worker,
+                     engine_seed_for_input(s->plan->options, current->place.index));
     if (sn_predictor_run(s->first.predictor, &s->pixels[index], 1, &s->results[index],
                          &current->failure) == SN_OK)
         current->record.result = s->results[index];
@@ -199,7 +201,8 @@ static sn_status classify_crops(station *s, job *current, sn_pixels pixels)
 {
     sn_result *result = current->record.result;
     sn_status status = SN_OK;
-    sn_worker_reseed(s->second.worker, engine_seed_for_input(s->plan->options, current->index));
+    sn_worker_reseed(s->second.worker,
+                     engine_seed_for_input(s->plan->options, current->place.index));
     for (int i = 0; i < result->detection_count && status == SN_OK; i++) {
         const sn_pixels crop = sn_result_crop(result, i, &pixels, false);
         if (!goes_to_second_stage(s->plan, &result->detections[i]) || !crop.width || !crop.height)
@@ -245,18 +248,14 @@ static sn_status save_raw_values(station *s, job *current)
     const run_targets *targets = plan->targets;
     sn_status status = SN_OK;
     if (targets->tensors)
-        status =
-            raw_save_npz(targets->tensors, s->first.worker, targets->tap_count, &current->failure);
-    if (status == SN_OK && targets->record_folder) {
-        const sn_path folder =
-            plan->intake->names.count == 1
-                ? path_format("%s", targets->record_folder)
-                : path_format("%s/test_data_set_%" PRId64, targets->record_folder, current->index);
-        status = raw_record(folder.text, plan->feed, s->first.predictor, s->first.worker,
-                            &plan->guard, &current->failure);
-    }
+        status = raw_save_npz(plan->owner, targets->tensors, s->first.worker, targets->tap_count,
+                              &current->failure);
+    if (status == SN_OK && targets->record_folder)
+        status = raw_record(&plan->layout, &current->place, plan->feed, s->first.predictor,
+                            s->first.worker, &current->file_count, &current->failure);
     if (status == SN_OK && options_has(plan->options, "trace")) {
-        sn_worker_reseed(s->first.worker, engine_seed_for_input(plan->options, current->index));
+        sn_worker_reseed(s->first.worker,
+                         engine_seed_for_input(plan->options, current->place.index));
         status = raw_trace(s->first.worker, &current->failure);
     }
     return status;

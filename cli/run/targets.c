@@ -94,3 +94,11 @@ void targets_release(run_targets *targets)
     free(targets->taps);
     *targets = (run_targets){ 0 };
 }
+
+sn_status targets_reserve_single_file(const run_targets *targets, sn_owner *owner, sn_error *error)
+{
+    const char *path = targets->tensors ? targets->tensors : targets->picture;
+    if (path && (sn_owner_reserve(owner, path, error) || sn_owner_check_free(owner, path, error)))
+        return error->status;
+    return SN_OK;
+}

@@ -2,7 +2,8 @@
 #ifndef CLI_RUN_TARGETS_H
 #define CLI_RUN_TARGETS_H
 
-#include "cli/results/document.h"
+#include "cli/results/destination.h"
+#include "core/pipeline/owner.h"
 
 typedef struct {
     destination records;
@@ -17,5 +18,8 @@ typedef struct {
 /* Prints what is wrong. Release the targets whatever the outcome. */
 exit_status targets_read(const cli_options *options, run_targets *out);
 void targets_release(run_targets *targets);
+
+/* That of -o NAME.npz or -o NAME.png, if there is one. */
+sn_status targets_reserve_single_file(const run_targets *targets, sn_owner *owner, sn_error *error);
 
 #endif

@@ -2,7 +2,10 @@
 #include "cli/agents/agents.h"
 #include "cli/common/print.h"
 #include "cli/gates/expect.h"
-#include "cli/run/plan.h"
+#include "cli/results/document.h"
+#include "cli/results/takeover.h"
+#include "cli/run/drawing.h"
+#include "cli/run/folders.h"
 #include "cli/run/raw.h"
 #include "cli/run/run.h"
 
@@ -11,7 +14,9 @@ typedef struct {
     const sn_recipe *recipe; /* NULL for raw outputs */
     sn_worker *worker;
     sn_predictor *predictor;
-    write_guard guard;
+    sn_owner *owner;
+    layout layout; /* for --record */
+    placement place;
     document document;
     expectation *expected;
 } tensor_run;
@@ -38,11 +43,10 @@ static sn_status emit(tensor_run *run, sn_result *result, sn_error *error)
 {
     const char *picture = run->request->targets.picture;
     sn_record record = { .input = first_source(&run->request->feed), .result = result };
-    sn_status status = picture ? make_parent_folders(picture, error) : SN_OK;
-    if (status == SN_OK && picture)
-        status = sn_pixels_save(picture, result->picture, NULL, error);
+    sn_status status =
+        picture ? drawing_save_named(run->owner, picture, result->picture, error) : SN_OK;
     if (status == SN_OK && run->document.writer)
-        status = document_add(&run->document, &record, error);
+        status = document_add(&run->document, &record, NULL, error);
     if (status == SN_OK && expect_add(run->expected, &record) != EXIT_OK)
         return sn_fail(error, SN_NO_MEMORY, "cannot go on comparing with --expect");
     return status;
@@ -76,6 +80,10 @@ static sn_status emit_read(tensor_run *run, sn_error *error)
     const int height_axis = rank - (run->recipe->preprocess.layout == SN_IMAGE_NCHW ? 2 : 3);
     const bool has_size = picture && height_axis >= 0;
 
+    if (request->targets.picture && batch > 1)
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "%s holds one image, and the batch has %d; use -o NAME.npz",
+                       request->targets.picture, batch);
     sn_status status = sn_predictor_create(request->model.model, run->worker, run->recipe, NULL,
                                            &run->predictor, error);
     for (int item = 0; item < batch && status == SN_OK; item++) {
@@ -100,21 +108,27 @@ static sn_status save_array(const tensor_run *run, sn_error *error)
                        "%s holds one array, but the model has %d outputs; use "
                        ".npz, or choose one with --tap",
                        path, sn_worker_output_count(run->worker));
+    if (takeover_complete(run->request->options, run->owner,
+                          &(destination){ path, SN_RESULTS_TEXT }, error))
+        return error->status;
     return raw_save_npy(
-        path, tap ? sn_worker_find_output(run->worker, tap) : sn_worker_output(run->worker, 0),
-        error);
+        run->owner, path,
+        tap ? sn_worker_find_output(run->worker, tap) : sn_worker_output(run->worker, 0), error);
 }
 
 static sn_status write_outputs(tensor_run *run, sn_error *error)
 {
     const run_request *request = run->request;
     const run_targets *targets = &request->targets;
-    sn_status status = targets->tensors
-                           ? raw_save_npz(targets->tensors, run->worker, targets->tap_count, error)
-                           : SN_OK;
+    sn_status status = targets->tensors ? raw_save_npz(run->owner, targets->tensors, run->worker,
+                                                       targets->tap_count, error)
+                                        : SN_OK;
+    uint64_t file_count = 0;
     if (status == SN_OK && targets->record_folder)
-        status = raw_record(targets->record_folder, &request->feed, NULL, run->worker, &run->guard,
-                            error);
+        status = sn_owner_sweep(run->owner, error);
+    if (status == SN_OK && targets->record_folder)
+        status = raw_record(&run->layout, &run->place, &request->feed, NULL, run->worker,
+                            &file_count, error);
 
     const sn_results_context context = {
         .task = run->recipe ? run->recipe->task : SN_TASK_RAW,
@@ -125,21 +139,43 @@ static sn_status write_outputs(tensor_run *run, sn_error *error)
         status = save_array(run, error);
     else if (status == SN_OK && targets->has_records)
         status =
-            document_open(&run->document, &targets->records, &context, NULL, &run->guard, error);
+            document_open(&run->document, &targets->records, &context, run->owner, NULL, error);
     if (status == SN_OK && (run->document.writer || run->expected))
         status = run->recipe ? emit_read(run, error) : emit_raw(run, error);
-    return status == SN_OK && run->document.writer ? document_finish(&run->document, error)
-                                                   : status;
+    if (status != SN_OK || !run->document.writer)
+        return status;
+    if (document_end(&run->document, error) ||
+        takeover_complete(request->options, run->owner, &targets->records, error))
+        return error->status;
+    return document_place(&run->document, error);
+}
+
+static sn_status take_paths(tensor_run *run, sn_error *error)
+{
+    const cli_options *options = run->request->options;
+    const run_targets *targets = &run->request->targets;
+    /* One array has no names of rows. */
+    const destination to = { targets->records.path, SN_RESULTS_TEXT };
+    const layout_options wanted = { .paths[FOLDER_RECORD] = targets->record_folder,
+                                    .records_one_case = true };
+    const sn_owner_job ownership = folders_job_of_stream(options, NULL);
+    uint64_t unused;
+    if (takeover_create_owner(options, &run->owner, error) ||
+        targets_reserve_single_file(targets, run->owner, error) ||
+        takeover_begin(options, run->owner, &to, &unused, error))
+        return error->status;
+    sn_owner_start(run->owner, &ownership);
+    if (layout_open(&run->layout, &wanted, error) ||
+        layout_attach(&run->layout, run->owner, error) ||
+        layout_place(&run->layout, &(sn_record){ .input = "" }, 0, &run->place, error))
+        return error->status;
+    return layout_make_way(&run->layout, &run->place, error);
 }
 
 static sn_status run_and_write(tensor_run *run, sn_error *error)
 {
     const run_request *request = run->request;
-    const char *single =
-        request->targets.tensors ? request->targets.tensors : request->targets.picture;
-    sn_status status = single
-                           ? guard_check(&run->guard, single, error)
-                           : destination_check_files(&request->targets.records, &run->guard, error);
+    sn_status status = take_paths(run, error);
     if (status != SN_OK)
         return status;
     status = options_has(request->options, "trace") ? raw_trace(run->worker, error)
@@ -175,7 +211,8 @@ static exit_status prepare(tensor_run *run)
 
     exit_status status = engine_create_worker(&request->model, &wanted, &run->worker);
     if (status == EXIT_OK && reads_outputs && !request->model.setup)
-        status = plan_set_up_model(options, &request->targets, &request->feed, &request->model);
+        status = plan_set_up_model(options, &request->targets, &request->feed, &request->inherited,
+                                   &request->model);
     if (status == EXIT_OK)
         status = feed_complete(options, &request->model, &(feed_options){ 0 }, &request->feed);
     if (status != EXIT_OK)
@@ -197,7 +234,6 @@ static exit_status prepare(tensor_run *run)
 exit_status run_tensors(run_request *request)
 {
     tensor_run run = { .request = request };
-    guard_init(&run.guard, request->options, NULL);
     exit_status status = refuse_options_for_pictures(request);
     if (status == EXIT_OK)
         status = prepare(&run);
@@ -211,7 +247,8 @@ exit_status run_tensors(run_request *request)
 
     expect_destroy(run.expected);
     document_close(&run.document);
-    guard_release(&run.guard);
+    layout_close(&run.layout);
+    sn_owner_destroy(run.owner);
     sn_predictor_destroy(run.predictor);
     sn_worker_destroy(run.worker);
     return status;

@@ -13,8 +13,8 @@
 bool sn_atomic_file_name(const char *path, uint64_t key, char temporary[SN_PATH_MAX])
 {
     const char *name = sn_path_name(path);
-    return snprintf(temporary, SN_PATH_MAX, "%.*s.%016" PRIx64 ".part", (int)(name - path), path,
-                    sn_digest_text(key, name)) < SN_PATH_MAX;
+    return snprintf(temporary, SN_PATH_MAX, "%.*s.sennet-%016" PRIx64 ".part", (int)(name - path),
+                    path, sn_digest_text(key, name)) < SN_PATH_MAX;
 }
 
 static bool is_written_in_place(const sn_atomic_file *file)

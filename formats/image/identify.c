@@ -150,15 +150,22 @@ const sn_image_format *sn_image_identify(const uint8_t *bytes, size_t size, sn_e
     return NULL;
 }
 
+const char sn_image_extensions[] = "jpg jpeg jpe jfif mpo png apng webp tif tiff bmp dib ppm pgm "
+                                   "pbm pnm heic heif avif gif jxl jp2";
+
+bool sn_path_has_extension_of(const char *path, const char *extensions)
+{
+    const char *dot = strrchr(path, '.');
+    for (const char *at = extensions; dot && *at; at += strspn(at, " ")) {
+        const size_t length = strcspn(at, " ");
+        if (length == strlen(dot + 1) && strncasecmp(dot + 1, at, length) == 0)
+            return true;
+        at += length;
+    }
+    return false;
+}
+
 bool sn_path_is_image(const char *path)
 {
-    static const char *const extensions[] = {
-        "jpg", "jpeg", "jpe", "jfif", "mpo", "png",  "apng", "webp", "tif", "tiff", "bmp",
-        "dib", "ppm",  "pgm", "pbm",  "pnm", "heic", "heif", "avif", "gif", "jxl",  "jp2",
-    };
-    const char *dot = strrchr(path, '.');
-    for (int i = 0; dot && i < SN_COUNT_OF(extensions); i++)
-        if (strcasecmp(dot + 1, extensions[i]) == 0)
-            return true;
-    return false;
+    return sn_path_has_extension_of(path, sn_image_extensions);
 }

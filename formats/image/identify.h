@@ -14,4 +14,9 @@ typedef struct {
 /* NULL for what cannot be decoded, with an error that says what it is instead. */
 const sn_image_format *sn_image_identify(const uint8_t *bytes, size_t size, sn_error *error);
 
+/* Those that sn_path_is_image knows, as "jpg png". */
+extern const char sn_image_extensions[];
+/* In any letter case. */
+bool sn_path_has_extension_of(const char *path, const char *extensions);
+
 #endif

@@ -1,20 +1,12 @@
 /* Telling what a setup came to: the values that apply, and the assumptions among them. */
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "core/base/hash.h"
 #include "formats/recipe/preprocessing.h"
 #include "formats/recipe/setup.h"
 
 #define LABELS_SHOWN 4
-
-static bool is_among(const char *name, const char *spaced_names)
-{
-    char spaced[40];
-    snprintf(spaced, sizeof spaced, " %s ", name);
-    return strstr(spaced_names, spaced) != NULL;
-}
 
 static sn_choice describe_labels(sn_setup *setup)
 {
@@ -100,13 +92,6 @@ static uint64_t hash_text(uint64_t hash, const char *text)
     return text ? sn_hash_bytes(hash, text, strlen(text) + 1) : sn_hash_bytes(hash, "", 1);
 }
 
-/* A side file's fingerprint must stay as it is when a setting is added. */
-static bool is_default_decoding(const sn_setting_value *value, const sn_setting *setting)
-{
-    return is_among(value->name, " alpha orientation bit-depth ") &&
-           strcasecmp(value->value, setting->fallback) == 0;
-}
-
 uint64_t sn_setup_fingerprint(const sn_setup *setup)
 {
     const sn_recipe *recipe = &setup->recipe;
@@ -115,8 +100,6 @@ uint64_t sn_setup_fingerprint(const sn_setup *setup)
     /* Values, not their spelling: 0.5 and .50 are the same. */
     for (int i = 0; i < setup->value_count; i++) {
         const sn_setting *setting = sn_setting_by_index(sn_setting_find(setup->values[i].name));
-        if (is_default_decoding(&setup->values[i], setting))
-            continue;
         hash = hash_text(hash, setting->name);
         hash =
             sn_hash_bytes(hash, (const char *)&parsed + setting->offset, sn_setting_size(setting));

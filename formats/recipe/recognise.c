@@ -194,7 +194,8 @@ static bool may_trim_a_map(const sn_setup *setup)
 static sn_status adopt_head(sn_setup *setup, bool is_trusted, sn_error *error)
 {
     const sn_head *head = chosen_head(setup);
-    sn_offer_head_defaults(setup, head);
+    if (!setup->is_settled)
+        sn_offer_head_defaults(setup, head);
     sn_recipe recipe = sn_setup_draft(setup);
     const sn_task suited = head->match(&setup->outputs, &recipe).task;
     sn_choices_offer(&setup->choices, sn_choices_get(&setup->choices, "head").from, "task", "%s",

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/sys/files.h"
 #include "core/vision/task/tiles.h"
 
 void sn_setup_add_note(sn_setup *setup, sn_setting_group group, bool is_warning, const char *format,
@@ -54,7 +55,8 @@ const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *
     const char *path = setup->folder
                            ? sn_arena_format(&setup->arena, "%s%s%s", setup->folder, prefix, name)
                            : NULL;
-    FILE *file = path ? fopen(path, "rb") : NULL;
+    /* Opening a named pipe would wait for a writer. */
+    FILE *file = path && sn_file_examine(path).kind != SN_FILE_OTHER ? fopen(path, "rb") : NULL;
     if (!file)
         return NULL;
     fclose(file);
@@ -105,6 +107,20 @@ static sn_status find_input(const sn_model *model, const char *name, const sn_po
     return SN_OK;
 }
 
+static sn_status take_settled(sn_setup *setup, const sn_settings *settings, const sn_labels *labels,
+                              sn_error *error)
+{
+    static const char origin[] = "an earlier run";
+    setup->is_settled = true;
+    sn_choices_offer_all(&setup->choices, (sn_origin){ SN_SOURCE_FLAG, origin }, settings);
+    setup->before_guesses = setup->choices;
+    setup->labels_from = (sn_origin){ SN_SOURCE_RECIPE, origin };
+    sn_status status = SN_OK;
+    for (int i = 0; i < labels->count && status == SN_OK; i++)
+        status = sn_label_list_set(setup->labels, i, labels->names[i], error);
+    return status;
+}
+
 static sn_status gather(sn_setup *setup, const sn_settings *settings,
                         const sn_setup_options *options, sn_error *error)
 {
@@ -113,6 +129,8 @@ static sn_status gather(sn_setup *setup, const sn_settings *settings,
         status = find_input(setup->model, options->input, &setup->input, error);
     else
         setup->input = sn_find_picture_input(setup->model);
+    if (status == SN_OK && options->settled_labels)
+        return take_settled(setup, settings, options->settled_labels, error);
     if (status == SN_OK)
         status = sn_offer_given(setup, (sn_origin){ SN_SOURCE_FLAG, "flag" }, settings, error);
     if (status == SN_OK)
@@ -133,7 +151,8 @@ static sn_status settle(sn_setup *setup, sn_error *error)
     sn_preprocess preprocess = { 0 };
     sn_status status = SN_OK;
     if (setup->input) {
-        sn_guess_picture(&setup->choices, setup->input, sn_guess_family(setup, head));
+        if (!setup->is_settled)
+            sn_guess_picture(&setup->choices, setup->input, sn_guess_family(setup, head));
         status = sn_settle_picture(&setup->choices, setup->model, setup->input, true, &preprocess,
                                    error);
     }
@@ -141,7 +160,7 @@ static sn_status settle(sn_setup *setup, sn_error *error)
         return status;
     setup->recipe = sn_setup_draft(setup);
     setup->recipe.preprocess = preprocess;
-    status = sn_check_usage(setup, error);
+    status = setup->is_settled ? SN_OK : sn_check_usage(setup, error);
     if (status == SN_OK)
         status = sn_settle_classes(setup, error);
     return status == SN_OK ? sn_check_tiles(&setup->recipe, error) : status;

@@ -21,6 +21,7 @@ struct sn_setup {
     int stated_class_count; /* by the model's own names, even if others replace them */
     const char *family;     /* a preset to guess with, if the metadata hints at one */
     bool is_hugging_face_detector;
+    bool is_settled;           /* see settled_labels in sn_setup_options */
     bool is_unread;            /* a lenient setup fell back to raw outputs */
     const char *image_refusal; /* why the model's own preprocessing cannot be had, or NULL */
 

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <zlib.h>
 
 #include "core/base/map.h"
 #include "core/base/memory.h"
+#include "core/sys/digest.h"
 
 /* File systems allow 255 bytes, and suffixes are added. */
 #define LONGEST_COMPONENT 200
@@ -15,8 +17,14 @@
 struct sn_mirror {
     sn_arena arena;
     const char *base;
-    sn_map owners; /* from each stem that was given out to the name that has it */
+    sn_map given[SN_MIRROR_IMAGE + 1]; /* for each kind, from a name to its holder */
 };
+
+typedef struct {
+    uint64_t input; /* see identify */
+    int64_t number;
+    char name[];
+} holder;
 
 sn_path sn_relative_name(const char *base, const sn_record *record)
 {
@@ -66,7 +74,7 @@ sn_path sn_path_component(const char *text)
     return name;
 }
 
-sn_path sn_mirror_name(const sn_mirror *mirror, const sn_record *record)
+static sn_path mirrored_name(const sn_mirror *mirror, const sn_record *record)
 {
     sn_path relative = sn_relative_name(mirror->base, record);
     sn_path name = { "" };
@@ -81,32 +89,70 @@ sn_path sn_mirror_name(const sn_mirror *mirror, const sn_record *record)
     return name;
 }
 
-sn_status sn_mirror_stem(sn_mirror *mirror, const sn_record *record, sn_path *out, sn_error *error)
+/* The same for "a/1.jpg" and "./a//1.jpg". */
+static uint64_t identify(const char *input)
 {
-    const sn_path name = sn_mirror_name(mirror, record);
-    *out = name;
-    out->text[stem_length(name.text)] = '\0';
-    if (record->is_frame)
+    uint64_t digest = input[0] == '/';
+    for (input += strspn(input, "/"); *input; input += strspn(input, "/")) {
+        const size_t length = strcspn(input, "/");
+        if (length > 1 || input[0] != '.')
+            digest = sn_digest_bytes(digest, input, length);
+        input += length;
+    }
+    return digest;
+}
+
+/* False if it is too long. */
+static bool propose(sn_mirror_kind kind, const char *name, int attempt, sn_path *out)
+{
+    const size_t size = sizeof out->text;
+    const int stem = (int)stem_length(name);
+    const char *extension = name + stem;
+    const bool can_keep_name = !strcasecmp(extension, ".jpg") || !strcasecmp(extension, ".jpeg") ||
+                               !strcasecmp(extension, ".png");
+    int length;
+    if (kind == SN_MIRROR_IMAGE && attempt == 0)
+        length = snprintf(out->text, size, "%s%s", name, can_keep_name ? "" : ".png");
+    else if (kind == SN_MIRROR_IMAGE)
+        length =
+            snprintf(out->text, size, "%s~%d%s", name, attempt, can_keep_name ? extension : ".png");
+    else if (attempt <= 1)
+        length = snprintf(out->text, size, "%.*s%s", stem, name, attempt == 0 ? "" : extension);
+    else
+        length = snprintf(out->text, size, "%s~%d", name, attempt - 1);
+    return (size_t)length < size;
+}
+
+sn_status sn_mirror_claim(sn_mirror *mirror, sn_mirror_kind kind, const sn_record *record,
+                          int64_t *number, sn_path *out, sn_error *error)
+{
+    const sn_path name = mirrored_name(mirror, record);
+    const uint64_t input = identify(record->input);
+    const holder *taken = NULL;
+    for (int attempt = 0; attempt == 0 || (taken && taken->input != input); attempt++) {
+        if (!propose(kind, name.text, attempt, out))
+            return sn_fail(error, SN_LIMIT, "%s: the name is too long", record->input);
+        taken = sn_map_get_name(&mirror->given[kind], out->text);
+    }
+    if (taken)
+        *number = taken->number;
+    if (taken || record->is_frame)
         return SN_OK;
 
-    const char *owner;
-    for (int attempt = 0; (owner = sn_map_get_name(&mirror->owners, out->text)); attempt++) {
-        if (strcmp(owner, name.text) == 0)
-            return SN_OK;
-        const size_t length = strlen(name.text);
-        *out = name;
-        if (attempt > 0 && length + 16 > sizeof out->text)
-            return sn_fail(error, SN_LIMIT, "%s: the name is too long", record->input);
-        if (attempt > 0)
-            snprintf(out->text + length, sizeof out->text - length, "~%d", attempt);
-    }
-    char *stored = sn_arena_format(&mirror->arena, "%s", name.text);
-    const size_t length = strlen(out->text);
-    const char *key =
-        length <= strlen(name.text) ? stored : sn_arena_format(&mirror->arena, "%s", out->text);
-    if (!stored || !key || !sn_map_put(&mirror->owners, &mirror->arena, key, length, stored))
+    const size_t size = strlen(out->text) + 1;
+    holder *added = sn_arena_alloc(&mirror->arena, sizeof *added + size);
+    if (!added)
         return sn_fail_no_memory(error);
-    return SN_OK;
+    *added = (holder){ input, *number };
+    memcpy(added->name, out->text, size);
+    return sn_map_put_name(&mirror->given[kind], &mirror->arena, added->name, added)
+               ? SN_OK
+               : sn_fail_no_memory(error);
+}
+
+bool sn_mirror_has_stem(const sn_mirror *mirror, const char *stem)
+{
+    return sn_map_get_name(&mirror->given[SN_MIRROR_STEM], stem) != NULL;
 }
 
 sn_status sn_mirror_create(const char *base, sn_mirror **out, sn_error *error)

@@ -47,7 +47,7 @@ sn_status sn_results_writer_create(sn_results_format format, const sn_results_co
     if (!sn_results_format_holds(format, context->task))
         return sn_fail(error, SN_BAD_ARGUMENT, "this format cannot hold results of the task '%s'",
                        sn_task_name(context->task));
-    if (format == SN_RESULTS_YOLO ? !target->mirror || !target->put_file : !target->stream)
+    if (format == SN_RESULTS_YOLO ? !target->put_labels : !target->stream)
         return sn_fail(error, SN_BAD_ARGUMENT, "the results have nowhere to go");
 
     sn_results_writer *writer = malloc(sizeof *writer);

@@ -120,16 +120,12 @@ static sn_status render(const sn_results_writer *writer, const sn_result *result
 /* An empty file says that nothing is in the picture, so a failed input gets no file. */
 static sn_status add(sn_results_writer *writer, const sn_record *record, sn_error *error)
 {
-    sn_path stem;
+    if (!record->result)
+        return SN_OK;
     char *text = NULL;
-    sn_status status = sn_mirror_stem(writer->target.mirror, record, &stem, error);
-    if (status == SN_OK && record->result)
-        status = render(writer, record->result, &text, error);
-    if (status == SN_OK) {
-        char name[sizeof stem.text + sizeof ".txt"];
-        snprintf(name, sizeof name, "%s.txt", stem.text);
-        status = writer->target.put_file(writer->target.context, name, text, error);
-    }
+    sn_status status = render(writer, record->result, &text, error);
+    if (status == SN_OK)
+        status = writer->target.put_labels(writer->target.context, text, error);
     free(text);
     return status;
 }

@@ -193,10 +193,12 @@ def test_a_refusal_names_the_option_that_differs(
 def test_new_and_mended_pictures_are_the_only_ones_run(sennet, detector, name):
     folder = save_folder(Path("in"), 9, broken=[3])
     sennet(detector, folder, "-o", name, status=4)
-    save_folder(folder, 9)
     assert "9 from the earlier" in sennet(detector, folder, "-o", name, "--resume", status=4).stderr
+    retried = sennet(detector, folder, "-o", name, "--retry-failed", status=4)
+    assert "8 from the earlier" in retried.stderr
+    save_folder(folder, 9)
     save_picture(folder / "site1/new.png")
-    assert "8 from the earlier" in sennet(detector, folder, "-o", name, "--retry-failed").stderr
+    assert "8 from the earlier" in sennet(detector, folder, "-o", name, "--resume").stderr
     sennet(detector, folder, "-o", f"want-{name}")
     assert Path(name).read_bytes() == Path(f"want-{name}").read_bytes()
     assert not Path(f"{name}.sennet-spare").exists()
@@ -256,23 +258,3 @@ def test_a_shard_may_be_empty(sennet, detector):
         sennet(detector, "a.png", "--shard", f"{shard}/2", "-o", f"{shard}.jsonl")
     assert len(sennet("merge", "0.jsonl", "1.jsonl", "--format", "json").json()) == 1
     assert "counts from 0" in sennet(detector, "a.png", "--shard", "2/2", status=2).stderr
-
-
-def test_files_of_version_1_still_resume_and_merge(sennet):
-    shutil.copytree(Path(__file__).with_name("version1"), ".", dirs_exist_ok=True)
-    save_picture(Path("in/a.png"), (255, 0, 0))
-    save_picture(Path("in/b.png"), (0, 255, 0))
-    assert "a.png" in sennet("merge", "found.csv", "--partial").stdout
-    # This file has checksums of its options, but not the options themselves.
-    refusal = sennet("model.onnx", "in", "-o", "found.csv", "--resume", "--conf", 0.5, status=2)
-    assert "with other options;" in refusal.stderr
-    as_begun = "--resume", "--max-det", 300, "--box-units", "pixels"
-    assert "1 from the earlier" in sennet("model.onnx", "in", "-o", "found.csv", *as_begun).stderr
-    assert [line.split(",")[4] for line in Path("found.csv").read_text().split()[1:]] == [
-        "red",
-        "green",
-    ]
-
-    state = Path("found.csv.sennet")
-    state.write_text(state.read_text().replace('"version": 1', '"version": 2'))
-    assert "newer sennet" in sennet("merge", "found.csv", status=3).stderr

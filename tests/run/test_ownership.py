@@ -1,0 +1,398 @@
+"""sennet replaces and removes only what it wrote, and resuming trusts only what it can check."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support.pictures import read_records, read_tree, save_folder, save_picture
+
+LABELS = ("--format", "yolo", "-o", "labels")
+RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+
+
+def write(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content)
+    return Path(name)
+
+
+def names_in(folder):
+    return set(read_tree(Path(folder)))
+
+
+def wait_for(path):
+    deadline = time.monotonic() + 120
+    while not Path(path).exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+# ---- The user's files ----
+
+
+@pytest.mark.parametrize("mode", ["", "--resume", "--overwrite", "--resume --overwrite"])
+@pytest.mark.parametrize("content", [b"", b"mine"])
+@pytest.mark.parametrize("name", ["labels/b.txt", "marked/b.png", "crops/blue/b_7.jpg"])
+def test_a_file_in_a_folder_that_sennet_did_not_write_is_refused_before_any_change(
+    sennet, detector, name, content, mode
+):
+    run = [detector, "in", *LABELS, "--draw", "marked", "--crops", "crops"]
+    save_picture(Path("in/a.png"))
+    if mode:
+        sennet(*run)
+    save_picture(Path("in/b.png"))
+    write(name, content)
+    before = read_tree(Path())
+    assert (
+        f"{name} exists, and sennet has no record" in sennet(*run, *mode.split(), status=2).stderr
+    )
+    assert read_tree(Path()) == before
+
+
+def test_a_link_in_a_folder_is_not_written_through(sennet, detector):
+    save_picture(Path("a.png"))
+    sennet(detector, "a.png", *LABELS)
+    Path("labels/a.txt").rename("elsewhere.txt")
+    Path("labels/a.txt").symlink_to("../elsewhere.txt")
+    sennet(detector, "a.png", *LABELS, "--overwrite", status=2)
+    assert Path("labels/a.txt").is_symlink()
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.npz", "out.png", "out.files.txt"])
+def test_an_empty_file_is_a_file(sennet, detector, name):
+    write(name, b"")
+    run = [detector, save_picture(Path("a.png")), "-o", name.replace("files.txt", "npy")]
+    assert f"{name} exists" in sennet(*run, status=2).stderr
+    sennet(*run, "--overwrite")
+    assert Path(name).stat().st_size > 0
+
+
+@pytest.mark.parametrize(
+    "edit", ["", "1 0.5 0.5 0.5 0.5\n", "0 0.5 0.5 0.5 0.5\n" * 9, "first line"]
+)
+def test_a_corrected_label_stays_the_users(sennet, detector, edit):
+    save_picture(Path("in/a.png"), (255, 255, 0))
+    sennet(detector, "in", *LABELS)
+    label = Path("labels/a.txt")
+    edit = label.read_text().splitlines(keepends=True)[0] if edit == "first line" else edit
+    label.write_text(edit)
+    save_picture(Path("in/b.png"))
+    assert "left as it is" in sennet(detector, "in", *LABELS, "--resume").stderr
+    assert "was changed" in sennet(detector, "in", *LABELS, "--overwrite", status=2).stderr
+    Path("in/a.png").unlink()
+    sennet(detector, "in", *LABELS, "--overwrite")
+    assert label.read_text() == edit
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+@pytest.mark.parametrize("edit", [lambda text: text.replace("red", "rod"), lambda _: "my notes\n"])
+def test_edited_results_are_written_again_only_on_request(sennet, detector, name, edit):
+    run = [detector, save_folder(Path("in"), 4), "-o", name, "--resume"]
+    sennet(*run)
+    want = Path(name).read_text()
+    Path(name).write_text(edit(want))
+    assert "was changed after" in sennet(*run, status=2).stderr
+    assert Path(name).read_text() == edit(want)
+    if name == "out.csv":
+        assert "cannot read the changes" in sennet("merge", name, status=2).stderr
+    sennet(*run, "--overwrite")
+    assert Path(name).read_text() == want
+
+
+def test_a_file_that_appears_during_the_run_is_not_replaced(sennet, detector):
+    save_picture(Path("a.png"))
+    command = sennet.command(detector, "--list", "-", "-o", "out.csv")
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as run:
+        wait_for("out.csv.sennet")
+        write("out.csv", b"mine")
+        run.communicate(b"a.png\n")
+    assert (run.returncode, Path("out.csv").read_text()) == (3, "mine")
+
+
+@pytest.mark.parametrize("option", ["--draw", "--crops", "-o"])
+def test_originals_in_an_output_folder_are_not_passed_over(sennet, detector, option):
+    for name in "in/a.png", "in/sub/deep/b.png":
+        save_picture(Path(name))
+    result = sennet(detector, "in", option, "in/sub", "--overwrite", status=2)
+    assert "in/sub/deep/b.png is an input" in result.stderr
+
+
+def test_its_own_output_is_not_removed_once_it_is_an_input(sennet, detector):
+    run = ["-o", "out.jsonl", "--crops", "crops", "--overwrite"]
+    sennet(detector, save_picture(Path("a.png")), *run)
+    sennet(detector, "crops/red", *run)
+    assert names_in("crops") == {"red/a_0.jpg", "red/a_0_0.jpg"}
+
+
+def test_a_ledger_cannot_lead_out_of_its_folder(sennet, detector):
+    run = [detector, "in", *LABELS, "--overwrite"]
+    save_picture(Path("in/a.png"))
+    sennet(*run)
+    shutil.copy("labels/a.txt", "outside.txt")
+    ledger = Path("labels/.sennet-files")
+    ledger.write_text(ledger.read_text() + ledger.read_text().replace("a.txt", "../outside.txt"))
+    sennet(*run)
+    assert Path("outside.txt").exists()
+
+
+# ---- Nothing stale ----
+
+
+@pytest.mark.parametrize("results", [[], ["-o", "out.jsonl"], list(LABELS)])
+def test_overwriting_leaves_nothing_stale(sennet, detector, results):
+    for name in "a.png", "gone/b.png", "odd\n\\name.png":
+        save_picture(Path("in", name), (255, 128, 0))
+    run = [detector, "in", *results, "--draw", "marked", "--crops", "crops", "--record", "cases"]
+    sennet(*run)
+    shutil.rmtree("in/gone")
+    write("in/odd\n\\name.png", b"damaged")
+    write("crops/green/notes.txt", b"mine")
+    sennet(*run, "--conf", 0.9, "--overwrite", status=4)
+    assert names_in("crops") == {"red/a_0.jpg", "green/notes.txt"}
+    assert set(os.listdir("marked")) == {"a.png", ".sennet-files"}
+    assert names_in("cases") == {"test_data_set_0/input_0.pb", "test_data_set_0/output_0.pb"}
+    assert names_in("labels") == ({"a.txt"} if "yolo" in results else set())
+
+
+@pytest.mark.parametrize("results", [[], ["-o", "{}.jsonl"]])
+def test_jobs_share_a_folder_and_overwrite_only_the_same_names(sennet, detector, results):
+    def run(image, job, *options, **outcome):
+        written = [word.format(job) for word in results]
+        return sennet(detector, image, *written, "--crops", "crops", *options, **outcome)
+
+    run(save_picture(Path("a.png"), RED), 1, "--overwrite")
+    run(save_picture(Path("b.png"), RED), 2, "--overwrite")
+    assert "add --overwrite" in run(save_picture(Path("new/a.png"), BLUE), 3, status=2).stderr
+    run("new/a.png", 3, "--overwrite")
+    assert names_in("crops") == {"blue/a_0.jpg", "red/b_0.jpg"}
+
+
+def test_the_ledger_does_not_grow_with_repeated_runs(sennet, detector):
+    run = [detector, save_folder(Path("in"), 5), *LABELS, "--overwrite"]
+    sizes = []
+    for _ in range(8):
+        sennet(*run)
+        sizes.append(Path("labels/.sennet-files").stat().st_size)
+    assert max(sizes) < 3 * sizes[0]
+
+
+@pytest.mark.parametrize("command", ["merge other.jsonl", "run model.onnx --fill zeros"])
+def test_side_files_go_with_the_results_that_are_replaced(sennet, detector, command):
+    shutil.copy(detector, "model.onnx")
+    sennet(detector, save_picture(Path("a.png")), "-o", "other.jsonl")
+    sennet(detector, "a.png", "-o", "out/vectors.npy")
+    sennet(*command.split(), "--format", "csv", "-o", "out/vectors.npy", "--overwrite")
+    assert os.listdir("out") == ["vectors.npy"]
+
+
+# ---- Locks ----
+
+
+@pytest.mark.parametrize(
+    ("running", "second"),
+    [
+        ("-o out.jsonl", "merge other.jsonl -o out.jsonl"),
+        ("-o out.csv", "merge other.jsonl --select found -o out.csv"),
+        ("-o out.csv", "run model.onnx a.png --format json -o ./out.csv"),
+        ("-o out.csv", "run model.onnx --fill zeros -o out.csv"),
+        ("--format yolo -o out", "merge other.jsonl --format yolo -o out"),
+        ("-o out.csv", "run model.onnx a.png --draw marked"),
+    ],
+)
+def test_a_running_jobs_files_cannot_be_overwritten(sennet, detector, running, second):
+    shutil.copy(detector, "model.onnx")
+    sennet(detector, save_picture(Path("a.png")), "-o", "other.jsonl")
+    command = sennet.command(detector, "--list", "-", *running.split(), "--draw", "marked")
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as run:
+        run.stdin.write(b"a.png\n")
+        run.stdin.flush()
+        wait_for("marked/a.png")
+        assert "another sennet" in sennet(*second.split(), "--overwrite", status=3).stderr
+    assert run.returncode == 0
+
+
+def test_shards_that_share_folders_hand_their_files_on(sennet, detector):
+    def run_shards(*options):
+        written = [*LABELS, "--crops", "crops", "--draw", "in/marked", *options]
+        commands = [sennet.command(detector, "in", "--shard", f"{k}/3", *written) for k in range(3)]
+        assert [run.wait() for run in [subprocess.Popen(each) for each in commands]] == [0] * 3
+
+    save_folder(Path("in"), 20)
+    run_shards("--resume")
+    for mode in "--resume", "--overwrite":
+        save_picture(Path(f"in/{mode}.png"))
+        run_shards(mode)
+    shutil.move("in/marked", "marked")
+    sennet(detector, "in", "--format", "yolo", "-o", "want/labels", "--crops", "want/crops")
+    for folder in "labels", "crops":
+        assert read_tree(Path(folder)) == read_tree(Path("want", folder))
+    assert len(names_in("marked")) == 22
+
+
+# ---- Names ----
+
+
+def test_an_input_that_comes_twice_gets_its_files_once(sennet, detector):
+    save_picture(Path("a.png"))
+    written = [*LABELS, "--draw", "marked", "--crops", "crops"]
+    sennet(detector, "--list", "-", *written, stdin="a.png\n./a.png\na.png\n")
+    for mode in "--overwrite", "--resume":
+        sennet(detector, "a.png", "./a.png", "a.png", *written, mode)
+    assert [len(names_in(folder)) for folder in ("labels", "marked", "crops")] == [1, 1, 1]
+    assert len(sennet("merge", "labels", "--format", "jsonl").records()) == 3
+
+
+def test_inputs_that_would_share_a_name_each_get_their_own(sennet, detector):
+    names = ["1.bmp", "1.bmp.png", "../up.png", "__/up.png"]
+    Path("work").mkdir()
+    for name in names:
+        save_picture(Path("work", name))
+    sennet(detector, *names, "--draw", "marked", cwd="work")
+    want = {"1.bmp.png", "1.bmp.png~1.png", "__/up.png", "__/up.png~1.png"}
+    assert names_in("work/marked") == want
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "cause"),
+    [
+        ("a.png a.txt/b.png", "--format yolo -o out", "both a file and a folder"),
+        ("a.bmp a.bmp.png/b.png", "--draw out", "both a file and a folder"),
+        ("a.png red/a_0.jpg", "--draw out --crops ./out/", "both a drawing and a crop"),
+    ],
+)
+def test_names_that_cannot_be_told_apart_are_refused_at_the_start(
+    sennet, detector, names, options, cause
+):
+    for name in names.split():
+        save_picture(Path("in", name))
+    assert cause in sennet(detector, "in", *options.split(), status=2).stderr
+    assert not Path("out").exists()
+
+
+# ---- Changed inputs ----
+
+
+def test_an_image_is_known_by_its_content(sennet, detector):
+    run = [detector, "in", "-o", "out.jsonl", "--crops", "crops", "--resume"]
+    for name in "a.bmp", "b.bmp":
+        save_picture(Path("first/in", name), RED, kind="BMP")
+    sennet(*run, cwd="first")
+    shutil.copytree("first", "copy", copy_function=shutil.copy)
+    assert "2 from the earlier run" in sennet(*run, cwd="copy").stderr
+
+    image = Path("copy/in/a.bmp")
+    before = image.stat()
+    save_picture(image, GREEN, kind="BMP")
+    os.utime(image, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "1 from the earlier run" in sennet(*run, cwd="copy").stderr
+    assert read_records(Path("copy/out.jsonl"))[0]["detections"][0]["label"] == "green"
+    assert names_in("copy/crops") == {"green/a_0.jpg", "red/b_0.jpg"}
+
+
+def test_a_listed_image_that_is_out_of_reach_keeps_its_record(sennet, detector):
+    run = [detector, save_picture(Path("a.png")), "-o", "out.jsonl", "--resume"]
+    sennet(*run)
+    Path("a.png").unlink()
+    sennet(*run)
+    sennet(*run, "--overwrite", status=4)
+
+
+def test_another_stream_of_frames_is_refused(sennet, detector):
+    red, green = (
+        save_picture(Path("f"), colour, kind="PPM").read_bytes() for colour in (RED, GREEN)
+    )
+    run = [detector, "-", "-o", "out.jsonl", "--draw", "marked", "--resume"]
+    sennet(*run, stdin=red + red + green[:99], status=4)
+    assert "frame 1 has changed" in sennet(*run, stdin=red + green, status=2).stderr
+    assert "frame 1 is missing" in sennet(*run, stdin=red, status=2).stderr
+    assert "2 from the earlier run" in sennet(*run, stdin=red + red + green).stderr
+    assert len(names_in("marked")) == 3
+
+
+def test_settings_that_the_command_does_not_give_are_those_that_the_run_began_with(
+    sennet, detector
+):
+    shutil.copy(detector, "model.onnx")
+    recipe = Path("model.sennet.json")
+    run = ["model.onnx", "in", "-o", "out.jsonl", "--resume"]
+    save_picture(Path("in/a.png"), (255, 128, 0))
+    sennet(*run, "--conf", 0.9)
+    save_picture(Path("in/b.png"), (255, 128, 0))
+    assert "began with (--conf: 0.9, not 0.25)" in sennet(*run, "-q").stderr
+    assert [len(record["detections"]) for record in read_records(Path("out.jsonl"))] == [1, 1]
+
+    recipe.write_text(json.dumps({"sennet_recipe": 1, "conf": 0.3}))
+    assert "(--conf: 0.9, not 0.3)" in sennet(*run, status=2).stderr
+    recipe.unlink()
+    sennet(*run, "--overwrite")
+    assert [len(record["detections"]) for record in read_records(Path("out.jsonl"))] == [2, 2]
+
+
+# ---- Damage ----
+
+DAMAGE = {
+    "missing": lambda path: path.unlink(),
+    "empty": lambda path: path.write_bytes(b""),
+    "cut": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 3]),
+    "zeros": lambda path: path.write_bytes(path.read_bytes()[:9].ljust(path.stat().st_size, b"\0")),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize(
+    ("results", "name"),
+    [
+        ("out.csv", "out.csv"),
+        ("out.json", "out.json"),
+        ("out.jsonl", "out.jsonl"),
+        ("out.npy", "out.npy"),
+        ("out.npy", "out.files.txt"),
+        ("out.csv", "out.csv.sennet-records"),
+        ("out.csv", "out.csv.sennet-inputs"),
+        ("out.csv", "marked/site1/00001.png"),
+        ("out.csv", "crops/green/site0/00000_1.jpg"),
+        ("out.csv", "marked/.sennet-files"),
+    ],
+)
+def test_resuming_repairs_damage(sennet, detector, results, name, damage):
+    images = [] if results == "out.npy" else ["--draw", "marked", "--crops", "crops"]
+    run = [detector, save_folder(Path("in"), 6), "-o", results, *images, "--resume"]
+
+    def outputs():
+        return {name: data for name, data in read_tree(Path()).items() if ".sennet" not in name}
+
+    sennet(*run)
+    want = outputs()
+    DAMAGE[damage](Path(name))
+    sennet(*run)
+    assert outputs() == want
+    assert "6 from the earlier run" in sennet(*run).stderr
+
+
+def test_a_changed_digit_in_the_side_file_is_repaired(sennet, detector):
+    run = [detector, save_folder(Path("in"), 3), "-o", "out.csv", "--resume"]
+    sennet(*run)
+    want, records = Path("out.csv").read_text(), Path("out.csv.sennet-records")
+    records.write_text(records.read_text().replace('"width":64', '"width":65', 1))
+    assert "2 from the earlier run" in sennet(*run).stderr
+    assert Path("out.csv").read_text() == want
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_label_that_was_not_synced_is_repaired(sennet, detector, damage):
+    save_picture(Path("a.png"), (255, 255, 0))
+    run = [detector, "--list", "-", *LABELS]
+    with subprocess.Popen(sennet.command(*run), stdin=subprocess.PIPE) as job:
+        job.stdin.write(b"a.png\n")
+        job.stdin.flush()
+        wait_for("labels/a.txt")
+        job.kill()
+    want = Path("labels/a.txt").read_text()
+    DAMAGE[damage](Path("labels/a.txt"))
+    sennet(*run, "--resume", stdin="a.png\n")
+    assert Path("labels/a.txt").read_text() == want
