@@ -3,7 +3,6 @@
 
 #include "core/vision/image/placement.h"
 #include "core/vision/task/inputs.h"
-#include "formats/recipe/preprocessing.h"
 #include "formats/recipe/setup.h"
 #include "formats/sennet_policy.h"
 
@@ -275,16 +274,9 @@ static sn_status settle_open_size(const fitting *fit)
     return SN_OK;
 }
 
-static sn_status check_refinements(const fitting *fit, const sn_recipe *recipe)
+static sn_status check_page_steps(const fitting *fit, const sn_recipe *recipe)
 {
     const sn_preprocess *image = &recipe->preprocess;
-    const char *name;
-    for (int i = 0; (name = sn_refinement_at(i)); i++)
-        if (sn_choices_insist(fit->choices, name) && !sn_preprocess_uses(image, name))
-            return sn_fail(fit->error, SN_BAD_ARGUMENT,
-                           "--%s does nothing with --fit %s and these settings; "
-                           "`sennet run --help` says what it goes with",
-                           name, sn_choices_get(fit->choices, "fit").text);
     if (image->trim_margins && sn_fit_follows_image(image->fit))
         return sn_fail(fit->error, SN_BAD_ARGUMENT,
                        "--trim-margins needs a --size, and a --fit that fills it");
@@ -320,5 +312,5 @@ sn_status sn_settle_picture(sn_choices *choices, const sn_model *model, const sn
     *out = parsed.recipe.preprocess;
     if (out->fit == SN_FIT_CROP && parsed.crop_share > 0 && parsed.crop_share != 1)
         out->short_side = (int)((double)sn_min(out->width, out->height) / parsed.crop_share + 1e-6);
-    return status == SN_OK && is_strict ? check_refinements(&fit, &parsed.recipe) : status;
+    return status == SN_OK && is_strict ? check_page_steps(&fit, &parsed.recipe) : status;
 }

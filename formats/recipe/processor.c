@@ -51,6 +51,26 @@ static bool has_trait(const sn_processor *processor, unsigned trait)
     return (processor->class->traits & trait) != 0;
 }
 
+/* OWL-ViT's older files call it `rescale`. */
+static const char *rescale_key(const sn_processor *processor)
+{
+    const bool is_old = json_object_get(processor->defaults, "rescale") &&
+                        json_object_get(processor->file, "rescale");
+    return is_old ? "rescale" : "do_rescale";
+}
+
+static bool rescales(const sn_processor *processor)
+{
+    return !has_trait(processor, SN_PROCESSOR_NEVER_RESCALES) &&
+           sn_processor_switch(processor, rescale_key(processor));
+}
+
+static bool normalizes(const sn_processor *processor)
+{
+    return !has_trait(processor, SN_PROCESSOR_NEVER_NORMALIZES) &&
+           sn_processor_switch(processor, "do_normalize");
+}
+
 /* A switch that is on and that no class has may well be a step of a later version. */
 static void refuse_other_steps(const sn_processor *processor)
 {
@@ -89,6 +109,13 @@ static const char *filter_name(const sn_processor *processor, double resample)
     return resample == BICUBIC ? "cubic" : NULL;
 }
 
+static bool resizes_floats(const sn_processor *processor)
+{
+    return has_trait(processor, SN_PROCESSOR_FLOATS) ||
+           (has_trait(processor, SN_PROCESSOR_RESCALES_FIRST) && rescales(processor)) ||
+           (has_trait(processor, SN_PROCESSOR_NORMALIZES_FIRST) && normalizes(processor));
+}
+
 static void read_filter(const sn_processor *processor)
 {
     const bool is_stated = !json_is_null(sn_processor_value(processor, "resample"));
@@ -101,9 +128,11 @@ static void read_filter(const sn_processor *processor)
     sn_preprocessing_set(processor->out, "filter", "%s", name);
     if (has_trait(processor, SN_PROCESSOR_ROUNDS) && strcmp(name, "nearest-center") != 0)
         return;
-    if (has_trait(processor, SN_PROCESSOR_FLOATS))
+    if (resizes_floats(processor))
         sn_preprocessing_set(processor->out, "resize-arithmetic", "float");
-    else if (has_trait(processor, SN_PROCESSOR_TORCH))
+    else if (processor->class->sizing == SN_SIZING_OWLV2)
+        sn_processor_refuse(processor, rescale_key(processor)); /* it would blur in bytes */
+    else if (has_trait(processor, SN_PROCESSOR_TORCH | SN_PROCESSOR_ALIGNS_CORNERS))
         sn_preprocessing_set(processor->out, "resize-arithmetic", "torch");
 }
 
@@ -134,16 +163,6 @@ static void set_statistic(const sn_processor *processor, const char *name, stati
     sn_preprocessing_set_numbers(processor->out, name, values.numbers, values.count);
 }
 
-static bool rescales(const sn_processor *processor)
-{
-    /* OWL-ViT's older files call it `rescale`. */
-    if (json_object_get(processor->defaults, "rescale") &&
-        json_object_get(processor->file, "rescale"))
-        return sn_processor_switch(processor, "rescale");
-    return !has_trait(processor, SN_PROCESSOR_NEVER_RESCALES) &&
-           sn_processor_switch(processor, "do_rescale");
-}
-
 static void read_scale(const sn_processor *processor)
 {
     const double factor =
@@ -159,8 +178,7 @@ static void read_scale(const sn_processor *processor)
 static void read_values(const sn_processor *processor)
 {
     statistic mean = { { 0 }, 1 }, deviation = { { 1, 1, 1, 1 }, 1 };
-    if (!has_trait(processor, SN_PROCESSOR_NEVER_NORMALIZES) &&
-        sn_processor_switch(processor, "do_normalize")) {
+    if (normalizes(processor)) {
         mean = read_statistic(processor, "image_mean");
         deviation = read_statistic(processor, "image_std");
     }

@@ -7,6 +7,7 @@
 /* Whose code turns the keys into sizes. */
 typedef enum {
     SN_SIZING_PLAIN,
+    SN_SIZING_APERTUS,
     SN_SIZING_ARIA,
     SN_SIZING_CLIP,
     SN_SIZING_CONVNEXT,
@@ -14,7 +15,6 @@ typedef enum {
     SN_SIZING_DONUT,
     SN_SIZING_DPT,
     SN_SIZING_EMU3,
-    SN_SIZING_APERTUS,
     SN_SIZING_EOMT,
     SN_SIZING_GLPN,
     SN_SIZING_IDEFICS,
@@ -35,6 +35,7 @@ typedef enum {
     SN_SIZING_SLANEXT,
     SN_SIZING_SWIN2SR,
     SN_SIZING_TEXTNET,
+    SN_SIZING_VIDEO_LLAVA,
     SN_SIZING_VILT,
     SN_SIZING_YOLOS,
     SN_SIZING_ZOEDEPTH,
@@ -46,14 +47,16 @@ enum {
     SN_PROCESSOR_PADS = 1 << 1,  /* reads do_pad and pad_size */
     SN_PROCESSOR_NEVER_RESCALES = 1 << 2,
     SN_PROCESSOR_NEVER_NORMALIZES = 1 << 3,
-    SN_PROCESSOR_TORCH = 1 << 4,  /* has no Pillow backend */
-    SN_PROCESSOR_FLOATS = 1 << 5, /* resizes floats */
-    SN_PROCESSOR_ROUNDS = 1 << 6, /* and then rounds them to levels */
-    SN_PROCESSOR_NO_ANTIALIAS = 1 << 7,
-    SN_PROCESSOR_ALIGNS_CORNERS = 1 << 8,
-    SN_PROCESSOR_ALWAYS_LINEAR = 1 << 9, /* whatever `resample` says */
-    SN_PROCESSOR_BGR_FIRST = 1 << 10,    /* its statistics are in BGR order */
-    SN_PROCESSOR_BGR_LAST = 1 << 11,     /* they are in RGB order */
+    SN_PROCESSOR_TORCH = 1 << 4,            /* has no Pillow backend */
+    SN_PROCESSOR_FLOATS = 1 << 5,           /* resizes floats */
+    SN_PROCESSOR_ROUNDS = 1 << 6,           /* and then rounds them to levels */
+    SN_PROCESSOR_RESCALES_FIRST = 1 << 7,   /* so it resizes floats, if it rescales at all */
+    SN_PROCESSOR_NORMALIZES_FIRST = 1 << 8, /* likewise */
+    SN_PROCESSOR_NO_ANTIALIAS = 1 << 9,
+    SN_PROCESSOR_ALIGNS_CORNERS = 1 << 10,
+    SN_PROCESSOR_ALWAYS_LINEAR = 1 << 11, /* whatever `resample` says */
+    SN_PROCESSOR_BGR_FIRST = 1 << 12,     /* its statistics are in BGR order */
+    SN_PROCESSOR_BGR_LAST = 1 << 13,      /* they are in RGB order */
 };
 
 typedef struct {

@@ -30,6 +30,8 @@ enum {
     NEVER_NORMALIZES = SN_PROCESSOR_NEVER_NORMALIZES,
     TORCH = SN_PROCESSOR_TORCH,
     FLOATS = SN_PROCESSOR_TORCH | SN_PROCESSOR_FLOATS,
+    RESCALES_FIRST = SN_PROCESSOR_RESCALES_FIRST,
+    VALUES_FIRST = SN_PROCESSOR_RESCALES_FIRST | SN_PROCESSOR_NORMALIZES_FIRST,
     NO_ANTIALIAS = SN_PROCESSOR_NO_ANTIALIAS,
     BGR_LAST = SN_PROCESSOR_BGR_LAST,
 };
@@ -64,9 +66,11 @@ static const sn_processor_class classes[] = {
       SQUARE(384) PAD BICUBIC CLIP "'min_size':14," },
     { "DeformableDetr", "deformable_detr lw_detr", SN_SIZING_DETR, PADS, DETR_SIZE PAD IMAGENET },
     { "DeiT", "deit", SN_SIZING_PLAIN, COMMON, SQUARE(256) CROP(224) BICUBIC HALVES },
-    { "DepthPro", "depth_pro", SN_SIZING_PLAIN, FLOATS | NO_ANTIALIAS, SQUARE(1536) HALVES },
+    { "DepthPro", "depth_pro", SN_SIZING_PLAIN, TORCH | VALUES_FIRST | NO_ANTIALIAS,
+      SQUARE(1536) HALVES },
     { "Detr", "detr omdet-turbo table-transformer", SN_SIZING_DETR, PADS, DETR_SIZE PAD IMAGENET },
-    { "DINOv3ViT", "dinov3_vit", SN_SIZING_PLAIN, FLOATS | CROPS, SQUARE(224) IMAGENET },
+    { "DINOv3ViT", "dinov3_vit", SN_SIZING_PLAIN, TORCH | RESCALES_FIRST | CROPS,
+      SQUARE(224) IMAGENET },
     { "Donut", "donut-swin", SN_SIZING_DONUT, CROPS, SIZE(1920, 2560) PAGE HALVES },
     { "DPT", "dpt depth_anything", SN_SIZING_DPT, 0, DPT },
     { "EfficientNet", "efficientnet align", SN_SIZING_PLAIN, CROPS,
@@ -105,8 +109,7 @@ static const sn_processor_class classes[] = {
     { "OneFormer", "oneformer", SN_SIZING_PLAIN, 0, DETR_SIZE IMAGENET },
     { "Ovis2", "ovis2", SN_SIZING_PLAIN, CROPS,
       SQUARE(384) BICUBIC CLIP "'crop_to_patches':false," },
-    { "Owlv2", "owlv2", SN_SIZING_OWLV2, SN_PROCESSOR_FLOATS | SN_PROCESSOR_ALWAYS_LINEAR,
-      SQUARE(960) PAD CLIP "'rescale':true," },
+    { "Owlv2", "owlv2", SN_SIZING_OWLV2, RESCALES_FIRST, SQUARE(960) PAD CLIP "'rescale':true," },
     { "OwlViT", "owlvit", SN_SIZING_PLAIN, COMMON,
       SQUARE(768) CROP_SIZE(768) BICUBIC CLIP "'rescale':true," },
     { "Perceiver", "perceiver", SN_SIZING_PERCEIVER, 0, SQUARE(224) CROP(256) BICUBIC IMAGENET },
@@ -138,7 +141,8 @@ static const sn_processor_class classes[] = {
       TORCH | NO_ANTIALIAS | CROPS | SN_PROCESSOR_BGR_FIRST, TEXT_LINE },
     { "PromptDepthAnything", "prompt_depth_anything", SN_SIZING_DPT, 0, DPT },
     { "Pvt", "pvt pvt_v2", SN_SIZING_PLAIN, COMMON, SQUARE(224) BICUBIC IMAGENET },
-    { "RfDetr", "rf_detr", SN_SIZING_DETR, FLOATS | NO_ANTIALIAS | PADS, DETR_SIZE PAD IMAGENET },
+    { "RfDetr", "rf_detr", SN_SIZING_DETR, TORCH | RESCALES_FIRST | NO_ANTIALIAS | PADS,
+      DETR_SIZE PAD IMAGENET },
     { "RTDetr", "rt_detr deimv2", SN_SIZING_PLAIN, PADS,
       SQUARE(640) IMAGENET "'do_normalize':false," },
     { "Sam", "sam sam_hq", SN_SIZING_SAM, COMMON,
@@ -163,14 +167,15 @@ static const sn_processor_class classes[] = {
     { "Tipsv2", "tipsv2", SN_SIZING_PLAIN, TORCH | COMMON, SQUARE(448) },
     { "Tipsv2Dpt", "tipsv2_dpt", SN_SIZING_PLAIN, TORCH | COMMON, SQUARE(448) },
     { "UVDoc", "uvdoc", SN_SIZING_PLAIN,
-      FLOATS | SN_PROCESSOR_ALIGNS_CORNERS | SN_PROCESSOR_ALWAYS_LINEAR | BGR_LAST,
+      TORCH | VALUES_FIRST | SN_PROCESSOR_ALIGNS_CORNERS | SN_PROCESSOR_ALWAYS_LINEAR | BGR_LAST,
       SIZE(488, 712) },
-    { "VideoLlava", "video_llava", SN_SIZING_PLAIN, CROPS, SHORT(224) CROP(224) BICUBIC CLIP },
+    { "VideoLlava", "video_llava", SN_SIZING_VIDEO_LLAVA, CROPS,
+      SHORT(224) CROP(224) BICUBIC CLIP },
     { "Vilt", "vilt", SN_SIZING_VILT, 0, SHORT(384) BICUBIC HALVES "'size_divisor':32," },
     { "ViT", "vit clipseg dinat ijepa mgp-str swiftformer swin swinv2 trocr vit_mae vit_msn",
       SN_SIZING_PLAIN, COMMON, SQUARE(224) HALVES },
     { "Yolos", "yolos", SN_SIZING_YOLOS, PADS, DETR_SIZE PAD IMAGENET },
-    { "ZoeDepth", "zoedepth", SN_SIZING_ZOEDEPTH, SN_PROCESSOR_FLOATS | SN_PROCESSOR_ALIGNS_CORNERS,
+    { "ZoeDepth", "zoedepth", SN_SIZING_ZOEDEPTH, RESCALES_FIRST | SN_PROCESSOR_ALIGNS_CORNERS,
       SIZE(512, 384) PAD HALVES "'keep_aspect_ratio':true,'ensure_multiple_of':0.03125," },
 };
 
@@ -212,10 +217,12 @@ bool sn_is_processor_key(const char *key)
     /* Those of every class, and those that are about masks, boxes, text or other tensors. */
     static const char others[] =
         "do_resize do_rescale do_convert_rgb disable_grouping do_reduce_labels reduce_labels "
-        "do_convert_annotations return_segmentation_masks pad_and_return_pixel_mask apply_ocr "
-        "do_flip_channels use_covering_area_grid return_image_mask return_codebook_pixels "
-        "codebook_do_resize codebook_do_center_crop codebook_do_rescale codebook_do_map_pixels "
-        "codebook_do_normalize use_fast _from_auto";
+        "do_convert_annotations pad_and_return_pixel_mask apply_ocr do_flip_channels "
+        "use_covering_area_grid use_fast";
+    static const char *const prefixes[] = { "return_", "codebook_", "_" };
+    for (int i = 0; i < SN_COUNT_OF(prefixes); i++)
+        if (strncmp(key, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
     for (int i = 0; i < SN_COUNT_OF(classes); i++)
         if (has_word(classes[i].defaults, key, "'"))
             return true;

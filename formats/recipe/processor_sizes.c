@@ -475,6 +475,10 @@ static void resize(sizing *s)
         s->short_side = read_short_side(s);
         stretch_to_stride(s, number(s, "size_divisor"), SN_STRIDE_UP);
         break;
+    case SN_SIZING_VIDEO_LLAVA:
+        s->size.long_side = 0;
+        resize_plainly(s);
+        break;
     case SN_SIZING_VILT:
         resize_vilt(s);
         break;
@@ -491,8 +495,9 @@ static void resize(sizing *s)
 static bool pads(const sizing *s)
 {
     const json_t *file = s->processor->file;
-    if (!json_object_get(file, "do_pad") && json_object_get(file, "pad_and_return_pixel_mask") &&
-        json_is_true(json_object_get(s->processor->defaults, "do_pad")))
+    const sn_sizing kind = s->processor->class->sizing;
+    if ((kind == SN_SIZING_DETR || kind == SN_SIZING_YOLOS) && !json_object_get(file, "do_pad") &&
+        json_object_get(file, "pad_and_return_pixel_mask"))
         return is_on(s, "pad_and_return_pixel_mask");
     return is_on(s, "do_pad");
 }

@@ -140,21 +140,29 @@ static sn_status check_activation(sn_setup *setup, sn_error *error)
     return SN_OK;
 }
 
+static sn_status check_fit_uses(const sn_setup *setup, const char *name, sn_error *error)
+{
+    const sn_preprocess *image = &setup->recipe.preprocess;
+    const char *fit = sn_choices_get(&setup->choices, "fit").text;
+    const bool may_pad = strcmp(name, "pad") == 0 && image->fit != SN_FIT_STRETCH;
+    if (!setup->input || !is_asked_by_flag(setup, name) || may_pad ||
+        sn_preprocess_uses(image, name))
+        return SN_OK;
+    return sn_fail(error, SN_BAD_ARGUMENT,
+                   "--%s does nothing with --fit %s; leave it out, or give another --fit", name,
+                   fit ? fit : "stretch");
+}
+
 /* These go with some fits only, and a fit is often guessed. */
 static sn_status check_fit(const sn_setup *setup, sn_error *error)
 {
     static const char *const names[] = { "short-side", "crop-share", "resize", "pad" };
-    const sn_preprocess *image = &setup->recipe.preprocess;
-    for (int i = 0; setup->input && i < SN_COUNT_OF(names); i++) {
-        const bool may_pad = strcmp(names[i], "pad") == 0 && image->fit != SN_FIT_STRETCH;
-        if (is_asked_by_flag(setup, names[i]) && !may_pad && !sn_preprocess_uses(image, names[i]))
-            return sn_fail(
-                error, SN_BAD_ARGUMENT,
-                "--%s does nothing with --fit %s; leave it out, or give another --fit", names[i],
-                sn_choices_has(&setup->choices, "fit") ? sn_choices_get(&setup->choices, "fit").text
-                                                       : "stretch");
-    }
-    return SN_OK;
+    sn_status status = SN_OK;
+    for (int i = 0; status == SN_OK && i < SN_COUNT_OF(names); i++)
+        status = check_fit_uses(setup, names[i], error);
+    for (int i = 0; status == SN_OK && sn_refinement_at(i); i++)
+        status = check_fit_uses(setup, sn_refinement_at(i), error);
+    return status;
 }
 
 sn_status sn_check_usage(sn_setup *setup, sn_error *error)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.models import make_model, node, read_tensor, save_model
+from support.models import make_model, node, read_tensor, run_sennet, save_model
 from tasks.synthetic import CELLS, constant_model, predict, write_photo
 
 SCORES = {"logits": np.array([[1.0, 0, 2]])}
@@ -263,3 +263,60 @@ def test_a_bad_recipe_is_named_with_its_fault(sennet, tmp_path, photo, content, 
 def test_a_flag_that_cannot_apply_is_wrong_usage(sennet, tmp_path, photo, flags):
     model = constant_model(tmp_path / "model.onnx", SCORES)
     assert flags.split()[0] in sennet(model, photo, *flags.split(), status=2).stderr
+
+
+def test_quiet_hides_no_guess(sennet, tmp_path, photo):
+    model = constant_model(tmp_path / "model.onnx", {"out": np.zeros((1, 1000))}, shape=OPEN)
+    message = sennet(model, photo, "-q").stderr
+    assert "--task classify" in message
+    assert "--mean 0.485,0.456,0.406" in message
+    assert "assuming" in sennet("run", model, "--fill", "zeros", "-q").stderr
+    assert sennet(model, photo, "-q", "--task", "classify", "--preset", "timm").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("task", "size", "top"), [("depth", (64, 64), 0), ("semantic", (64, 32), 16)]
+)
+def test_ultralytics_dense_tasks(fed, tmp_path, photo, task, size, top):
+    metadata = {"task": task, "imgsz": "[64, 64]", "stride": "32"}
+    model = constant_model(tmp_path / "model.onnx", SCORES, metadata=metadata)
+    want = np.full((64, 64, 3), 114)
+    want[top : top + size[1]] = cv2.resize(np.asarray(Image.open(photo)), size)
+    assert_levels(fed(model, "--task", "raw"), want)
+
+
+def test_an_unknown_task_of_ultralytics_is_refused(sennet, tmp_path, photo):
+    model = constant_model(tmp_path / "m.onnx", SCORES, metadata={"task": "flow", "imgsz": "64"})
+    assert '"flow"' in sennet(model, photo, "--task", "raw", status=2).stderr
+    sennet(model, photo, "--task", "raw", "--preset", "yolo")
+
+
+def test_a_policys_grey_is_the_mean(sennet, tmp_path):
+    Image.new("RGB", (8, 8), (30, 60, 240)).save(tmp_path / "frame.png")
+    nodes = [
+        node("Flatten", "obs_1", "continuous_actions"),
+        node("Identity", "v", "version_number"),
+    ]
+    inputs = {"obs_0": (1, 3, 4, 4), "obs_1": (1, 1, 2, 2)}
+    model = make_model(nodes, inputs, "continuous_actions version_number", {"v": np.float32([3])})
+    frames = [part for name in inputs for part in ("-i", f"{name}={tmp_path}/frame.png")]
+    actions = run_sennet(sennet, model, {}, tmp_path, *frames)["continuous_actions"]
+    np.testing.assert_allclose(actions, 110 / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--fit resize", "--resize-by"),
+        ("--fit resize --resize-by inside", "--resize WxH"),
+        ("--fit stretch --size 8 --resize-by inside", "--resize-by does nothing"),
+        ("--fit crop --size 8 --min-size 20", "--min-size does nothing"),
+        ("--fit none --trim-margins", "--size"),
+        ("--size 64 --trim-margins --head end2end", "--task raw"),
+        ("--pad 1,2", "R,G,B"),
+    ],
+)
+def test_a_rule_that_cannot_work_is_wrong_usage(sennet, tmp_path, photo, flags, complaint):
+    model = constant_model(tmp_path / "model.onnx", {"out": np.zeros((1, 5, 6))}, shape=OPEN)
+    task = [] if "--head" in flags else ["--task", "raw"]
+    assert complaint in sennet(model, photo, *flags.split(), *task, status=2).stderr

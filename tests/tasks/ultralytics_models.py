@@ -96,20 +96,26 @@ def write_dataset(task, folder):
     return folder / "data.yaml"
 
 
+def narrow_architecture(architecture, folder):
+    """The path of a thin copy of an architecture that Ultralytics ships."""
+    import ultralytics
+    import yaml
+
+    shipped = next((Path(ultralytics.__file__).parent / "cfg/models").rglob(architecture))
+    narrow = yaml.safe_load(shipped.read_text()) | {"scales": {"n": [0.33, 0.125, 1024]}}
+    description = folder / f"narrow-{architecture.replace('yolo', 'net')}"
+    description.write_text(yaml.safe_dump(narrow))
+    return description
+
+
 def train(name, folder):
     """The path of the trained weights, which are kept in `folder` for the next time."""
     weights = folder / f"{name}.pt"
     if weights.exists():
         return weights
     ultralytics = import_ultralytics(folder)
-    import yaml
-
     task, architecture = MODELS[name]
-    shipped = next((Path(ultralytics.__file__).parent / "cfg/models").rglob(architecture))
-    narrow = yaml.safe_load(shipped.read_text()) | {"scales": {"n": [0.33, 0.125, 1024]}}
-    description = folder / f"narrow-{name}.yaml"
-    description.write_text(yaml.safe_dump(narrow))
-    model = ultralytics.YOLO(description, task=task)
+    model = ultralytics.YOLO(narrow_architecture(architecture, folder), task=task)
     model.train(
         data=str(write_dataset(task, folder / f"scenes-{task}")),
         project=str(folder / "runs"),
