@@ -1,12 +1,13 @@
 /* A formula is a short straight-line program of element-wise float32 operations. It runs on one
- * block at a time, so a chain of operators costs a single pass over memory. */
+ * block at a time, so a chain of operators costs a single pass over memory. Inputs and results of
+ * other types are converted on the way in and out. */
 #ifndef SN_KERNELS_FORMULA_H
 #define SN_KERNELS_FORMULA_H
 
 #include "core/sennet.h"
 
-#define SN_FORMULA_INPUTS 12
-#define SN_FORMULA_TERMS 16
+#define SN_FORMULA_INPUTS 24
+#define SN_FORMULA_TERMS 24
 
 /* a, b and c are a term's operands, and p and q its parameters. */
 typedef enum {
@@ -35,6 +36,10 @@ typedef enum {
     SN_TERM_HARD_SWISH,   /* a times that */
     SN_TERM_GELU,
     SN_TERM_GELU_TANH,
+
+    SN_TERM_QUANTIZE,   /* round(a / b) + c, to even, clamped to [p, q]; NaN becomes p */
+    SN_TERM_DEQUANTIZE, /* (a - c) * b */
+    SN_TERM_RESCALE,    /* a * b + c, rounded twice, so that every instruction set agrees */
 } sn_term_code;
 
 /* An operand below SN_FORMULA_INPUTS is that input; from there on, an earlier term's result.

@@ -1,9 +1,9 @@
-/* Transcendental functions of vectors, good to about 5e-7. NaN passes through all of them. The
- * polynomials are minimax fits. */
+/* The terms of a formula, on vectors. The transcendental functions are good to about 5e-7, and NaN
+ * passes through them. Their polynomials are minimax fits. */
 #ifndef SN_KERNELS_FUNCTIONS_H
 #define SN_KERNELS_FUNCTIONS_H
 
-#include "core/kernels/vector.h"
+#include "core/kernels/typed.h"
 
 #define LOG2_E 1.44269504F
 
@@ -110,6 +110,70 @@ INLINE floats gelu_by_tanh(floats x)
 {
     const float factor = -2 * 0.797884561F * LOG2_E;
     return over_one_plus_exp2(x, x * multiply_add(x * x, splat(0.044715F * factor), splat(factor)));
+}
+
+INLINE floats hard_sigmoid(floats a, floats p, floats q)
+{
+    return clamp(multiply_add(a, p, q), splat(0), splat(1));
+}
+
+INLINE floats evaluate(const sn_term_code code, floats a, floats b, floats c, floats p, floats q)
+{
+    switch (code) {
+    case SN_TERM_CLAMP:
+        return clamp(a, p, q);
+    case SN_TERM_ADD:
+        return clamp(a + b, p, q);
+    case SN_TERM_MULTIPLY:
+        return clamp(a * b, p, q);
+    case SN_TERM_MULTIPLY_ADD:
+        return clamp(multiply_add(a, b, c), p, q);
+    case SN_TERM_SUBTRACT:
+        return a - b;
+    case SN_TERM_DIVIDE:
+        return a / b;
+    case SN_TERM_MAX:
+        return choose((bits)(a <= INFINITY), at_least(a, b), a);
+    case SN_TERM_MIN:
+        return choose((bits)(a <= INFINITY), at_most(a, b), a);
+    case SN_TERM_PRELU:
+        return choose((bits)(a < 0), a * b, a);
+    case SN_TERM_LEAKY_RELU:
+        return choose((bits)(a < 0), a * p, a);
+    case SN_TERM_NEGATE:
+        return -a;
+    case SN_TERM_ABS:
+        return absolute(a);
+    case SN_TERM_SQRT:
+        return square_root(a);
+    case SN_TERM_RECIPROCAL:
+        return 1 / a;
+    case SN_TERM_EXP:
+        return exponential(a);
+    case SN_TERM_ERF:
+        return error_function(a);
+    case SN_TERM_TANH:
+        return hyperbolic_tangent(a);
+    case SN_TERM_SIGMOID:
+        return over_one_plus_exp2(splat(1), a * -LOG2_E);
+    case SN_TERM_SWISH:
+        return over_one_plus_exp2(a, a * (p * -LOG2_E));
+    case SN_TERM_HARD_SIGMOID:
+        return hard_sigmoid(a, p, q);
+    case SN_TERM_HARD_SWISH:
+        return a * hard_sigmoid(a, p, q);
+    case SN_TERM_GELU:
+        return gelu(a);
+    case SN_TERM_GELU_TANH:
+        return gelu_by_tanh(a);
+    case SN_TERM_QUANTIZE:
+        return clamp_or_low(a / b, p - c, q - c) + INTEGER_ROUNDER - INTEGER_ROUNDER + c;
+    case SN_TERM_DEQUANTIZE:
+        return (a - c) * b;
+    case SN_TERM_RESCALE:
+        return a * b + c;
+    }
+    return a;
 }
 
 #endif

@@ -1,41 +1,11 @@
-/* The microkernels and their contracts. Each instruction set builds the same sources, over its own
- * simd/<isa>.h, into one table. Kernels never allocate, fail or start threads, and touch nothing
- * but what is listed here. Strides count floats. An element's result never depends on where in a
- * call it falls, so work can be split in any way. */
+/* The microkernels and their contracts. Kernels never allocate, fail or start threads, and touch
+ * nothing but what is listed here. Strides count elements. An element's result never depends on
+ * where in a call it falls, so work can be split in any way. */
 #ifndef SN_KERNELS_KERNELS_H
 #define SN_KERNELS_KERNELS_H
 
 #include "core/kernels/formula.h"
-#include "core/kernels/winograd_form.h"
-
-/* Bytes for a kernel to fetch into the cache while it works. Never read, so they need not exist. */
-typedef struct {
-    uintptr_t start;
-    int64_t size;
-    int64_t step; /* if not 0, `next_input` takes only the first 128 bytes of each step */
-} sn_prefetch;
-
-/* c = clamp(bias + sum over taps of a * w + residual) */
-typedef struct {
-    int64_t rows, cols, taps, depth; /* each at least 1 */
-    /* Row r of tap t is `depth` floats at table[t * a_stride + r] + a_offset. Without a table there
-     * is one tap, and it is at a + r * a_stride. */
-    const float *const *table;
-    const float *a;
-    const float *zeros; /* if not NULL, a tap may be left out where the table has only this */
-    int64_t a_stride, a_offset;
-    /* Panels of `panel_cols` columns, each [taps][depth][panel_cols]. The last is only as wide as
-     * its columns rounded up to `lanes`, and zero beyond them. */
-    const float *w;
-    const float *bias;     /* NULL, or `cols` rounded up to `lanes` */
-    const float *residual; /* NULL, or [rows][cols]; may be `c` */
-    float *c;
-    int64_t residual_stride, c_stride;
-    float low, high; /* infinite for no clamp; NaN passes through */
-    sn_prefetch next_weights, next_input;
-    bool fetches_output; /* fetch the rows of `c` and `residual` a tile ahead */
-    float *scratch;      /* only for OpenBLAS: rows * taps * depth floats, if there is a table */
-} sn_gemm;
+#include "core/kernels/gemm.h"
 
 /* Fills one panel: to[(t * depth + k) * width + n] = scale[n] * from(n, k * taps + t). */
 typedef struct {
@@ -46,18 +16,22 @@ typedef struct {
     float *to;
 } sn_pack;
 
-/* Window kernels read a padded image through a table with a pointer for each pixel; padding points
- * at a pixel of zeros or of -infinity. Tap (y, x) of output i is at
- * pixels[y * row_step + i * stride + x * dilation]. */
+/* Window kernels read a padded image through an indirection buffer, with a pointer for each pixel.
+ * Tap (y, x) of output i is at pixels[y * row_step + i * stride + x * dilation]. They compute in
+ * float32, which holds the sums of SN_MOST_BYTE_TAPS bytes and their weights exactly. */
 typedef struct {
-    const float *const *pixels;
+    const void *const *pixels;
+    sn_type type; /* float32, bfloat16 or uint8; for `max_pool` also int8 */
     int64_t row_step, kernel_height, kernel_width, stride, dilation;
     int64_t count, channels;
-    float *out;
+    void *out;
+    sn_type out_type; /* float32 or bfloat16; for `max_pool`, `type` */
     int64_t out_stride;
 } sn_window_row;
 
-/* Depthwise kernels take this many outputs at once, so the table must be valid for `count` rounded
+#define SN_MOST_BYTE_TAPS 128
+
+/* Depthwise kernels take this many outputs at once, so `pixels` must be valid for `count` rounded
  * up to it. */
 #define SN_DEPTHWISE_RUN 7
 
@@ -71,56 +45,87 @@ typedef struct {
     uintptr_t next_output, next_rows[2];
 } sn_depthwise;
 
-/* One tile's products, in planes that are `plane_stride` apart. */
-typedef struct {
-    sn_winograd_form form;
-    const float *from; /* `channels` rounded up to `lanes`, in each plane; so is `bias` */
-    int64_t plane_stride, channels;
-    int height, width;     /* of the part to write: 1 to the form's outputs */
-    const float *bias;     /* then the residual and the clamp, as in sn_gemm */
-    const float *residual; /* or NULL */
-    float *out;
-    int64_t residual_stride, residual_row_stride, out_stride, out_row_stride;
-    float low, high;
-} sn_winograd_output;
-
 /* A matrix, or with `step` 0, one value for each row. */
 typedef struct {
-    const float *data;
+    const void *data;
     int64_t row_stride, step;
+    sn_type type;
 } sn_operand;
 
-/* `out` may be the same matrix as an operand. */
+/* The operands of the fused kernel. All but the first may be absent, with no `data`. X and OTHER
+ * are float32, bfloat16, int32, uint8 or int8. The rest are float32, and the same for every row. */
+enum {
+    SN_FUSED_X,
+    SN_FUSED_X_ZERO,
+    SN_FUSED_X_SCALE,
+    SN_FUSED_X_OFFSET,
+    SN_FUSED_OTHER,
+    SN_FUSED_OTHER_ZERO,
+    SN_FUSED_OTHER_SCALE,
+    SN_FUSED_OUT_SCALE,
+    SN_FUSED_OUT_ZERO,
+    SN_FUSED_OPERANDS,
+};
+
+/* What an element-wise kernel works on. `out` may be the same matrix as an operand. */
 typedef struct {
-    const sn_term *term;
     int64_t rows, cols;
-    sn_operand operands[3];
-    float *out;
+    sn_operand operands[SN_FUSED_OPERANDS];
+    void *out;
+    sn_type out_type;
     int64_t out_stride;
-} sn_term_block;
+} sn_elementwise;
+
+/* The fused kernel does, in registers, what usually stands between two layers of low precision:
+ *
+ *     x = (X - X_ZERO) * X_SCALE + X_OFFSET
+ *     x = round(clamp(x, grid_low, grid_high)) * grid_scale       if grid_scale is not 0
+ *     x = x + or * (OTHER - OTHER_ZERO) * OTHER_SCALE
+ *     x = activation(x)
+ *     x = clamp(round(x / OUT_SCALE) + OUT_ZERO, low, high)       if `out` is of bytes
+ *
+ * Rounding is to even, and NaN becomes the low end. */
+typedef struct {
+    float grid_low, grid_high, grid_scale;
+    bool multiplies, activates;
+    sn_term activation; /* one for which sn_is_fused_activation holds */
+    bool divides;       /* by OUT_SCALE itself, and not through its reciprocal */
+    float low, high;
+} sn_fused_stages;
+
+static inline bool sn_is_fused_activation(sn_term_code code)
+{
+    return code == SN_TERM_CLAMP || code == SN_TERM_LEAKY_RELU || code == SN_TERM_SWISH ||
+           code == SN_TERM_HARD_SWISH || code == SN_TERM_GELU;
+}
+
+/* The arithmetic of a GEMM, by the type of its input. */
+typedef enum { SN_GEMM_F32, SN_GEMM_BF16, SN_GEMM_U8, SN_GEMM_KINDS } sn_gemm_kind;
 
 typedef struct {
-    const char *name;
-    int lanes, tile_rows, panel_cols;
-    bool has_winograd;
+    int lanes;
+    const sn_gemm_config *gemm[SN_GEMM_KINDS];
 
-    void (*gemm)(const sn_gemm *job);
     void (*pack)(const sn_pack *job);
+    /* Transforms a packed panel's [9][count] weights into the form's planes, each [count]. */
+    void (*winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to);
+    /* Copies a run of a row as a GEMM's operands: as it is, uint8 to int16, or between
+     * float32 and bfloat16. Row i is read from from[i] + offset, in bytes, and written at to + i *
+     * to_stride. */
+    void (*gather)(const void *const *from, int64_t offset, sn_type type, int64_t rows,
+                   int64_t count, void *to, sn_type to_type, int64_t to_stride);
+
     void (*depthwise)(const sn_depthwise *job);
     void (*max_pool)(const sn_window_row *job);
     /* Output i is the sum of its taps times scales[i] * scale. */
     void (*sum_pool)(const sn_window_row *job, const float *scales, float scale);
 
-    /* Transforms a packed panel's [9][count] weights into the form's planes, each [count]. */
-    void (*winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to);
-    /* Writes `channels` rounded up to `lanes` to each plane. */
-    void (*winograd_input)(sn_winograd_form form, const float *const *pixels, int64_t row_step,
-                           int64_t channels, float *to, int64_t plane_stride);
-    /* Returns how many channels it wrote. It stops before a vector of them in which rounding
-     * errors, NaN or infinity from one output's window would show in another's. */
-    int64_t (*winograd_output)(const sn_winograd_output *job);
+    /* Of up to three float32 operands, to float32. */
+    void (*term)(const sn_term *term, const sn_elementwise *job);
+    void (*fused)(const sn_fused_stages *stages, const sn_elementwise *job);
+    /* out = table[first operand], of bytes whose `step` is 1. The table has 256 entries. */
+    void (*lookup)(const uint8_t *table, const sn_elementwise *job);
 
-    void (*term)(const sn_term_block *job);
     /* In these two, `out` may be `x`. `scale` and `bias` may be NULL. */
     void (*softmax)(const float *x, int64_t count, float factor, float *out); /* of factor * x */
     void (*layer_norm)(const float *x, int64_t count, const float *scale, const float *bias,
@@ -130,18 +135,19 @@ typedef struct {
                             float *out, int64_t out_stride);
     float (*sum)(const float *x, int64_t count);
     float (*max)(const float *x, int64_t count);
-    /* One result for each column. */
-    void (*sum_columns)(const float *x, int64_t rows, int64_t cols, int64_t stride, float factor,
-                        float *out);
+    /* Widens range[0] to range[1] so that it holds every x that is a number. */
+    void (*widen_range)(const float *x, int64_t count, float *range);
+    /* One result for each column. Sums are of float32, bfloat16 or uint8. */
+    void (*sum_columns)(sn_operand x, int64_t rows, int64_t cols, float factor, float *out);
     void (*max_columns)(const float *x, int64_t rows, int64_t cols, int64_t stride, float *out);
     /* out = the sum over i of weights[i] * sources[i] */
     void (*blend)(const float *const *sources, const float *weights, int64_t source_count,
                   int64_t count, float *out);
-    /* to[c * to_stride + r] = from[r * from_stride + c], for any 4-byte elements */
+    /* to[c * to_stride + r] = from[r * from_stride + c], for any elements of 1, 2 or 4 bytes */
     void (*transpose)(const void *from, int64_t rows, int64_t cols, int64_t from_stride, void *to,
-                      int64_t to_stride);
-    /* Does nothing but multiply-adds, to measure the peak. Returns the operations done. */
-    double (*saturate)(int64_t rounds);
+                      int64_t to_stride, int64_t element_size);
+    /* Does nothing but multiply-adds. Returns the operations done. */
+    double (*fma_peak)(int64_t rounds);
 } sn_kernels;
 
 #endif

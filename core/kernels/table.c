@@ -1,31 +1,27 @@
 #include "core/kernels/entries.h"
 
-#define TEXT_OF(isa) QUOTED(isa)
-#define QUOTED(isa) #isa
-
-const sn_kernels KERNEL(kernels) = {
-    .name = TEXT_OF(ISA),
-    .lanes = LANES,
-    .tile_rows = TILE_ROWS,
-    .panel_cols = PANEL_COLS,
-    .has_winograd = true,
-    .gemm = KERNEL(gemm),
-    .pack = KERNEL(pack),
-    .depthwise = KERNEL(depthwise),
-    .max_pool = KERNEL(max_pool),
-    .sum_pool = KERNEL(sum_pool),
-    .winograd_weights = KERNEL(winograd_weights),
-    .winograd_input = KERNEL(winograd_input),
-    .winograd_output = KERNEL(winograd_output),
-    .term = KERNEL(term),
-    .softmax = KERNEL(softmax),
-    .layer_norm = KERNEL(layer_norm),
-    .softmax_columns = KERNEL(softmax_columns),
-    .sum = KERNEL(sum),
-    .max = KERNEL(max),
-    .sum_columns = KERNEL(sum_columns),
-    .max_columns = KERNEL(max_columns),
-    .blend = KERNEL(blend),
-    .transpose = KERNEL(transpose),
-    .saturate = KERNEL(saturate),
-};
+void KERNEL(fill_kernels)(sn_kernels *kernels)
+{
+    kernels->lanes = LANES;
+    kernels->gemm[SN_GEMM_F32] = &KERNEL(gemm_f32);
+    kernels->pack = KERNEL(pack);
+    kernels->winograd_weights = KERNEL(winograd_weights);
+    kernels->gather = KERNEL(gather);
+    kernels->depthwise = KERNEL(depthwise);
+    kernels->max_pool = KERNEL(max_pool);
+    kernels->sum_pool = KERNEL(sum_pool);
+    kernels->term = KERNEL(term);
+    kernels->fused = KERNEL(fused);
+    kernels->lookup = KERNEL(lookup);
+    kernels->softmax = KERNEL(softmax);
+    kernels->layer_norm = KERNEL(layer_norm);
+    kernels->softmax_columns = KERNEL(softmax_columns);
+    kernels->sum = KERNEL(sum);
+    kernels->max = KERNEL(max);
+    kernels->widen_range = KERNEL(widen_range);
+    kernels->sum_columns = KERNEL(sum_columns);
+    kernels->max_columns = KERNEL(max_columns);
+    kernels->blend = KERNEL(blend);
+    kernels->transpose = KERNEL(transpose);
+    kernels->fma_peak = KERNEL(fma_peak);
+}

@@ -4,81 +4,31 @@
 
 enum { CHAINS = 4, STRIDE = CHAINS * LANES };
 
-INLINE floats hard_sigmoid(floats a, floats p, floats q)
+INLINE void run_block(const sn_term_code code, const int arity, const sn_term *term,
+                      const sn_elementwise *shared)
 {
-    return clamp(multiply_add(a, p, q), splat(0), splat(1));
-}
-
-INLINE floats evaluate(const sn_term_code code, floats a, floats b, floats c, floats p, floats q)
-{
-    switch (code) {
-    case SN_TERM_CLAMP:
-        return clamp(a, p, q);
-    case SN_TERM_ADD:
-        return clamp(a + b, p, q);
-    case SN_TERM_MULTIPLY:
-        return clamp(a * b, p, q);
-    case SN_TERM_MULTIPLY_ADD:
-        return clamp(multiply_add(a, b, c), p, q);
-    case SN_TERM_SUBTRACT:
-        return a - b;
-    case SN_TERM_DIVIDE:
-        return a / b;
-    case SN_TERM_MAX:
-        return choose((bits)(a <= INFINITY), at_least(a, b), a);
-    case SN_TERM_MIN:
-        return choose((bits)(a <= INFINITY), at_most(a, b), a);
-    case SN_TERM_PRELU:
-        return choose((bits)(a < 0), a * b, a);
-    case SN_TERM_LEAKY_RELU:
-        return choose((bits)(a < 0), a * p, a);
-    case SN_TERM_NEGATE:
-        return -a;
-    case SN_TERM_ABS:
-        return absolute(a);
-    case SN_TERM_SQRT:
-        return square_root(a);
-    case SN_TERM_RECIPROCAL:
-        return 1 / a;
-    case SN_TERM_EXP:
-        return exponential(a);
-    case SN_TERM_ERF:
-        return error_function(a);
-    case SN_TERM_TANH:
-        return hyperbolic_tangent(a);
-    case SN_TERM_SIGMOID:
-        return over_one_plus_exp2(splat(1), a * -LOG2_E);
-    case SN_TERM_SWISH:
-        return over_one_plus_exp2(a, a * (p * -LOG2_E));
-    case SN_TERM_HARD_SIGMOID:
-        return hard_sigmoid(a, p, q);
-    case SN_TERM_HARD_SWISH:
-        return a * hard_sigmoid(a, p, q);
-    case SN_TERM_GELU:
-        return gelu(a);
-    case SN_TERM_GELU_TANH:
-        return gelu_by_tanh(a);
-    }
-    return a;
-}
-
-INLINE void run_block(const sn_term_code code, const int arity, const sn_term_block *shared)
-{
-    const sn_term_block job = *shared; /* a copy, which the stores cannot be changing */
-    const floats p = splat(job.term->p), q = splat(job.term->q);
+    /* A copy, which the stores cannot be changing. */
+    const struct {
+        int64_t rows, cols, out_stride;
+        sn_operand operands[3];
+    } job = { shared->rows,
+              shared->cols,
+              shared->out_stride,
+              { shared->operands[0], shared->operands[arity > 1], shared->operands[arity - 1] } };
+    const floats p = splat(term->p), q = splat(term->q);
     for (int64_t row = 0; row < job.rows; row++) {
         /* A repeated value is read from a whole vector of it, so one loop serves both kinds. */
         float repeated[3][LANES];
         const float *from[3];
         UNROLL
         for (int i = 0; i < arity; i++) {
-            from[i] = job.operands[i].data + row * job.operands[i].row_stride;
+            from[i] = (const float *)job.operands[i].data + row * job.operands[i].row_stride;
             if (job.operands[i].step == 0) {
                 store(repeated[i], splat(*from[i]));
                 from[i] = repeated[i];
             }
         }
-        float *out = job.out + row * job.out_stride;
+        float *out = (float *)shared->out + row * job.out_stride;
         floats x[3] = { 0 };
         int64_t left = job.cols;
         /* One function is a long chain of dependent steps; several side by side fill the CPU. */
@@ -132,18 +82,23 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term_bl
     TERM(HARD_SIGMOID, 1)                                                                          \
     TERM(HARD_SWISH, 1)                                                                            \
     TERM(GELU, 1)                                                                                  \
-    TERM(GELU_TANH, 1)
+    TERM(GELU_TANH, 1)                                                                             \
+    TERM(QUANTIZE, 3)                                                                              \
+    TERM(DEQUANTIZE, 3)                                                                            \
+    TERM(RESCALE, 3)
 
 #define DEFINE_TERM(code, arity)                                                                   \
-    static void run_##code(const sn_term_block *job)                                               \
+    static void run_##code(const sn_term *term, const sn_elementwise *job)                         \
     {                                                                                              \
-        run_block(SN_TERM_##code, arity, job);                                                     \
+        run_block(SN_TERM_##code, arity, term, job);                                               \
     }
 ALL_TERMS(DEFINE_TERM)
 
-void KERNEL(term)(const sn_term_block *job)
+void KERNEL(term)(const sn_term *term, const sn_elementwise *job)
 {
 #define TABLE_ROW(code, arity) [SN_TERM_##code] = run_##code,
-    static void (*const by_code[])(const sn_term_block *) = { ALL_TERMS(TABLE_ROW) };
-    by_code[job->term->code](job);
+    static void (*const by_code[])(const sn_term *,
+                                   const sn_elementwise *) = { ALL_TERMS(TABLE_ROW) };
+    assert(job->out && term->code < sizeof by_code / sizeof *by_code);
+    by_code[term->code](term, job);
 }

@@ -4,10 +4,13 @@
  *   at_least(low, x), at_most(high, x)    NaN in x passes through
  *   load_part, store_part                 of 1 to LANES - 1 floats; other lanes load as zero
  *   sign_bits(x)                          bit i is the sign of lane i
- *   transpose_block(from, row_bytes, to)  BLOCK rows of BLOCK floats, at any alignment */
+ *   transpose_block(from, row_bytes, to)  BLOCK rows of BLOCK floats, at any alignment
+ *   load_bytes, load_halves               up to LANES of 8 or 16 bits, each in a lane of `bits`
+ *   store_bytes, store_halves             the low 8 or 16 bits of up to LANES lanes */
 #ifndef SN_KERNELS_VECTOR_H
 #define SN_KERNELS_VECTOR_H
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -30,13 +33,28 @@
 #define KERNEL(name) KERNEL_FOR(name, ISA)
 #define KERNEL_FOR(name, isa) JOIN_KERNEL_NAME(name, isa)
 #define JOIN_KERNEL_NAME(name, isa) sn_##name##_##isa
+#define ISA_NAME QUOTE_EXPANDED(ISA)
+#define QUOTE_EXPANDED(isa) QUOTE(isa)
+#define QUOTE(isa) #isa
 
 enum { PANEL_COLS = TILE_VECTORS * LANES };
-typedef uint32_t bits __attribute__((vector_size(sizeof(floats))));
+typedef int32_t ints __attribute__((vector_size(sizeof(floats))));
 
 INLINE floats splat(float x)
 {
     return x - (floats){ 0 };
+}
+
+INLINE bits splat_bits(uint32_t x)
+{
+    return x + (bits){ 0 };
+}
+
+INLINE bits load_bits(const void *from)
+{
+    bits x;
+    memcpy(&x, from, sizeof x);
+    return x;
 }
 
 INLINE floats load(const float *from)
@@ -93,6 +111,16 @@ INLINE floats clamp(floats x, floats low, floats high)
 INLINE floats choose(bits condition, floats if_true, floats if_false)
 {
     return (floats)((condition & (bits)if_true) | (~condition & (bits)if_false));
+}
+
+/* NaN becomes `low`. */
+INLINE floats clamp_or_low(floats x, floats low, floats high)
+{
+#ifdef HAS_X86_REGISTERS
+    return at_most(high, at_least(x, low)); /* which gives its second operand for NaN */
+#else
+    return at_most(high, choose((bits)(x > low), x, low));
+#endif
 }
 
 /* Bit i is set if the comparison holds in lane i. */

@@ -52,16 +52,16 @@ static sn_value *under_row_softmax(sn_planning *planning, const sn_value *weight
     return sn_softmax_axis(&call) == weights->tensor.rank - 1 ? softmax->in[0] : NULL;
 }
 
-void sn_fuse_attention(sn_planning *planning, sn_node *node)
+bool sn_fuse_attention(sn_planning *planning, sn_node *node)
 {
     /* With fewer dimensions there is one head, and two plain products share out better. */
     if (node->op != &sn_op_mat_mul || !sn_is_float_node(node) || node->in[1]->tensor.rank < 3)
-        return;
+        return false;
     const sn_value *weights = unguarded(node->in[0]);
     sn_attention params = { .scale = 1, .zeroes_nan = weights != node->in[0] };
     sn_value *scores = under_row_softmax(planning, weights, params.zeroes_nan ? 2 : 1);
     if (!scores)
-        return;
+        return false;
     const sn_node *add = sn_producer_if(scores, &sn_op_add);
     const sn_node *scoring = add ? NULL : scoring_node(scores, &params.scale);
     sn_value *mask = NULL;
@@ -73,10 +73,10 @@ void sn_fuse_attention(sn_planning *planning, sn_node *node)
         mask = add->in[1 - side];
     }
     if (!scoring)
-        return;
+        return false;
     sn_value *query = unscaled(scoring->in[0], &params.scale);
     sn_value *key = unscaled(scoring->in[1], &params.scale);
     sn_value *const in[] = { query, key, node->in[1], mask };
-    sn_replace_node(planning, node, &sn_op_fused_attention, &params, in, mask ? 4 : 3,
-                    "MatMul+Softmax+MatMul");
+    return sn_replace_node(planning, node, &sn_op_fused_attention, &params, in, mask ? 4 : 3,
+                           "MatMul+Softmax+MatMul");
 }

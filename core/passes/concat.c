@@ -35,22 +35,22 @@ static sn_value *cut_from(sn_planning *planning, const sn_value *part, int axis,
     return cut->in[0];
 }
 
-static void replace_run(sn_planning *planning, sn_node *concat, int first, int count,
+static bool replace_run(sn_planning *planning, sn_node *concat, int first, int count,
                         sn_value *whole)
 {
     const int in_count = concat->in_count - count + 1;
     sn_value **in = sn_arena_array(planning->arena, in_count, sizeof(void *));
     for (int i = 0; in && i < in_count; i++)
         in[i] = i == first ? whole : concat->in[i < first ? i : i + count - 1];
-    if (in)
-        sn_replace_node(planning, concat, concat->op, concat->params, in, in_count, concat->ops);
+    return in &&
+           sn_replace_node(planning, concat, concat->op, concat->params, in, in_count, concat->ops);
 }
 
 /* Concat(..., a, b, ...) where a and b are all of x, in order  =>  Concat(..., x, ...) */
-void sn_rejoin_split(sn_planning *planning, sn_node *node)
+bool sn_rejoin_split(sn_planning *planning, sn_node *node)
 {
     if (node->op != &sn_op_concat || node->in_count > MOST_PARTS)
-        return;
+        return false;
     const int axis = axis_of(planning, node);
     const sn_value *whole = NULL;
     int64_t covered = 0;
@@ -63,18 +63,17 @@ void sn_rejoin_split(sn_planning *planning, sn_node *node)
             first = i;
         }
         covered += node->in[i]->tensor.dims[axis];
-        if (whole && covered == whole->tensor.dims[axis]) {
-            replace_run(planning, node, first, i - first + 1, source);
-            return;
-        }
+        if (whole && covered == whole->tensor.dims[axis])
+            return replace_run(planning, node, first, i - first + 1, source);
     }
+    return false;
 }
 
 /* Concat(a, b, c) after y = Concat(a, b)  =>  Concat(y, c), so a DenseNet block is one buffer. */
-void sn_share_concat_prefix(sn_planning *planning, sn_node *node)
+bool sn_share_concat_prefix(sn_planning *planning, sn_node *node)
 {
     if (node->op != &sn_op_concat)
-        return;
+        return false;
     sn_value *whole = node->in[0];
     int covered = 1;
     /* Earlier Concats have been rewritten, so each link is Concat(the prefix so far, more...). */
@@ -93,6 +92,5 @@ void sn_share_concat_prefix(sn_planning *planning, sn_node *node)
             use = use->next;
         }
     }
-    if (covered > 1)
-        replace_run(planning, node, 0, covered, whole);
+    return covered > 1 && replace_run(planning, node, 0, covered, whole);
 }

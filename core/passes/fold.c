@@ -144,7 +144,7 @@ static sn_status run_on_aligned(sn_planning *planning, const sn_node *node)
 static sn_status run_node(sn_planning *planning, const sn_node *node)
 {
     const sn_arena_mark mark = sn_arena_save(planning->host->scratch);
-    sn_status status = sn_planning_check_in(planning);
+    sn_status status = sn_planning_poll(planning);
     if (status == SN_OK)
         status = run_on_aligned(planning, node);
     sn_arena_rewind(planning->host->scratch, mark);
@@ -187,7 +187,7 @@ static sn_status run_chain(sn_planning *planning, chain nodes, char **kept)
     for (int i = 0; i < nodes.count; i++) {
         const sn_node *link = nodes.links[i];
         if (status == SN_OK)
-            status = sn_planning_check_in(planning);
+            status = sn_planning_poll(planning);
         if (status == SN_OK)
             status = give_memory(planning, link, i == nodes.count - 1, kept);
         if (status == SN_OK)

@@ -6,10 +6,22 @@
 #include "core/base/numbers.h"
 #include "core/ops/elementwise/elementwise.h"
 
+const sn_formula sn_formula_that_adds = { 2,
+                                          1,
+                                          { { SN_TERM_ADD, { 0, 1, 0 }, -INFINITY, INFINITY } } };
+
+/* Every quantizer brings constants of its own, though most equal another's. */
+static bool is_same_input(const sn_value *a, const sn_value *b)
+{
+    float first = 0, second = 0;
+    return a == b || (sn_is_scalar(a, &first) && sn_is_scalar(b, &second) && first == second &&
+                      signbit(first) == signbit(second));
+}
+
 int sn_draft_input(sn_draft *draft, sn_value *value)
 {
     for (int i = 0; i < draft->formula.input_count; i++)
-        if (draft->inputs[i] == value)
+        if (is_same_input(draft->inputs[i], value))
             return i;
     draft->is_too_long |= draft->formula.input_count == SN_FORMULA_INPUTS;
     if (draft->is_too_long)
@@ -18,7 +30,7 @@ int sn_draft_input(sn_draft *draft, sn_value *value)
     return draft->formula.input_count++;
 }
 
-static int append(sn_draft *draft, sn_term term)
+int sn_draft_append(sn_draft *draft, sn_term term)
 {
     draft->is_too_long |= draft->formula.term_count == SN_FORMULA_TERMS;
     if (draft->is_too_long)
@@ -29,7 +41,7 @@ static int append(sn_draft *draft, sn_term term)
 
 int sn_draft_term(sn_draft *draft, sn_term_code code, int a, int b, float p, float q)
 {
-    return append(draft, (sn_term){ code, { a, b, a }, p, q });
+    return sn_draft_append(draft, (sn_term){ code, { a, b, a }, p, q });
 }
 
 int sn_draft_formula(sn_draft *draft, const sn_formula *formula, const int *operands)
@@ -42,26 +54,25 @@ int sn_draft_formula(sn_draft *draft, const sn_formula *formula, const int *oper
             const int operand = term.operands[i];
             term.operands[i] = operand < SN_FORMULA_INPUTS ? operands[operand] : operand + shift;
         }
-        result = append(draft, term);
+        result = sn_draft_append(draft, term);
     }
     return result;
 }
 
-static void replace_with_draft(sn_planning *planning, sn_node *root, const sn_draft *draft,
-                               const char *ops)
+bool sn_replace_with_draft(sn_planning *planning, sn_node *root, const sn_draft *draft,
+                           const char *ops)
 {
-    if (!draft->is_too_long)
-        sn_replace_node(planning, root, &sn_op_formula, &draft->formula, draft->inputs,
-                        draft->formula.input_count, ops);
+    return !draft->is_too_long && sn_replace_node(planning, root, &sn_op_formula, &draft->formula,
+                                                  draft->inputs, draft->formula.input_count, ops);
 }
 
-void sn_replace_with_term(sn_planning *planning, sn_node *root, sn_term_code code, sn_value *x,
+bool sn_replace_with_term(sn_planning *planning, sn_node *root, sn_term_code code, sn_value *x,
                           float p, float q, const char *ops)
 {
     sn_draft draft = { 0 };
     const int input = sn_draft_input(&draft, x);
     sn_draft_term(&draft, code, input, input, p, q);
-    replace_with_draft(planning, root, &draft, ops);
+    return sn_replace_with_draft(planning, root, &draft, ops);
 }
 
 typedef struct {
@@ -111,14 +122,11 @@ bool sn_has_formula(const sn_op *op)
     return translation_of(op) != NULL;
 }
 
-static void draft_clip(sn_draft *draft, const sn_call *call, int x)
+static void draft_clip(sn_draft *draft, sn_planning *planning, const sn_node *node, int x)
 {
-    for (int i = 1; i < call->in_count; i++)
-        if (call->node->in[i] && !sn_is_constant(call->node->in[i]))
-            return;
     double low = 0, high = 0;
-    sn_clip_bounds(call, &low, &high);
-    sn_draft_term(draft, SN_TERM_CLAMP, x, x, (float)low, (float)high);
+    if (sn_is_constant_clip(planning, node, &low, &high))
+        sn_draft_term(draft, SN_TERM_CLAMP, x, x, (float)low, (float)high);
 }
 
 static void draft_power(sn_draft *draft, const sn_node *node, int x)
@@ -132,7 +140,8 @@ static void draft_power(sn_draft *draft, const sn_node *node, int x)
 }
 
 /* Adds no terms if this node cannot be a formula. */
-static void draft_node(sn_draft *draft, const translation *row, const sn_call *call)
+static void draft_node(sn_draft *draft, sn_planning *planning, const translation *row,
+                       const sn_call *call)
 {
     const sn_node *node = call->node;
     const sn_unary_params *params = node->params;
@@ -149,22 +158,21 @@ static void draft_node(sn_draft *draft, const translation *row, const sn_call *c
         const bool by_tanh = params->approximate == SN_GELU_TANH;
         sn_draft_term(draft, by_tanh ? SN_TERM_GELU_TANH : SN_TERM_GELU, x, x, 0, 0);
     } else if (node->op == &sn_op_clip) {
-        draft_clip(draft, call, x);
+        draft_clip(draft, planning, node, x);
     } else {
         draft_power(draft, node, x);
     }
 }
 
-void sn_make_formula(sn_planning *planning, sn_node *node)
+bool sn_make_formula(sn_planning *planning, sn_node *node)
 {
     const translation *row = translation_of(node->op);
     sn_call call;
     if (!row || !sn_is_float_node(node) || !sn_inspect(planning, node, &call))
-        return;
+        return false;
     sn_draft draft = { 0 };
-    draft_node(&draft, row, &call);
-    if (draft.formula.term_count > 0)
-        replace_with_draft(planning, node, &draft, node->ops);
+    draft_node(&draft, planning, row, &call);
+    return draft.formula.term_count > 0 && sn_replace_with_draft(planning, node, &draft, node->ops);
 }
 
 static bool is_unclamped(const sn_term *term)
@@ -195,13 +203,20 @@ static void contract_last_term(sn_formula *formula)
     formula->term_count--;
 }
 
+static bool only_dequantizes(const sn_node *node)
+{
+    const sn_formula *formula = node->params;
+    return formula->term_count == 1 && formula->terms[0].code == SN_TERM_DEQUANTIZE;
+}
+
 /* Returns the merged node, or NULL. A smaller input is left alone: it would be computed anew for
- * every element that it is broadcast to. */
+ * every element that it is broadcast to. Each reader of bytes dequantizes them for itself. */
 static sn_node *merge_input(sn_planning *planning, sn_node *node, int slot)
 {
     const sn_value *input = node->in[slot];
     const sn_node *feeder = sn_producer_if(input, &sn_op_formula);
-    if (!feeder || input->use_count != 1 || !sn_same_shape(&input->tensor, &node->out[0]->tensor))
+    if (!feeder || (input->use_count != 1 && !only_dequantizes(feeder)) ||
+        !sn_same_shape(&input->tensor, &node->out[0]->tensor))
         return NULL;
     sn_draft draft = { 0 };
     int operands[SN_FORMULA_INPUTS] = { 0 };
@@ -219,11 +234,24 @@ static sn_node *merge_input(sn_planning *planning, sn_node *node, int slot)
                            sn_join_ops(planning, feeder->ops, node->ops));
 }
 
-void sn_merge_formulas(sn_planning *planning, sn_node *node)
+static bool merge_inputs(sn_planning *planning, sn_node *first)
 {
-    for (int slot = 0; node->op == &sn_op_formula && slot < node->in_count;) {
+    sn_node *node = first;
+    for (int slot = 0; slot < node->in_count;) {
         sn_node *merged = merge_input(planning, node, slot);
         slot = merged ? 0 : slot + 1;
         node = merged ? merged : node;
     }
+    return node != first;
+}
+
+/* A dequantizer waits, so that its readers can take it in and the bytes are what is stored. */
+bool sn_merge_formulas(sn_planning *planning, sn_node *node)
+{
+    return node->op == &sn_op_formula && !only_dequantizes(node) && merge_inputs(planning, node);
+}
+
+bool sn_merge_dequantizers(sn_planning *planning, sn_node *node)
+{
+    return node->op == &sn_op_formula && only_dequantizes(node) && merge_inputs(planning, node);
 }

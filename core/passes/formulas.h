@@ -14,11 +14,18 @@ typedef struct {
 /* Each returns an operand. */
 int sn_draft_input(sn_draft *draft, sn_value *value);
 int sn_draft_term(sn_draft *draft, sn_term_code code, int a, int b, float p, float q);
+int sn_draft_append(sn_draft *draft, sn_term term);
 /* Appends a formula whose input i is operands[i]. */
 int sn_draft_formula(sn_draft *draft, const sn_formula *formula, const int *operands);
 
+/* Input 0 plus input 1. */
+extern const sn_formula sn_formula_that_adds;
+
+/* Each returns whether it could. */
+bool sn_replace_with_draft(sn_planning *planning, sn_node *root, const sn_draft *draft,
+                           const char *ops);
 /* Replaces the root with one term of x. */
-void sn_replace_with_term(sn_planning *planning, sn_node *root, sn_term_code code, sn_value *x,
+bool sn_replace_with_term(sn_planning *planning, sn_node *root, sn_term_code code, sn_value *x,
                           float p, float q, const char *ops);
 
 /* Whether some nodes of this operator can become formulas. */

@@ -29,10 +29,10 @@ static sn_value *under_erf(const sn_value *value)
 }
 
 /* x * (1 + Erf(x / sqrt(2))) * 0.5, with the half in any of the three places  =>  Gelu(x) */
-void sn_fuse_gelu(sn_planning *planning, sn_node *node)
+bool sn_fuse_gelu(sn_planning *planning, sn_node *node)
 {
     if (node->op != &sn_op_mul || !sn_is_float_node(node))
-        return;
+        return false;
     const sn_node *halved = sn_producer_if(undo(node->out[0], &sn_op_mul, 0.5F), &sn_op_mul);
     for (int side = 0; side < 2; side++) {
         sn_value *left = (halved ? halved : node)->in[side];
@@ -42,32 +42,29 @@ void sn_fuse_gelu(sn_planning *planning, sn_node *node)
             x = left;
             right = undo(right, &sn_op_mul, 0.5F);
         }
-        if (under_erf(right) == x) {
-            sn_replace_with_term(planning, node, SN_TERM_GELU, x, 0, 0, "Gelu");
-            return;
-        }
+        if (under_erf(right) == x)
+            return sn_replace_with_term(planning, node, SN_TERM_GELU, x, 0, 0, "Gelu");
     }
+    return false;
 }
 
 /* x * Sigmoid(x)  =>  Swish(x),  and  x * HardSigmoid(x)  =>  HardSwish(x) */
-void sn_fuse_gates(sn_planning *planning, sn_node *node)
+bool sn_fuse_gates(sn_planning *planning, sn_node *node)
 {
     if (node->op != &sn_op_mul || !sn_is_float_node(node))
-        return;
+        return false;
     for (int side = 0; side < 2; side++) {
         sn_value *x = node->in[side];
         const sn_value *gate = node->in[1 - side];
-        if (input_of(gate, &sn_op_sigmoid) == x) {
-            sn_replace_with_term(planning, node, SN_TERM_SWISH, x, 1, 0, "Swish");
-            return;
-        }
+        if (input_of(gate, &sn_op_sigmoid) == x)
+            return sn_replace_with_term(planning, node, SN_TERM_SWISH, x, 1, 0, "Swish");
         if (input_of(gate, &sn_op_hard_sigmoid) == x) {
             const sn_unary_params *params = gate->producer->params;
-            sn_replace_with_term(planning, node, SN_TERM_HARD_SWISH, x, params->alpha, params->beta,
-                                 "HardSwish");
-            return;
+            return sn_replace_with_term(planning, node, SN_TERM_HARD_SWISH, x, params->alpha,
+                                        params->beta, "HardSwish");
         }
     }
+    return false;
 }
 
 static sn_value *undo_sixth(const sn_value *value)
@@ -87,21 +84,20 @@ static sn_value *under_relu6(sn_planning *planning, const sn_value *value)
 }
 
 /* x * Clip(x + 3, 0, 6) / 6, with the sixth taken of the gate or of the whole  =>  HardSwish(x) */
-void sn_fuse_hard_swish(sn_planning *planning, sn_node *node)
+bool sn_fuse_hard_swish(sn_planning *planning, sn_node *node)
 {
     if ((node->op != &sn_op_mul && node->op != &sn_op_div) || !sn_is_float_node(node))
-        return;
+        return false;
     const sn_node *whole = sn_producer_if(undo_sixth(node->out[0]), &sn_op_mul);
     const sn_node *product = whole ? whole : node;
     for (int side = 0; side < 2 && product->op == &sn_op_mul; side++) {
         sn_value *x = product->in[side];
         const sn_value *gate = product->in[1 - side];
-        if (under_relu6(planning, whole ? gate : undo_sixth(gate)) == x) {
-            sn_replace_with_term(planning, node, SN_TERM_HARD_SWISH, x, 1.0F / 6, 0.5F,
-                                 "HardSwish");
-            return;
-        }
+        if (under_relu6(planning, whole ? gate : undo_sixth(gate)) == x)
+            return sn_replace_with_term(planning, node, SN_TERM_HARD_SWISH, x, 1.0F / 6, 0.5F,
+                                        "HardSwish");
     }
+    return false;
 }
 
 /* x, if the value is its mean over the last axis, with that axis kept. */
@@ -124,22 +120,22 @@ static bool is_square_of(const sn_value *value, const sn_value *x)
 }
 
 /* d / Sqrt(mean(d^2) + epsilon), where d = x - mean(x)  =>  LayerNormalization(x) */
-static void fuse_normalising(sn_planning *planning, sn_node *divide)
+static bool fuse_normalizing(sn_planning *planning, sn_node *divide)
 {
     const sn_node *subtract = sn_producer_if(divide->in[0], &sn_op_sub);
     sn_layer_norm_params params = { .axis = -1, .stash_type = SN_FLOAT32 };
     const sn_value *variance =
         sn_with_scalar(input_of(divide->in[1], &sn_op_sqrt), &sn_op_add, &params.epsilon);
     if (!subtract || !is_square_of(under_row_mean(planning, variance), divide->in[0]))
-        return;
+        return false;
     sn_value *x = subtract->in[0];
-    if (under_row_mean(planning, subtract->in[1]) == x)
-        sn_replace_node(planning, divide, &sn_op_layer_normalization, &params, &x, 1,
-                        "LayerNormalization");
+    return under_row_mean(planning, subtract->in[1]) == x &&
+           sn_replace_node(planning, divide, &sn_op_layer_normalization, &params, &x, 1,
+                           "LayerNormalization");
 }
 
 /* A Mul or Add by a vector along the last axis becomes the scale or bias, where there is none. */
-static void fuse_affine(sn_planning *planning, sn_node *node, int slot)
+static bool fuse_affine(sn_planning *planning, sn_node *node, int slot)
 {
     for (int side = 0; side < 2; side++) {
         const sn_node *norm = sn_producer_if(node->in[side], &sn_op_layer_normalization);
@@ -150,18 +146,18 @@ static void fuse_affine(sn_planning *planning, sn_node *node, int slot)
             continue;
         sn_value *in[3] = { norm->in[0], sn_node_input(norm, 1), NULL };
         in[slot] = vector;
-        sn_replace_node(planning, node, norm->op, norm->params, in, slot + 1, norm->ops);
-        return;
+        return sn_replace_node(planning, node, norm->op, norm->params, in, slot + 1, norm->ops);
     }
+    return false;
 }
 
-void sn_fuse_layer_norm(sn_planning *planning, sn_node *node)
+bool sn_fuse_layer_norm(sn_planning *planning, sn_node *node)
 {
     /* Before opset 7, broadcasting could start from any axis. */
     if (!sn_is_float_node(node) || node->opset < 7)
-        return;
+        return false;
     if (node->op == &sn_op_div)
-        fuse_normalising(planning, node);
-    else if (node->op == &sn_op_mul || node->op == &sn_op_add)
-        fuse_affine(planning, node, node->op == &sn_op_mul ? 1 : 2);
+        return fuse_normalizing(planning, node);
+    return (node->op == &sn_op_mul || node->op == &sn_op_add) &&
+           fuse_affine(planning, node, node->op == &sn_op_mul ? 1 : 2);
 }

@@ -5,18 +5,18 @@
 #include "core/ops/elementwise/elementwise.h"
 
 const sn_op sn_op_formula = { .name = "Formula", .params_size = sizeof(sn_formula) };
-const sn_op sn_op_fused_conv = { .name = "Conv", .params_size = sizeof(sn_product) };
+const sn_op sn_op_fused_conv = { .name = "Conv", .params_size = sizeof(sn_fused_gemm) };
 const sn_op sn_op_fused_conv_transpose = { .name = "ConvTranspose",
-                                           .params_size = sizeof(sn_product) };
-const sn_op sn_op_fused_mat_mul = { .name = "MatMul", .params_size = sizeof(sn_product) };
+                                           .params_size = sizeof(sn_fused_gemm) };
+const sn_op sn_op_fused_mat_mul = { .name = "MatMul", .params_size = sizeof(sn_fused_gemm) };
 const sn_op sn_op_fused_attention = { .name = "Attention", .params_size = sizeof(sn_attention) };
 const sn_op sn_op_fused_resize = { .name = "Resize", .params_size = sizeof(sn_resize) };
 const sn_op sn_op_reshaped = { .name = "Reshape", .flags = SN_OP_RESHAPES };
 
-bool sn_is_float_node(const sn_node *node)
+static bool has_elements(const sn_node *node)
 {
-    const sn_value *x = sn_node_input(node, 0), *y = node->out_count > 0 ? node->out[0] : NULL;
-    if (!x || !y || x->tensor.type != SN_FLOAT32 || y->tensor.type != SN_FLOAT32)
+    const sn_value *y = node->out_count > 0 ? node->out[0] : NULL;
+    if (!sn_node_input(node, 0) || !y)
         return false;
     /* An empty input that only says what the shape is, such as Resize's roi, does no harm. */
     for (int i = 0; i < node->in_count; i++) {
@@ -25,6 +25,32 @@ bool sn_is_float_node(const sn_node *node)
             return false;
     }
     return y->known != SN_KNOWN_NOTHING && sn_count(&y->tensor) > 0;
+}
+
+bool sn_is_float_node(const sn_node *node)
+{
+    return has_elements(node) && node->in[0]->tensor.type == SN_FLOAT32 &&
+           node->out[0]->tensor.type == SN_FLOAT32;
+}
+
+bool sn_is_byte_node(const sn_node *node)
+{
+    return has_elements(node) && sn_holds_bytes(node->in[0]) && sn_holds_bytes(node->out[0]);
+}
+
+sn_value *sn_add_floats(sn_planning *planning, const sn_tensor *shape, const float *values)
+{
+    sn_tensor tensor = *shape;
+    tensor.type = SN_FLOAT32;
+    tensor.data = (void *)values;
+    tensor.storage = NULL;
+    return values ? sn_graph_add_constant(planning->graph, "", &tensor) : NULL;
+}
+
+sn_value *sn_add_scalar(sn_planning *planning, float value)
+{
+    const sn_tensor shape = { .rank = 0 };
+    return sn_add_floats(planning, &shape, sn_arena_copy(planning->arena, &value, sizeof value));
 }
 
 bool sn_is_scalar(const sn_value *value, float *scalar)
@@ -125,6 +151,8 @@ sn_node *sn_replace_node(sn_planning *planning, sn_node *root, const sn_op *op, 
 
 const char *sn_join_ops(sn_planning *planning, const char *first, const char *second)
 {
+    if (first == second) /* parts of one operator's expansion */
+        return first;
     const char *joined = sn_arena_format(planning->arena, "%.120s+%.120s", first, second);
     return joined ? joined : first;
 }

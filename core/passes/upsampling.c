@@ -1,21 +1,19 @@
 /* Feature pyramids enlarge one map, join it to another, and mix the two with a pointwise
  * convolution. Mixing and enlarging commute, so that map's share is done while it is still small.
  */
-#include <math.h>
-
 #include "core/ops/move/move.h"
 #include "core/ops/sample/sample.h"
-#include "core/passes/rewrite.h"
+#include "core/passes/formulas.h"
 
 /* With less, the extra pass over the output costs as much as is saved. */
 enum { FEWEST_CHANNELS = 32, LEAST_GROWTH = 2 };
 
 static bool is_bare_pointwise(const sn_node *node)
 {
-    const sn_product *product = node->params;
-    return node->op == &sn_op_fused_conv && product->groups == 1 &&
-           product->epilogue.term_count == 0 && product->window.rank == 2 &&
-           sn_window_is_pointwise(&product->window) && sn_is_constant(node->in[1]);
+    const sn_fused_gemm *gemm = node->params;
+    return node->op == &sn_op_fused_conv && gemm->groups == 1 && !gemm->integer &&
+           gemm->epilogue.term_count == 0 && gemm->window.rank == 2 &&
+           sn_window_is_pointwise(&gemm->window) && sn_is_constant(node->in[1]);
 }
 
 /* Whether the value comes from a Resize that enlarges the height and width, and does no more. */
@@ -52,13 +50,13 @@ static sn_value *mix_and_enlarge(sn_planning *planning, sn_node *conv, const sn_
     sn_value *const in[] = { enlarged->producer->in[0], conv->in[1] };
     sn_tensor shape = in[0]->tensor;
     shape.dims[1] = conv->out[0]->tensor.dims[1];
-    sn_product product = *(const sn_product *)conv->params;
-    product.bias = NULL;
-    product.first_channel += first_channel;
-    for (int i = 0; i < product.window.rank; i++)
-        product.window.axes[i].input = product.window.axes[i].output = shape.dims[2 + i];
-    product.window.input_size = product.window.output_size = shape.dims[2] * shape.dims[3];
-    sn_value *mixed = sn_insert_before(planning, conv, conv->op, &product, in, 2, &shape);
+    sn_fused_gemm gemm = *(const sn_fused_gemm *)conv->params;
+    gemm.bias = NULL;
+    gemm.first_channel += first_channel;
+    for (int i = 0; i < gemm.window.rank; i++)
+        gemm.window.axes[i].input = gemm.window.axes[i].output = shape.dims[2 + i];
+    gemm.window.input_size = gemm.window.output_size = shape.dims[2] * shape.dims[3];
+    sn_value *mixed = sn_insert_before(planning, conv, conv->op, &gemm, in, 2, &shape);
     resize.axes[1] = (sn_resize_axis){ shape.dims[1], shape.dims[1], 1, 1, 0, 1 };
     return mixed ? sn_insert_before(planning, conv, &sn_op_fused_resize, &resize, &mixed, 1,
                                     &conv->out[0]->tensor)
@@ -66,15 +64,15 @@ static sn_value *mix_and_enlarge(sn_planning *planning, sn_node *conv, const sn_
 }
 
 /* Conv(Concat(Resize(a), b))  =>  Conv(b) + Resize(Conv(a)), each with its part of the weights. */
-void sn_mix_before_enlarging(sn_planning *planning, sn_node *node)
+bool sn_hoist_conv_above_resize(sn_planning *planning, sn_node *node)
 {
     if (!is_bare_pointwise(node))
-        return;
+        return false;
     const sn_node *concat = sn_producer_if(node->in[0], &sn_op_concat);
     sn_call call;
     if (!concat || concat->in_count != 2 || !sn_is_float_node(concat) ||
         !sn_inspect(planning, concat, &call) || sn_concat_axis(&call) != 1)
-        return;
+        return false;
     for (int side = 0; side < 2; side++) {
         const int64_t starts[] = { 0, concat->in[0]->tensor.dims[1] };
         sn_resize resize;
@@ -84,14 +82,13 @@ void sn_mix_before_enlarging(sn_planning *planning, sn_node *node)
         sn_value *const in[] = {
             concat->in[1 - side],
             node->in[1],
+            NULL,
             mix_and_enlarge(planning, node, concat->in[side], starts[side], resize),
         };
-        sn_product product = *(const sn_product *)node->params;
-        product.first_channel += starts[1 - side];
-        product.epilogue =
-            (sn_formula){ 2, 1, { { SN_TERM_ADD, { 0, 1, 0 }, -INFINITY, INFINITY } } };
-        if (in[2])
-            sn_replace_node(planning, node, node->op, &product, in, 3, node->ops);
-        return;
+        sn_fused_gemm gemm = *(const sn_fused_gemm *)node->params;
+        gemm.first_channel += starts[1 - side];
+        gemm.epilogue = sn_formula_that_adds;
+        return in[3] && sn_replace_node(planning, node, node->op, &gemm, in, 4, node->ops);
     }
+    return false;
 }

@@ -88,14 +88,15 @@ static void narrow_output(sn_planning *planning, sn_node *node, int index)
     node->out[index] = wide;
 }
 
-void sn_widen_half_floats(sn_planning *planning, sn_node *node)
+bool sn_widen_half_floats(sn_planning *planning, sn_node *node)
 {
     if (!is_half(sn_node_input(node, 0)) || !gains_from_widening(node))
-        return;
+        return false;
     for (int i = 0; i < node->in_count; i++)
         if (is_half(node->in[i]))
             sn_node_set_input(node, i, widened(planning, node, node->in[i]));
     for (int i = 0; i < node->out_count; i++)
         if (is_half(node->out[i]))
             narrow_output(planning, node, i);
+    return true;
 }

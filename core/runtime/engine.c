@@ -2,15 +2,13 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/cpu/blas.h"
-#include "core/cpu/isa.h"
 #include "core/runtime/nested.h"
 #include "core/sys/clock.h"
 #include "core/sys/machine.h"
 
-static sn_status check_in_for_operator(sn_call *call)
+static sn_status poll_for_operator(sn_call *call)
 {
-    return sn_engine_check_in((sn_engine *)call->host, call->error);
+    return sn_engine_poll((sn_engine *)call->host, call->error);
 }
 
 static bool must_stop(const void *context)
@@ -26,10 +24,8 @@ static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, s
         return sn_fail(error, SN_BAD_ARGUMENT, "the thread count must be from 1 to %d, not %d",
                        SN_MAX_THREADS, options->threads);
     sn_cpu *cpu = &engine->cpu;
-    const sn_kernels *kernels = NULL;
-    if (sn_choose_kernels(options->isa, &kernels, error) != SN_OK)
+    if (sn_target_open(&cpu->target, options->isa, error) != SN_OK)
         return error->status;
-    cpu->kernels = *kernels;
     cpu->must_stop = must_stop;
     cpu->stop_context = engine;
     cpu->keeps_weights = !options->single_run;
@@ -38,8 +34,10 @@ static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, s
     cpu->pool = sn_pool_create(options->allocator, cpu->threads);
     if (!cpu->pool)
         return sn_fail_no_memory(error);
-    return engine->backend == SN_BACKEND_BLAS ? sn_blas_open(cpu, &engine->blas_core, error)
-                                              : SN_OK;
+    if (engine->backend != SN_BACKEND_BLAS)
+        return SN_OK;
+    cpu->blas = &engine->blas.config;
+    return sn_blas_open(&engine->blas, &cpu->target.kernels, cpu->threads, error);
 }
 
 sn_status sn_engine_open(sn_engine *engine, sn_model *model, const sn_worker_options *options,
@@ -62,7 +60,7 @@ sn_status sn_engine_open(sn_engine *engine, sn_model *model, const sn_worker_opt
         .max_tensor_bytes =
             limits->max_tensor_bytes ? limits->max_tensor_bytes : SN_DEFAULT_MAX_TENSOR_BYTES,
         .run_graph = sn_run_subgraph,
-        .check_in = check_in_for_operator,
+        .check_in = poll_for_operator,
     };
     return open_cpu(engine, options, error);
 }
@@ -84,7 +82,7 @@ void sn_engine_begin_run(sn_engine *engine)
     engine->deadline = sn_clock_seconds() + engine->timeout_seconds;
 }
 
-sn_status sn_engine_check_in(sn_engine *engine, sn_error *error)
+sn_status sn_engine_poll(sn_engine *engine, sn_error *error)
 {
     if (!must_stop(engine))
         return SN_OK;

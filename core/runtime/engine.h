@@ -5,19 +5,20 @@
 #include <stdatomic.h>
 
 #include "core/base/recycler.h"
-#include "core/cpu/schedule.h"
+#include "core/cpu/gemm/blas.h"
+#include "core/cpu/schedule/schedule.h"
 
-typedef struct sn_late_step sn_late_step;
+typedef struct sn_operator_call sn_operator_call;
 
 typedef struct {
     sn_host host; /* first, so that a call's host is its engine */
     sn_model *model;
     sn_backend backend;
-    const char *blas_core;
     sn_cpu cpu;
+    sn_blas blas;
     sn_recycler recycler;
     sn_arena scratch, strings;
-    sn_late_step *current_step; /* owns the plans of the subgraphs that its operator runs */
+    sn_operator_call *current_step; /* owns the plans of the subgraphs that its operator runs */
     atomic_bool is_cancelled;
     double timeout_seconds, deadline;
 } sn_engine;
@@ -28,7 +29,7 @@ sn_status sn_engine_open(sn_engine *engine, sn_model *model, const sn_worker_opt
 void sn_engine_close(sn_engine *engine);
 void sn_engine_begin_run(sn_engine *engine);
 /* Fails if the run is cancelled or out of time. */
-sn_status sn_engine_check_in(sn_engine *engine, sn_error *error);
+sn_status sn_engine_poll(sn_engine *engine, sn_error *error);
 /* If memory ran out because of the limit, makes the error say so. Returns its status. */
 sn_status sn_engine_explain(const sn_engine *engine, sn_error *error);
 

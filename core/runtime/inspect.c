@@ -126,8 +126,8 @@ sn_worker_info sn_worker_describe(const sn_worker *worker)
     const sn_plan *plan = worker->plan;
     return (sn_worker_info){
         .backend = engine->backend,
-        .isa = engine->backend == SN_BACKEND_REFERENCE ? "portable" : engine->cpu.kernels.name,
-        .blas_core = engine->blas_core,
+        .isa = engine->backend == SN_BACKEND_REFERENCE ? "portable" : engine->cpu.target.isa,
+        .blas_core = engine->blas.core_name,
         .threads = engine->cpu.threads,
         .activation_bytes = plan ? plan->buffer_bytes : 0,
         .packed_weight_bytes = plan ? plan->schedule.packed_bytes : 0,

@@ -91,9 +91,9 @@ static sn_graph *lone_graph(sn_arena *arena, const sn_node *node)
     return arena->failed ? NULL : graph;
 }
 
-static sn_status run_lone_node(sn_engine *engine, sn_late_step *late)
+static sn_status run_lone_node(sn_engine *engine, sn_operator_call *prepared)
 {
-    sn_call *call = &late->call;
+    sn_call *call = &prepared->call;
     const sn_node *node = call->node;
     sn_binding *bindings = sn_scratch(call, node->in_count, sizeof *bindings);
     sn_tensor *outputs = sn_scratch(call, node->out_count, sizeof *outputs);
@@ -107,27 +107,27 @@ static sn_status run_lone_node(sn_engine *engine, sn_late_step *late)
             (sn_binding){ decides_shape ? SN_KNOWN_DATA : SN_KNOWN_SHAPE, call->in[i] };
     }
     const sn_status status =
-        run_whole(engine, &late->plans, late->lone_node, bindings, outputs, call->error);
+        run_whole(engine, &prepared->plans, prepared->lone_node, bindings, outputs, call->error);
     for (int i = 0; i < node->out_count && status == SN_OK; i++)
         if (call->out[i])
             *call->out[i] = *outputs++;
     return status;
 }
 
-sn_status sn_run_own_plan(sn_plan *plan, sn_late_step *late)
+sn_status sn_run_own_plan(sn_plan *plan, sn_operator_call *prepared)
 {
     sn_engine *engine = plan->engine;
-    /* This refuses sequences, for which the node would be late in its own plan too. */
-    if (sn_call_infer(&late->call) != SN_OK)
-        return sn_call_blame(&late->call);
-    if (!late->lone_node) {
+    /* This refuses sequences, for which the node would be dynamic in its own plan too. */
+    if (sn_call_infer(&prepared->call) != SN_OK)
+        return sn_call_blame(&prepared->call);
+    if (!prepared->lone_node) {
         plan->arena.failed = false;
-        late->lone_node = lone_graph(&plan->arena, late->call.node);
+        prepared->lone_node = lone_graph(&plan->arena, prepared->call.node);
     }
-    if (!late->lone_node)
-        return sn_fail_no_memory(late->call.error);
+    if (!prepared->lone_node)
+        return sn_fail_no_memory(prepared->call.error);
     const sn_arena_mark mark = sn_arena_save(&engine->scratch);
-    const sn_status status = run_lone_node(engine, late);
+    const sn_status status = run_lone_node(engine, prepared);
     sn_arena_rewind(&engine->scratch, mark);
     return status;
 }

@@ -60,7 +60,7 @@ bool sn_place_buffers(sn_buffer *buffers, sn_arena *scratch, size_t *block_size)
     sn_buffer **alive = sorted + count; /* in order of offset */
     count = 0;
     for (sn_buffer *buffer = buffers; buffer; buffer = buffer->next)
-        if (buffer->first_step <= buffer->last_step && buffer->size > 0)
+        if (buffer->first_step <= buffer->last_step && buffer->size > 0 && !buffer->donor)
             sorted[count++] = buffer;
     qsort(sorted, count, sizeof(void *), by_birth_then_size);
 

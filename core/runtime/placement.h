@@ -3,7 +3,7 @@
 #define SN_RUNTIME_PLACEMENT_H
 
 #include "core/base/arena.h"
-#include "core/cpu/view.h"
+#include "core/cpu/schedule/view.h"
 
 /* Sets the offsets, so that buffers which are alive at the same step never overlap, and gives the
  * size of the block. False when out of memory. */

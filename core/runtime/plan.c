@@ -69,23 +69,25 @@ static sn_status schedule(sn_plan *plan, const sn_plan_request *request, sn_erro
         .arena = &plan->arena,
         .host = &engine->host,
         .error = error,
-        .will_optimise = is_tuned,
+        .will_optimize = is_tuned,
     };
     sn_lock_acquire(&engine->model->store.lock);
-    sn_status status = sn_specialise(&planning, request->graph, request->bindings, request->outputs,
+    sn_status status = sn_specialize(&planning, request->graph, request->bindings, request->outputs,
                                      request->output_count);
     if (status == SN_OK && is_tuned)
-        status = sn_optimise(&planning);
+        status = sn_optimize(&planning);
     if (status == SN_OK)
         status = sn_lower(&planning, is_tuned ? &engine->cpu : NULL, &plan->schedule);
     sn_lock_release(&engine->model->store.lock);
     plan->graph = planning.graph;
+    plan->rewrites = planning.rewrites;
+    plan->rewrite_count = planning.rewrite_count;
     plan->folded = planning.folded;
     plan->folded_count = planning.folded_count;
     return status;
 }
 
-/* The tensor that a call sees for one slot: one that stands in for a view, or a late value's. */
+/* The tensor that a call sees for one slot: one that stands in for a view, or a dynamic value's. */
 static sn_tensor *slot_tensor(sn_plan *plan, const sn_value *value, const sn_view *view,
                               sn_tensor *stand_in)
 {
@@ -95,34 +97,36 @@ static sn_tensor *slot_tensor(sn_plan *plan, const sn_value *value, const sn_vie
         *stand_in = value->tensor;
         return stand_in;
     }
-    if (!plan->late_values[value->id])
-        plan->late_values[value->id] = sn_arena_alloc(&plan->arena, sizeof(sn_tensor));
-    return plan->late_values[value->id];
+    if (!plan->dynamic_values[value->id])
+        plan->dynamic_values[value->id] = sn_arena_alloc(&plan->arena, sizeof(sn_tensor));
+    return plan->dynamic_values[value->id];
 }
 
-static sn_late_step *prepare_call(sn_plan *plan, int index)
+static sn_operator_call *prepare_call(sn_plan *plan, int index)
 {
     const sn_step *step = &plan->schedule.steps[index];
     const sn_node *node = step->node;
     const int slot_count = node->in_count + node->capture_count;
-    sn_late_step *late = sn_arena_alloc(&plan->arena, sizeof *late);
+    sn_operator_call *prepared = sn_arena_alloc(&plan->arena, sizeof *prepared);
     sn_tensor *tensors =
         sn_arena_array(&plan->arena, slot_count + node->out_count, sizeof *tensors);
-    if (!late || !tensors || !sn_call_open(&late->call, node, &plan->arena, &late->in, &late->out))
+    if (!prepared || !tensors ||
+        !sn_call_open(&prepared->call, node, &plan->arena, &prepared->in, &prepared->out))
         return NULL;
-    late->call.host = &plan->engine->host;
-    late->tensors = tensors;
+    prepared->call.host = &plan->engine->host;
+    prepared->tensors = tensors;
     for (int i = 0; i < slot_count; i++) {
-        late->in[i] = slot_tensor(plan, node->in[i], &step->inputs[i], &tensors[i]);
+        prepared->in[i] = slot_tensor(plan, node->in[i], &step->inputs[i], &tensors[i]);
         if (node->in[i])
             plan->last_reader[node->in[i]->id] = index;
     }
     for (int i = 0; i < node->out_count; i++) {
-        late->out[i] = slot_tensor(plan, node->out[i], &step->outputs[i], &tensors[slot_count + i]);
+        prepared->out[i] =
+            slot_tensor(plan, node->out[i], &step->outputs[i], &tensors[slot_count + i]);
         if (node->out[i])
             plan->last_reader[node->out[i]->id] = index;
     }
-    return late;
+    return prepared;
 }
 
 static bool prepare_runs(sn_plan *plan, const sn_plan_request *request)
@@ -132,7 +136,7 @@ static bool prepare_runs(sn_plan *plan, const sn_plan_request *request)
     plan->bindings = sn_arena_array(&plan->arena, graph->input_count, sizeof *plan->bindings);
     plan->calls = sn_arena_array(&plan->arena, schedule->step_count, sizeof(void *));
     plan->last_reader = sn_arena_array(&plan->arena, graph->value_count, sizeof(int));
-    plan->late_values = sn_arena_array(&plan->arena, graph->value_count, sizeof(void *));
+    plan->dynamic_values = sn_arena_array(&plan->arena, graph->value_count, sizeof(void *));
     if (plan->arena.failed)
         return false;
 

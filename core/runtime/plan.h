@@ -11,8 +11,8 @@ typedef struct {
     sn_plan *newest;
 } sn_plan_cache;
 
-/* The call of a plain or late step, and what it keeps between runs. */
-struct sn_late_step {
+/* The call of a plain or dynamic step, and what it keeps between runs. */
+struct sn_operator_call {
     sn_call call;
     const sn_tensor **in;
     sn_tensor **out;
@@ -28,16 +28,18 @@ struct sn_plan {
     sn_binding *bindings; /* what it was planned for: one for each of graph->inputs */
     sn_tensor *folded;
     int folded_count;
+    const sn_rewrite_count *rewrites;
+    int rewrite_count;
     sn_schedule schedule;
-    sn_late_step **calls; /* by step; NULL for a tuned one */
-    int *last_reader;     /* by value id: the step after which a late value is released */
+    sn_operator_call **calls; /* by step; NULL for a tuned one */
+    int *last_reader;         /* by value id: the step after which a dynamic value is released */
     size_t buffer_bytes;
     sn_plan *older;
 
     /* The run in progress. */
     sn_workspace space;
     char *memory;
-    sn_tensor **late_values; /* by value id; NULL for those that have views */
+    sn_tensor **dynamic_values; /* by value id; NULL for those that have views */
     int steps_done;
 };
 

@@ -1,5 +1,6 @@
 #include "core/sys/machine.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -12,6 +13,9 @@
 #ifdef __linux__
 #include <sched.h>
 #include <sys/auxv.h>
+#endif
+#ifdef __x86_64__
+#include <cpuid.h>
 #endif
 
 unsigned sn_cpu_features(void)
@@ -34,6 +38,53 @@ unsigned sn_cpu_features(void)
 #endif
 #endif
     return features;
+}
+
+#if defined(__x86_64__)
+/* AMD and Intel list their caches alike, in different leaves. */
+static int64_t cache_bytes(unsigned level)
+{
+    enum { NONE = 0, INSTRUCTIONS = 2, MOST_CACHES = 8 };
+    const unsigned leaf = __builtin_cpu_is("amd") ? 0x8000001D : 4;
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    for (unsigned i = 0; i < MOST_CACHES && __get_cpuid_count(leaf, i, &a, &b, &c, &d); i++) {
+        if ((a & 31) == NONE)
+            break;
+        const int64_t ways = (b >> 22) + 1, partitions = (b >> 12 & 1023) + 1,
+                      line = (b & 4095) + 1;
+        if ((a & 31) != INSTRUCTIONS && (a >> 5 & 7) == level)
+            return ways * partitions * line * ((int64_t)c + 1);
+    }
+    return 0;
+}
+#elif defined(__linux__)
+static int64_t cache_bytes(unsigned level)
+{
+    /* The first level has one cache of data and one of instructions. */
+    FILE *file = fopen(level == 1 ? "/sys/devices/system/cpu/cpu0/cache/index0/size"
+                                  : "/sys/devices/system/cpu/cpu0/cache/index2/size",
+                       "re");
+    char kibibytes[16] = "";
+    if (file && !fgets(kibibytes, sizeof kibibytes, file))
+        kibibytes[0] = '\0';
+    if (file)
+        fclose(file);
+    return (int64_t)strtol(kibibytes, NULL, 10) << 10;
+}
+#else
+static int64_t cache_bytes(unsigned level)
+{
+    (void)level;
+    return 0;
+}
+#endif
+
+sn_cache_sizes sn_cpu_caches(void)
+{
+    const int64_t l1 = cache_bytes(1), l2 = cache_bytes(2);
+    /* A larger second level than this is shared by several cores. */
+    return (sn_cache_sizes){ l1 > 0 ? sn_clamp(l1, 16 << 10, 128 << 10) : 32 << 10,
+                             l2 > 0 ? sn_clamp(l2, 256 << 10, 2 << 20) : 512 << 10 };
 }
 
 uint64_t sn_memory_bytes(void)

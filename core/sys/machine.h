@@ -12,6 +12,13 @@ enum {
     SN_CPU_NEON_DOT = 1 << 4,
 };
 
+/* Of data, for one core. */
+typedef struct {
+    int64_t l1_bytes, l2_bytes;
+} sn_cache_sizes;
+
+/* Usual sizes stand in for those that the system does not give. */
+sn_cache_sizes sn_cpu_caches(void);
 /* Those that the CPU has and the system lets programs use. */
 unsigned sn_cpu_features(void);
 /* The CPUs within the affinity mask and the cgroup's quota, whatever the environment asks for. */

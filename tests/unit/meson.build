@@ -23,22 +23,19 @@ unit_test_names = [
 emulated_kernels = []
 is_plain_build = get_option('b_sanitize') == 'none' and not meson.is_cross_build()
 if is_plain_build and host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512.h')
-  foreach name, sources : {'kernels': kernel_sources, 'int8_kernels': int8_kernel_sources}
-    emulated_kernels += static_library(
-      name + '_emulated_avx512',
-      sources,
-      c_args: instruction_sets['avx2'] + [
-        '-DSN_SIMD_HEADER="tests/unit/kernels/emulated_avx512.h"',
-        '-DSN_INT8_HEADER="tests/unit/kernels/emulated_vnni.h"',
-        '-DSN_INT8_NAME="emulated_avx512"',
-        '-DSN_NO_UNROLL',
-        '-Wno-psabi',
-      ],
-      override_options: ['optimization=0', 'b_coverage=false'],
-      include_directories: internal_includes,
-      build_by_default: false,
-    )
-  endforeach
+  emulated_kernels += static_library(
+    'kernels_emulated_avx512',
+    kernel_sources,
+    'kernels/emulated_vnni.c',
+    c_args: vector_flags['avx2'] + [
+      '-DSN_SIMD_HEADER="tests/unit/kernels/emulated_avx512.h"',
+      '-DSN_NO_UNROLL',
+      '-Wno-psabi',
+    ],
+    override_options: ['optimization=0', 'b_coverage=false'],
+    include_directories: internal_includes,
+    build_by_default: false,
+  )
 endif
 
 unit_test_harness = static_library(

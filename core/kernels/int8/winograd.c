@@ -1,102 +1,78 @@
-/* Winograd's F(2 x 2, 3 x 3) in integers, for the tables with 16-bit operands. Its weights are
- * scaled by 4 to be whole, so it gives the very sums of the direct product with 4/9 of the work. */
-#include "core/kernels/int8/integers.h"
+/* Winograd's F(2 x 2, 3 x 3) in integers, for the kernels with 16-bit operands. It gives the very
+ * sums of the direct form with 4/9 of the work. */
+#include "core/kernels/entries.h"
 
-typedef uint8_t half_bytes __attribute__((vector_size(sizeof(floats) / 2)));
-typedef uint16_t words __attribute__((vector_size(sizeof(floats))));
+enum { SIDE = 4, PLANES = SIDE * SIDE, OPERANDS = 2 * LANES };
 
-INLINE void transform_line(words *x, int64_t step)
+typedef uint8_t bytes __attribute__((vector_size(OPERANDS)));
+typedef uint16_t halves __attribute__((vector_size(sizeof(floats))));
+
+INLINE void transform_line(halves *x, int64_t step)
 {
-    const words a = x[0], b = x[step], c = x[2 * step], d = x[3 * step];
+    const halves a = x[0], b = x[step], c = x[2 * step], d = x[3 * step];
     x[0] = a - c;
     x[step] = b + c;
     x[2 * step] = c - b;
     x[3 * step] = b - d;
 }
 
-void KERNEL(int8_winograd_input)(const sn_int8_window *job, uint8_t *to, int64_t to_stride)
+static void transform_input(const sn_winograd_input *shared)
 {
-    const uint8_t flip = job->levels.is_signed ? SIGN_BIT : 0;
-    const int64_t count = job->count, channels = job->channels;
-    for (int64_t tile = 0; tile < count; tile++)
-        for (int64_t c = 0; c < channels; c += PAIR) {
-            words x[SN_INT8_PLANES];
-            UNROLL
-            for (int64_t i = 0; i < SN_INT8_PLANES; i++) {
-                half_bytes levels;
-                memcpy(&levels, job->pixels[i * count + tile] + c, sizeof levels);
-                x[i] = __builtin_convertvector(levels ^ flip, words);
-            }
-            UNROLL
-            for (int64_t i = 0; i < 4; i++)
-                transform_line(x + 4 * i, 1);
-            UNROLL
-            for (int64_t i = 0; i < 4; i++)
-                transform_line(x + i, 4);
-            UNROLL
-            for (int64_t i = 0; i < SN_INT8_PLANES; i++)
-                memcpy(to + (i * count + tile) * to_stride + 2 * c, &x[i], sizeof x[i]);
+    const sn_winograd_input job = *shared; /* a copy, which the stores cannot be changing */
+    assert(job.form == SN_WINOGRAD_2 && job.type == SN_UINT8 && job.channels % OPERANDS == 0);
+    for (int64_t channel = 0; channel < job.channels; channel += OPERANDS) {
+        halves x[PLANES];
+        UNROLL
+        for (int64_t i = 0; i < PLANES; i++) {
+            const uint8_t *pixel = job.pixels[i / SIDE * job.row_step + i % SIDE];
+            bytes narrow;
+            memcpy(&narrow, pixel + channel, sizeof narrow);
+            x[i] = __builtin_convertvector(narrow, halves);
         }
+        UNROLL
+        for (int64_t i = 0; i < SIDE; i++)
+            transform_line(x + SIDE * i, 1);
+        UNROLL
+        for (int64_t i = 0; i < SIDE; i++)
+            transform_line(x + i, SIDE);
+        UNROLL
+        for (int64_t i = 0; i < PLANES; i++)
+            memcpy((uint32_t *)job.to + i * job.plane_stride + channel / 2, &x[i], sizeof x[i]);
+    }
 }
 
-/* One vector of a tile. Its planes are `step` apart, and its pixels two vectors apart. */
-INLINE void transform_output(const bits *planes, int64_t step, bits first, bits *upper, bits *lower)
+INLINE void output_vector(const sn_winograd_output *job, int64_t channel)
 {
-    bits halves[2][4];
+    const uint32_t *from = (const uint32_t *)job->from + channel;
+    bits halfway[2][SIDE];
     UNROLL
-    for (int64_t i = 0; i < 4; i++) {
-        const bits b = planes[(4 + i) * step], c = planes[(8 + i) * step];
-        halves[0][i] = planes[i * step] + b + c;
-        halves[1][i] = b - c - planes[(12 + i) * step];
+    for (int64_t x = 0; x < SIDE; x++) {
+        bits column[SIDE];
+        UNROLL
+        for (int64_t y = 0; y < SIDE; y++)
+            column[y] = load_bits(from + (y * SIDE + x) * job->plane_stride);
+        halfway[0][x] = column[0] + column[1] + column[2];
+        halfway[1][x] = column[1] - column[2] - column[3];
     }
+    const bits bias = load_bits((const uint32_t *)job->bias + channel);
     UNROLL
-    for (int y = 0; y < 2; y++) {
-        const bits *x = halves[y];
-        bits *row = y == 0 ? upper : lower;
-        row[0] = first + (bits)((ints)(x[0] + x[1] + x[2]) >> 2);
-        row[2] = first + (bits)((ints)(x[1] - x[2] - x[3]) >> 2);
+    for (int i = 0; i < 4; i++) {
+        const int y = i / 2, x = i % 2;
+        const bits *row = halfway[y];
+        const bits scaled = x == 0 ? row[0] + row[1] + row[2] : row[1] - row[2] - row[3];
+        if (y < job->height && x < job->width)
+            store_up_to((float *)job->out + y * job->out_row_stride + x * job->out_stride + channel,
+                        (floats)(bias + (bits)((ints)scaled >> 2)), job->channels - channel);
     }
 }
 
-static void store_panel(const sn_int8_winograd *job, const bits *planes, int64_t col)
+static int64_t transform_output(const sn_winograd_output *shared)
 {
-    const sn_int8_gemm *gemm = &job->gemm;
-    const int32_t zero = gemm->levels.zero + (gemm->levels.is_signed ? SIGN_BIT : 0);
-    const bits first[2] = { first_sums(&gemm->output, col, zero),
-                            first_sums(&gemm->output, col + LANES, zero) };
-    const int64_t across = sn_divide_up(job->width, 2), down = sn_divide_up(job->height, 2);
-    for (int64_t done = 0; done < gemm->rows;) {
-        const int64_t line = (job->first_tile + done) / across;
-        const int64_t x = 2 * ((job->first_tile + done) % across), y = 2 * (line % down);
-        const int64_t run = sn_min(gemm->rows - done, across - x / 2);
-        bits sums[2][4 * SN_INT8_MOST_TILES];
-        for (int64_t i = 0; i < run; i++)
-            for (int v = 0; v < 2; v++)
-                transform_output(planes + 2 * (done + i) + v, 2 * gemm->rows, first[v],
-                                 &sums[0][4 * i + v], &sums[1][4 * i + v]);
-        for (int64_t row = y; row < sn_min(y + 2, job->height); row++) {
-            sn_int8_output output = gemm->output;
-            output.out += ((line / down * job->height + row) * job->width + x) * output.out_stride;
-            KERNEL(int8_store)
-            (&output, sums[row - y], sn_min(2 * run, job->width - x), col,
-             sn_min(PAIR, gemm->cols - col));
-        }
-        done += run;
-    }
+    const sn_winograd_output job = *shared;
+    assert(job.form == SN_WINOGRAD_2 && !job.residual);
+    for (int64_t channel = 0; channel < job.channels; channel += LANES)
+        output_vector(&job, channel);
+    return job.channels;
 }
 
-void KERNEL(int8_winograd)(const sn_int8_winograd *job)
-{
-    const bits zeros[2] = { { 0 }, { 0 } };
-    bits *planes = job->scratch;
-    sn_int8_gemm plane = job->gemm;
-    for (int64_t col = 0; col < plane.cols; col += PAIR) {
-        for (int64_t i = 0; i < SN_INT8_PLANES; i++) {
-            plane.a = job->gemm.a + i * plane.rows * plane.a_stride;
-            KERNEL(int8_sum_panel)
-            (&plane, plane.w, zeros, plane.cols - col, planes + 2 * i * plane.rows);
-            plane.w += plane.steps * PANEL_STEP_BYTES;
-        }
-        store_panel(job, planes, col);
-    }
-}
+const sn_winograd_kernels KERNEL(winograd_int16) = { transform_input, transform_output };

@@ -7,8 +7,14 @@
 #endif
 enum { LANES = 16, TILE_ROWS = 6, TILE_VECTORS = 4 };
 typedef float floats __attribute__((vector_size(64)));
+typedef uint32_t bits __attribute__((vector_size(64)));
 
 #include "core/kernels/simd/x86_transpose.h"
+#ifdef __AVX512F__
+#include "core/kernels/simd/avx512_narrow.h"
+#else
+#include "core/kernels/simd/plain_narrow.h" /* under emulation */
+#endif
 
 INLINE floats multiply_add(floats a, floats b, floats c)
 {

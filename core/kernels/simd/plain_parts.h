@@ -29,7 +29,6 @@ INLINE void transpose_block(const char *from, int64_t row_bytes, float *const *t
 
 INLINE unsigned sign_bits(floats x)
 {
-    typedef uint32_t words __attribute__((vector_size(sizeof x)));
-    const words signs = (words)x >> 31;
+    const bits signs = (bits)x >> 31;
     return signs[0] | signs[1] << 1 | signs[2] << 2 | signs[3] << 3;
 }

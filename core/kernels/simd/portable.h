@@ -2,8 +2,10 @@
 #define ISA portable
 enum { LANES = 4, TILE_ROWS = 4, TILE_VECTORS = 2, BLOCK = 4 };
 typedef float floats __attribute__((vector_size(16)));
+typedef uint32_t bits __attribute__((vector_size(16)));
 typedef int32_t lane_mask __attribute__((vector_size(16)));
 
+#include "core/kernels/simd/plain_narrow.h"
 #include "core/kernels/simd/plain_parts.h"
 
 INLINE floats multiply_add(floats a, floats b, floats c)

@@ -2,7 +2,7 @@
 enum { BLOCK = 8 };
 
 /* Four floats from each of two rows. Loading halves saves the shuffles that cross them. */
-INLINE __m256 load_halves(const char *low, const char *high)
+INLINE __m256 load_two_lanes(const char *low, const char *high)
 {
     __m128 first, second;
     memcpy(&first, low, sizeof first);
@@ -18,7 +18,7 @@ INLINE void transpose_block(const char *from, int64_t row_bytes, float *const *t
         UNROLL
         for (int64_t r = 0; r < 4; r++) {
             const char *start = from + r * row_bytes + 16 * half;
-            rows[r] = load_halves(start, start + 4 * row_bytes);
+            rows[r] = load_two_lanes(start, start + 4 * row_bytes);
         }
         const __m256 low01 = _mm256_unpacklo_ps(rows[0], rows[1]);
         const __m256 low23 = _mm256_unpacklo_ps(rows[2], rows[3]);

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "core/cpu/int8/int8.h"
-#include "core/cpu/isa.h"
+#include "core/cpu/target.h"
 
 /* The guard is a whole page on every system. Outputs are watched for a margin before them too. */
 enum { BUFFERS = 24, BUFFER_BYTES = 2 << 20, GUARD_BYTES = 64 << 10, MARGIN = 16 };

@@ -1,0 +1,314 @@
+/* The loops of a GEMM kernel, for any arithmetic. A tile's rows of `a` stay in the first-level
+ * cache while the weights stream past from the second, so the caller blocks by columns and never by
+ * depth.
+ *
+ * A kernel's file includes vector.h, and then defines:
+ *   dot(sums, a, w)   adds to each lane the products of its step of `a` and of `w`
+ *   HAS_FLOAT_SUMS    1 or 0
+ * It then includes this file, which gives it `run_gemm` for its config. */
+
+enum { STEP_UNROLL = 4, MOST_SUMS = TILE_ROWS * TILE_VECTORS, TALLEST_TILE = 12 };
+
+/* A narrow tile is taller, or it would wait on its own sums. */
+#define TALL_ROWS(vectors)                                                                         \
+    (MOST_SUMS / (vectors) < TALLEST_TILE ? MOST_SUMS / (vectors) : TALLEST_TILE)
+
+typedef bits tile[TALLEST_TILE][TILE_VECTORS];
+
+/* Spreads the job's prefetching evenly over its inner loops. */
+typedef struct {
+    uintptr_t weights, weights_step; /* up to a line for each turn of the loop */
+    uintptr_t input, input_step;     /* up to two */
+} prefetcher;
+
+/* Tiles of one size that cover a part of `c`. */
+typedef struct {
+    int64_t row, end_row, col, end_col;
+    int64_t last_lanes; /* of each tile's last vector */
+} tile_range;
+
+INLINE void accumulate(tile sums, const int rows, const int vectors, const char *const *a,
+                       int64_t at, const char *w)
+{
+    bits weights[TILE_VECTORS];
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        weights[v] = load_bits(w + v * sizeof(bits));
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        uint32_t step;
+        memcpy(&step, a[r] + at, sizeof step);
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = dot(sums[r][v], splat_bits(step), weights[v]);
+    }
+}
+
+INLINE void take_turn(tile sums, const int rows, const int vectors, const char *const *a,
+                      int64_t at, const char *w, prefetcher *ahead)
+{
+    prefetch(ahead->weights);
+    ahead->weights += ahead->weights_step;
+    UNROLL
+    for (int64_t i = 0; i < STEP_UNROLL; i++)
+        accumulate(sums, rows, vectors, a, at + i * SN_STEP_BYTES, w + i * vectors * sizeof(bits));
+}
+
+/* Idle prefetches cost little until another thread shares the core, so each loop has only its own.
+ */
+INLINE void multiply_tap(tile sums, const int rows, const int vectors, const char *const *a,
+                         int64_t steps, const char *w, prefetcher *ahead)
+{
+    enum { TURN_BYTES = STEP_UNROLL * SN_STEP_BYTES };
+    const int64_t width = vectors * (int64_t)sizeof(bits), end = steps * SN_STEP_BYTES;
+    const int64_t unrolled = (int64_t)((uint64_t)steps / STEP_UNROLL * TURN_BYTES);
+    int64_t at = 0;
+    if (ahead->input_step) {
+        for (; at < unrolled; at += TURN_BYTES, w += STEP_UNROLL * width) {
+            prefetch(ahead->input);
+            prefetch(ahead->input + CACHE_LINE);
+            ahead->input += ahead->input_step;
+            take_turn(sums, rows, vectors, a, at, w, ahead);
+        }
+    }
+    for (; at < unrolled; at += TURN_BYTES, w += STEP_UNROLL * width)
+        take_turn(sums, rows, vectors, a, at, w, ahead);
+    for (; at < end; at += SN_STEP_BYTES, w += width)
+        accumulate(sums, rows, vectors, a, at, w);
+}
+
+INLINE const char *row_of(const sn_gemm *job, int64_t tap, int64_t row)
+{
+    if (job->indirection)
+        return (const char *)job->indirection[tap * job->rows + row] + job->a_offset;
+    return (const char *)job->a + row * job->a_stride + tap * job->tap_stride;
+}
+
+INLINE bool reads_only_zeros(const sn_gemm *job, int64_t tap, int64_t row, const int rows)
+{
+    if (!job->zeros)
+        return false;
+    for (int r = 0; r < rows; r++)
+        if (job->indirection[tap * job->rows + row + r] != job->zeros)
+            return false;
+    return true;
+}
+
+INLINE void multiply_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
+                          int64_t row, const char *w, prefetcher *ahead)
+{
+    const int64_t tap_bytes = job->steps * vectors * (int64_t)sizeof(bits);
+    for (int64_t tap = 0; tap < job->taps; tap++, w += tap_bytes) {
+        if (reads_only_zeros(job, tap, row, rows))
+            continue;
+        const char *a[TALLEST_TILE];
+        a[0] = row_of(job, tap, row);
+        UNROLL
+        for (int r = 1; r < rows; r++)
+            a[r] = job->indirection ? row_of(job, tap, row + r) : a[r - 1] + job->a_stride;
+        multiply_tap(sums, rows, vectors, a, job->steps, w, ahead);
+    }
+}
+
+INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
+                        int64_t row, int64_t col, int64_t last_lanes)
+{
+    const int64_t residual_stride = job->residual_stride, c_stride = job->c_stride;
+    if (HAS_FLOAT_SUMS && job->residual) {
+        const float *residual = job->residual + row * residual_stride + col;
+        UNROLL
+        for (int r = 0; r < rows; r++, residual += r < rows ? residual_stride : 0) {
+            UNROLL
+            for (int64_t v = 0; v < vectors; v++) {
+                const int64_t lanes = v + 1 < vectors ? LANES : last_lanes;
+                sums[r][v] = (bits)((floats)sums[r][v] + load_up_to(residual + v * LANES, lanes));
+            }
+        }
+    }
+    if (HAS_FLOAT_SUMS && (job->low > -INFINITY || job->high < INFINITY)) {
+        const floats low = splat(job->low), high = splat(job->high);
+        UNROLL
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] =
+                (bits)clamp((floats)sums[i / vectors][i % vectors], low, high);
+    }
+    float *c = (float *)job->c + row * c_stride + col;
+    UNROLL
+    for (int r = 0; r < rows; r++, c += r < rows ? c_stride : 0) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            store_up_to(c + v * LANES, (floats)sums[r][v], v + 1 < vectors ? LANES : last_lanes);
+    }
+}
+
+INLINE void prefetch_tile(const void *matrix, int64_t stride, const int rows, const int vectors,
+                          int64_t row, int64_t col)
+{
+    const uintptr_t row_bytes = (uintptr_t)stride * sizeof(float);
+    uintptr_t start = (uintptr_t)((const float *)matrix + col) + (uintptr_t)row * row_bytes;
+    UNROLL
+    for (int r = 0; r < rows; r++, start += row_bytes) {
+        UNROLL
+        for (size_t at = 0; at < vectors * sizeof(floats); at += CACHE_LINE)
+            prefetch(start + at);
+    }
+}
+
+INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int64_t row,
+                     int64_t col, int64_t last_lanes, prefetcher *ahead)
+{
+    if (job->prefetches_output) {
+        prefetch_tile(job->c, job->c_stride, rows, vectors, row + rows, col);
+        if (job->residual && job->residual != job->c)
+            prefetch_tile(job->residual, job->residual_stride, rows, vectors, row + rows, col);
+    }
+    tile sums;
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        const bits bias =
+            job->bias ? load_bits((const float *)job->bias + col + v * LANES) : splat_bits(0);
+        UNROLL
+        for (int r = 0; r < rows; r++)
+            sums[r][v] = bias;
+    }
+    const char *w = (const char *)job->w + col * job->taps * job->steps * SN_STEP_BYTES;
+    multiply_tile(job, sums, rows, vectors, row, w, ahead);
+    finish_tile(job, sums, rows, vectors, row, col, last_lanes);
+}
+
+/* A function for each size, so that each gets the registers to itself. Those of sizes that this
+ * instruction set does not use are left empty. */
+INLINE void run_tiles(const sn_gemm *job, const int rows, const int vectors,
+                      const tile_range *range, prefetcher *shared)
+{
+    if (vectors > TILE_VECTORS || rows * vectors > MOST_SUMS)
+        return;
+    prefetcher ahead = *shared;
+    for (int64_t row = range->row; row < range->end_row; row += rows)
+        for (int64_t col = range->col; col < range->end_col; col += PANEL_COLS)
+            run_tile(job, rows, vectors, row, col, range->last_lanes, &ahead);
+    *shared = ahead;
+}
+
+typedef void tiles_fn(const sn_gemm *job, const tile_range *range, prefetcher *ahead);
+
+#define DEFINE_TILES(name, rows, vectors)                                                          \
+    static void name(const sn_gemm *job, const tile_range *range, prefetcher *ahead)               \
+    {                                                                                              \
+        run_tiles(job, rows, vectors, range, ahead);                                               \
+    }
+#define DEFINE_WIDTH(v)                                                                            \
+    DEFINE_TILES(tiles_1x##v, 1, v)                                                                \
+    DEFINE_TILES(tiles_2x##v, 2, v)                                                                \
+    DEFINE_TILES(tiles_3x##v, 3, v)                                                                \
+    DEFINE_TILES(tiles_4x##v, 4, v)                                                                \
+    DEFINE_TILES(tiles_5x##v, 5, v)                                                                \
+    DEFINE_TILES(tiles_6x##v, 6, v)                                                                \
+    DEFINE_TILES(tall_tiles_x##v, TALL_ROWS(v) > TILE_ROWS ? TALL_ROWS(v) : MOST_SUMS + 1, v)      \
+    static tiles_fn *const tiles_x##v[] = {                                                        \
+        tall_tiles_x##v, tiles_1x##v, tiles_2x##v, tiles_3x##v,                                    \
+        tiles_4x##v,     tiles_5x##v, tiles_6x##v                                                  \
+    };
+DEFINE_WIDTH(1)
+DEFINE_WIDTH(2)
+DEFINE_WIDTH(3)
+DEFINE_WIDTH(4)
+
+/* A tile of few rows waits on its own sums, so the last rows are shared out evenly. */
+static void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, prefetcher *ahead)
+{
+    static tiles_fn *const *const by_width[] = { tiles_x1, tiles_x2, tiles_x3, tiles_x4 };
+    static const uint8_t tall_rows[] = { TALL_ROWS(1), TALL_ROWS(2), TALL_ROWS(3), TALL_ROWS(4) };
+    tiles_fn *const *by_height = by_width[vectors - 1];
+    const int64_t tall = tall_rows[vectors - 1];
+    if (tall > TILE_ROWS && job->rows >= tall) {
+        range.end_row = job->rows - job->rows % tall;
+        by_height[0](job, &range, ahead);
+        range.row = range.end_row;
+    }
+    const int64_t rows = job->rows - range.row, tiles = sn_divide_up(rows, TILE_ROWS);
+    if (rows == 0)
+        return;
+    const int64_t height = tiles >= TILE_ROWS ? TILE_ROWS : sn_divide_up(rows, tiles);
+    range.end_row = job->rows - (tiles * height - rows) * (height - 1);
+    by_height[height](job, &range, ahead);
+    range.row = range.end_row;
+    range.end_row = job->rows;
+    if (range.row < range.end_row)
+        by_height[height - 1](job, &range, ahead);
+}
+
+/* A stream with nothing to fetch keeps asking for the weights, which are there already. */
+static prefetcher plan_prefetching(const sn_gemm *job)
+{
+    prefetcher ahead = { (uintptr_t)job->w, 0, (uintptr_t)job->w, 0 };
+    const int64_t height = job->cols <= PANEL_COLS / 2 ? 2 * TILE_ROWS : TILE_ROWS;
+    const int64_t tiles = sn_divide_up(job->rows, height) * sn_divide_up(job->cols, PANEL_COLS);
+    const int64_t turns = sn_max(tiles * job->taps * (job->steps / STEP_UNROLL), 1);
+    if (job->next_weights.size > 0) {
+        ahead.weights = job->next_weights.start;
+        ahead.weights_step =
+            (uintptr_t)sn_min(sn_divide_up(job->next_weights.size, turns), CACHE_LINE);
+    }
+    if (job->next_input.step > 0) {
+        ahead.input = job->next_input.start;
+        ahead.input_step = (uintptr_t)job->next_input.step;
+    } else if (job->next_input.size > 0) {
+        ahead.input = job->next_input.start;
+        ahead.input_step =
+            (uintptr_t)sn_min(sn_divide_up(job->next_input.size, turns), 2L * CACHE_LINE);
+    }
+    return ahead;
+}
+
+/* The sum of a row's operands, as the kernel reads them. */
+static uint32_t sum_row(const sn_gemm *job, int64_t row)
+{
+    const bits ones = splat_bits(0x01010101);
+    bits sums = splat_bits(0);
+    for (int64_t tap = 0; tap < job->taps; tap++) {
+        const char *a = row_of(job, tap, row);
+        int64_t at = 0;
+        for (; at + LANES <= job->steps; at += LANES)
+            sums = dot(sums, load_bits(a + at * SN_STEP_BYTES), ones);
+        if (at == job->steps)
+            continue;
+        bits rest = splat_bits(0);
+        memcpy(&rest, a + at * SN_STEP_BYTES, (size_t)(job->steps - at) * SN_STEP_BYTES);
+        sums = dot(sums, rest, (bits)keep_first((floats)ones, job->steps - at, 0));
+    }
+    uint32_t sum = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        sum += sums[lane];
+    return sum;
+}
+
+static void add_weight_offsets(const sn_gemm *job)
+{
+    for (int64_t row = 0; row < job->rows; row++) {
+        const uint32_t sum = sum_row(job, row);
+        float *c = (float *)job->c + row * job->c_stride;
+        for (int64_t col = 0; col < job->cols; col += LANES) {
+            const bits sums = (bits)load_up_to(c + col, job->cols - col);
+            store_up_to(c + col, (floats)(sums + sum * load_bits(job->weight_offsets + col)),
+                        job->cols - col);
+        }
+    }
+}
+
+static void run_gemm(const sn_gemm_config *config, const sn_gemm *job)
+{
+    assert(job->rows > 0 && job->cols > 0 && job->taps > 0 && job->steps > 0);
+    assert((job->indirection || (job->a && !job->zeros)) && job->w && job->c);
+    assert(HAS_FLOAT_SUMS || !job->residual);
+    assert(!job->weight_offsets || config->operand_type == SN_UINT8);
+    prefetcher ahead = plan_prefetching(job);
+    const int64_t whole = job->cols / PANEL_COLS * PANEL_COLS, rest = job->cols - whole;
+    if (whole > 0)
+        run_columns(job, TILE_VECTORS, (tile_range){ 0, 0, 0, whole, LANES }, &ahead);
+    if (rest > 0)
+        run_columns(job, sn_divide_up(rest, LANES),
+                    (tile_range){ 0, 0, whole, job->cols, (rest - 1) % LANES + 1 }, &ahead);
+    if (!HAS_FLOAT_SUMS && job->weight_offsets)
+        add_weight_offsets(job);
+}
