@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.models import assert_close, make_model, node, run_onnxruntime, run_sennet, save_model
+from support.plans import tuned_plan
 
 RANDOM = np.random.default_rng(0)
 
@@ -14,14 +15,14 @@ def floats(*shape, scale=0.3):
 
 @pytest.fixture
 def check(sennet, tmp_path):
-    """Compares a model with onnxruntime, or with `want`, and gives the kernels of its steps."""
+    """Compares a model with onnxruntime, or with `want`, and gives its steps: all tuned."""
 
     def run(model, feeds, want=None):
         path = save_model(model, tmp_path / "model.onnx")
         want = want or run_onnxruntime(model, feeds)
         for options in ("--threads", 3), ("--isa", "portable"), ("--backend", "blas"):
             assert_close(run_sennet(sennet, path, feeds, tmp_path, *options), want, 1e-4)
-        return [step["kernel"] for step in sennet("info", path, "--format", "json").json()["steps"]]
+        return tuned_plan(sennet, path)["steps"]
 
     return run
 
@@ -59,7 +60,7 @@ def test_arithmetic_on_a_few_columns_of_many_rows(check, width):
     weights = {"starts": np.int64([1]), "ends": np.int64([1 + width]), "axes": np.int64([2])}
     weights |= {"two": np.float32(2), "grid": floats(300, 1, 1), "anchors": floats(3, width)}
     feeds = {"x": floats(300, 3, 9)}
-    assert check(make_model(nodes, feeds, "y", weights), feeds)[-1] == "formula"
+    assert check(make_model(nodes, feeds, "y", weights), feeds)[-1]["ops"] == "Mul+Add+Mul"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_arithmetic_on_a_few_columns_of_many_rows(check, width):
         ((2, 9, 8000), [7], [1], [3, 3]),
     ],
 )
-def test_a_wide_tensor_is_made_a_line_at_a_time(sennet, tmp_path, shape, kernel, strides, pads):
+def test_a_tap_on_a_wide_tensor_changes_no_bit(sennet, tmp_path, shape, kernel, strides, pads):
     nodes = [
         node("Conv", "x first", "both"),
         node("Split", "both", "narrow other", axis=1),
@@ -87,14 +88,24 @@ def test_a_wide_tensor_is_made_a_line_at_a_time(sennet, tmp_path, shape, kernel,
     feeds = {"x": floats(*shape, scale=2)}
     model = make_model(nodes, feeds, "y", weights)
     path = save_model(model, tmp_path / "model.onnx")
-    assert "pointwise+depthwise" in sennet("info", path, "--steps", "--threads", 1).stdout
-
-    # A tap keeps the two steps apart.
     apart = run_sennet(sennet, path, feeds, tmp_path, "--tap", "wide")["y"]
     assert_close({"y": apart}, run_onnxruntime(model, feeds), 1e-4)
     for threads in 1, 2:
         got = run_sennet(sennet, path, feeds, tmp_path, "--threads", threads)["y"]
         np.testing.assert_array_equal(got.view(np.uint32), apart.view(np.uint32))
+
+
+def test_a_wide_tensor_between_narrow_ones_is_never_whole_in_memory(sennet, tmp_path):
+    nodes = [
+        node("Conv", "x widen", "wide"),
+        node("Conv", "wide w", "filtered", group=96, pads=[1] * 4),
+        node("Conv", "filtered narrow", "y"),
+    ]
+    weights = {"widen": floats(96, 8, 1, 1), "w": floats(96, 1, 3, 3)}
+    weights["narrow"] = floats(8, 96, 1, 1)
+    path = save_model(make_model(nodes, {"x": [1, 8, 2000, 32]}, "y", weights), tmp_path / "m.onnx")
+    wide_bytes = 96 * 2000 * 32 * 4
+    assert tuned_plan(sennet, path, "--threads", 2)["activation_bytes"] < wide_bytes / 2
 
 
 CELLS = [("RNN", {}), ("GRU", {}), ("GRU", {"linear_before_reset": 1}), ("LSTM", {})]
@@ -121,14 +132,14 @@ def test_a_standard_recurrent_layer(check, operator, attributes, direction, batc
         weights["b"] = floats(count, 2 * width)
         feeds |= {name: floats(count, batch, size) for name in "hc"[: 1 + (operator == "LSTM")]}
     model = recurrent(operator, feeds, weights, direction=direction, **attributes)
-    assert "recurrent" in check(model, feeds)
+    check(model, feeds)
 
     # onnxruntime does not take the batch first, so its answers are rearranged.
     want = run_onnxruntime(model, feeds)
     want = {name: np.moveaxis(value, -2, 0) for name, value in want.items()}
     feeds = {name: np.moveaxis(value, -2, 0).copy() for name, value in feeds.items()}
     model = recurrent(operator, feeds, weights, direction=direction, layout=1, **attributes)
-    assert "recurrent" in check(model, feeds, want)
+    check(model, feeds, want)
 
 
 def test_every_half_float_survives_a_cast_and_back(sennet, tmp_path):

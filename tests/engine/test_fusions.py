@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.models import assert_close, make_model, node, run_onnxruntime, run_sennet, save_model
+from support.plans import tuned_plan
 
 RANDOM = np.random.default_rng(0)
 SAME = {"pads": [1] * 4}
@@ -15,43 +16,41 @@ def floats(*shape, scale=0.1):
 
 @pytest.fixture
 def steps(sennet, tmp_path):
-    """Checks a graph from x to y against onnxruntime, and gives each step's kernel and ops."""
+    """Checks a graph from x to y against onnxruntime, and gives its steps, which are all tuned."""
 
     def plan(nodes, x, weights, bound=1e-4):
         model = make_model(nodes, {"x": x}, "y", weights)
         path = save_model(model, tmp_path / "model.onnx")
         want = run_onnxruntime(model, {"x": x})
         assert_close(run_sennet(sennet, path, {"x": x}, tmp_path), want, bound)
-        report = sennet("info", path, "--format", "json").json()
-        return [(step["kernel"], step["ops"]) for step in report["steps"]]
+        return tuned_plan(sennet, path)["steps"]
 
     return plan
 
 
-def kernels(plan):
-    return [kernel for kernel, _ in plan]
+def operators(plan):
+    return [step["ops"] for step in plan]
 
 
-def inner_kernels(plan):
+def inner_operators(plan):
     """Without the copies that bring the input into a layout, and the output back."""
-    names = kernels(plan)
-    return names[names[0] == "copy" : len(names) - (names[-1] == "copy")]
+    first, last = (step["kernel"] == "copy" for step in (plan[0], plan[-1]))
+    return operators(plan[first : len(plan) - last])
 
 
-def test_a_wide_3x3_convolution_uses_winograd(steps):
+def test_a_wide_3x3_convolution_is_one_step(steps):
     nodes = [node("Conv", "x w", "y", **SAME)]
     plan = steps(nodes, floats(1, 64, 28, 28), {"w": floats(64, 64, 3, 3)})
-    (kernel,) = inner_kernels(plan)
-    assert kernel.startswith("winograd")
+    assert inner_operators(plan) == ["Conv"]
 
 
 @pytest.mark.parametrize("pads", [[1, 1, 1, 1], [0, 0, 1, 1], [0, 2, 3, 0]])
 @pytest.mark.parametrize("groups", [1, 2])
-def test_a_wide_3x3_convolution_of_stride_2_uses_winograd(steps, pads, groups):
+def test_a_wide_3x3_convolution_of_stride_2_is_one_step(steps, pads, groups):
     nodes = [node("Conv", "x w b", "y", pads=pads, strides=[2, 2], group=groups)]
     weights = {"w": floats(70 * groups, 67, 3, 3), "b": floats(70 * groups)}
     plan = steps(nodes, floats(2, 67 * groups, 61, 54), weights)
-    assert inner_kernels(plan) == ["winograd4/2"]
+    assert inner_operators(plan) == ["Conv"]
 
 
 @pytest.mark.parametrize("parts", ["large other", "other large"])
@@ -69,7 +68,8 @@ def test_a_map_is_mixed_before_it_is_enlarged(steps, parts, mode):
     weights = {"sizes": np.array([2, 40, 10, 9]), "thin": floats(7, 40, 1, 1)}
     weights |= {"w": floats(21, 47, 1, 1), "b": floats(21), "scale": floats(21, 1, 1, scale=3)}
     plan = steps(nodes, floats(2, 40, 10, 9, scale=3), weights)
-    assert inner_kernels(plan) == ["pool", "pointwise", "pointwise", "resize", "pointwise"]
+    mixing_after = 2 * (2 * 10 * 9) * weights["w"].size
+    assert sum(step["flops"] for step in plan if "Conv" in step["ops"]) < mixing_after * 2 / 3
 
 
 def test_normalisation_residual_and_activation_join_the_convolution(steps):
@@ -83,8 +83,8 @@ def test_normalisation_residual_and_activation_join_the_convolution(steps):
     weights = {name: floats(16) for name in ("scale", "bias", "mean")}
     weights |= {"w": floats(16, 16, 1, 1), "variance": 1 + floats(16)}
     plan = steps(nodes, floats(1, 16, 8, 8, scale=3), weights)
-    assert inner_kernels(plan) == ["pointwise", "pointwise"]
-    assert plan[2][1].endswith("Add+Relu")
+    _, second = inner_operators(plan)
+    assert second.endswith("Add+Relu")
 
 
 SILU = [node("Sigmoid", "h", "gate"), node("Mul", "h gate", "y")]
@@ -108,7 +108,7 @@ SCALARS = {"root": 2**0.5, "one": 1, "half": 0.5, "zero": 0, "three": 3, "six": 
 def test_a_spelled_out_activation_joins_the_product(steps, name, activation):
     weights = {"w": floats(24, 40)} | {key: np.float32(value) for key, value in SCALARS.items()}
     plan = steps([node("MatMul", "x w", "h"), *activation], floats(9, 24, scale=3), weights)
-    assert plan == [("gemm", f"MatMul+{name}")]
+    assert operators(plan) == [f"MatMul+{name}"]
 
 
 @pytest.mark.parametrize("changed", ["zero", "three", "six"])
@@ -132,7 +132,7 @@ def test_a_spelled_out_layer_norm_is_one_step(steps):
     ]
     weights = {"two": np.float32(2), "epsilon": np.float32(1e-3)}
     weights |= {"scale": floats(20), "bias": floats(20)}
-    assert kernels(steps(nodes, floats(2, 5, 20), weights)) == ["layer_norm"]
+    assert len(steps(nodes, floats(2, 5, 20), weights)) == 1
 
 
 def test_attention_reads_and_writes_its_heads_in_place(steps):
@@ -154,10 +154,7 @@ def test_attention_reads_and_writes_its_heads_in_place(steps):
         node("Transpose", "mixed", "tokens", perm=[0, 2, 1, 3]),
         node("Reshape", "tokens joined", "y"),
     ]
-    assert kernels(steps(nodes, floats(2, 10, 32, scale=2), weights)) == [
-        *["gemm"] * 3,
-        "attention",
-    ]
+    assert operators(steps(nodes, floats(2, 10, 32, scale=2), weights))[:-1] == ["MatMul"] * 3
 
 
 def test_split_and_concat_copy_nothing(steps):
@@ -169,15 +166,14 @@ def test_split_and_concat_copy_nothing(steps):
         node("Conv", "all wide", "y"),
     ]
     weights = {"w": floats(16, 16, 1, 1), "narrow": floats(8, 8, 1, 1), "wide": floats(8, 24, 1, 1)}
-    assert inner_kernels(steps(nodes, floats(1, 16, 6, 6, scale=3), weights)) == ["pointwise"] * 3
+    assert inner_operators(steps(nodes, floats(1, 16, 6, 6, scale=3), weights)) == ["Conv"] * 3
 
 
 def test_float16_runs_on_the_tuned_kernels_with_casts_only_at_its_ends(steps):
     nodes = [node("MatMul", "x w", "h"), node("Relu", "h", "r"), node("MatMul", "r w", "y")]
     weights = {"w": floats(32, 32).astype(np.float16)}
     plan = steps(nodes, floats(4, 32, scale=1).astype(np.float16), weights, bound=2e-3)
-    assert [ops for _, ops in plan] == ["Cast", "MatMul+Relu", "MatMul", "Cast"]
-    assert kernels(plan) == ["cast", "gemm", "gemm", "cast"]
+    assert operators(plan) == ["Cast", "MatMul+Relu", "MatMul", "Cast"]
 
 
 def test_a_channels_last_model_copies_nothing(steps):
@@ -191,5 +187,4 @@ def test_a_channels_last_model_copies_nothing(steps):
         ]
         last = result
     plan = steps(nodes, floats(1, 12, 12, 8, scale=3), {"w": floats(8, 8, 3, 3)})
-    assert "copy" not in kernels(plan)
-    assert kernels(plan).count("direct") == 2
+    assert all(step["kernel"] != "copy" for step in plan)

@@ -4,7 +4,6 @@ unit_test_names = [
   'codec',
   'draw',
   'image',
-  'int8',
   'nms',
   'convert',
   'differential',

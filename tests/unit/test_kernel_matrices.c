@@ -6,29 +6,30 @@
 
 static float *weight_at(const sn_kernels *kernels, const sn_gemm *job, int64_t k, int64_t col)
 {
-    const int64_t first = col / kernels->panel_cols * kernels->panel_cols;
-    const int64_t width =
-        sn_min(kernels->panel_cols, sn_round_up(job->cols - first, kernels->lanes));
-    return (float *)job->w + first * job->taps * job->depth + k * width + col - first;
+    const int64_t first =
+        col / kernels->gemm[SN_GEMM_F32]->panel_cols * kernels->gemm[SN_GEMM_F32]->panel_cols;
+    const int64_t width = sn_min(kernels->gemm[SN_GEMM_F32]->panel_cols,
+                                 sn_round_up(job->cols - first, kernels->lanes));
+    return (float *)job->w + first * job->taps * job->steps + k * width + col - first;
 }
 
 static sn_gemm random_product(sn_trial *trial, int64_t rows, int64_t cols)
 {
     sn_gemm job = { .rows = rows, .cols = cols, .taps = 1 };
-    job.depth = sn_trial_between(trial, 1, 13);
+    job.steps = sn_trial_between(trial, 1, 13);
     if (sn_trial_coin(trial)) {
         job.taps = sn_trial_between(trial, 1, 3);
-        job.a_stride = sn_trial_stride(trial, rows);
-        job.a_offset = sn_trial_between(trial, 0, 5);
-        job.table = sn_trial_pixels(trial, sn_matrix_span(job.taps, rows, job.a_stride),
-                                    job.a_offset + job.depth);
+        job.a_offset = 4 * sn_trial_between(trial, 0, 5);
+        job.indirection =
+            (const void **)sn_trial_pixels(trial, job.taps * rows, job.a_offset / 4 + job.steps);
     } else {
-        job.a_stride = sn_trial_stride(trial, job.depth);
-        job.a = sn_trial_floats(trial, sn_matrix_span(rows, job.depth, job.a_stride));
+        job.a_stride = sn_trial_stride(trial, job.steps);
+        job.a = sn_trial_floats(trial, sn_matrix_span(rows, job.steps, job.a_stride));
+        job.a_stride *= 4;
     }
     const int64_t width = sn_round_up(cols, trial->kernels->lanes);
-    job.w = sn_trial_floats(trial, job.taps * job.depth * width);
-    for (int64_t k = 0; k < job.taps * job.depth; k++)
+    job.w = sn_trial_floats(trial, job.taps * job.steps * width);
+    for (int64_t k = 0; k < job.taps * job.steps; k++)
         for (int64_t col = cols; col < width; col++)
             *weight_at(trial->kernels, &job, k, col) = 0;
     job.bias = sn_trial_coin(trial) ? sn_trial_floats(trial, width) : NULL;
@@ -36,7 +37,7 @@ static sn_gemm random_product(sn_trial *trial, int64_t rows, int64_t cols)
     sn_trial_clamp(trial, &job.low, &job.high);
     job.next_weights = (sn_prefetch){ .start = 64, .size = sn_trial_between(trial, 0, 1) * 4096 };
     job.next_input = (sn_prefetch){ .start = 64, .size = sn_trial_between(trial, 0, 1) * 4096 };
-    job.fetches_output = sn_trial_coin(trial);
+    job.prefetches_output = sn_trial_coin(trial);
     return job;
 }
 
@@ -44,13 +45,14 @@ static sn_exact_sum product_at(const sn_kernels *kernels, const sn_gemm *job, in
                                int64_t col)
 {
     sn_exact_sum sum = { 0 };
-    sn_sum_add(&sum, job->bias ? job->bias[col] : 0);
+    sn_sum_add(&sum, job->bias ? ((const float *)job->bias)[col] : 0);
     sn_sum_add(&sum, job->residual ? job->residual[row * job->residual_stride + col] : 0);
     for (int64_t tap = 0; tap < job->taps; tap++) {
-        const float *a = job->table ? job->table[tap * job->a_stride + row] + job->a_offset
-                                    : job->a + row * job->a_stride;
-        for (int64_t k = 0; k < job->depth; k++)
-            sn_sum_add(&sum, (double)a[k] * *weight_at(kernels, job, tap * job->depth + k, col));
+        const float *a = job->indirection ? (const float *)job->indirection[tap * job->rows + row] +
+                                                job->a_offset / 4
+                                          : (const float *)job->a + row * job->a_stride / 4;
+        for (int64_t k = 0; k < job->steps; k++)
+            sn_sum_add(&sum, (double)a[k] * *weight_at(kernels, job, tap * job->steps + k, col));
     }
     return sum;
 }
@@ -74,16 +76,16 @@ static void check_product(sn_trial *trial, sn_gemm job)
             sn_trial_want(&c, row * job.c_stride + col, sn_clamped(sum.value, job.low, job.high),
                           sn_sum_bound(&sum));
         }
-    trial->kernels->gemm(&job);
+    trial->gemm->run(trial->gemm, &job);
     sn_trial_check(trial, &c);
 }
 
 static void gemm_is_right_on_every_partial_tile(sn_test *t)
 {
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 6 * 64);) {
-        const int64_t rows = 1 + trial.number % trial.kernels->tile_rows;
-        const int64_t cols =
-            1 + trial.number / trial.kernels->tile_rows % trial.kernels->panel_cols;
+        const int64_t rows = 1 + trial.number % trial.kernels->gemm[SN_GEMM_F32]->tile_rows;
+        const int64_t cols = 1 + trial.number / trial.kernels->gemm[SN_GEMM_F32]->tile_rows %
+                                     trial.kernels->gemm[SN_GEMM_F32]->panel_cols;
         check_product(&trial, random_product(&trial, rows, cols));
     }
 }
@@ -91,7 +93,8 @@ static void gemm_is_right_on_every_partial_tile(sn_test *t)
 static void gemm_is_right_across_tiles_and_panels(sn_test *t)
 {
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 120);) {
-        const int64_t cols = sn_trial_between(&trial, 1, 3 * trial.kernels->panel_cols);
+        const int64_t cols =
+            sn_trial_between(&trial, 1, 3 * trial.kernels->gemm[SN_GEMM_F32]->panel_cols);
         check_product(&trial, random_product(&trial, 1 + trial.number % 30, cols));
     }
 }
@@ -102,12 +105,12 @@ static void gemm_is_right_when_taps_read_the_pixel_of_zeros(sn_test *t)
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 120);) {
         sn_gemm job =
             random_product(&trial, 1 + trial.number % 30, sn_trial_between(&trial, 1, 70));
-        job.zeros = zeros;
-        for (int64_t tap = 0; job.table && tap < job.taps; tap++) {
+        job.zeros = job.indirection ? zeros : NULL;
+        for (int64_t tap = 0; job.indirection && tap < job.taps; tap++) {
             const int64_t first = sn_trial_between(&trial, 0, job.rows - 1);
             const int64_t end = sn_trial_coin(&trial) ? job.rows : first + 1;
             for (int64_t row = sn_trial_coin(&trial) ? 0 : first; row < end; row++)
-                ((const float **)job.table)[tap * job.a_stride + row] = zeros;
+                ((const float **)job.indirection)[tap * job.rows + row] = zeros;
         }
         check_product(&trial, job);
     }
@@ -129,18 +132,21 @@ static void gemm_gives_the_same_bits_however_rows_are_split(sn_test *t)
         sn_trial_output c =
             sn_trial_add_output(&trial, sn_matrix_span(job.rows, job.cols, job.c_stride));
         job.c = c.got;
-        trial.kernels->gemm(&job);
+        trial.gemm->run(trial.gemm, &job);
         for (int64_t at = 0; at < c.count; at++)
             sn_trial_want(&c, at, c.got[at], 0);
-        job.rows = sn_trial_between(&trial, 1, job.rows - 1);
-        trial.kernels->gemm(&job);
+        const int64_t rows = sn_trial_between(&trial, 1, job.rows - 1);
+        for (int64_t i = 0; job.indirection && i < job.taps * rows; i++)
+            ((const void **)job.indirection)[i] = job.indirection[i / rows * job.rows + i % rows];
+        job.rows = rows;
+        trial.gemm->run(trial.gemm, &job);
         sn_trial_check(&trial, &c);
     }
 }
 
 static sn_pack random_packing(sn_trial *trial)
 {
-    sn_pack job = { .cols = 1 + trial->number % trial->kernels->panel_cols };
+    sn_pack job = { .cols = 1 + trial->number % trial->kernels->gemm[SN_GEMM_F32]->panel_cols };
     job.width = sn_round_up(job.cols, trial->kernels->lanes);
     job.taps = sn_trial_between(trial, 1, 9);
     job.depth = sn_trial_between(trial, 1, 11);
@@ -194,7 +200,7 @@ static void transpose_moves_every_element(sn_test *t)
         for (int64_t row = 0; row < rows; row++)
             for (int64_t col = 0; col < cols; col++)
                 sn_trial_want(&to, col * to_stride + row, from[row * from_stride + col], 0);
-        trial.kernels->transpose(from, rows, cols, from_stride, to.got, to_stride);
+        trial.kernels->transpose(from, rows, cols, from_stride, to.got, to_stride, 4);
         sn_trial_check(&trial, &to);
     }
 }
@@ -208,17 +214,18 @@ static void transpose_keeps_any_bits(sn_test *t)
         from[i / SIDE][i % SIDE] = i % 2 ? 0x7f800000 + i : i;
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 1);) {
         memset(to, 0xff, sizeof to);
-        trial.kernels->transpose(from, SIDE, SIDE, SIDE, to, SIDE);
+        trial.kernels->transpose(from, SIDE, SIDE, SIDE, to, SIDE, 4);
         for (int i = 0; i < SIDE * SIDE; i++)
             SN_EXPECT(t, to[i % SIDE][i / SIDE] == from[i / SIDE][i % SIDE]);
     }
 }
 
-static void saturate_counts_a_tile_of_multiply_adds_each_round(sn_test *t)
+static void fma_peak_counts_a_tile_of_multiply_adds_each_round(sn_test *t)
 {
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 1);) {
         const sn_kernels *kernels = trial.kernels;
-        SN_EXPECT(t, kernels->saturate(10) == 10 * 2 * kernels->tile_rows * kernels->panel_cols);
+        SN_EXPECT(t, kernels->fma_peak(10) == 10 * 2 * kernels->gemm[SN_GEMM_F32]->tile_rows *
+                                                  kernels->gemm[SN_GEMM_F32]->panel_cols);
     }
 }
 
@@ -233,7 +240,7 @@ int main(void)
         SN_TEST_CASE(pack_fills_a_panel_from_any_strides_and_alignment),
         SN_TEST_CASE(transpose_moves_every_element),
         SN_TEST_CASE(transpose_keeps_any_bits),
-        SN_TEST_CASE(saturate_counts_a_tile_of_multiply_adds_each_round),
+        SN_TEST_CASE(fma_peak_counts_a_tile_of_multiply_adds_each_round),
     };
     return sn_test_main(cases, SN_COUNT_OF(cases));
 }

@@ -75,7 +75,7 @@ static void long_sums_do_not_drift(sn_test *t)
         sn_trial_want(&out, 0, want, 1e-6 * want);
         sn_trial_want(&out, 1, want, 1e-4 * want);
         out.got[0] = trial.kernels->sum(x, count);
-        trial.kernels->sum_columns(x, count, 1, 1, 1, &out.got[1]);
+        trial.kernels->sum_columns((sn_operand){ x, 1, 1, SN_FLOAT32 }, count, 1, 1, &out.got[1]);
         sn_trial_check(&trial, &out);
     }
 }
@@ -94,7 +94,8 @@ static void columns_are_summed_and_searched_at_every_width(sn_test *t)
             sn_trial_want(&sums, col, sum.value, sn_sum_bound(&sum));
             sn_trial_want(&maxima, col, largest_of(x + col, rows, stride), 0);
         }
-        trial.kernels->sum_columns(x, rows, cols, stride, factor, sums.got);
+        trial.kernels->sum_columns((sn_operand){ x, stride, 1, SN_FLOAT32 }, rows, cols, factor,
+                                   sums.got);
         trial.kernels->max_columns(x, rows, cols, stride, maxima.got);
         sn_trial_check(&trial, &sums);
         sn_trial_check(&trial, &maxima);

@@ -5,7 +5,7 @@
 
 #include "tests/unit/kernels/trial.h"
 
-enum { TERM_CODES = SN_TERM_GELU_TANH + 1 };
+enum { TERM_CODES = SN_TERM_RESCALE + 1 };
 
 static double exact_term(const sn_term *term, double a, double b, double c)
 {
@@ -58,20 +58,26 @@ static double exact_term(const sn_term *term, double a, double b, double c)
         return a == -INFINITY ? 0 : a * erfc(-a / M_SQRT2) / 2;
     case SN_TERM_GELU_TANH:
         return a * (1 + tanh(sqrt(2 / M_PI) * (a + 0.044715 * a * a * a))) / 2;
+    case SN_TERM_QUANTIZE:
+        return fmin(fmax(rintf((float)a / (float)b) + c, p), q);
+    case SN_TERM_DEQUANTIZE:
+        return (a - c) * b;
+    case SN_TERM_RESCALE:
+        return (float)(a * b) + c;
     }
     return NAN;
 }
 
 static double operand_at(const sn_operand *operand, int64_t row, int64_t col)
 {
-    return operand->data[row * operand->row_stride + col * operand->step];
+    return ((const float *)operand->data)[row * operand->row_stride + col * operand->step];
 }
 
-static sn_operand random_operand(sn_trial *trial, const sn_term_block *job)
+static sn_operand random_operand(sn_trial *trial, const sn_elementwise *job)
 {
     const int64_t kind = sn_trial_between(trial, 0, 4);
     if (kind == 0)
-        return (sn_operand){ job->out, job->out_stride, 1 };
+        return (sn_operand){ job->out, job->out_stride, 1, SN_FLOAT32 };
     sn_operand operand = { .step = kind == 1 ? 0 : 1 };
     const int64_t cols = operand.step ? job->cols : 1;
     operand.row_stride = sn_trial_between(trial, 0, 3) == 0 ? 0 : sn_trial_stride(trial, cols);
@@ -88,11 +94,14 @@ static sn_operand random_operand(sn_trial *trial, const sn_term_block *job)
 
 static void every_term_is_right_on_any_block(sn_test *t)
 {
+    static const float zero_point = 3;
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, TERM_CODES * 85);) {
         sn_term term = { .code = trial.number % TERM_CODES, .p = 0.3F, .q = 0.4F };
         if (term.code <= SN_TERM_MULTIPLY_ADD)
             sn_trial_clamp(&trial, &term.p, &term.q);
-        sn_term_block job = { .term = &term, .cols = 1 + trial.number / TERM_CODES };
+        if (term.code == SN_TERM_QUANTIZE)
+            term = (sn_term){ SN_TERM_QUANTIZE, { 0 }, 0, 255 };
+        sn_elementwise job = { .cols = 1 + trial.number / TERM_CODES };
         job.rows = sn_trial_between(&trial, 1, 4);
         job.out_stride = sn_trial_stride(&trial, job.cols);
         sn_trial_output out =
@@ -100,6 +109,8 @@ static void every_term_is_right_on_any_block(sn_test *t)
         job.out = out.got;
         for (int i = 0; i < 3; i++)
             job.operands[i] = random_operand(&trial, &job);
+        if (term.code == SN_TERM_QUANTIZE)
+            job.operands[2] = (sn_operand){ &zero_point, 0, 0, SN_FLOAT32 };
         for (int64_t row = 0; row < job.rows; row++)
             for (int64_t col = 0; col < job.cols; col++) {
                 const double want = exact_term(&term, operand_at(&job.operands[0], row, col),
@@ -107,7 +118,7 @@ static void every_term_is_right_on_any_block(sn_test *t)
                                                operand_at(&job.operands[2], row, col));
                 sn_trial_want(&out, row * job.out_stride + col, want, 5e-7 * (1 + fabs(want)));
             }
-        trial.kernels->term(&job);
+        trial.kernels->term(&term, &job);
         sn_trial_check(&trial, &out);
     }
 }
@@ -134,14 +145,15 @@ static void check_accuracy(sn_test *t, sn_term_code code, double relative, doubl
     const int64_t count = 20000;
     const sn_term term = { .code = code, .p = 1 };
     for (sn_trial trial = { .t = t }; sn_next_trial(&trial, 4);) {
-        const sn_operand x = { whole_range(&trial, count), 0, 1 };
+        const sn_operand x = { whole_range(&trial, count), 0, 1, SN_FLOAT32 };
         sn_trial_output out = sn_trial_add_output(&trial, count);
         for (int64_t at = 0; at < count; at++) {
-            const double want = exact_term(&term, x.data[at], 0, 0);
+            const double want = exact_term(&term, operand_at(&x, 0, at), 0, 0);
             sn_trial_want(&out, at, want > FLT_MAX ? INFINITY : want,
                           relative * fabs(want) + absolute);
         }
-        trial.kernels->term(&(sn_term_block){ &term, 1, count, { x, x, x }, out.got, 0 });
+        trial.kernels->term(&term,
+                            &(sn_elementwise){ 1, count, { x, x, x }, out.got, SN_FLOAT32, 0 });
         sn_trial_check(&trial, &out);
     }
 }

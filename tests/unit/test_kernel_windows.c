@@ -6,7 +6,9 @@
 /* The table is valid for the count rounded up to `run`, and no further. */
 static sn_window_row random_row(sn_trial *trial, int64_t run, sn_trial_output *out)
 {
-    sn_window_row row = { .kernel_width = 1 + trial->number % 8,
+    sn_window_row row = { .type = SN_FLOAT32,
+                          .out_type = SN_FLOAT32,
+                          .kernel_width = 1 + trial->number % 8,
                           .stride = 1 + trial->number / 8 % 3 };
     row.kernel_height = sn_trial_between(trial, 1, 3);
     row.dilation = sn_trial_between(trial, 0, 3) == 0 ? 2 : 1;
@@ -15,8 +17,8 @@ static sn_window_row random_row(sn_trial *trial, int64_t run, sn_trial_output *o
     const int64_t reach =
         (sn_round_up(row.count, run) - 1) * row.stride + (row.kernel_width - 1) * row.dilation + 1;
     row.row_step = sn_trial_stride(trial, reach);
-    row.pixels = sn_trial_pixels(trial, sn_matrix_span(row.kernel_height, reach, row.row_step),
-                                 row.channels);
+    row.pixels = (const void **)sn_trial_pixels(
+        trial, sn_matrix_span(row.kernel_height, reach, row.row_step), row.channels);
     row.out_stride = sn_trial_stride(trial, row.channels);
     *out = sn_trial_add_output(trial, sn_matrix_span(row.count, row.channels, row.out_stride));
     row.out = out->got;
@@ -31,7 +33,8 @@ static int64_t taps_of(const sn_window_row *row)
 static double tap_at(const sn_window_row *row, int64_t output, int64_t tap, int64_t channel)
 {
     const int64_t y = tap / row->kernel_width, x = tap % row->kernel_width;
-    return row->pixels[y * row->row_step + output * row->stride + x * row->dilation][channel];
+    return ((const float *)
+                row->pixels[y * row->row_step + output * row->stride + x * row->dilation])[channel];
 }
 
 static void depthwise_is_right_for_every_width_and_stride(sn_test *t)
@@ -134,8 +137,9 @@ static void multiply_planes(sn_trial *trial, const tile *in, sn_winograd_output 
     job->plane_stride = sn_trial_stride(trial, in->width);
     sn_trial_output products =
         sn_trial_add_output(trial, sn_matrix_span(planes, in->width, job->plane_stride));
-    trial->kernels->winograd_input(job->form, in->pixels, in->row_step, job->channels, products.got,
-                                   job->plane_stride);
+    trial->gemm->winograd->input(
+        &(sn_winograd_input){ job->form, SN_FLOAT32, (const void **)in->pixels, in->row_step,
+                              job->channels, products.got, job->plane_stride });
     for (int64_t i = 0; i < planes * in->width; i++) {
         const int64_t plane = i / in->width, c = i % in->width;
         const int64_t y = sn_min(plane / side, weights_side - 1);
@@ -152,7 +156,7 @@ static double convolution_at(const tile *in, const sn_winograd_output *job, int6
                              int64_t c)
 {
     const float **window = in->pixels + (y * in->row_step + x) * sn_winograd_stride(job->form);
-    double sum = job->bias[c];
+    double sum = ((const float *)job->bias)[c];
     for (int64_t tap = 0; tap < 9; tap++)
         sum +=
             (double)window[tap / 3 * in->row_step + tap % 3][c] * in->filters[tap * in->width + c];
@@ -203,7 +207,7 @@ static void check_winograd(sn_trial *trial, sn_winograd_form form, double bound)
                 want[y][x][c] = convolution_at(&in, &job, y, x, c);
 
     /* In a last vector of one or two channels, a chance near-zero looks like an empty window. */
-    const int64_t written = trial->kernels->winograd_output(&job);
+    const int64_t written = trial->gemm->winograd->output(&job);
     SN_EXPECT(trial->t, written >= job.channels - 2);
     for (int64_t y = 0; y < job.height; y++)
         for (int64_t x = 0; x < job.width; x++)

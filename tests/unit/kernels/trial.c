@@ -5,33 +5,27 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "core/cpu/int8/int8.h"
 #include "core/cpu/target.h"
 
 /* The guard is a whole page on every system. Outputs are watched for a margin before them too. */
 enum { BUFFERS = 24, BUFFER_BYTES = 2 << 20, GUARD_BYTES = 64 << 10, MARGIN = 16 };
 #define SLOT_BYTES ((size_t)BUFFER_BYTES + GUARD_BYTES)
 
-extern const sn_kernels sn_kernels_emulated_avx512;
-extern const sn_int8_kernels sn_int8_kernels_emulated_avx512;
+void sn_fill_kernels_emulated_avx512(sn_kernels *kernels);
 
 static const sn_kernels *table_at(int index)
 {
+    static sn_target target;
+    if (sn_target_at(index, &target))
+        return &target.kernels;
 #ifdef SN_EMULATES_AVX512
     /* It is built on AVX2, and is of use only where that is the last real table. */
-    if (index == 2 && sn_kernels_at(1) && !sn_kernels_at(2))
-        return &sn_kernels_emulated_avx512;
+    if (index == 2 && sn_target_at(1, &target)) {
+        sn_fill_kernels_emulated_avx512(&target.kernels);
+        return &target.kernels;
+    }
 #endif
-    return sn_kernels_at(index);
-}
-
-const sn_int8_kernels *sn_trial_int8_table(int index)
-{
-#ifdef SN_EMULATES_AVX512
-    if (index == 2 && sn_int8_kernels_at(1) && !sn_int8_kernels_at(2))
-        return &sn_int8_kernels_emulated_avx512;
-#endif
-    return sn_int8_kernels_at(index);
+    return NULL;
 }
 
 static char *map_buffers(void)
@@ -56,6 +50,8 @@ bool sn_next_trial(sn_trial *trial, int count)
     trial->kernels = table_at(trial->table);
     if (!trial->kernels)
         munmap(trial->memory, BUFFERS * SLOT_BYTES);
+    else
+        trial->gemm = trial->kernels->gemm[SN_GEMM_F32];
     return trial->kernels != NULL;
 }
 
@@ -140,7 +136,7 @@ void sn_trial_check(sn_trial *trial, const sn_trial_output *output)
             continue;
         SN_EXPECT_THAT(trial->t, false,
                        "%s, trial %d: element %" PRId64 " of %" PRId64 " is %.9g, not %.9g +- %.2g",
-                       trial->kernels->name, trial->number, at, output->count, got, want, bound);
+                       trial->gemm->name, trial->number, at, output->count, got, want, bound);
         return;
     }
 }

@@ -6,7 +6,6 @@
 #ifndef SN_TESTS_KERNELS_TRIAL_H
 #define SN_TESTS_KERNELS_TRIAL_H
 
-#include "core/kernels/int8/int8.h"
 #include "core/kernels/kernels.h"
 #include "tests/unit/harness.h"
 
@@ -16,6 +15,7 @@
 typedef struct {
     sn_test *t;
     const sn_kernels *kernels;
+    const sn_gemm_config *gemm;
     int number; /* from 0, on each table */
     int table, buffer_count;
     char *memory;
@@ -23,9 +23,6 @@ typedef struct {
 
 /* Goes through `count` trials on each table that can run here, and ends the last one's buffers. */
 bool sn_next_trial(sn_trial *trial, int count);
-
-/* The integer tables that can run here, really or emulated. NULL past the last. */
-const sn_int8_kernels *sn_trial_int8_table(int index);
 
 int64_t sn_trial_between(sn_trial *trial, int64_t low, int64_t high);
 bool sn_trial_coin(sn_trial *trial);
