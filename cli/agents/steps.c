@@ -17,6 +17,7 @@ typedef struct {
     sn_results_writer *writer;
     sn_tensor **carried; /* for each input, what the last good step left for it, or NULL */
     int64_t step;
+    bool has_told_guesses;
 } stepper;
 
 static bool has_dash_operand(const cli_options *options)
@@ -65,6 +66,11 @@ static sn_status complete_feed(stepper *run, json_t *line, cli_feed *feed, sn_er
     if (status == SN_OK &&
         feed_complete(run->options, run->model, &(feed_options){ .step = run->step }, feed))
         return sn_fail(error, SN_BAD_VALUE, "an input is missing or wrong; stderr has the cause");
+    /* The model is set up when it is first fed an image. */
+    if (run->model->setup && !run->has_told_guesses) {
+        engine_print_notes(run->model, true, false);
+        run->has_told_guesses = true;
+    }
 
     for (int i = 0; i < feed->info->input_count && status == SN_OK; i++) {
         const char *name = feed->info->inputs[i].name;
@@ -180,7 +186,7 @@ static exit_status take_steps(stepper *run)
             continue;
         const exit_status outcome = take_step(run, line);
         status = outcome == EXIT_OK ? status : outcome;
-        print_stop_repeating();
+        print_set_quiet(true); /* every step would make the same notes */
     }
     free(text);
     return status;

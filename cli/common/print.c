@@ -7,7 +7,7 @@
 
 #include "sennet_text.h"
 
-static bool notes_are_hidden, guesses_are_told;
+static bool notes_are_hidden;
 
 bool is_terminal(FILE *stream)
 {
@@ -70,15 +70,8 @@ void print_note(const char *format, ...)
     va_end(arguments);
 }
 
-void print_stop_repeating(void)
-{
-    notes_are_hidden = guesses_are_told = true;
-}
-
 void print_guess(const char *format, ...)
 {
-    if (guesses_are_told)
-        return;
     va_list arguments;
     va_start(arguments, format);
     print_message("", COLOUR_OFF, format, arguments);

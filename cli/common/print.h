@@ -33,8 +33,6 @@ void print_warning(const char *format, ...) SN_PRINTF(1, 2);
 void print_error(const char *format, ...) SN_PRINTF(1, 2);
 void print_set_quiet(bool quiet);
 bool print_is_quiet(void);
-/* Hides notes and guesses from here on, as they would be those already shown. */
-void print_stop_repeating(void);
 
 /* These print an error and return the status to exit with. */
 exit_status usage_error(const char *format, ...) SN_PRINTF(1, 2);

@@ -70,6 +70,15 @@ static sn_status inherit_settings(const model_pair *pair, sn_settings **out, sn_
     return status;
 }
 
+/* What the second model could not take from the first. */
+static void print_own_guesses(const cli_model *model)
+{
+    sn_setup_note note;
+    for (int i = 0; sn_setup_note_at(model->setup, i, &note); i++)
+        if (!note.is_warning)
+            print_guess("%s: %s", model->path, note.text);
+}
+
 static exit_status set_up(const cli_options *options, model_pair *pair)
 {
     sn_setup_options wanted = { .lenient = true, .limits = pair->sides[SIDE_A].wanted.limits };
@@ -89,6 +98,8 @@ static exit_status set_up(const cli_options *options, model_pair *pair)
         status = engine_set_up(options, &wanted, &pair->sides[SIDE_B].model);
     if (status == EXIT_OK && pair->feeds_pictures)
         status = engine_check_images(&pair->sides[SIDE_B].model);
+    if (status == EXIT_OK && pair->feeds_pictures)
+        print_own_guesses(&pair->sides[SIDE_B].model);
     sn_settings_destroy(inherited);
     return status;
 }

@@ -188,7 +188,7 @@ static exit_status settle_as_picture(const cli_options *options, cli_model *mode
 }
 
 static exit_status fill_input(const cli_options *options, cli_model *model, cli_feed *feed,
-                              int index, fill_kind fill)
+                              int index, fill_kind fill, int64_t step)
 {
     sn_port port = feed_settled_port(options, feed, index);
     if (port.is_sequence)
@@ -207,7 +207,7 @@ static exit_status fill_input(const cli_options *options, cli_model *model, cli_
         status = feed_make_tensor(&port, &feed->inputs[index].tensor);
     if (status != EXIT_OK)
         return status;
-    if (was_open)
+    if (was_open && step == 0)
         print_guess("assuming %s for the input '%s'; --dim or --shape changes that",
                     sn_dims_text(port.rank, port.dims).text, port.name);
     feed->inputs[index].is_filled = true;
@@ -219,7 +219,7 @@ static exit_status fill_input(const cli_options *options, cli_model *model, cli_
 static exit_status give_default(const cli_options *options, cli_model *model, cli_feed *feed,
                                 int index, int64_t step)
 {
-    const exit_status status = fill_input(options, model, feed, index, FILL_ZEROS);
+    const exit_status status = fill_input(options, model, feed, index, FILL_ZEROS, step);
     feed->inputs[index].is_filled = false;
     if (status == EXIT_OK)
         agents_fill_default(options, model->model, feed, index,
@@ -250,7 +250,7 @@ static exit_status fill_the_rest(const cli_options *options, cli_model *model,
         if (fill == FILL_NOTHING)
             feed_describe_port(port, missing, sizeof missing);
         else
-            status = fill_input(options, model, feed, i, fill);
+            status = fill_input(options, model, feed, i, fill, wanted->step);
     }
     /* A mask of zeros hides everything from attention, and a random one hides half. */
     if (*missing)

@@ -180,6 +180,16 @@ static void drop_refinements(sn_choices *offered)
         sn_choices_forget(offered, refinements[i]);
 }
 
+void sn_drop_default_refinements(sn_choices *choices)
+{
+    const sn_source fit = sn_choices_get(choices, "fit").from.source;
+    if (fit != SN_SOURCE_MODEL && fit != SN_SOURCE_SIDE_FILE)
+        return;
+    for (int i = 0; i < SN_COUNT_OF(refinements); i++)
+        if (sn_choices_get(choices, refinements[i]).from.source == SN_SOURCE_DEFAULT)
+            sn_choices_forget(choices, refinements[i]);
+}
+
 void sn_offer_preprocessing(sn_choices *choices, const sn_preprocessing *preprocessing)
 {
     sn_choices offered = preprocessing->settings;

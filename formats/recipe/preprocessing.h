@@ -38,6 +38,8 @@ const char *sn_refinement_at(int index);
 
 /* Offers the settings, but for those that would not go with what stronger sources chose. */
 void sn_offer_preprocessing(sn_choices *choices, const sn_preprocessing *preprocessing);
+/* A caller's defaults refine their own fit, not one that the model's files chose. */
+void sn_drop_default_refinements(sn_choices *choices);
 /* Whether the user's flags or recipe leave nothing to a side file, as a saved recipe does. */
 bool sn_preprocessing_is_complete(const sn_choices *choices);
 

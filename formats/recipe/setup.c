@@ -8,6 +8,7 @@
 
 #include "core/sys/files.h"
 #include "core/vision/task/tiles.h"
+#include "formats/recipe/preprocessing.h"
 
 void sn_setup_add_note(sn_setup *setup, sn_setting_group group, bool is_warning, const char *format,
                        ...)
@@ -140,6 +141,7 @@ static sn_status gather(sn_setup *setup, const sn_settings *settings,
     if (setup->input && !sn_offer_metadata(setup))
         sn_offer_side_files(setup);
     status = sn_offer_given(setup, SN_FROM_DEFAULT, options->defaults, error);
+    sn_drop_default_refinements(&setup->choices);
     sn_offer_labels_beside(setup);
     setup->before_guesses = setup->choices;
     return status;

@@ -115,6 +115,11 @@ static bool gives_only_features(const sn_setup *setup)
     return has_output(setup, "last_hidden_state") && !has_output(setup, "logits");
 }
 
+static bool has_hugging_face_input(const sn_setup *setup)
+{
+    return strcmp(setup->input->name, "pixel_values") == 0;
+}
+
 static int64_t stated_classes(const side_files *files)
 {
     const json_t *config = files->config.document;
@@ -136,7 +141,10 @@ static evidence compare_classes(const sn_setup *setup, const side_files *files)
     const int64_t features =
         json_integer_value(json_object_get(files->config.document, "num_features"));
     bool is_open = false;
-    if (classes <= 0 || gives_only_features(setup))
+    const bool gives_embedding =
+        has_hugging_face_input(setup) && !has_output(setup, "logits") &&
+        (has_output(setup, "embed") || has_output(setup, "feature") || has_output(setup, "pooler"));
+    if (classes <= 0 || gives_only_features(setup) || gives_embedding)
         return SAYS_NOTHING;
     for (int i = 0; i < setup->outputs.count; i++) {
         const sn_output *output = &setup->outputs.items[i];
@@ -176,7 +184,7 @@ static bool is_in_onnx_folder(sn_setup *setup)
 /* NULL if they fit. */
 static const char *find_misfit(sn_setup *setup, const side_files *files)
 {
-    const bool is_hugging_faces = strcmp(setup->input->name, "pixel_values") == 0;
+    const bool is_hugging_faces = has_hugging_face_input(setup);
     const evidence classes = compare_classes(setup, files), size = compare_sizes(setup, files);
     if (classes == CONTRADICTS)
         return "it has another number of classes than the model";

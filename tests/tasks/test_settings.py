@@ -274,6 +274,15 @@ def test_quiet_hides_no_guess(sennet, tmp_path, photo):
     assert sennet(model, photo, "-q", "--task", "classify", "--preset", "timm").stderr == ""
 
 
+def test_steps_and_a_second_model_announce_their_guesses(sennet, tmp_path, photo):
+    model = constant_model(tmp_path / "model.onnx", SCORES)
+    line = json.dumps({"images": str(photo)}) + "\n"
+    message = sennet("run", model, "--steps", "-q", stdin=line * 3).stderr
+    assert message.count("--scale 1/255") == 1
+    other = constant_model(tmp_path / "other.onnx", SCORES, shape=(1, 3, 32, 32))
+    assert "other.onnx: assumed" in sennet("diff", model, other, photo, "-q").stderr
+
+
 @pytest.mark.parametrize(
     ("task", "size", "top"), [("depth", (64, 64), 0), ("semantic", (64, 32), 16)]
 )

@@ -273,6 +273,16 @@ def test_no_stride_is_guessed_beside_a_processor(sennet, tmp_path, photo):
         assert read_tensor(tmp_path / case / "input_0.pb").shape == (1, 3, 100, 200)
 
 
+def test_diff_feeds_each_model_by_its_own_processor(sennet, tmp_path, photo):
+    write_processor(tmp_path / "a", "Llava", size=8, crop_size=8, do_pad=True)
+    write_processor(tmp_path / "b", "CLIP", size=8, crop_size=8)
+    model = make_model([node("Identity", "x", "y")], {"x": (1, 3, 8, 8)}, "y")
+    a, b = (save_model(model, tmp_path / name / "model.onnx") for name in "ab")
+    sennet("diff", a, b, photo, "--task", "raw", status=1)
+    (tmp_path / "b/preprocessor_config.json").unlink()
+    sennet("diff", a, b, photo, "--task", "raw")
+
+
 # ---- timm ----
 
 
@@ -338,6 +348,17 @@ def test_an_input_called_pixel_values_may_have_another_size(sennet, tmp_path, ph
     model = sink_model(tmp_path / "exports/model.onnx", (1, 3, 30, 30))
     _, (tensor,) = record_inputs(sennet, model, [photo])
     assert_levels(tensor.transpose(1, 2, 0), resized(photo, (30, 30), BILINEAR), HALVES)
+
+
+@pytest.mark.parametrize(("output", "is_used"), [("image_embeds", True), ("logits", False)])
+def test_an_export_of_a_classifiers_features(sennet, tmp_path, photo, output, is_used):
+    write_json(tmp_path / "config.json", CLASSIFIER)
+    write_processor(tmp_path, "ViT", size=24)
+    (tmp_path / "onnx").mkdir()
+    nodes = [node("ReduceMean", "pixel_values", output, axes=[1, 2], keepdims=0)]
+    model = make_model(nodes, {"pixel_values": (1, 3, 24, 24)}, output)
+    result, _ = record_inputs(sennet, save_model(model, tmp_path / "onnx/model.onnx"), [photo])
+    assert ("is not used" not in result.stderr) == is_used
 
 
 def test_an_unrelated_file_one_folder_up_is_passed_over_in_silence(sennet, tmp_path, photo):
