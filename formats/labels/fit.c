@@ -28,9 +28,11 @@ static const sn_label_list *find_spare_first(const sn_label_list *list, int coun
 {
     for (const sn_label_list *reading = list; reading; reading = reading->other_reading) {
         const char *first = sn_labels_name(&reading->labels, 0);
-        if (reading->labels.count == count + 1 && (first || reading == list) &&
-            (sn_is_placeholder(first) || strcasestr(first, "background") ||
-             sn_is_name_title(first)))
+        const bool is_spare = !first
+                                  ? reading == list
+                                  : sn_is_placeholder(first) || strcasestr(first, "background") ||
+                                        sn_is_name_title(first);
+        if (reading->labels.count == count + 1 && is_spare)
             return reading;
     }
     return NULL;

@@ -131,11 +131,11 @@ static sn_table read_extras(sn_reading *reading, const parts *found)
 {
     const sn_output *output = NULL;
     reading->extras.step = 1;
-    if (reading->recipe->task == SN_TASK_SEGMENT) {
+    if (reading->recipe->task == SN_TASK_SEGMENT && found->masks) {
         output = found->masks;
         reading->extras.mask_height = (int)output->dims[2];
         reading->extras.mask_width = (int)output->dims[3];
-    } else if (reading->recipe->task == SN_TASK_POSE) {
+    } else if (reading->recipe->task == SN_TASK_POSE && found->keypoints) {
         output = found->keypoints;
         reading->extras.keypoint_count = (int)sn_output_dim(output, -2);
         reading->extras.point_values = 3;

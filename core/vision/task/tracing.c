@@ -124,7 +124,7 @@ static int64_t count_choices(const sn_node *last)
     static const char *const choosers[] = { "ArgMax", NULL };
     static const char *const keep_channels[] = { "Resize", "Upsample", "Softmax", "Sigmoid", NULL };
     static const char *const convolutions[] = { "Conv", NULL };
-    if (!is_one_of(last, choosers))
+    if (!last || !is_one_of(last, choosers))
         return 0;
     const sn_node *node = producer_of(last, 0);
     const sn_attribute *axis = sn_attribute_find(last->attributes, "axis");
