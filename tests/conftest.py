@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_collect_file(parent, file_path):
-    if file_path.match("unit/test_*.c"):
+    if file_path.match("unit/test_*.c") or file_path.match("unit/kernels/*.c"):
         return UnitProgram.from_parent(parent, path=file_path)
     return None
 

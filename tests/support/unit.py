@@ -8,7 +8,7 @@ import pytest
 from support import paths
 from support.program import Program
 
-CASE_IN_SOURCE = re.compile(r"SN_TEST_CASE\((\w+)\)")
+CASE_IN_SOURCE = re.compile(r"SN_(?:TEST_CASE|KERNEL_CHECK)\((\w+)")
 TAP_RESULT = re.compile(r"(ok|not ok) \d+ - (\S+)")
 
 
@@ -23,11 +23,14 @@ class UnitProgram(pytest.File):
     @cached_property
     def failures(self):
         """For each case that ran, what it printed if it failed, or else None."""
-        program = paths.BUILD / "tests" / "unit" / self.path.stem
+        name, arguments = self.path.stem, []
+        if self.path.parent.name == "kernels":  # one program, which can run one file's checks
+            name, arguments = "test_kernels", [f"{name}/"]
+        program = paths.BUILD / "tests" / "unit" / name
         if not program.exists():
             pytest.fail(f"{program} is not built; run `ninja -C {paths.BUILD} unit-tests`")
         failures, comments = {}, []
-        output = Program(program)(status=None, timeout=900, cwd=paths.ROOT).stdout
+        output = Program(program)(*arguments, status=None, timeout=900, cwd=paths.ROOT).stdout
         for line in output.splitlines():
             if result := TAP_RESULT.match(line):
                 failures[result[2]] = None if result[1] == "ok" else "\n".join([*comments, line])

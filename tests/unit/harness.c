@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_FAILURES_SHOWN = 10 };
 
@@ -34,10 +35,15 @@ int sn_test_main(const sn_test_case *cases, int count)
 {
     const char *seed_text = getenv("SN_TEST_SEED");
     const uint64_t seed = seed_text ? strtoull(seed_text, NULL, 10) : 1;
+    const char *only = getenv("SN_TEST_ONLY");
     int failed = 0;
     printf("1..%d\n", count);
     for (int i = 0; i < count; i++) {
-        sn_test t = { .random = { seed } };
+        if (only && !strstr(cases[i].name, only)) {
+            printf("ok %d - %s # SKIP\n", i + 1, cases[i].name);
+            continue;
+        }
+        sn_test t = { .random = { seed }, .context = cases[i].context };
         cases[i].run(&t);
         if (t.failures > 0)
             printf("# %d expectations failed with seed %" PRIu64 "\n", t.failures, seed);

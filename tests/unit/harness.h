@@ -9,15 +9,17 @@
 typedef struct {
     sn_random random; /* seeded alike for every test; SN_TEST_SEED changes the seed */
     int failures;
+    const void *context; /* the case's own */
 } sn_test;
 
 typedef struct {
     const char *name;
     void (*run)(sn_test *t);
+    const void *context; /* for cases that share a function */
 } sn_test_case;
 
 /* clang-format off */
-#define SN_TEST_CASE(function) { #function, function }
+#define SN_TEST_CASE(function) { #function, function, NULL }
 /* clang-format on */
 
 /* Each records a failure, lets the test go on, and returns whether the expectation held. */

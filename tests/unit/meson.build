@@ -10,10 +10,6 @@ unit_test_names = [
   'embedding',
   'task_results',
   'engine_parts',
-  'kernel_matrices',
-  'kernel_reductions',
-  'kernel_terms',
-  'kernel_windows',
   'quota',
   'replanning',
 ]
@@ -40,17 +36,33 @@ endif
 unit_test_harness = static_library(
   'harness',
   'harness.c',
-  'kernels/trial.c',
   'random_graph/layers.c',
   'random_graph/moving_layers.c',
   'random_graph/random_graph.c',
   'random_graph/spatial_layers.c',
-  c_args: emulated_kernels.length() > 0 ? ['-DSN_EMULATES_AVX512'] : [],
-  link_with: emulated_kernels,
   include_directories: internal_includes,
   build_by_default: false,
 )
-unit_tests = []
+
+kernel_tests = executable(
+  'test_kernels',
+  'kernels/elementwise.c',
+  'kernels/gemm.c',
+  'kernels/main.c',
+  'kernels/operands.c',
+  'kernels/reduce.c',
+  'kernels/trial.c',
+  'kernels/window.c',
+  'kernels/winograd.c',
+  c_args: emulated_kernels.length() > 0 ? ['-DSN_EMULATES_AVX512'] : [],
+  link_with: [unit_test_harness, emulated_kernels],
+  dependencies: sennet_dep,
+  include_directories: internal_includes,
+  build_by_default: false,
+)
+test('kernels', kernel_tests, protocol: 'tap', timeout: 600)
+
+unit_tests = [kernel_tests]
 foreach name : unit_test_names
   program = executable(
     'test_' + name,

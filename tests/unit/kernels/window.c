@@ -1,0 +1,158 @@
+/* Depthwise convolution, pooling and blending. */
+#include "tests/unit/kernels/trial.h"
+
+typedef struct {
+    sn_type in, out;
+} type_pair;
+
+/* The indirection buffer is valid for the count rounded up to `run`, and no further. Every five
+ * trials share a width and a stride, so that each type meets them all. */
+static sn_window_row random_row(sn_trial *trial, type_pair types, int64_t run, sn_trial_output *out)
+{
+    static const int64_t widths[] = { 3, 5, 7, 1, 2, 4, 8 };
+    const int turn = trial->number / 5;
+    sn_window_row row = { .type = types.in,
+                          .out_type = types.out,
+                          .kernel_width = widths[turn / 3 % SN_COUNT_OF(widths)],
+                          .stride = 1 + turn % 3 };
+    row.kernel_height = sn_trial_one_in(trial, 40)
+                            ? SN_MOST_BYTE_TAPS / row.kernel_width
+                            : sn_trial_between(trial, 1, 3, row.kernel_width);
+    row.dilation = sn_trial_one_in(trial, 4) ? 2 : 1;
+    row.count = sn_trial_between(trial, 1, 2 * SN_DEPTHWISE_RUN + 2, 28);
+    row.channels = sn_trial_between(trial, 1, 5 * trial->kernels->lanes + 1, 96);
+    const int64_t reach =
+        (sn_round_up(row.count, run) - 1) * row.stride + (row.kernel_width - 1) * row.dilation + 1;
+    row.row_step = sn_trial_stride(trial, reach);
+    row.pixels = sn_trial_pixels(
+        trial, row.type, sn_matrix_span(row.kernel_height, reach, row.row_step), row.channels);
+    row.out_stride = sn_trial_stride(trial, row.channels);
+    *out = sn_trial_add_output(trial, row.out_type,
+                               sn_matrix_span(row.count, row.channels, row.out_stride));
+    row.out = out->got;
+    return row;
+}
+
+static int64_t taps_of(const sn_window_row *row)
+{
+    return row->kernel_height * row->kernel_width;
+}
+
+static double tap_at(const sn_window_row *row, int64_t output, int64_t tap, int64_t channel)
+{
+    const int64_t y = tap / row->kernel_width, x = tap % row->kernel_width;
+    const void *pixel = row->pixels[y * row->row_step + output * row->stride + x * row->dilation];
+    return sn_get(row->type, pixel, channel);
+}
+
+static void start_row(sn_trial *trial, const char *kernel, const sn_window_row *row, int tap_work)
+{
+    sn_trial_start(trial, row->count * row->channels * taps_of(row) * tap_work,
+                   "%s %" PRId64 " wide, stride %" PRId64 ", %s to %s", kernel, row->kernel_width,
+                   row->stride, sn_type_name(row->type), sn_type_name(row->out_type));
+}
+
+static const type_pair summed_types[] = {
+    { SN_FLOAT32, SN_FLOAT32 },  { SN_UINT8, SN_FLOAT32 },    { SN_BFLOAT16, SN_BFLOAT16 },
+    { SN_FLOAT32, SN_BFLOAT16 }, { SN_BFLOAT16, SN_FLOAT32 },
+};
+
+static void depthwise_is_right_for_every_width_and_stride(sn_trial *trial)
+{
+    sn_trial_output out;
+    sn_depthwise job = {
+        .row = random_row(trial, SN_TRIAL_VARIANT(trial, summed_types), SN_DEPTHWISE_RUN, &out),
+        .low = -INFINITY,
+        .high = INFINITY,
+    };
+    const bool is_exact = job.row.type == SN_UINT8;
+    const int64_t lanes = trial->kernels->lanes, taps = taps_of(&job.row);
+    const int64_t channels = job.row.channels, width = sn_round_up(channels, lanes);
+    float *w = sn_trial_widened(trial, is_exact ? SN_UINT8 : SN_FLOAT32, width * taps);
+    for (int64_t at = 0; at < width * taps; at++) {
+        const int64_t channel = at / (taps * lanes) * lanes + at % lanes;
+        w[at] *= channel >= channels ? 0 : channel % 2 ? -1 : 1;
+    }
+    job.w = w;
+    job.next_output = sn_trial_one_in(trial, 2) ? 64 : 0;
+    job.bias = sn_trial_widened(trial, is_exact ? SN_INT16 : SN_FLOAT32, width);
+    if (!is_exact)
+        sn_trial_clamp(trial, &job.low, &job.high);
+    if (sn_trial_one_in(trial, 4))
+        sn_trial_spoil(trial, job.row.type, (void *)job.row.pixels[0], channels);
+    for (int64_t at = 0; at < job.row.count * channels; at++) {
+        const int64_t i = at / channels, c = at % channels;
+        sn_exact_sum sum = { 0 };
+        sn_sum_add(&sum, job.bias[c]);
+        for (int64_t tap = 0; tap < taps; tap++)
+            sn_sum_add(&sum, tap_at(&job.row, i, tap, c) *
+                                 w[(c / lanes * taps + tap) * lanes + c % lanes]);
+        sn_trial_want(&out, i * job.row.out_stride + c, sn_clamped(sum.value, job.low, job.high),
+                      is_exact || !isfinite(sum.size) ? 0 : sn_sum_bound(&sum));
+    }
+    for (start_row(trial, "depthwise", &job.row, 2); sn_trial_repeat(trial);)
+        trial->kernels->depthwise(&job);
+    sn_trial_compare(trial, &out);
+}
+
+static void max_pool_takes_the_largest_tap(sn_trial *trial)
+{
+    static const sn_type types[] = { SN_FLOAT32, SN_BFLOAT16, SN_UINT8, SN_INT8 };
+    const sn_type type = SN_TRIAL_VARIANT(trial, types);
+    sn_trial_output out;
+    const sn_window_row row = random_row(trial, (type_pair){ type, type }, 1, &out);
+    for (int64_t at = 0; at < row.count * row.channels; at++) {
+        const int64_t i = at / row.channels, c = at % row.channels;
+        double largest = -INFINITY;
+        for (int64_t tap = 0; tap < taps_of(&row); tap++)
+            largest = fmax(largest, tap_at(&row, i, tap, c));
+        sn_trial_want(&out, i * row.out_stride + c, largest, 0);
+    }
+    for (start_row(trial, "max_pool", &row, 1); sn_trial_repeat(trial);)
+        trial->kernels->max_pool(&row);
+    sn_trial_compare(trial, &out);
+}
+
+static void sum_pool_scales_each_output(sn_trial *trial)
+{
+    type_pair types = SN_TRIAL_VARIANT(trial, summed_types);
+    types.out = sn_trial_one_in(trial, 4) ? SN_BFLOAT16 : types.out;
+    sn_trial_output out;
+    const sn_window_row row = random_row(trial, types, 1, &out);
+    const float *scales = sn_trial_floats(trial, row.count), scale = sn_test_float(trial->t);
+    for (int64_t at = 0; at < row.count * row.channels; at++) {
+        const int64_t i = at / row.channels, c = at % row.channels;
+        sn_exact_sum sum = { 0 };
+        for (int64_t tap = 0; tap < taps_of(&row); tap++)
+            sn_sum_add(&sum, tap_at(&row, i, tap, c) * scales[i] * scale);
+        sn_trial_want(&out, i * row.out_stride + c, sum.value, sn_sum_bound(&sum));
+    }
+    for (start_row(trial, "sum_pool", &row, 1); sn_trial_repeat(trial);)
+        trial->kernels->sum_pool(&row, scales, scale);
+    sn_trial_compare(trial, &out);
+}
+
+static void blend_weighs_its_sources(sn_trial *trial)
+{
+    const int64_t count = 64 - trial->number % 64, source_count = sn_trial_between(trial, 0, 17, 4);
+    const float **sources = (const float **)sn_trial_pixels(trial, SN_FLOAT32, source_count, count);
+    const float *weights = sn_trial_floats(trial, source_count);
+    sn_trial_output out = sn_trial_add_output(trial, SN_FLOAT32, count);
+    for (int64_t at = 0; at < count; at++) {
+        sn_exact_sum sum = { 0 };
+        for (int64_t i = 0; i < source_count; i++)
+            sn_sum_add(&sum, (double)weights[i] * sources[i][at]);
+        sn_trial_want(&out, at, sum.value, sn_sum_bound(&sum));
+    }
+    for (sn_trial_start(trial, 2 * source_count * count, "blend"); sn_trial_repeat(trial);)
+        trial->kernels->blend(sources, weights, source_count, count, out.got);
+    sn_trial_compare(trial, &out);
+}
+
+const sn_kernel_check sn_window_checks[] = {
+    SN_KERNEL_CHECK(depthwise_is_right_for_every_width_and_stride, depthwise, 420, 10),
+    SN_KERNEL_CHECK(max_pool_takes_the_largest_tap, max_pool, 210, 4),
+    SN_KERNEL_CHECK(sum_pool_scales_each_output, sum_pool, 210, 3),
+    SN_KERNEL_CHECK(blend_weighs_its_sources, blend, 128, 1),
+    { 0 },
+};
