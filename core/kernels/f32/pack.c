@@ -57,9 +57,10 @@ static void transpose_blocks(const sn_pack *job, int64_t positions, int64_t cols
     }
 }
 
+/* The panel may be for the GEMM of an earlier tier, whose vectors are narrower. */
 void KERNEL(pack)(const sn_pack *job)
 {
-    assert(job->cols > 0 && job->cols <= job->width && job->width % LANES == 0);
+    assert(job->cols > 0 && job->cols <= job->width);
     const int64_t positions = job->taps * job->depth;
     const int64_t blocked = job->depth_stride == 1 ? positions / BLOCK * BLOCK : 0;
     const int64_t blocked_cols = job->cols / BLOCK * BLOCK;
@@ -71,6 +72,6 @@ void KERNEL(pack)(const sn_pack *job)
     for (int64_t col = 0; job->scale && col < job->cols; col += LANES) {
         const floats scale = load_up_to(job->scale + col, job->cols - col);
         for (float *at = job->to + col; at < job->to + positions * job->width; at += job->width)
-            store(at, load(at) * scale);
+            store_up_to(at, load_up_to(at, job->width - col) * scale, job->width - col);
     }
 }

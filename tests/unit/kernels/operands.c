@@ -7,7 +7,8 @@ static sn_pack random_packing(sn_trial *trial)
 {
     const int64_t panel_cols = trial->kernels->gemm[SN_GEMM_F32]->panel_cols;
     sn_pack job = { .cols = panel_cols - trial->number % panel_cols };
-    job.width = sn_round_up(job.cols, trial->kernels->lanes);
+    /* A tier can keep the GEMM of an earlier one, with fewer lanes. */
+    job.width = sn_round_up(job.cols, sn_trial_one_in(trial, 3) ? 4 : trial->kernels->lanes);
     job.taps = sn_trial_between(trial, 1, 9, 9);
     job.depth = sn_trial_between(trial, 1, 11, 64);
     const int64_t step = sn_trial_one_in(trial, 4) ? 2 : 1;
