@@ -38,6 +38,7 @@ unit_test_harness = static_library(
   'harness.c',
   'random_graph/layers.c',
   'random_graph/moving_layers.c',
+  'random_graph/quantized_layers.c',
   'random_graph/random_graph.c',
   'random_graph/spatial_layers.c',
   include_directories: internal_includes,

@@ -309,40 +309,87 @@ static sn_value *global_pool(sn_random_graph *g, sn_value *x)
                            sn_build_unary(&g->builder, &sn_op_sigmoid, y));
 }
 
+/* Of side 1 or 3, and keeping the image's size. */
+static sn_value *plain_conv(sn_random_graph *g, sn_value *x, int64_t filters)
+{
+    const int64_t channels = x->tensor.dims[1], pad = sn_roll(g, 0, 1), side = 2 * pad + 1;
+    const int64_t depth = filters == channels && sn_one_in(g, 3) ? 1 : channels;
+    if (g->builder.status != SN_OK)
+        return x;
+    sn_value *w = sn_random_weights(g, SN_DIMS(filters, depth, side, side), 0,
+                                    sqrtf(2 / (float)(depth * side * side)));
+    return sn_build(&g->builder, &sn_op_conv, SN_VALUES(x, w),
+                    SN_ATTRIBUTES(SN_INT("group", channels / depth),
+                                  SN_INTS("pads", SN_DIMS(pad, pad, pad, pad).values, 4)));
+}
+
+/* As in a ResNet, so that the sum can go where its input lies. */
+static sn_value *residual_block(sn_random_graph *g, sn_value *x)
+{
+    if (x->tensor.rank != 4)
+        return NULL;
+    sn_value *y = sn_one_in(g, 2) ? plain_conv(g, x, sn_random_channels(g)) : x;
+    y = combine(g, plain_conv(g, y, x->tensor.dims[1]), x);
+    return sn_one_in(g, 2) ? activation(g, y) : y;
+}
+
+/* As in YOLO, so that several steps write and read parts of one buffer. */
+static sn_value *partial_block(sn_random_graph *g, sn_value *x)
+{
+    if (x->tensor.rank != 4)
+        return NULL;
+    const int64_t half = sn_divide_up(sn_random_channels(g), 2);
+    sn_value *both = plain_conv(g, x, 2 * half);
+    sn_value *part = sn_build_part(&g->builder, both, 1, half, 2 * half);
+    sn_value *deeper = sn_one_in(g, 2) ? residual_block(g, part) : plain_conv(g, part, half);
+    if (!deeper)
+        return NULL;
+    return plain_conv(g, sn_build_joined(&g->builder, both, deeper, 1), 2 * half);
+}
+
 sn_value *sn_random_layer(sn_random_graph *g, sn_value *x)
 {
     static const struct {
         sn_layer_fn *add;
-        int percent;
+        int shares[SN_QUANTIZED_LAYERS + 1]; /* in each mix */
     } layers[] = {
-        { conv_block, 24 },
-        { activation, 5 },
-        { channel_norm, 3 },
-        { residual, 5 },
-        { broadcast, 5 },
-        { mat_mul, 5 },
-        { gemm, 2 },
-        { softmax, 2 },
-        { layer_norm, 3 },
-        { attention, 3 },
-        { reduction, 2 },
-        { global_pool, 3 },
-        { sn_random_pool, 5 },
-        { sn_random_resize, 3 },
-        { sn_random_pad, 3 },
-        { sn_random_transpose, 4 },
-        { sn_random_reshape, 3 },
-        { sn_random_slice, 3 },
-        { sn_random_split, 4 },
-        { sn_random_concat, 5 },
-        { sn_random_shuffle, 2 },
-        { sn_random_repeat, 2 },
-        { sn_random_gather, 2 },
-        { sn_random_late_shape, 2 },
+        { conv_block, { 24, 36, 5, 0 } },
+        { residual_block, { 2, 12, 20, 0 } },
+        { partial_block, { 1, 12, 2, 0 } },
+        { activation, { 5, 6, 15, 0 } },
+        { channel_norm, { 3, 2, 3, 0 } },
+        { residual, { 5, 8, 20, 0 } },
+        { broadcast, { 5, 4, 8, 0 } },
+        { mat_mul, { 5, 2, 5, 0 } },
+        { gemm, { 2, 0, 0, 0 } },
+        { softmax, { 2, 1, 5, 0 } },
+        { layer_norm, { 3, 1, 5, 0 } },
+        { attention, { 3, 0, 0, 0 } },
+        { reduction, { 2, 0, 0, 0 } },
+        { global_pool, { 3, 1, 3, 0 } },
+        { sn_random_pool, { 5, 10, 0, 5 } },
+        { sn_random_resize, { 3, 1, 0, 2 } },
+        { sn_random_pad, { 3, 2, 0, 2 } },
+        { sn_random_transpose, { 4, 1, 5, 3 } },
+        { sn_random_reshape, { 3, 0, 3, 2 } },
+        { sn_random_slice, { 3, 3, 5, 3 } },
+        { sn_random_split, { 4, 8, 6, 4 } },
+        { sn_random_concat, { 5, 8, 4, 5 } },
+        { sn_random_shuffle, { 2, 1, 1, 1 } },
+        { sn_random_repeat, { 2, 0, 2, 1 } },
+        { sn_random_gather, { 2, 0, 1, 1 } },
+        { sn_random_late_shape, { 2, 0, 1, 0 } },
+        { sn_random_quantized_conv, { 0, 0, 0, 40 } },
+        { sn_random_quantized_mat_mul, { 0, 0, 0, 8 } },
+        { sn_random_quantized_formula, { 0, 0, 0, 20 } },
+        { sn_random_quantized_curve, { 0, 0, 0, 10 } },
     };
-    int64_t ticket = sn_roll(g, 0, 99);
+    int64_t total = 0;
+    for (int i = 0; i < SN_COUNT_OF(layers); i++)
+        total += layers[i].shares[g->kind.mix];
+    int64_t ticket = sn_roll(g, 0, total - 1);
     for (int i = 0; i < SN_COUNT_OF(layers); i++) {
-        ticket -= layers[i].percent;
+        ticket -= layers[i].shares[g->kind.mix];
         if (ticket < 0)
             return layers[i].add(g, x);
     }

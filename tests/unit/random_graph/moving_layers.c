@@ -15,7 +15,7 @@ sn_value *sn_random_pad(sn_random_graph *g, sn_value *x)
     sn_value *fill = sn_one_in(g, 4) ? sn_random_weights(g, (sn_ints){ 0 }, 0, 1) : NULL;
     sn_value *y = sn_build(&g->builder, &sn_op_pad, SN_VALUES(x, amounts, fill),
                            SN_ATTRIBUTES(SN_TEXT("mode", mode)));
-    if (g->builder.status != SN_OK || sn_one_in(g, 2))
+    if (g->builder.status != SN_OK || g->kind.mix == SN_QUANTIZED_LAYERS || sn_one_in(g, 2))
         return y;
     return sn_one_in(g, 3) ? sn_random_pool(g, y) : sn_random_conv(g, y);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/base/memory.h"
+#include "tests/unit/random_graph/layers.h"
 
 enum { MOST_NODE_PORTS = 8, MOST_ATTEMPTS = 100 };
 
@@ -30,9 +31,10 @@ static sn_status infer_node(sn_random_graph *g, sn_node *node)
 
     assert(in[0]);
     const sn_ints dims = g->next_shape.values ? g->next_shape : sn_dims_of(in[0]);
-    const sn_status status =
-        node->op->infer ? node->op->infer(&call)
-                        : sn_output_shape(&call, 0, SN_FLOAT32, (int)dims.count, dims.values);
+    const sn_type type = g->next_type ? g->next_type : SN_FLOAT32;
+    const sn_status status = node->op->infer
+                                 ? node->op->infer(&call)
+                                 : sn_output_shape(&call, 0, type, (int)dims.count, dims.values);
     if (status != SN_OK)
         return status;
     const int64_t count = sn_count(&node->out[0]->tensor);
@@ -58,6 +60,7 @@ sn_value *sn_build_expecting(sn_random_graph *g, const sn_op *op, sn_values in,
     g->next_shape = shape;
     sn_value *y = sn_build(&g->builder, op, in, attributes);
     g->next_shape = (sn_ints){ 0 };
+    g->next_type = SN_NONE;
     return y;
 }
 
@@ -106,16 +109,34 @@ sn_value *sn_random_operand(sn_random_graph *g, sn_ints dims, float spread)
 
 int64_t sn_random_channels(sn_random_graph *g)
 {
+    if (g->kind.is_tall)
+        return sn_one_in(g, 2) ? g->most_channels
+                               : sn_roll(g, g->fewest_channels, g->most_channels);
     if (sn_one_in(g, 3))
         return 8 * sn_roll(g, 1, 8);
     return sn_roll(g, 1, sn_one_in(g, 2) ? 10 : 70);
+}
+
+/* Enough lines for several bands on each of several threads. A few are deep enough for every form
+ * of Winograd's method. */
+static sn_value *add_tall_input(sn_random_graph *g)
+{
+    const bool is_deep = sn_one_in(g, 5);
+    g->fewest_channels = is_deep ? 32 : 1;
+    g->most_channels = is_deep ? 32 : sn_roll(g, 4, 20);
+    g->most_elements = 600000;
+    g->most_flops = 300000000;
+    const int64_t batch = !is_deep && sn_one_in(g, 3) ? sn_roll(g, 2, 4) : 1;
+    const int64_t channels = sn_one_in(g, 4) ? sn_roll(g, 1, 4) : sn_random_channels(g);
+    const int64_t width = sn_roll(g, 1, sn_one_in(g, 4) ? 100 : 24);
+    return add_input(g, SN_DIMS(batch, channels, sn_roll(g, 3000, 7000) / width, width));
 }
 
 /* Mostly images. A few are large enough to be split among threads and blocked for the cache. */
 static sn_value *add_first_input(sn_random_graph *g)
 {
     static const int ranks[] = { 4, 4, 4, 4, 4, 4, 3, 3, 2, 5 };
-    const bool is_large = sn_one_in(g, 40);
+    const bool is_large = sn_one_in(g, g->kind.mix == SN_ANY_LAYERS ? 40 : 15);
     const int rank = ranks[sn_roll(g, 0, SN_COUNT_OF(ranks) - 1)];
     g->most_elements = is_large ? 200000 : 12000;
     g->most_flops = is_large ? 40000000 : 1500000;
@@ -136,7 +157,8 @@ static void try_layer(sn_random_graph *g)
     sn_graph *graph = g->builder.graph;
     const sn_node *last = graph->last;
     const int64_t newest = g->result_count - 1;
-    sn_value *x = g->results[sn_one_in(g, 5) ? sn_roll(g, 0, newest) : newest];
+    sn_value *x =
+        g->results[sn_one_in(g, g->kind.is_tall ? 15 : 5) ? sn_roll(g, 0, newest) : newest];
     sn_value *y = sn_random_layer(g, x);
     if (y && y != x && g->builder.status == SN_OK) {
         g->results[g->result_count++] = y;
@@ -151,10 +173,10 @@ static void try_layer(sn_random_graph *g)
 static void choose_outputs(sn_random_graph *g)
 {
     sn_graph *graph = g->builder.graph;
-    const int64_t rarity = sn_one_in(g, 3) ? 5 : 50;
+    const int64_t rarity = g->kind.is_tall ? 200 : sn_one_in(g, 3) ? 5 : 50;
     for (const sn_node *node = graph->first; node; node = node->next)
         for (int i = 0; i < node->out_count; i++)
-            if (node->out[i]->use_count == 0 || sn_one_in(g, rarity))
+            if (node->out[i]->use_count == 0 || (sn_one_in(g, rarity) && !sn_is_in_curve(g, node)))
                 sn_graph_add_output(graph, node->out[i]);
 }
 
@@ -170,7 +192,7 @@ static const sn_port *describe_ports(sn_arena *arena, sn_value *const *values, i
     return ports;
 }
 
-static void fill_graph(uint64_t seed, sn_graph *graph, sn_error *error)
+static void fill_graph(uint64_t seed, sn_graph_kind kind, sn_graph *graph, sn_error *error)
 {
     const sn_node unnamed = { .name = "" };
     sn_host host = { .max_tensor_bytes = SN_DEFAULT_MAX_TENSOR_BYTES };
@@ -178,15 +200,17 @@ static void fill_graph(uint64_t seed, sn_graph *graph, sn_error *error)
     sn_random_graph g = {
         .builder = { .call = &call, .graph = graph, .add_node = add_node },
         .dice = { .random = { seed } },
+        .kind = kind,
     };
-    g.results[g.result_count++] = add_first_input(&g);
+    sn_value *x = kind.is_tall ? add_tall_input(&g) : add_first_input(&g);
+    g.results[g.result_count++] = kind.mix == SN_QUANTIZED_LAYERS ? sn_requantize(&g, x, -1) : x;
     const int64_t layers = sn_roll(&g, 1, SN_MOST_RANDOM_LAYERS);
     for (int attempt = 0; attempt < MOST_ATTEMPTS && g.result_count <= layers; attempt++)
         try_layer(&g);
     choose_outputs(&g);
 }
 
-sn_status sn_random_model_create(uint64_t seed, sn_model **out, sn_error *error)
+sn_status sn_random_model_create(uint64_t seed, sn_graph_kind kind, sn_model **out, sn_error *error)
 {
     const sn_status status = sn_model_create(NULL, out, error);
     if (status != SN_OK)
@@ -195,7 +219,7 @@ sn_status sn_random_model_create(uint64_t seed, sn_model **out, sn_error *error)
     sn_graph *graph = model->graph = sn_graph_create(&model->arena);
     if (!graph)
         return sn_fail_no_memory(error);
-    fill_graph(seed, graph, error);
+    fill_graph(seed, kind, graph, error);
     model->info.format = "onnx";
     model->info.input_count = graph->input_count;
     model->info.output_count = graph->output_count;
@@ -220,7 +244,7 @@ static void print_value(const sn_value *value)
     } else if (sn_count(tensor) > 4 && tensor->type != SN_INT64) {
         printf(" weights%s", sn_dims_text(tensor->rank, tensor->dims).text);
     } else {
-        printf(" %s{", sn_dims_text(tensor->rank, tensor->dims).text);
+        printf(" %s%s{", sn_type_name(tensor->type), sn_dims_text(tensor->rank, tensor->dims).text);
         for (int64_t i = 0; i < sn_count(tensor); i++)
             printf("%s%g", i ? "," : "", sn_double_at(tensor, i));
         printf("}");

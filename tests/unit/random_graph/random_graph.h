@@ -9,24 +9,40 @@
 
 enum { SN_MOST_RANDOM_LAYERS = 12, SN_MOST_RANDOM_INPUTS = 3 };
 
+typedef enum {
+    SN_ANY_LAYERS,
+    SN_IMAGE_LAYERS,    /* mostly those that can run on a band of lines */
+    SN_IN_PLACE_LAYERS, /* mostly those that keep a shape, and so could overwrite an input */
+    SN_QUANTIZED_LAYERS,
+} sn_layer_mix;
+
+typedef struct {
+    sn_layer_mix mix;
+    bool is_tall; /* its input is an image of many lines */
+} sn_graph_kind;
+
 typedef struct {
     sn_builder builder; /* first, so that its callback finds the rest */
     sn_test dice;
-    int64_t most_elements, most_flops; /* of one node; a layer that needs more is taken back */
+    sn_graph_kind kind;
+    int64_t fewest_channels, most_channels; /* if the graph is tall */
+    int64_t most_elements, most_flops;      /* of one node; a layer that needs more is taken back */
     /* The output of an operator that has no `infer` is like its input, unless this is set. */
     sn_ints next_shape;
+    sn_type next_type;
 
     sn_value *results[SN_MOST_RANDOM_LAYERS + 1]; /* the first input, and each layer's output */
     int result_count;
 } sn_random_graph;
 
-sn_status sn_random_model_create(uint64_t seed, sn_model **out, sn_error *error);
+sn_status sn_random_model_create(uint64_t seed, sn_graph_kind kind, sn_model **out,
+                                 sn_error *error);
 /* As TAP comments. */
 void sn_random_model_print(const sn_model *model);
 
 /* ---- For the layers ---- */
 
-/* Any of the layers in layers.h. */
+/* Any layer of the graph's mix. */
 sn_value *sn_random_layer(sn_random_graph *g, sn_value *x);
 /* Like sn_build, for an operator that expands to a shape other than its input's. */
 sn_value *sn_build_expecting(sn_random_graph *g, const sn_op *op, sn_values in,

@@ -103,6 +103,23 @@ sn_value *sn_random_conv(sn_random_graph *g, sn_value *x)
                     SN_ATTRIBUTES(GEOMETRY_ATTRIBUTES(window), SN_INT("group", split.groups)));
 }
 
+sn_value *sn_random_quantized_conv(sn_random_graph *g, sn_value *x)
+{
+    if (x->tensor.rank < 3)
+        return NULL;
+    const geometry window = choose_geometry(g, &x->tensor, false);
+    const grouping split = choose_grouping(g, x->tensor.dims[1]);
+    int64_t dims[SN_MAX_RANK] = { split.groups * split.filters, split.channels };
+    for (int i = 0; i < window.rank; i++)
+        dims[i + 2] = window.kernel[i];
+    /* Others would be left to floats, and so perhaps to Winograd's rounding. */
+    const bool may_vary = (split.channels == 1 && split.filters == 1) || window.taps == 1;
+    x = may_vary && sn_one_in(g, 3) ? sn_requantize(g, x, 1) : sn_dequantized(g, x);
+    return sn_build_quantized_gemm(
+        g, &sn_op_conv, x, (sn_ints){ dims, window.rank + 2 },
+        SN_ATTRIBUTES(GEOMETRY_ATTRIBUTES(window), SN_INT("group", split.groups)));
+}
+
 sn_value *sn_random_conv_transpose(sn_random_graph *g, sn_value *x)
 {
     if (x->tensor.rank < 3)
@@ -126,7 +143,8 @@ sn_value *sn_random_pool(sn_random_graph *g, sn_value *x)
     if (x->tensor.rank < 3)
         return NULL;
     const geometry window = choose_geometry(g, &x->tensor, true);
-    const sn_op *op = sn_one_in(g, 2) ? &sn_op_max_pool : &sn_op_average_pool;
+    const bool is_exact = g->kind.mix == SN_QUANTIZED_LAYERS;
+    const sn_op *op = is_exact || sn_one_in(g, 2) ? &sn_op_max_pool : &sn_op_average_pool;
     const bool ceil_mode = sn_one_in(g, 3), count_include_pad = sn_one_in(g, 2);
     return sn_build(&g->builder, op, SN_VALUES(x),
                     SN_ATTRIBUTES(GEOMETRY_ATTRIBUTES(window), SN_INT("ceil_mode", ceil_mode),
@@ -157,7 +175,8 @@ sn_value *sn_random_resize(sn_random_graph *g, sn_value *x)
                                               "pytorch_half_pixel", "half_pixel_symmetric" };
     static const char *const roundings[] = { "floor", "ceil", "round_prefer_floor",
                                              "round_prefer_ceil" };
-    const char *mode = SN_ANY_OF(g, modes), *transform = SN_ANY_OF(g, transforms);
+    const char *mode = g->kind.mix == SN_QUANTIZED_LAYERS ? "nearest" : SN_ANY_OF(g, modes);
+    const char *transform = SN_ANY_OF(g, transforms);
     const char *rounding = SN_ANY_OF(g, roundings);
     const bool as_scales = sn_one_in(g, 2), antialias = sn_one_in(g, 6);
     sn_value *target = choose_target(g, &x->tensor, as_scales);
