@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/common/files.h"
 #include "cli/common/print.h"
 #include "cli/gates/gate.h"
 #include "cli/gates/stored.h"
@@ -39,6 +40,9 @@ exit_status expect_open(const cli_options *options, const sn_recipe *recipe, exp
         return EXIT_OK;
     if (gate_check_paths(options) != EXIT_OK)
         return EXIT_USAGE;
+    const bool resumes = options_has(options, "resume") || options_has(options, "retry-failed");
+    if (resumes && is_same_file(path, options_text(options, "output", "")))
+        return usage_error("resuming %s would compare it with itself; give -o another name", path);
     expectation *e = calloc(1, sizeof *e);
     if (!e)
         return report_no_memory();
@@ -113,6 +117,14 @@ exit_status expect_finish(expectation *e)
         fprintf(stderr, "%d passed, %d failed\n", sn_report_passed_count(e->report),
                 sn_report_failed_count(e->report));
     return gate_finish(e->options, e->report, EXIT_OK);
+}
+
+exit_status expect_abandon(expectation *e)
+{
+    e->knows_all_inputs = false;
+    add_verdict(e, options_text(e->options, "expect", ""),
+                "the output was closed before every input had been compared");
+    return expect_finish(e);
 }
 
 void expect_destroy(expectation *e)

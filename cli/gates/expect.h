@@ -22,6 +22,8 @@ void expect_note_inputs(expectation *expected, const name_list *names);
 exit_status expect_add(expectation *expected, const sn_record *record);
 /* Prints the verdict on stderr, and writes --junit and --markdown. */
 exit_status expect_finish(expectation *expected);
+/* The same, as a failure, when the reader of the results has left before the last input. */
+exit_status expect_abandon(expectation *expected);
 void expect_destroy(expectation *expected);
 
 sn_result_tolerance result_tolerance(const cli_options *options, const sn_recipe *recipe);

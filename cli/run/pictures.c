@@ -113,6 +113,8 @@ static exit_status report_stop(picture_run *run)
 {
     const progress *counts = &run->sink.progress;
     progress_hide(&run->sink.progress);
+    if (run->sink.document.reader_has_left && run->sink.expected)
+        return expect_abandon(run->sink.expected);
     if (run->sink.document.reader_has_left)
         return counts->failed > 0 ? EXIT_SOME_INPUTS_FAILED : EXIT_OK;
     const exit_status status = signals_ask_to_stop() ? EXIT_CANNOT_RUN : report_error(&run->error);

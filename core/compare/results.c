@@ -95,7 +95,8 @@ static void find_unlisted(comparison *c, class_list own, class_list other, const
 {
     const double cut_off =
         other.count > 0 ? other.classes[other.count - 1].score : c->tolerance->conf;
-    for (const sn_class *entry = own.classes; entry < own.classes + own.count; entry++) {
+    for (int i = 0; i < own.count; i++) {
+        const sn_class *entry = &own.classes[i];
         if (find_class(other, entry->index))
             continue;
         c->out->max_score_difference = fmax(c->out->max_score_difference, entry->score - cut_off);

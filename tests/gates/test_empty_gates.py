@@ -1,7 +1,9 @@
 """No gate passes on nothing: on NaN, zeros, no boxes, other inputs or other names."""
 
 import json
+import os
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -177,6 +179,23 @@ def test_expect_misses_an_input_in_any_kind_of_run(sennet, tmp_path, options):
         MODEL, "photos", "--expect", "stored.jsonl", "-o", "part.jsonl", *options, status=1
     )
     assert "shore.jpg: it has a stored result" in result.stderr
+
+
+def test_results_are_not_compared_with_themselves(sennet):
+    sennet(MODEL, SCENES, "-o", "stored.jsonl")
+    again = "-o", "stored.jsonl", "--resume", "--expect", "stored.jsonl"
+    assert "with itself" in sennet(MODEL, SCENES, *again, status=2).stderr
+
+
+def test_a_closed_pipe_is_no_pass(sennet):
+    sennet(MODEL, SCENES, "-o", "stored.jsonl")
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = sennet.command(MODEL, SCENES, "--expect", "stored.jsonl")
+    run = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
+    os.close(writing)
+    assert run.returncode == 1
+    assert "closed before" in run.stderr
 
 
 def test_a_resumed_run_compares_the_earlier_results_too(sennet):
