@@ -63,9 +63,13 @@ static sn_status clear_labels(merge *m, uint64_t earlier_job, sn_error *error)
     const bool overwrites = options_has(m->options, "overwrite");
     if (overwrites && migrate_folder(m, &earlier_job, error) != SN_OK)
         return error->status;
-    const uint64_t replaced = earlier_job ? earlier_job : MERGE_JOB;
-    sn_owner_start(m->owner,
-                   &(sn_owner_job){ .id = MERGE_JOB, .replaced = overwrites ? replaced : 0 });
+    /* Whatever merge writes into one folder counts as one job's. */
+    const sn_owner_job job = {
+        .id = sn_owner_job_id(state_stem(&m->to, (shard){ 0, 1 }).text, 1),
+        .replaced = earlier_job,
+        .replaces_all_at_path = overwrites,
+    };
+    sn_owner_start(m->owner, &job);
     if (layout_attach(&m->layout, m->owner, error) ||
         parts_read(&m->parts, make_way_for_label, m, error) ||
         sn_owner_drop_stale(m->owner, error) || sn_owner_sweep(m->owner, error))

@@ -136,10 +136,16 @@ exit_status sources_collect(const cli_options *options, int first_operand, folde
     exit_status status = EXIT_OK;
     for (int i = first_operand; i < options->operand_count && status == EXIT_OK; i++) {
         const char *operand = options->operands[i];
+        const int64_t count_before = names->count;
         if (is_folder(operand))
             status = sources_add_folder(names, operand, search);
         else if (!names_add(names, operand))
             status = report_no_memory();
+        /* It may be where a drive should have been mounted. The caller refuses a lone one. */
+        const bool has_company =
+            options->operand_count > first_operand + 1 || options_has(options, "list");
+        if (status == EXIT_OK && names->count == count_before && has_company)
+            print_warning("no images in %s", operand);
     }
     return status == EXIT_OK && options_has(options, "list") ? add_list(options, names) : status;
 }

@@ -5,9 +5,6 @@
 #include "cli/results/state.h"
 #include "core/pipeline/owner.h"
 
-/* Whatever merge writes into a folder of labels counts as one job's. */
-#define MERGE_JOB 1
-
 /* An owner that obeys --overwrite, and protects every file that the command names for reading. */
 sn_status takeover_create_owner(const cli_options *options, sn_owner **out, sn_error *error);
 /* Locks the destination, with the side files that `stem` stands for. */

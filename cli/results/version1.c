@@ -310,7 +310,7 @@ static sn_status lock_journal(const char *path, sn_locked_file *lock, sn_error *
 sn_status version1_migrate(const migration *wanted, run_state *state, sn_error *error)
 {
     const sn_path journal_path = state_records_path(wanted->stem, state->format);
-    migrator m = { wanted, state, sn_owner_new_job_id(),
+    migrator m = { wanted, state, sn_owner_job_id(wanted->stem, 0),
                    .last_written = sn_file_examine(journal_path.text).modified };
     sn_locked_file lock = { 0 };
     sn_status status = lock_journal(journal_path.text, &lock, error);

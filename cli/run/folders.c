@@ -109,7 +109,7 @@ sn_owner_job folders_job_of_stream(const cli_options *options, const intake *in)
         id = sn_digest_text(id, names_at(&in->names, i));
     /* Nothing tells what such a list will hold. */
     if (in && in->kind == INTAKE_LIVE_NAMES)
-        id = sn_owner_new_job_id();
+        id = sn_owner_job_id("", 0);
     return (sn_owner_job){
         .id = id,
         .replaced = options_has(options, "overwrite") ? id : 0,

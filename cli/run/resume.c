@@ -147,15 +147,14 @@ sn_status resume_decide(run_sink *sink, sn_owner_job *ownership, sn_error *error
     if (resumes)
         carry_over(state, earlier);
     else if (layout_has_folders(&plan->layout))
-        state->job = sn_owner_new_job_id();
+        state->job = sn_owner_job_id(sink->stem.text, 0);
 
-    const bool replaces_merge = !earlier->version && to->format == SN_RESULTS_YOLO &&
-                                options_has(plan->options, "overwrite");
     *ownership = (sn_owner_job){
         .id = state->job,
-        .replaced = replaces_merge ? MERGE_JOB
-                    : replaces     ? earlier->job
-                                   : 0,
+        .replaced = replaces ? earlier->job : 0,
+        /* Results that are there without a state may have taken the place of a run's. */
+        .replaces_all_at_path =
+            !resumes && options_has(plan->options, "overwrite") && path_exists(to->path),
         .shard_index = state->shard.index,
         .shard_count = state->shard.count,
         .resumes = resumes,

@@ -193,10 +193,19 @@ sn_status sn_owner_remove_named(sn_owner *owner, const char *path, sn_error *err
 
 /* ---- Folders ---- */
 
-uint64_t sn_owner_new_job_id(void)
+uint64_t sn_owner_job_id(const char *path, uint32_t number)
 {
-    const uint64_t id = sn_machine_random();
-    return id != 0 ? id : UINT64_MAX;
+    sn_arena arena = { 0 };
+    sn_error ignored;
+    const char *folder = sn_path_parent(&arena, path);
+    if (folder)
+        sn_path_resolve(folder, &arena, &folder, &ignored);
+    const uint64_t digest =
+        sn_digest_text(sn_digest_text(0, folder ? folder : ""), sn_path_name(path));
+    sn_arena_clear(&arena);
+    if (number == 0)
+        number = (uint32_t)sn_digest_number(0, sn_machine_random()) | 1U << 31;
+    return (digest & SN_JOB_PATH_BITS) | number;
 }
 
 void sn_owner_start(sn_owner *owner, const sn_owner_job *job)

@@ -44,15 +44,17 @@ sn_status sn_owner_remove_named(sn_owner *owner, const char *path, sn_error *err
 /* ---- Folders: before writing ---- */
 
 typedef struct {
-    uint64_t id;       /* not 0; a resumed job has the one that it began with */
-    uint64_t replaced; /* an earlier job whose files all go, or 0 */
+    uint64_t id;               /* not 0; a resumed job has the one that it began with */
+    uint64_t replaced;         /* an earlier job whose files all go, or 0 */
+    bool replaces_all_at_path; /* and so do those of every job whose id has the same path */
     int shard_index, shard_count;
     bool resumes;
     bool can_resume; /* so its claims must survive a power cut, for which its files wait a moment */
 } sn_owner_job;
 
-/* One that no other job has. */
-uint64_t sn_owner_new_job_id(void);
+/* An id holds a digest of the path of the job's results, and a `number` that tells it from other
+ * jobs with that path; 0 takes a random one. */
+uint64_t sn_owner_job_id(const char *path, uint32_t number);
 /* Comes before the first folder. */
 void sn_owner_start(sn_owner *owner, const sn_owner_job *job);
 

@@ -362,21 +362,31 @@ sn_status sn_owner_make_way(sn_output_folder *folder, const char *name, uint64_t
 
 /* ---- Stale files ---- */
 
+static bool is_dropped(const sn_owner_job *job, uint64_t other)
+{
+    if (job->resumes)
+        return other == job->id;
+    return other != 0 && (other == job->replaced || (job->replaces_all_at_path &&
+                                                     ((other ^ job->id) & SN_JOB_PATH_BITS) == 0));
+}
+
 static sn_status drop_if_stale(sn_output_folder *folder, sn_claim *claim, sn_error *error)
 {
     const sn_owner *owner = folder->owner;
     const sn_owner_job *job = &owner->job;
     const sn_output_path path = sn_output_path_of(folder, claim->name);
-    const uint64_t dropped = job->resumes ? job->id : job->replaced;
     char temporary[SN_PATH_MAX];
-    if (claim->temporary_job == dropped && sn_atomic_file_name(path.text, dropped, temporary)) {
+    if (is_dropped(job, claim->temporary_job) &&
+        sn_atomic_file_name(path.text, claim->temporary_job, temporary)) {
         finish_placing(claim, path.text);
         if (sn_file_remove(temporary, error) != SN_OK)
             return error->status;
     }
-    if (claim->job != dropped || claim->state == SN_CLAIM_GONE ||
+    if (!is_dropped(job, claim->job) || claim->state == SN_CLAIM_GONE ||
         sn_fate_of(owner, claim->source) == SN_FATE_KEPT)
         return SN_OK;
+    if (sn_check_job_has_ended(folder, claim->job, error) != SN_OK)
+        return error->status;
     const sn_file_facts facts = sn_file_examine(path.text);
     const bool is_ours =
         !sn_owner_is_protected(owner, &facts) && sn_claim_holds(claim, path.text, &facts);
@@ -394,9 +404,9 @@ static sn_status drop_stale_in(sn_output_folder *folder, sn_error *error)
     for (sn_claim *claim = folder->ledger.claims; claim && status == SN_OK; claim = claim->next)
         status = drop_if_stale(folder, claim, error);
     /* The job that is replaced may have been a shard. */
-    if (status == SN_OK && job->replaced && job->shard_count <= 1)
+    if (status == SN_OK && !job->resumes && job->shard_count <= 1)
         status = load_other_ledgers(folder, error);
-    for (int i = 0; i < folder->other_count && job->replaced; i++)
+    for (int i = 0; i < folder->other_count && !job->resumes; i++)
         for (sn_claim *claim = folder->others[i].claims; claim && status == SN_OK;
              claim = claim->next)
             status = drop_if_stale(folder, claim, error);
@@ -406,7 +416,7 @@ static sn_status drop_stale_in(sn_output_folder *folder, sn_error *error)
 sn_status sn_owner_drop_stale(sn_owner *owner, sn_error *error)
 {
     sn_status status = SN_OK;
-    if (!owner->job.resumes && !owner->job.replaced)
+    if (!owner->job.resumes && !owner->job.replaced && !owner->job.replaces_all_at_path)
         return SN_OK;
     sn_lock_acquire(&owner->mutex);
     for (sn_output_folder *folder = owner->folders; folder && status == SN_OK;

@@ -6,6 +6,8 @@
 #include "core/pipeline/owner.h"
 #include "core/sys/lock.h"
 
+#define SN_JOB_PATH_BITS 0xFFFFFFFF00000000U
+
 typedef struct {
     char text[SN_PATH_MAX + 1]; /* one that is too long for it is too long for the system too */
 } sn_output_path;

@@ -1,6 +1,7 @@
 """No input is left out without a word, and none can hold a run up."""
 
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -45,6 +46,26 @@ def test_a_folder_of_other_files_says_what_they_are(sennet, detector):
     for number in range(70):
         Path(f"in/a.e{number:02}").touch()
     assert "1 .e05 and 64 more" in sennet(detector, "in", status=2).stderr
+
+
+def test_an_empty_folder_among_others_is_named(sennet, detector):
+    Path("card").mkdir()
+    assert "no images in card" in sennet(detector, save_folder(Path("in"), 1), "card", "-q").stderr
+
+
+def test_eval_and_check_do_not_pass_over_a_link_that_leads_nowhere(sennet, classifier):
+    for folder in "set", "set/red":
+        save_picture(Path("set/red/a.png"))
+        os.symlink("/no/such/drive", f"{folder}/more")
+        result = sennet("eval", classifier, "set", status=None)
+        assert result.status != 0
+        assert f"{folder}/more" in result.stdout + result.stderr
+        Path(folder, "more").unlink()
+    sennet(classifier, "set/red/a.png", "--record", "cases/a")
+    shutil.copy(classifier, "cases/a/model.onnx")
+    sennet("check", "cases")
+    os.symlink("/no/such/drive", "cases/b")
+    assert "cases/b" in sennet("check", "cases", status=3).stderr
 
 
 def test_images_in_the_folder_of_labels_are_read(sennet, detector):

@@ -52,6 +52,7 @@ class World:
         self.conf = 0.25
         self.foreign, self.deleted = {}, set()
         self.may_refuse = False  # something has happened that --resume alone must not pass over
+        self.was_merged_over = False
         self.seconds = 0.02
         self.log = [f"seed {seed}"]
         Path("work").mkdir()
@@ -119,17 +120,7 @@ class World:
         result = self.sennet("merge", *arguments, status=None, cwd="work")
         self.log.append(f"merge {arguments}: {result.status} {result.stderr}")
         if arguments[0] == "../other.jsonl" and result.status == 0:
-            self.disown_files()
-
-    def disown_files(self):
-        """Files that no job's results describe any more would stay for good."""
-        for folder in "marked", "crops", *([] if self.format != "yolo" else ["labels"]):
-            for name in outputs_in(Path("work", folder)):
-                path = Path("work", folder, name)
-                if path not in self.foreign:
-                    path.unlink()
-                    self.deleted.add(path)
-        self.may_refuse = True
+            self.was_merged_over = True
 
     def choose_mode(self):
         mode = self.dice.choice(MODES)
@@ -151,6 +142,8 @@ class World:
 
     def run(self, mode=None):
         mode = self.choose_mode() if mode is None else mode
+        if self.was_merged_over:
+            mode = ["--overwrite"]
         started = time.monotonic()
         result = self.sennet(*self.options(), *mode, status=None, cwd="work")
         self.log.append(f"run {mode} --conf {self.conf}: {result.status} {result.stderr}")
@@ -158,7 +151,7 @@ class World:
             assert self.foreign or not mode or (self.may_refuse and "--overwrite" not in mode)
             return
         self.seconds = time.monotonic() - started
-        self.may_refuse = False
+        self.may_refuse = self.was_merged_over = False
         shutil.rmtree("unbroken", ignore_errors=True)
         Path("unbroken").mkdir()
         self.sennet(*self.options(), status=result.status, cwd="unbroken")
