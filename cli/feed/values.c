@@ -186,15 +186,17 @@ static sn_status place_picture(const sn_pixels *pixels, sn_preprocess *preproces
     return status;
 }
 
-static exit_status convert_picture(const sn_pixels *pixels, sn_preprocess *preprocess,
-                                   sn_port *port, sn_tensor **out)
+static exit_status convert_picture(const cli_options *options, const sn_pixels *pixels,
+                                   sn_preprocess *preprocess, sn_port *port, sn_tensor **out)
 {
     sn_error error;
     if (place_picture(pixels, preprocess, port, &error) != SN_OK) {
         sn_error_prefix(&error, "input '%s'", port->name);
         return report_error(&error);
     }
-    const exit_status status = feed_make_tensor(port, out);
+    exit_status status = feed_check_size(options, NULL, port);
+    if (status == EXIT_OK)
+        status = feed_make_tensor(port, out);
     const int64_t batch = port->rank >= 4 ? port->dims[0] : 1;
     for (int64_t entry = 0; status == EXIT_OK && entry < batch; entry++) {
         if (sn_pixels_to_tensor(NULL, pixels, preprocess, *out, entry, NULL, &error) != SN_OK) {
@@ -220,7 +222,7 @@ exit_status feed_make_picture(const cli_options *options, const cli_model *model
     exit_status status = EXIT_SOME_INPUTS_FAILED;
     if (sn_image_read(image, path, &decoding, NULL, &error) == SN_OK) {
         const sn_pixels pixels = sn_image_pixels(image);
-        status = convert_picture(&pixels, &preprocess, &port, out);
+        status = convert_picture(options, &pixels, &preprocess, &port, out);
     } else {
         print_error("%s: %s", path, error.message);
     }

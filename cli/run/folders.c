@@ -5,6 +5,7 @@
 #include "cli/common/print.h"
 #include "cli/results/takeover.h"
 #include "core/sys/folder.h"
+#include "core/sys/machine.h"
 
 static bool holds_an_image(const char *path)
 {
@@ -109,7 +110,7 @@ sn_owner_job folders_job_of_stream(const cli_options *options, const intake *in)
         id = sn_digest_text(id, names_at(&in->names, i));
     /* Nothing tells what such a list will hold. */
     if (in && in->kind == INTAKE_LIVE_NAMES)
-        id = sn_owner_job_id("", 0);
+        id = sn_digest_number(id, sn_machine_random());
     return (sn_owner_job){
         .id = id,
         .replaced = options_has(options, "overwrite") ? id : 0,

@@ -221,12 +221,18 @@ sn_output_path sn_output_path_of(const sn_output_folder *folder, const char *nam
     return path;
 }
 
+/* Jobs with one path take turns, so they share a lock, and each clears up after a killed one. */
+static uint64_t lock_key(uint64_t job)
+{
+    return job & SN_JOB_PATH_BITS;
+}
+
 sn_status sn_check_job_has_ended(sn_output_folder *folder, uint64_t job, sn_error *error)
 {
-    if (job == folder->owner->job.id || job == folder->ended_job)
+    if (lock_key(job) == lock_key(folder->owner->job.id) || job == folder->ended_job)
         return SN_OK;
     sn_lock_file lock;
-    if (take_lock(folder->owner, folder->path, job, &lock, error) != SN_OK)
+    if (take_lock(folder->owner, folder->path, lock_key(job), &lock, error) != SN_OK)
         return error->status;
     if (!lock.stream)
         return refuse_locked(folder->path, error);
@@ -263,7 +269,7 @@ static sn_status add_folder(sn_owner *owner, const char *path, bool has_fixed_na
         .next = owner->folders,
     };
     owner->folders = folder;
-    if (take_lock(owner, path, job->id, &folder->lock, error) != SN_OK)
+    if (take_lock(owner, path, lock_key(job->id), &folder->lock, error) != SN_OK)
         return error->status;
     folder->id = sn_file_examine(path).id;
     return folder->lock.stream ? SN_OK : refuse_locked(path, error);

@@ -104,6 +104,11 @@ static sn_status visit(void *context, const char *path, const sn_folder *folder,
     if (!read_case(path, folder, &list->arena, &test))
         return sn_fail_no_memory(error);
     *descend = test.data_set_count == 0;
+    for (int i = 0; !test.model && *descend && i < folder->count; i++)
+        if (folder->entries[i].kind == SN_FILE_UNREACHABLE)
+            return sn_fail(error, SN_IO,
+                           "%s cannot be reached, and may hold cases; mend or remove the link",
+                           folder->entries[i].path);
     return test.model || test.data_set_count > 0 ? add_case(list, test, error) : SN_OK;
 }
 

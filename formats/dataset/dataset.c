@@ -83,7 +83,9 @@ static sn_status add_pictures_of(void *context, const char *path, const sn_folde
     *descend = true;
     for (int i = 0; i < folder->count; i++) {
         const sn_folder_entry *entry = &folder->entries[i];
-        if (!entry->is_folder && sn_path_is_image(entry->name))
+        /* A link that leads nowhere may stand for a folder of images, so it must fail aloud. */
+        if ((!entry->is_folder && sn_path_is_image(entry->name)) ||
+            entry->kind == SN_FILE_UNREACHABLE)
             sn_dataset_add_image(
                 search->builder,
                 (sn_dataset_image){ .path = entry->path, .class_index = search->class_index });
@@ -108,7 +110,8 @@ static sn_status read_class_folders(sn_dataset_builder *b, const sn_folder *fold
         const sn_folder_entry *entry = &folder->entries[i];
         loose += !entry->is_folder && sn_path_is_image(entry->name);
         /* A zip from a Mac leaves this folder behind. */
-        if (!entry->is_folder || strcmp(entry->name, "__MACOSX") == 0)
+        if ((!entry->is_folder && entry->kind != SN_FILE_UNREACHABLE) ||
+            strcmp(entry->name, "__MACOSX") == 0)
             continue;
         if (sn_dataset_add_pictures(b, entry->path, b->dataset.class_count, error) != SN_OK)
             return error->status;

@@ -65,7 +65,7 @@ def test_eval_and_check_do_not_pass_over_a_link_that_leads_nowhere(sennet, class
     shutil.copy(classifier, "cases/a/model.onnx")
     sennet("check", "cases")
     os.symlink("/no/such/drive", "cases/b")
-    assert "cases/b" in sennet("check", "cases", status=3).stderr
+    assert "cases/b" in sennet("check", "cases", status=1).stdout
 
 
 def test_images_in_the_folder_of_labels_are_read(sennet, detector):

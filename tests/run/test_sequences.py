@@ -171,6 +171,7 @@ class World:
         assert {path: path.read_bytes() for path in self.foreign} == self.foreign
         self.remove_foreign_files()
         self.run(["--resume", "--overwrite"])
+        assert not [*Path("work").rglob("*.part"), *Path("work").rglob("*.lock")]
 
 
 @pytest.mark.parametrize(
