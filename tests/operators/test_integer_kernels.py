@@ -3,6 +3,8 @@
 Scales are powers of two, so float32 is exact too and every implementation must agree to the bit.
 """
 
+import re
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,14 @@ from support.models import node
 from support.plans import tuned_plan
 
 SEEDS = range(10)
-ENGINES = [("--threads", 3), ("--threads", 1, "--isa", "portable")]
+
+
+@pytest.fixture(scope="module")
+def engines(sennet, example):
+    """Options for three threads, and for one thread on each instruction set of this build."""
+    refusal = sennet("info", example / "model.onnx", "--isa", "?", status=2).stderr
+    names = re.search(r"this build has ([\w, ]+)", refusal)[1].split(", ")
+    return [("--threads", 3), *(("--threads", 1, "--isa", name) for name in names)]
 
 
 class Graph:
@@ -72,7 +81,7 @@ class Graph:
     def window(self):
         """The shapes of an input and of its weights, and the attributes."""
         rank = self.pick(1, 2, 2, 2, 3)
-        groups, depth, cols = self.pick((1, 3, 20), (1, 19, 70), (3, 5, 9), (37, 1, 1), (5, 1, 1))
+        groups, depth, cols = self.pick((1, 3, 20), (1, 19, 70), (3, 5, 9), (37, 1, 1), (5, 1, 1), (8, 3, 2))
         kernel = self.random.integers(1, self.pick(2, 4, 4), rank).tolist()
         sizes = self.random.integers(5, 14, rank).tolist()
         attributes = {
@@ -109,6 +118,41 @@ def qdq_depthwise(g):
     weights = g.real_weights((channels, 1, g.pick(side, 2), side), 0)
     strides = [g.pick(1, 2), g.pick(1, 2)]
     g.finish(g.add("Conv", x, *weights, group=channels, pads=pads, strides=strides))
+
+
+def qdq_depthwise_per_channel(g):
+    """With a zero point for each input channel, also in windows that the depthwise kernel leaves
+    to the GEMM, and with a bias too large for its float sums."""
+    channels, kernel = g.pick(6, 32, 45), g.pick((3, 3), (5, 5), (12, 11), (2, 3, 2), (3,))
+    dtype = g.pick(np.uint8, np.int8)
+    x = g.input(g.levels(dtype, 2, channels, *g.random.integers(12, 15, len(kernel))))
+    scales = np.float32(2.0 ** g.random.integers(-5, -3, channels))
+    x = g.add("DequantizeLinear", x, scales, g.levels(dtype, channels), axis=1)
+    w = g.add("DequantizeLinear", g.levels(np.int8, channels, 1, *kernel), np.float32(2**-8))
+    units = g.random.integers(-1, 2, channels, np.int32) * np.int32(g.pick(999, 5_000_001))
+    bias = g.add("DequantizeLinear", units, scales / 256, axis=0)
+    pads = g.random.integers(0, 3, 2 * len(kernel)).tolist()
+    g.finish(g.add("Conv", x, w, bias, group=channels, pads=pads))
+
+
+def qdq_stem(g):
+    """Its taps are runs of a line, which seldom fill whole steps."""
+    depth, side = g.pick(1, 3, 3, 4), g.pick(2, 3, 5, 7)
+    x = g.real_input(g.pick(1, 2), depth, g.pick(7, 20), g.pick(7, 33))
+    weights = g.real_weights((g.pick(5, 32), depth, g.pick(1, side), side), 0)
+    pads = g.random.integers(0, g.pick(1, 4), 4).tolist()
+    g.finish(g.add("Conv", x, *weights, pads=pads, strides=[g.pick(1, 2), g.pick(1, 2)]))
+
+
+def qdq_long_epilogue(g):
+    """More terms and constants than one formula holds."""
+    shape = 2, 20, 5, 7
+    real = g.add("Conv", g.real_input(*shape), *g.real_weights((20, 20, 1, 1), 0))
+    for _ in range(g.random.integers(4, 14)):
+        coding = g.coding(g.pick(2**-2, 2**-3))
+        real = g.add("DequantizeLinear", g.add("QuantizeLinear", real, *coding), *coding)
+        real = g.add(g.pick("Add", "Sub", "Max"), real, g.real_input(*shape))
+    g.finish(real)
 
 
 def qdq_product(g):
@@ -148,6 +192,14 @@ def dynamic_product(g):
         g.add("Mul", g.add("Cast", sums, to=1), "scale")
 
 
+def fed_zero_point(g):
+    x_shape, w_shape, attributes = g.pick(g.window(), g.window(), ((50,), (50, 21), {}))
+    x_type, w_type = g.pick((np.uint8, np.uint8), (np.uint8, np.int8), (np.int8, np.int8))
+    x, zero = g.input(g.levels(x_type, *x_shape)), g.input(g.levels(x_type))
+    operands = x, g.levels(w_type, *w_shape), zero, g.pick(w_type(0), g.levels(w_type))
+    g.add("ConvInteger" if attributes else "MatMulInteger", *operands, **attributes)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     "build",
@@ -155,18 +207,22 @@ def dynamic_product(g):
         qdq_conv,
         qdq_three_by_three,
         qdq_depthwise,
+        qdq_depthwise_per_channel,
+        qdq_stem,
+        qdq_long_epilogue,
         qdq_product,
         qdq_residual_and_pool,
         q_linear_conv,
         dynamic_product,
+        fed_zero_point,
     ],
 )
-def test_quantised_graph(sennet, tmp_path, build, seed):
+def test_quantised_graph(sennet, tmp_path, engines, build, seed):
     g = Graph(seed)
     build(g)
     model = models.make_model(g.nodes, g.feeds, g.nodes[-1].output, g.weights)
     case = models.write_case(tmp_path / "case", model, g.feeds)
-    for engine in ENGINES:
+    for engine in engines:
         sennet("check", case, "--rtol", 0, "--atol", 0, *engine)
     steps = tuned_plan(sennet, case / "model.onnx")["steps"]
     assert any("int8" in step["kernel"] for step in steps)
