@@ -1,13 +1,7 @@
 #include "core/base/recycler.h"
 
 #include "core/base/memory.h"
-
-#if defined(__SANITIZE_ADDRESS__)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(memory, size) ((void)(memory), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)(memory), (void)(size))
-#endif
+#include "core/base/poison.h"
 
 /* Written over the start of a released block. Each list runs from newest to oldest. */
 struct sn_spare_block {

@@ -1,13 +1,12 @@
 /* Running a plan, one step at a time. */
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/poison.h"
 #include "core/graph/call.h"
 #include "core/runtime/nested.h"
 #include "core/runtime/plan.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-
+#ifdef SN_POISONS_MEMORY
 /* Leaves only the buffers that are alive at this step open, so that a stray access is caught. */
 static void poison_dead_buffers(const sn_plan *plan, int step)
 {
