@@ -122,11 +122,16 @@ static sn_status obey_size(const fitting *fit, int64_t width, int64_t height)
 }
 
 /* A fit that sizes the tensor by the picture gives way to a size that is fixed or asked for. */
-static sn_status obey_fit(const fitting *fit, bool is_fixed)
+static sn_status obey_fit(const fitting *fit, int64_t width, int64_t height)
 {
     sn_choices *choices = fit->choices;
     const sn_choice choice = sn_choices_get(choices, "fit");
-    const sn_fit chosen = sn_choices_parse(choices).recipe.preprocess.fit;
+    const sn_preprocess image = sn_choices_parse(choices).recipe.preprocess;
+    const sn_fit chosen = image.fit;
+    /* A reader of text fixes the height alone, which a line has whatever the image. */
+    const bool has_height = chosen == SN_FIT_RESIZE && image.resize_rule == SN_RESIZE_LINE &&
+                            image.resize_height == height;
+    const bool is_fixed = width >= 0 || (height >= 0 && !has_height);
     if (chosen == SN_FIT_LETTERBOX_RECT && is_fixed) {
         sn_choices_forget(choices, "fit");
         sn_choices_offer(choices, choice.from, "fit", "letterbox");
@@ -175,7 +180,7 @@ sn_status sn_obey_input(sn_choices *choices, const sn_model *model, const sn_por
                   height = sn_axis_size(input, axes.height);
     status = obey_size(&fit, width, height);
     if (status == SN_OK)
-        status = obey_fit(&fit, width >= 0 || height >= 0);
+        status = obey_fit(&fit, width, height);
     if (sn_type_is_float(input->type)) {
         obey_graph(&fit);
         return status;

@@ -94,9 +94,9 @@ def test_sam_pads_after_it_normalises(fed, tmp_path, photo):
     assert not tensor[:, 65:].any()
 
 
-def test_a_line_of_text_is_padded_to_a_fixed_width(fed, tmp_path):
+def test_a_line_of_text_is_padded_whichever_sides_are_fixed(fed, tmp_path):
     write_processor(tmp_path, "PPOCRV6SmallRec")
-    for shape in OPEN, (1, 3, 48, 320):
+    for shape in OPEN, (1, 3, 48, "width"), (1, 3, 48, 320):
         tensor = fed(shape=shape)
         assert tensor.shape == (48, 320, 3)
         assert tensor[:, 95].any()
