@@ -268,6 +268,8 @@ static sn_status write_spare(const history *h, saved_record *const *kept, int64_
 {
     while (count > 0 && !kept[count - 1])
         count--;
+    if (count == 0)
+        return sn_file_remove(h->spare_path.text, error);
     sn_atomic_file file;
     journal_line line = { 0 };
     sn_status status = sn_owner_open_named(h->spare_path.text, &file, error);
@@ -278,10 +280,7 @@ static sn_status write_spare(const history *h, saved_record *const *kept, int64_
         fwrite(line.text, line.length, 1, file.stream);
     }
     journal_line_release(&line);
-    if (status != SN_OK || count > 0)
-        return close_synced(&file, status, error);
-    sn_atomic_file_close(&file, SN_CANCELLED, error);
-    return sn_file_remove(h->spare_path.text, error);
+    return close_synced(&file, status, error);
 }
 
 static sn_status write_receipts(const history *h, saved_record *const *kept, int64_t count,

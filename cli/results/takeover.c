@@ -27,17 +27,25 @@ sn_status takeover_create_owner(const cli_options *options, sn_owner **out, sn_e
     return status;
 }
 
+/* A run may have been killed while it wrote one of these. */
+static sn_status tidy(const char *stem, sn_error *error)
+{
+    static const char *const suffixes[] = { "", STATE_SUFFIX, SPARE_SUFFIX, RECEIPTS_SUFFIX };
+    sn_status status = SN_OK;
+    for (int i = 0; i < SN_COUNT_OF(suffixes) && status == SN_OK; i++)
+        status = sn_owner_tidy_named(path_format("%s%s", stem, suffixes[i]).text, error);
+    return status;
+}
+
 sn_status takeover_reserve(sn_owner *owner, const destination *to, const char *stem,
                            sn_error *error)
 {
-    if (to->format == SN_RESULTS_YOLO)
-        return sn_owner_reserve(owner, stem, error);
     sn_path paths[MOST_DOCUMENT_FILES];
     const int count = destination_files(to, paths);
-    sn_status status = SN_OK;
+    sn_status status = to->format == SN_RESULTS_YOLO ? sn_owner_reserve(owner, stem, error) : SN_OK;
     for (int i = 0; i < count && status == SN_OK; i++)
         status = sn_owner_reserve(owner, paths[i].text, error);
-    return status;
+    return status == SN_OK ? tidy(stem, error) : status;
 }
 
 sn_status takeover_check_free(const sn_owner *owner, const destination *to, sn_error *error)

@@ -177,6 +177,13 @@ sn_status sn_owner_close_named(sn_owner *owner, sn_atomic_file *file, sn_status 
     return sn_atomic_file_close(file, status, error);
 }
 
+sn_status sn_owner_tidy_named(const char *path, sn_error *error)
+{
+    char temporary[SN_PATH_MAX];
+    return sn_atomic_file_name(path, NAMED_FILE_KEY, temporary) ? sn_file_remove(temporary, error)
+                                                                : SN_OK;
+}
+
 sn_status sn_owner_remove_named(sn_owner *owner, const char *path, sn_error *error)
 {
     const sn_file_facts facts = sn_file_examine(path);
@@ -185,10 +192,8 @@ sn_status sn_owner_remove_named(sn_owner *owner, const char *path, sn_error *err
     sn_lock_release(&owner->mutex);
     if (is_input)
         return sn_refuse_input(path, error);
-    char temporary[SN_PATH_MAX];
-    if (sn_atomic_file_name(path, NAMED_FILE_KEY, temporary) && sn_file_remove(temporary, error))
-        return error->status;
-    return sn_file_remove(path, error);
+    const sn_status status = sn_owner_tidy_named(path, error);
+    return status == SN_OK ? sn_file_remove(path, error) : status;
 }
 
 /* ---- Folders ---- */

@@ -38,7 +38,10 @@ sn_status sn_owner_check_free(const sn_owner *owner, const char *path, sn_error 
 sn_status sn_owner_open_named(const char *path, sn_atomic_file *file, sn_error *error);
 sn_status sn_owner_close_named(sn_owner *owner, sn_atomic_file *file, sn_status status,
                                sn_error *error);
-/* Removes a reserved file or one of its side files, with what a killed job left of a new one. */
+/* Removes what a killed job left of a new version of a reserved file, or of one of its side files.
+ */
+sn_status sn_owner_tidy_named(const char *path, sn_error *error);
+/* Removes that, and the file. */
 sn_status sn_owner_remove_named(sn_owner *owner, const char *path, sn_error *error);
 
 /* ---- Folders: before writing ---- */

@@ -362,12 +362,17 @@ sn_status sn_owner_make_way(sn_output_folder *folder, const char *name, uint64_t
 
 /* ---- Stale files ---- */
 
+static bool has_same_path(const sn_owner_job *job, uint64_t other)
+{
+    return ((other ^ job->id) & SN_JOB_PATH_BITS) == 0;
+}
+
 static bool is_dropped(const sn_owner_job *job, uint64_t other)
 {
     if (job->resumes)
         return other == job->id;
-    return other != 0 && (other == job->replaced || (job->replaces_all_at_path &&
-                                                     ((other ^ job->id) & SN_JOB_PATH_BITS) == 0));
+    return other != 0 &&
+           (other == job->replaced || (job->replaces_all_at_path && has_same_path(job, other)));
 }
 
 static sn_status drop_if_stale(sn_output_folder *folder, sn_claim *claim, sn_error *error)
@@ -376,9 +381,12 @@ static sn_status drop_if_stale(sn_output_folder *folder, sn_claim *claim, sn_err
     const sn_owner_job *job = &owner->job;
     const sn_output_path path = sn_output_path_of(folder, claim->name);
     char temporary[SN_PATH_MAX];
-    if (is_dropped(job, claim->temporary_job) &&
+    /* A job with this one's path cannot be running, and will not be resumed. */
+    const bool is_abandoned = claim->temporary_job != 0 && has_same_path(job, claim->temporary_job);
+    if ((is_abandoned || is_dropped(job, claim->temporary_job)) &&
         sn_atomic_file_name(path.text, claim->temporary_job, temporary)) {
-        finish_placing(claim, path.text);
+        if (is_dropped(job, claim->job))
+            finish_placing(claim, path.text);
         if (sn_file_remove(temporary, error) != SN_OK)
             return error->status;
     }
@@ -404,7 +412,7 @@ static sn_status drop_stale_in(sn_output_folder *folder, sn_error *error)
     for (sn_claim *claim = folder->ledger.claims; claim && status == SN_OK; claim = claim->next)
         status = drop_if_stale(folder, claim, error);
     /* The job that is replaced may have been a shard. */
-    if (status == SN_OK && !job->resumes && job->shard_count <= 1)
+    if (status == SN_OK && (job->replaced || job->replaces_all_at_path) && job->shard_count <= 1)
         status = load_other_ledgers(folder, error);
     for (int i = 0; i < folder->other_count && !job->resumes; i++)
         for (sn_claim *claim = folder->others[i].claims; claim && status == SN_OK;
@@ -416,7 +424,7 @@ static sn_status drop_stale_in(sn_output_folder *folder, sn_error *error)
 sn_status sn_owner_drop_stale(sn_owner *owner, sn_error *error)
 {
     sn_status status = SN_OK;
-    if (!owner->job.resumes && !owner->job.replaced && !owner->job.replaces_all_at_path)
+    if (!owner->job.can_resume && !owner->job.replaced && !owner->job.replaces_all_at_path)
         return SN_OK;
     sn_lock_acquire(&owner->mutex);
     for (sn_output_folder *folder = owner->folders; folder && status == SN_OK;
