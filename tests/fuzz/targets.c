@@ -84,14 +84,20 @@ static bool run_model(const void *bytes, size_t size)
 
 static bool read_tensors(const void *bytes, size_t size)
 {
-    const sn_port ports[] = { { .name = "" }, { .is_sequence = true }, { .is_optional = true } };
+    const sn_port ports[] = {
+        { .name = "" },
+        { .maps = SN_SEQUENCE_OF_MAPS },
+        { .maps = SN_ONE_MAP },
+        { .is_sequence = true },
+        { .is_optional = true },
+    };
     const char *path = as_file(bytes, size);
     bool accepted = false;
-    for (int i = 0; i < SN_COUNT_OF(ports) && !accepted; i++) {
+    for (int i = 0; i < SN_COUNT_OF(ports); i++) {
         sn_tensor_file *file = NULL;
         sn_error error;
-        accepted = sn_tensor_file_load(path, &ports[i], &file, &error) == SN_OK;
-        for (int k = 0; accepted && k < sn_tensor_file_count(file); k++) {
+        accepted |= sn_tensor_file_load(path, &ports[i], &file, &error) == SN_OK;
+        for (int k = 0; file && k < sn_tensor_file_count(file); k++) {
             fuzz_read_text(sn_tensor_file_name(file, k));
             fuzz_read_tensor(sn_tensor_file_tensor(file, k));
         }

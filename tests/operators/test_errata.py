@@ -149,3 +149,14 @@ def test_shifts_and_remainders_of_signed_numbers(sennet, tmp_path):
     reals = np.float32([-np.inf, -2.5, -0.0, 0, 1, 5, np.inf, np.nan])
     cases += [single("Mod", 28, reals[:, None], reals, fmod=fmod) for fmod in (0, 1)]
     check_all(sennet, tmp_path, cases)
+
+
+@pytest.mark.parametrize("operator", ["MaxPool", "AveragePool", "LpPool"])
+@pytest.mark.parametrize(
+    ("auto_pad", "pads"), [("SAME_UPPER", [1, 1, 2, 1]), ("SAME_LOWER", [2, 1, 1, 1])]
+)
+def test_same_padding_spans_a_dilated_window(sennet, tmp_path, operator, auto_pad, pads):
+    """The pads are those of the standard's formula. onnxruntime leaves the dilation out of it."""
+    x, window = floats(1, 2, 8, 7), {"kernel_shape": [3, 3], "strides": [2, 1], "dilations": [2, 1]}
+    expected = single(operator, 22, x, pads=pads, **window).onnxruntime()
+    single(operator, 22, x, auto_pad=auto_pad, **window).check(sennet, tmp_path, expected)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import models
-from support.ml_nodes import FAMILIES, FEATURES, forest, labels, ml, reals
+from support.ml_nodes import FAMILIES, FEATURES, forest, labels, ml, reals, support_vector_machines
 from support.single_node import SingleNode, check_all, name_of, single
 
 
@@ -68,3 +68,9 @@ def regressor(**changes):
 def test_mistakes_are_named(sennet, tmp_path, case, cause):
     models.write_case(tmp_path, case.model(), case.feeds, {"out0": FEATURES})
     assert cause in sennet("check", tmp_path, status=1).stdout
+
+
+def test_a_nan_feature_gives_no_probabilities(sennet, tmp_path):
+    case = next(c for c in support_vector_machines() if "prob_a" in c.attributes)
+    feeds = {"in0": np.full_like(FEATURES, np.nan)}
+    assert np.isnan(models.run_sennet(sennet, case.model(), feeds, tmp_path)["out1"]).all()

@@ -54,7 +54,7 @@ def _change_tensor(tensor, generator):
 def _change_input(port, generator):
     declared = port.type.tensor_type
     if generator.random() < 0.2:
-        declared.elem_type = generator.randint(1, 26)
+        declared.elem_type = generator.randint(1, max(onnx.TensorProto.DataType.values()))
         return
     sizes = _odd_list((dim.dim_value for dim in declared.shape.dim), SMALL, generator)
     declared.shape.ClearField("dim")
@@ -68,7 +68,7 @@ def _change_wiring(node, generator):
 
 
 def _change_opset(opset, generator):
-    opset.version = generator.randint(1, 26)
+    opset.version = generator.randint(1, onnx.defs.onnx_opset_version())
 
 
 def made_odd(content, generator):

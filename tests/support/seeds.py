@@ -10,7 +10,7 @@ import onnx
 from onnx import helper, numpy_helper
 from PIL import Image
 
-from support import nn_samples, onnx_samples
+from support import ml_nodes, more_nodes, nn_samples, onnx_samples
 from support.barracuda import nn_file
 from support.engine_samples import engine_models
 from support.models import make_model, node
@@ -43,7 +43,10 @@ def _tensors():
         "raw": numpy_helper.from_array(GRID, "x"),
         "packed": helper.make_tensor("x", onnx.TensorProto.INT4, [3], [1, -2, 3]),
         "strings": numpy_helper.from_array(onnx_samples.WORDS),
+        "six-bit": helper.make_tensor("x", onnx.TensorProto.FLOAT6E2M3, [3], [1, -2, 3]),
         "sequence": numpy_helper.from_list([GRID, GRID.T]),
+        "map": numpy_helper.from_dict({7: np.float32(1), 2: np.float32(3)}),
+        "maps": numpy_helper.from_list([{7: np.float32(1), 2: np.float32(3)}] * 2),
     }
     return {
         **{name: proto.SerializeToString() for name, proto in protos.items()},
@@ -152,7 +155,7 @@ SEEDS = {
 
 
 def operator_models():
-    """A model for each operator test of the onnx package, with its inputs stored in it."""
+    """A model for each node case, of the onnx package or of ours, with its inputs stored in it."""
     for case in sorted(node_cases().iterdir()):
         model = onnx.load(case / "model.onnx")
         for index, port in enumerate(model.graph.input):
@@ -164,6 +167,12 @@ def operator_models():
                 model.graph.initializer.append(tensor)
         if model.ByteSize() < 4096:
             yield case.name, model.SerializeToString()
+    cases = [*more_nodes.NODES, *(case for family in ml_nodes.FAMILIES for case in family())]
+    for index, case in enumerate(cases):
+        model = case.model()
+        for name, array in list(case.feeds.items())[1:]:
+            model.graph.initializer.append(numpy_helper.from_array(array, name))
+        yield f"{case.operator}-{index}", model.SerializeToString()
 
 
 def write_files(folder, files):

@@ -57,21 +57,24 @@ static sn_status check_vectors(const sn_call *call, int64_t scores)
     sn_status status = sn_check_rank(call, "the input", call->in[0], 1, 2);
     sn_expect_between(call, "n_supports", op->n_supports, 0, INT32_MAX, &status);
     for (int64_t i = 0; i < op->vectors_per_class.count; i++)
-        sn_expect_between(call, "vectors_per_class", op->vectors_per_class.values[i], 0, INT32_MAX, &status);
+        sn_expect_between(call, "vectors_per_class", op->vectors_per_class.values[i], 0, INT32_MAX,
+                          &status);
     if (op->kernel_params.count > 0)
-        sn_expect_length(call, "kernel_params", op->kernel_params.count, KERNEL_PARAM_COUNT, &status);
+        sn_expect_length(call, "kernel_params", op->kernel_params.count, KERNEL_PARAM_COUNT,
+                         &status);
     if (status != SN_OK)
         return status;
     const int64_t vectors = count_vectors(op), rows = vectors > 0 ? vectors : scores;
     const int64_t values = (vectors > 0 ? op->support_vectors : op->coefficients).count;
     if (rows == 0 || values % rows || values / rows != sn_dim(call->in[0], -1))
         return sn_fail(call->error, SN_BAD_SHAPE,
-                       "its %" PRId64 " vectors hold %" PRId64 " values, which does not fit %s", rows,
-                       values, sn_tensor_text(call->in[0]).text);
+                       "its %" PRId64 " vectors hold %" PRId64 " values, which does not fit %s",
+                       rows, values, sn_tensor_text(call->in[0]).text);
     return SN_OK;
 }
 
-static double kernel(const svm *op, int type, const double *features, const float *vector, int64_t depth)
+static double kernel(const svm *op, int type, const double *features, const float *vector,
+                     int64_t depth)
 {
     static const float zeros[KERNEL_PARAM_COUNT];
     const float *params = op->kernel_params.count > 0 ? op->kernel_params.values : zeros;
@@ -113,8 +116,9 @@ static sn_status regressor_run(sn_call *call)
         if (op->n_supports == 0)
             score += kernel(op, LINEAR, features, op->coefficients.values, depth);
         for (int64_t i = 0; i < op->n_supports; i++)
-            score += op->coefficients.values[i] *
-                     kernel(op, op->kernel_type, features, op->support_vectors.values + i * depth, depth);
+            score +=
+                op->coefficients.values[i] * kernel(op, op->kernel_type, features,
+                                                    op->support_vectors.values + i * depth, depth);
         if (op->one_class)
             score = score > 0 ? 1 : -1;
         sn_write_scores(call, row, (sn_post_transform)op->post_transform, &score);
@@ -140,13 +144,15 @@ static sn_status classifier_infer(sn_call *call)
         sn_expect_length(call, "vectors_per_class", op->vectors_per_class.count, classes, &status);
     }
     if (vectors > 0 && status == SN_OK)
-        sn_expect_length(call, "coefficients", op->coefficients.count, (classes - 1) * vectors, &status);
+        sn_expect_length(call, "coefficients", op->coefficients.count, (classes - 1) * vectors,
+                         &status);
     sn_expect_length(call, "rho", op->rho.count, vectors > 0 ? pairs : 1, &status);
     if (op->prob_a.count > 0)
         sn_expect_length(call, "prob_a", op->prob_a.count, vectors > 0 ? pairs : 0, &status);
     sn_expect_length(call, "prob_b", op->prob_b.count, op->prob_a.count, &status);
     const bool scores_pairs = vectors > 0 && op->prob_a.count == 0 && classes > 2;
-    return status == SN_OK ? sn_infer_scores(call, &labels, scores_pairs ? pairs : classes) : status;
+    return status == SN_OK ? sn_infer_scores(call, &labels, scores_pairs ? pairs : classes)
+                           : status;
 }
 
 typedef struct {
@@ -191,8 +197,11 @@ static void fill_coupling(const contest *c)
         c->coupling[a * n + a] = 0;
     for (int64_t a = 0, pair = 0; a < n; a++)
         for (int64_t b = a + 1; b < n; b++, pair++) {
-            const double logit = c->decisions[pair] * c->op->prob_a.values[pair] + c->op->prob_b.values[pair];
-            const double for_a = fmin(fmax(1 / (1 + exp(logit)), 1e-7), 1 - 1e-7), for_b = 1 - for_a;
+            const double logit =
+                c->decisions[pair] * c->op->prob_a.values[pair] + c->op->prob_b.values[pair];
+            const double chance = 1 / (1 + exp(logit));
+            const double for_a = isnan(chance) ? chance : fmin(fmax(chance, 1e-7), 1 - 1e-7),
+                         for_b = 1 - for_a;
             c->coupling[a * n + a] += for_b * for_b;
             c->coupling[b * n + b] += for_a * for_a;
             c->coupling[a * n + b] = c->coupling[b * n + a] = -for_a * for_b;
@@ -203,7 +212,8 @@ static void fill_coupling(const contest *c)
 static double coupling_energy(const contest *c)
 {
     double energy = 0;
-    sn_dot_rows((sn_rows){ c->scores, 1 }, (sn_rows){ c->coupling, c->classes }, c->classes, c->products);
+    sn_dot_rows((sn_rows){ c->scores, 1 }, (sn_rows){ c->coupling, c->classes }, c->classes,
+                c->products);
     for (int64_t i = 0; i < c->classes; i++)
         energy += c->scores[i] * c->products[i];
     return energy;
@@ -222,7 +232,7 @@ static sn_status couple_probabilities(sn_call *call, const contest *c)
         double energy = coupling_energy(c), worst = 0;
         for (int64_t i = 0; i < n; i++)
             worst = fmax(worst, fabs(c->products[i] - energy));
-        if (worst < 0.005 / (double)n)
+        if (worst < 0.005 / (double)n && !isnan(energy))
             break;
         for (int64_t i = 0; i < n; i++) {
             const double *row = c->coupling + i * n, step = (energy - c->products[i]) / row[i];
@@ -247,13 +257,15 @@ static sn_status classify_row(sn_call *call, const contest *c, int64_t row, cons
     double *scores = c->scores;
     sn_status status = sn_count_work(call, op->support_vectors.count + op->coefficients.count);
     for (int64_t i = 0; i < c->vectors; i++)
-        c->kernels[i] = kernel(op, op->kernel_type, features, op->support_vectors.values + i * depth, depth);
+        c->kernels[i] =
+            kernel(op, op->kernel_type, features, op->support_vectors.values + i * depth, depth);
     if (c->vectors > 0)
         decide_pairs(c);
 
     if (c->vectors == 0) {
         for (int64_t i = 0; i < c->classes; i++)
-            scores[i] = op->rho.values[0] + kernel(op, LINEAR, features, op->coefficients.values + i * depth, depth);
+            scores[i] = op->rho.values[0] +
+                        kernel(op, LINEAR, features, op->coefficients.values + i * depth, depth);
     } else if (op->prob_a.count > 0) {
         status = status == SN_OK ? couple_probabilities(call, c) : status;
     } else if (c->classes == 2) {
@@ -284,7 +296,8 @@ static sn_status classifier_run(sn_call *call)
         .products = sn_doubles(call, 1, classes),
     };
     const double *features = sn_widen_doubles(call, call->in[0]);
-    if (!features || !c.kernels || !c.decisions || !c.votes || !c.scores || !c.coupling || !c.products)
+    if (!features || !c.kernels || !c.decisions || !c.votes || !c.scores || !c.coupling ||
+        !c.products)
         return SN_NO_MEMORY;
     sn_status status = SN_OK;
     for (int64_t row = 0; row < sn_feature_rows(call) && status == SN_OK; row++)

@@ -58,10 +58,19 @@ static bool branches_fit(const ensemble *op, sn_ints targets, sn_ints are_leaves
     return fit;
 }
 
+static bool are_modes_known(const sn_tensor *modes)
+{
+    for (int64_t i = 0; i < sn_count(modes); i++)
+        if (!is_below(sn_int_at(modes, i), SN_BRANCH_MEMBER + 1))
+            return false;
+    return true;
+}
+
 static bool lists_fit(const ensemble *op)
 {
     const int64_t nodes = op->nodes_featureids.count;
-    return sn_count(op->nodes_modes) == nodes && sn_count(op->nodes_splits) == nodes &&
+    return sn_count(op->nodes_modes) == nodes && are_modes_known(op->nodes_modes) &&
+           sn_count(op->nodes_splits) == nodes &&
            sn_count(op->leaf_weights) == op->leaf_targetids.count &&
            all_below(op->tree_roots, nodes) && all_below(op->leaf_targetids, op->n_targets) &&
            branches_fit(op, op->nodes_truenodeids, op->nodes_trueleafs) &&
@@ -126,7 +135,7 @@ static bool holds(const forest *trees, int64_t node, double value)
     const double split = trees->splits[node];
     if (isnan(value))
         return node < missing.count && missing.values[node];
-    if (!is_below(trees->modes[node], SN_BRANCH_MEMBER))
+    if (trees->modes[node] == SN_BRANCH_MEMBER)
         return is_member(trees, node, value);
     return sn_branch_holds((sn_branch)trees->modes[node], value, split);
 }
@@ -163,7 +172,8 @@ static sn_status ensemble_run(sn_call *call)
             if (leaf < 0)
                 return sn_fail(call->error, SN_BAD_MODEL, "tree %" PRId64 " has a cycle", tree);
             double *score = &scores[op->leaf_targetids.values[leaf]];
-            *score = sn_aggregate_weight((sn_aggregate)op->aggregate_function, op->tree_roots.count, *score, trees.weights[leaf]);
+            *score = sn_aggregate_weight((sn_aggregate)op->aggregate_function, op->tree_roots.count,
+                                         *score, trees.weights[leaf]);
             /* No path is longer than this. */
             if (sn_count_work(call, op->nodes_featureids.count) != SN_OK)
                 return call->error->status;

@@ -118,6 +118,11 @@ static void cursor_read(cursor *c, int64_t count)
 
 static sn_status quantize_infer(sn_call *call)
 {
+    const int64_t precision = ((const sn_quantize_params *)call->params)->precision;
+    if (precision != SN_NONE && precision != SN_FLOAT32 && precision != SN_FLOAT16 &&
+        precision != SN_BFLOAT16)
+        return sn_fail(call->error, SN_UNSUPPORTED,
+                       "its precision must be float32, float16 or bfloat16");
     return infer_with_type(call, call->in[ZERO_POINT] ? call->in[ZERO_POINT]->type : SN_UINT8);
 }
 

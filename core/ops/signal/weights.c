@@ -44,7 +44,8 @@ static sn_status window_run(sn_call *call)
     const int64_t size = call->out[0]->dims[0], period = op->periodic ? size : size - 1;
     for (int64_t i = 0; i < size; i++) {
         const double angle = period > 0 ? 2 * M_PI * (double)i / (double)period : M_PI;
-        const double value = terms[0] - terms[1] * cos(angle) + terms[2] * cos(2 * angle);
+        /* In this order a peak is exactly 1, which matters if the output holds integers. */
+        const double value = terms[0] + terms[2] * cos(2 * angle) - terms[1] * cos(angle);
         sn_tensor_write_doubles(call->out[0], i, 1, &value);
     }
     return SN_OK;

@@ -10,6 +10,7 @@ static const sn_attr conv_attrs[] = {
     SN_ATTR(sn_window_params, strides, INTS),
     SN_ATTR(sn_window_params, dilations, INTS),
     SN_ATTR(sn_window_params, pads, INTS),
+    SN_ATTR_STATED_KERNEL,
     SN_ATTR_INT(sn_window_params, group, 1),
     { 0 },
 };

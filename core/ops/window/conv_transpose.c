@@ -26,6 +26,7 @@ static const sn_attr conv_transpose_attrs[] = {
     SN_ATTR(sn_window_params, pads, INTS),
     SN_ATTR(sn_window_params, output_padding, INTS),
     SN_ATTR(sn_window_params, output_shape, INTS),
+    SN_ATTR_STATED_KERNEL,
     SN_ATTR_INT(sn_window_params, group, 1),
     { 0 },
 };

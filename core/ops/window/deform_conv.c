@@ -10,9 +10,13 @@ enum { INPUT_X, INPUT_W, INPUT_OFFSET, INPUT_BIAS, INPUT_MASK };
 enum { BLOCK = 16 }; /* output positions that share one pass over the weights */
 
 static const sn_attr deform_conv_attrs[] = {
-    SN_ATTR(sn_window_params, strides, INTS),       SN_ATTR(sn_window_params, dilations, INTS),
-    SN_ATTR(sn_window_params, pads, INTS),          SN_ATTR_INT(sn_window_params, group, 1),
-    SN_ATTR_INT(sn_window_params, offset_group, 1), { 0 },
+    SN_ATTR(sn_window_params, strides, INTS),
+    SN_ATTR(sn_window_params, dilations, INTS),
+    SN_ATTR(sn_window_params, pads, INTS),
+    SN_ATTR_STATED_KERNEL,
+    SN_ATTR_INT(sn_window_params, group, 1),
+    SN_ATTR_INT(sn_window_params, offset_group, 1),
+    { 0 },
 };
 
 static sn_status deform_conv_infer(sn_call *call)

@@ -44,6 +44,12 @@ static sn_status read_axes(const sn_call *call, sn_ints sizes, sn_ints kernel, s
     if (status == SN_OK && kernel.count == 0)
         status = sn_fail(call->error, SN_BAD_MODEL, "kernel_shape is empty");
     expect_list(call, "the kernel's shape", kernel, rank, 1, &status);
+    expect_list(call, "kernel_shape", op->stated_kernel, rank, 1, &status);
+    for (int64_t i = 0; i < op->stated_kernel.count && status == SN_OK; i++)
+        if (op->stated_kernel.values[i] != kernel.values[i])
+            status =
+                sn_fail(call->error, SN_BAD_SHAPE, "kernel_shape is not that of the weights, %s",
+                        sn_tensor_text(call->in[1]).text);
     expect_list(call, "strides", op->strides, rank, 1, &status);
     expect_list(call, "dilations", op->dilations, rank, 1, &status);
     expect_list(call, "pads", op->pads, 2 * rank, 0, &status);

@@ -13,10 +13,18 @@ extern const char *const sn_auto_pad_names[];
 typedef struct {
     int auto_pad; /* sn_auto_pad */
     sn_ints kernel_shape, strides, dilations, pads;
+    sn_ints stated_kernel; /* a convolution's kernel_shape, which its weights decide */
     sn_ints output_padding, output_shape; /* ConvTranspose */
     int64_t group, offset_group;
     bool ceil_mode, count_include_pad, storage_order;
 } sn_window_params;
+
+/* A row for the tables of the convolutions. */
+#define SN_ATTR_STATED_KERNEL                                                                      \
+    {                                                                                              \
+        .name = "kernel_shape", .kind = SN_ATTRIBUTE_INTS,                                         \
+        .offset = offsetof(sn_window_params, stated_kernel)                                        \
+    }
 
 /* Tap k of output o lies at input o * stride + k * dilation - pad_before. In a transposed window,
  * input and output swap roles in that formula. */
