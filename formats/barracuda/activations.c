@@ -1,7 +1,7 @@
 /* Activations, which are layers of their own or are applied to another layer's result. */
 #include "core/base/numbers.h"
-#include "core/ops/elementwise/elementwise.h"
-#include "core/ops/norm/norm.h"
+#include "core/engine/ops/elementwise/elementwise.h"
+#include "core/engine/ops/norm/norm.h"
 #include "formats/barracuda/layers.h"
 
 enum { RELU6 = 6, SWISH = 9, PRELU = 13, CLIP = 103, POW = 112 };

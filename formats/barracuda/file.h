@@ -3,7 +3,7 @@
 #define SN_BARRACUDA_FILE_H
 
 #include "core/base/arena.h"
-#include "core/graph/attribute.h"
+#include "core/engine/graph/attribute.h"
 
 #define SN_BARRACUDA_VERSION 16
 

@@ -1,15 +1,15 @@
 #include "formats/barracuda/layers.h"
 
 #include "core/base/numbers.h"
-#include "core/ops/elementwise/elementwise.h"
-#include "core/ops/matrix/matrix.h"
-#include "core/ops/move/move.h"
-#include "core/ops/random/random.h"
-#include "core/ops/reduce/reduce.h"
-#include "core/ops/sample/sample.h"
-#include "core/ops/shape/shape.h"
-#include "core/ops/support.h"
-#include "core/ops/window/window.h"
+#include "core/engine/ops/elementwise/elementwise.h"
+#include "core/engine/ops/matrix/matrix.h"
+#include "core/engine/ops/move/move.h"
+#include "core/engine/ops/random/random.h"
+#include "core/engine/ops/reduce/reduce.h"
+#include "core/engine/ops/sample/sample.h"
+#include "core/engine/ops/shape/shape.h"
+#include "core/engine/ops/support.h"
+#include "core/engine/ops/window/window.h"
 
 enum { UPSAMPLE = 23, RESHAPE = 201, RESHAPE_BY_VALUES = 1 };
 

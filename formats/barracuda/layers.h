@@ -3,7 +3,7 @@
 #ifndef SN_BARRACUDA_LAYERS_H
 #define SN_BARRACUDA_LAYERS_H
 
-#include "core/graph/builder.h"
+#include "core/engine/graph/builder.h"
 #include "formats/barracuda/file.h"
 
 enum { SN_NN_ACTIVATION = 50, SN_NN_LOAD = 255 };

@@ -6,7 +6,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/graph/model.h"
+#include "core/engine/graph/model.h"
 #include "formats/barracuda/layers.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* The layers that work on pictures. Their parameters list the width first, and ONNX's the height.
  */
 #include "core/base/numbers.h"
-#include "core/ops/move/move.h"
+#include "core/engine/ops/move/move.h"
 #include "formats/barracuda/layers.h"
 
 enum { PAD_SAME_UPPER = -1, PAD_SAME_LOWER = -2 };

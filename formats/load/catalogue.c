@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/ops/registry.h"
+#include "core/engine/ops/registry.h"
 #include "formats/load/image_decoder.h"
 #include "formats/sennet_load.h"
 

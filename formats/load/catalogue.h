@@ -2,7 +2,7 @@
 #ifndef SN_LOAD_CATALOGUE_H
 #define SN_LOAD_CATALOGUE_H
 
-#include "core/graph/op.h"
+#include "core/engine/graph/op.h"
 
 /* `domain` is "" for the default. NULL if sennet lacks the operator. */
 const sn_op *sn_catalogue_find(const char *domain, const char *name);

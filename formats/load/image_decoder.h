@@ -2,7 +2,7 @@
 #ifndef SN_LOAD_IMAGE_DECODER_H
 #define SN_LOAD_IMAGE_DECODER_H
 
-#include "core/graph/op.h"
+#include "core/engine/graph/op.h"
 
 extern const sn_op sn_op_image_decoder;
 

@@ -1,5 +1,5 @@
 /* Loads a model of whichever format its content is. */
-#include "core/graph/model.h"
+#include "core/engine/graph/model.h"
 #include "formats/barracuda/model.h"
 #include "formats/load/signature.h"
 #include "formats/onnx/model.h"

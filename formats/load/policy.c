@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/graph/model.h"
-#include "core/ops/shape/shape.h"
-#include "core/tensor/convert.h"
+#include "core/engine/graph/model.h"
+#include "core/engine/ops/shape/shape.h"
+#include "core/engine/tensor/convert.h"
 #include "formats/barracuda/model.h"
 
 /* From this version on, a policy chooses its discrete actions itself. */

@@ -2,7 +2,7 @@
 #ifndef SN_ONNX_EXTERNAL_H
 #define SN_ONNX_EXTERNAL_H
 
-#include "core/graph/model.h"
+#include "core/engine/graph/model.h"
 #include "formats/onnx/wire.h"
 
 typedef struct {

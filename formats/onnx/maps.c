@@ -1,8 +1,8 @@
 /* Maps. The engine holds one as a row of a tensor, whose keys only the model's ports know. So a map
  * may only come into the main graph to be made a tensor, or be made to go out of it. */
 #include "core/base/memory.h"
-#include "core/ops/ml/ml.h"
-#include "core/ops/shape/shape.h"
+#include "core/engine/ops/ml/ml.h"
+#include "core/engine/ops/shape/shape.h"
 #include "formats/onnx/importer.h"
 
 static sn_status refuse(sn_importer *importer, const sn_node *node)

@@ -3,7 +3,7 @@
 #define SN_ONNX_SCOPE_H
 
 #include "core/base/map.h"
-#include "core/graph/graph.h"
+#include "core/engine/graph/graph.h"
 
 /* The outer values that the subgraphs of one node read. */
 typedef struct {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/graph/model.h"
-#include "core/tensor/convert.h"
+#include "core/engine/graph/model.h"
+#include "core/engine/tensor/convert.h"
 #include "formats/recipe/setup.h"
 
 /* How many nodes the walk may visit. */

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/tensor/tensor.h"
+#include "core/engine/tensor/tensor.h"
 #include "formats/onnx/tensor.h"
 #include "formats/sennet_load.h"
 

@@ -6,7 +6,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/base/utf8.h"
-#include "core/tensor/strided.h"
+#include "core/engine/tensor/strided.h"
 #include "formats/tensor/file.h"
 
 enum { VERSION_AT = 6, LENGTH_AT = 8 };

@@ -4,7 +4,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/utf8.h"
-#include "core/tensor/convert.h"
+#include "core/engine/tensor/convert.h"
 #include "formats/tensor/file.h"
 
 enum { PREAMBLE_BYTES = 10, HEADER_ALIGNMENT = 64 };

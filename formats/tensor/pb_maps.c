@@ -5,7 +5,7 @@
 
 #include "core/base/map.h"
 #include "core/base/memory.h"
-#include "core/tensor/convert.h"
+#include "core/engine/tensor/convert.h"
 #include "formats/tensor/file.h"
 
 static sn_tensor keys_of(const SnPb__Map *map)

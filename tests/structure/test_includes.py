@@ -10,24 +10,24 @@ from support.paths import ROOT
 CORE_LAYERS = {
     "core/base": [],
     "core/sys": ["core/base"],
-    "core/tensor": ["core/base"],
-    "core/graph": ["core/tensor", "core/sys"],
-    "core/ops": ["core/graph"],
-    "core/passes": ["core/ops"],
-    "core/kernels": ["core/base"],
-    "core/cpu": ["core/passes", "core/kernels", "core/sys"],
-    "core/runtime": ["core/cpu"],
-    "core/vision": ["core/ops", "core/kernels"],
-    "core/compare": ["core/vision"],
-    "core/metrics": ["core/base"],
+    "core/engine/tensor": ["core/base"],
+    "core/engine/graph": ["core/engine/tensor", "core/sys"],
+    "core/engine/ops": ["core/engine/graph"],
+    "core/engine/passes": ["core/engine/ops"],
+    "core/engine/kernels": ["core/base"],
+    "core/engine/cpu": ["core/engine/passes", "core/engine/kernels", "core/sys"],
+    "core/engine/runtime": ["core/engine/cpu"],
+    "core/vision": ["core/engine/ops", "core/engine/kernels"],
+    "core/measure/compare": ["core/vision"],
+    "core/measure/metrics": ["core/base"],
     "core/pipeline": ["core/sys"],
 }
 # Formats see the engine's public headers and its plumbing. These also build on one of its layers.
 FORMAT_FOOTINGS = {
-    "formats/load": "core/ops",
-    "formats/onnx": "core/ops",
-    "formats/barracuda": "core/ops",
-    "formats/tensor": "core/tensor",
+    "formats/load": "core/engine/ops",
+    "formats/onnx": "core/engine/ops",
+    "formats/barracuda": "core/engine/ops",
+    "formats/tensor": "core/engine/tensor",
     "formats/recipe": "core/vision",
     "formats/labels": "core/vision",
     "formats/results": "core/vision",
@@ -50,7 +50,9 @@ def includes(source, opening):
 
 
 def layer_of(path):
-    return "/".join(path.split("/")[:-1][:2])
+    folders = path.split("/")[:-1]
+    depth = 3 if "/".join(folders[:3]) in CORE_LAYERS else 2
+    return "/".join(folders[:depth])
 
 
 def beneath(layer):
@@ -60,7 +62,7 @@ def beneath(layer):
 def may_include(source, header):
     if source.startswith("cli/"):
         return header in PUBLIC_HEADERS or header.startswith(("cli/", "formats/", "core/"))
-    if source.startswith("core/passes/") and header == "core/kernels/formula.h":
+    if source.startswith("core/engine/passes/") and header == "core/engine/kernels/formula.h":
         return True  # passes write the element-wise formulas that kernels evaluate
     layer, wanted = layer_of(source), layer_of(PUBLIC_HEADERS.get(header, header))
     if source.startswith("core/"):
@@ -74,10 +76,10 @@ def may_include(source, header):
     ("source", "header"),
     [
         ("cli/run.c", "tests/unit/harness.h"),
-        ("core/graph/graph.c", "core/ops/registry.h"),
-        ("core/kernels/gemm.c", "core/tensor/tensor.h"),
-        ("core/runtime/plan.c", "sennet_load.h"),
-        ("formats/image/png.c", "core/graph/graph.h"),
+        ("core/engine/graph/graph.c", "core/engine/ops/registry.h"),
+        ("core/engine/kernels/gemm.c", "core/engine/tensor/tensor.h"),
+        ("core/engine/runtime/plan.c", "sennet_load.h"),
+        ("formats/image/png.c", "core/engine/graph/graph.h"),
         ("formats/onnx/import.c", "cli/options.h"),
     ],
 )

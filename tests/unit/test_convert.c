@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "core/tensor/convert.h"
-#include "core/tensor/minifloat.h"
-#include "core/tensor/strided.h"
+#include "core/engine/tensor/convert.h"
+#include "core/engine/tensor/minifloat.h"
+#include "core/engine/tensor/strided.h"
 #include "tests/unit/harness.h"
 
 static double round_trip(sn_type type, double value)

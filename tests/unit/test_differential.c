@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/runtime/worker.h"
-#include "core/tensor/convert.h"
+#include "core/engine/runtime/worker.h"
+#include "core/engine/tensor/convert.h"
 #include "tests/unit/random_graph/random_graph.h"
 
 enum { MOST_FAILED_GRAPHS = 8, MOST_THREADS = 5, LEAST_CACHE = 8 << 10, MOST_CACHE = 1 << 20 };

@@ -4,7 +4,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/recycler.h"
-#include "core/runtime/placement.h"
+#include "core/engine/runtime/placement.h"
 #include "core/sys/pool.h"
 #include "tests/unit/harness.h"
 

@@ -1,9 +1,9 @@
 /* What a model works out from its weights for one input shape serves the next. */
 #include <string.h>
 
-#include "core/graph/model.h"
-#include "core/ops/matrix/matrix.h"
-#include "core/ops/recurrent/recurrent.h"
+#include "core/engine/graph/model.h"
+#include "core/engine/ops/matrix/matrix.h"
+#include "core/engine/ops/recurrent/recurrent.h"
 #include "tests/unit/harness.h"
 
 enum { WIDTH = 4, MOST_ROWS = 3 };

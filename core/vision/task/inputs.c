@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/tensor/tensor.h"
+#include "core/engine/tensor/tensor.h"
 
 bool sn_find_image_axes(const sn_port *port, sn_image_layout layout, int channels,
                         sn_image_axes *out)

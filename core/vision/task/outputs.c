@@ -7,8 +7,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/graph/model.h"
-#include "core/tensor/convert.h"
+#include "core/engine/graph/model.h"
+#include "core/engine/tensor/convert.h"
 #include "core/vision/task/tracing.h"
 
 sn_status sn_outputs_declare(const sn_model *model, sn_arena *arena, sn_outputs *out,

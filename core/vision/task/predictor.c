@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/tensor/tensor.h"
+#include "core/engine/tensor/tensor.h"
 #include "core/vision/heads/dense.h"
 #include "core/vision/task/tiles.h"
 

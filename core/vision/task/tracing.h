@@ -2,7 +2,7 @@
 #ifndef SN_VISION_TRACING_H
 #define SN_VISION_TRACING_H
 
-#include "core/graph/graph.h"
+#include "core/engine/graph/graph.h"
 #include "core/vision/task/outputs.h"
 
 /* Fills in the fields of `output` that follow from the graph. `producer` may be NULL. */

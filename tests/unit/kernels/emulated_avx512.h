@@ -27,7 +27,7 @@ INLINE void store_masked(float *to, unsigned mask, simde__m512 x)
 #define _mm512_maskz_loadu_ps load_masked
 #define _mm512_mask_storeu_ps store_masked
 
-#include "core/kernels/simd/avx512.h"
+#include "core/engine/kernels/simd/avx512.h"
 
 #undef ISA
 #define ISA emulated_avx512

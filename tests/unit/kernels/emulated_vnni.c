@@ -1,6 +1,6 @@
-/* Stands in for core/kernels/int8/gemm_avx512vnni.c, whose assembly cannot be emulated: the same
- * tile and operands, with the instruction written out. */
-#include "core/kernels/entries.h"
+/* Stands in for core/engine/kernels/int8/gemm_avx512vnni.c, whose assembly cannot be emulated: the
+ * same tile and operands, with the instruction written out. */
+#include "core/engine/kernels/entries.h"
 
 enum { HAS_FLOAT_SUMS = 0 };
 
@@ -11,7 +11,7 @@ INLINE bits dot(bits sums, bits a, bits w)
     return sums;
 }
 
-#include "core/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_tile.h"
 
 const sn_gemm_config sn_gemm_u8_emulated_vnni = {
     .name = "u8 emulated vnni",

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/cpu/gemm/blas.h"
-#include "core/cpu/target.h"
+#include "core/engine/cpu/gemm/blas.h"
+#include "core/engine/cpu/target.h"
 #include "core/sys/machine.h"
 #include "tests/unit/kernels/trial.h"
 

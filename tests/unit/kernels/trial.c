@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "core/engine/tensor/convert.h"
 #include "core/sys/clock.h"
-#include "core/tensor/convert.h"
 
 /* The guard is a whole page on every system. Outputs are watched for a margin before them too. */
 enum { BUFFERS = 24, BUFFER_BYTES = 2 << 20, GUARD_BYTES = 64 << 10, MARGIN = 64 };

@@ -13,7 +13,7 @@
 #include <math.h>
 #include <stddef.h>
 
-#include "core/kernels/kernels.h"
+#include "core/engine/kernels/kernels.h"
 #include "tests/unit/harness.h"
 
 typedef struct {

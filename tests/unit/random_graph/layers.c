@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "core/ops/attention/attention.h"
-#include "core/ops/matrix/matrix.h"
-#include "core/ops/norm/norm.h"
-#include "core/ops/window/window.h"
+#include "core/engine/ops/attention/attention.h"
+#include "core/engine/ops/matrix/matrix.h"
+#include "core/engine/ops/norm/norm.h"
+#include "core/engine/ops/window/window.h"
 
 /* Large, so that dividing by a deviation does not magnify rounding where values are alike. */
 #define EPSILON 0.1F

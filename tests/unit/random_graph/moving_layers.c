@@ -1,5 +1,5 @@
 /* Layers that only move elements: those that a planner turns into views and changes of layout. */
-#include "core/ops/index/index.h"
+#include "core/engine/ops/index/index.h"
 #include "tests/unit/random_graph/layers.h"
 
 sn_value *sn_random_pad(sn_random_graph *g, sn_value *x)

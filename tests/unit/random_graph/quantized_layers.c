@@ -2,10 +2,10 @@
  * float32 rounds at most once before each quantizer, and every backend must give the same bytes. */
 #include <math.h>
 
-#include "core/ops/matrix/matrix.h"
-#include "core/ops/quant/quant.h"
-#include "core/ops/window/window.h"
-#include "core/tensor/convert.h"
+#include "core/engine/ops/matrix/matrix.h"
+#include "core/engine/ops/quant/quant.h"
+#include "core/engine/ops/window/window.h"
+#include "core/engine/tensor/convert.h"
 #include "tests/unit/random_graph/layers.h"
 
 /* Sums of this many products of bytes stay whole numbers in float32. */

@@ -3,8 +3,8 @@
 #ifndef SN_TESTS_RANDOM_GRAPH_H
 #define SN_TESTS_RANDOM_GRAPH_H
 
-#include "core/graph/model.h"
-#include "core/ops/compose.h"
+#include "core/engine/graph/model.h"
+#include "core/engine/ops/compose.h"
 #include "tests/unit/harness.h"
 
 enum { SN_MOST_RANDOM_LAYERS = 12, SN_MOST_RANDOM_INPUTS = 3 };

@@ -1,8 +1,8 @@
 /* Convolutions, pools and resizing, with every attribute. */
 #include <math.h>
 
-#include "core/ops/sample/sample.h"
-#include "core/ops/window/window.h"
+#include "core/engine/ops/sample/sample.h"
+#include "core/engine/ops/window/window.h"
 #include "tests/unit/random_graph/layers.h"
 
 typedef struct {

@@ -1,0 +1,127 @@
+/* Convolution as a GEMM whose rows are read through an indirection buffer, with no im2col. */
+#include "core/engine/cpu/conv/conv.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/engine/cpu/conv/window_rows.h"
+#include "core/engine/passes/fused.h"
+
+static const char *choose_left_side(sn_lowering *lowering, sn_gemm_problem *problem)
+{
+    const sn_window *window = &((const sn_fused_gemm *)lowering->node->params)->window;
+    if (sn_is_stem(lowering->node)) {
+        problem->image = sn_lower_stem_input(lowering, problem->layer.padding);
+        problem->is_padded = true;
+        return "stem";
+    }
+    const sn_view x = sn_lower_channels_last(lowering);
+    problem->image = sn_image_input_of(&x, window, problem->layer.padding);
+    sn_matrix pixels;
+    if (!sn_window_is_pointwise(window) ||
+        !sn_matrix_of(&x, sn_order_channels_last(x.rank), &pixels))
+        return "direct";
+    problem->a = pixels;
+    return "pointwise";
+}
+
+/* Most taps of a widely dilated window can lie in the padding. */
+static bool is_dilated(const sn_window *window)
+{
+    for (int i = 0; i < window->rank; i++)
+        if (window->axes[i].dilation > 1)
+            return true;
+    return false;
+}
+
+static bool is_finite_constant(const sn_value *value)
+{
+    if (!sn_is_constant(value))
+        return false;
+    bool is_finite = true;
+    const char *const end = (const char *)value->tensor.data + sn_byte_size(&value->tensor);
+    for (const char *at = value->tensor.data; at < end; at += sizeof(float)) {
+        float weight;
+        memcpy(&weight, at, sizeof weight);
+        is_finite &= isfinite(weight) != 0;
+    }
+    return is_finite;
+}
+
+static void lower_direct(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
+                         const sn_packing *packing)
+{
+    const sn_fused_gemm *gemm = lowering->node->params;
+    const sn_tensor *out = &lowering->node->out[0]->tensor;
+    sn_gemm_problem problem = {
+        .skips_padding = !gemm->integer && is_dilated(&gemm->window) &&
+                         is_finite_constant(lowering->node->in[1]),
+        .rows = out->dims[0] * gemm->window.output_size,
+        .groups = packing->groups,
+        .batch_count = 1,
+        .layer = sn_lower_layer(lowering, config, source, packing),
+    };
+    const char *kernel = choose_left_side(lowering, &problem);
+    const bool needs_fallback = packing->merged > 1 && !gemm->integer;
+    if (needs_fallback)
+        problem.source = *source;
+    /* A residual may be overwritten in place, and the fallback would need it again. */
+    problem.epilogue = sn_lower_epilogue(lowering, problem.layer.sum_type,
+                                         sn_order_channels_last(out->rank), !needs_fallback);
+    sn_lower_gemm(lowering, kernel, &problem);
+}
+
+/* Groups narrower than a vector are joined until they fill one. The zeros between them take lanes
+ * that would have been idle. */
+static void merge_narrow_groups(sn_packing *packing, int64_t lanes)
+{
+    int64_t merged = sn_min(lanes / packing->cols, packing->groups);
+    while (merged > 1 && packing->groups % merged != 0)
+        merged--;
+    if (merged < 2)
+        return;
+    packing->merged = merged;
+    packing->groups /= merged;
+    packing->cols *= merged;
+    packing->depth *= merged;
+    packing->group_stride *= merged;
+}
+
+bool sn_lower_conv(sn_lowering *lowering)
+{
+    const sn_node *node = lowering->node;
+    const sn_fused_gemm *gemm = node->params;
+    const sn_window *window = &gemm->window;
+    sn_view source = sn_lower_dense_weights(lowering, node->in[1]);
+    source.offset += gemm->first_channel * window->taps;
+    sn_packing packing = {
+        .groups = gemm->groups,
+        .cols = source.dims[0] / gemm->groups,
+        .taps = window->taps,
+        .depth = node->in[0]->tensor.dims[1] / gemm->groups,
+        .col_stride = source.dims[1] * window->taps,
+        .depth_stride = 1,
+    };
+    packing.group_stride = packing.cols * packing.col_stride;
+    const bool floats_are_exact = !gemm->integer || (window->taps <= SN_MOST_BYTE_TAPS &&
+                                                     node->out[0]->tensor.type != SN_INT32);
+    if (packing.groups > 1 && packing.cols == 1 && packing.depth == 1 && floats_are_exact &&
+        sn_has_window_rows(window)) {
+        sn_lower_depthwise(lowering, &source, &packing);
+        return true;
+    }
+    const sn_gemm_config *config = sn_layer_config(lowering);
+    /* Offsets apply to every operand that the kernel reads, so it must read no others. */
+    if (!gemm->integer || !sn_needs_weight_offsets(config, source.type, gemm->integer->weight_zeros,
+                                                   source.dims[0])) {
+        merge_narrow_groups(&packing, config->lanes);
+        if (sn_is_stem(node) && config->operand_type == SN_UINT8)
+            packing.run = window->axes[window->rank - 1].kernel * packing.depth;
+    }
+    packing.winograd = sn_choose_winograd(config, node, &packing);
+    if (packing.winograd)
+        sn_lower_winograd(lowering, config, &source, &packing);
+    else
+        lower_direct(lowering, config, &source, &packing);
+    return true;
+}

@@ -1,0 +1,22 @@
+/* The ways to run a convolution, other than as a plain GEMM. conv.c chooses among them. */
+#ifndef SN_CPU_CONV_CONV_H
+#define SN_CPU_CONV_CONV_H
+
+#include "core/engine/cpu/gemm/driver.h"
+
+/* `source` is the dense weights, and `packing` describes them for the direct form. */
+void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_packing *packing);
+void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
+                       const sn_packing *packing);
+
+/* The Winograd form that should be fastest, if any. It looks at one image alone, and not at the
+ * threads, so that results depend on neither. */
+sn_winograd_form sn_choose_winograd(const sn_gemm_config *config, const sn_node *node,
+                                    const sn_packing *packing);
+
+/* A stem has so few channels that a tap is too short a run for the kernel. In a padded
+ * channels-last copy of its input, a whole row of the window is one tap. */
+bool sn_is_stem(const sn_node *node);
+sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding);
+
+#endif

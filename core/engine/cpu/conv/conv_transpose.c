@@ -1,0 +1,168 @@
+/* ConvTranspose. The outputs of a line whose positions agree modulo the stride meet the same few
+ * taps, so each such phase is an ordinary GEMM, and no zeros are multiplied. */
+#include <math.h>
+
+#include "core/engine/cpu/gemm/driver.h"
+#include "core/engine/passes/fused.h"
+
+enum { STRIP_ROWS = 48 };
+
+typedef struct {
+    sn_image_input image;
+    sn_layer layer; /* a group for each tap, in turn for each of the convolution's groups */
+    sn_epilogue epilogue;
+    int64_t groups, lines_per_task;
+    int64_t indirection, sums; /* where each starts in the scratch */
+} transposed_step;
+
+/* Outputs x, x + stride, ... of one line. */
+typedef struct {
+    int64_t entry, y, x, count;
+    int64_t first_pixel;
+} phase_run;
+
+/* The input position that `tap` carries to `output`, which may be outside. False if none does. */
+static bool source_of(const sn_window_axis *axis, int64_t output, int64_t tap, int64_t *source)
+{
+    const int64_t scaled = output + axis->pad_before - tap * axis->dilation;
+    *source = scaled / axis->stride;
+    return scaled % axis->stride == 0;
+}
+
+/* The first tap starts from the bias. Each other takes the sums so far as its residual. */
+static void add_tap(const transposed_step *step, int64_t tap, bool is_first, float *sums,
+                    sn_gemm *job)
+{
+    const sn_weights *weights = &step->layer.weights;
+    for (int64_t group = 0; group < step->groups; group++) {
+        const int64_t col = group * weights->packing.cols;
+        job->a_offset = group * job->steps * SN_STEP_BYTES;
+        job->w = sn_weights_panel(weights, tap * step->groups + group, 0);
+        job->c = sums + col;
+        job->bias = is_first ? (const float *)step->layer.bias->bytes + col : NULL;
+        job->residual = is_first ? NULL : job->c;
+        weights->config->run(weights->config, job);
+    }
+}
+
+/* Clamps the sums or, if no tap has given any, the bias in their place. */
+static void clamp_sums(const transposed_step *step, const sn_output_block *block, bool has_sums,
+                       const sn_kernels *kernels)
+{
+    const sn_term clamp = { SN_TERM_CLAMP, { 0 }, step->epilogue.low, step->epilogue.high };
+    const sn_operand from = { has_sums ? block->sums : step->layer.bias->bytes,
+                              has_sums ? block->sum_stride : 0, 1, SN_FLOAT32 };
+    const sn_elementwise job = { block->rows, block->cols, { from },
+                                 block->sums, SN_FLOAT32,  block->sum_stride };
+    if (!has_sums || clamp.p != -INFINITY || clamp.q != INFINITY)
+        kernels->term(&clamp, &job);
+}
+
+static void run_phase(const transposed_step *step, const phase_run *run, const sn_thread *thread)
+{
+    const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
+    const sn_packing *packing = &step->layer.weights.packing;
+    const void **pixels = (const void **)(thread->scratch + step->indirection);
+    sn_output_block block = {
+        run->first_pixel, run->count, x->stride, 0, step->groups * packing->cols, NULL, 0
+    };
+    sn_place_sums(&step->epilogue, &block, thread->scratch + step->sums, thread);
+    sn_gemm job = {
+        .rows = run->count,
+        .cols = packing->cols,
+        .taps = 1,
+        .steps = packing->depth,
+        .indirection = pixels,
+        .c_stride = block.sum_stride,
+        .residual_stride = block.sum_stride,
+        .low = -INFINITY,
+        .high = INFINITY,
+    };
+    bool has_sums = false;
+    for (int64_t tap = 0; tap < y->kernel * x->kernel; tap++) {
+        sn_patch patch = { .entry = run->entry, .height = 1, .width = run->count };
+        if (!source_of(y, run->y, tap / x->kernel, &patch.top) || patch.top < 0 ||
+            patch.top >= y->input || !source_of(x, run->x, tap % x->kernel, &patch.left))
+            continue;
+        if (patch.left >= x->input || patch.left + run->count <= 0)
+            continue;
+        /* A patch is placed from the corner of the padding, which here crops the output instead. */
+        patch.top += y->pad_before;
+        patch.left += x->pad_before;
+        sn_point_at_patch(&step->image, &patch, pixels, thread);
+        add_tap(step, tap, !has_sums, block.sums, &job);
+        has_sums = true;
+    }
+    clamp_sums(step, &block, has_sums, thread->kernels);
+    sn_run_epilogue(&step->epilogue, &block, thread);
+}
+
+static void transposed_task(const void *state, int64_t task, const sn_thread *thread)
+{
+    const transposed_step *step = state;
+    const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
+    const int64_t first = task * step->lines_per_task;
+    const int64_t end = sn_min(first + step->lines_per_task, step->image.batch * y->output);
+    for (int64_t line = first; line < end; line++)
+        for (int64_t phase = 0; phase < sn_min(x->stride, x->output); phase++)
+            for (int64_t col = phase; col < x->output; col += STRIP_ROWS * x->stride) {
+                if (sn_must_stop(thread))
+                    return;
+                const phase_run run = {
+                    .entry = line / y->output,
+                    .y = line % y->output,
+                    .x = col,
+                    .count = sn_min(STRIP_ROWS, sn_divide_up(x->output - col, x->stride)),
+                    .first_pixel = line * x->output + col,
+                };
+                run_phase(step, &run, thread);
+            }
+}
+
+bool sn_lower_conv_transpose(sn_lowering *lowering)
+{
+    const sn_fused_gemm *gemm = lowering->node->params;
+    const int64_t taps = gemm->window.taps;
+    const sn_view source = sn_lower_dense_weights(lowering, lowering->node->in[1]);
+    sn_packing packing = {
+        .groups = gemm->groups * taps,
+        .cols = source.dims[1],
+        .taps = 1,
+        .depth = source.dims[0] / gemm->groups,
+        .col_stride = taps,
+        .depth_stride = source.dims[1] * taps,
+        .groups_per_set = gemm->groups,
+        .set_stride = 1,
+    };
+    packing.group_stride = packing.depth * packing.depth_stride;
+
+    const sn_gemm_config *config = lowering->cpu->target.kernels.gemm[SN_GEMM_F32];
+    const sn_view x = sn_lower_channels_last(lowering);
+    transposed_step state = { .layer = sn_lower_layer(lowering, config, &source, &packing),
+                              .groups = gemm->groups };
+    state.image = sn_image_input_of(&x, &gemm->window, state.layer.padding);
+    state.epilogue = sn_lower_epilogue(lowering, SN_FLOAT32, sn_order_channels_last(x.rank), false);
+    const int64_t work = sn_view_count(&x) * packing.cols * taps;
+    const int64_t lines = x.dims[0] * state.image.axes[SN_Y].output;
+    state.lines_per_task = sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, work));
+    int64_t scratch_bytes = sn_program_scratch_bytes(&state.epilogue.program);
+    state.indirection = sn_reserve(&scratch_bytes, STRIP_ROWS * (int64_t)sizeof(void *));
+    state.sums = sn_reserve(&scratch_bytes,
+                            STRIP_ROWS * state.groups * packing.cols * (int64_t)sizeof(float));
+    sn_access reads[SN_MOST_LAYER_READS];
+    const sn_step step = {
+        .kernel = "transposed",
+        .flops = 2 * work,
+        .reads = reads,
+        .read_count = sn_list_layer_reads(reads, (sn_access){ x.buffer, 0 }, &state.layer,
+                                          &state.epilogue, 0),
+        .task = transposed_task,
+        .state = &state,
+        .state_size = sizeof state,
+        .task_count = sn_divide_up(lines, state.lines_per_task),
+        .scratch_bytes = scratch_bytes,
+        .result = &state.epilogue.result,
+    };
+    sn_lower_step(lowering, &step);
+    return true;
+}

@@ -1,0 +1,101 @@
+#include "core/engine/cpu/conv/conv.h"
+#include "core/engine/cpu/conv/window_rows.h"
+#include "core/engine/passes/fused.h"
+
+typedef struct {
+    sn_window_rows rows;
+    sn_layer layer;
+    sn_epilogue epilogue;
+    int64_t sums; /* where they start in the scratch */
+    bool prefetches;
+} depthwise_step;
+
+static void aim_prefetch(const depthwise_step *step, const sn_window_piece *piece,
+                         sn_depthwise *job, const sn_thread *thread)
+{
+    const sn_image_input *image = &step->rows.image;
+    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
+    const sn_matrix *out = &step->epilogue.out;
+    const int64_t last_line =
+        (piece->y + 1) * y->stride + (y->kernel - 1) * y->dilation - y->pad_before;
+    const int64_t left = sn_max(piece->x * x->stride - x->pad_before, 0);
+    for (int i = 0; i < 2; i++)
+        job->next_rows[i] = sn_buffer_address(
+            image->buffer, sn_pixel_offset(image, piece->entry, last_line - i, left), thread);
+    job->next_output = (uintptr_t)sn_matrix_at(out, piece->pixel, 0, thread) +
+                       (uintptr_t)(x->output * out->row_stride * out->element_size);
+}
+
+static void convolve_piece(const sn_window_rows *rows, sn_window_piece *piece,
+                           const sn_thread *thread)
+{
+    const depthwise_step *step = (const depthwise_step *)rows;
+    const sn_epilogue *epilogue = &step->epilogue;
+    sn_output_block block = { piece->pixel, piece->job.count, 1, 0, rows->image.channels, NULL, 0 };
+    sn_place_sums(epilogue, &block, thread->scratch + step->sums, thread);
+    sn_depthwise job = {
+        .row = piece->job,
+        .w = (const float *)sn_weights_panel(&step->layer.weights, 0, 0),
+        .bias = (const float *)step->layer.bias->bytes,
+        .low = epilogue->low,
+        .high = epilogue->high,
+    };
+    /* The kernel can round to bfloat16 itself. */
+    const bool is_final = epilogue->only_converts;
+    job.row.out = is_final ? sn_matrix_at(&epilogue->out, piece->pixel, 0, thread) : block.sums;
+    job.row.out_type = is_final ? epilogue->out.type : SN_FLOAT32;
+    job.row.out_stride = is_final ? epilogue->out.row_stride : block.sum_stride;
+    if (step->prefetches && !rows->image.buffer->window)
+        aim_prefetch(step, piece, &job, thread);
+    thread->kernels->depthwise(&job);
+    if (!is_final)
+        sn_run_epilogue(epilogue, &block, thread);
+}
+
+void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_packing *packing)
+{
+    const sn_cpu *cpu = lowering->cpu;
+    const sn_fused_gemm *gemm = lowering->node->params;
+    /* One group whose columns are the channels, in panels of one vector. */
+    const sn_packing across_channels = {
+        .groups = 1,
+        .cols = packing->groups,
+        .taps = 1,
+        .depth = packing->taps,
+        .col_stride = packing->taps,
+        .depth_stride = 1,
+    };
+    const sn_view x = sn_lower_channels_last(lowering);
+    depthwise_step state = { .prefetches = sn_outgrows_cache(cpu, &x) };
+    state.epilogue = sn_lower_epilogue(lowering, SN_FLOAT32, sn_order_channels_last(x.rank), false);
+    state.layer = sn_lower_layer(lowering, NULL, source, &across_channels);
+    const sn_image_input image = sn_image_input_of(&x, &gemm->window, state.layer.padding);
+    const int64_t sum_bytes = image.channels * (int64_t)sizeof(float);
+    const int64_t most_cols =
+        state.epilogue.only_converts ? INT_MAX : cpu->target.l1_bytes / 4 / sum_bytes;
+    int64_t scratch_bytes = sn_program_scratch_bytes(&state.epilogue.program);
+    state.rows = sn_plan_window_rows(cpu, &image, convolve_piece, most_cols, &scratch_bytes);
+    state.sums = sn_reserve(&scratch_bytes,
+                            state.epilogue.only_converts ? 0 : state.rows.piece_cols * sum_bytes);
+
+    const sn_matrix *out = &state.epilogue.out;
+    sn_bands bands =
+        sn_image_bands(&image, out->row_stride * out->element_size, sn_window_rows_band);
+    bands.weight_bytes = (int64_t)state.layer.weights.buffer->size;
+    sn_access reads[SN_MOST_LAYER_READS];
+    const sn_step step = {
+        .kernel = sn_name_kernel(lowering, x.type, "depthwise"),
+        .flops = 2 * sn_view_count(&state.epilogue.result) * packing->taps,
+        .reads = reads,
+        .read_count = sn_list_layer_reads(reads, sn_image_access(&image), &state.layer,
+                                          &state.epilogue, bands.width),
+        .task = sn_window_rows_task,
+        .state = &state,
+        .state_size = sizeof state,
+        .task_count = state.rows.task_count,
+        .scratch_bytes = scratch_bytes,
+        .bands = bands,
+        .result = &state.epilogue.result,
+    };
+    sn_lower_step(lowering, &step);
+}

@@ -1,0 +1,147 @@
+/* Resize along the height and width of a four-dimensional image, with the operator's own tables. */
+#include <string.h>
+
+#include "core/engine/cpu/schedule/lowering.h"
+#include "core/engine/passes/fused.h"
+
+enum { MOST_TAPS = 64, FEWEST_VECTOR_CHANNELS = 4 };
+
+typedef struct {
+    sn_view x, out; /* as [batch, height, width, channels] */
+    sn_resize_table rows, cols;
+    int64_t lines_per_task;
+} resize_step;
+
+/* The weights of one output that are not zero, and what they multiply. */
+typedef struct {
+    int64_t count;
+    const float *sources[MOST_TAPS];
+    float weights[MOST_TAPS];
+} mixture;
+
+static void mix_taps(const sn_resize_table *table, int64_t output, const float *start,
+                     int64_t stride, mixture *mix)
+{
+    mix->count = 0;
+    for (int64_t i = output * table->taps; i < (output + 1) * table->taps; i++) {
+        if (table->weights[i] == 0)
+            continue;
+        mix->sources[mix->count] = start + table->indices[i] * stride;
+        mix->weights[mix->count++] = (float)table->weights[i];
+    }
+}
+
+static bool only_copies(const mixture *mix)
+{
+    return mix->count == 1 && mix->weights[0] == 1;
+}
+
+/* Blends the input's lines for line y of the output. Gives the result, and its pixels' stride. */
+static const float *blend_lines(const sn_kernels *kernels, const resize_step *step, int64_t entry,
+                                int64_t y, float *scratch, int64_t *stride)
+{
+    const sn_view *x = &step->x;
+    const int64_t width = x->dims[2], channels = x->dims[3];
+    mixture mix;
+    mix_taps(&step->rows, y, sn_view_floats(x) + entry * x->strides[0], x->strides[1], &mix);
+    *stride = only_copies(&mix) ? x->strides[2] : channels;
+    if (only_copies(&mix))
+        return mix.sources[0];
+    const int64_t run = x->strides[2] == channels ? width : 1;
+    for (int64_t pixel = 0; pixel < width; pixel += run) {
+        kernels->blend(mix.sources, mix.weights, mix.count, run * channels,
+                       scratch + pixel * channels);
+        for (int64_t i = 0; i < mix.count && pixel + run < width; i++)
+            mix.sources[i] += x->strides[2];
+    }
+    return scratch;
+}
+
+static void blend_few(const mixture *mix, int64_t channels, float *out)
+{
+    for (int64_t c = 0; c < channels; c++) {
+        float sum = mix->count > 0 ? mix->sources[0][c] * mix->weights[0] : 0;
+        for (int64_t i = 1; i < mix->count; i++)
+            sum += mix->sources[i][c] * mix->weights[i];
+        out[c] = sum;
+    }
+}
+
+static void resize_line(const sn_kernels *kernels, const resize_step *step, int64_t entry,
+                        int64_t y, float *scratch)
+{
+    const int64_t channels = step->x.dims[3];
+    int64_t stride = 0;
+    const float *line = blend_lines(kernels, step, entry, y, scratch, &stride);
+    float *out =
+        sn_view_floats(&step->out) + entry * step->out.strides[0] + y * step->out.strides[1];
+    for (int64_t x = 0; x < step->out.dims[2]; x++) {
+        float *pixel = out + x * step->out.strides[2];
+        mixture mix;
+        mix_taps(&step->cols, x, line, stride, &mix);
+        if (channels < FEWEST_VECTOR_CHANNELS)
+            blend_few(&mix, channels, pixel);
+        else if (only_copies(&mix))
+            memcpy(pixel, mix.sources[0], (size_t)channels * sizeof *pixel);
+        else
+            kernels->blend(mix.sources, mix.weights, mix.count, channels, pixel);
+    }
+}
+
+static void resize_task(const void *state, int64_t task, const sn_thread *thread)
+{
+    const resize_step *step = state;
+    const int64_t height = step->out.dims[1], first = task * step->lines_per_task;
+    const int64_t end = sn_min(first + step->lines_per_task, step->out.dims[0] * height);
+    for (int64_t line = first; line < end; line++)
+        resize_line(thread->kernels, step, line / height, line % height, (float *)thread->scratch);
+}
+
+static bool resolve(const sn_lowering *lowering, sn_resize *resize)
+{
+    if (lowering->node->op != &sn_op_fused_resize)
+        return sn_resize_resolve(&lowering->call, resize) == SN_OK;
+    *resize = *(const sn_resize *)lowering->node->params;
+    return true;
+}
+
+bool sn_lower_resize(sn_lowering *lowering)
+{
+    const sn_node *node = lowering->node;
+    sn_resize resize;
+    if (!sn_is_float_node(node) || node->in[0]->tensor.rank != 4 || !resolve(lowering, &resize) ||
+        resize.transform == SN_RESIZE_TF_CROP_AND_RESIZE)
+        return false;
+    sn_resize_table tables[4];
+    for (int axis = 0; axis < 4; axis++)
+        if (!sn_resize_table_build(&resize, axis, lowering->arena, &tables[axis]))
+            return false;
+    const sn_axis_order order =
+        tables[1].is_identity ? sn_order_channels_last(4) : sn_order_plain(4);
+    resize_step state = { .rows = tables[order.axes[1]], .cols = tables[order.axes[2]] };
+    const int64_t taps = sn_max(state.rows.taps, state.cols.taps);
+    if (!tables[0].is_identity || !tables[order.axes[3]].is_identity || taps > MOST_TAPS)
+        return false;
+
+    const sn_view x = sn_lower_contiguous(lowering, node->in[0], order.axes[3], order);
+    const sn_view out = sn_lower_output(lowering, node->out[0], order, NULL);
+    state.x = sn_view_permute(&x, order);
+    state.out = sn_view_permute(&out, order);
+    const int64_t work = sn_view_count(&out) * taps;
+    const int64_t lines = state.out.dims[0] * state.out.dims[1];
+    state.lines_per_task = sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, 8 * work));
+    const sn_step step = {
+        .kernel = "resize",
+        .flops = taps > 1 ? 2 * work : 0,
+        .reads = &(sn_access){ x.buffer, 0 },
+        .read_count = 1,
+        .task = resize_task,
+        .state = &state,
+        .state_size = sizeof state,
+        .task_count = sn_divide_up(lines, state.lines_per_task),
+        .scratch_bytes = state.x.dims[2] * state.x.dims[3] * (int64_t)sizeof(float),
+        .result = &out,
+    };
+    sn_lower_step(lowering, &step);
+    return true;
+}

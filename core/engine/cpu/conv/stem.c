@@ -1,0 +1,121 @@
+/* The padded copy that a stem reads. */
+#include <string.h>
+
+#include "core/engine/cpu/conv/conv.h"
+#include "core/engine/passes/fused.h"
+#include "core/engine/tensor/strided.h"
+
+enum { MOST_CHANNELS = 4, LARGEST_PAD = 16, COPY_WORK = 8 };
+
+typedef struct {
+    sn_image_input from, to; /* `from` has the window that only pads */
+    int64_t channel_stride;  /* of `from`, in bytes */
+    int64_t element_size, task_lines;
+} padding_step;
+
+bool sn_is_stem(const sn_node *node)
+{
+    const sn_fused_gemm *gemm = node->params;
+    const sn_window *window = &gemm->window;
+    const sn_window_axis *x = &window->axes[window->rank - 1];
+    for (int i = 0; i < window->rank; i++) {
+        const sn_window_axis *axis = &window->axes[i];
+        if (sn_min(axis->pad_before, axis->pad_after) < 0 ||
+            sn_max(axis->pad_before, axis->pad_after) > LARGEST_PAD)
+            return false;
+    }
+    return node->in[0]->tensor.dims[1] <= MOST_CHANNELS && gemm->groups == 1 && window->rank <= 2 &&
+           x->kernel > 1 && x->dilation == 1;
+}
+
+static void copy_pixels(const padding_step *step, const char *from, char *to,
+                        const sn_kernels *kernels)
+{
+    const int64_t size = step->element_size, channels = step->from.channels;
+    const int64_t width = step->from.axes[SN_X].input, pixel_stride = step->from.strides[SN_X];
+    if (pixel_stride == channels * size && (step->channel_stride == size || channels == 1)) {
+        memcpy(to, from, (size_t)(width * pixel_stride));
+    } else if (pixel_stride == size) {
+        kernels->transpose(from, channels, width, step->channel_stride / size, to, channels, size);
+    } else {
+        for (int64_t c = 0; c < channels; c++)
+            sn_copy_row((size_t)size, width, to + c * size, channels,
+                        from + c * step->channel_stride, pixel_stride / size);
+    }
+}
+
+static void pad_band(const void *state, int64_t first, int64_t end, const sn_thread *thread)
+{
+    const padding_step *step = state;
+    const sn_window_axis *y = &step->from.axes[SN_Y], *x = &step->from.axes[SN_X];
+    const int64_t pixel_bytes = step->to.strides[SN_X];
+    for (int64_t line = first; line < end; line++) {
+        char *to = sn_buffer_at(step->to.buffer, line * step->to.strides[SN_Y], thread);
+        const int64_t source = line % y->output - y->pad_before;
+        const bool is_inside = source >= 0 && source < y->input;
+        for (int64_t col = 0; col < x->output; col++) {
+            if (is_inside && col == x->pad_before)
+                col += x->input;
+            if (col < x->output)
+                memcpy(to + col * pixel_bytes, step->from.padding->bytes, (size_t)pixel_bytes);
+        }
+        if (!is_inside)
+            continue;
+        const int64_t offset = sn_pixel_offset(&step->from, line / y->output, source, 0);
+        copy_pixels(step, sn_buffer_at(step->from.buffer, offset, thread),
+                    to + x->pad_before * pixel_bytes, thread->kernels);
+    }
+}
+
+static void pad_task(const void *state, int64_t task, const sn_thread *thread)
+{
+    const padding_step *step = state;
+    const int64_t lines = step->to.batch * step->to.axes[SN_Y].input;
+    pad_band(state, task * step->task_lines, sn_min((task + 1) * step->task_lines, lines), thread);
+}
+
+sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding)
+{
+    const sn_value *input = lowering->node->in[0];
+    sn_window window = ((const sn_fused_gemm *)lowering->node->params)->window, pads = window;
+    sn_tensor shape = input->tensor;
+    const int64_t size = (int64_t)sn_type_size(shape.type);
+    for (int i = 0; i < window.rank; i++) {
+        sn_window_axis *axis = &window.axes[i];
+        /* The last step of a tap of bytes may reach past it. Its weights are zero there. */
+        const int64_t spare = i + 1 == window.rank && size == 1 ? SN_STEP_BYTES - 1 : 0;
+        shape.dims[i + 2] = axis->pad_before + axis->input + axis->pad_after + spare;
+        pads.axes[i] =
+            (sn_window_axis){ axis->input, shape.dims[i + 2], 1, 1, 1, axis->pad_before, 0 };
+        axis->input = shape.dims[i + 2];
+        axis->pad_before = axis->pad_after = 0;
+    }
+    window.axes[window.rank - 1].kernel = 1;
+    const sn_view from = sn_lower_input(lowering, input);
+    const sn_view to = sn_lower_temporary(lowering, &shape, sn_order_channels_last(shape.rank));
+    padding_step state = {
+        .from = sn_image_input_of(&from, &pads, padding),
+        .to = sn_image_input_of(&to, &window, padding),
+        .channel_stride = from.strides[1] * size,
+        .element_size = size,
+    };
+    state.to.strides[SN_X] = shape.dims[1] * size;
+    state.to.strides[SN_Y] = shape.dims[shape.rank - 1] * state.to.strides[SN_X];
+    const int64_t lines = shape.dims[0] * state.to.axes[SN_Y].input;
+    state.task_lines =
+        sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, COPY_WORK * sn_count(&shape)));
+    const sn_step step = {
+        .kernel = "copy",
+        .reads = (sn_access[]){ sn_image_access(&state.from), { padding, 0 } },
+        .read_count = 2,
+        .task = pad_task,
+        .state = &state,
+        .state_size = sizeof state,
+        .task_count = sn_divide_up(lines, state.task_lines),
+        .bands = sn_image_bands(&state.from, state.to.strides[SN_X], pad_band),
+        .value = input,
+        .result = &to,
+    };
+    sn_lower_step(lowering, &step);
+    return state.to;
+}

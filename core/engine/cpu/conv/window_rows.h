@@ -1,0 +1,35 @@
+/* Walking the output of a two-dimensional window for the window kernels, a piece of a line at a
+ * time. Neighbouring lines share one indirection buffer. */
+#ifndef SN_CPU_CONV_WINDOW_ROWS_H
+#define SN_CPU_CONV_WINDOW_ROWS_H
+
+#include "core/engine/cpu/gemm/indirection.h"
+
+typedef struct {
+    int64_t entry, y, x; /* of its first output */
+    int64_t pixel;       /* the same, counted through the batch */
+    sn_window_row job;   /* but for its output */
+} sn_window_piece;
+
+typedef struct sn_window_rows sn_window_rows;
+typedef void sn_piece_fn(const sn_window_rows *rows, sn_window_piece *piece,
+                         const sn_thread *thread);
+
+/* A step's state starts with this, and its tasks and bands are the two functions below. */
+struct sn_window_rows {
+    sn_image_input image;
+    sn_piece_fn *run;
+    int64_t patch_lines, patch_cols, piece_cols;
+    int64_t task_count;
+    int64_t indirection; /* where it starts in the scratch */
+};
+
+/* False if the window is three-dimensional, or reaches too far for an indirection buffer. */
+bool sn_has_window_rows(const sn_window *window);
+/* A piece has at most `most_cols` outputs, rounded up to a run of the depthwise kernel. */
+sn_window_rows sn_plan_window_rows(const sn_cpu *cpu, const sn_image_input *image, sn_piece_fn *run,
+                                   int64_t most_cols, int64_t *scratch_bytes);
+sn_step_task_fn sn_window_rows_task;
+void sn_window_rows_band(const void *state, int64_t first, int64_t end, const sn_thread *thread);
+
+#endif

@@ -1,0 +1,408 @@
+/* 3 x 3 convolution by Winograd's method. A block of tiles is transformed, multiplied by one panel
+ * of weights after another, and transformed back, all within the cache. */
+#include <math.h>
+
+#include "core/engine/cpu/conv/conv.h"
+#include "core/engine/cpu/conv/prefetch_queue.h"
+#include "core/engine/passes/fused.h"
+
+enum {
+    /* Planes a power of two apart would share a few cache sets. */
+    PLANE_GAP = 16,
+    MOST_PLANES = 81,
+    MOST_OUTPUTS = 4,   /* along the side of a tile */
+    STEPS_PER_TURN = 4, /* of a GEMM kernel's inner loop */
+    MOST_RUN_TILES = 32,
+};
+
+typedef struct {
+    uint8_t input, weights;
+} plane_pair;
+
+typedef struct {
+    sn_image_input image;
+    sn_layer layer;
+    sn_epilogue epilogue;
+    sn_fallback fallback;
+    sn_winograd_form form;
+    int64_t outputs, inputs, stride; /* of a tile, along each side */
+    int64_t planes;
+    plane_pair order[MOST_PLANES];
+    int64_t tiles_across, tiles_down, tile_count;
+    int64_t block_tiles, run_tiles, panel_count, task_panels, tasks_per_block;
+    int64_t depth, pitch, input_plane, product_pitch, product_plane; /* in steps and sums */
+    int64_t transformed, products, sums, indirection; /* where each starts in the scratch */
+    bool prefetches, streams_weights;
+} winograd_step;
+
+/* Tiles `first` to `end - 1`, numbered through the batch. */
+typedef struct {
+    int64_t first, end;
+} tile_block;
+
+/* Neighbouring tiles in one row of tiles. */
+typedef struct {
+    int64_t entry, y, x, tiles;
+    int64_t first_pixel, height, width; /* of the output that they cover */
+} tile_run;
+
+static tile_run run_at(const winograd_step *step, int64_t tile, int64_t end)
+{
+    const int64_t height = step->image.axes[SN_Y].output, width = step->image.axes[SN_X].output;
+    const int64_t line = tile / step->tiles_across, across = tile % step->tiles_across;
+    tile_run run = {
+        .entry = line / step->tiles_down,
+        .y = line % step->tiles_down * step->outputs,
+        .x = across * step->outputs,
+        .tiles = sn_min(end - tile, step->tiles_across - across),
+    };
+    run.first_pixel = (run.entry * height + run.y) * width + run.x;
+    run.height = sn_min(step->outputs, height - run.y);
+    run.width = sn_min(run.tiles * step->outputs, width - run.x);
+    return run;
+}
+
+/* The input pixels under a row of this many tiles. */
+static int64_t reach(const winograd_step *step, int64_t tiles)
+{
+    return (tiles - 1) * step->outputs * step->stride + step->inputs;
+}
+
+static sn_patch patch_under(const winograd_step *step, const tile_run *run)
+{
+    return (sn_patch){ run->entry, run->y * step->stride, run->x * step->stride, step->inputs,
+                       reach(step, run->tiles) };
+}
+
+static void transform_inputs(const winograd_step *step, tile_block block, const sn_thread *thread)
+{
+    const void **pixels = (const void **)(thread->scratch + step->indirection);
+    uint32_t *transformed = (uint32_t *)(thread->scratch + step->transformed);
+    sn_winograd_input job = {
+        .form = step->form,
+        .type = step->image.type,
+        .channels = step->image.channels,
+        .plane_stride = step->input_plane,
+    };
+    for (int64_t tile = block.first; tile < block.end;) {
+        const tile_run run = run_at(step, tile, block.end);
+        const sn_patch patch = patch_under(step, &run);
+        sn_point_at_patch(&step->image, &patch, pixels, thread);
+        job.row_step = patch.width;
+        for (int64_t i = 0; i < run.tiles; i++, tile++) {
+            job.pixels = pixels + i * step->outputs * step->stride;
+            job.to = transformed + (tile - block.first) * step->pitch;
+            step->layer.weights.config->winograd->input(&job);
+        }
+    }
+}
+
+static void queue_outputs(const winograd_step *step, const sn_matrix *matrix, tile_block block,
+                          sn_prefetch_queue *queue, const sn_thread *thread)
+{
+    const int64_t channels = step->epilogue.result.dims[1], width = step->image.axes[SN_X].output;
+    if (matrix->row_stride < channels || matrix->buffer->window)
+        return;
+    for (int64_t tile = block.first; tile < block.end;) {
+        const tile_run run = run_at(step, tile, block.end);
+        for (int64_t y = 0; y < run.height; y++)
+            sn_queue_pixels(queue,
+                            (uintptr_t)sn_matrix_at(matrix, run.first_pixel + y * width, 0, thread),
+                            run.width, channels * matrix->element_size,
+                            matrix->row_stride * matrix->element_size);
+        tile += run.tiles;
+    }
+}
+
+static void queue_inputs(const winograd_step *step, tile_block block, sn_prefetch_queue *queue,
+                         const sn_thread *thread)
+{
+    const sn_image_input *image = &step->image;
+    const int64_t pixel_bytes = image->channels * (int64_t)sn_type_size(image->type);
+    if (image->strides[SN_X] < pixel_bytes || image->buffer->window)
+        return;
+    for (int64_t tile = block.first; tile < block.end;) {
+        const tile_run run = run_at(step, tile, block.end);
+        const sn_patch patch = patch_under(step, &run);
+        const int64_t top = patch.top - image->axes[SN_Y].pad_before;
+        /* The first lines were read by the tiles above. */
+        for (int64_t y = patch.height - step->outputs * step->stride; y < patch.height; y++) {
+            const int64_t offset = sn_pixel_offset(image, run.entry, top + y, patch.left);
+            sn_queue_pixels(queue, sn_buffer_address(image->buffer, offset, thread),
+                            run.width * step->stride, pixel_bytes, image->strides[SN_X]);
+        }
+        tile += run.tiles;
+    }
+}
+
+/* The lines that this block will write, and those that the next will read. */
+static void queue_lines(const winograd_step *step, tile_block block, sn_prefetch_queue *queue,
+                        const sn_thread *thread)
+{
+    const tile_block next = { block.end, sn_min(2 * block.end - block.first, step->tile_count) };
+    queue_outputs(step, &step->epilogue.out, block, queue, thread);
+    queue_inputs(step, next, queue, thread);
+    for (int i = 1; i < step->epilogue.input_count; i++)
+        queue_outputs(step, &step->epilogue.inputs[i], block, queue, thread);
+}
+
+/* The output columns of one panel. */
+typedef struct {
+    int64_t group, col, cols, out_col;
+} panel_place;
+
+static panel_place place_of(const winograd_step *step, int64_t panel)
+{
+    const sn_packing *packing = &step->layer.weights.packing;
+    const int64_t panel_cols = step->layer.weights.panel_cols;
+    const int64_t per_group = step->panel_count / packing->groups;
+    panel_place place = { .group = panel / per_group, .col = panel % per_group * panel_cols };
+    place.cols = sn_min(panel_cols, packing->cols - place.col);
+    place.out_col = place.group * packing->cols + place.col;
+    return place;
+}
+
+static void multiply_planes(const winograd_step *step, const panel_place *place, int64_t tiles,
+                            sn_prefetch_queue *queue, const sn_thread *thread)
+{
+    const sn_weights *weights = &step->layer.weights;
+    const sn_gemm_config *config = weights->config;
+    const int64_t width = sn_round_up(place->cols, weights->lanes);
+    const int64_t plane_bytes = step->depth * width * SN_STEP_BYTES;
+    sn_gemm job = {
+        .rows = tiles,
+        .cols = width,
+        .taps = 1,
+        .steps = step->depth,
+        .a_stride = step->pitch * SN_STEP_BYTES,
+        .c_stride = step->product_pitch,
+        .low = -INFINITY,
+        .high = INFINITY,
+        .next_weights.size = step->streams_weights ? plane_bytes : 0,
+    };
+    const int64_t tile_rows = config->tile_rows * (2 * width <= config->panel_cols ? 2 : 1);
+    const int64_t turns = sn_divide_up(tiles, tile_rows) * (step->depth / STEPS_PER_TURN);
+    const char *panel = sn_weights_panel(weights, place->group, place->col);
+    const uint32_t *transformed = (const uint32_t *)(thread->scratch + step->transformed);
+    for (int64_t turn = 0; turn < step->planes; turn++) {
+        const plane_pair planes = step->order[turn];
+        job.a = transformed + planes.input * step->input_plane + place->group * step->depth;
+        job.w = panel + planes.weights * plane_bytes;
+        job.c = (float *)(thread->scratch + step->products) + planes.input * step->product_plane;
+        job.next_weights.start = (uintptr_t)job.w + (uintptr_t)job.next_weights.size;
+        job.next_input = sn_take_prefetch(queue, turns);
+        config->run(config, &job);
+    }
+}
+
+/* Transforms a run's products back, and finishes them while they are in the first-level cache. */
+static void finish_run(const winograd_step *step, const panel_place *place, const tile_run *run,
+                       const float *products, const sn_thread *thread)
+{
+    const sn_epilogue *epilogue = &step->epilogue;
+    const int64_t width = step->image.axes[SN_X].output;
+    sn_output_block line = {
+        run->first_pixel, run->width, 1, place->out_col, place->cols, NULL, 0
+    };
+    sn_place_sums(epilogue, &line, thread->scratch + step->sums, thread);
+    float *const sums = line.sums;
+    sn_winograd_output job = {
+        .form = step->form,
+        .plane_stride = step->product_plane,
+        .channels = place->cols,
+        .height = (int)run->height,
+        .bias = (const float *)step->layer.bias->bytes + place->out_col,
+        .residual_stride = epilogue->residual.row_stride,
+        .residual_row_stride = epilogue->residual.row_stride * width,
+        .out_stride = line.sum_stride,
+        .out_row_stride = line.sum_stride * (sn_sums_in_output(epilogue) ? width : run->width),
+        .low = epilogue->low,
+        .high = epilogue->high,
+    };
+    sn_pixel_span inexact[MOST_RUN_TILES * MOST_OUTPUTS];
+    int64_t inexact_count = 0;
+    for (int64_t x = 0; x < run->width; x += step->outputs, products += step->product_pitch) {
+        job.from = products;
+        job.width = (int)sn_min(step->outputs, run->width - x);
+        job.residual =
+            sn_matrix_at(&epilogue->residual, run->first_pixel + x, place->out_col, thread);
+        job.out = sums + x * job.out_stride;
+        const int64_t written = step->layer.weights.config->winograd->output(&job);
+        for (int64_t y = 0; written < place->cols && y < run->height; y++)
+            inexact[inexact_count++] =
+                (sn_pixel_span){ run->first_pixel + y * width + x, job.width,
+                                 place->out_col + written,
+                                 (float *)job.out + y * job.out_row_stride + written };
+    }
+    if (inexact_count > 0)
+        sn_run_fallback(&step->fallback, epilogue, inexact, inexact_count,
+                        place->out_col + place->cols, job.out_stride, thread);
+    for (int64_t y = 0; y < run->height; y++, line.row += width) {
+        line.sums = sums + y * job.out_row_stride;
+        sn_run_epilogue(epilogue, &line, thread);
+    }
+}
+
+static void run_block(const winograd_step *step, tile_block block, int64_t first_panel,
+                      int64_t end_panel, const sn_thread *thread)
+{
+    /* Neighbouring tasks share a block, and transform it once. */
+    if (*thread->held != block.first)
+        transform_inputs(step, block, thread);
+    *thread->held = block.first;
+
+    sn_prefetch_queue queue;
+    queue.count = queue.taken = 0;
+    if (step->prefetches && first_panel == 0)
+        queue_lines(step, block, &queue, thread);
+    const float *products = (const float *)(thread->scratch + step->products);
+    for (int64_t panel = first_panel; panel < end_panel; panel++) {
+        const panel_place place = place_of(step, panel);
+        multiply_planes(step, &place, block.end - block.first, &queue, thread);
+        for (int64_t tile = block.first; tile < block.end;) {
+            const tile_run run = run_at(step, tile, sn_min(tile + step->run_tiles, block.end));
+            finish_run(step, &place, &run, products + (tile - block.first) * step->product_pitch,
+                       thread);
+            tile += run.tiles;
+        }
+    }
+}
+
+static void winograd_task(const void *state, int64_t task, const sn_thread *thread)
+{
+    const winograd_step *step = state;
+    const int64_t first = task / step->tasks_per_block * step->block_tiles;
+    const tile_block block = { first, sn_min(first + step->block_tiles, step->tile_count) };
+    const int64_t first_panel = task % step->tasks_per_block * step->task_panels;
+    run_block(step, block, first_panel, sn_min(first_panel + step->task_panels, step->panel_count),
+              thread);
+}
+
+static void winograd_band(const void *state, int64_t first, int64_t end, const sn_thread *thread)
+{
+    const winograd_step *step = state;
+    const int64_t height = step->image.axes[SN_Y].output, entry = first / height;
+    const int64_t top = entry * step->tiles_down + (first - entry * height) / step->outputs;
+    const int64_t tiles = sn_divide_up(end - first, step->outputs) * step->tiles_across;
+    const int64_t size = sn_divide_up(tiles, sn_divide_up(tiles, step->block_tiles));
+    for (int64_t done = 0; done < tiles; done += size) {
+        const int64_t tile = top * step->tiles_across + done;
+        run_block(step, (tile_block){ tile, tile + sn_min(size, tiles - done) }, 0,
+                  step->panel_count, thread);
+    }
+}
+
+/* ---- Planning ---- */
+
+/* Planes that share their weights follow each other, so that those are fetched once. */
+static void order_planes(winograd_step *step)
+{
+    const int64_t side = sn_winograd_weights(step->form);
+    for (int64_t weights = 0; weights < side * side; weights++) {
+        const int64_t top = weights / side, left = weights % side;
+        const int64_t bottom = top + 1 < side ? top + 1 : step->inputs;
+        const int64_t right = left + 1 < side ? left + 1 : step->inputs;
+        for (int64_t y = top; y < bottom; y++)
+            for (int64_t x = left; x < right; x++)
+                step->order[step->planes++] =
+                    (plane_pair){ (uint8_t)(y * step->inputs + x), (uint8_t)weights };
+    }
+}
+
+static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
+{
+    const sn_weights *weights = &step->layer.weights;
+    const int64_t tile_rows = weights->config->tile_rows;
+    const int64_t tile_bytes = step->planes * step->pitch * SN_STEP_BYTES;
+    const int64_t fitting = cpu->target.l2_bytes / 8 / (tile_bytes * tile_rows);
+    /* Weights that stream from farther away need more tiles to meet each time. */
+    step->streams_weights = (int64_t)weights->buffer->size > cpu->target.l2_bytes / 2;
+    const int64_t most_tiles = sn_clamp(fitting, step->streams_weights ? 5 : 3, 8) * tile_rows;
+    int64_t blocks = sn_divide_up(step->tile_count, most_tiles);
+    if (blocks > 1 && blocks < 8 * (int64_t)cpu->threads && cpu->threads <= blocks)
+        blocks = sn_round_up(blocks, cpu->threads);
+    step->block_tiles = sn_divide_up(step->tile_count, blocks);
+    if (blocks > 4)
+        step->block_tiles = sn_round_up(step->block_tiles, tile_rows);
+    blocks = sn_divide_up(step->tile_count, step->block_tiles);
+
+    step->panel_count =
+        weights->packing.groups * sn_divide_up(weights->packing.cols, weights->panel_cols);
+    step->task_panels =
+        sn_divide_up(step->panel_count, sn_divide_up(sn_tasks_wanted(cpu, work), blocks));
+    step->tasks_per_block = sn_divide_up(step->panel_count, step->task_panels);
+    step->product_pitch =
+        sn_min(weights->panel_cols, sn_round_up(weights->packing.cols, weights->lanes));
+    const int64_t sum_bytes = step->outputs * step->outputs * step->product_pitch * SN_STEP_BYTES;
+    step->run_tiles = sn_clamp(cpu->target.l1_bytes / 2 / sum_bytes, 1, MOST_RUN_TILES);
+    step->input_plane = sn_round_up(step->block_tiles * step->pitch, 2L * PLANE_GAP) + PLANE_GAP;
+    step->product_plane =
+        sn_round_up(step->block_tiles * step->product_pitch, 2L * PLANE_GAP) + PLANE_GAP;
+}
+
+static int64_t lay_out_scratch(sn_lowering *lowering, winograd_step *step, const sn_view *source)
+{
+    const int64_t run_sums = step->run_tiles * step->outputs * step->outputs * step->product_pitch;
+    const int64_t pointers = step->inputs * reach(step, step->block_tiles);
+    int64_t bytes = sn_program_scratch_bytes(&step->epilogue.program);
+    step->transformed = sn_reserve(&bytes, step->planes * step->input_plane * SN_STEP_BYTES);
+    step->products = sn_reserve(&bytes, step->planes * step->product_plane * SN_STEP_BYTES);
+    step->sums =
+        sn_reserve(&bytes, sn_sums_in_output(&step->epilogue) ? 0 : run_sums * SN_STEP_BYTES);
+    step->indirection = sn_reserve(&bytes, pointers * (int64_t)sizeof(void *));
+    if (step->layer.sum_type == SN_FLOAT32)
+        step->fallback = sn_lower_fallback(lowering, &step->image, source, &step->layer, &bytes);
+    return bytes;
+}
+
+void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
+                       const sn_packing *packing)
+{
+    const sn_window *window = &((const sn_fused_gemm *)lowering->node->params)->window;
+    const sn_view x = sn_lower_channels_last(lowering);
+    const sn_winograd_form form = (sn_winograd_form)packing->winograd;
+    winograd_step state = {
+        .layer = sn_lower_layer(lowering, config, source, packing),
+        .form = form,
+        .outputs = sn_winograd_outputs(form),
+        .inputs = sn_winograd_inputs(form),
+        .stride = sn_winograd_stride(form),
+        .tiles_down = sn_divide_up(window->axes[0].output, sn_winograd_outputs(form)),
+        .tiles_across = sn_divide_up(window->axes[1].output, sn_winograd_outputs(form)),
+        .depth = packing->depth / config->depth_multiple,
+        .pitch = sn_round_up(x.dims[1] / config->depth_multiple, config->lanes),
+        .prefetches = sn_outgrows_cache(lowering->cpu, &x),
+    };
+    order_planes(&state);
+    state.image = sn_image_input_of(&x, window, state.layer.padding);
+    state.tile_count = x.dims[0] * state.tiles_down * state.tiles_across;
+    state.epilogue =
+        sn_lower_epilogue(lowering, state.layer.sum_type, sn_order_channels_last(4), true);
+    const int64_t work = sn_view_count(&state.epilogue.result) * packing->taps * packing->depth;
+    choose_blocks(lowering->cpu, &state, work / 2);
+    const int64_t scratch_bytes = lay_out_scratch(lowering, &state, source);
+
+    const sn_matrix *out = &state.epilogue.out;
+    sn_bands bands =
+        sn_image_bands(&state.image, out->row_stride * out->element_size, winograd_band);
+    bands.grain = state.outputs;
+    bands.weight_bytes = (int64_t)state.layer.weights.buffer->size;
+    sn_access reads[SN_MOST_LAYER_READS];
+    int read_count = sn_list_layer_reads(reads, sn_image_access(&state.image), &state.layer,
+                                         &state.epilogue, bands.width);
+    reads[read_count++] = (sn_access){ source->buffer, 0 };
+    const sn_step step = {
+        .kernel = sn_name_kernel(lowering, config->operand_type, "winograd"),
+        .flops = 2 * work,
+        .reads = reads,
+        .read_count = read_count,
+        .task = winograd_task,
+        .state = &state,
+        .state_size = sizeof state,
+        .task_count = sn_divide_up(state.tile_count, state.block_tiles) * state.tasks_per_block,
+        .scratch_bytes = scratch_bytes,
+        .bands = bands,
+        .result = &state.epilogue.result,
+    };
+    sn_lower_step(lowering, &step);
+}

@@ -1,0 +1,130 @@
+/* Steps that copy between views of any type. */
+#include "core/engine/cpu/elementwise/loop.h"
+#include "core/engine/cpu/schedule/lowering.h"
+#include "core/engine/tensor/strided.h"
+
+/* A transposed tile this size, read and written, fits the first-level cache. */
+enum { TILE = 32, COPY_WORK = 8 };
+
+typedef struct {
+    sn_loop loop;
+    sn_loop_operand operands[2]; /* to, from */
+    int64_t element_size;
+    bool transposes;
+    int64_t first_block;
+} planned_copy;
+
+typedef struct {
+    const planned_copy *copies;
+    int count;
+    int64_t batch; /* blocks in a task */
+} copy_step;
+
+static void transpose(const sn_kernels *kernels, const planned_copy *copy,
+                      const sn_loop_block *block, char *to, const char *from)
+{
+    const int64_t to_stride = copy->operands[0].strides[1];
+    const int64_t from_stride = copy->operands[1].strides[0];
+    const int64_t size = copy->element_size;
+    const int64_t tile_rows = block->cols < TILE / 4 ? 16 * TILE : TILE;
+    for (int64_t row = 0; row < block->rows; row += tile_rows)
+        for (int64_t col = 0; col < block->cols; col += 4 * (int64_t)TILE)
+            kernels->transpose(from + (col * from_stride + row) * size,
+                               sn_min(4 * (int64_t)TILE, block->cols - col),
+                               sn_min(tile_rows, block->rows - row), from_stride,
+                               to + (row * to_stride + col) * size, to_stride, size);
+}
+
+static const planned_copy *copy_with_block(const copy_step *step, int64_t block)
+{
+    int low = 0;
+    for (int high = step->count; high - low > 1;) {
+        const int middle = (low + high) / 2;
+        if (step->copies[middle].first_block <= block)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &step->copies[low];
+}
+
+static void copy_block(const copy_step *step, int64_t number, const sn_thread *thread)
+{
+    const planned_copy *copy = copy_with_block(step, number);
+    const sn_loop_block block = sn_loop_block_at(&copy->loop, number - copy->first_block);
+    const int64_t size = copy->element_size;
+    const int64_t *to_strides = copy->operands[0].strides,
+                  *from_strides = copy->operands[1].strides;
+    char *to = sn_loop_data(&copy->loop, &block, 0);
+    const char *from = sn_loop_data(&copy->loop, &block, 1);
+    if (copy->transposes) {
+        transpose(thread->kernels, copy, &block, to, from);
+        return;
+    }
+    for (int64_t row = 0; row < block.rows; row++)
+        sn_copy_row((size_t)size, block.cols, to + row * to_strides[1] * size, to_strides[0],
+                    from + row * from_strides[1] * size, from_strides[0]);
+}
+
+static void copy_task(const void *state, int64_t task, const sn_thread *thread)
+{
+    const copy_step *step = state;
+    for (int64_t i = 0; i < step->batch; i++)
+        copy_block(step, task * step->batch + i, thread);
+}
+
+static void plan_copy(const sn_cpu *cpu, const sn_copy *copy, planned_copy *planned)
+{
+    const sn_view views[] = { copy->to, copy->from };
+    sn_loop *loop = &planned->loop;
+    *loop = sn_loop_over(views, 2, planned->operands);
+    planned->element_size = (int64_t)sn_type_size(copy->to.type);
+    const int64_t *to_strides = planned->operands[0].strides;
+    const int64_t *from_strides = planned->operands[1].strides;
+    for (int axis = 1; axis < loop->rank && to_strides[0] == 1 && from_strides[0] != 1; axis++)
+        if (from_strides[axis] == 1 && loop->dims[axis] > 1) {
+            sn_loop_swap_axes(loop, 1, axis);
+            planned->transposes = planned->element_size <= 4;
+            break;
+        }
+    /* A call for every two or three elements would cost more than striding does. */
+    if (!planned->transposes && loop->dims[0] < 4 && loop->dims[1] > loop->dims[0])
+        sn_loop_swap_axes(loop, 0, 1);
+    sn_loop_divide(loop, sn_tasks_wanted(cpu, COPY_WORK * sn_view_count(&copy->to)), TILE);
+}
+
+void sn_lower_copies(sn_lowering *lowering, const sn_copy *copies, int count, const sn_value *value,
+                     const sn_view *result)
+{
+    planned_copy *planned = sn_arena_array(lowering->arena, count, sizeof *planned);
+    sn_access *reads = sn_arena_array(lowering->arena, count, sizeof *reads);
+    if (!planned || !reads)
+        return;
+    copy_step state = { .copies = planned };
+    int64_t task_count = 0, elements = 0;
+    for (int i = 0; i < count; i++) {
+        reads[i].buffer = copies[i].from.buffer;
+        elements += sn_view_count(&copies[i].to);
+        if (sn_view_count(&copies[i].to) == 0)
+            continue;
+        planned_copy *copy = &planned[state.count++];
+        plan_copy(lowering->cpu, &copies[i], copy);
+        copy->first_block = task_count;
+        task_count += copy->loop.task_count;
+    }
+    /* Several small copies are not worth waking the other threads. */
+    const bool is_small = sn_tasks_wanted(lowering->cpu, COPY_WORK * elements) == 1;
+    state.batch = is_small ? sn_max(task_count, 1) : 1;
+    const sn_step step = {
+        .kernel = "copy",
+        .reads = reads,
+        .read_count = count,
+        .task = copy_task,
+        .state = &state,
+        .state_size = sizeof state,
+        .task_count = task_count / state.batch,
+        .value = value,
+        .result = result,
+    };
+    sn_lower_step(lowering, &step);
+}

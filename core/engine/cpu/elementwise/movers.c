@@ -1,0 +1,185 @@
+/* Operators that only move elements. Most become views, and cost nothing. */
+#include "core/engine/cpu/schedule/lowering.h"
+#include "core/engine/ops/index/index.h"
+#include "core/engine/ops/move/move.h"
+#include "core/engine/tensor/convert.h"
+
+static bool set_output(sn_lowering *lowering, const sn_view *view)
+{
+    sn_lower_set_view(lowering, lowering->node->out[0], view);
+    return true;
+}
+
+/* A channel shuffle ends in a Reshape that must copy. Its result should stay channels-last. */
+static bool copy_to_channels_last(sn_lowering *lowering, const sn_view *from)
+{
+    const sn_value *out = lowering->node->out[0];
+    if (out->tensor.rank != 4 || from->rank != 5 || sn_order_of(from).axes[4] > 2)
+        return false;
+    const sn_axis_order order = sn_order_channels_last(4);
+    const sn_view packed = sn_view_packed(&out->tensor, order);
+    const sn_tensor old_shape = sn_view_shape(from);
+    sn_copy copy = { .from = *from };
+    if (!sn_view_reshape(&packed, &old_shape, &copy.to))
+        return false;
+    const sn_view result = sn_lower_temporary(lowering, &out->tensor, order);
+    copy.to.buffer = result.buffer;
+    sn_lower_copies(lowering, &copy, 1, out, &result);
+    return set_output(lowering, &result);
+}
+
+bool sn_lower_reshape(sn_lowering *lowering)
+{
+    const sn_node *node = lowering->node;
+    sn_view view = sn_lower_input(lowering, node->in[0]), reshaped;
+    if (sn_view_reshape(&view, &node->out[0]->tensor, &reshaped))
+        return set_output(lowering, &reshaped);
+    if (copy_to_channels_last(lowering, &view))
+        return true;
+    view = sn_lower_dense(lowering, node->in[0]);
+    sn_view_reshape(&view, &node->out[0]->tensor, &reshaped);
+    return set_output(lowering, &reshaped);
+}
+
+bool sn_lower_transpose(sn_lowering *lowering)
+{
+    sn_axis_order permutation = { { 0 } };
+    sn_transpose_permutation(&lowering->call, permutation.axes);
+    const sn_view view = sn_lower_raw(lowering, lowering->node->in[0]);
+    const sn_view transposed = sn_view_permute(&view, permutation);
+    return set_output(lowering, &transposed);
+}
+
+bool sn_lower_slice(sn_lowering *lowering)
+{
+    const sn_slicing slicing = sn_slice_resolve(&lowering->call);
+    sn_view view = sn_lower_raw(lowering, lowering->node->in[0]);
+    for (int axis = 0; axis < view.rank; axis++)
+        view = sn_view_slice(&view, axis, slicing.start[axis], slicing.count[axis],
+                             slicing.step[axis]);
+    return set_output(lowering, &view);
+}
+
+bool sn_lower_split(sn_lowering *lowering)
+{
+    const sn_node *node = lowering->node;
+    const int axis = sn_split_axis(&lowering->call);
+    const sn_view whole = sn_lower_raw(lowering, node->in[0]);
+    int64_t start = 0;
+    for (int i = 0; i < node->out_count; i++) {
+        if (!node->out[i])
+            continue;
+        if (i > 0 && !node->out[i - 1])
+            start = sn_split_start(&lowering->call, i);
+        const sn_view part = sn_view_slice(&whole, axis, start, node->out[i]->tensor.dims[axis], 1);
+        sn_lower_set_view(lowering, node->out[i], &part);
+        start += part.dims[axis];
+    }
+    return true;
+}
+
+bool sn_lower_expand(sn_lowering *lowering)
+{
+    const sn_view view = sn_lower_raw(lowering, lowering->node->in[0]);
+    const sn_view wide = sn_view_broadcast(&view, &lowering->node->out[0]->tensor);
+    return set_output(lowering, &wide);
+}
+
+/* One constant index makes a slice. */
+bool sn_lower_gather(sn_lowering *lowering)
+{
+    const sn_node *node = lowering->node;
+    if (!sn_is_constant(node->in[1]) || sn_count(&node->in[1]->tensor) != 1)
+        return false;
+    const int axis = sn_gather_axis(&lowering->call);
+    const int64_t size = node->in[0]->tensor.dims[axis], index = sn_int_at(&node->in[1]->tensor, 0);
+    if (index < -size || index >= size)
+        return false;
+    const sn_view whole = sn_lower_raw(lowering, node->in[0]);
+    const sn_view slice = sn_view_slice(&whole, axis, index < 0 ? index + size : index, 1, 1);
+    sn_view reshaped;
+    return sn_view_reshape(&slice, &node->out[0]->tensor, &reshaped) &&
+           set_output(lowering, &reshaped);
+}
+
+static sn_axis_order order_of_largest_input(sn_lowering *lowering)
+{
+    const sn_node *node = lowering->node;
+    const sn_value *largest = node->in[0];
+    for (int i = 1; i < node->in_count; i++)
+        if (sn_count(&node->in[i]->tensor) > sn_count(&largest->tensor))
+            largest = node->in[i];
+    const sn_view view = sn_lower_raw(lowering, largest);
+    return sn_order_of(&view);
+}
+
+/* Copies only the parts that their producers have not written in place. */
+bool sn_lower_concat(sn_lowering *lowering)
+{
+    const sn_node *node = lowering->node;
+    const sn_value *out = node->out[0];
+    sn_copy *copies = sn_arena_array(lowering->arena, node->in_count, sizeof *copies);
+    if (!copies || sn_count(&out->tensor) == 0)
+        return false;
+    const int axis = sn_concat_axis(&lowering->call);
+    const sn_view whole =
+        lowering->views[out->id]
+            ? *lowering->views[out->id]
+            : sn_lower_output(lowering, out, order_of_largest_input(lowering), NULL);
+    int count = 0;
+    int64_t start = 0;
+    for (int i = 0; i < node->in_count; i++) {
+        if (sn_count(&node->in[i]->tensor) == 0)
+            continue;
+        const sn_view from = sn_lower_input(lowering, node->in[i]);
+        const sn_view to = sn_view_slice(&whole, axis, start, from.dims[axis], 1);
+        if (!sn_view_equal(&to, &from))
+            copies[count++] = (sn_copy){ to, from };
+        start += from.dims[axis];
+    }
+    if (count > 0)
+        sn_lower_copies(lowering, copies, count, out, &whole);
+    return true;
+}
+
+/* Writes `from` into `to` at `before`, and fills the rest with the scalar `fill`. */
+static void copy_with_padding(sn_lowering *lowering, const sn_view *to, const sn_view *from,
+                              const int64_t *before, const sn_view *fill)
+{
+    sn_copy copies[2 * SN_MAX_RANK + 1];
+    int count = 0;
+    sn_view inside = *to;
+    for (int axis = 0; axis < to->rank; axis++) {
+        const int64_t end = before[axis] + from->dims[axis];
+        copies[count++].to = sn_view_slice(&inside, axis, 0, before[axis], 1);
+        copies[count++].to = sn_view_slice(&inside, axis, end, to->dims[axis] - end, 1);
+        inside = sn_view_slice(&inside, axis, before[axis], from->dims[axis], 1);
+    }
+    for (int i = 0; i < count; i++) {
+        const sn_tensor shape = sn_view_shape(&copies[i].to);
+        copies[i].from = sn_view_broadcast(fill, &shape);
+    }
+    copies[count++] = (sn_copy){ inside, *from };
+    sn_lower_copies(lowering, copies, count, lowering->node->out[0], to);
+}
+
+bool sn_lower_pad(sn_lowering *lowering)
+{
+    const sn_node *node = lowering->node;
+    const sn_value *filler = sn_node_input(node, 2);
+    const sn_padding padding = sn_pad_resolve(&lowering->call);
+    if (!sn_is_float_node(node) || padding.mode != SN_PAD_CONSTANT ||
+        (filler && !sn_is_constant(filler)))
+        return false;
+    for (int axis = 0; axis < node->in[0]->tensor.rank; axis++)
+        if (padding.before[axis] < 0 || padding.after[axis] < 0)
+            return false;
+    const sn_view from = sn_lower_input(lowering, node->in[0]);
+    const sn_view to = sn_lower_output(lowering, node->out[0], sn_order_of(&from), NULL);
+    const float value = (float)sn_pad_value(&lowering->call);
+    void *scalar = sn_arena_copy(lowering->arena, &value, sizeof value);
+    const sn_view fill = { .buffer = sn_lower_constant(lowering, scalar, sizeof value),
+                           .type = SN_FLOAT32 };
+    copy_with_padding(lowering, &to, &from, padding.before, &fill);
+    return true;
+}

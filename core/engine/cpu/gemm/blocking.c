@@ -1,0 +1,119 @@
+#include "core/engine/cpu/gemm/blocking.h"
+
+enum {
+    FEWEST_BLOCK_TILES = 8,
+    MOST_STRIP_TILES = 16,
+    /* Of a block whose sums go through scratch memory. */
+    MOST_SCRATCH_COLS = 256,
+};
+
+/* The size, a multiple of `grain`, that cuts `total` into even parts of about `most` or less. */
+static int64_t even_part(int64_t total, int64_t most, int64_t grain)
+{
+    const int64_t parts = sn_divide_up(total, sn_max(most / grain, 1) * grain);
+    return sn_round_up(sn_divide_up(total, parts), grain);
+}
+
+/* The kernel reads the input where it lies if it can. */
+static int64_t gathered_stride(const sn_gemm_problem *problem)
+{
+    const sn_weights *weights = &problem->layer.weights;
+    const sn_gemm_config *config = weights->config;
+    const int64_t depth = weights->packing.taps * weights->packing.depth / sn_problem_taps(problem);
+    const bool has_whole_steps = weights->packing.run || depth % config->depth_multiple == 0;
+    if (sn_problem_type(problem) == config->operand_type && has_whole_steps &&
+        (problem->a.buffer || !config->needs_matrix))
+        return 0;
+    /* An odd number of cache lines keeps the rows of a tile in different sets. */
+    return (sn_divide_up(weights->col_bytes, SN_ALIGNMENT) | 1) * SN_ALIGNMENT;
+}
+
+/* Along a line, neighbouring windows share all but the columns that the stride brings in. */
+static int64_t bytes_for_each_row(const sn_gemm_problem *problem, const sn_blocking *blocking)
+{
+    const sn_window_axis *x = &problem->image.axes[SN_X];
+    if (blocking->gathered_stride || problem->a.buffer)
+        return problem->layer.weights.col_bytes;
+    return sn_image_taps(&problem->image) / x->kernel * sn_min(x->kernel, x->stride) *
+           problem->image.channels * (int64_t)sn_type_size(problem->image.type);
+}
+
+static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blocking *blocking)
+{
+    const sn_weights *weights = &problem->layer.weights;
+    const int64_t cols = weights->packing.cols, all_cols = problem->groups * cols;
+    const int64_t tile_rows = weights->config->tile_rows, half_cache = cpu->target.l2_bytes / 2;
+    /* With few rows, the time goes on reading the weights. */
+    const int64_t work = sn_view_count(&problem->epilogue.result) * weights->col_bytes /
+                         (problem->rows < tile_rows ? 1 : SN_STEP_BYTES);
+    const int64_t tasks = sn_divide_up(sn_tasks_wanted(cpu, work), problem->batch_count);
+
+    int64_t most_cols = all_cols, most_rows = problem->rows;
+    if (all_cols * weights->col_bytes > half_cache)
+        most_cols = sn_weight_block_bytes(cpu) / weights->col_bytes;
+    if (!sn_sums_in_output(&problem->epilogue))
+        most_cols = sn_min(most_cols, MOST_SCRATCH_COLS);
+    const int64_t row_budget = most_cols < all_cols ? half_cache : cpu->target.l1_bytes / 2;
+    if (most_cols < all_cols || blocking->gathered_stride)
+        most_rows = sn_max(row_budget / bytes_for_each_row(problem, blocking),
+                           FEWEST_BLOCK_TILES * tile_rows);
+    /* Threads part the rows if there are enough, so that each keeps to its own pixels. */
+    const int64_t col_parts = sn_divide_up(all_cols, sn_max(most_cols, weights->panel_cols));
+    const int64_t row_parts = sn_divide_up(tasks, col_parts);
+    most_rows = sn_min(most_rows, sn_max(problem->rows / row_parts, 2 * tile_rows));
+    blocking->block_rows = even_part(problem->rows, most_rows + 2 * tile_rows - 1, 2 * tile_rows);
+    blocking->row_blocks = sn_divide_up(problem->rows, blocking->block_rows);
+    most_cols = sn_min(most_cols, all_cols / sn_divide_up(tasks, 2 * blocking->row_blocks));
+
+    const bool is_whole = most_cols >= cols;
+    blocking->block_cols = even_part(cols, is_whole ? INT_MAX : most_cols, weights->panel_cols);
+    blocking->col_blocks = sn_divide_up(cols, blocking->block_cols);
+    blocking->block_groups = is_whole && !blocking->gathered_stride
+                                 ? even_part(problem->groups, most_cols / cols, 1)
+                                 : 1;
+    blocking->group_blocks = sn_divide_up(problem->groups, blocking->block_groups);
+}
+
+static int64_t strip_rows(const sn_cpu *cpu, const sn_gemm_problem *problem,
+                          const sn_blocking *blocking)
+{
+    const sn_weights *weights = &problem->layer.weights;
+    if (problem->epilogue.program.count == 0 && problem->groups == 1 &&
+        (problem->a.buffer || blocking->gathered_stride))
+        return blocking->block_rows;
+    const int64_t cols =
+        blocking->block_groups * sn_min(blocking->block_cols, weights->packing.cols);
+    const int64_t tile_rows = weights->config->tile_rows;
+    const int64_t tiles =
+        cpu->target.l1_bytes * 3 / 8 / (cols * (int64_t)sizeof(float) * tile_rows);
+    return sn_clamp(tiles / 2 * 2, 2, cpu->blas ? 2 : MOST_STRIP_TILES) * tile_rows;
+}
+
+/* Rows that are a narrow slice of a wider buffer are not one run of memory. */
+static bool streams_input(const sn_cpu *cpu, const sn_gemm_problem *problem)
+{
+    const int64_t half_cache = cpu->target.l2_bytes / 2;
+    if (problem->a.buffer) {
+        const int64_t width = problem->groups * problem->layer.weights.packing.depth;
+        return problem->a.row_stride <= 2 * width &&
+               problem->rows * width * problem->a.element_size > half_cache;
+    }
+    const sn_image_input *image = &problem->image;
+    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
+    const int64_t pixel_bytes = image->channels * (int64_t)sn_type_size(image->type);
+    return image->axes[SN_Z].input == 1 && image->axes[SN_Z].output == 1 && y->dilation == 1 &&
+           y->stride <= y->input && x->stride <= x->input && y->output > 1 &&
+           image->strides[SN_X] <= 2 * pixel_bytes &&
+           image->batch * y->input * x->input * pixel_bytes > half_cache;
+}
+
+sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem)
+{
+    sn_blocking blocking = { .gathered_stride = gathered_stride(problem) };
+    cut_blocks(cpu, problem, &blocking);
+    blocking.strip_rows = strip_rows(cpu, problem, &blocking);
+    blocking.prefetches_input = !blocking.gathered_stride && streams_input(cpu, problem);
+    blocking.prefetches_output =
+        sn_sums_in_output(&problem->epilogue) && sn_outgrows_cache(cpu, &problem->epilogue.result);
+    return blocking;
+}

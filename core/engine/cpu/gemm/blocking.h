@@ -1,0 +1,36 @@
+/* How the driver cuts a GEMM. A task is a block, whose weights and rows stay in the second-level
+ * cache. It is done in strips of rows, whose sums stay in the first. */
+#ifndef SN_CPU_GEMM_BLOCKING_H
+#define SN_CPU_GEMM_BLOCKING_H
+
+#include "core/engine/cpu/gemm/driver.h"
+
+typedef struct {
+    int64_t block_rows, block_cols, block_groups;
+    int64_t row_blocks, col_blocks, group_blocks;
+    int64_t strip_rows; /* the last strip of a block may have half as many again */
+    /* If not 0, a block's rows are first copied as the kernel's operands, this many bytes apart. */
+    int64_t gathered_stride;
+    bool prefetches_input, prefetches_output;
+} sn_blocking;
+
+sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem);
+
+/* The weights of a block. The cache also holds the next block as it is fetched, and the rows that
+ * both meet. */
+static inline int64_t sn_weight_block_bytes(const sn_cpu *cpu)
+{
+    return cpu->target.l2_bytes * 3 / 16;
+}
+
+static inline int64_t sn_problem_taps(const sn_gemm_problem *problem)
+{
+    return problem->a.buffer ? 1 : sn_image_taps(&problem->image);
+}
+
+static inline sn_type sn_problem_type(const sn_gemm_problem *problem)
+{
+    return problem->a.buffer ? problem->a.type : problem->image.type;
+}
+
+#endif

@@ -1,0 +1,344 @@
+#include "core/engine/cpu/gemm/driver.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/engine/cpu/gemm/blocking.h"
+
+enum { LEAST_LEAD_BYTES = 2048, GATHERED_ROWS = 64 };
+
+typedef struct {
+    sn_gemm_problem problem;
+    sn_blocking blocking;
+    sn_fallback fallback;
+    int64_t taps, tap_depth, width; /* as the left side has them; `width` is of a line */
+    int64_t indirection, sums, gathered, totals; /* where each starts in the scratch */
+} gemm_step;
+
+typedef struct {
+    sn_batch_entry entry;
+    int64_t out_row;      /* of the entry's first */
+    int64_t row, end_row; /* within the entry */
+    int64_t group, groups, col, cols;
+    sn_prefetch next_weights; /* for the next call of the kernel */
+} block;
+
+static int64_t element_size(const gemm_step *step)
+{
+    return (int64_t)sn_type_size(sn_problem_type(&step->problem));
+}
+
+static const char *matrix_row(const gemm_step *step, const block *at, int64_t row,
+                              const sn_thread *thread)
+{
+    return sn_matrix_at(&step->problem.a, row, at->entry.a_offset, thread);
+}
+
+/* Copies the block's rows as one tap of the kernel's operands, filled up to whole steps. */
+static void gather_block(const gemm_step *step, const block *at, const sn_thread *thread)
+{
+    const sn_gemm_problem *problem = &step->problem;
+    const sn_weights *weights = &problem->layer.weights;
+    const sn_type type = weights->config->operand_type;
+    const int64_t stride = step->blocking.gathered_stride, size = (int64_t)sn_type_size(type);
+    const int64_t tap_bytes = step->tap_depth * size, row_bytes = step->taps * tap_bytes;
+    const void **pixels = (const void **)(thread->scratch + step->indirection);
+    for (int64_t row = at->row; row < at->end_row; row += GATHERED_ROWS) {
+        const int64_t rows = sn_min(GATHERED_ROWS, at->end_row - row);
+        char *to = thread->scratch + step->gathered + (row - at->row) * stride;
+        for (int64_t i = 0; problem->a.buffer && i < rows; i++)
+            pixels[i] = matrix_row(step, at, row + i, thread);
+        if (!problem->a.buffer)
+            sn_point_at_taps(&problem->image, row, rows, pixels, thread);
+        for (int64_t tap = 0; tap < step->taps; tap++)
+            thread->kernels->gather(pixels + tap * rows,
+                                    at->group * step->tap_depth * element_size(step),
+                                    sn_problem_type(problem), rows, step->tap_depth,
+                                    to + tap * tap_bytes, type, stride / size);
+        for (int64_t byte = row_bytes; byte < weights->col_bytes; byte++)
+            for (int64_t i = 0; i < rows; i++)
+                to[i * stride + byte] = (char)weights->config->operand_zero;
+    }
+}
+
+/* The rows of a line of a padded image are evenly spaced, and so are its taps. */
+static void aim_at_line(const sn_image_input *image, int64_t row, sn_gemm *job,
+                        const sn_thread *thread)
+{
+    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
+    const int64_t line = row / x->output;
+    const int64_t offset = sn_pixel_offset(image, line / y->output, line % y->output * y->stride,
+                                           row % x->output * x->stride);
+    job->a = sn_buffer_at(image->buffer, offset, thread);
+    job->a_stride = x->stride * image->strides[SN_X];
+    job->tap_stride = y->dilation * image->strides[SN_Y];
+}
+
+static void aim_at_rows(const gemm_step *step, const block *at, int64_t row, sn_gemm *job,
+                        const sn_thread *thread)
+{
+    const sn_gemm_problem *problem = &step->problem;
+    job->taps = step->blocking.gathered_stride ? 1 : step->taps;
+    job->steps = problem->layer.weights.col_bytes / SN_STEP_BYTES / job->taps;
+    if (step->blocking.gathered_stride) {
+        job->a_stride = step->blocking.gathered_stride;
+        job->a = thread->scratch + step->gathered + (row - at->row) * job->a_stride;
+    } else if (problem->a.buffer) {
+        job->a = matrix_row(step, at, row, thread);
+        job->a_stride = problem->a.row_stride * problem->a.element_size;
+    } else if (problem->is_padded) {
+        aim_at_line(&problem->image, row, job, thread);
+    } else {
+        const void **pixels = (const void **)(thread->scratch + step->indirection);
+        sn_point_at_taps(&problem->image, row, job->rows, pixels, thread);
+        job->indirection = pixels;
+        job->zeros = problem->skips_padding ? problem->image.padding->bytes : NULL;
+    }
+}
+
+/* A window jumps about too much for the processor to guess. So the lines that are new to the next
+ * row of outputs are fetched as one run, of which these outputs take their share. */
+static sn_prefetch lines_ahead(const sn_image_input *image, int64_t first, int64_t count,
+                               const sn_thread *thread)
+{
+    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
+    const int64_t line = first / x->output, col = first % x->output;
+    const int64_t new_lines = sn_min(y->stride, y->kernel);
+    const int64_t end = (line % y->output + 1) * y->stride + y->kernel - y->pad_before;
+    const int64_t share = new_lines * x->stride * image->strides[SN_X];
+    const int64_t offset = sn_pixel_offset(image, line / y->output, end - new_lines, 0);
+    return (sn_prefetch){ sn_buffer_address(image->buffer, offset + col * share, thread),
+                          count * share, 0 };
+}
+
+static sn_prefetch input_ahead(const gemm_step *step, const sn_gemm *job, int64_t row,
+                               const sn_thread *thread)
+{
+    const sn_gemm_problem *problem = &step->problem;
+    if ((problem->a.buffer ? problem->a.buffer : problem->image.buffer)->window)
+        return (sn_prefetch){ 0 };
+    if (!problem->a.buffer)
+        return lines_ahead(&problem->image, row, job->rows, thread);
+    const int64_t lead =
+        sn_max(2 * job->a_stride * problem->layer.weights.config->tile_rows, LEAST_LEAD_BYTES);
+    return (sn_prefetch){ (uintptr_t)job->a + (uintptr_t)lead, job->rows * job->a_stride, 0 };
+}
+
+/* A NaN may have come from a neighbouring group, as its value times zero. Other sums come out the
+ * same again. */
+static void redo_nan_pixels(const gemm_step *step, const sn_output_block *written,
+                            const sn_thread *thread)
+{
+    float *totals = (float *)(thread->scratch + step->totals);
+    for (int64_t row = 0; row < written->rows; row += SN_FALLBACK_ROWS) {
+        const sn_pixel_span span = { written->row + row,
+                                     sn_min(SN_FALLBACK_ROWS, written->rows - row), written->col,
+                                     (float *)written->sums + row * written->sum_stride };
+        thread->kernels->sum_columns((sn_operand){ span.sums, written->sum_stride, 1, SN_FLOAT32 },
+                                     span.count, written->cols, 1, totals);
+        if (isnan(thread->kernels->sum(totals, written->cols)))
+            sn_run_fallback(&step->fallback, &step->problem.epilogue, &span, 1,
+                            span.col + written->cols, written->sum_stride, thread);
+    }
+}
+
+static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t rows,
+                      const sn_thread *thread)
+{
+    const sn_weights *weights = &step->problem.layer.weights;
+    const sn_epilogue *epilogue = &step->problem.epilogue;
+    const int64_t group_cols = weights->packing.cols;
+    sn_output_block written = { at->out_row + row,     rows, 1, at->group * group_cols + at->col,
+                                at->groups * at->cols, NULL, 0 };
+    sn_place_sums(epilogue, &written, thread->scratch + step->sums, thread);
+    sn_gemm job = {
+        .rows = rows,
+        .cols = at->cols,
+        .c_stride = written.sum_stride,
+        .residual_stride = epilogue->residual.row_stride,
+        .low = epilogue->low,
+        .high = epilogue->high,
+        .prefetches_output = step->blocking.prefetches_output && !epilogue->out.buffer->window,
+    };
+    aim_at_rows(step, at, row, &job, thread);
+    if (step->blocking.prefetches_input && at->col == 0 && at->group == 0) {
+        job.next_input = input_ahead(step, &job, row, thread);
+        job.next_input.size /= at->groups;
+    }
+    const char *const a = job.a;
+    const int64_t group_bytes = step->blocking.gathered_stride ? 0 : job.steps * SN_STEP_BYTES;
+    for (int64_t i = 0; i < at->groups; i++) {
+        const int64_t group = at->group + i, out_col = written.col + i * group_cols;
+        job.a_offset = group * group_bytes;
+        job.a = a ? a + job.a_offset : NULL;
+        job.w = sn_weights_panel(weights, at->entry.weights_group + group, at->col);
+        job.bias = (const float *)step->problem.layer.bias->bytes + out_col;
+        job.weight_offsets = weights->offsets ? weights->offsets + out_col : NULL;
+        job.residual = sn_matrix_at(&epilogue->residual, written.row, out_col, thread);
+        job.c = (float *)written.sums + i * group_cols;
+        job.next_weights = at->next_weights;
+        at->next_weights.start += (uintptr_t)at->next_weights.size;
+        weights->config->run(weights->config, &job);
+        job.next_input.start += (uintptr_t)job.next_input.size;
+    }
+    if (step->fallback.source.buffer)
+        redo_nan_pixels(step, &written, thread);
+    sn_run_epilogue(epilogue, &written, thread);
+}
+
+/* While one block of weights is in use, the next is fetched. After the last, that is the first
+ * again or, for the last rows, what follows in memory: usually the next layer's weights. */
+static sn_prefetch weights_ahead(const gemm_step *step, const block *at, int64_t calls,
+                                 const sn_cpu *cpu)
+{
+    const sn_weights *weights = &step->problem.layer.weights;
+    const int64_t cols = sn_round_up(at->cols, weights->lanes);
+    const char *next = sn_weights_panel(weights, at->group + at->groups - 1, at->col + cols);
+    const bool wraps = next == sn_weights_panel(weights, weights->packing.groups, 0) &&
+                       at->end_row < step->problem.rows;
+    if (step->problem.batch ||
+        (wraps && step->blocking.col_blocks * step->blocking.group_blocks == 1))
+        return (sn_prefetch){ 0 };
+    const int64_t bytes =
+        sn_min(step->blocking.block_cols * weights->col_bytes, 4 * sn_weight_block_bytes(cpu));
+    return (sn_prefetch){ (uintptr_t)(wraps ? sn_weights_panel(weights, 0, 0) : next),
+                          sn_divide_up(bytes, calls), 0 };
+}
+
+/* `part` counts the blocks of columns, and then of groups, of the rows that `at` has. */
+static void run_block(const gemm_step *step, block at, int64_t part, const sn_thread *thread)
+{
+    const sn_blocking *blocking = &step->blocking;
+    at.col = part % blocking->col_blocks * blocking->block_cols;
+    at.cols = sn_min(blocking->block_cols, step->problem.layer.weights.packing.cols - at.col);
+    at.group = part / blocking->col_blocks * blocking->block_groups;
+    at.groups = sn_min(blocking->block_groups, step->problem.groups - at.group);
+    const int64_t rows_id = (at.out_row + at.row) * step->problem.groups + at.group;
+    if (blocking->gathered_stride && *thread->held != rows_id)
+        gather_block(step, &at, thread);
+    *thread->held = rows_id;
+
+    /* The last strip takes in a short rest, which the kernel then shares out evenly. */
+    const int64_t strip = blocking->strip_rows;
+    const bool keeps_to_lines = step->problem.is_padded && !blocking->gathered_stride;
+    at.next_weights =
+        weights_ahead(step, &at, sn_max(1, (at.end_row - at.row + strip / 2) / strip), thread->cpu);
+    for (int64_t row = at.row, rows = 0; row < at.end_row && !sn_must_stop(thread); row += rows) {
+        rows = at.end_row - row;
+        if (keeps_to_lines)
+            rows = sn_min(rows, step->width - row % step->width);
+        rows = rows < strip + strip / 2 ? rows : strip;
+        run_strip(step, &at, row, rows, thread);
+    }
+}
+
+static void gemm_task(const void *state, int64_t task, const sn_thread *thread)
+{
+    const gemm_step *step = state;
+    const sn_blocking *blocking = &step->blocking;
+    const int64_t parts = blocking->col_blocks * blocking->group_blocks;
+    const int64_t entry = task / parts / blocking->row_blocks;
+    block at = {
+        .entry = step->problem.batch ? step->problem.batch[entry] : (sn_batch_entry){ 0 },
+        .out_row = entry * step->problem.rows,
+        .row = task / parts % blocking->row_blocks * blocking->block_rows,
+    };
+    at.end_row = sn_min(at.row + blocking->block_rows, step->problem.rows);
+    run_block(step, at, task % parts, thread);
+}
+
+static void gemm_band(const void *state, int64_t first, int64_t end, const sn_thread *thread)
+{
+    const gemm_step *step = state;
+    const sn_blocking *blocking = &step->blocking;
+    for (int64_t row = first * step->width; row < end * step->width; row += blocking->block_rows) {
+        const block at = { .row = row,
+                           .end_row = sn_min(row + blocking->block_rows, end * step->width) };
+        for (int64_t part = 0; part < blocking->col_blocks * blocking->group_blocks; part++)
+            run_block(step, at, part, thread);
+    }
+}
+
+const char *sn_name_kernel(sn_lowering *lowering, sn_type operand_type, const char *kernel)
+{
+    if (operand_type == SN_FLOAT32)
+        return kernel;
+    return sn_arena_format(lowering->arena, "%s %s", operand_type == SN_BFLOAT16 ? "bf16" : "int8",
+                           kernel);
+}
+
+static int64_t lay_out_scratch(sn_lowering *lowering, gemm_step *step)
+{
+    const sn_gemm_problem *problem = &step->problem;
+    const sn_blocking *blocking = &step->blocking;
+    const int64_t strip_rows = sn_min(blocking->block_rows, 2 * blocking->strip_rows);
+    const int64_t row_bytes =
+        blocking->block_groups * blocking->block_cols * (int64_t)sizeof(float);
+    int64_t pointers = problem->a.buffer ? 0 : step->taps * strip_rows;
+    if (blocking->gathered_stride)
+        pointers = step->taps * GATHERED_ROWS;
+    int64_t bytes = sn_program_scratch_bytes(&problem->epilogue.program);
+    step->indirection = sn_reserve(&bytes, pointers * (int64_t)sizeof(void *));
+    step->sums =
+        sn_reserve(&bytes, sn_sums_in_output(&problem->epilogue) ? 0 : strip_rows * row_bytes);
+    step->gathered = sn_reserve(&bytes, blocking->block_rows * blocking->gathered_stride);
+    if (problem->source.buffer) {
+        step->totals = sn_reserve(&bytes, row_bytes);
+        step->fallback =
+            sn_lower_fallback(lowering, &problem->image, &problem->source, &problem->layer, &bytes);
+    }
+    return bytes;
+}
+
+static sn_bands bands_of(const sn_gemm_problem *problem)
+{
+    const sn_epilogue *epilogue = &problem->epilogue;
+    sn_bands bands = { 0 };
+    if (problem->image.buffer)
+        bands = sn_image_bands(&problem->image,
+                               epilogue->out.row_stride * epilogue->out.element_size, gemm_band);
+    else if (!problem->batch)
+        bands = sn_matrix_bands(&epilogue->result, sn_order_plain(4), &epilogue->out, gemm_band);
+    bands.weight_bytes = (int64_t)problem->layer.weights.buffer->size;
+    return bands;
+}
+
+void sn_lower_gemm(sn_lowering *lowering, const char *kernel, const sn_gemm_problem *problem)
+{
+    const sn_cpu *cpu = lowering->cpu;
+    const sn_weights *weights = &problem->layer.weights;
+    const int64_t depth = weights->packing.taps * weights->packing.depth;
+    const sn_bands bands = bands_of(problem);
+    gemm_step state = {
+        .problem = *problem,
+        .blocking = sn_choose_blocking(cpu, problem),
+        .taps = sn_problem_taps(problem),
+        .tap_depth = depth / sn_problem_taps(problem),
+        .width = bands.width,
+    };
+    const int64_t scratch_bytes = lay_out_scratch(lowering, &state);
+    const sn_access input = problem->a.buffer ? sn_matrix_access(&problem->a, bands.width)
+                                              : sn_image_access(&problem->image);
+    sn_access reads[SN_MOST_LAYER_READS];
+    int read_count =
+        sn_list_layer_reads(reads, input, &problem->layer, &problem->epilogue, bands.width);
+    reads[read_count++] = (sn_access){ problem->source.buffer, 0 };
+    const sn_blocking *blocking = &state.blocking;
+    const sn_step step = {
+        .kernel = weights->config == cpu->blas
+                      ? weights->config->name
+                      : sn_name_kernel(lowering, weights->config->operand_type, kernel),
+        .flops = 2 * sn_view_count(&problem->epilogue.result) * depth,
+        .reads = reads,
+        .read_count = read_count,
+        .task = gemm_task,
+        .state = &state,
+        .state_size = sizeof state,
+        .task_count = problem->batch_count * blocking->row_blocks * blocking->col_blocks *
+                      blocking->group_blocks,
+        .scratch_bytes = scratch_bytes,
+        .bands = bands,
+        .result = &problem->epilogue.result,
+    };
+    sn_lower_step(lowering, &step);
+}

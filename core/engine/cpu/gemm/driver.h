@@ -1,0 +1,35 @@
+/* The blocked, parallel GEMM behind MatMul and every direct convolution, at every precision. */
+#ifndef SN_CPU_GEMM_DRIVER_H
+#define SN_CPU_GEMM_DRIVER_H
+
+#include "core/engine/cpu/gemm/fallback.h"
+
+/* One product of a batched MatMul. */
+typedef struct {
+    int64_t a_offset, weights_group;
+} sn_batch_entry;
+
+typedef struct {
+    /* The left side is `a` if that has a buffer, and else the taps of `image`. A pointwise
+     * convolution has both. */
+    sn_matrix a;
+    sn_image_input image;
+    bool is_padded;     /* no tap of the image lies outside it */
+    bool skips_padding; /* leave out the taps that lie in the padding for a whole tile */
+    int64_t rows;       /* of one batch entry; entries follow each other in the output */
+    /* Group g reads from column g * depth of the left side, and writes from column g * cols. */
+    int64_t groups;
+    const sn_batch_entry *batch; /* or NULL */
+    int64_t batch_count;
+    sn_view source; /* of the weights, if their groups are merged */
+    sn_layer layer;
+    sn_epilogue epilogue;
+} sn_gemm_problem;
+
+/* `kernel` names the step, after the arithmetic if that is not float32. */
+void sn_lower_gemm(sn_lowering *lowering, const char *kernel, const sn_gemm_problem *problem);
+
+/* "int8 winograd" for "winograd", say. */
+const char *sn_name_kernel(sn_lowering *lowering, sn_type operand_type, const char *kernel);
+
+#endif

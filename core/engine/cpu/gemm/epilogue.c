@@ -1,0 +1,167 @@
+#include "core/engine/cpu/gemm/epilogue.h"
+
+#include <math.h>
+
+#include "core/engine/passes/fused.h"
+
+/* An operand that is no matrix, as one broadcast along the height alone, is written out in full. */
+static sn_view operand_view(sn_lowering *lowering, const sn_value *value, sn_axis_order order,
+                            sn_matrix *matrix)
+{
+    const sn_tensor *shape = &lowering->node->out[0]->tensor;
+    const sn_view own = sn_lower_input(lowering, value);
+    sn_copy copy = { .from = sn_view_broadcast(&own, shape) };
+    if (sn_matrix_of(&copy.from, order, matrix))
+        return copy.from;
+    const sn_tensor whole = sn_view_shape(&copy.from);
+    copy.to = sn_lower_temporary(lowering, &whole, order);
+    sn_lower_copies(lowering, &copy, 1, value, &copy.to);
+    sn_matrix_of(&copy.to, order, matrix);
+    return copy.to;
+}
+
+static bool later_terms_read(const sn_formula *formula, int input)
+{
+    for (int t = 1; t < formula->term_count; t++)
+        for (int i = 0; i < 3; i++)
+            if (formula->terms[t].operands[i] == input)
+                return true;
+    return false;
+}
+
+static void drop_first_term(sn_formula *formula)
+{
+    formula->term_count--;
+    for (int t = 0; t < formula->term_count; t++) {
+        formula->terms[t] = formula->terms[t + 1];
+        for (int i = 0; i < 3; i++) {
+            int *operand = &formula->terms[t].operands[i];
+            if (*operand >= SN_FORMULA_INPUTS)
+                *operand = *operand == SN_FORMULA_INPUTS ? 0 : *operand - 1;
+        }
+    }
+}
+
+/* Hands the first term to the kernel, if it can do it. Returns the input that becomes the residual
+ * if nothing else reads that, or else 0. */
+static int move_into_kernel(sn_epilogue *epilogue, sn_formula *formula, bool takes_residual)
+{
+    const sn_term first = formula->terms[0];
+    if (formula->term_count == 0 || later_terms_read(formula, 0))
+        return 0;
+    const int a = first.operands[0], b = first.operands[1], other = a == 0 ? b : a;
+    const bool adds_residual = takes_residual && first.code == SN_TERM_ADD &&
+                               (a == 0) != (b == 0) && epilogue->inputs[other].step == 1 &&
+                               epilogue->inputs[other].type == SN_FLOAT32;
+    if (!adds_residual && !(first.code == SN_TERM_CLAMP && a == 0))
+        return 0;
+    const bool is_sole_use = adds_residual && !later_terms_read(formula, other);
+    if (adds_residual)
+        epilogue->residual = epilogue->inputs[other];
+    epilogue->low = first.p;
+    epilogue->high = first.q;
+    drop_first_term(formula);
+    return is_sole_use ? other : 0;
+}
+
+static sn_matrix column_values(sn_lowering *lowering, const float *values, int64_t cols)
+{
+    sn_buffer *buffer = sn_lower_constant(lowering, (void *)values, (size_t)cols * sizeof *values);
+    return (sn_matrix){ buffer, SN_FLOAT32, sizeof *values, 0, 0, 1 };
+}
+
+/* Integer sums first become real numbers: sum * scale + bias. */
+static void prepend_rescaling(sn_lowering *lowering, int64_t cols, sn_formula *formula,
+                              sn_matrix *inputs, const void **scalars)
+{
+    static const float zero = 0;
+    const sn_fused_gemm *gemm = lowering->node->params;
+    for (int t = formula->term_count++; t > 0; t--) {
+        formula->terms[t] = formula->terms[t - 1];
+        for (int i = 0; i < 3; i++) {
+            int *operand = &formula->terms[t].operands[i];
+            *operand =
+                *operand == 0 ? SN_FORMULA_INPUTS : *operand + (*operand >= SN_FORMULA_INPUTS);
+        }
+    }
+    const int scale = formula->input_count++, bias = formula->input_count++;
+    formula->terms[0] = (sn_term){ SN_TERM_RESCALE, { 0, scale, bias }, 0, 0 };
+    inputs[scale] = column_values(lowering, gemm->scale, cols);
+    inputs[bias] = column_values(lowering, gemm->bias ? gemm->bias : &zero, gemm->bias ? cols : 1);
+    inputs[bias].step = gemm->bias != NULL;
+    scalars[bias] = gemm->bias ? NULL : &zero;
+}
+
+sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_order order,
+                              bool takes_residual)
+{
+    const sn_node *node = lowering->node;
+    const sn_fused_gemm *gemm = node->params;
+    const sn_tensor *shape = &node->out[0]->tensor;
+    sn_formula formula = gemm->epilogue;
+    sn_matrix inputs[SN_FORMULA_INPUTS] = { { .type = sum_type, .row_stride = 1, .step = 1 } };
+    const void *scalars[SN_FORMULA_INPUTS] = { 0 };
+    sn_epilogue epilogue = {
+        .low = -INFINITY, .high = INFINITY, .inputs = inputs, .sum_type = sum_type
+    };
+
+    sn_view views[SN_FORMULA_INPUTS];
+    int reusable = 0;
+    for (int i = 1; i < formula.input_count; i++) {
+        views[i] = operand_view(lowering, node->in[SN_GEMM_ZERO_POINT + i], order, &inputs[i]);
+        scalars[i] = sn_scalar_data(node->in[SN_GEMM_ZERO_POINT + i]);
+        if (shape->type != sum_type && inputs[i].type == shape->type && inputs[i].row_stride > 0)
+            reusable = i;
+    }
+    if (!gemm->integer)
+        reusable = (int)sn_max(reusable, move_into_kernel(&epilogue, &formula, takes_residual));
+    else if (shape->type != SN_INT32)
+        prepend_rescaling(lowering, shape->dims[order.axes[shape->rank - 1]], &formula, inputs,
+                          scalars);
+    epilogue.result =
+        sn_lower_output(lowering, node->out[0], order, reusable ? &views[reusable] : NULL);
+    sn_matrix_of(&epilogue.result, order, &epilogue.out);
+
+    sn_operand layouts[SN_FORMULA_INPUTS];
+    for (int i = 0; i < formula.input_count; i++)
+        layouts[i] =
+            (sn_operand){ scalars[i], inputs[i].row_stride, inputs[i].step, inputs[i].type };
+    epilogue.program = sn_compile_formula(lowering, &formula, layouts, shape->type);
+    epilogue.only_converts = formula.term_count == 0;
+    epilogue.inputs =
+        sn_arena_copy(lowering->arena, inputs, (size_t)formula.input_count * sizeof *inputs);
+    epilogue.input_count = epilogue.inputs ? formula.input_count : 0;
+    return epilogue;
+}
+
+int sn_list_layer_reads(sn_access *reads, sn_access input, const sn_layer *layer,
+                        const sn_epilogue *epilogue, int64_t width)
+{
+    int count = 0;
+    reads[count++] = input;
+    reads[count++] = (sn_access){ layer->weights.buffer, 0 };
+    reads[count++] = (sn_access){ layer->bias, 0 };
+    reads[count++] = (sn_access){ layer->padding, 0 };
+    for (int i = 1; i < epilogue->input_count; i++)
+        reads[count++] = sn_matrix_access(&epilogue->inputs[i], width);
+    return count;
+}
+
+void sn_run_epilogue(const sn_epilogue *epilogue, const sn_output_block *block,
+                     const sn_thread *thread)
+{
+    if (epilogue->program.count == 0)
+        return;
+    sn_program_block job;
+    job.rows = block->rows;
+    job.cols = block->cols;
+    job.out = sn_matrix_at(&epilogue->out, block->row, block->col, thread);
+    job.out_stride = epilogue->out.row_stride * block->row_step;
+    job.inputs[0] = (sn_operand){ block->sums, block->sum_stride, 1, epilogue->sum_type };
+    for (uint32_t left = epilogue->program.inputs_read & ~1U; left; left &= left - 1) {
+        const int i = __builtin_ctz(left);
+        job.inputs[i] = sn_matrix_operand(&epilogue->inputs[i], block->row, block->col, thread);
+        job.inputs[i].row_stride *= block->row_step;
+    }
+    sn_run_program(&epilogue->program, &job, thread);
+}

@@ -1,0 +1,24 @@
+/* What a fused convolution or matrix product takes from its node, whichever way it is computed: its
+ * weights, the sums that it starts from, and the value of its padding. */
+#ifndef SN_CPU_GEMM_LAYER_H
+#define SN_CPU_GEMM_LAYER_H
+
+#include "core/engine/cpu/gemm/weights.h"
+
+typedef struct {
+    sn_weights weights;
+    sn_type sum_type;
+    /* A sum for each column, and readable for a vector past them. Of an integer layer it also takes
+     * the input's zero point off. */
+    sn_buffer *bias;
+    sn_buffer *padding; /* of a convolution: a pixel of the input that stands for zero */
+} sn_layer;
+
+/* The config for the node's arithmetic. */
+const sn_gemm_config *sn_layer_config(const sn_lowering *lowering);
+
+/* `config` is that, or NULL for the depthwise kernel. */
+sn_layer sn_lower_layer(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
+                        const sn_packing *packing);
+
+#endif

@@ -1,0 +1,72 @@
+/* Weights packed into the panels that the kernels read. */
+#ifndef SN_CPU_GEMM_WEIGHTS_H
+#define SN_CPU_GEMM_WEIGHTS_H
+
+#include "core/engine/cpu/schedule/lowering.h"
+
+/* How weights lie in their source, and how to pack them. All fields are 64 bits wide, so that the
+ * struct has no padding and can be a key. */
+typedef struct {
+    int64_t groups, cols, taps, depth; /* `cols` and `depth` are those of one group */
+    /* Weight (group, col, k, tap) is at group * group_stride + col * col_stride +
+     * (k * taps + tap) * depth_stride. For bytes, one of the last two is 1. */
+    int64_t group_stride, col_stride, depth_stride;
+    /* If not 0, the groups come in sets that are `set_stride` apart, and share their scales. */
+    int64_t groups_per_set, set_stride;
+    /* If above 1, a group is that many of the source's, side by side with zeros between them. */
+    int64_t merged;
+    /* If not 0, each run of so many of a column's weights is filled up to whole steps. */
+    int64_t run;
+    int64_t winograd; /* an sn_winograd_form, to store each panel as planes */
+} sn_packing;
+
+typedef struct {
+    const sn_gemm_config *config; /* NULL for the depthwise kernel's panels of one vector */
+    sn_packing packing;
+    sn_buffer *buffer;
+    int64_t lanes, panel_cols;
+    int64_t col_bytes; /* that one column takes */
+    /* Of bytes: NULL, or the sn_gemm's `weight_offsets`, for each column of each group. */
+    const int32_t *offsets;
+} sn_weights;
+
+/* What is folded into the weights as they are packed. Each has an entry for each column of each
+ * group. */
+typedef struct {
+    const float *scale;   /* of floats, or NULL */
+    const int32_t *zeros; /* of bytes */
+} sn_weight_adjustment;
+
+/* The kernel for inputs of that type. */
+const sn_gemm_config *sn_gemm_config_for(const sn_cpu *cpu, sn_type type);
+
+/* The value, dense, for packing. A constant is left unaligned. */
+sn_view sn_lower_dense_weights(sn_lowering *lowering, const sn_value *value);
+/* Whether bytes with these zero points would need `offsets`. */
+bool sn_needs_weight_offsets(const sn_gemm_config *config, sn_type type, const int32_t *zeros,
+                             int64_t count);
+
+/* Packs constants now, once for the whole model. For other weights, and on a CPU that keeps none,
+ * it adds a step that packs them. */
+sn_weights sn_lower_weights(sn_lowering *lowering, const sn_gemm_config *config,
+                            const sn_view *source, const sn_packing *packing,
+                            sn_weight_adjustment adjustment);
+
+/* Where the panel that starts at `col` lies, in bytes from the start of the buffer. */
+static inline int64_t sn_panel_offset(const sn_weights *weights, int64_t group, int64_t col)
+{
+    return (group * sn_round_up(weights->packing.cols, weights->lanes) + col) * weights->col_bytes;
+}
+
+static inline char *sn_weights_panel(const sn_weights *weights, int64_t group, int64_t col)
+{
+    return weights->buffer->bytes + sn_panel_offset(weights, group, col);
+}
+
+/* Of bytes: the sum of the packed weights of each column of each group. */
+static inline float *sn_weight_sums(const sn_weights *weights)
+{
+    return (float *)sn_weights_panel(weights, weights->packing.groups, 0);
+}
+
+#endif

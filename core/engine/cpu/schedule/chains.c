@@ -1,0 +1,317 @@
+/* A chain is a run of steps that take one band of lines through them all before the next. The
+ * buffers between them then exist only as windows of a few lines, which stay in a thread's cache.
+ * Each step computes what it would have alone, so the results are the same. */
+#include <string.h>
+
+#include "core/engine/cpu/schedule/lowering.h"
+
+enum {
+    MOST_LINKS = 12,
+    /* Shorter bands would spend their time on each step's overheads. */
+    FEWEST_BAND_PIXELS = 192,
+    /* Neighbouring tasks both compute the lines that they share. */
+    MOST_REPEATED_PERCENT = 6,
+};
+
+typedef struct {
+    const sn_buffer *buffer;
+    int64_t line_bytes, height;
+    int64_t capacity, offset; /* lines, and bytes into the scratch */
+} window;
+
+typedef struct {
+    sn_step links[MOST_LINKS];
+    int link_count, window_count;
+    window windows[MOST_LINKS]; /* from 1, as sn_buffer counts them */
+    int64_t band_lines, task_lines, tasks_per_image;
+    int64_t scratch_bytes;
+} chain;
+
+/* A task's progress, in lines of one image. */
+typedef struct {
+    int64_t next[MOST_LINKS], end[MOST_LINKS]; /* of each link's band */
+    int64_t low[MOST_LINKS], high[MOST_LINKS]; /* that each window must hold for this band */
+} cursor;
+
+static const sn_step *last_link(const chain *c)
+{
+    return &c->links[c->link_count - 1];
+}
+
+static int window_of(const chain *c, const sn_buffer *buffer)
+{
+    for (int w = 1; w <= c->window_count; w++)
+        if (c->windows[w].buffer == buffer)
+            return w;
+    return 0;
+}
+
+static int64_t first_line_read(const sn_step *link, int read, int64_t line)
+{
+    const sn_window_axis *halo = &link->bands.halo;
+    return read > 0 ? line : sn_clamp(line * halo->stride - halo->pad_before, 0, halo->input);
+}
+
+static int64_t end_line_read(const sn_step *link, int read, int64_t end)
+{
+    const sn_window_axis *halo = &link->bands.halo;
+    const int64_t last = sn_round_up(end, link->bands.grain) - 1;
+    const int64_t reach = (halo->kernel - 1) * halo->dilation + 1;
+    return read > 0 ? end
+                    : sn_clamp(last * halo->stride - halo->pad_before + reach, 0, halo->input);
+}
+
+/* Works back from the last link's band to what each link must do first, and each window hold. */
+static void plan_band(const chain *c, cursor *at, int64_t first, int64_t end, bool starts_task)
+{
+    for (int w = 0; w <= c->window_count; w++) {
+        at->low[w] = w == 0 ? first : c->windows[w].height;
+        at->high[w] = w == 0 ? end : 0;
+    }
+    for (int i = c->link_count - 1; i >= 0; i--) {
+        const sn_step *link = &c->links[i];
+        const int64_t grain = link->bands.grain;
+        const int out = window_of(c, link->writes[0].buffer);
+        at->next[i] = starts_task ? at->low[out] / grain * grain : at->end[i];
+        at->end[i] = sn_min(sn_round_up(at->high[out], grain), link->bands.halo.output);
+        at->end[i] = sn_max(at->end[i], at->next[i]);
+        at->low[out] = sn_min(at->low[out], at->next[i]);
+        at->high[out] = at->end[i];
+        for (int read = 0; read < link->read_count; read++) {
+            const int w = window_of(c, link->reads[read].buffer);
+            if (w == 0)
+                continue;
+            at->low[w] = sn_min(at->low[w], first_line_read(link, read, at->next[i]));
+            at->high[w] = sn_max(at->high[w], end_line_read(link, read, at->end[i]));
+        }
+    }
+}
+
+/* Moves the lines that are still needed to the start of a window that has no room for the band. */
+static void slide(const window *w, char *memory, int64_t *start, int64_t low, int64_t high,
+                  int64_t written)
+{
+    if (high - *start <= w->capacity)
+        return;
+    if (written > low)
+        memmove(memory, memory + (low - *start) * w->line_bytes,
+                (size_t)((written - low) * w->line_bytes));
+    *start = low;
+}
+
+static void chain_task(const void *state, int64_t task, const sn_thread *given)
+{
+    const chain *c = state;
+    const int64_t entry = task / c->tasks_per_image;
+    const int64_t first = task % c->tasks_per_image * c->task_lines;
+    const int64_t end = sn_min(first + c->task_lines, last_link(c)->bands.halo.output);
+    uintptr_t origins[MOST_LINKS];
+    int64_t starts[MOST_LINKS], written[MOST_LINKS] = { 0 };
+    sn_thread thread = *given;
+    thread.windows = origins;
+    cursor at;
+    for (int64_t line = first; line < end && !sn_must_stop(given); line += c->band_lines) {
+        plan_band(c, &at, line, sn_min(line + c->band_lines, end), line == first);
+        for (int i = 1; i <= c->window_count; i++) {
+            const window *w = &c->windows[i];
+            char *memory = thread.scratch + w->offset;
+            starts[i] = line == first ? at.low[i] : starts[i];
+            slide(w, memory, &starts[i], at.low[i], at.high[i], written[i]);
+            written[i] = at.high[i];
+            origins[i] =
+                (uintptr_t)memory - (uintptr_t)((entry * w->height + starts[i]) * w->line_bytes);
+        }
+        for (int i = 0; i < c->link_count; i++) {
+            const sn_step *link = &c->links[i];
+            const int64_t top = entry * link->bands.halo.output;
+            *thread.held = -1;
+            if (at.next[i] < at.end[i])
+                link->bands.run(link->state, top + at.next[i], top + at.end[i], &thread);
+        }
+    }
+}
+
+/* Walks one image without computing it, to size the windows. Returns the work that is done. */
+static double rehearse(chain *c)
+{
+    const int64_t height = last_link(c)->bands.halo.output;
+    double work = 0;
+    cursor at;
+    for (int64_t first = 0; first < height; first += c->task_lines) {
+        const int64_t end = sn_min(first + c->task_lines, height);
+        for (int64_t line = first; line < end; line += c->band_lines) {
+            plan_band(c, &at, line, sn_min(line + c->band_lines, end), line == first);
+            for (int w = 1; w <= c->window_count; w++)
+                c->windows[w].capacity = sn_max(c->windows[w].capacity, at.high[w] - at.low[w]);
+            for (int i = 0; i < c->link_count; i++)
+                work += (double)c->links[i].flops * (double)(at.end[i] - at.next[i]) /
+                        (double)c->links[i].bands.halo.output;
+        }
+    }
+    return work;
+}
+
+static bool takes_lines_of(const window *w, const sn_access *access, int64_t height)
+{
+    return access->line_bytes == w->line_bytes && height == w->height;
+}
+
+/* Every link but the last must write a buffer that nothing outside the steps `first` to `last`
+ * touches, and all must agree on its lines. */
+static bool find_windows(chain *c, int first, int last)
+{
+    const sn_buffer *result = last_link(c)->writes[0].buffer;
+    c->window_count = 0;
+    for (const sn_step *link = c->links; link <= last_link(c); link++) {
+        const sn_bands *bands = &link->bands;
+        for (int read = 0; read < link->read_count; read++) {
+            const int w = window_of(c, link->reads[read].buffer);
+            const int64_t height = read == 0 ? bands->halo.input : bands->halo.output;
+            if (link->reads[read].buffer == result ||
+                (w > 0 && !takes_lines_of(&c->windows[w], &link->reads[read], height)))
+                return false;
+        }
+        const sn_buffer *buffer = link->writes[0].buffer;
+        if (link == last_link(c))
+            return true;
+        if (buffer == result || buffer->first_step < first || buffer->last_step > last ||
+            (int64_t)buffer->size != bands->batch * bands->halo.output * bands->line_bytes)
+            return false;
+        if (window_of(c, buffer) == 0)
+            c->windows[++c->window_count] =
+                (window){ buffer, bands->line_bytes, bands->halo.output, 0, 0 };
+        if (!takes_lines_of(&c->windows[window_of(c, buffer)], link->writes, bands->halo.output))
+            return false;
+    }
+    return true;
+}
+
+/* Returns the bytes that the chain keeps from leaving the cache, or 0 if it does not pay. */
+static int64_t plan_chain(const sn_cpu *cpu, chain *c)
+{
+    const sn_step *last = last_link(c);
+    const int64_t batch = last->bands.batch, height = last->bands.halo.output;
+    const int64_t parts = batch % cpu->threads == 0 ? 1 : cpu->threads;
+    c->band_lines =
+        sn_round_up(sn_divide_up(FEWEST_BAND_PIXELS, last->bands.width), last->bands.grain);
+    c->task_lines = sn_round_up(sn_divide_up(height, parts), last->bands.grain);
+    c->tasks_per_image = sn_divide_up(height, c->task_lines);
+
+    double needed_work = 0;
+    int64_t footprint = 0, saved = 0;
+    c->scratch_bytes = 0;
+    for (const sn_step *link = c->links; link <= last; link++) {
+        needed_work += (double)link->flops;
+        footprint += link->bands.weight_bytes;
+        c->scratch_bytes = sn_max(c->scratch_bytes, sn_round_up(link->scratch_bytes, SN_ALIGNMENT));
+    }
+    if (rehearse(c) > needed_work * (1 + MOST_REPEATED_PERCENT / 100.0))
+        return 0;
+    for (window *w = &c->windows[1]; w <= &c->windows[c->window_count]; w++) {
+        w->offset = sn_reserve(&c->scratch_bytes, w->capacity * w->line_bytes);
+        footprint += w->capacity * w->line_bytes;
+        if ((int64_t)w->buffer->size / cpu->threads > cpu->target.l2_bytes / 2)
+            saved += (int64_t)w->buffer->size;
+    }
+    return footprint <= cpu->target.l2_bytes * 3 / 4 ? saved : 0;
+}
+
+static bool reads_any_link(const sn_step *step, const chain *c)
+{
+    for (int read = 0; read < step->read_count; read++)
+        for (int i = 0; i < c->link_count; i++)
+            if (step->reads[read].buffer == c->links[i].writes[0].buffer)
+                return true;
+    return false;
+}
+
+/* A step that only prepares weights can run before the chain instead of between its links. */
+static bool only_prepares(const sn_step *step)
+{
+    return step->kind == SN_STEP_TUNED && !step->result;
+}
+
+/* The best chain that starts at that step. Returns the step after it, or `first` for none. */
+static int find_chain(const sn_lowering *lowering, int first, chain *best, chain *trial)
+{
+    const sn_schedule *schedule = lowering->schedule;
+    const sn_step *head = &schedule->steps[first];
+    int64_t most_saved = 0;
+    int end = first;
+    if (!head->bands.run ||
+        (int64_t)head->writes[0].buffer->size <= lowering->cpu->target.l2_bytes / 2)
+        return first;
+    trial->link_count = 0;
+    for (int i = first; i < schedule->step_count && trial->link_count < MOST_LINKS; i++) {
+        const sn_step *step = &schedule->steps[i];
+        if (only_prepares(step) && !reads_any_link(step, trial))
+            continue;
+        if (!step->bands.run || step->bands.batch != head->bands.batch)
+            break;
+        trial->links[trial->link_count++] = *step;
+        const int64_t saved = find_windows(trial, first, i) ? plan_chain(lowering->cpu, trial) : 0;
+        if (saved > most_saved) {
+            most_saved = saved;
+            *best = *trial;
+            end = i + 1;
+        }
+    }
+    return end;
+}
+
+static sn_step step_for(sn_arena *arena, const chain *c)
+{
+    int most_reads = 0;
+    for (int i = 0; i < c->link_count; i++)
+        most_reads += c->links[i].read_count;
+    sn_access *reads = sn_arena_array(arena, most_reads, sizeof *reads);
+    sn_step step = *last_link(c);
+    step.node = c->links[0].node;
+    step.task = chain_task;
+    step.state = sn_arena_copy(arena, c, sizeof *c);
+    step.task_count = step.bands.batch * c->tasks_per_image;
+    step.scratch_bytes = c->scratch_bytes;
+    step.reads = reads;
+    step.read_count = 0;
+    step.writes[0].buffer->donor =
+        NULL; /* other tasks may still need the lines that it would take */
+    for (int i = c->link_count - 1; i >= 0 && !arena->failed; i--) {
+        const sn_step *link = &c->links[i];
+        for (int read = 0; read < link->read_count; read++)
+            if (window_of(c, link->reads[read].buffer) == 0)
+                reads[step.read_count++] = link->reads[read];
+        if (link == last_link(c))
+            continue;
+        link->writes[0].buffer->window = window_of(c, link->writes[0].buffer);
+        link->writes[0].buffer->donor = NULL;
+        step.kernel = sn_arena_format(arena, "%s+%s", link->kernel, step.kernel);
+        if (link->node != link[1].node)
+            step.ops = sn_arena_format(arena, "%s+%s", link->ops, step.ops);
+        step.flops += link->flops;
+        step.parameters += link->parameters;
+    }
+    return step;
+}
+
+void sn_form_chains(sn_lowering *lowering)
+{
+    sn_schedule *schedule = lowering->schedule;
+    sn_arena *scratch = lowering->planning->host->scratch;
+    const sn_arena_mark mark = sn_arena_save(scratch);
+    chain *chains = sn_arena_array(scratch, 2, sizeof *chains);
+    lowering->arena->failed |= !chains;
+    int kept = 0;
+    for (int i = 0; i < schedule->step_count && !lowering->arena->failed;) {
+        const int end = find_chain(lowering, i, &chains[0], &chains[1]);
+        if (end == i) {
+            schedule->steps[kept++] = schedule->steps[i++];
+            continue;
+        }
+        for (; i < end; i++)
+            if (only_prepares(&schedule->steps[i]))
+                schedule->steps[kept++] = schedule->steps[i];
+        schedule->steps[kept++] = step_for(lowering->arena, &chains[0]);
+    }
+    schedule->step_count = kept;
+    sn_arena_rewind(scratch, mark);
+}

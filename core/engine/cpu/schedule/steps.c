@@ -1,0 +1,111 @@
+/* Appending steps to the schedule. */
+#include "core/engine/cpu/schedule/lowering.h"
+
+/* Below this much work, handing a task to another thread costs more than it saves. */
+enum { LEAST_TASK_WORK = 1 << 16, TASKS_PER_THREAD = 8, BLAS_TASKS = 8 };
+/* A run can be stopped only between tasks. */
+enum { MOST_TASK_WORK = 1 << 28 };
+
+int64_t sn_tasks_wanted(const sn_cpu *cpu, int64_t work)
+{
+    int64_t most = cpu->threads > 1 ? (int64_t)TASKS_PER_THREAD * cpu->threads : 1;
+    /* OpenBLAS may round differently for other block sizes, so those ignore the thread count. */
+    if (cpu->blas)
+        most = BLAS_TASKS;
+    return sn_clamp(work / LEAST_TASK_WORK, 1, sn_max(most, work / MOST_TASK_WORK));
+}
+
+/* Constants that only give a shape or an axis are not parameters. */
+static int64_t count_parameters(const sn_node *node)
+{
+    int64_t count = 0;
+    for (int i = 0; i < node->in_count; i++) {
+        const bool gives_shape = sn_decides_shape(node, i);
+        if (sn_is_constant(node->in[i]) && !gives_shape && !node->in[i]->varies)
+            count += sn_tensor_count(&node->in[i]->tensor);
+    }
+    return count;
+}
+
+static void append_step(sn_lowering *lowering, sn_step step)
+{
+    sn_schedule *schedule = lowering->schedule;
+    sn_step *steps =
+        sn_arena_grow(lowering->arena, schedule->steps, schedule->step_count, sizeof *steps);
+    if (!steps || lowering->arena->failed)
+        return;
+    step.node = lowering->node;
+    step.ops = lowering->node ? lowering->node->ops : "Output";
+    schedule->steps = steps;
+    steps[schedule->step_count++] = step;
+}
+
+static const sn_access *copy_accesses(sn_arena *arena, const sn_access *accesses, int count)
+{
+    return count > 0 ? sn_arena_copy(arena, accesses, (size_t)count * sizeof *accesses) : NULL;
+}
+
+void sn_lower_step(sn_lowering *lowering, const sn_step *given)
+{
+    sn_arena *arena = lowering->arena;
+    sn_step step = *given;
+    const sn_access result = { step.result ? step.result->buffer : NULL, step.bands.line_bytes };
+    if (step.write_count == 0) {
+        step.writes = &result;
+        step.write_count = 1;
+    }
+    if (step.result && !step.value) {
+        step.value = lowering->node->out[0];
+        step.parameters = count_parameters(lowering->node);
+    }
+    step.kind = SN_STEP_TUNED;
+    step.state = sn_arena_copy(arena, step.state, step.state_size);
+    step.reads = copy_accesses(arena, step.reads, step.read_count);
+    step.writes = copy_accesses(arena, step.writes, step.write_count);
+    step.result = step.result ? sn_arena_copy(arena, step.result, sizeof *step.result) : NULL;
+    arena->failed |= (uint64_t)step.scratch_bytes > SIZE_MAX / 4 / SN_MAX_THREADS;
+    append_step(lowering, step);
+}
+
+static int64_t count_flops(const sn_call *call)
+{
+    const sn_op *op = call->node->op;
+    if (!sn_node_is_static(call->node) || (op->flags & SN_OP_RESHAPES))
+        return 0;
+    if (op->flops)
+        return op->flops(call);
+    return call->out_count > 0 && call->out[0] ? sn_count(call->out[0]) : 0;
+}
+
+void sn_lower_operator(sn_lowering *lowering, bool is_dynamic)
+{
+    const sn_node *node = lowering->node;
+    const int slot_count = node->in_count + node->capture_count;
+    const int view_count = slot_count + node->out_count;
+    sn_view *views = sn_arena_array(lowering->arena, view_count, sizeof *views);
+    sn_access *accesses = sn_arena_array(lowering->arena, view_count, sizeof *accesses);
+    if (!views || !accesses)
+        return;
+    for (int i = 0; i < slot_count; i++)
+        if (node->in[i])
+            views[i] = sn_lower_dense(lowering, node->in[i]);
+    for (int i = 0; i < node->out_count && !is_dynamic; i++)
+        if (node->out[i])
+            views[slot_count + i] = sn_lower_packed_output(
+                lowering, node->out[i], sn_order_plain(node->out[i]->tensor.rank));
+    for (int i = 0; i < view_count; i++)
+        accesses[i].buffer = views[i].buffer;
+    const sn_step step = {
+        .kind = is_dynamic ? SN_STEP_DYNAMIC : SN_STEP_PLAIN,
+        .kernel = is_dynamic && lowering->cpu ? "dynamic" : "plain",
+        .flops = count_flops(&lowering->call),
+        .parameters = count_parameters(node),
+        .reads = accesses,
+        .read_count = slot_count,
+        .writes = accesses + slot_count,
+        .write_count = node->out_count,
+        .inputs = views,
+        .outputs = views + slot_count,
+    };
+    append_step(lowering, step);
+}

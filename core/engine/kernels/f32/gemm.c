@@ -1,0 +1,41 @@
+/* The float32 GEMM, for every instruction set. */
+#include "core/engine/kernels/entries.h"
+
+enum { HAS_FLOAT_SUMS = 1 };
+
+INLINE bits dot(bits sums, bits a, bits w)
+{
+    return (bits)add_product((floats)sums, (floats)a, (floats)w);
+}
+
+#include "core/engine/kernels/gemm_tile.h"
+
+const sn_gemm_config KERNEL(gemm_f32) = {
+    .name = "f32 " ISA_NAME,
+    .operand_type = SN_FLOAT32,
+    .depth_multiple = 1,
+    .lanes = LANES,
+    .tile_rows = TILE_ROWS,
+    .panel_cols = PANEL_COLS,
+    .run = run_gemm,
+    .winograd = &KERNEL(winograd_f32),
+};
+
+double KERNEL(fma_peak)(int64_t rounds)
+{
+    volatile float unknown = 0.5F;
+    const floats factor = splat(unknown);
+    floats sums[MOST_SUMS];
+    UNROLL
+    for (int i = 0; i < MOST_SUMS; i++)
+        sums[i] = splat(unknown);
+    for (int64_t round = 0; round < rounds; round++) {
+        UNROLL
+        for (int i = 0; i < MOST_SUMS; i++)
+            sums[i] = multiply_add(sums[i], factor, factor);
+    }
+    UNROLL
+    for (int i = 0; i < MOST_SUMS; i++)
+        unknown = sums[i][0];
+    return 2.0 * LANES * MOST_SUMS * (double)rounds;
+}

@@ -1,0 +1,77 @@
+/* Rearranging weights into panels of floats. */
+#include "core/engine/kernels/entries.h"
+
+static const char *element(const sn_pack *job, int64_t col, int64_t position)
+{
+    return (const char *)job->from +
+           (col * job->col_stride + position * job->depth_stride) * (int64_t)sizeof(float);
+}
+
+/* Walks the panel's rows in the order of the source, where taps are innermost. */
+typedef struct {
+    int64_t tap, k;
+} row_cursor;
+
+INLINE float *next_row(const sn_pack *job, row_cursor *cursor)
+{
+    float *row = job->to + (cursor->tap * job->depth + cursor->k) * job->width;
+    if (++cursor->tap == job->taps) {
+        cursor->tap = 0;
+        cursor->k++;
+    }
+    return row;
+}
+
+/* Fills columns from `first_col` on, of `count` rows. */
+static void pack_rows(const sn_pack *job, int64_t position, int64_t count, int64_t first_col)
+{
+    row_cursor cursor = { position % job->taps, position / job->taps };
+    for (const int64_t end = position + count; position < end; position++) {
+        float *row = next_row(job, &cursor);
+        int64_t col = first_col;
+        for (; job->col_stride == 1 && col + LANES <= job->cols; col += LANES)
+            memcpy(row + col, element(job, col, position), sizeof(floats));
+        for (; col < job->cols; col++)
+            memcpy(row + col, element(job, col, position), sizeof(float));
+        for (; col < job->width; col++)
+            row[col] = 0;
+    }
+}
+
+static void transpose_blocks(const sn_pack *job, int64_t positions, int64_t cols)
+{
+    row_cursor cursor = { 0 };
+    for (int64_t position = 0; position < positions; position += BLOCK) {
+        float *rows[BLOCK];
+        UNROLL
+        for (int i = 0; i < BLOCK; i++)
+            rows[i] = next_row(job, &cursor);
+        for (int64_t col = 0; col < cols; col += BLOCK) {
+            float *to[BLOCK];
+            UNROLL
+            for (int i = 0; i < BLOCK; i++)
+                to[i] = rows[i] + col;
+            transpose_block(element(job, col, position), job->col_stride * (int64_t)sizeof(float),
+                            to);
+        }
+    }
+}
+
+/* The panel may be for the GEMM of an earlier tier, whose vectors are narrower. */
+void KERNEL(pack)(const sn_pack *job)
+{
+    assert(job->cols > 0 && job->cols <= job->width);
+    const int64_t positions = job->taps * job->depth;
+    const int64_t blocked = job->depth_stride == 1 ? positions / BLOCK * BLOCK : 0;
+    const int64_t blocked_cols = job->cols / BLOCK * BLOCK;
+    transpose_blocks(job, blocked, blocked_cols);
+    if (blocked_cols < job->width)
+        pack_rows(job, 0, blocked, blocked_cols);
+    pack_rows(job, blocked, positions - blocked, 0);
+
+    for (int64_t col = 0; job->scale && col < job->cols; col += LANES) {
+        const floats scale = load_up_to(job->scale + col, job->cols - col);
+        for (float *at = job->to + col; at < job->to + positions * job->width; at += job->width)
+            store_up_to(at, load_up_to(at, job->width - col) * scale, job->width - col);
+    }
+}

@@ -1,0 +1,237 @@
+/* Sums and maxima, and the normalisations that are built on them. */
+#include "core/engine/kernels/entries.h"
+#include "core/engine/kernels/functions.h"
+
+/* Sums are taken in stretches of this many terms, so that rounding grows slowly with length. */
+enum { STRETCH = 1024, CHAINS = 4 };
+
+typedef float four_floats __attribute__((vector_size(16)));
+
+INLINE float sum_lanes(floats x)
+{
+    four_floats quarters[LANES / 4];
+    memcpy(quarters, &x, sizeof x);
+    UNROLL
+    for (int i = 1; i < LANES / 4; i++)
+        quarters[0] += quarters[i];
+    return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
+}
+
+INLINE float max_lanes(floats x)
+{
+    float lanes[LANES];
+    store(lanes, x);
+    UNROLL
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLL
+        for (int i = 0; i < half; i++)
+            lanes[i] = lanes[i] > lanes[i + half] ? lanes[i] : lanes[i + half];
+    }
+    return lanes[0];
+}
+
+/* Passes over NaN, which softmax meets again in its next pass. */
+INLINE float largest_number(const float *x, int64_t count)
+{
+    floats largest = splat(-INFINITY);
+    int64_t at = 0;
+    for (; at + LANES <= count; at += LANES)
+        largest = at_least(load(x + at), largest);
+    if (at < count)
+        largest =
+            at_least(keep_first(load_part(x + at, count - at), count - at, -INFINITY), largest);
+    return max_lanes(largest);
+}
+
+/* The sum of x, or of the squares of x - centre. */
+INLINE float sum_stretch(const float *x, int64_t count, const bool of_squares, float centre)
+{
+    floats sums[CHAINS] = { 0 };
+    int64_t at = 0;
+    while (at + (int64_t)CHAINS * LANES <= count) {
+        UNROLL
+        for (int i = 0; i < CHAINS; i++, at += LANES) {
+            const floats value = of_squares ? load(x + at) - centre : load(x + at);
+            sums[i] = of_squares ? multiply_add(value, value, sums[i]) : sums[i] + value;
+        }
+    }
+    for (; at < count; at += LANES) {
+        const floats value = keep_first(load_up_to(x + at, count - at) - centre, count - at, 0);
+        sums[0] = of_squares ? multiply_add(value, value, sums[0]) : sums[0] + value;
+    }
+    return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+INLINE float sum_all(const float *x, int64_t count, const bool of_squares, float centre)
+{
+    double sum = 0;
+    for (int64_t at = 0; at < count; at += STRETCH)
+        sum += sum_stretch(x + at, sn_min(STRETCH, count - at), of_squares, centre);
+    return (float)sum;
+}
+
+float KERNEL(sum)(const float *x, int64_t count)
+{
+    return sum_all(x, count, false, 0);
+}
+
+INLINE floats larger_or_nan(floats largest, floats x)
+{
+    return choose((bits)(x <= INFINITY), at_least(x, largest), x);
+}
+
+float KERNEL(max)(const float *x, int64_t count)
+{
+    floats largest = splat(-INFINITY);
+    for (int64_t at = 0; at < count; at += LANES) {
+        const floats value = keep_first(load_up_to(x + at, count - at), count - at, -INFINITY);
+        largest = larger_or_nan(largest, value);
+    }
+    return isnan(sum_lanes(at_least(splat(0), largest))) ? NAN : max_lanes(largest);
+}
+
+void KERNEL(softmax)(const float *x, int64_t count, float factor, float *out)
+{
+    const float largest = largest_number(x, count);
+    const int64_t whole = count / LANES * LANES, rest = count - whole;
+    floats sums = splat(0), last = splat(0);
+    for (int64_t at = 0; at < whole; at += LANES) {
+        const floats power = exp_of_negative((load(x + at) - largest) * factor);
+        store(out + at, power);
+        sums += power;
+    }
+    if (rest > 0)
+        last =
+            keep_first(exp_of_negative((load_part(x + whole, rest) - largest) * factor), rest, 0);
+    const float scale = 1 / sum_lanes(sums + last);
+    for (int64_t at = 0; at < whole; at += LANES)
+        store(out + at, load(out + at) * scale);
+    if (rest > 0)
+        store_part(out + whole, last * scale, rest);
+}
+
+void KERNEL(softmax_columns)(const float *x, int64_t rows, int64_t cols, int64_t x_stride,
+                             float *out, int64_t out_stride)
+{
+    for (int64_t col = 0; col < cols; col += LANES) {
+        const int64_t lanes = cols - col;
+        floats largest = splat(-INFINITY), sum = splat(0);
+        for (int64_t row = 0; row < rows; row++)
+            largest = at_least(load_up_to(x + row * x_stride + col, lanes), largest);
+        for (int64_t row = 0; row < rows; row++) {
+            const floats value = load_up_to(x + row * x_stride + col, lanes);
+            const floats power = exp_of_negative(value - largest);
+            store_up_to(out + row * out_stride + col, power, lanes);
+            sum += power;
+        }
+        const floats scale = 1 / sum;
+        for (int64_t row = 0; row < rows; row++) {
+            float *at = out + row * out_stride + col;
+            store_up_to(at, load_up_to(at, lanes) * scale, lanes);
+        }
+    }
+}
+
+void KERNEL(layer_norm)(const float *x, int64_t count, const float *scale, const float *bias,
+                        float epsilon, float *out)
+{
+    const float mean = sum_all(x, count, false, 0) / (float)count;
+    const float variance = sum_all(x, count, true, mean) / (float)count;
+    const float factor = 1 / sqrtf(variance + epsilon);
+    for (int64_t at = 0; at < count; at += LANES) {
+        const int64_t lanes = count - at;
+        floats value = (load_up_to(x + at, lanes) - mean) * factor;
+        if (scale)
+            value *= load_up_to(scale + at, lanes);
+        if (bias)
+            value += load_up_to(bias + at, lanes);
+        store_up_to(out + at, value, lanes);
+    }
+}
+
+INLINE void sum_some_columns(const sn_type type, sn_operand x, int64_t rows, int64_t col,
+                             const int vectors, int64_t lanes, float factor, float *out)
+{
+    floats totals[CHAINS] = { 0 };
+    for (int64_t first = 0; first < rows; first += STRETCH / 8) {
+        floats sums[CHAINS] = { 0 };
+        for (int64_t row = first; row < sn_min(first + STRETCH / 8, rows); row++) {
+            UNROLL
+            for (int64_t v = 0; v < vectors; v++)
+                sums[v] += load_typed(type, x.data, row * x.row_stride + col + v * LANES, lanes);
+        }
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            totals[v] += sums[v];
+    }
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++)
+        store_up_to(out + col + v * LANES, totals[v] * factor, lanes);
+}
+
+INLINE void sum_all_columns(const sn_type type, sn_operand x, int64_t rows, int64_t cols,
+                            float factor, float *out)
+{
+    const int64_t wide = (int64_t)CHAINS * LANES;
+    assert(x.type == type);
+    int64_t col = 0;
+    for (; col + wide <= cols; col += wide)
+        sum_some_columns(type, x, rows, col, CHAINS, LANES, factor, out);
+    for (; col < cols; col += LANES)
+        sum_some_columns(type, x, rows, col, 1, cols - col, factor, out);
+}
+
+void KERNEL(sum_columns)(sn_operand x, int64_t rows, int64_t cols, float factor, float *out)
+{
+    if (x.type == SN_FLOAT32)
+        sum_all_columns(SN_FLOAT32, x, rows, cols, factor, out);
+    else if (x.type == SN_BFLOAT16)
+        sum_all_columns(SN_BFLOAT16, x, rows, cols, factor, out);
+    else
+        sum_all_columns(SN_UINT8, x, rows, cols, factor, out);
+}
+
+void KERNEL(max_columns)(const float *x, int64_t rows, int64_t cols, int64_t stride, float *out)
+{
+    for (int64_t col = 0; col < cols; col += LANES) {
+        floats largest = splat(-INFINITY);
+        for (int64_t row = 0; row < rows; row++)
+            largest = larger_or_nan(largest, load_up_to(x + row * stride + col, cols - col));
+        store_up_to(out + col, largest, cols - col);
+    }
+}
+
+INLINE void widen_by(floats x, floats *low, floats *high)
+{
+    *low = choose((bits)(x < *low), x, *low);
+    *high = choose((bits)(x > *high), x, *high);
+}
+
+void KERNEL(widen_range)(const float *x, int64_t count, float *range)
+{
+    enum { RUN = CHAINS * LANES };
+    floats lows[CHAINS], highs[CHAINS];
+    UNROLL
+    for (int chain = 0; chain < CHAINS; chain++) {
+        lows[chain] = splat(range[0]);
+        highs[chain] = splat(range[1]);
+    }
+    int64_t i = 0;
+    for (; i + RUN <= count; i += RUN) {
+        UNROLL
+        for (int64_t chain = 0; chain < CHAINS; chain++)
+            widen_by(load(x + i + chain * LANES), &lows[chain], &highs[chain]);
+    }
+    floats low = lows[0], high = highs[0];
+    UNROLL
+    for (int chain = 1; chain < CHAINS; chain++) {
+        low = at_most(low, lows[chain]);
+        high = at_least(high, highs[chain]);
+    }
+    for (; i < count; i += LANES)
+        widen_by(keep_first(load_up_to(x + i, count - i), count - i, NAN), &low, &high);
+    for (int lane = 0; lane < LANES; lane++) {
+        range[0] = low[lane] < range[0] ? low[lane] : range[0];
+        range[1] = high[lane] > range[1] ? high[lane] : range[1];
+    }
+}

@@ -1,0 +1,328 @@
+/* Winograd's transforms at the points 0, 1, -1 and infinity; F(4, 2) adds 2, and F(4, 3) also -2.
+ * Each is one-dimensional, and is applied down the columns and then along the rows. */
+#include "core/engine/kernels/entries.h"
+#include "core/engine/kernels/typed.h"
+
+enum { MOST_OUTPUTS = 4, MOST_WEIGHTS = 6, MOST_INPUTS = 9 };
+
+INLINE floats times_plus(float factor, floats x, floats addend)
+{
+    return multiply_add(splat(factor), x, addend);
+}
+
+INLINE void transform_strided_weights(const floats *g, floats *out)
+{
+    out[0] = g[0] * 0.5F;
+    out[1] = (g[0] + g[2]) * -0.5F;
+    out[2] = (g[2] - g[0]) * (1.0F / 6);
+    out[3] = times_plus(1.0F / 6, g[0], g[2] * (1.0F / 3));
+    out[4] = g[2];
+    out[5] = g[1];
+}
+
+INLINE void transform_strided_input(const floats *d, floats *out)
+{
+    const floats outer = d[6] - d[2], inner = d[6] - d[4];
+    out[0] = times_plus(2, d[0] - d[4], outer);
+    out[1] = times_plus(-2, d[2], inner);
+    out[2] = times_plus(2, d[2] - d[4], inner);
+    out[3] = outer;
+    out[4] = times_plus(-2, outer, d[8] - d[4]);
+    UNROLL
+    for (int i = 0; i < MOST_OUTPUTS; i++)
+        out[5 + i] = d[2 * i + 1];
+}
+
+INLINE void transform_strided_output(const floats *p, floats *out)
+{
+    const floats even = p[1] + p[2], odd = p[1] - p[2];
+    out[0] = (p[0] + p[5]) + (even + p[3]);
+    out[1] = times_plus(2, p[3], p[6]) + odd;
+    out[2] = times_plus(4, p[3], p[7]) + even;
+    out[3] = times_plus(8, p[3], p[8]) + (odd + p[4]);
+}
+
+INLINE void transform_weights(const sn_winograd_form form, const floats *g, floats *out)
+{
+    if (form == SN_WINOGRAD_STRIDED) {
+        transform_strided_weights(g, out);
+        return;
+    }
+    const floats ends = g[0] + g[2];
+    out[sn_winograd_weights(form) - 1] = g[2];
+    if (form == SN_WINOGRAD_2) {
+        out[0] = g[0];
+        out[1] = (ends + g[1]) * 0.5F;
+        out[2] = (ends - g[1]) * 0.5F;
+        return;
+    }
+    const floats even = times_plus(1.0F / 24, g[0], g[2] * (1.0F / 6));
+    out[0] = g[0] * 0.25F;
+    out[1] = (ends + g[1]) * (-1.0F / 6);
+    out[2] = (ends - g[1]) * (-1.0F / 6);
+    out[3] = times_plus(1.0F / 12, g[1], even);
+    out[4] = times_plus(-1.0F / 12, g[1], even);
+}
+
+INLINE void transform_input(const sn_winograd_form form, const floats *d, floats *out)
+{
+    if (form == SN_WINOGRAD_STRIDED) {
+        transform_strided_input(d, out);
+        return;
+    }
+    if (form == SN_WINOGRAD_2) {
+        out[0] = d[0] - d[2];
+        out[1] = d[1] + d[2];
+        out[2] = d[2] - d[1];
+        out[3] = d[1] - d[3];
+        return;
+    }
+    const floats even_near = times_plus(-4, d[2], d[4]), odd_near = times_plus(-4, d[1], d[3]);
+    const floats even_far = d[4] - d[2], odd_far = d[3] - d[1];
+    out[0] = times_plus(4, d[0] - d[2], even_far);
+    out[1] = even_near + odd_near;
+    out[2] = even_near - odd_near;
+    out[3] = times_plus(2, odd_far, even_far);
+    out[4] = times_plus(-2, odd_far, even_far);
+    out[5] = times_plus(-4, odd_far, d[5] - d[3]);
+}
+
+INLINE void transform_output(const sn_winograd_form form, const floats *p, floats *out)
+{
+    if (form == SN_WINOGRAD_STRIDED) {
+        transform_strided_output(p, out);
+        return;
+    }
+    const floats even_near = p[1] + p[2], odd_near = p[1] - p[2];
+    if (form == SN_WINOGRAD_2) {
+        out[0] = p[0] + even_near;
+        out[1] = odd_near - p[3];
+        return;
+    }
+    const floats even_far = p[3] + p[4], odd_far = p[3] - p[4];
+    out[0] = p[0] + even_near + even_far;
+    out[1] = times_plus(2, odd_far, odd_near);
+    out[2] = times_plus(4, even_far, even_near);
+    out[3] = times_plus(8, odd_far, odd_near + p[5]);
+}
+
+/* One row of planes at a time: more streams than that would evict each other from the cache. */
+INLINE void weights_row(const sn_winograd_form form, const int y, const float *from, int64_t count,
+                        float *to)
+{
+    const int side = sn_winograd_weights(form);
+    for (int64_t at = 0; at < count; at += LANES) {
+        floats row[3], line[MOST_WEIGHTS];
+        UNROLL
+        for (int x = 0; x < 3; x++) {
+            floats column[3];
+            UNROLL
+            for (int i = 0; i < 3; i++)
+                column[i] = load(from + (3 * i + x) * count + at);
+            transform_weights(form, column, line);
+            row[x] = line[y];
+        }
+        transform_weights(form, row, line);
+        UNROLL
+        for (int x = 0; x < side; x++)
+            store(to + (y * side + x) * count + at, line[x]);
+    }
+}
+
+void KERNEL(winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to)
+{
+    UNROLL
+    for (int y = 0; y < MOST_WEIGHTS; y++) {
+        if (form == SN_WINOGRAD_STRIDED)
+            weights_row(SN_WINOGRAD_STRIDED, y, from, count, to);
+        else if (form == SN_WINOGRAD_4)
+            weights_row(SN_WINOGRAD_4, y, from, count, to);
+        else if (y < sn_winograd_weights(SN_WINOGRAD_2))
+            weights_row(SN_WINOGRAD_2, y, from, count, to);
+    }
+}
+
+INLINE void input_vector(const sn_winograd_form form, const sn_type type,
+                         const sn_winograd_input *job, int64_t channel, int64_t lanes)
+{
+    const void *const *pixels = job->pixels;
+    const int64_t row_step = job->row_step, plane_stride = job->plane_stride;
+    float *to = job->to;
+    const int side = sn_winograd_inputs(form);
+    floats halfway[MOST_INPUTS][MOST_INPUTS], line[MOST_INPUTS];
+    for (int y = 0; y < side; y++, pixels += row_step) {
+        UNROLL
+        for (int x = 0; x < side; x++)
+            line[x] = load_typed(type, pixels[x], channel, lanes);
+        transform_input(form, line, halfway[y]);
+    }
+    for (int x = 0; x < side; x++, to += plane_stride) {
+        floats column[MOST_INPUTS];
+        UNROLL
+        for (int y = 0; y < side; y++)
+            column[y] = halfway[y][x];
+        transform_input(form, column, line);
+        UNROLL
+        for (int64_t y = 0; y < side; y++)
+            store(to + y * side * plane_stride + channel, line[y]);
+    }
+}
+
+INLINE void input_channels(const sn_winograd_form form, const sn_type type,
+                           const sn_winograd_input *shared)
+{
+    const sn_winograd_input job = *shared; /* a copy, which the stores cannot be changing */
+    assert(job.form == form && job.type == type);
+    int64_t channel = 0;
+    for (; channel + LANES <= job.channels; channel += LANES)
+        input_vector(form, type, &job, channel, LANES);
+    if (channel < job.channels)
+        input_vector(form, type, &job, channel, job.channels - channel);
+}
+
+INLINE void input_any_form(const sn_type type, const sn_winograd_input *job)
+{
+    if (job->form == SN_WINOGRAD_STRIDED)
+        input_channels(SN_WINOGRAD_STRIDED, type, job);
+    else if (job->form == SN_WINOGRAD_4)
+        input_channels(SN_WINOGRAD_4, type, job);
+    else
+        input_channels(SN_WINOGRAD_2, type, job);
+}
+
+static void input_tile(const sn_winograd_input *job)
+{
+    if (job->type == SN_FLOAT32)
+        input_any_form(SN_FLOAT32, job);
+    else
+        input_any_form(SN_BFLOAT16, job);
+}
+
+/* The transforms mix a whole tile, so each output is off by about 1e-6 of the tile's norm. That is
+ * too much for an output that is far smaller than the norm, in either of two ways. These ratios are
+ * squared: 256 keeps an output within the accuracy bound, and 8,192 tells a zero from noise. */
+#define BOUND_RATIO 0x1p16F
+#define NOISE_RATIO 0x1p26F
+
+typedef floats tile_sums[MOST_OUTPUTS][MOST_OUTPUTS];
+
+static bool is_half_of(unsigned some, unsigned all)
+{
+    return some != 0 && 2 * __builtin_popcount(some) >= __builtin_popcount(all);
+}
+
+/* Any channel can come near zero by chance. A window that is much quieter than its neighbours shows
+ * in most channels at once. */
+static bool has_drowned_output(tile_sums sums, floats energy, int height, int width)
+{
+    if (lanes_where(~(bits)(energy < INFINITY)))
+        return true;
+    const unsigned live = lanes_where((bits)(energy > 0));
+    const unsigned large = lanes_where((bits)(energy > BOUND_RATIO));
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++) {
+            const floats square = sums[y][x] * sums[y][x];
+            if (is_half_of(lanes_where((bits)(energy > (square + 1) * BOUND_RATIO)), large) ||
+                is_half_of(lanes_where((bits)(energy > square * NOISE_RATIO)), live))
+                return true;
+        }
+    return false;
+}
+
+INLINE bool is_accurate(tile_sums sums, const int side, int height, int width)
+{
+    floats energies[2] = { splat(0), splat(0) }, least = splat(BOUND_RATIO / NOISE_RATIO);
+    UNROLL
+    for (int y = 0; y < side; y++) {
+        UNROLL
+        for (int x = 0; x < side; x++) {
+            const floats square = sums[y][x] * sums[y][x];
+            energies[x % 2] += square;
+            if (y < height && x < width)
+                least = at_most(least, square);
+        }
+    }
+    const floats energy = energies[0] + energies[1];
+    if (!lanes_where(~(bits)(energy <= least * NOISE_RATIO)))
+        return true;
+    tile_sums copy; /* so that the usual path keeps its sums in registers */
+    UNROLL
+    for (int i = 0; i < side * side; i++)
+        copy[i / side][i % side] = sums[i / side][i % side];
+    return !has_drowned_output(copy, energy, height, width);
+}
+
+INLINE void transform_products(const sn_winograd_form form, const float *from, int64_t plane_stride,
+                               tile_sums sums)
+{
+    const int side = sn_winograd_inputs(form);
+    floats halfway[MOST_INPUTS][MOST_OUTPUTS], line[MOST_INPUTS];
+    for (int x = 0; x < side; x++, from += plane_stride) {
+        UNROLL
+        for (int64_t y = 0; y < side; y++)
+            line[y] = load(from + y * side * plane_stride);
+        transform_output(form, line, halfway[x]);
+    }
+    UNROLL
+    for (int y = 0; y < sn_winograd_outputs(form); y++) {
+        UNROLL
+        for (int x = 0; x < side; x++)
+            line[x] = halfway[x][y];
+        transform_output(form, line, sums[y]);
+    }
+}
+
+INLINE bool output_vector(const sn_winograd_form form, const sn_winograd_output *job,
+                          int64_t channel, int64_t lanes, int height, int width)
+{
+    const int side = sn_winograd_outputs(form);
+    tile_sums sums;
+    transform_products(form, (const float *)job->from + channel, job->plane_stride, sums);
+    if (!is_accurate(sums, side, height, width))
+        return false;
+    const floats bias = load((const float *)job->bias + channel), low = splat(job->low),
+                 high = splat(job->high);
+    UNROLL
+    for (int y = 0; y < side; y++) {
+        const int64_t residual_at = y * job->residual_row_stride + channel;
+        const int64_t out_at = y * job->out_row_stride + channel;
+        UNROLL
+        for (int x = 0; x < side; x++) {
+            if (y >= height || x >= width)
+                continue;
+            floats sum = sums[y][x] + bias;
+            if (job->residual)
+                sum += load_up_to(job->residual + residual_at + x * job->residual_stride, lanes);
+            store_up_to((float *)job->out + out_at + x * job->out_stride, clamp(sum, low, high),
+                        lanes);
+        }
+    }
+    return true;
+}
+
+INLINE int64_t output_channels(const sn_winograd_form form, const sn_winograd_output *shared)
+{
+    const sn_winograd_output job = *shared; /* a copy, which the stores cannot be changing */
+    const int side = sn_winograd_outputs(form);
+    assert(job.height > 0 && job.height <= side && job.width > 0 && job.width <= side);
+    const bool is_whole = job.height == side && job.width == side;
+    int64_t channel = 0;
+    for (; is_whole && channel + LANES <= job.channels; channel += LANES)
+        if (!output_vector(form, &job, channel, LANES, side, side))
+            return channel;
+    for (; channel < job.channels; channel += LANES)
+        if (!output_vector(form, &job, channel, job.channels - channel, job.height, job.width))
+            return channel;
+    return job.channels;
+}
+
+static int64_t output_tile(const sn_winograd_output *job)
+{
+    if (job->form == SN_WINOGRAD_STRIDED)
+        return output_channels(SN_WINOGRAD_STRIDED, job);
+    if (job->form == SN_WINOGRAD_4)
+        return output_channels(SN_WINOGRAD_4, job);
+    return output_channels(SN_WINOGRAD_2, job);
+}
+
+const sn_winograd_kernels KERNEL(winograd_f32) = { input_tile, output_tile };

@@ -1,0 +1,179 @@
+/* The terms of a formula, on vectors. The transcendental functions are good to about 5e-7, and NaN
+ * passes through them. Their polynomials are minimax fits. */
+#ifndef SN_KERNELS_FUNCTIONS_H
+#define SN_KERNELS_FUNCTIONS_H
+
+#include "core/engine/kernels/typed.h"
+
+#define LOG2_E 1.44269504F
+
+INLINE floats absolute(floats x)
+{
+    return (floats)((bits)x & 0x7fffffffU);
+}
+
+INLINE floats with_sign_of(floats magnitude, floats x)
+{
+    return (floats)((bits)magnitude | ((bits)x & 0x80000000U));
+}
+
+INLINE floats polynomial(floats x, const float *coefficients, int count)
+{
+    floats sum = splat(coefficients[0]);
+    UNROLL
+    for (int i = 1; i < count; i++)
+        sum = multiply_add(sum, x, splat(coefficients[i]));
+    return sum;
+}
+
+/* Adding this rounds to an integer, and leaves that plus the exponent's bias in the low bits. */
+#define ROUNDER (0x1.8p23F + 127)
+
+/* 2^x for x in [-0.5, 0.5]. */
+INLINE floats exp2_fraction(floats x)
+{
+    static const float coefficients[] = { 0.00132647239F, 0.00967151287F, 0.0555073375F,
+                                          0.240222421F,   0.693146978F,   1 };
+    return polynomial(x, coefficients, SN_COUNT_OF(coefficients));
+}
+
+/* 2^x + addend for x in [-127, 128]. The power is 0 and infinite at the two ends. */
+INLINE floats exp2_plus(floats x, floats addend)
+{
+    const floats rounded = x + ROUNDER;
+    const floats power = (floats)((bits)rounded << 23);
+    return multiply_add(exp2_fraction(x - (rounded - ROUNDER)), power, addend);
+}
+
+/* e^x for x <= 0. */
+INLINE floats exp_of_negative(floats x)
+{
+    return exp2_plus(at_least(splat(-127), x * LOG2_E), splat(0));
+}
+
+/* Over the whole range: ln 2 is taken off in two parts, and the power applied in two. */
+INLINE floats exponential(floats x)
+{
+    x = clamp(x, splat(-104), splat(89));
+    const floats n = multiply_add(x, splat(LOG2_E), splat(ROUNDER)) - ROUNDER;
+    const floats rest =
+        multiply_add(n, splat(2.12194440e-4F), multiply_add(n, splat(-0.693359375F), x));
+    const floats half = multiply_add(n, splat(0.5F), splat(ROUNDER));
+    const floats other_half = n - (half - ROUNDER) + ROUNDER;
+    return exp2_fraction(rest * LOG2_E) * (floats)((bits)half << 23) *
+           (floats)((bits)other_half << 23);
+}
+
+/* numerator / (1 + 2^x) */
+INLINE floats over_one_plus_exp2(floats numerator, floats x)
+{
+    return numerator / exp2_plus(clamp(x, splat(-127), splat(128)), splat(1));
+}
+
+INLINE floats hyperbolic_tangent(floats x)
+{
+    static const float series[] = { -17.0F / 315, 2.0F / 15, -1.0F / 3, 1 };
+    const floats size = absolute(x);
+    const floats large = 1 - over_one_plus_exp2(splat(2), size * (2 * LOG2_E));
+    const floats small = size * polynomial(x * x, series, SN_COUNT_OF(series));
+    return with_sign_of(choose((bits)(size < 0.2F), small, large), x);
+}
+
+#define NORMAL_TAIL_END 6.0F
+
+/* The chance that a standard normal value is above x, for x in [0, NORMAL_TAIL_END]. */
+INLINE floats normal_tail(floats x)
+{
+    static const float log2_of_tail[] = { 1.57072433e-06F, 1.05668106e-05F, -0.000645783892F,
+                                          0.00775624753F,  -0.0529815749F,  -0.459050235F,
+                                          -1.15112374F,    -0.999999655F };
+    return exp2_plus(polynomial(x, log2_of_tail, SN_COUNT_OF(log2_of_tail)), splat(0));
+}
+
+INLINE floats error_function(floats x)
+{
+    static const float series[] = { -0.0268661706F, 0.112837917F, -0.376126389F, 1.12837917F };
+    const floats size = absolute(x);
+    const floats large = 1 - 2 * normal_tail(at_most(splat(NORMAL_TAIL_END), size * 1.41421356F));
+    const floats small = size * polynomial(x * x, series, SN_COUNT_OF(series));
+    return with_sign_of(choose((bits)(size < 0.25F), small, large), x);
+}
+
+INLINE floats gelu(floats x)
+{
+    const floats size = at_most(splat(NORMAL_TAIL_END), absolute(x));
+    return multiply_add(-size, normal_tail(size), at_least(splat(0), x));
+}
+
+/* (1 + tanh(u)) / 2 is sigmoid(2u). */
+INLINE floats gelu_by_tanh(floats x)
+{
+    const float factor = -2 * 0.797884561F * LOG2_E;
+    return over_one_plus_exp2(x, x * multiply_add(x * x, splat(0.044715F * factor), splat(factor)));
+}
+
+INLINE floats hard_sigmoid(floats a, floats p, floats q)
+{
+    return clamp(multiply_add(a, p, q), splat(0), splat(1));
+}
+
+INLINE floats evaluate(const sn_term_code code, floats a, floats b, floats c, floats p, floats q)
+{
+    switch (code) {
+    case SN_TERM_CLAMP:
+        return clamp(a, p, q);
+    case SN_TERM_ADD:
+        return clamp(a + b, p, q);
+    case SN_TERM_MULTIPLY:
+        return clamp(a * b, p, q);
+    case SN_TERM_MULTIPLY_ADD:
+        return clamp(multiply_add(a, b, c), p, q);
+    case SN_TERM_SUBTRACT:
+        return a - b;
+    case SN_TERM_DIVIDE:
+        return a / b;
+    case SN_TERM_MAX:
+        return choose((bits)(a <= INFINITY), at_least(a, b), a);
+    case SN_TERM_MIN:
+        return choose((bits)(a <= INFINITY), at_most(a, b), a);
+    case SN_TERM_PRELU:
+        return choose((bits)(a < 0), a * b, a);
+    case SN_TERM_LEAKY_RELU:
+        return choose((bits)(a < 0), a * p, a);
+    case SN_TERM_NEGATE:
+        return -a;
+    case SN_TERM_ABS:
+        return absolute(a);
+    case SN_TERM_SQRT:
+        return square_root(a);
+    case SN_TERM_RECIPROCAL:
+        return 1 / a;
+    case SN_TERM_EXP:
+        return exponential(a);
+    case SN_TERM_ERF:
+        return error_function(a);
+    case SN_TERM_TANH:
+        return hyperbolic_tangent(a);
+    case SN_TERM_SIGMOID:
+        return over_one_plus_exp2(splat(1), a * -LOG2_E);
+    case SN_TERM_SWISH:
+        return over_one_plus_exp2(a, a * (p * -LOG2_E));
+    case SN_TERM_HARD_SIGMOID:
+        return hard_sigmoid(a, p, q);
+    case SN_TERM_HARD_SWISH:
+        return a * hard_sigmoid(a, p, q);
+    case SN_TERM_GELU:
+        return gelu(a);
+    case SN_TERM_GELU_TANH:
+        return gelu_by_tanh(a);
+    case SN_TERM_QUANTIZE:
+        return clamp_or_low(a / b, p - c, q - c) + INTEGER_ROUNDER - INTEGER_ROUNDER + c;
+    case SN_TERM_DEQUANTIZE:
+        return (a - c) * b;
+    case SN_TERM_RESCALE:
+        return a * b + c;
+    }
+    return a;
+}
+
+#endif

@@ -1,0 +1,67 @@
+/* The contract of every GEMM kernel. A kernel multiplies in steps: a step is the operands that fit
+ * in 4 bytes, which is one float32, two bfloat16 or int16, or four bytes. Sums are float32, or
+ * exact int32 for integer operands. */
+#ifndef SN_KERNELS_GEMM_H
+#define SN_KERNELS_GEMM_H
+
+#include "core/engine/kernels/winograd.h"
+
+#define SN_STEP_BYTES 4
+
+/* Bytes for a kernel to fetch into the cache while it works. Never read, so they need not exist. */
+typedef struct {
+    uintptr_t start;
+    int64_t size;
+    int64_t step; /* if not 0, `next_input` takes only the first 128 bytes of each step */
+} sn_prefetch;
+
+/* c = clamp(bias + sum over taps of a * w + residual) */
+typedef struct {
+    int64_t rows, cols, taps, steps; /* each at least 1; `steps` are those of one tap */
+    /* Row r of tap t is at indirection[t * rows + r] + a_offset or, without an indirection buffer,
+     * at a + r * a_stride + t * tap_stride. These three count bytes. */
+    const void *const *indirection;
+    const void *a;
+    int64_t a_offset, a_stride, tap_stride;
+    const void *zeros; /* if not NULL, a tap may be left out where its rows all point here */
+    /* Panels of `panel_cols` columns, each [taps][steps][panel_cols] steps. The last is only as
+     * wide as its columns rounded up to `lanes`, and zero beyond them. */
+    const void *w;
+    const void *bias; /* NULL, or sums for `cols` rounded up to `lanes` */
+    void *c;
+    int64_t c_stride; /* in sums */
+
+    /* Only for float sums. */
+    const float *residual; /* NULL, or [rows][cols]; may be `c` */
+    int64_t residual_stride;
+    float low, high; /* infinite for no clamp; NaN passes through */
+
+    /* Only for byte operands: NULL, or what to add to each weight of a column, laid out as `bias`.
+     */
+    const int32_t *weight_offsets;
+
+    sn_prefetch next_weights, next_input;
+    bool prefetches_output; /* the rows of `c` and `residual`, a tile ahead */
+} sn_gemm;
+
+typedef struct sn_gemm_config sn_gemm_config;
+typedef void sn_gemm_fn(const sn_gemm_config *config, const sn_gemm *job);
+
+/* Turns [depth][width] floats, which its weights can hold, into a panel's steps. The last is filled
+ * up with zeros. */
+typedef void sn_pack_steps_fn(const float *from, int64_t depth, int64_t width, void *to);
+
+/* All that the driver knows of one kernel. */
+struct sn_gemm_config {
+    const char *name;
+    sn_type operand_type; /* of `a`; weights are as wide, and signed */
+    int operand_zero;     /* the kernel subtracts this from each operand of `a` */
+    int depth_multiple;   /* operands in a tap come in multiples of this */
+    int lanes, tile_rows, panel_cols;
+    bool needs_matrix; /* it takes one tap and no indirection buffer */
+    sn_gemm_fn *run;
+    sn_pack_steps_fn *pack_steps;        /* NULL for float32, which is packed already */
+    const sn_winograd_kernels *winograd; /* or NULL */
+};
+
+#endif

@@ -1,0 +1,28 @@
+/* AVX2's product of bytes saturates at 16 bits, so operands are widened for vpmaddwd. */
+#include "core/engine/kernels/entries.h"
+
+enum { HAS_FLOAT_SUMS = 0 };
+
+/* A tile takes all 16 registers. Given intrinsics, compilers hoist the products and spill. */
+INLINE bits dot(bits sums, bits a, bits w)
+{
+    bits products;
+    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                     : "+x"(sums), "=&x"(products)
+                     : "x"(a), "x"(w));
+    return sums;
+}
+
+#include "core/engine/kernels/gemm_tile.h"
+
+const sn_gemm_config sn_gemm_int16_avx2 = {
+    .name = "int16 avx2",
+    .operand_type = SN_INT16,
+    .depth_multiple = 2,
+    .lanes = LANES,
+    .tile_rows = TILE_ROWS,
+    .panel_cols = PANEL_COLS,
+    .run = run_gemm,
+    .pack_steps = KERNEL(pack_int16),
+    .winograd = &KERNEL(winograd_int16),
+};

@@ -1,0 +1,153 @@
+/* The microkernels and their contracts. Kernels never allocate, fail or start threads, and touch
+ * nothing but what is listed here. Strides count elements. An element's result never depends on
+ * where in a call it falls, so work can be split in any way. */
+#ifndef SN_KERNELS_KERNELS_H
+#define SN_KERNELS_KERNELS_H
+
+#include "core/engine/kernels/formula.h"
+#include "core/engine/kernels/gemm.h"
+
+/* Fills one panel: to[(t * depth + k) * width + n] = scale[n] * from(n, k * taps + t). */
+typedef struct {
+    int64_t cols, width, taps, depth;
+    const void *from; /* floats at any alignment; (n, j) is at n * col_stride + j * depth_stride */
+    int64_t col_stride, depth_stride;
+    const float *scale; /* NULL for ones */
+    float *to;
+} sn_pack;
+
+/* Window kernels read a padded image through an indirection buffer, with a pointer for each pixel.
+ * Tap (y, x) of output i is at pixels[y * row_step + i * stride + x * dilation]. They compute in
+ * float32, which holds the sums of SN_MOST_BYTE_TAPS bytes and their weights exactly. */
+typedef struct {
+    const void *const *pixels;
+    sn_type type; /* float32, bfloat16 or uint8; for `max_pool` also int8 */
+    int64_t row_step, kernel_height, kernel_width, stride, dilation;
+    int64_t count, channels;
+    void *out;
+    sn_type out_type; /* float32 or bfloat16; for `max_pool`, `type` */
+    int64_t out_stride;
+} sn_window_row;
+
+#define SN_MOST_BYTE_TAPS 128
+
+/* Depthwise kernels take this many outputs at once, so `pixels` must be valid for `count` rounded
+ * up to it. */
+#define SN_DEPTHWISE_RUN 7
+
+typedef struct {
+    sn_window_row row;
+    const float *w;    /* [channels / lanes][taps][lanes], rounded up with zeros */
+    const float *bias; /* `channels` rounded up to `lanes` */
+    float low, high;
+    /* Where the next row's output and its new rows of input start, to fetch them meanwhile: the
+     * kernel jumps about too much for the processor to guess. 0 for none. */
+    uintptr_t next_output, next_rows[2];
+} sn_depthwise;
+
+/* A matrix, or with `step` 0, one value for each row. */
+typedef struct {
+    const void *data;
+    int64_t row_stride, step;
+    sn_type type;
+} sn_operand;
+
+/* The operands of the fused kernel. All but the first may be absent, with no `data`. X and OTHER
+ * are float32, bfloat16, int32, uint8 or int8. The rest are float32, and the same for every row. */
+enum {
+    SN_FUSED_X,
+    SN_FUSED_X_ZERO,
+    SN_FUSED_X_SCALE,
+    SN_FUSED_X_OFFSET,
+    SN_FUSED_OTHER,
+    SN_FUSED_OTHER_ZERO,
+    SN_FUSED_OTHER_SCALE,
+    SN_FUSED_OUT_SCALE,
+    SN_FUSED_OUT_ZERO,
+    SN_FUSED_OPERANDS,
+};
+
+/* What an element-wise kernel works on. `out` may be the same matrix as an operand. */
+typedef struct {
+    int64_t rows, cols;
+    sn_operand operands[SN_FUSED_OPERANDS];
+    void *out;
+    sn_type out_type;
+    int64_t out_stride;
+} sn_elementwise;
+
+/* The fused kernel does, in registers, what usually stands between two layers of low precision:
+ *
+ *     x = (X - X_ZERO) * X_SCALE + X_OFFSET
+ *     x = round(clamp(x, grid_low, grid_high)) * grid_scale       if grid_scale is not 0
+ *     x = x + or * (OTHER - OTHER_ZERO) * OTHER_SCALE
+ *     x = activation(x)
+ *     x = clamp(round(x / OUT_SCALE) + OUT_ZERO, low, high)       if `out` is of bytes
+ *
+ * Rounding is to even, and NaN becomes the low end. */
+typedef struct {
+    float grid_low, grid_high, grid_scale;
+    bool multiplies, activates;
+    sn_term activation; /* one for which sn_is_fused_activation holds */
+    bool divides;       /* by OUT_SCALE itself, and not through its reciprocal */
+    float low, high;
+} sn_fused_stages;
+
+static inline bool sn_is_fused_activation(sn_term_code code)
+{
+    return code == SN_TERM_CLAMP || code == SN_TERM_LEAKY_RELU || code == SN_TERM_SWISH ||
+           code == SN_TERM_HARD_SWISH || code == SN_TERM_GELU;
+}
+
+/* The arithmetic of a GEMM, by the type of its input. */
+typedef enum { SN_GEMM_F32, SN_GEMM_BF16, SN_GEMM_U8, SN_GEMM_KINDS } sn_gemm_kind;
+
+typedef struct {
+    int lanes;
+    const sn_gemm_config *gemm[SN_GEMM_KINDS];
+
+    void (*pack)(const sn_pack *job);
+    /* Transforms a packed panel's [9][count] weights into the form's planes, each [count]. */
+    void (*winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to);
+    /* Copies a run of a row as a GEMM's operands: as it is, uint8 to int16, or between
+     * float32 and bfloat16. Row i is read from from[i] + offset, in bytes, and written at to + i *
+     * to_stride. */
+    void (*gather)(const void *const *from, int64_t offset, sn_type type, int64_t rows,
+                   int64_t count, void *to, sn_type to_type, int64_t to_stride);
+
+    void (*depthwise)(const sn_depthwise *job);
+    void (*max_pool)(const sn_window_row *job);
+    /* Output i is the sum of its taps times scales[i] * scale. */
+    void (*sum_pool)(const sn_window_row *job, const float *scales, float scale);
+
+    /* Of up to three float32 operands, to float32. */
+    void (*term)(const sn_term *term, const sn_elementwise *job);
+    void (*fused)(const sn_fused_stages *stages, const sn_elementwise *job);
+    /* out = table[first operand], of bytes whose `step` is 1. The table has 256 entries. */
+    void (*lookup)(const uint8_t *table, const sn_elementwise *job);
+
+    /* In these two, `out` may be `x`. `scale` and `bias` may be NULL. */
+    void (*softmax)(const float *x, int64_t count, float factor, float *out); /* of factor * x */
+    void (*layer_norm)(const float *x, int64_t count, const float *scale, const float *bias,
+                       float epsilon, float *out);
+    /* Softmax down each column. */
+    void (*softmax_columns)(const float *x, int64_t rows, int64_t cols, int64_t x_stride,
+                            float *out, int64_t out_stride);
+    float (*sum)(const float *x, int64_t count);
+    float (*max)(const float *x, int64_t count);
+    /* Widens range[0] to range[1] so that it holds every x that is a number. */
+    void (*widen_range)(const float *x, int64_t count, float *range);
+    /* One result for each column. Sums are of float32, bfloat16 or uint8. */
+    void (*sum_columns)(sn_operand x, int64_t rows, int64_t cols, float factor, float *out);
+    void (*max_columns)(const float *x, int64_t rows, int64_t cols, int64_t stride, float *out);
+    /* out = the sum over i of weights[i] * sources[i] */
+    void (*blend)(const float *const *sources, const float *weights, int64_t source_count,
+                  int64_t count, float *out);
+    /* to[c * to_stride + r] = from[r * from_stride + c], for any elements of 1, 2 or 4 bytes */
+    void (*transpose)(const void *from, int64_t rows, int64_t cols, int64_t from_stride, void *to,
+                      int64_t to_stride, int64_t element_size);
+    /* Does nothing but multiply-adds. Returns the operations done. */
+    double (*fma_peak)(int64_t rounds);
+} sn_kernels;
+
+#endif

@@ -1,0 +1,54 @@
+# These sources are built once for each instruction set that the target may have.
+kernel_sources = files(
+  'f32/gemm.c',
+  'f32/pack.c',
+  'f32/reduce.c',
+  'f32/winograd.c',
+  'fused.c',
+  'int8/winograd.c',
+  'operands.c',
+  'table.c',
+  'term.c',
+  'transpose.c',
+  'window.c',
+)
+
+# Each build names its header in simd/, the flags that it needs besides that header's, and its
+# sources. core/engine/cpu/target.c says when each is used.
+vector_flags = {
+  'portable': [],
+  'avx2': ['-mavx2', '-mfma'],
+  'avx512': ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mfma'],
+  'neon': [],
+}
+kernel_builds = {'portable': ['portable', [], [kernel_sources, 'int8/gemm_portable.c']]}
+if host_machine.cpu_family() == 'x86_64'
+  kernel_builds += {
+    'avx2': ['avx2', [], [kernel_sources, 'int8/gemm_avx2.c']],
+    'avx512': ['avx512', [], kernel_sources],
+    'avx512vnni': ['avx512', ['-mavx512vnni'], 'int8/gemm_avx512vnni.c'],
+  }
+elif host_machine.cpu_family() == 'aarch64'
+  kernel_builds += {
+    'neon': ['neon', [], kernel_sources],
+    'neon_dot': ['neon', ['-march=armv8.2-a+dotprod'], 'int8/gemm_neon_dot.c'],
+  }
+endif
+
+# With its default allocator, gcc shuffles a full set of registers inside the tiles' loops.
+kernel_flags = cc.get_id() == 'gcc' ? ['-fira-algorithm=priority'] : []
+# With a sanitizer's checks in every copy of a loop, one file would take minutes to compile.
+if get_option('b_sanitize') != 'none'
+  kernel_flags += '-DSN_NO_UNROLL'
+endif
+
+foreach name, build : kernel_builds
+  header = '-DSN_SIMD_HEADER="core/engine/kernels/simd/@0@.h"'.format(build[0])
+  library_parts += static_library(
+    'kernels_' + name,
+    build[2],
+    c_args: [vector_flags[build[0]], build[1], kernel_flags, header],
+    include_directories: internal_includes,
+    gnu_symbol_visibility: 'hidden',
+  )
+endforeach

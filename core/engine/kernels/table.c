@@ -1,0 +1,27 @@
+#include "core/engine/kernels/entries.h"
+
+void KERNEL(fill_kernels)(sn_kernels *kernels)
+{
+    kernels->lanes = LANES;
+    kernels->gemm[SN_GEMM_F32] = &KERNEL(gemm_f32);
+    kernels->pack = KERNEL(pack);
+    kernels->winograd_weights = KERNEL(winograd_weights);
+    kernels->gather = KERNEL(gather);
+    kernels->depthwise = KERNEL(depthwise);
+    kernels->max_pool = KERNEL(max_pool);
+    kernels->sum_pool = KERNEL(sum_pool);
+    kernels->term = KERNEL(term);
+    kernels->fused = KERNEL(fused);
+    kernels->lookup = KERNEL(lookup);
+    kernels->softmax = KERNEL(softmax);
+    kernels->layer_norm = KERNEL(layer_norm);
+    kernels->softmax_columns = KERNEL(softmax_columns);
+    kernels->sum = KERNEL(sum);
+    kernels->max = KERNEL(max);
+    kernels->widen_range = KERNEL(widen_range);
+    kernels->sum_columns = KERNEL(sum_columns);
+    kernels->max_columns = KERNEL(max_columns);
+    kernels->blend = KERNEL(blend);
+    kernels->transpose = KERNEL(transpose);
+    kernels->fma_peak = KERNEL(fma_peak);
+}

@@ -1,0 +1,104 @@
+/* One term of a formula, over a block. */
+#include "core/engine/kernels/entries.h"
+#include "core/engine/kernels/functions.h"
+
+enum { CHAINS = 4, STRIDE = CHAINS * LANES };
+
+INLINE void run_block(const sn_term_code code, const int arity, const sn_term *term,
+                      const sn_elementwise *shared)
+{
+    /* A copy, which the stores cannot be changing. */
+    const struct {
+        int64_t rows, cols, out_stride;
+        sn_operand operands[3];
+    } job = { shared->rows,
+              shared->cols,
+              shared->out_stride,
+              { shared->operands[0], shared->operands[arity > 1], shared->operands[arity - 1] } };
+    const floats p = splat(term->p), q = splat(term->q);
+    for (int64_t row = 0; row < job.rows; row++) {
+        /* A repeated value is read from a whole vector of it, so one loop serves both kinds. */
+        float repeated[3][LANES];
+        const float *from[3];
+        UNROLL
+        for (int i = 0; i < arity; i++) {
+            from[i] = (const float *)job.operands[i].data + row * job.operands[i].row_stride;
+            if (job.operands[i].step == 0) {
+                store(repeated[i], splat(*from[i]));
+                from[i] = repeated[i];
+            }
+        }
+        float *out = (float *)shared->out + row * job.out_stride;
+        floats x[3] = { 0 };
+        int64_t left = job.cols;
+        /* One function is a long chain of dependent steps; several side by side fill the CPU. */
+        for (; arity == 1 && left >= STRIDE; left -= STRIDE, out += STRIDE) {
+            floats results[CHAINS];
+            UNROLL
+            for (int i = 0; i < CHAINS; i++, from[0] += job.operands[0].step * LANES)
+                results[i] = evaluate(code, load(from[0]), p, p, p, q);
+            UNROLL
+            for (int64_t i = 0; i < CHAINS; i++)
+                store(out + i * LANES, results[i]);
+        }
+        for (; left >= LANES; left -= LANES, out += LANES) {
+            UNROLL
+            for (int i = 0; i < arity; i++) {
+                x[i] = load(from[i]);
+                from[i] += job.operands[i].step * LANES;
+            }
+            store(out, evaluate(code, x[0], x[1], x[2], p, q));
+        }
+        if (left == 0)
+            continue;
+        UNROLL
+        for (int i = 0; i < arity; i++)
+            x[i] = load_part(from[i], left);
+        store_part(out, evaluate(code, x[0], x[1], x[2], p, q), left);
+    }
+}
+
+/* TERM(code, operands): each becomes a function with the code folded in, and a row of the table. */
+#define ALL_TERMS(TERM)                                                                            \
+    TERM(CLAMP, 1)                                                                                 \
+    TERM(ADD, 2)                                                                                   \
+    TERM(MULTIPLY, 2)                                                                              \
+    TERM(MULTIPLY_ADD, 3)                                                                          \
+    TERM(SUBTRACT, 2)                                                                              \
+    TERM(DIVIDE, 2)                                                                                \
+    TERM(MAX, 2)                                                                                   \
+    TERM(MIN, 2)                                                                                   \
+    TERM(PRELU, 2)                                                                                 \
+    TERM(LEAKY_RELU, 1)                                                                            \
+    TERM(NEGATE, 1)                                                                                \
+    TERM(ABS, 1)                                                                                   \
+    TERM(SQRT, 1)                                                                                  \
+    TERM(RECIPROCAL, 1)                                                                            \
+    TERM(EXP, 1)                                                                                   \
+    TERM(ERF, 1)                                                                                   \
+    TERM(TANH, 1)                                                                                  \
+    TERM(SIGMOID, 1)                                                                               \
+    TERM(SWISH, 1)                                                                                 \
+    TERM(HARD_SIGMOID, 1)                                                                          \
+    TERM(HARD_SWISH, 1)                                                                            \
+    TERM(GELU, 1)                                                                                  \
+    TERM(GELU_TANH, 1)                                                                             \
+    TERM(QUANTIZE, 3)                                                                              \
+    TERM(DEQUANTIZE, 3)                                                                            \
+    TERM(RESCALE, 3)
+
+#define DEFINE_TERM(code, arity)                                                                   \
+    static void run_##code(const sn_term *term, const sn_elementwise *job)                         \
+    {                                                                                              \
+        run_block(SN_TERM_##code, arity, term, job);                                               \
+    }
+ALL_TERMS(DEFINE_TERM)
+
+void KERNEL(term)(const sn_term *term, const sn_elementwise *job)
+{
+#define TABLE_ROW(code, arity) [SN_TERM_##code] = run_##code,
+    static void (*const by_code[])(const sn_term *,
+                                   const sn_elementwise *) = { ALL_TERMS(TABLE_ROW) };
+    assert(job->out && term->code < sizeof by_code / sizeof *by_code);
+    by_code[term->code](term, job);
+}

@@ -1,0 +1,139 @@
+/* The vectors that kernels are written in. The build names the instruction set's header, which
+ * gives `floats` (with C's arithmetic operators), the tile's size, and:
+ *   multiply_add(a, b, c), square_root(x)
+ *   at_least(low, x), at_most(high, x)    NaN in x passes through
+ *   load_part, store_part                 of 1 to LANES - 1 floats; other lanes load as zero
+ *   sign_bits(x)                          bit i is the sign of lane i
+ *   transpose_block(from, row_bytes, to)  BLOCK rows of BLOCK floats, at any alignment
+ *   load_bytes, load_halves               up to LANES of 8 or 16 bits, each in a lane of `bits`
+ *   store_bytes, store_halves             the low 8 or 16 bits of up to LANES lanes */
+#ifndef SN_KERNELS_VECTOR_H
+#define SN_KERNELS_VECTOR_H
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+#include "core/engine/kernels/kernels.h"
+
+/* Tiles stay in registers only if their functions are inlined and their loops unrolled. */
+#define INLINE static inline __attribute__((always_inline, unused))
+#if defined(SN_NO_UNROLL)
+#define UNROLL
+#elif defined(__clang__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 24")
+#endif
+
+#include SN_SIMD_HEADER
+
+/* KERNEL(gemm) is sn_gemm_avx2 in the AVX2 build. */
+#define KERNEL(name) KERNEL_FOR(name, ISA)
+#define KERNEL_FOR(name, isa) JOIN_KERNEL_NAME(name, isa)
+#define JOIN_KERNEL_NAME(name, isa) sn_##name##_##isa
+#define ISA_NAME QUOTE_EXPANDED(ISA)
+#define QUOTE_EXPANDED(isa) QUOTE(isa)
+#define QUOTE(isa) #isa
+
+enum { PANEL_COLS = TILE_VECTORS * LANES };
+typedef int32_t ints __attribute__((vector_size(sizeof(floats))));
+
+INLINE floats splat(float x)
+{
+    return x - (floats){ 0 };
+}
+
+INLINE bits splat_bits(uint32_t x)
+{
+    return x + (bits){ 0 };
+}
+
+INLINE bits load_bits(const void *from)
+{
+    bits x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+
+INLINE floats load(const float *from)
+{
+    floats x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+
+INLINE void store(float *to, floats x)
+{
+    memcpy(to, &x, sizeof x);
+}
+
+/* A whole vector if `count` is LANES or more. */
+INLINE floats load_up_to(const float *from, int64_t count)
+{
+    return count >= LANES ? load(from) : load_part(from, count);
+}
+
+INLINE void store_up_to(float *to, floats x, int64_t count)
+{
+    if (count >= LANES)
+        store(to, x);
+    else
+        store_part(to, x, count);
+}
+
+/* sum + a * b, for a tile's inner loop. x86 has three forms of this instruction, and gcc mixes them
+ * until the tile spills, so there the form is named. */
+INLINE floats add_product(floats sum, floats a, floats b)
+{
+#ifdef HAS_X86_REGISTERS
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return multiply_add(a, b, sum);
+#endif
+}
+
+enum { CACHE_LINE = 64 };
+
+INLINE void prefetch(uintptr_t address)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address need not be in any object. */
+    __builtin_prefetch((const void *)address, 0, 2);
+}
+
+INLINE floats clamp(floats x, floats low, floats high)
+{
+    return at_most(high, at_least(low, x));
+}
+
+INLINE floats choose(bits condition, floats if_true, floats if_false)
+{
+    return (floats)((condition & (bits)if_true) | (~condition & (bits)if_false));
+}
+
+/* NaN becomes `low`. */
+INLINE floats clamp_or_low(floats x, floats low, floats high)
+{
+#ifdef HAS_X86_REGISTERS
+    return at_most(high, at_least(x, low)); /* which gives its second operand for NaN */
+#else
+    return at_most(high, choose((bits)(x > low), x, low));
+#endif
+}
+
+/* Bit i is set if the comparison holds in lane i. */
+INLINE unsigned lanes_where(bits condition)
+{
+    return sign_bits((floats)condition);
+}
+
+/* The first `count` lanes of x, and `filler` in the others. */
+INLINE floats keep_first(floats x, int64_t count, float filler)
+{
+    static const float lane_numbers[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+    return choose((bits)(load(lane_numbers) < splat((float)count)), x, splat(filler));
+}
+
+#endif

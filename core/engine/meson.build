@@ -1,0 +1,3 @@
+foreach folder : ['tensor', 'graph', 'ops', 'passes', 'kernels', 'cpu', 'runtime']
+  subdir(folder)
+endforeach

@@ -1,0 +1,24 @@
+/* The float operators that onnxruntime's optimiser leaves in models. Each is taken apart again, so
+ * that sennet's own rewrites see the same graph as without that optimiser. */
+#ifndef SN_OPS_MICROSOFT_MICROSOFT_H
+#define SN_OPS_MICROSOFT_MICROSOFT_H
+
+#include "core/engine/graph/op.h"
+
+extern const sn_op sn_op_ms_fused_conv, sn_op_ms_fused_gemm, sn_op_ms_fused_mat_mul;
+extern const sn_op sn_op_ms_gelu, sn_op_ms_fast_gelu, sn_op_ms_bias_gelu, sn_op_ms_quick_gelu;
+extern const sn_op sn_op_ms_skip_layer_normalization, sn_op_ms_skip_simplified_layer_normalization,
+    sn_op_ms_embed_layer_normalization;
+extern const sn_op sn_op_simplified_layer_normalization; /* written into the default domain */
+extern const sn_op sn_op_ms_attention, sn_op_ms_q_attention, sn_op_ms_multi_head_attention;
+extern const sn_op sn_op_ms_c_dist;
+
+extern const sn_op *const sn_microsoft_ops[];
+
+/* The arguments are designated initialisers of an sn_op. */
+#define SN_MICROSOFT_OP(op_name, ...)                                                              \
+    {                                                                                              \
+        .name = (op_name), .domain = "com.microsoft", .since = 1, __VA_ARGS__                      \
+    }
+
+#endif

@@ -1,0 +1,30 @@
+/* Softmax and the other operators that rescale values by statistics of their neighbours. */
+#ifndef SN_OPS_NORM_NORM_H
+#define SN_OPS_NORM_NORM_H
+
+#include "core/engine/ops/support.h"
+
+extern const sn_op sn_op_softmax, sn_op_log_softmax, sn_op_hardmax;
+extern const sn_op sn_op_layer_normalization, sn_op_rms_normalization;
+extern const sn_op sn_op_batch_normalization, sn_op_instance_normalization,
+    sn_op_group_normalization, sn_op_lp_normalization, sn_op_mean_variance_normalization;
+extern const sn_op sn_op_lrn;
+
+extern const sn_op *const sn_norm_ops[];
+
+/* For a Softmax, LogSoftmax or Hardmax that has passed `infer`. Before opset 13, a lane takes in
+ * every axis from `axis` on. */
+int sn_softmax_axis(const sn_call *call);
+sn_lanes sn_softmax_lanes(const sn_call *call);
+/* In place, on one or more values. */
+void sn_softmax_doubles(double *values, int64_t count);
+
+/* The params of LayerNormalization and RMSNormalization, which work on the axes from `axis` on.
+ * Scale and bias broadcast to the whole input, and expansions omit either or both. */
+typedef struct {
+    int64_t axis; /* may be negative */
+    float epsilon;
+    int64_t stash_type; /* of LayerNormalization's two further outputs */
+} sn_layer_norm_params;
+
+#endif

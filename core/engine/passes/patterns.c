@@ -1,0 +1,163 @@
+/* Activations and normalisations that exporters spell out in simpler operators. */
+#include <math.h>
+
+#include "core/engine/ops/elementwise/elementwise.h"
+#include "core/engine/ops/norm/norm.h"
+#include "core/engine/ops/reduce/reduce.h"
+#include "core/engine/passes/formulas.h"
+
+/* x, if the value is x with that operator and a constant near `wanted`. */
+static sn_value *undo(const sn_value *value, const sn_op *op, float wanted)
+{
+    float scalar = 0;
+    sn_value *x = sn_with_scalar(value, op, &scalar);
+    return x && fabsf(scalar - wanted) <= 1e-6F * fabsf(wanted) ? x : NULL;
+}
+
+static sn_value *input_of(const sn_value *value, const sn_op *op)
+{
+    const sn_node *node = sn_producer_if(value, op);
+    return node ? node->in[0] : NULL;
+}
+
+/* x, if the value is 1 + Erf(x / sqrt(2)). */
+static sn_value *under_erf(const sn_value *value)
+{
+    const sn_value *scaled = input_of(undo(value, &sn_op_add, 1), &sn_op_erf);
+    sn_value *x = undo(scaled, &sn_op_div, 1.41421356F);
+    return x ? x : undo(scaled, &sn_op_mul, 0.707106781F);
+}
+
+/* x * (1 + Erf(x / sqrt(2))) * 0.5, with the half in any of the three places  =>  Gelu(x) */
+bool sn_fuse_gelu(sn_planning *planning, sn_node *node)
+{
+    if (node->op != &sn_op_mul || !sn_is_float_node(node))
+        return false;
+    const sn_node *halved = sn_producer_if(undo(node->out[0], &sn_op_mul, 0.5F), &sn_op_mul);
+    for (int side = 0; side < 2; side++) {
+        sn_value *left = (halved ? halved : node)->in[side];
+        const sn_value *right = (halved ? halved : node)->in[1 - side];
+        sn_value *x = halved ? left : undo(left, &sn_op_mul, 0.5F);
+        if (!halved && (!x || under_erf(right) != x)) {
+            x = left;
+            right = undo(right, &sn_op_mul, 0.5F);
+        }
+        if (under_erf(right) == x)
+            return sn_replace_with_term(planning, node, SN_TERM_GELU, x, 0, 0, "Gelu");
+    }
+    return false;
+}
+
+/* x * Sigmoid(x)  =>  Swish(x),  and  x * HardSigmoid(x)  =>  HardSwish(x) */
+bool sn_fuse_gates(sn_planning *planning, sn_node *node)
+{
+    if (node->op != &sn_op_mul || !sn_is_float_node(node))
+        return false;
+    for (int side = 0; side < 2; side++) {
+        sn_value *x = node->in[side];
+        const sn_value *gate = node->in[1 - side];
+        if (input_of(gate, &sn_op_sigmoid) == x)
+            return sn_replace_with_term(planning, node, SN_TERM_SWISH, x, 1, 0, "Swish");
+        if (input_of(gate, &sn_op_hard_sigmoid) == x) {
+            const sn_unary_params *params = gate->producer->params;
+            return sn_replace_with_term(planning, node, SN_TERM_HARD_SWISH, x, params->alpha,
+                                        params->beta, "HardSwish");
+        }
+    }
+    return false;
+}
+
+static sn_value *undo_sixth(const sn_value *value)
+{
+    sn_value *x = undo(value, &sn_op_div, 6);
+    return x ? x : undo(value, &sn_op_mul, 1.0F / 6);
+}
+
+/* x, if the value is Clip(x + 3, 0, 6). */
+static sn_value *under_relu6(sn_planning *planning, const sn_value *value)
+{
+    double low = 0, high = 0;
+    if (!value || !sn_is_constant_clip(planning, value->producer, &low, &high) || low != 0 ||
+        high != 6)
+        return NULL;
+    return undo(value->producer->in[0], &sn_op_add, 3);
+}
+
+/* x * Clip(x + 3, 0, 6) / 6, with the sixth taken of the gate or of the whole  =>  HardSwish(x) */
+bool sn_fuse_hard_swish(sn_planning *planning, sn_node *node)
+{
+    if ((node->op != &sn_op_mul && node->op != &sn_op_div) || !sn_is_float_node(node))
+        return false;
+    const sn_node *whole = sn_producer_if(undo_sixth(node->out[0]), &sn_op_mul);
+    const sn_node *product = whole ? whole : node;
+    for (int side = 0; side < 2 && product->op == &sn_op_mul; side++) {
+        sn_value *x = product->in[side];
+        const sn_value *gate = product->in[1 - side];
+        if (under_relu6(planning, whole ? gate : undo_sixth(gate)) == x)
+            return sn_replace_with_term(planning, node, SN_TERM_HARD_SWISH, x, 1.0F / 6, 0.5F,
+                                        "HardSwish");
+    }
+    return false;
+}
+
+/* x, if the value is its mean over the last axis, with that axis kept. */
+static sn_value *under_row_mean(sn_planning *planning, const sn_value *value)
+{
+    const sn_node *mean = sn_producer_if(value, &sn_op_reduce_mean);
+    sn_call call;
+    if (!mean || !sn_is_float_node(mean) || !sn_inspect(planning, mean, &call))
+        return NULL;
+    const int rank = mean->in[0]->tensor.rank;
+    const bool matches =
+        rank > 0 && value->tensor.rank == rank && sn_reduce_axes(&call) == 1U << (rank - 1);
+    return matches ? mean->in[0] : NULL;
+}
+
+static bool is_square_of(const sn_value *value, const sn_value *x)
+{
+    const sn_node *product = sn_producer_if(value, &sn_op_mul);
+    return product ? product->in[0] == x && product->in[1] == x : undo(value, &sn_op_pow, 2) == x;
+}
+
+/* d / Sqrt(mean(d^2) + epsilon), where d = x - mean(x)  =>  LayerNormalization(x) */
+static bool fuse_normalizing(sn_planning *planning, sn_node *divide)
+{
+    const sn_node *subtract = sn_producer_if(divide->in[0], &sn_op_sub);
+    sn_layer_norm_params params = { .axis = -1, .stash_type = SN_FLOAT32 };
+    const sn_value *variance =
+        sn_with_scalar(input_of(divide->in[1], &sn_op_sqrt), &sn_op_add, &params.epsilon);
+    if (!subtract || !is_square_of(under_row_mean(planning, variance), divide->in[0]))
+        return false;
+    sn_value *x = subtract->in[0];
+    return under_row_mean(planning, subtract->in[1]) == x &&
+           sn_replace_node(planning, divide, &sn_op_layer_normalization, &params, &x, 1,
+                           "LayerNormalization");
+}
+
+/* A Mul or Add by a vector along the last axis becomes the scale or bias, where there is none. */
+static bool fuse_affine(sn_planning *planning, sn_node *node, int slot)
+{
+    for (int side = 0; side < 2; side++) {
+        const sn_node *norm = sn_producer_if(node->in[side], &sn_op_layer_normalization);
+        sn_value *vector = node->in[1 - side];
+        if (!norm || norm->out_count > 1 || norm->out[0]->use_count > 1 || norm->in_count > slot)
+            continue;
+        if (vector->tensor.rank != 1 || vector->tensor.dims[0] != sn_dim(&norm->in[0]->tensor, -1))
+            continue;
+        sn_value *in[3] = { norm->in[0], sn_node_input(norm, 1), NULL };
+        in[slot] = vector;
+        return sn_replace_node(planning, node, norm->op, norm->params, in, slot + 1, norm->ops);
+    }
+    return false;
+}
+
+bool sn_fuse_layer_norm(sn_planning *planning, sn_node *node)
+{
+    /* Before opset 7, broadcasting could start from any axis. */
+    if (!sn_is_float_node(node) || node->opset < 7)
+        return false;
+    if (node->op == &sn_op_div)
+        return fuse_normalizing(planning, node);
+    return (node->op == &sn_op_mul || node->op == &sn_op_add) &&
+           fuse_affine(planning, node, node->op == &sn_op_mul ? 1 : 2);
+}

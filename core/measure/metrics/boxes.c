@@ -1,0 +1,185 @@
+/* Box metrics: checking, sorting and grouping the boxes. */
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/memory.h"
+#include "core/base/numbers.h"
+#include "core/measure/metrics/metrics.h"
+
+typedef struct {
+    sn_box_metrics metrics;
+    sn_arena arena;
+} owned_metrics;
+
+const char *sn_coco_figure_name(sn_coco_figure figure)
+{
+    static const char *const names[SN_COCO_FIGURE_COUNT] = {
+        "map",  "map50", "map75",  "map_small", "map_medium", "map_large",
+        "mar1", "mar10", "mar100", "mar_small", "mar_medium", "mar_large",
+    };
+    return names[figure];
+}
+
+static double shared_length(double start_a, double length_a, double start_b, double length_b)
+{
+    const double end_a = start_a + length_a, end_b = start_b + length_b;
+    return (end_a < end_b ? end_a : end_b) - (start_a > start_b ? start_a : start_b);
+}
+
+double sn_true_box_overlap(const sn_rectangle *found, const sn_true_box *truth)
+{
+    const sn_rectangle *box = &truth->box;
+    const double width = shared_length(found->x, found->width, box->x, box->width);
+    const double height = shared_length(found->y, found->height, box->y, box->height);
+    if (width <= 0 || height <= 0)
+        return 0;
+    const double shared = width * height, own = found->width * found->height;
+    return shared / (truth->is_crowd ? own : own + box->width * box->height - shared);
+}
+
+static int truths_by_image(const void *left, const void *right)
+{
+    const sn_true_box *a = *(const sn_true_box *const *)left;
+    const sn_true_box *b = *(const sn_true_box *const *)right;
+    return a->image != b->image ? a->image - b->image : (a > b) - (a < b);
+}
+
+static int truths_by_class(const void *left, const void *right)
+{
+    const int step = (*(const sn_true_box *const *)left)->class_index -
+                     (*(const sn_true_box *const *)right)->class_index;
+    return step ? step : truths_by_image(left, right);
+}
+
+static int founds_by_image(const void *left, const void *right)
+{
+    const sn_found_box *a = *(const sn_found_box *const *)left;
+    const sn_found_box *b = *(const sn_found_box *const *)right;
+    if (a->image != b->image)
+        return a->image - b->image;
+    if (a->score != b->score)
+        return a->score > b->score ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+static int founds_by_class(const void *left, const void *right)
+{
+    const int step = (*(const sn_found_box *const *)left)->class_index -
+                     (*(const sn_found_box *const *)right)->class_index;
+    return step ? step : founds_by_image(left, right);
+}
+
+bool sn_box_group_sort(const sn_box_answers *answers, bool by_class, sn_arena *arena,
+                       sn_box_group *out)
+{
+    *out = (sn_box_group){
+        .truths = sn_arena_array(arena, answers->true_count, sizeof(sn_true_box *)),
+        .founds = sn_arena_array(arena, answers->found_count, sizeof(sn_found_box *)),
+    };
+    if (!out->truths || !out->founds)
+        return false;
+    for (int64_t i = 0; i < answers->true_count; i++)
+        out->truths[out->true_count++] = &answers->true_boxes[i];
+    /* COCO's figures, which go by class, take every box; the mistakes only the confident ones. */
+    for (int64_t i = 0; i < answers->found_count; i++)
+        if (by_class || answers->found_boxes[i].score >= answers->working_score)
+            out->founds[out->found_count++] = &answers->found_boxes[i];
+    qsort(out->truths, (size_t)out->true_count, sizeof(sn_true_box *),
+          by_class ? truths_by_class : truths_by_image);
+    qsort(out->founds, (size_t)out->found_count, sizeof(sn_found_box *),
+          by_class ? founds_by_class : founds_by_image);
+    return true;
+}
+
+static int true_key(const sn_box_group *group, int64_t index, bool by_class)
+{
+    if (index == group->true_count)
+        return INT_MAX;
+    return by_class ? group->truths[index]->class_index : group->truths[index]->image;
+}
+
+static int found_key(const sn_box_group *group, int64_t index, bool by_class)
+{
+    if (index == group->found_count)
+        return INT_MAX;
+    return by_class ? group->founds[index]->class_index : group->founds[index]->image;
+}
+
+static sn_box_group take(sn_box_group *rest, bool by_class, int *key)
+{
+    *key = (int)sn_min(true_key(rest, 0, by_class), found_key(rest, 0, by_class));
+    sn_box_group head = { .truths = rest->truths, .founds = rest->founds };
+    while (true_key(rest, head.true_count, by_class) == *key)
+        head.true_count++;
+    while (found_key(rest, head.found_count, by_class) == *key)
+        head.found_count++;
+    rest->truths += head.true_count;
+    rest->true_count -= head.true_count;
+    rest->founds += head.found_count;
+    rest->found_count -= head.found_count;
+    return head;
+}
+
+sn_box_group sn_box_group_take_class(sn_box_group *rest, int *class_index)
+{
+    return take(rest, true, class_index);
+}
+
+sn_box_group sn_box_group_take_image(sn_box_group *rest, int *image)
+{
+    return take(rest, false, image);
+}
+
+static bool is_valid(const sn_box_answers *answers, int image, int class_index,
+                     const sn_rectangle *box, double number)
+{
+    return image >= 0 && image < answers->image_count && class_index >= 0 &&
+           class_index < answers->class_count && isfinite(box->x) && isfinite(box->y) &&
+           isfinite(box->width) && isfinite(box->height) && isfinite(number);
+}
+
+static sn_status validate(const sn_box_answers *answers, sn_error *error)
+{
+    static const char fault[] = "has an unknown image or class, or a number that is not finite";
+    for (int64_t i = 0; i < answers->true_count; i++) {
+        const sn_true_box *truth = &answers->true_boxes[i];
+        if (!is_valid(answers, truth->image, truth->class_index, &truth->box, truth->area))
+            return sn_fail(error, SN_BAD_VALUE, "true box %lld %s", (long long)i, fault);
+    }
+    for (int64_t i = 0; i < answers->found_count; i++) {
+        const sn_found_box *found = &answers->found_boxes[i];
+        if (!is_valid(answers, found->image, found->class_index, &found->box, found->score))
+            return sn_fail(error, SN_BAD_VALUE, "detection %lld %s", (long long)i, fault);
+    }
+    return SN_OK;
+}
+
+sn_status sn_box_metrics_create(const sn_box_answers *answers, sn_box_metrics **out,
+                                sn_error *error)
+{
+    *out = NULL;
+    if (validate(answers, error) != SN_OK)
+        return error->status;
+    owned_metrics *owned = sn_alloc_zeroed(NULL, sizeof *owned);
+    if (!owned)
+        return sn_fail_no_memory(error);
+    owned->metrics.class_count = answers->class_count;
+    owned->metrics.image_count = answers->image_count;
+    if (!sn_measure_coco(answers, &owned->arena, &owned->metrics) ||
+        !sn_measure_mistakes(answers, &owned->arena, &owned->metrics)) {
+        sn_box_metrics_destroy(&owned->metrics);
+        return sn_fail_no_memory(error);
+    }
+    *out = &owned->metrics;
+    return SN_OK;
+}
+
+void sn_box_metrics_destroy(sn_box_metrics *metrics)
+{
+    owned_metrics *owned = (owned_metrics *)metrics;
+    if (!owned)
+        return;
+    sn_arena_clear(&owned->arena);
+    sn_free(NULL, owned, sizeof *owned);
+}
