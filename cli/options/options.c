@@ -2,11 +2,13 @@
 
 #include <assert.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/phrase.h"
 #include "cli/common/print.h"
 #include "cli/common/suggest.h"
 #include "cli/options/values.h"
@@ -108,6 +110,47 @@ static const char *word_lacking_a_dash(const cli_command *command, int code, cha
     return lacks_a_dash(command, last) && optarg == last + strlen("-o") ? last : NULL;
 }
 
+static bool append(option_list *list, const char *text)
+{
+    const char **values = realloc(list->values, ((size_t)list->count + 1) * sizeof *values);
+    if (!values)
+        return false;
+    values[list->count++] = text;
+    list->values = values;
+    return true;
+}
+
+/* `text` has passed value_check. Fails only for lack of memory. */
+static bool store(cli_options *options, const option_spec *spec, const char *text)
+{
+    void *field = (char *)options + spec->offset;
+    options->given[options->given_count++] = (given_option){ spec, text };
+    switch (spec->type) {
+    case FIELD_NONE:
+        break;
+    case FIELD_BOOL:
+        *(bool *)field = true;
+        break;
+    case FIELD_TEXT:
+        *(const char **)field = text;
+        break;
+    case FIELD_INT:
+        *(int *)field = (int)strtol(text, NULL, 10);
+        break;
+    case FIELD_UINT64:
+        return parse_uint64(text, field) || parse_bytes(text, field);
+    case FIELD_NUMBER:
+        *(option_number *)field = (option_number){ true, strtod(text, NULL) };
+        break;
+    case FIELD_CHOICE:
+        *(option_choice *)field = (option_choice){ text, parse_choice(text, spec->argument) };
+        break;
+    case FIELD_LIST:
+        return append(field, text);
+    }
+    return true;
+}
+
 static exit_status read_options(cli_options *options, int argc, char **argv,
                                 const struct option *longs, const char *letters)
 {
@@ -125,7 +168,8 @@ static exit_status read_options(cli_options *options, int argc, char **argv,
             return refuse_unknown(options->command, word);
         if (value_check(spec, text) != EXIT_OK)
             return EXIT_USAGE;
-        options->given[options->given_count++] = (given_option){ spec, text };
+        if (!store(options, spec, text))
+            return report_no_memory();
     }
     options->operands = argv + optind;
     options->operand_count = argc - optind;
@@ -156,8 +200,86 @@ exit_status options_parse(cli_options *options, const cli_command *command, int 
 
 void options_release(cli_options *options)
 {
+    for (int row = 0; option_at(row); row++) {
+        if (option_at(row)->type != FIELD_LIST)
+            continue;
+        option_list *list = (void *)((char *)options + option_at(row)->offset);
+        free(list->values);
+        list->values = NULL; /* rows may share a field */
+    }
     free(options->given);
     *options = (cli_options){ 0 };
+}
+
+double number_or(option_number number, double fallback)
+{
+    return number.given ? number.value : fallback;
+}
+
+bool choice_is(option_choice choice, const char *word)
+{
+    return choice.word && strcmp(choice.word, word) == 0;
+}
+
+const char *options_setting(const cli_options *options, const char *name)
+{
+    for (int i = options->given_count - 1; i >= 0; i--)
+        if (strcmp(options->given[i].spec->name, name) == 0)
+            return options->given[i].text;
+    return NULL;
+}
+
+static const void *field_of(const cli_options *options, const option_spec *spec)
+{
+    return (const char *)options + spec->offset;
+}
+
+const char *options_first_given(const cli_options *options, const void *const *fields)
+{
+    for (; *fields; fields++)
+        for (int i = 0; i < options->given_count; i++)
+            if (field_of(options, options->given[i].spec) == *fields)
+                return options->given[i].spec->name;
+    return NULL;
+}
+
+/* The value of an option that is not repeatable, however it was spelled. Empty for its default. */
+static phrase value_in_words(const option_spec *spec, const void *field)
+{
+    const option_number *number = field;
+    const option_choice *choice = field;
+    if (spec->type == FIELD_BOOL && *(const bool *)field)
+        return phrase_format("true");
+    if (spec->type == FIELD_INT && *(const int *)field)
+        return phrase_format("%d", *(const int *)field);
+    if (spec->type == FIELD_UINT64 && *(const uint64_t *)field)
+        return phrase_format("%" PRIu64, *(const uint64_t *)field);
+    if (spec->type == FIELD_NUMBER && number->given)
+        return phrase_format("%.17g", number->value);
+    if (spec->type == FIELD_CHOICE && choice->index > 0)
+        return phrase_format("%s", choice->word);
+    return phrase_format("%s", spec->noted_default ? spec->noted_default : "");
+}
+
+void options_describe(const cli_options *options, option_effect effect, option_note *note,
+                      void *context)
+{
+    for (int row = 0; option_at(row); row++) {
+        const option_spec *spec = option_at(row);
+        if (spec->effect != effect || !(spec->commands & options->command->id))
+            continue;
+        const void *field = field_of(options, spec);
+        const phrase flag = phrase_format("--%s", spec->name), words = value_in_words(spec, field);
+        if (spec->type == FIELD_LIST) {
+            const option_list *list = field;
+            for (int i = 0; i < list->count; i++)
+                note(context, flag.text, list->values[i]);
+        } else if (spec->type == FIELD_TEXT && *(const char *const *)field) {
+            note(context, flag.text, *(const char *const *)field);
+        } else if (words.text[0]) {
+            note(context, flag.text, words.text);
+        }
+    }
 }
 
 static const given_option *last_given(const cli_options *options, const char *name)

@@ -1,4 +1,5 @@
-/* A parsed command line. Values were checked against the table, so reading them cannot fail. */
+/* A parsed command line. Each option has a field, which its row in table.c names. An option that
+ * was not given, or that this command does not take, leaves its field zeroed. */
 #ifndef CLI_OPTIONS_OPTIONS_H
 #define CLI_OPTIONS_OPTIONS_H
 
@@ -6,6 +7,23 @@
 #include <stdint.h>
 
 #include "cli/options/table.h"
+
+/* For a number of which 0 is a value like any other. */
+typedef struct {
+    bool given;
+    double value;
+} option_number;
+
+typedef struct {
+    const char *word; /* NULL if not given */
+    int index;        /* among the table's words, of which the first is the default */
+} option_choice;
+
+/* A repeatable option. Of any other, the last value wins. */
+typedef struct {
+    const char **values;
+    int count;
+} option_list;
 
 typedef struct {
     const option_spec *spec;
@@ -18,28 +36,105 @@ struct cli_options {
     int operand_count;
     given_option *given; /* in the order typed */
     int given_count;
+
+    /* Results */
+    const char *output, *draw, *crops, *font, *record;
+    option_choice format;
+    option_list tap;
+    bool overwrite, yolo_scores, trace;
+
+    /* Reports and pass marks */
+    const char *expect, *junit, *json, *markdown;
+    option_number rtol, atol, score_tolerance, match_iou;
+    option_list ignore, min, max;
+
+    /* info, check, diff and eval */
+    const char *save_recipe, *model, *images, *split, *html;
+    option_choice backend_b;
+    int samples;
+    bool layers, boxes_only;
+
+    /* bench */
+    const char *trace_file, *baseline;
+    int runs;
+    option_number warmup;
+    bool profile, on_demand;
+
+    /* nms and merge. In other commands, the options of these names are settings. */
+    option_number iou, conf, max_det, soft_sigma;
+    int max_per_class;
+    option_choice overlap, select;
+    const char *classes;
+    bool center, agnostic, combined, clip_boxes, padded, sorted_input, canonical, partial;
+
+    /* Many inputs */
+    const char *list, *shard;
+    int workers;
+    bool null, resume, retry_failed, fast_decode;
+
+    /* A second stage */
+    const char *then, *then_classes;
+    option_list then_set;
+
+    /* Step after step */
+    option_list state;
+    const char *branches;
+    bool steps, no_state;
+
+    /* Tensors in */
+    option_list input, dim, shape;
+    int batch;
+    option_choice fill;
+
+    /* Engine */
+    int threads;
+    option_choice backend;
+    const char *isa;
+    uint64_t seed;
+    bool no_noise;
+
+    /* Limits */
+    uint64_t max_memory, max_tensor_size, max_pixels;
+    int max_nesting, max_nodes, max_jpeg_scans, max_depth;
+    option_number timeout;
+    bool try_newer_opset;
+
+    bool quiet, help, version;
 };
 
 /* `argv[0]` is skipped. Prints what is wrong. Release the options whatever the outcome. */
 exit_status options_parse(cli_options *options, const cli_command *command, int argc, char **argv);
 void options_release(cli_options *options);
 
-/* `name` is the long name, without dashes. The last of several values wins. An option that this
- * command does not take counts as not given. */
+double number_or(option_number number, double fallback);
+bool choice_is(option_choice choice, const char *word);
+
+/* The library parses the settings of GROUP_IMAGE and GROUP_OUTPUT, so they have no fields. This
+ * gives what was typed for one, or NULL. */
+const char *options_setting(const cli_options *options, const char *name);
+
+/* The name of the first of some options that was given, or NULL. It serves to refuse options that
+ * do not go together: OPTIONS_FIRST_GIVEN(options, &options->draw, &options->crops). */
+#define OPTIONS_FIRST_GIVEN(options, ...)                                                          \
+    options_first_given(options, (const void *const[]){ __VA_ARGS__, NULL })
+const char *options_first_given(const cli_options *options, const void *const *fields);
+
+/* Calls `note` with each value of the options that the table marks with `effect`, as in
+ * ("--tap", "logits"). Two runs whose options have the same effect give the same calls. */
+typedef void option_note(void *context, const char *flag, const char *value);
+void options_describe(const cli_options *options, option_effect effect, option_note *note,
+                      void *context);
+
+/* Look-ups by name, for the callers that do not read the fields yet. */
 bool options_has(const cli_options *options, const char *name);
 const char *options_text(const cli_options *options, const char *name, const char *fallback);
 bool options_is(const cli_options *options, const char *name, const char *choice);
 int options_int(const cli_options *options, const char *name, int fallback);
 double options_number(const cli_options *options, const char *name, double fallback);
-/* For VALUE_SEED and VALUE_BYTES. */
 uint64_t options_uint64(const cli_options *options, const char *name, uint64_t fallback);
-/* The position of a VALUE_CHOICE among the table's words. */
 int options_choice(const cli_options *options, const char *name, int fallback);
-
-/* For repeatable options. `options_nth` gives NULL past the last. */
 int options_count(const cli_options *options, const char *name);
 const char *options_nth(const cli_options *options, const char *name, int index);
-/* All of them, and then NULL, in an array to free. NULL when out of memory. */
 const char **options_all(const cli_options *options, const char *name);
 
 #endif

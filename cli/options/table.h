@@ -2,6 +2,8 @@
 #ifndef CLI_OPTIONS_TABLE_H
 #define CLI_OPTIONS_TABLE_H
 
+#include <stddef.h>
+
 #include "cli/command.h"
 
 /* What the parser accepts after an option. */
@@ -34,6 +36,26 @@ typedef enum {
     GROUP_COUNT,
 } option_group;
 
+/* The type of an option's field in cli_options. */
+typedef enum {
+    FIELD_NONE, /* a setting, which the library parses */
+    FIELD_BOOL,
+    FIELD_TEXT,
+    FIELD_INT,
+    FIELD_UINT64,
+    FIELD_NUMBER,
+    FIELD_CHOICE,
+    FIELD_LIST,
+} field_type;
+
+/* What a run must keep the same in order to be resumed. */
+typedef enum {
+    AFFECTS_NOTHING,
+    AFFECTS_RESULTS, /* compared by its value */
+    AFFECTS_SETUP,   /* compared by the recipe, the tensors or the model that it resolves to */
+    AFFECTS_FILES,   /* leaves the results alone, but changes which files hold them */
+} option_effect;
+
 /* A name may have several rows, for different commands. */
 typedef struct {
     const char *name;
@@ -43,6 +65,10 @@ typedef struct {
     unsigned commands;    /* command_id bits */
     option_group group;
     const char *help;
+    size_t offset; /* of its field */
+    field_type type;
+    option_effect effect;
+    const char *noted_default; /* what a side file holds if it is not given; usually nothing */
 } option_spec;
 
 const option_spec *option_at(int row); /* NULL past the last */

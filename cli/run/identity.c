@@ -7,9 +7,6 @@
 #include "cli/run/plan.h"
 #include "formats/image/identify.h"
 
-static const char *const deciding[] = { "no-noise", "fast-decode", "tap", "then-classes", NULL };
-static const char *const extras[] = { "draw", "crops", "record", "yolo-scores", NULL };
-
 run_state plan_state(const run_plan *plan)
 {
     const intake *in = plan->intake;
@@ -66,22 +63,20 @@ static void describe_feed(json_t **choices, const cli_feed *feed, checksum_kind 
                         describe_input(&feed->inputs[i], kind).text, kind);
 }
 
-static void describe_options(json_t **choices, const cli_options *options, const char *const *names,
-                             checksum_kind kind)
+typedef struct {
+    json_t **choices;
+    checksum_kind kind;
+} option_notes;
+
+static void note_option(void *context, const char *flag, const char *value)
 {
-    for (; *names; names++) {
-        const char *text;
-        for (int i = 0; (text = options_nth(options, *names, i)); i++)
-            choices_add(choices, phrase_format("--%s", *names).text, *text ? text : "true", kind);
-    }
+    const option_notes *notes = context;
+    choices_add(notes->choices, flag, value, notes->kind);
 }
 
-/* Threads, workers, batches and limits change no result. The instruction set changes the last
- * digits, but is left out so that a job can be requeued on another kind of node. */
 sn_status plan_describe(const run_plan *plan, checksum_kind kind, run_state *state, sn_error *error)
 {
     const cli_options *options = plan->options;
-    const char *backend = options_text(options, "backend", "auto");
     state->checksums = kind;
     state->inputs_checksum = intake_checksum(plan->intake, kind);
 
@@ -91,15 +86,13 @@ sn_status plan_describe(const run_plan *plan, checksum_kind kind, run_state *sta
     *settings = choices_create(from->is_used[STAGE_FIRST] ? generation_of(from->earlier.settings)
                                                           : GENERATION);
     inherit_describe(from, STAGE_FIRST, plan->model->setup, kind, settings);
-    choices_add(settings, "--backend", strcmp(backend, "auto") == 0 ? "simd" : backend, kind);
-    choices_add(settings, "--seed", phrase_format("%" PRIu64, plan->worker.seed).text, kind);
-    describe_options(settings, options, deciding, kind);
+    options_describe(options, AFFECTS_RESULTS, note_option, &(option_notes){ settings, kind });
     describe_feed(settings, plan->feed, kind);
     if (plan->second.model)
         inherit_describe(from, STAGE_SECOND, plan->second.setup, kind, settings);
 
     json_decref(state->extras);
     state->extras = json_object();
-    describe_options(&state->extras, options, extras, kind);
+    options_describe(options, AFFECTS_FILES, note_option, &(option_notes){ &state->extras, kind });
     return state->settings && state->extras ? SN_OK : fail_no_memory(error);
 }
