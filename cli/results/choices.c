@@ -8,7 +8,7 @@
 #include "cli/results/generations.h"
 #include "core/base/hash.h"
 #include "core/sys/digest.h"
-#include "formats/recipe/settings.h"
+#include "core/vision/recipe/settings.h"
 
 #define MOST_SHOWN 4
 #define GENERATION_KEY "generation"
@@ -93,8 +93,8 @@ bool choices_are_alike(const char *flag, const char *a, const char *b)
     if (!setting || sn_setting_size(setting) == 0)
         return false;
     union {
-        unsigned char bytes[sizeof(sn_parsed)];
-        sn_parsed parsed;
+        unsigned char bytes[sizeof(sn_resolved)];
+        sn_resolved parsed;
     } first = { { 0 } }, second = { { 0 } };
     sn_error ignored;
     return sn_setting_parse(setting, a, &first.parsed, &ignored) == SN_OK &&

@@ -5,7 +5,7 @@
 #include "cli/common/print.h"
 #include "cli/pipeline/intake.h"
 #include "cli/results/generations.h"
-#include "formats/recipe/settings.h"
+#include "core/vision/recipe/settings.h"
 
 static const char *const prefixes[STAGE_COUNT] = { "--", SECOND_STAGE_PREFIX };
 

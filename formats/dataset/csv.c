@@ -1,4 +1,4 @@
-/* A table of pictures and their classes, with or without a header. */
+/* A table of images and their classes, with or without a header. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static const char *const split_titles[] = {
 };
 
 typedef struct {
-    const sn_table_row *header; /* or NULL */
+    const sn_csv_row *header; /* or NULL */
     int first_row, file_column, label_column;
     int split_column; /* or -1 */
 } csv_layout;
@@ -35,7 +35,7 @@ static bool is_title(const char *text, const char *title)
     return *title == '\0';
 }
 
-static int find_title(const sn_table_row *row, const char *const *titles)
+static int find_title(const sn_csv_row *row, const char *const *titles)
 {
     for (; *titles; titles++)
         for (int column = 0; column < row->count; column++)
@@ -44,9 +44,9 @@ static int find_title(const sn_table_row *row, const char *const *titles)
     return -1;
 }
 
-/* The data starts at the first picture's name. Without any, it follows a header with known titles.
+/* The data starts at the first image's name. Without any, it follows a header with known titles.
  */
-static bool find_start(const sn_table *table, csv_layout *layout)
+static bool find_start(const sn_csv *table, csv_layout *layout)
 {
     for (int row = 0; row < table->count; row++) {
         for (int column = 0; column < table->rows[row].count; column++) {
@@ -66,27 +66,27 @@ static bool find_start(const sn_table *table, csv_layout *layout)
     return false;
 }
 
-static const sn_table_row *find_header(const sn_table *table, const csv_layout *layout)
+static const sn_csv_row *find_header(const sn_csv *table, const csv_layout *layout)
 {
     for (int row = layout->first_row - 1; row >= 0; row--)
         if (find_title(&table->rows[row], label_titles) >= 0)
             return &table->rows[row];
-    const sn_table_row *above = layout->first_row > 0 ? &table->rows[layout->first_row - 1] : NULL;
+    const sn_csv_row *above = layout->first_row > 0 ? &table->rows[layout->first_row - 1] : NULL;
     return above && above->count > 1 ? above : NULL;
 }
 
 /* By its title, or else by its values: all are names of splits, and it is not the only label. */
-static int find_split_column(const sn_table *table, const csv_layout *layout)
+static int find_split_column(const sn_csv *table, const csv_layout *layout)
 {
     const int titled = layout->header ? find_title(layout->header, split_titles) : -1;
     const int labels = layout->header ? find_title(layout->header, label_titles) : -1;
     if (!table->rows || table->rows[layout->first_row].count < 3)
         return -1;
-    const sn_table_row *first = &table->rows[layout->first_row];
+    const sn_csv_row *first = &table->rows[layout->first_row];
     for (int column = 0; titled < 0 && column < first->count; column++) {
         bool names_splits = column != labels && sn_split_role_of(first->fields[column], true);
         for (int row = layout->first_row; names_splits && row < table->count; row++) {
-            const char *value = sn_table_field(&table->rows[row], column);
+            const char *value = sn_csv_field(&table->rows[row], column);
             names_splits = !*value || sn_split_role_of(value, true);
         }
         if (names_splits)
@@ -97,16 +97,16 @@ static int find_split_column(const sn_table *table, const csv_layout *layout)
 
 /* Without a known title, the label is the only other column that has values, and a title if the
  * rest do: pandas writes its row numbers under none. */
-static sn_status find_label_column(const sn_table *table, csv_layout *layout, sn_error *error)
+static sn_status find_label_column(const sn_csv *table, csv_layout *layout, sn_error *error)
 {
-    const sn_table_row *header = layout->header, *first = &table->rows[layout->first_row];
+    const sn_csv_row *header = layout->header, *first = &table->rows[layout->first_row];
     layout->label_column = header ? find_title(header, label_titles) : -1;
     if (layout->label_column >= 0)
         return SN_OK;
     int candidates = 0;
     for (int column = 0; column < first->count; column++) {
         if (column == layout->file_column || column == layout->split_column ||
-            !*first->fields[column] || (header && !*sn_table_field(header, column)))
+            !*first->fields[column] || (header && !*sn_csv_field(header, column)))
             continue;
         layout->label_column = column;
         candidates++;
@@ -114,21 +114,21 @@ static sn_status find_label_column(const sn_table *table, csv_layout *layout, sn
     if (candidates == 1)
         return SN_OK;
     if (candidates == 0)
-        return sn_fail(error, SN_BAD_FILE, "line %d has a picture but no label", first->line);
+        return sn_fail(error, SN_BAD_FILE, "line %d has an image but no label", first->line);
     return sn_fail(error, SN_BAD_FILE,
                    "line %d has %d columns that could be the label; give the file a header, and "
                    "call the right one \"label\"",
                    first->line, candidates);
 }
 
-static bool is_remark(const sn_table_row *row, const csv_layout *layout)
+static bool is_remark(const sn_csv_row *row, const csv_layout *layout)
 {
-    const char *file = sn_table_field(row, layout->file_column);
+    const char *file = sn_csv_field(row, layout->file_column);
     if (sn_path_is_image(file))
         return false;
     const bool repeats_header =
         layout->header && *file &&
-        strcmp(file, sn_table_field(layout->header, layout->file_column)) == 0;
+        strcmp(file, sn_csv_field(layout->header, layout->file_column)) == 0;
     return repeats_header || row->fields[0][0] == '#' || is_title(row->fields[0], "total");
 }
 
@@ -150,17 +150,17 @@ typedef struct {
     const char **splits; /* of each image, if a column gives them */
 } csv_reader;
 
-static sn_status read_row(csv_reader *r, const sn_table_row *row, const csv_layout *layout,
+static sn_status read_row(csv_reader *r, const sn_csv_row *row, const csv_layout *layout,
                           sn_error *error)
 {
     sn_dataset_builder *b = r->builder;
-    const char *file = sn_dataset_copy_path(b, sn_table_field(row, layout->file_column));
-    const char *label = copy_label(&b->arena, sn_table_field(row, layout->label_column));
+    const char *file = sn_dataset_copy_path(b, sn_csv_field(row, layout->file_column));
+    const char *label = copy_label(&b->arena, sn_csv_field(row, layout->label_column));
     if (!file || !label)
         return sn_fail_no_memory(error);
     if (!*file || !*label)
         return sn_fail(error, SN_BAD_FILE, "line %d has no %s; fill it in or remove the line",
-                       row->line, *file ? "label" : "picture");
+                       row->line, *file ? "label" : "image");
 
     int class_index = sn_index_of(&r->classes, label);
     if (class_index < 0) {
@@ -175,7 +175,7 @@ static sn_status read_row(csv_reader *r, const sn_table_row *row, const csv_layo
     r->repeats += earlier >= 0;
     if (earlier < 0) {
         if (r->splits) {
-            const char *split = sn_table_field(row, layout->split_column);
+            const char *split = sn_csv_field(row, layout->split_column);
             r->splits[b->dataset.image_count] = sn_arena_text(&b->arena, split, strlen(split));
         }
         sn_index_put(&r->images, r->scratch, file, class_index);
@@ -203,14 +203,14 @@ static void sort_classes(csv_reader *r)
         b->images[i].class_index = renumbered[b->images[i].class_index];
 }
 
-static sn_status read_table(csv_reader *r, const sn_table *table, sn_error *error)
+static sn_status read_table(csv_reader *r, const sn_csv *table, sn_error *error)
 {
     csv_layout layout;
     if (table->count == 0)
         return SN_OK;
     if (!find_start(table, &layout))
         return sn_fail(error, SN_BAD_FILE,
-                       "no column holds names of pictures; a dataset is a folder, a CSV of "
+                       "no column holds names of images; a dataset is a folder, a CSV of "
                        "file,label rows, a COCO JSON or a YOLO dataset's YAML");
     if (layout.first_row >= table->count)
         return SN_OK;
@@ -238,8 +238,8 @@ sn_status sn_read_csv_dataset(sn_dataset_builder *builder, const char *text, sn_
 {
     builder->dataset.format = SN_DATASET_CSV;
     sn_arena scratch = { 0 };
-    sn_table table;
-    sn_status status = sn_table_parse(text, &scratch, &table, error);
+    sn_csv table;
+    sn_status status = sn_csv_parse(text, &scratch, &table, error);
     if (status == SN_OK)
         status =
             read_table(&(csv_reader){ .builder = builder, .scratch = &scratch }, &table, error);

@@ -73,12 +73,12 @@ char *sn_dataset_copy_path(sn_dataset_builder *b, const char *path)
 typedef struct {
     sn_dataset_builder *builder;
     int class_index;
-} picture_search;
+} image_search;
 
-static sn_status add_pictures_of(void *context, const char *path, const sn_folder *folder,
-                                 bool *descend, sn_error *error)
+static sn_status add_images_of(void *context, const char *path, const sn_folder *folder,
+                               bool *descend, sn_error *error)
 {
-    const picture_search *search = context;
+    const image_search *search = context;
     (void)path;
     *descend = true;
     for (int i = 0; i < folder->count; i++) {
@@ -93,12 +93,12 @@ static sn_status add_pictures_of(void *context, const char *path, const sn_folde
     return search->builder->arena.failed ? sn_fail_no_memory(error) : SN_OK;
 }
 
-sn_status sn_dataset_add_pictures(sn_dataset_builder *b, const char *folder, int class_index,
-                                  sn_error *error)
+sn_status sn_dataset_add_images(sn_dataset_builder *b, const char *folder, int class_index,
+                                sn_error *error)
 {
     if (!folder)
         return sn_fail_no_memory(error);
-    return sn_folder_walk(folder, &b->arena, add_pictures_of, &(picture_search){ b, class_index },
+    return sn_folder_walk(folder, &b->arena, add_images_of, &(image_search){ b, class_index },
                           error);
 }
 
@@ -113,14 +113,14 @@ static sn_status read_class_folders(sn_dataset_builder *b, const sn_folder *fold
         if ((!entry->is_folder && entry->kind != SN_FILE_UNREACHABLE) ||
             strcmp(entry->name, "__MACOSX") == 0)
             continue;
-        if (sn_dataset_add_pictures(b, entry->path, b->dataset.class_count, error) != SN_OK)
+        if (sn_dataset_add_images(b, entry->path, b->dataset.class_count, error) != SN_OK)
             return error->status;
         sn_dataset_add_class(b, (sn_dataset_class){ .name = entry->name });
     }
     if (loose > 0)
         sn_dataset_warn(
-            b, sn_arena_format(
-                   &b->arena, "%d pictures lie outside any class folder, and are left out", loose));
+            b, sn_arena_format(&b->arena,
+                               "%d images lie outside any class folder, and are left out", loose));
     return sn_keep_one_split(b, NULL, error);
 }
 
@@ -187,7 +187,7 @@ static sn_status read_yolo_folder(sn_dataset_builder *b, const sn_folder *root, 
 {
     static const char *const name_files[] = { "classes.txt", "classes.names", "obj.names", NULL };
     b->dataset.format = SN_DATASET_YOLO;
-    if (sn_dataset_add_pictures(b, images, 0, error) != SN_OK ||
+    if (sn_dataset_add_images(b, images, 0, error) != SN_OK ||
         sn_keep_one_split(b, NULL, error) != SN_OK)
         return error->status;
     const split_list lists = list_splits(b, root, false);

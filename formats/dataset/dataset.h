@@ -23,9 +23,9 @@ void sn_dataset_add_image(sn_dataset_builder *builder, sn_dataset_image image);
 void sn_dataset_add_box(sn_dataset_builder *builder, sn_true_box box);
 void sn_dataset_warn(sn_dataset_builder *builder, const char *warning);
 
-/* Adds every picture under `folder`, in sorted order. */
-sn_status sn_dataset_add_pictures(sn_dataset_builder *builder, const char *folder, int class_index,
-                                  sn_error *error);
+/* Adds every image under `folder`, in sorted order. */
+sn_status sn_dataset_add_images(sn_dataset_builder *builder, const char *folder, int class_index,
+                                sn_error *error);
 /* Turns the images' relative paths into real ones, by finding the folder that holds them. */
 void sn_dataset_locate_images(sn_dataset_builder *builder, const char *annotations);
 /* A copy with Windows' backslashes turned round. */

@@ -1,4 +1,4 @@
-/* Finding the pictures that a CSV or a COCO file names. */
+/* Finding the images that a CSV or a COCO file names. */
 #include <string.h>
 
 #include "core/base/numbers.h"
@@ -24,7 +24,7 @@ static const char *find_as_named(sn_arena *arena, const char *folder, const char
 }
 
 /* Paths from another machine are tried with ever fewer of their folders. */
-static const char *find_picture(sn_arena *arena, const char *folder, const char *name)
+static const char *find_image(sn_arena *arena, const char *folder, const char *name)
 {
     const char *path = find_as_named(arena, folder, name);
     for (const char *slash = strchr(name, '/'); slash && !path; slash = strchr(slash + 1, '/'))
@@ -77,12 +77,12 @@ void sn_dataset_locate_images(sn_dataset_builder *b, const char *annotations)
     if (!folder)
         folder = find_folder(b, home, split, find_as_named);
     if (!folder)
-        folder = find_folder(b, home, split, find_picture);
+        folder = find_folder(b, home, split, find_image);
     /* Then the paths are relative to the current folder, or only results are being scored. */
     if (!folder)
         return;
     for (int i = 0; i < b->dataset.image_count; i++) {
-        const char *name = b->images[i].path, *found = find_picture(&b->arena, folder, name);
+        const char *name = b->images[i].path, *found = find_image(&b->arena, folder, name);
         b->images[i].path = found ? found : sn_path_join(&b->arena, folder, name);
     }
 }

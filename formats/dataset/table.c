@@ -95,9 +95,9 @@ static const char *read_field(table_parser *p)
     return trim(start, p->out++);
 }
 
-static sn_status read_row(table_parser *p, sn_table_row *row, sn_error *error)
+static sn_status read_row(table_parser *p, sn_csv_row *row, sn_error *error)
 {
-    *row = (sn_table_row){ .line = p->line };
+    *row = (sn_csv_row){ .line = p->line };
     for (int count = 0;; count++) {
         const char *field = read_field(p);
         if (!field)
@@ -118,16 +118,16 @@ static sn_status read_row(table_parser *p, sn_table_row *row, sn_error *error)
     return SN_OK;
 }
 
-sn_status sn_table_parse(const char *text, sn_arena *arena, sn_table *out, sn_error *error)
+sn_status sn_csv_parse(const char *text, sn_arena *arena, sn_csv *out, sn_error *error)
 {
-    *out = (sn_table){ 0 };
+    *out = (sn_csv){ 0 };
     table_parser p = { .at = text, .separator = choose_separator(text), .line = 1, .arena = arena };
     /* Each field's NUL takes the place of the separator after it. */
     p.out = sn_arena_alloc(arena, strlen(text) + 2);
     if (!p.out)
         return sn_fail_no_memory(error);
     while (*p.at) {
-        sn_table_row row;
+        sn_csv_row row;
         if (read_row(&p, &row, error) != SN_OK)
             return error->status;
         if (row.count == 0)
@@ -140,7 +140,7 @@ sn_status sn_table_parse(const char *text, sn_arena *arena, sn_table *out, sn_er
     return SN_OK;
 }
 
-const char *sn_table_field(const sn_table_row *row, int column)
+const char *sn_csv_field(const sn_csv_row *row, int column)
 {
     return column < row->count ? row->fields[column] : "";
 }

@@ -8,16 +8,16 @@ typedef struct {
     const char **fields; /* unquoted and trimmed */
     int count;           /* without the empty ones at the end; at least 1 */
     int line;
-} sn_table_row;
+} sn_csv_row;
 
 typedef struct {
-    sn_table_row *rows; /* without the empty ones */
+    sn_csv_row *rows; /* without the empty ones */
     int count;
-} sn_table;
+} sn_csv;
 
 /* The separator is the one of comma, semicolon, tab and bar that the most lines hold. With none, a
- * line splits at the space after a picture's name. */
-sn_status sn_table_parse(const char *text, sn_arena *arena, sn_table *out, sn_error *error);
-const char *sn_table_field(const sn_table_row *row, int column); /* "" past the end */
+ * line splits at the space after an image's name. */
+sn_status sn_csv_parse(const char *text, sn_arena *arena, sn_csv *out, sn_error *error);
+const char *sn_csv_field(const sn_csv_row *row, int column); /* "" past the end */
 
 #endif

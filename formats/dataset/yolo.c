@@ -1,4 +1,4 @@
-/* YOLO's label files: one for each picture, with a line for each object. */
+/* YOLO's label files: one for each image, with a line for each object. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 #define MOST_UNNAMED_CLASSES 100000
 /* Boxes do overhang a little. Past this they must be in pixels. */
 #define LARGEST_FRACTION 2.0
-/* For a picture that cannot be read. Its objects still count, as missed. */
+/* For an image that cannot be read. Its objects still count, as missed. */
 #define ASSUMED_SIDE 640
 
 typedef struct {
@@ -24,19 +24,19 @@ typedef struct {
     double low[2], high[2]; /* of the points, if the line is a polygon */
 } label_line;
 
-/* The last /images/ becomes /labels/. Without one, labels lie beside their pictures. */
-static const char *label_path(sn_arena *arena, const char *picture)
+/* The last /images/ becomes /labels/. Without one, labels lie beside their images. */
+static const char *label_path(sn_arena *arena, const char *image)
 {
     static const char images[] = "images/";
-    const char *last = NULL, *extension = strrchr(sn_path_name(picture), '.');
-    for (const char *at = strstr(picture, images); at; at = strstr(at + 1, images))
-        if (at == picture || at[-1] == '/')
+    const char *last = NULL, *extension = strrchr(sn_path_name(image), '.');
+    for (const char *at = strstr(image, images); at; at = strstr(at + 1, images))
+        if (at == image || at[-1] == '/')
             last = at;
-    const int stem = (int)(extension ? (size_t)(extension - picture) : strlen(picture));
-    const char *beside = sn_arena_format(arena, "%.*s.txt", stem, picture);
+    const int stem = (int)(extension ? (size_t)(extension - image) : strlen(image));
+    const char *beside = sn_arena_format(arena, "%.*s.txt", stem, image);
     if (!last || !beside)
         return beside;
-    const int before = (int)(last - picture);
+    const int before = (int)(last - image);
     const char *apart =
         sn_arena_format(arena, "%.*slabels/%s", before, beside, beside + before + strlen(images));
     return apart && sn_path_is_file(apart) ? apart : beside;
@@ -87,7 +87,7 @@ static sn_status read_box(const yolo_reader *r, const label_line *line, sn_recta
         return sn_fail(error, SN_BAD_FILE, "the box has a negative size");
     if (fmax(fabs(out->x) + out->width, fabs(out->y) + out->height) > LARGEST_FRACTION)
         return sn_fail(error, SN_BAD_FILE,
-                       "coordinates must be fractions of the picture's size, from 0 to 1");
+                       "coordinates must be fractions of the image's size, from 0 to 1");
     return SN_OK;
 }
 
@@ -110,9 +110,9 @@ static sn_status read_line(yolo_reader *r, int image, char *text, sn_error *erro
     if (truth.class_index > r->highest_class)
         r->highest_class = truth.class_index;
 
-    const sn_dataset_image *picture = &r->builder->images[image];
-    const double width = picture->width ? picture->width : ASSUMED_SIDE;
-    const double height = picture->height ? picture->height : ASSUMED_SIDE;
+    const sn_dataset_image *entry = &r->builder->images[image];
+    const double width = entry->width ? entry->width : ASSUMED_SIDE;
+    const double height = entry->height ? entry->height : ASSUMED_SIDE;
     truth.box = (sn_rectangle){ truth.box.x * width, truth.box.y * height, truth.box.width * width,
                                 truth.box.height * height };
     truth.area = truth.box.width * truth.box.height;
@@ -168,17 +168,17 @@ sn_status sn_read_yolo_labels(sn_dataset_builder *b, const char *names, bool has
     const sn_decode_options decoding = { .orientation = b->options.orientation };
     int unreadable = 0;
     for (int i = 0; i < b->dataset.image_count && status == SN_OK; i++) {
-        sn_dataset_image *picture = &b->images[i];
-        const char *path = label_path(&b->arena, picture->path);
-        /* A picture without a label file shows nothing. */
+        sn_dataset_image *image = &b->images[i];
+        const char *path = label_path(&b->arena, image->path);
+        /* An image without a label file shows nothing. */
         if (!path || !sn_path_is_file(path))
             continue;
         sn_image_info info;
-        if (sn_image_read(NULL, picture->path, &decoding, &info, error) == SN_OK) {
-            picture->width = info.width;
-            picture->height = info.height;
+        if (sn_image_read(NULL, image->path, &decoding, &info, error) == SN_OK) {
+            image->width = info.width;
+            image->height = info.height;
         }
-        unreadable += picture->width == 0;
+        unreadable += image->width == 0;
         status = read_label_file(&r, i, path, error);
     }
     for (int i = b->dataset.class_count; i <= r.highest_class; i++)
@@ -186,7 +186,7 @@ sn_status sn_read_yolo_labels(sn_dataset_builder *b, const char *names, bool has
     if (unreadable > 0)
         sn_dataset_warn(
             b, sn_arena_format(&b->arena,
-                               "%d pictures cannot be read, so their boxes have no known size",
+                               "%d images cannot be read, so their boxes have no known size",
                                unreadable));
     return status;
 }

@@ -1,4 +1,4 @@
-/* The YAML of an Ultralytics dataset: where the pictures of a split are. */
+/* The YAML of an Ultralytics dataset: where the images of a split are. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -13,7 +13,7 @@
 typedef struct {
     const char *split;
     const char *root;
-    const char **sources; /* folders of pictures, or files that list them */
+    const char **sources; /* folders of images, or files that list them */
     int source_count;
     bool has_names, has_keypoints;
 } description;
@@ -115,7 +115,7 @@ static sn_status add_sources(sn_dataset_builder *b, const char *home, const desc
 {
     if (b->options.images) {
         b->dataset.format = SN_DATASET_YOLO;
-        const sn_status status = sn_dataset_add_pictures(b, b->options.images, 0, error);
+        const sn_status status = sn_dataset_add_images(b, b->options.images, 0, error);
         return status == SN_OK ? sn_keep_one_split(b, NULL, error) : status;
     }
     b->has_chosen_split = true;
@@ -123,7 +123,7 @@ static sn_status add_sources(sn_dataset_builder *b, const char *home, const desc
     if (d->source_count == 0)
         return sn_fail(error, SN_BAD_FILE,
                        "there is no \"%s:\" entry; name another with --split, "
-                       "or the pictures' folder with --images",
+                       "or the images' folder with --images",
                        d->split);
     sn_status status = SN_OK;
     for (int i = 0; i < d->source_count && status == SN_OK; i++) {
@@ -132,7 +132,7 @@ static sn_status add_sources(sn_dataset_builder *b, const char *home, const desc
             return sn_fail(error, SN_IO,
                            "cannot find \"%s\", its %s split; name that folder with --images",
                            d->sources[i], d->split);
-        status = sn_path_is_folder(source) ? sn_dataset_add_pictures(b, source, 0, error)
+        status = sn_path_is_folder(source) ? sn_dataset_add_images(b, source, 0, error)
                                            : sn_dataset_add_listed(b, source, error);
     }
     return status;

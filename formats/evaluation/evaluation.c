@@ -15,13 +15,13 @@
 static sn_status check_dataset(const sn_dataset *dataset, sn_error *error)
 {
     if (dataset->image_count == 0)
-        return sn_fail(error, SN_BAD_VALUE, "the dataset has no labelled pictures");
+        return sn_fail(error, SN_BAD_VALUE, "the dataset has no labelled images");
     bool has_object = !dataset->has_boxes;
     for (int64_t i = 0; i < dataset->box_count && !has_object; i++)
         has_object = !dataset->boxes[i].is_crowd;
     if (has_object)
         return SN_OK;
-    return sn_fail(error, SN_BAD_VALUE, "none of the dataset's %d pictures has a labelled box%s",
+    return sn_fail(error, SN_BAD_VALUE, "none of the dataset's %d images has a labelled box%s",
                    dataset->image_count,
                    dataset->format == SN_DATASET_YOLO ? "; images/NAME.jpg needs a labels/NAME.txt"
                                                       : "");

@@ -158,12 +158,12 @@ sn_status sn_evaluation_finish(sn_evaluation *e, sn_report *report, sn_error *er
 {
     const int images = e->dataset->image_count;
     if (e->answered_count == 0)
-        return sn_fail(error, SN_BAD_VALUE,
-                       "there is no result for any of the dataset's %d pictures", images);
+        return sn_fail(error, SN_BAD_VALUE, "there is no result for any of the dataset's %d images",
+                       images);
     if (e->answered_count < images)
-        sn_evaluation_warn(
-            e, sn_arena_format(&e->arena, "%d of %d pictures have no result, and count as missed",
-                               images - e->answered_count, images));
+        sn_evaluation_warn(e, sn_arena_format(&e->arena,
+                                              "%d of %d images have no result, and count as missed",
+                                              images - e->answered_count, images));
     if (!e->has_substance)
         sn_evaluation_cast_doubt(e, e->dataset->has_boxes
                                         ? "nothing was found in any image"

@@ -92,15 +92,14 @@ static void write_boxes(const sn_evaluation *e, int image, double font_size, FIL
     }
 }
 
-static void write_picture(const sn_evaluation *e, int image, const sn_decode_options *decoding,
-                          FILE *stream)
+static void write_image(const sn_evaluation *e, int image, const sn_decode_options *decoding,
+                        FILE *stream)
 {
-    const sn_dataset_image *picture = &e->dataset->images[image];
+    const sn_dataset_image *entry = &e->dataset->images[image];
     sn_image_info info;
     size_t size = 0;
-    char *jpeg = make_thumbnail(picture->path, decoding, &info, &size);
-    const int width = jpeg ? info.width : picture->width,
-              height = jpeg ? info.height : picture->height;
+    char *jpeg = make_thumbnail(entry->path, decoding, &info, &size);
+    const int width = jpeg ? info.width : entry->width, height = jpeg ? info.height : entry->height;
     if (width == 0 || height == 0)
         return;
     fprintf(stream, "<svg viewBox=\"0 0 %d %d\" role=\"img\">\n", width, height);
@@ -168,7 +167,7 @@ void sn_write_worst_images(const sn_evaluation *e, const sn_decode_options *deco
     fputs("</p>\n<div class=\"gallery\">\n", stream);
     for (int i = 0; i < sn_min(count, MOST_IMAGES); i++) {
         fputs("<figure>", stream);
-        write_picture(e, images[i].index, decoding, stream);
+        write_image(e, images[i].index, decoding, stream);
         write_caption(e, images[i].index, stream);
         fputs("</figure>\n", stream);
     }

@@ -33,7 +33,7 @@ static const char *next_ending(const char *path)
     return slash ? slash + 1 : NULL;
 }
 
-/* Without ids of its own, a picture's is its stem, and a numeric stem loses its zeros. */
+/* Without ids of its own, an image's is its stem, and a numeric stem loses its zeros. */
 static const char *image_id(sn_arena *arena, const sn_dataset_image *image)
 {
     if (image->id)

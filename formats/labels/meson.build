@@ -1,6 +1,5 @@
 library_sources += files(
   'escapes.c',
-  'fit.c',
   'from_json.c',
   'from_lines.c',
   'from_pbtxt.c',

@@ -133,7 +133,7 @@ static sn_status pass_arguments(sn_importer *importer, const sn_scope *caller,
         give_attribute(call, &body->arena, node->attribute[i]->name,
                        sn_import_attribute_source(caller, node->attribute[i]));
     for (size_t i = 0; i < text->n_input; i++) {
-        sn_binding argument = { 0 };
+        sn_symbol argument = { 0 };
         if (i < node->n_input &&
             sn_import_read(importer, caller, node->input[i], &argument) != SN_OK)
             return importer->error->status;
@@ -152,7 +152,7 @@ static sn_value *result_of(const sn_scope *caller, const SnPb__Node *node, size_
 static sn_status pass_result(sn_importer *importer, const sn_scope *body, const char *name,
                              sn_value *result)
 {
-    const sn_binding *source = sn_scope_own(body, name);
+    const sn_symbol *source = sn_scope_own(body, name);
     if (!result || (source && source->value == result))
         return SN_OK;
     if (!source || !source->value)

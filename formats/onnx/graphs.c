@@ -58,7 +58,7 @@ static sn_status add_initializer(sn_importer *importer, sn_scope *scope, const S
         sn_model_warn(importer->model, "initializer \"%s\" comes twice; the later one is used",
                       name);
     sn_value *value = sn_graph_add_constant(scope->level->graph, name, &tensor);
-    if (!value || !sn_scope_bind(scope, name, (sn_binding){ value, scope->level, false }))
+    if (!value || !sn_scope_bind(scope, name, (sn_symbol){ value, scope->level, false }))
         return sn_fail_no_memory(importer->error);
     value->is_lasting = true;
     return SN_OK;
@@ -85,7 +85,7 @@ static bool port_admits(const sn_port *port, const sn_tensor *tensor)
     return true;
 }
 
-static void give_default(sn_importer *importer, sn_port *port, sn_binding *stored)
+static void give_default(sn_importer *importer, sn_port *port, sn_symbol *stored)
 {
     const sn_tensor *tensor = &stored->value->tensor;
     stored->is_overridable = true;
@@ -105,7 +105,7 @@ static sn_status add_input(sn_importer *importer, sn_scope *scope, const SnPb__V
 {
     sn_graph *graph = scope->level->graph;
     sn_port port = describe_port(declared);
-    sn_binding *stored = sn_scope_own(scope, port.name);
+    sn_symbol *stored = sn_scope_own(scope, port.name);
     if (stored && (!sn_is_constant(stored->value) || stored->is_overridable))
         return sn_fail(importer->error, SN_BAD_MODEL, "input \"%s\" is listed twice", port.name);
     if (stored && (!ports || importer->file->ir_version < FIRST_IR_WITH_DEFAULT_INPUTS))
@@ -114,7 +114,7 @@ static sn_status add_input(sn_importer *importer, sn_scope *scope, const SnPb__V
     sn_value *value = stored ? stored->value : sn_graph_add_value(graph, port.name);
     if (stored)
         give_default(importer, &port, stored);
-    else if (!value || !sn_scope_bind(scope, port.name, (sn_binding){ value, scope->level, false }))
+    else if (!value || !sn_scope_bind(scope, port.name, (sn_symbol){ value, scope->level, false }))
         return sn_fail_no_memory(importer->error);
     if (ports)
         ports[graph->input_count] = port;
@@ -126,7 +126,7 @@ static sn_status add_output(sn_importer *importer, sn_scope *scope, const SnPb__
 {
     sn_graph *graph = scope->level->graph;
     bool no_memory = false;
-    const sn_binding *found = sn_scope_find(scope, declared->name, &no_memory);
+    const sn_symbol *found = sn_scope_find(scope, declared->name, &no_memory);
     if (found && found->value) {
         ports[graph->output_count] = describe_port(declared);
         no_memory = !sn_graph_add_output(graph, found->value);

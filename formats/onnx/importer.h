@@ -94,7 +94,7 @@ sn_status sn_import_nodes(sn_importer *importer, sn_scope *scope, SnPb__Node *co
                           size_t count, sn_map *outputs);
 /* The binding has no value for the empty name. */
 sn_status sn_import_read(sn_importer *importer, const sn_scope *scope, const char *name,
-                         sn_binding *out);
+                         sn_symbol *out);
 /* The node's name or, failing that, its first output's. */
 const char *sn_onnx_node_label(const SnPb__Node *node);
 

@@ -34,13 +34,13 @@ static const char *full_name(sn_importer *importer, const sn_scope *scope, const
 }
 
 sn_status sn_import_read(sn_importer *importer, const sn_scope *scope, const char *name,
-                         sn_binding *out)
+                         sn_symbol *out)
 {
-    *out = (sn_binding){ 0 };
+    *out = (sn_symbol){ 0 };
     if (!name[0])
         return SN_OK;
     bool no_memory = false;
-    const sn_binding *found = sn_scope_find(scope, name, &no_memory);
+    const sn_symbol *found = sn_scope_find(scope, name, &no_memory);
     if (no_memory)
         return sn_fail_no_memory(importer->error);
     if (!found)
@@ -61,7 +61,7 @@ static sn_status declare(sn_importer *importer, sn_scope *scope, const char *nam
         const char *value_name = full_name(importer, scope, name);
         value = value_name ? sn_graph_add_value(scope->level->graph, value_name) : NULL;
     }
-    if (!value || !sn_scope_bind(scope, name, (sn_binding){ value, scope->level, false }))
+    if (!value || !sn_scope_bind(scope, name, (sn_symbol){ value, scope->level, false }))
         return sn_fail_no_memory(importer->error);
     return SN_OK;
 }
@@ -117,7 +117,7 @@ static sn_status connect(sn_importer *importer, sn_scope *scope, const SnPb__Nod
         return sn_fail_no_memory(importer->error);
     sn_value **out = in + slot_count;
     for (size_t i = 0; i < node->n_input; i++) {
-        sn_binding input;
+        sn_symbol input;
         if (sn_import_read(importer, scope, node->input[i], &input) != SN_OK)
             return importer->error->status;
         in[i] = input.value;

@@ -26,7 +26,7 @@ typedef struct {
     sn_value *value; /* NULL for a function's input that the call leaves out */
     sn_level *level;
     bool is_overridable; /* a constant only until the caller feeds it */
-} sn_binding;
+} sn_symbol;
 
 typedef struct sn_function_call sn_function_call;
 
@@ -40,11 +40,11 @@ typedef struct sn_scope {
 } sn_scope;
 
 /* Returns false when out of memory. */
-bool sn_scope_bind(sn_scope *scope, const char *name, sn_binding binding);
+bool sn_scope_bind(sn_scope *scope, const char *name, sn_symbol binding);
 /* What the name means in this very scope, or NULL. */
-sn_binding *sn_scope_own(const sn_scope *scope, const char *name);
+sn_symbol *sn_scope_own(const sn_scope *scope, const char *name);
 /* Finds the name here or further out, and makes its value readable in the scope's level. NULL if
  * there is no such name, or if memory ran out, which `*no_memory` tells. */
-const sn_binding *sn_scope_find(const sn_scope *scope, const char *name, bool *no_memory);
+const sn_symbol *sn_scope_find(const sn_scope *scope, const char *name, bool *no_memory);
 
 #endif

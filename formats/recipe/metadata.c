@@ -5,7 +5,7 @@
 
 #include "core/vision/heads/yolo.h"
 #include "formats/labels/python.h"
-#include "formats/recipe/setup.h"
+#include "formats/recipe/sources.h"
 
 /* Ultralytics' own limit. */
 #define MOST_FINAL_ROWS 300
@@ -94,15 +94,14 @@ static bool has_final_rows(const sn_setup *setup)
 
 static void offer_detector(sn_setup *setup)
 {
-    sn_choices *choices = &setup->choices;
+    sn_asked *asked = &setup->asked;
     long long points, values;
     if (read_pair(setup, "kpt_shape", &points, &values))
-        sn_choices_offer(choices, from_ultralytics, "keypoints", "%lldx%lld", points, values);
+        sn_asked_offer(asked, from_ultralytics, "keypoints", "%lldx%lld", points, values);
     /* RT-DETR is the only one of theirs that samples its attention. */
     if (says(setup, "head", "RTDETRDecoder") || sn_model_uses(setup->model, "GridSample"))
-        sn_choices_offer_list(choices, from_ultralytics, "head=rtdetr fit=stretch");
-    sn_choices_offer(choices, from_ultralytics, "head",
-                     has_final_rows(setup) ? "end2end" : "yolov8");
+        sn_asked_offer_list(asked, from_ultralytics, "head=rtdetr fit=stretch");
+    sn_asked_offer(asked, from_ultralytics, "head", has_final_rows(setup) ? "end2end" : "yolov8");
 }
 
 static bool is_known_task(const sn_setup *setup)
@@ -117,36 +116,36 @@ static bool is_known_task(const sn_setup *setup)
 
 static void offer_ultralytics(sn_setup *setup)
 {
-    sn_choices *choices = &setup->choices;
+    sn_asked *asked = &setup->asked;
     long long height = 0, width = 0;
     if (read_pair(setup, "imgsz", &height, &width))
-        sn_choices_offer(choices, from_ultralytics, "size", "%lldx%lld", width, height);
+        sn_asked_offer(asked, from_ultralytics, "size", "%lldx%lld", width, height);
     if (says(setup, "channels", "1"))
-        sn_choices_offer(choices, from_ultralytics, "channels", "gray");
+        sn_asked_offer(asked, from_ultralytics, "channels", "gray");
     /* They read four channels with OpenCV, and reverse only three. */
     if (says(setup, "channels", "4"))
-        sn_choices_offer(choices, from_ultralytics, "channels", "bgra");
+        sn_asked_offer(asked, from_ultralytics, "channels", "bgra");
     if (!is_known_task(setup))
         setup->image_refusal = sn_arena_format(
             &setup->arena, "sennet does not implement the Ultralytics task \"%.60s\"",
             text_of(setup, "task"));
     if (says(setup, "task", "classify")) {
         if (width != height)
-            sn_choices_offer(choices, from_ultralytics, "fit", "stretch");
-        sn_choices_offer(choices, from_ultralytics, "task", "classify");
-        sn_choices_offer_list(choices, from_ultralytics, sn_preset_settings("yolov8-classify"));
+            sn_asked_offer(asked, from_ultralytics, "fit", "stretch");
+        sn_asked_offer(asked, from_ultralytics, "task", "classify");
+        sn_asked_offer_list(asked, from_ultralytics, sn_preset_settings("yolov8-classify"));
         return;
     }
     if (says(setup, "task", "semantic"))
-        sn_choices_offer_list(choices, from_ultralytics, "task=segment head=semantic");
+        sn_asked_offer_list(asked, from_ultralytics, "task=segment head=semantic");
     else if (says(setup, "task", "depth"))
-        sn_choices_offer_list(choices, from_ultralytics, "task=image head=depth fit=stretch");
+        sn_asked_offer_list(asked, from_ultralytics, "task=image head=depth fit=stretch");
     else
         offer_detector(setup);
-    sn_choices_offer(choices, from_ultralytics, "task", "%s", text_of(setup, "task"));
-    sn_choices_offer(choices, from_ultralytics, "stride", "%s", text_of(setup, "stride"));
-    sn_choices_offer(choices, from_ultralytics, "fit", "letterbox-rect");
-    sn_choices_offer_list(choices, from_ultralytics, sn_preset_settings("yolo"));
+    sn_asked_offer(asked, from_ultralytics, "task", "%s", text_of(setup, "task"));
+    sn_asked_offer(asked, from_ultralytics, "stride", "%s", text_of(setup, "stride"));
+    sn_asked_offer(asked, from_ultralytics, "fit", "letterbox-rect");
+    sn_asked_offer_list(asked, from_ultralytics, sn_preset_settings("yolo"));
 }
 
 /* It has only a stride and names, for detectors and classifiers alike. */
@@ -155,8 +154,8 @@ static void offer_yolov5(sn_setup *setup)
     const sn_model_info *info = sn_model_describe(setup->model);
     const bool classifies = info->output_count == 1 && info->outputs[0].rank == 2;
     setup->family = classifies ? "yolov5-classify" : "yolo";
-    sn_choices_offer(&setup->choices, from_yolov5, "stride", "%s", text_of(setup, "stride"));
-    sn_choices_offer_list(&setup->choices, from_yolov5, sn_preset_settings(setup->family));
+    sn_asked_offer(&setup->asked, from_yolov5, "stride", "%s", text_of(setup, "stride"));
+    sn_asked_offer_list(&setup->asked, from_yolov5, sn_preset_settings(setup->family));
 }
 
 static void offer_image_keys(sn_setup *setup)
@@ -177,7 +176,7 @@ static void offer_image_keys(sn_setup *setup)
     const sn_origin from = { SN_SOURCE_MODEL, "ONNX image metadata" };
     for (int i = 0; i < SN_COUNT_OF(meanings); i++)
         if (says(setup, meanings[i].key, meanings[i].value))
-            sn_choices_offer_list(&setup->choices, from, meanings[i].settings);
+            sn_asked_offer_list(&setup->asked, from, meanings[i].settings);
 }
 
 bool sn_offer_metadata(sn_setup *setup)

@@ -2,7 +2,7 @@
 #ifndef SN_RECIPE_PROCESSOR_H
 #define SN_RECIPE_PROCESSOR_H
 
-#include "formats/recipe/preprocessing.h"
+#include "formats/recipe/sources.h"
 
 /* Whose code turns the keys into sizes. */
 typedef enum {

@@ -680,7 +680,7 @@ static void set_fixed_fit(sizing *s, const char *fit, sn_extent size)
     s->out->stated = size;
     sn_preprocessing_set_size(s->out, "size", size);
     if (is_exact(s) && is_same(s->box, size)) {
-        set(s, "fit", sn_choices_has(&s->out->settings, "cut-from") ? "crop-first" : "stretch");
+        set(s, "fit", sn_asked_has(&s->out->settings, "cut-from") ? "crop-first" : "stretch");
         return;
     }
     set(s, "fit", fit);
@@ -698,7 +698,7 @@ static void set_open_fit(sizing *s)
     if (wanted.width > 0 && (is_line || (s->size.most.width > 0 && !s->stretches_to_stride))) {
         s->box = wanted;
         s->long_side = is_line ? wanted.width : 0;
-        sn_choices_forget(&s->out->settings, "min-size");
+        sn_asked_forget(&s->out->settings, "min-size");
         set(s, "pad", "mean");
         set(s, "fit", "pad");
         sn_preprocessing_set_size(s->out, "size", wanted);

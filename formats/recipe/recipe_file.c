@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "formats/labels/text.h"
-#include "formats/recipe/setup.h"
+#include "formats/recipe/sources.h"
 
 #define VERSION_KEY "sennet_recipe"
 #define VERSION 1
@@ -89,7 +89,7 @@ static sn_status offer_recipe(sn_setup *setup, const char *path, json_t *recipe,
 
 sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error)
 {
-    const char *path = sn_choices_get(&setup->choices, "recipe").text;
+    const char *path = sn_asked_get(&setup->asked, "recipe").text;
     if (!path)
         path = sn_setup_find_file(setup, setup->stem, ".sennet.json");
     if (!path || strcmp(path, "none") == 0)
@@ -143,7 +143,7 @@ static json_t *setup_as_json(const sn_setup *setup)
             failed = json_object_set_new(recipe, value->name, json_string(value->value)) != 0;
     }
     /* A preset's threshold is a default too, which its name brings back. */
-    const char *preset = sn_choices_get(&setup->choices, "preset").text;
+    const char *preset = sn_asked_get(&setup->asked, "preset").text;
     if (!failed && sn_preset_conf(preset) && sn_applies_to_outputs(setup, "max-det"))
         failed = json_object_set_new(recipe, "preset", json_string(preset)) != 0;
     /* Last, as they are long. */

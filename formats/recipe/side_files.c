@@ -1,10 +1,31 @@
 /* Hugging Face's and timm's files, beside the model or one folder up. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/sys/files.h"
 #include "formats/labels/text.h"
-#include "formats/recipe/preprocessing.h"
-#include "formats/recipe/setup.h"
+#include "formats/recipe/sources.h"
+
+void sn_preprocessing_refuse_key(sn_preprocessing *out, const char *key, const json_t *value)
+{
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    sn_preprocessing_refuse(out, "the key \"%.60s\": %.80s", key, text ? text : "null");
+    free(text);
+}
+
+int sn_read_channel_numbers(const json_t *value, double numbers[4])
+{
+    const size_t count = json_is_array(value) ? json_array_size(value) : 1;
+    if (count == 2 || count > 4)
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *item = json_is_array(value) ? json_array_get(value, i) : value;
+        if (!json_is_number(item))
+            return 0;
+        numbers[i] = json_number_value(item);
+    }
+    return (int)count;
+}
 
 static const char *string_at(const json_t *object, const char *key)
 {
@@ -63,11 +84,11 @@ static const json_t *find_timm(const json_t *config)
 }
 
 /* The tensor's size if both sides are fixed or chosen already; else 0. */
-static sn_extent settled_size(const sn_setup *setup, sn_choices choices)
+static sn_extent settled_size(const sn_setup *setup, sn_asked asked)
 {
     sn_error ignored;
-    sn_obey_input(&choices, setup->model, setup->input, false, &ignored);
-    const sn_preprocess image = sn_choices_parse(&choices).recipe.preprocess;
+    sn_obey_input(&asked, setup, setup->input, false, &ignored);
+    const sn_preprocess image = sn_asked_resolve(&asked).recipe.preprocess;
     if (image.width == 0 || image.height == 0)
         return (sn_extent){ 0, 0 };
     return (sn_extent){ image.width, image.height };
@@ -83,7 +104,7 @@ static side_files load_all(sn_setup *setup, const char *prefix)
     *preprocessing = (sn_preprocessing){
         .settings.arena = &setup->arena,
         .from = files.timm ? files.config.from : files.processor.from,
-        .wanted = settled_size(setup, setup->choices),
+        .wanted = settled_size(setup, setup->asked),
     };
     if (files.timm)
         sn_read_timm(preprocessing, files.timm, json_object_get(config, "model_args"));
@@ -162,7 +183,7 @@ static evidence compare_classes(const sn_setup *setup, const side_files *files)
 
 static evidence compare_sizes(sn_setup *setup, const side_files *files)
 {
-    const sn_extent fixed = settled_size(setup, (sn_choices){ .arena = &setup->arena });
+    const sn_extent fixed = settled_size(setup, (sn_asked){ .arena = &setup->arena });
     const sn_extent stated = files->preprocessing.stated;
     const json_t *for_testing = json_object_get(files->timm, "test_input_size");
     if (fixed.width == 0 || stated.width == 0)
@@ -209,28 +230,28 @@ static void offer_architecture(sn_setup *setup, sn_origin from, const json_t *co
 {
     const char *name = architecture_of(config);
     const char *type = string_at(config, "model_type");
-    sn_choices *choices = &setup->choices;
+    sn_asked *asked = &setup->asked;
     if (!name || gives_only_features(setup))
         return;
     if (strstr(name, "ForImageClassification")) {
         const char *problem = string_at(config, "problem_type");
-        sn_choices_offer_list(choices, from, "task=classify head=classify");
+        sn_asked_offer_list(asked, from, "task=classify head=classify");
         if (strcmp(problem, "multi_label_classification") == 0)
-            sn_choices_offer(choices, from, "activation", "sigmoid");
+            sn_asked_offer(asked, from, "activation", "sigmoid");
         else if (strcmp(problem, "regression") == 0)
-            sn_choices_offer(choices, from, "activation", "none");
+            sn_asked_offer(asked, from, "activation", "none");
     } else if (strstr(name, "ForObjectDetection")) {
         const bool has_softmax = strcmp(type, "detr") == 0 || strcmp(type, "yolos") == 0 ||
                                  strcmp(type, "table-transformer") == 0;
-        sn_choices_offer(choices, from, "task", "detect");
-        sn_choices_offer(choices, from, "head", has_softmax ? "detr" : "rtdetr");
+        sn_asked_offer(asked, from, "task", "detect");
+        sn_asked_offer(asked, from, "head", has_softmax ? "detr" : "rtdetr");
         setup->is_hugging_face_detector = true;
     } else if (strstr(name, "ForSemanticSegmentation")) {
-        sn_choices_offer_list(choices, from, "task=segment head=semantic");
+        sn_asked_offer_list(asked, from, "task=segment head=semantic");
     } else if (strstr(name, "ForDepthEstimation")) {
-        sn_choices_offer_list(choices, from, "task=image head=depth");
+        sn_asked_offer_list(asked, from, "task=image head=depth");
     } else if (strstr(name, "ForImageSuperResolution")) {
-        sn_choices_offer_list(choices, from, "task=image head=picture output-range=unit");
+        sn_asked_offer_list(asked, from, "task=image head=picture output-range=unit");
     }
 }
 
@@ -244,8 +265,8 @@ static void offer_preprocessing(sn_setup *setup, const side_files *files)
     else if (preprocessing->refusal)
         setup->image_refusal = sn_arena_format(&setup->arena, "%s: sennet does not implement %s",
                                                path, preprocessing->refusal);
-    else if (!sn_preprocessing_is_complete(&setup->choices))
-        sn_offer_preprocessing(&setup->choices, preprocessing);
+    else if (!sn_preprocessing_is_complete(&setup->asked))
+        sn_offer_preprocessing(&setup->asked, preprocessing);
 }
 
 static void offer_all(sn_setup *setup, const side_files *files)

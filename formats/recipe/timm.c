@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "formats/recipe/preprocessing.h"
+#include "formats/recipe/sources.h"
 
 #define DEFAULT_SIDE 224
 #define DEFAULT_CROP_SHARE 0.875

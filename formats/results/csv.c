@@ -6,7 +6,7 @@
 #include "formats/sennet_text.h"
 
 typedef struct {
-    char columns[160]; /* those between the picture's size and the error, each after a comma */
+    char columns[160]; /* those between the image's size and the error, each after a comma */
 } csv_state;
 
 static const char *task_columns(sn_task task)

@@ -3,7 +3,7 @@
 
 #include "formats/sennet_results.h"
 
-/* The input without `base`, which may be NULL. A frame gets the name of a picture. */
+/* The input without `base`, which may be NULL. A frame gets the name of an image. */
 sn_path sn_relative_name(const char *base, const sn_record *record);
 
 #endif

@@ -84,7 +84,7 @@ static sn_status read_result(sn_result *result, const json_t *object, bool skip_
     if (width &&
         (!sn_field_int(width, SN_MAX_IMAGE_SIDE, &result->width) ||
          !sn_field_int(json_object_get(object, "height"), SN_MAX_IMAGE_SIDE, &result->height)))
-        return sn_fail(error, SN_BAD_FILE, "\"width\" and \"height\" should be a picture's size");
+        return sn_fail(error, SN_BAD_FILE, "\"width\" and \"height\" should be an image's size");
 
     sn_status status = sn_record_parse_outputs(result, outputs, error);
     result->is_truncated = json_is_true(json_object_get(object, "truncated"));

@@ -9,7 +9,7 @@
 
 typedef struct {
     FILE *out;
-    double width, height; /* of the picture */
+    double width, height; /* of the image */
     /* A line holds one polygon, so each further part of a mask is reached from the first corner
      * and left by the same way, which encloses nothing. */
     int part_count;
@@ -117,7 +117,7 @@ static sn_status render(const sn_results_writer *writer, const sn_result *result
     return fclose(out) != 0 || is_short || !*text ? sn_fail_no_memory(error) : status;
 }
 
-/* An empty file says that nothing is in the picture, so a failed input gets no file. */
+/* An empty file says that nothing is in the image, so a failed input gets no file. */
 static sn_status add(sn_results_writer *writer, const sn_record *record, sn_error *error)
 {
     if (!record->result)

@@ -173,7 +173,7 @@ def test_pass_marks(sennet, scenes):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda dataset, _: dataset["images"].clear(), "no labelled pictures"),
+        (lambda dataset, _: dataset["images"].clear(), "no labelled images"),
         (lambda dataset, _: dataset["annotations"].clear(), "has a labelled box"),
         (lambda _, results: results.clear(), "none of its 0 results"),
         (lambda _, results: [r.update(image_id=-1) for r in results], "for an image of"),

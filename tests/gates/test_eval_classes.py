@@ -164,7 +164,7 @@ def test_a_csv_with_a_byte_order_mark(evaluate, tmp_path, encoding):
         ("b.png,red\nc.png,\n", "line 2 has no label"),
         ("b.png,red\nb.png,blue\n", "line 2 labels b.png"),
         ('b.png,red\nc.png,"green\n', "line 2 opens a quote"),
-        ("red,green\n", "no column holds names of pictures"),
+        ("red,green\n", "no column holds names of images"),
     ],
 )
 def test_a_doubtful_csv_is_refused_with_the_cause(evaluate, tmp_path, text, message):
@@ -183,7 +183,7 @@ def test_stored_results_pair_with_pictures_by_the_ends_of_their_paths(sennet, tm
     (tmp_path / "found.jsonl").write_text("\n".join(map(json.dumps, records[:3])))
     result = sennet("eval", tmp_path / "found.jsonl", tmp_path / "set", "--format", "json")
     assert (result.json()["top1"], result.json()["top5"]) == (0.25, 0.5)
-    assert "1 of 4 pictures have no result" in result.stderr
+    assert "1 of 4 images have no result" in result.stderr
 
 
 def write_splits(root):

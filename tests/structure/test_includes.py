@@ -65,6 +65,8 @@ def may_include(source, header):
     if source.startswith("core/engine/passes/") and header == "core/engine/kernels/formula.h":
         return True  # passes write the element-wise formulas that kernels evaluate
     layer, wanted = layer_of(source), layer_of(PUBLIC_HEADERS.get(header, header))
+    if source.startswith("core/vision/recipe/") and header.endswith("sennet_recipe.h"):
+        return True  # it implements most of that header
     if source.startswith("core/"):
         return wanted == "core" or (layer != "core" and wanted in beneath(layer))
     engine = beneath("core/sys") | beneath(FORMAT_FOOTINGS.get(layer, "core/base"))

@@ -28,7 +28,7 @@ typedef struct {
     sn_status (*run_graph)(sn_call *call, const sn_graph *graph, const sn_tensor *inputs,
                            sn_tensor *outputs);
     /* Fails once the run is cancelled or out of time. For loops whose length the data decides. */
-    sn_status (*check_in)(sn_call *call);
+    sn_status (*poll_cancel)(sn_call *call);
     int64_t unchecked_work; /* for sn_count_work */
 } sn_host;
 
@@ -47,14 +47,14 @@ struct sn_call {
 
 sn_status sn_check_tensor_size(const sn_tensor *tensor, uint64_t most_bytes, sn_error *error);
 
-/* For inner loops whose work can far outgrow the tensors: checks in once in a million turns. */
+/* For inner loops whose work can far outgrow the tensors: polls once in a million turns. */
 static inline sn_status sn_count_work(sn_call *call, int64_t turns)
 {
     call->host->unchecked_work += turns;
     if (call->host->unchecked_work < 1 << 20)
         return SN_OK;
     call->host->unchecked_work = 0;
-    return call->host->check_in(call);
+    return call->host->poll_cancel(call);
 }
 
 #define SN_ANY_NUMBER INT_MAX

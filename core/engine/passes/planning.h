@@ -43,7 +43,7 @@ sn_status sn_optimize(sn_planning *planning);
 static inline sn_status sn_planning_poll(const sn_planning *planning)
 {
     sn_call call = { .host = planning->host, .error = planning->error };
-    return planning->host->check_in(&call);
+    return planning->host->poll_cancel(&call);
 }
 
 /* A call for the operators' functions that resolve a node's arguments. */

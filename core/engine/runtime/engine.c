@@ -60,7 +60,7 @@ sn_status sn_engine_open(sn_engine *engine, sn_model *model, const sn_worker_opt
         .max_tensor_bytes =
             limits->max_tensor_bytes ? limits->max_tensor_bytes : SN_DEFAULT_MAX_TENSOR_BYTES,
         .run_graph = sn_run_subgraph,
-        .check_in = poll_for_operator,
+        .poll_cancel = poll_for_operator,
     };
     return open_cpu(engine, options, error);
 }

@@ -156,7 +156,7 @@ sn_status sn_result_draw(const sn_result *result, const sn_pixels *canvas,
     if (sn_pixel_is_float(canvas->format))
         return sn_fail(error, SN_BAD_ARGUMENT, "drawing needs 8-bit pixels");
 
-    /* Pictures are mostly seen scaled to a screen, so the marks grow with them. */
+    /* Images are mostly seen scaled to a screen, so the marks grow with them. */
     const float side = sqrtf((float)canvas->width * (float)canvas->height);
     painter paint = {
         .sheet = { canvas, zoom(canvas->width, result->width), zoom(canvas->height, result->height),
@@ -172,13 +172,13 @@ sn_status sn_result_draw(const sn_result *result, const sn_pixels *canvas,
     return status;
 }
 
-sn_pixels sn_result_crop(const sn_result *result, int detection, const sn_pixels *picture,
+sn_pixels sn_result_crop(const sn_result *result, int detection, const sn_pixels *image,
                          bool margin)
 {
     const float *box = result->detections[detection].box;
-    const int sizes[2] = { picture->width, picture->height };
-    const float zooms[2] = { zoom(picture->width, result->width),
-                             zoom(picture->height, result->height) };
+    const int sizes[2] = { image->width, image->height };
+    const float zooms[2] = { zoom(image->width, result->width),
+                             zoom(image->height, result->height) };
     int begin[2];
     int end[2];
     for (int axis = 0; axis < 2; axis++) {
@@ -188,5 +188,5 @@ sn_pixels sn_result_crop(const sn_result *result, int detection, const sn_pixels
         begin[axis] = (int)fminf(fmaxf(low, 0), (float)sizes[axis] - 1);
         end[axis] = (int)fminf(fmaxf(high, (float)begin[axis] + 1), (float)sizes[axis]);
     }
-    return sn_pixels_crop(picture, begin[0], begin[1], end[0] - begin[0], end[1] - begin[1]);
+    return sn_pixels_crop(image, begin[0], begin[1], end[0] - begin[0], end[1] - begin[1]);
 }

@@ -110,7 +110,7 @@ static sn_status read_outputs(sn_reading *reading)
     const sn_recipe *recipe = reading->recipe;
     sn_output output = *pick_scores(reading->outputs, recipe);
     const int64_t count = sn_output_count(&output);
-    /* TensorFlow Lite's quantised softmax, where the graph does not state the scale. */
+    /* TensorFlow Lite's quantized softmax, where the graph does not state the scale. */
     if (output.type == SN_UINT8 && output.step == 0)
         output.step = 1.0F / 256;
     sn_table scores = { sn_read_floats(reading, &output), 1, count, count, 1 };

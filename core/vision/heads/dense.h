@@ -25,11 +25,11 @@ sn_table sn_dense_probabilities(sn_reading *reading, sn_dense dense, sn_table va
 
 /* Whether the map that the recipe reads has a class number for each pixel, and not scores. */
 bool sn_holds_class_numbers(const sn_outputs *outputs, const sn_recipe *recipe);
-/* Adds a detection, with a mask, for each class in the result's picture of class numbers.
- * Classes that the recipe does not want are taken out of the picture. */
+/* Adds a detection, with a mask, for each class in the result's image of class numbers.
+ * Classes that the recipe does not want are taken out of the image. */
 sn_status sn_add_regions(const sn_recipe *recipe, sn_result *result, sn_error *error);
 
-/* In that picture, a pixel of no class. */
+/* In that image, a pixel of no class. */
 #define SN_UNLABELLED 255
 
 #endif

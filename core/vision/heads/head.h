@@ -23,7 +23,7 @@ enum {
     SN_HEAD_NEEDS_NMS = 1 << 0,
     SN_HEAD_OPEN_BOXES = 1 << 1,   /* obeys the recipe's box order and units */
     SN_HEAD_BACKGROUND = 1 << 2,   /* obeys the recipe's background */
-    SN_HEAD_NO_BATCH = 1 << 3,     /* its first axis may count objects, not pictures */
+    SN_HEAD_NO_BATCH = 1 << 3,     /* its first axis may count objects, not images */
     SN_HEAD_DENSE = 1 << 4,        /* gives a value for every pixel */
     SN_HEAD_CENTRED = 1 << 5,      /* its boxes are a centre and a size */
     SN_HEAD_FINAL_SCORES = 1 << 6, /* takes no activation */
@@ -53,7 +53,7 @@ sn_status sn_head_refuse(const sn_head *head, const sn_outputs *outputs, const s
 extern const sn_head sn_head_classify, sn_head_yolov5, sn_head_yolov8, sn_head_end2end,
     sn_head_yolox, sn_head_yolov7_nms, sn_head_paddle, sn_head_rows, sn_head_boxes_scores,
     sn_head_rtdetr, sn_head_detr, sn_head_nms, sn_head_nanodet, sn_head_fastestdet, sn_head_yunet,
-    sn_head_blazeface, sn_head_semantic, sn_head_picture, sn_head_matte, sn_head_depth, sn_head_ctc;
+    sn_head_blazeface, sn_head_semantic, sn_head_image, sn_head_matte, sn_head_depth, sn_head_ctc;
 
 /* ---- For heads ---- */
 
@@ -70,7 +70,7 @@ const sn_output *sn_pick_output(const sn_outputs *outputs, const sn_recipe *reci
                                 bool (*fits)(const sn_output *));
 /* Whether the outputs are those of the nms head in MMDeploy's packing. */
 bool sn_has_scores_after_boxes(const sn_outputs *outputs);
-/* [1, rows, columns], in floats or quantised. */
+/* [1, rows, columns], in floats or quantized. */
 bool sn_is_table(const sn_output *output);
 
 #endif

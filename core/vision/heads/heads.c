@@ -10,7 +10,7 @@ static const sn_head *const heads[] = {
     &sn_head_yolox,        &sn_head_yolov7_nms, &sn_head_paddle, &sn_head_rows,
     &sn_head_boxes_scores, &sn_head_rtdetr,     &sn_head_detr,   &sn_head_nms,
     &sn_head_nanodet,      &sn_head_fastestdet, &sn_head_yunet,  &sn_head_blazeface,
-    &sn_head_semantic,     &sn_head_picture,    &sn_head_matte,  &sn_head_depth,
+    &sn_head_semantic,     &sn_head_image,      &sn_head_matte,  &sn_head_depth,
     &sn_head_ctc,
 };
 

@@ -131,16 +131,15 @@ static sn_status read_outputs(sn_reading *reading)
     uint8_t *best = sn_arena_array(reading->scratch, grid.scores.rows, 1);
     const sn_sample *xs = sn_sample_axis(reading, 0, dense.width, 0, width);
     const sn_sample *ys = sn_sample_axis(reading, 1, dense.height, 0, height);
-    const sn_pixels *picture =
-        sn_result_add_picture(reading->result, width, height, SN_PIXELS_GRAY);
-    if (reading->scratch->failed || !picture)
+    const sn_pixels *image = sn_result_add_image(reading->result, width, height, SN_PIXELS_GRAY);
+    if (reading->scratch->failed || !image)
         return sn_fail_no_memory(reading->error);
 
     for (int64_t cell = 0; cell < grid.scores.rows; cell++)
         best[cell] = class_of_cell(&grid, cell);
     grid.best = best;
     for (int y = 0; y < height; y++) {
-        uint8_t *row = sn_pixels_row(picture, y);
+        uint8_t *row = sn_pixels_row(image, y);
         for (int x = 0; x < width; x++)
             row[x] = xs[x].is_seen && ys[y].is_seen ? class_of_pixel(&grid, xs[x], ys[y])
                                                     : SN_UNLABELLED;

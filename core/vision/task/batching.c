@@ -1,11 +1,11 @@
-/* Which of a model's inputs a predictor feeds, and how many pictures go into one run. */
+/* Which of a model's inputs a predictor feeds, and how many images go into one run. */
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/vision/task/predictor.h"
 
-/* Callers keep a record for each picture of a batch, whatever the size of its tensor. */
+/* Callers keep a record for each image of a batch, whatever the size of its tensor. */
 enum { LARGEST_FIXED_BATCH = 1 << 16 };
 
 static bool is_given(const sn_predictor_options *options, const char *name)
@@ -16,7 +16,7 @@ static bool is_given(const sn_predictor_options *options, const char *name)
     return false;
 }
 
-/* Whether a picture's result could depend on the others in its batch, or on its place there. */
+/* Whether an image's result could depend on the others in its batch, or on its place there. */
 static bool mixes_its_batch(const sn_predictor *predictor)
 {
     static const char *const mixers[] = {
@@ -50,16 +50,16 @@ static bool batch_is_open_throughout(const sn_predictor *predictor,
     return !sn_model_uses(model, "NonMaxSuppression");
 }
 
-static void choose_batch(sn_predictor *predictor, const sn_port *picture,
+static void choose_batch(sn_predictor *predictor, const sn_port *image,
                          const sn_predictor_options *options)
 {
     const sn_preprocess *preprocess = &predictor->recipe.preprocess;
     sn_image_axes axes;
     predictor->batch = 1;
-    if (!sn_find_image_axes(picture, preprocess->layout, sn_channels_count(preprocess->channels),
+    if (!sn_find_image_axes(image, preprocess->layout, sn_channels_count(preprocess->channels),
                             &axes))
         return;
-    const int64_t declared = sn_axis_size(picture, axes.batch);
+    const int64_t declared = sn_axis_size(image, axes.batch);
     predictor->fixed_slots = (int)sn_clamp(declared, 0, INT32_MAX);
     if (mixes_its_batch(predictor))
         return;
@@ -78,16 +78,16 @@ sn_status sn_plan_feeds(sn_predictor *predictor, const sn_predictor_options *opt
     for (int i = 0; predictor->feeds && i < info->input_count; i++) {
         const sn_port *port = &info->inputs[i];
         const sn_input_role role = sn_input_role_of(&predictor->recipe, port);
-        if (role == SN_ROLE_PICTURE)
+        if (role == SN_ROLE_IMAGE)
             choose_batch(predictor, port, options);
-        if (role == SN_ROLE_PICTURE || (role != SN_ROLE_NONE && !is_given(options, port->name)))
+        if (role == SN_ROLE_IMAGE || (role != SN_ROLE_NONE && !is_given(options, port->name)))
             predictor->feeds[predictor->feed_count++] = (sn_feed){ .port = port, .role = role };
         else if (role == SN_ROLE_TARGET_SIZE)
             predictor->target_size_is_given = true;
     }
     if (predictor->fixed_slots > LARGEST_FIXED_BATCH)
         return sn_fail(error, SN_LIMIT,
-                       "the model takes a fixed batch of more than %d pictures; export it with a "
+                       "the model takes a fixed batch of more than %d images; export it with a "
                        "smaller or an open batch",
                        LARGEST_FIXED_BATCH);
     predictor->placements =

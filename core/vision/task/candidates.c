@@ -160,9 +160,9 @@ static void set_box(const sn_reading *reading, sn_point a, sn_point b, float box
 
 static void place_rotated(const sn_reading *reading, const float box[5], sn_detection *detection)
 {
-    const sn_point centre = sn_to_picture(reading, box[0], box[1]);
-    const sn_point origin = sn_to_picture(reading, 0, 0);
-    const sn_point corner = sn_to_picture(reading, box[2], box[3]);
+    const sn_point centre = sn_to_image(reading, box[0], box[1]);
+    const sn_point origin = sn_to_image(reading, 0, 0);
+    const sn_point corner = sn_to_image(reading, box[2], box[3]);
     const float width = corner.x - origin.x, height = corner.y - origin.y;
     const float cosine = fabsf(cosf(box[4])), sine = fabsf(sinf(box[4]));
     const sn_point reach = { (width * cosine + height * sine) / 2,
@@ -185,7 +185,7 @@ static bool place_keypoints(sn_reading *reading, const float *values, sn_point u
     for (int k = 0; detection->keypoints && k < extras->keypoint_count; k++) {
         const float *point = values + (int64_t)k * extras->point_values * extras->step;
         const sn_point at =
-            clip(reading, sn_to_picture(reading, point[0] * unit.x, point[extras->step] * unit.y));
+            clip(reading, sn_to_image(reading, point[0] * unit.x, point[extras->step] * unit.y));
         detection->keypoints[k] =
             (sn_keypoint){ at.x + (float)reading->left, at.y + (float)reading->top,
                            extras->point_values > 2 ? point[2 * extras->step] : 1 };
@@ -204,8 +204,8 @@ static sn_status add_detection(sn_reading *reading, const sn_candidate *candidat
     if (recipe->task == SN_TASK_OBB)
         place_rotated(reading, box, &found);
     else
-        set_box(reading, sn_to_picture(reading, box[0], box[1]),
-                sn_to_picture(reading, box[2], box[3]), found.box);
+        set_box(reading, sn_to_image(reading, box[0], box[1]), sn_to_image(reading, box[2], box[3]),
+                found.box);
 
     if (recipe->task == SN_TASK_SEGMENT) {
         const sn_status status =

@@ -1,7 +1,7 @@
-/* From the input tensor, and grids that cover it, back to the picture. */
+/* From the input tensor, and grids that cover it, back to the image. */
 #include "core/vision/task/reading.h"
 
-/* Tensor pixels for each picture pixel. Rounding makes the two axes of a letterbox differ a little;
+/* Tensor pixels for each image pixel. Rounding makes the two axes of a letterbox differ a little;
  * YOLOX ignores that. */
 static double gain(const sn_reading *reading, int axis)
 {
@@ -12,7 +12,7 @@ static double gain(const sn_reading *reading, int axis)
                      : (double)placement->resized_height / placement->image_height;
 }
 
-sn_point sn_to_picture(const sn_reading *reading, float x, float y)
+sn_point sn_to_image(const sn_reading *reading, float x, float y)
 {
     return (sn_point){ (float)(((double)x - reading->placement.left) / gain(reading, 0)),
                        (float)(((double)y - reading->placement.top) / gain(reading, 1)) };

@@ -44,7 +44,7 @@ sn_input_role sn_input_role_of(const sn_recipe *recipe, const sn_port *input)
     if (!recipe->input)
         return SN_ROLE_NONE;
     if (strcmp(input->name, recipe->input) == 0)
-        return SN_ROLE_PICTURE;
+        return SN_ROLE_IMAGE;
     const bool is_numeric =
         sn_type_is_float(input->type) || sn_type_is_integer(input->type) || input->type == SN_BOOL;
     if (input->has_default || input->is_sequence || !is_numeric)
@@ -69,7 +69,7 @@ bool sn_recipe_feeds(const sn_recipe *recipe, const sn_port *input)
 
 sn_point sn_target_size(const sn_recipe *recipe, const sn_placement *placement)
 {
-    /* The picture's own size is only right if it fills the tensor. */
+    /* The image's own size is only right if it fills the tensor. */
     if (recipe->preprocess.fit == SN_FIT_STRETCH)
         return (sn_point){ (float)placement->image_width, (float)placement->image_height };
     return (sn_point){ (float)placement->width, (float)placement->height };
@@ -94,14 +94,14 @@ static sn_status reshape(sn_feed *feed, int rank, const int64_t *dims, sn_worker
     return status;
 }
 
-static sn_status feed_pictures(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
-                               sn_error *error)
+static sn_status feed_images(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
+                             sn_error *error)
 {
     const sn_preprocess *recipe = &batch->recipe->preprocess;
     const int channels = sn_channels_count(recipe->channels);
     sn_image_axes axes;
     if (!sn_find_image_axes(feed->port, recipe->layout, channels, &axes))
-        return sn_fail(error, SN_BAD_ARGUMENT, "input \"%s\" cannot take a picture",
+        return sn_fail(error, SN_BAD_ARGUMENT, "input \"%s\" cannot take an image",
                        feed->port->name);
     int64_t dims[4] = { 0 };
     dims[axes.height] = batch->placements[0].height;
@@ -124,7 +124,7 @@ static sn_status feed_pictures(sn_feed *feed, const sn_batch *batch, sn_worker *
     whole.dims[last ? 1 : 2] = batch->placements[0].height;
     whole.dims[last ? 2 : 3] = batch->placements[0].width;
     for (int i = 0; status == SN_OK && i < batch->count; i++)
-        status = sn_pixels_to_tensor(NULL, &batch->pictures[i], recipe, &whole, i, NULL, error);
+        status = sn_pixels_to_tensor(NULL, &batch->images[i], recipe, &whole, i, NULL, error);
     const size_t entry = sn_byte_size(&whole) / (size_t)batch->slots;
     for (int i = batch->count; i < batch->slots; i++)
         memcpy((char *)whole.data + i * entry, (char *)whole.data + (i - 1) * entry, entry);
@@ -207,8 +207,8 @@ static sn_status feed_number(sn_feed *feed, double value, sn_worker *worker, sn_
 static sn_status fill(sn_feed *feed, const sn_batch *batch, sn_worker *worker, sn_error *error)
 {
     switch (feed->role) {
-    case SN_ROLE_PICTURE:
-        return feed_pictures(feed, batch, worker, error);
+    case SN_ROLE_IMAGE:
+        return feed_images(feed, batch, worker, error);
     case SN_ROLE_PIXEL_MASK:
         return feed_pixel_mask(feed, batch, worker, error);
     case SN_ROLE_CONF:
@@ -231,7 +231,7 @@ sn_status sn_feed_batch(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
                            : status;
 }
 
-/* Most networks halve a picture five times and then join the scales, which only works if no
+/* Most networks halve an image five times and then join the scales, which only works if no
  * halving leaves a remainder. Their declared shapes do not say so. */
 void sn_feed_explain_bad_shape(const sn_feed *feed, const sn_batch *batch, sn_error *error)
 {
@@ -239,7 +239,7 @@ void sn_feed_explain_bad_shape(const sn_feed *feed, const sn_batch *batch, sn_er
     const sn_preprocess *preprocess = &batch->recipe->preprocess;
     const int width = batch->placements->width, height = batch->placements->height;
     sn_image_axes axes;
-    if (feed->role != SN_ROLE_PICTURE ||
+    if (feed->role != SN_ROLE_IMAGE ||
         !sn_find_image_axes(feed->port, preprocess->layout, sn_channels_count(preprocess->channels),
                             &axes))
         return;
@@ -249,7 +249,7 @@ void sn_feed_explain_bad_shape(const sn_feed *feed, const sn_batch *batch, sn_er
         return;
     const sn_error cause = *error;
     sn_fail(error, cause.status,
-            "%s; the picture went in at %dx%d, and many models need multiples of %d: give such a "
+            "%s; the image went in at %dx%d, and many models need multiples of %d: give such a "
             "--size, or in its place --fit none --stride %d",
             cause.message, width, height, usual_stride, usual_stride);
 }

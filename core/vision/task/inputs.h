@@ -1,4 +1,4 @@
-/* A model's inputs as the predictor sees them: the picture, and those that go with it. */
+/* A model's inputs as the predictor sees them: the image, and those that go with it. */
 #ifndef SN_VISION_INPUTS_H
 #define SN_VISION_INPUTS_H
 
@@ -9,7 +9,7 @@ typedef struct {
     int batch, channel, height, width;
 } sn_image_axes;
 
-/* False if the input has too few or too many axes to be a picture in this layout. */
+/* False if the input has too few or too many axes to be an image in this layout. */
 bool sn_find_image_axes(const sn_port *port, sn_image_layout layout, int channels,
                         sn_image_axes *out);
 
@@ -21,7 +21,7 @@ static inline int64_t sn_axis_size(const sn_port *port, int axis)
 
 typedef enum {
     SN_ROLE_NONE, /* not the predictor's business */
-    SN_ROLE_PICTURE,
+    SN_ROLE_IMAGE,
     SN_ROLE_TARGET_SIZE,  /* RT-DETR's width and height, which scale its boxes */
     SN_ROLE_TENSOR_SIZE,  /* PaddleDetection's height and width */
     SN_ROLE_SCALE_FACTOR, /* and what it divides its boxes by */
@@ -44,10 +44,10 @@ typedef struct {
 
 typedef struct {
     const sn_recipe *recipe;
-    const sn_pixels *pictures;
+    const sn_pixels *images;
     const sn_placement *placements; /* all of one tensor size */
     int count;
-    int slots; /* entries in the batch; those past `count` repeat the last picture */
+    int slots; /* entries in the batch; those past `count` repeat the last image */
 } sn_batch;
 
 /* Fills the input's tensor and gives it to the worker. */

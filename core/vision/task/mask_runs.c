@@ -17,13 +17,13 @@ static void end_run(run_writer *writer, int64_t position)
     writer->start = position;
 }
 
-int64_t sn_mask_to_runs(const sn_mask *mask, int picture_width, int picture_height, uint32_t *runs,
+int64_t sn_mask_to_runs(const sn_mask *mask, int image_width, int image_height, uint32_t *runs,
                         int64_t capacity)
 {
     run_writer writer = { .runs = runs, .capacity = capacity };
     int64_t after_last_on = -1;
     for (int x = 0; x < mask->width; x++) {
-        const int64_t top = (int64_t)(mask->x + x) * picture_height + mask->y;
+        const int64_t top = (int64_t)(mask->x + x) * image_height + mask->y;
         for (int y = 0; y < mask->height; y++) {
             if (!mask->on[(int64_t)y * mask->width + x])
                 continue;
@@ -35,7 +35,7 @@ int64_t sn_mask_to_runs(const sn_mask *mask, int picture_width, int picture_heig
             after_last_on = top + y + 1;
         }
     }
-    const int64_t area = (int64_t)picture_width * picture_height;
+    const int64_t area = (int64_t)image_width * image_height;
     if (after_last_on >= 0)
         end_run(&writer, after_last_on);
     if (after_last_on != area)

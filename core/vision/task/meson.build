@@ -12,7 +12,7 @@ library_sources += files(
   'result.c',
   'scores.c',
   'tables.c',
-  'tile_pictures.c',
+  'tile_images.c',
   'tiles.c',
   'tracing.c',
 )

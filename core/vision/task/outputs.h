@@ -5,7 +5,7 @@
 #include "core/base/arena.h"
 #include "core/sennet_task.h"
 
-/* One picture's share of an output. */
+/* One image's share of an output. */
 typedef struct {
     const char *name;
     sn_type type;
@@ -23,7 +23,7 @@ typedef struct {
     bool may_be_trimmed;      /* an unpadded convolution or a crop leads to it */
 
     const sn_tensor *tensor; /* NULL until the model has run */
-    int64_t first;           /* of this picture's elements */
+    int64_t first;           /* of this image's elements */
 } sn_output;
 
 typedef struct {

@@ -202,17 +202,16 @@ static sn_status read_item(sn_predictor *predictor, int item, int slots, const s
 
 /* ---- Running ---- */
 
-/* Places as many of the first pictures as can share a tensor. */
-static sn_status gather_batch(sn_predictor *predictor, const sn_pixels *pictures, int count,
+/* Places as many of the first images as can share a tensor. */
+static sn_status gather_batch(sn_predictor *predictor, const sn_pixels *images, int count,
                               sn_batch *batch, sn_error *error)
 {
     sn_placement *placements = predictor->placements;
-    *batch =
-        (sn_batch){ .recipe = &predictor->recipe, .pictures = pictures, .placements = placements };
+    *batch = (sn_batch){ .recipe = &predictor->recipe, .images = images, .placements = placements };
     for (int i = 0; i < count && i < predictor->batch; i++) {
         const sn_status status =
-            sn_placement_compute(&predictor->recipe.preprocess, pictures[i].width,
-                                 pictures[i].height, &placements[i], error);
+            sn_placement_compute(&predictor->recipe.preprocess, images[i].width, images[i].height,
+                                 &placements[i], error);
         if (status != SN_OK)
             return status;
         if (placements[i].width != placements[0].width ||
@@ -247,16 +246,16 @@ static sn_status run_batch(sn_predictor *predictor, const sn_batch *batch, sn_er
     return status;
 }
 
-sn_status sn_predict(sn_predictor *predictor, const sn_pixels *pictures,
+sn_status sn_predict(sn_predictor *predictor, const sn_pixels *images,
                      const sn_destination *destinations, int count, sn_error *error)
 {
     sn_status status = SN_OK;
     for (int done = 0; status == SN_OK && done < count;) {
         sn_batch batch;
-        status = gather_batch(predictor, pictures + done, count - done, &batch, error);
+        status = gather_batch(predictor, images + done, count - done, &batch, error);
         if (status == SN_OK)
             status = run_batch(predictor, &batch, error);
-        /* Exporters often declare an open batch over a graph that only works for one picture. */
+        /* Exporters often declare an open batch over a graph that only works for one image. */
         const bool failed_to_batch =
             status == SN_BAD_SHAPE ||
             (status == SN_OK && !outputs_follow_batch(predictor, batch.slots));
@@ -279,13 +278,13 @@ static sn_status finish(const sn_predictor *predictor, sn_result *result, sn_err
                                                 : SN_OK;
 }
 
-static sn_status predict_all(sn_predictor *predictor, const sn_pixels *pictures, int count,
+static sn_status predict_all(sn_predictor *predictor, const sn_pixels *images, int count,
                              sn_result **results, sn_error *error)
 {
     sn_status status = SN_OK;
     if (predictor->recipe.tile_width > 0) {
         for (int i = 0; status == SN_OK && i < count; i++)
-            status = sn_predict_tiled(predictor, &pictures[i], results[i], error);
+            status = sn_predict_tiled(predictor, &images[i], results[i], error);
         return status;
     }
     sn_destination *destinations = calloc((size_t)count + 1, sizeof *destinations);
@@ -293,25 +292,25 @@ static sn_status predict_all(sn_predictor *predictor, const sn_pixels *pictures,
         return sn_fail_no_memory(error);
     for (int i = 0; i < count; i++)
         destinations[i].result = results[i];
-    status = sn_predict(predictor, pictures, destinations, count, error);
+    status = sn_predict(predictor, images, destinations, count, error);
     free(destinations);
     return status;
 }
 
-sn_status sn_predictor_run(sn_predictor *predictor, const sn_pixels *pictures, int count,
+sn_status sn_predictor_run(sn_predictor *predictor, const sn_pixels *images, int count,
                            sn_result **results, sn_error *error)
 {
     sn_status status = SN_OK;
     if (!predictor->recipe.input || count < 0)
-        status = sn_fail(error, SN_BAD_ARGUMENT, "the model has no input that takes a picture");
+        status = sn_fail(error, SN_BAD_ARGUMENT, "the model has no input that takes an image");
     for (int i = 0; i < count; i++) {
         results[i] = NULL;
         if (status == SN_OK)
-            status = sn_result_create(predictor->recipe.task, pictures[i].width, pictures[i].height,
+            status = sn_result_create(predictor->recipe.task, images[i].width, images[i].height,
                                       &results[i], error);
     }
     if (status == SN_OK)
-        status = predict_all(predictor, pictures, count, results, error);
+        status = predict_all(predictor, images, count, results, error);
     for (int i = 0; status == SN_OK && i < count; i++)
         status = finish(predictor, results[i], error);
     for (int i = 0; status != SN_OK && i < count; i++) {
@@ -327,7 +326,7 @@ sn_status sn_predictor_read(sn_predictor *predictor, int item, int batch, int wi
     *out = NULL;
     if (item < 0 || item >= batch)
         return sn_fail(error, SN_BAD_ARGUMENT, "a batch of %d has no entry %d", batch, item);
-    /* A model that takes no picture still has classes or text to read. */
+    /* A model that takes no image still has classes or text to read. */
     const int across = (int)sn_max(width, 1), down = (int)sn_max(height, 1);
     const sn_placement placement = { across, down, across, down, across, down, 0, 0, 1, 1 };
     sn_destination destination = { 0 };

@@ -10,7 +10,7 @@ struct sn_predictor {
     sn_recipe recipe;
     const sn_head *head; /* NULL for SN_TASK_RAW */
     bool keep_outputs;
-    int batch;       /* pictures in one run */
+    int batch;       /* images in one run */
     int fixed_slots; /* entries that the model insists on, or 0 */
     sn_feed *feeds;
     int feed_count;
@@ -24,14 +24,14 @@ struct sn_predictor {
 sn_status sn_plan_feeds(sn_predictor *predictor, const sn_predictor_options *options,
                         sn_error *error);
 
-/* Where the answer for one picture or tile goes. */
+/* Where the answer for one image or tile goes. */
 typedef struct {
     sn_result *result;
     int left, top; /* added to every coordinate */
 } sn_destination;
 
-/* Runs the model on the pictures, as many at once as it can. Detections are appended. */
-sn_status sn_predict(sn_predictor *predictor, const sn_pixels *pictures,
+/* Runs the model on the images, as many at once as it can. Detections are appended. */
+sn_status sn_predict(sn_predictor *predictor, const sn_pixels *images,
                      const sn_destination *destinations, int count, sn_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Turning one picture's outputs into a result: what a head is given, and its tools. */
+/* Turning one image's outputs into a result: what a head is given, and its tools. */
 #ifndef SN_VISION_READING_H
 #define SN_VISION_READING_H
 
@@ -40,7 +40,7 @@ typedef struct {
     sn_placement placement;
     /* The size that the model was told to scale its boxes to, or that of the input tensor. */
     float told_width, told_height;
-    int left, top; /* of this tile in the result's picture */
+    int left, top; /* of this tile in the result's image */
     sn_result *result;
     sn_arena *scratch; /* its `failed` flag stands for every check of memory that returns nothing */
     sn_error *error;
@@ -96,7 +96,7 @@ static inline float sn_sigmoid(float x)
 
 /* ---- Scores ---- */
 
-/* Rounding and quantisation can lift a probability above 1, but not this far. */
+/* Rounding and quantization can lift a probability above 1, but not this far. */
 #define SN_MAX_PROBABILITY 1.5F
 
 /* Applies the recipe's activation, or else the `usual` one, to these values of `output`, unless
@@ -135,7 +135,7 @@ void sn_offer(sn_reading *reading, const sn_candidate *candidate);
  * times `factor`, and column 0 is the class `candidate.index`. */
 void sn_offer_classes(sn_reading *reading, sn_candidate candidate, sn_table scores, int64_t row,
                       float factor);
-/* How far a class number may be from a whole one, as quantisation leaves it a little off. */
+/* How far a class number may be from a whole one, as quantization leaves it a little off. */
 float sn_class_slack(const sn_reading *reading);
 /* Offers it as the class that the model gave, which must be a whole number. */
 sn_status sn_offer_as(sn_reading *reading, sn_candidate candidate, float class_number);
@@ -159,17 +159,17 @@ typedef struct {
     bool is_seen; /* false where the pixel was cropped away */
 } sn_sample;
 
-/* For `count` columns (axis 0) or rows (axis 1) of the picture, from `first`. NULL if memory runs
+/* For `count` columns (axis 0) or rows (axis 1) of the image, from `first`. NULL if memory runs
  * out. */
 const sn_sample *sn_sample_axis(sn_reading *reading, int axis, int grid_size, int first, int count);
-sn_point sn_to_picture(const sn_reading *reading, float x, float y);
+sn_point sn_to_image(const sn_reading *reading, float x, float y);
 
 static inline float sn_blend(float low, float high, float weight)
 {
     return low + (high - low) * weight;
 }
 
-/* The part of a candidate's mask inside `box`, in picture pixels. NULL if no pixel is on. */
+/* The part of a candidate's mask inside `box`, in image pixels. NULL if no pixel is on. */
 sn_status sn_instance_mask(sn_reading *reading, const float *extras, const float box[4],
                            sn_mask **out);
 

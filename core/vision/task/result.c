@@ -105,16 +105,16 @@ sn_mask *sn_result_add_mask(sn_result *result, int x, int y, int width, int heig
     return mask;
 }
 
-const sn_pixels *sn_result_add_picture(sn_result *result, int width, int height,
-                                       sn_pixel_format format)
+const sn_pixels *sn_result_add_image(sn_result *result, int width, int height,
+                                     sn_pixel_format format)
 {
-    sn_pixels *picture = sn_result_allocate(result, 1, sizeof *picture);
+    sn_pixels *image = sn_result_allocate(result, 1, sizeof *image);
     void *data = sn_result_allocate(result, (int64_t)width * height, sn_pixel_size(format));
-    if (!picture || !data)
+    if (!image || !data)
         return NULL;
-    *picture = (sn_pixels){ .data = data, .width = width, .height = height, .format = format };
-    result->picture = picture;
-    return picture;
+    *image = (sn_pixels){ .data = data, .width = width, .height = height, .format = format };
+    result->picture = image;
+    return image;
 }
 
 sn_status sn_result_add_output(sn_result *result, const char *name, const sn_tensor *tensor,

@@ -40,7 +40,7 @@ bool sn_row_sums_to_one(sn_table table, int64_t row)
     double sum = 0;
     for (int64_t column = 0; column < table.columns; column++)
         sum += sn_table_at(table, row, column);
-    /* Quantisation rounds each of a softmax's values. */
+    /* Quantization rounds each of a softmax's values. */
     return fabs(sum - 1) < 0.02;
 }
 

@@ -1,4 +1,4 @@
-/* Tiles for detectors, with SAHI's grid, whole-picture pass and merging. */
+/* Tiles for detectors, with SAHI's grid, whole-image pass and merging. */
 #include "core/vision/task/tiles.h"
 
 #include <string.h>
@@ -20,7 +20,7 @@ sn_status sn_check_tiles(const sn_recipe *recipe, sn_error *error)
         return sn_fail(error, SN_BAD_ARGUMENT, "--tile-overlap must be from 0 to below 1");
     if (!sn_task_finds_objects(recipe->task) && recipe->task != SN_TASK_IMAGE)
         return sn_fail(error, SN_BAD_ARGUMENT,
-                       "--tile is for models that give objects or pictures, not for the task %s",
+                       "--tile is for models that give objects or images, not for the task %s",
                        sn_task_name(recipe->task));
     if (recipe->task == SN_TASK_IMAGE && recipe->output_range == SN_RANGE_STRETCH)
         return sn_fail(error, SN_BAD_ARGUMENT,
@@ -42,15 +42,15 @@ static sn_tile_axis lay_tiles(int length, int size, int border, float overlap)
 }
 
 /* The recipe's border is in pixels of the tensor, to which a tile may be resized. */
-static sn_status measure_border(const sn_predictor *predictor, const sn_pixels *picture,
+static sn_status measure_border(const sn_predictor *predictor, const sn_pixels *image,
                                 int border[2], sn_error *error)
 {
     const sn_recipe *recipe = &predictor->recipe;
     border[0] = border[1] = 0;
     if (recipe->output_border == 0 || !(predictor->head->flags & SN_HEAD_DENSE))
         return SN_OK;
-    const sn_pixels tile = { .width = (int)sn_min(recipe->tile_width, picture->width),
-                             .height = (int)sn_min(recipe->tile_height, picture->height) };
+    const sn_pixels tile = { .width = (int)sn_min(recipe->tile_width, image->width),
+                             .height = (int)sn_min(recipe->tile_height, image->height) };
     sn_placement placed;
     const sn_status status =
         sn_placement_compute(&recipe->preprocess, tile.width, tile.height, &placed, error);
@@ -68,7 +68,7 @@ static sn_status measure_border(const sn_predictor *predictor, const sn_pixels *
     return SN_OK;
 }
 
-static sn_status run_tiles(sn_predictor *predictor, const sn_pixels *picture, sn_tile_axis across,
+static sn_status run_tiles(sn_predictor *predictor, const sn_pixels *image, sn_tile_axis across,
                            sn_tile_axis down, sn_result *result, sn_error *error)
 {
     const int64_t total = (int64_t)across.count * down.count;
@@ -80,7 +80,7 @@ static sn_status run_tiles(sn_predictor *predictor, const sn_pixels *picture, sn
         for (int i = 0; i < count; i++) {
             const int left = sn_tile_start(across, (int)((first + i) % across.count));
             const int top = sn_tile_start(down, (int)((first + i) / across.count));
-            tiles[i] = sn_pixels_crop(picture, left, top, across.size, down.size);
+            tiles[i] = sn_pixels_crop(image, left, top, across.size, down.size);
             destinations[i] = (sn_destination){ result, left, top };
         }
         status = sn_predict(predictor, tiles, destinations, count, error);
@@ -182,27 +182,27 @@ static sn_status merge_detections(const sn_recipe *recipe, sn_result *result, sn
     return status;
 }
 
-sn_status sn_predict_tiled(sn_predictor *predictor, const sn_pixels *picture, sn_result *result,
+sn_status sn_predict_tiled(sn_predictor *predictor, const sn_pixels *image, sn_result *result,
                            sn_error *error)
 {
     const sn_recipe *recipe = &predictor->recipe;
     int border[2];
-    sn_status status = measure_border(predictor, picture, border, error);
+    sn_status status = measure_border(predictor, image, border, error);
     if (status != SN_OK)
         return status;
     const sn_tile_axis across =
-        lay_tiles(picture->width, recipe->tile_width, border[0], recipe->tile_overlap);
+        lay_tiles(image->width, recipe->tile_width, border[0], recipe->tile_overlap);
     const sn_tile_axis down =
-        lay_tiles(picture->height, recipe->tile_height, border[1], recipe->tile_overlap);
+        lay_tiles(image->height, recipe->tile_height, border[1], recipe->tile_overlap);
     const sn_destination whole = { .result = result };
     if (across.count == 1 && down.count == 1)
-        return sn_predict(predictor, picture, &whole, 1, error);
+        return sn_predict(predictor, image, &whole, 1, error);
     if (predictor->head->flags & SN_HEAD_DENSE)
-        return sn_join_tile_pictures(predictor, picture, across, down, result, error);
+        return sn_join_tile_images(predictor, image, across, down, result, error);
 
-    status = run_tiles(predictor, picture, across, down, result, error);
+    status = run_tiles(predictor, image, across, down, result, error);
     /* For the objects that are too large for a tile. */
     if (status == SN_OK)
-        status = sn_predict(predictor, picture, &whole, 1, error);
+        status = sn_predict(predictor, image, &whole, 1, error);
     return status == SN_OK ? merge_detections(recipe, result, error) : status;
 }

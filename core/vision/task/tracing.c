@@ -225,7 +225,7 @@ void sn_trace_output(const sn_node *producer, sn_output *output)
 {
     static const char *const reshapes[] = { "Identity", "Reshape",   "Flatten",
                                             "Squeeze",  "Transpose", NULL };
-    static const char *const quantises[] = { "QuantizeLinear", NULL };
+    static const char *const quantizes[] = { "QuantizeLinear", NULL };
     const sn_node *last = skip_moves(producer);
     int budget = WALK_BUDGET;
     output->last_op = last ? last->op->name : "";
@@ -236,7 +236,7 @@ void sn_trace_output(const sn_node *producer, sn_output *output)
 
     while (is_one_of(producer, reshapes))
         producer = producer_of(producer, 0);
-    if (is_one_of(producer, quantises)) {
+    if (is_one_of(producer, quantizes)) {
         output->step = scalar_or_zero(sn_node_input(producer, 1));
         output->zero_point = scalar_or_zero(sn_node_input(producer, 2));
     }

@@ -18,7 +18,7 @@ sn_status sn_check_subgraph(const sn_call *call, const sn_graph *graph, int inpu
 sn_status sn_run_turn(sn_call *call, const sn_graph *graph, const sn_tensor *inputs,
                       sn_tensor *outputs)
 {
-    sn_status status = call->host->check_in(call);
+    sn_status status = call->host->poll_cancel(call);
     if (status == SN_OK)
         status = call->host->run_graph(call, graph, inputs, outputs);
     if (status != SN_OK)

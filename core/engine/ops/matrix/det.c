@@ -46,7 +46,7 @@ static sn_status det_run(sn_call *call)
         double determinant = 1;
         for (int64_t k = 0; k < size && status == SN_OK; k++) {
             determinant *= eliminate(matrix, size, k);
-            status = call->host->check_in(call);
+            status = call->host->poll_cancel(call);
         }
         sn_tensor_write_doubles(call->out[0], i, 1, &determinant);
     }

@@ -112,7 +112,7 @@ static sn_status multiply(sn_call *call, const product *p, matrix_choice at)
     sn_status status = SN_OK;
     for (int64_t left = 0; left < p->shape.columns && status == SN_OK; left += PANEL_COLUMNS) {
         (is_float ? multiply_float_panel : multiply_integer_panel)(call, p, at, left);
-        status = call->host->check_in(call);
+        status = call->host->poll_cancel(call);
     }
     return status;
 }

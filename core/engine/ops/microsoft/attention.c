@@ -147,7 +147,7 @@ static sn_value *less_zero_point(sn_builder *builder, sn_value *x, sn_value *zer
     return sn_build_binary(builder, &sn_op_sub, x, sn_build_cast(builder, zero_point, SN_FLOAT32));
 }
 
-static sn_status quantised_attention_expand(sn_builder *builder)
+static sn_status quantized_attention_expand(sn_builder *builder)
 {
     enum {
         INPUT_X,
@@ -230,6 +230,6 @@ static sn_status multi_head_expand(sn_builder *builder)
                     .expand = (function))
 
 const sn_op sn_op_ms_attention = ATTENTION_OP("Attention", 2, 7, 2, attention_expand);
-const sn_op sn_op_ms_q_attention = ATTENTION_OP("QAttention", 5, 9, 2, quantised_attention_expand);
+const sn_op sn_op_ms_q_attention = ATTENTION_OP("QAttention", 5, 9, 2, quantized_attention_expand);
 const sn_op sn_op_ms_multi_head_attention =
     ATTENTION_OP("MultiHeadAttention", 1, 8, 3, multi_head_expand);

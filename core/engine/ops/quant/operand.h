@@ -1,4 +1,4 @@
-/* Building blocks for the operators that take quantised tensors. */
+/* Building blocks for the operators that take quantized tensors. */
 #ifndef SN_OPS_QUANT_OPERAND_H
 #define SN_OPS_QUANT_OPERAND_H
 

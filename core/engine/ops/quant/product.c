@@ -1,4 +1,4 @@
-/* Quantised convolutions and matrix products. Zero points are taken off first, the sums are exact
+/* Quantized convolutions and matrix products. Zero points are taken off first, the sums are exact
  * in int32, and one float32 factor scales them. */
 #include "core/engine/ops/compose.h"
 #include "core/engine/ops/matrix/matrix.h"
@@ -66,7 +66,7 @@ static sn_status finish(sn_builder *builder, sn_value *result)
     return builder->status;
 }
 
-/* `a` may be quantised by rows, and `b` by columns. */
+/* `a` may be quantized by rows, and `b` by columns. */
 static sn_value *matrix_sums(sn_builder *builder, sn_operand a, sn_operand b)
 {
     sn_value *left = centred(builder, a, 1);
@@ -79,7 +79,7 @@ static sn_value *matrix_factor(sn_builder *builder, sn_operand a, sn_operand b)
     return sn_build_binary(builder, &sn_op_mul, left, float_scale(builder, b.scale, 0));
 }
 
-/* `w` may be quantised by output channels. */
+/* `w` may be quantized by output channels. */
 static sn_value *conv_sums(sn_builder *builder, sn_operand x, sn_operand w, sn_value *bias)
 {
     sn_value *image = centred(builder, x, 0);

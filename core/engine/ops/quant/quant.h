@@ -1,5 +1,5 @@
-/* Quantisation. A few operators convert; all the others are functions of those and of the
- * operators that they quantise. */
+/* Quantization. A few operators convert; all the others are functions of those and of the
+ * operators that they quantize. */
 #ifndef SN_OPS_QUANT_QUANT_H
 #define SN_OPS_QUANT_QUANT_H
 

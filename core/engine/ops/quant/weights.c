@@ -1,4 +1,4 @@
-/* com.microsoft's layers with quantised weights, which run as the float layers that they stand for.
+/* com.microsoft's layers with quantized weights, which run as the float layers that they stand for.
  */
 #include "core/engine/ops/compose.h"
 #include "core/engine/ops/matrix/matrix.h"

@@ -1,4 +1,4 @@
-/* com.microsoft's QLinear operators that dequantise, apply a float operator, and quantise. The
+/* com.microsoft's QLinear operators that dequantize, apply a float operator, and quantize. The
  * float operator gets the node's own attributes. */
 #include "core/base/memory.h"
 #include "core/engine/ops/elementwise/elementwise.h"

@@ -89,7 +89,7 @@ static sn_status run_direction(sn_call *call, const layer *l, int64_t entry, int
         sn_tensor_read_doubles(call->in[SN_RNN_X], x_row * s->width, s->width, l->input);
         kind->step(&l->cells[direction], l->input, l->states[0], l->states[1]);
         write_state(call, OUTPUT_Y, y_row, l, 0);
-        status = call->host->check_in(call);
+        status = call->host->poll_cancel(call);
     }
     for (int state = 0; state < 2 && length > 0; state++)
         write_state(call, OUTPUT_HIDDEN + state, state_row, l, state);

@@ -156,7 +156,7 @@ static sn_status grid_sample_run(sn_call *call)
                 block.tap_counts[i] =
                     point_taps(call->params, x, grid, block.taps + i * block.most_taps);
             sample_block(call, &block, image, entry);
-            status = call->host->check_in(call);
+            status = call->host->poll_cancel(call);
         }
     }
     return status;

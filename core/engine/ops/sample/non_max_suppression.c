@@ -120,7 +120,7 @@ static sn_status select_boxes(sn_call *call, suppression *job, int64_t entry, in
         if (!job->selected)
             return sn_fail_no_memory(call->error);
         job->selected[job->selected_count++] = (selection){ entry, class_index, index };
-        status = call->host->check_in(call);
+        status = call->host->poll_cancel(call);
     }
     return status;
 }

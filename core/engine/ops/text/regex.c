@@ -63,7 +63,7 @@ sn_status sn_regex_find(sn_call *call, const sn_regex *regex, const char *text, 
     *match = found >= 0 ? (sn_regex_match){ true, ends[0], ends[1] } : (sn_regex_match){ 0 };
     if (found < 0 && found != PCRE2_ERROR_NOMATCH && !is_not_utf8)
         return fail_in_pcre(call, regex->pattern, found);
-    return call->host->check_in(call);
+    return call->host->poll_cancel(call);
 }
 
 typedef struct {

@@ -149,7 +149,7 @@ static sn_status vectorizer_run(sn_call *call)
         for (int64_t skip = 0; skip <= sn_min(op->max_skip_count, length) && status == SN_OK;
              skip++) {
             count_grams(op, &grams, text, skip + 1, gram, counts);
-            status = call->host->check_in(call);
+            status = call->host->poll_cancel(call);
         }
         weigh(op, counts, width);
     }

@@ -118,7 +118,7 @@ static sn_status conv_run(sn_call *call)
         for (conv.walk = start; status == SN_OK && sn_window_walk_next(&conv.walk);) {
             for (int64_t group = 0; group < op->group; group++)
                 convolve_block(&conv, image, group, call->out[0]);
-            status = call->host->check_in(call);
+            status = call->host->poll_cancel(call);
         }
     }
     return status;

@@ -100,7 +100,7 @@ static sn_status spread_image(sn_call *call, transposed_convolution conv, int64_
     while (status == SN_OK && sn_window_walk_next(&conv.walk)) {
         for (int64_t group = 0; group < op->group; group++)
             spread_block(&conv, call->in[0], image, group);
-        status = call->host->check_in(call);
+        status = call->host->poll_cancel(call);
     }
     sn_tensor_write_doubles(y, image * image_size, image_size, conv.image);
     return status;

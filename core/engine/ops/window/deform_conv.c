@@ -171,7 +171,7 @@ static sn_status deform_conv_run(sn_call *call)
     for (int64_t image = 0; image < x->dims[0]; image++)
         for (int64_t first = 0; first < d.window.output_size && status == SN_OK; first += BLOCK) {
             convolve_block(call, &d, image, first, sums);
-            status = call->host->check_in(call);
+            status = call->host->poll_cancel(call);
         }
     return status;
 }

@@ -1,4 +1,4 @@
-#include "formats/recipe/settings.h"
+#include "core/vision/recipe/settings.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -7,19 +7,19 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 
-#define IN_RECIPE(field) offsetof(sn_parsed, recipe.field)
-#define IN_IMAGE(field) offsetof(sn_parsed, recipe.preprocess.field)
-#define IN_DECODING(field) offsetof(sn_parsed, decoding.field)
+#define IN_RECIPE(field) offsetof(sn_resolved, recipe.field)
+#define IN_IMAGE(field) offsetof(sn_resolved, recipe.preprocess.field)
+#define IN_DECODING(field) offsetof(sn_resolved, decoding.field)
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define MAX_SIDE 65536
 
-/* Those up to "task" are about the picture, and the rest about the outputs. */
+/* Those up to "task" are about the image, and the rest about the outputs. */
 static const sn_setting settings[] = {
     { "preset", "NAME", "the settings of a family of models", .kind = SN_KIND_PRESET },
     { "recipe", "FILE", "settings from a file, or `none` to ignore the one beside the model",
       .kind = SN_KIND_TEXT },
-    { "size", "WxH", "the tensor's size; a side of 0 follows the picture's proportions",
-      SN_KIND_PAIR, IN_IMAGE(width), .high = MAX_SIDE },
+    { "size", "WxH", "the tensor's size; a side of 0 follows the image's proportions", SN_KIND_PAIR,
+      IN_IMAGE(width), .high = MAX_SIDE },
     { "fit", "HOW",
       "stretch, letterbox, letterbox-topleft, letterbox-rect, crop, crop-first, short-side, "
       "resize, pad or none",
@@ -32,7 +32,7 @@ static const sn_setting settings[] = {
     { "short-side", "N", "resize the short side to this before a crop", SN_KIND_INTEGER,
       IN_IMAGE(short_side), .low = 1, .high = MAX_SIDE },
     { "crop-share", "X", "or make the crop this share of the short side", SN_KIND_SHARE,
-      offsetof(sn_parsed, crop_share), .low = 0.1, .high = 4 },
+      offsetof(sn_resolved, crop_share), .low = 0.1, .high = 4 },
     { "resize", "WxH", "or stretch to this before the crop; with --resize-by, the rule's box",
       SN_KIND_PAIR, IN_IMAGE(resize_width), .low = 1, .high = MAX_SIDE },
     { "resize-by", "RULE",
@@ -98,7 +98,7 @@ static const sn_setting settings[] = {
     { "orientation", "HOW", "apply or ignore the rotation in an image's EXIF data", SN_KIND_CHOICE,
       IN_DECODING(orientation), "apply", .choices = WORDS("apply", "ignore") },
     { "bit-depth", "BITS", "of deep samples, keep: 8, full, or auto (full for a float input)",
-      SN_KIND_CHOICE, offsetof(sn_parsed, bit_depth), "auto",
+      SN_KIND_CHOICE, offsetof(sn_resolved, bit_depth), "auto",
       .choices = WORDS("auto", "8", "full") },
     { "sample-range", "LOW,HIGH", "the samples that are black and white, in images of over 8 bits",
       SN_KIND_RANGE, IN_DECODING(sample_range), .low = -FLT_MAX, .high = FLT_MAX },
@@ -148,14 +148,14 @@ static const sn_setting settings[] = {
       SN_KIND_CHOICE, IN_RECIPE(background), "none", .choices = WORDS("none", "first", "last") },
     { "text-order", "ORDER", "of right-to-left text: reading, or visual as the model gives it",
       SN_KIND_CHOICE, IN_RECIPE(text_order), .choices = WORDS("reading", "visual") },
-    { "output-range", "RANGE", "of an output picture: unit, signed, byte, input or stretch",
+    { "output-range", "RANGE", "of an output image: unit, signed, byte, input or stretch",
       SN_KIND_CHOICE, IN_RECIPE(output_range), "unit",
       .choices = WORDS("unit", "signed", "byte", "input", "stretch") },
-    { "original-size", NULL, "resize an output picture to the one that was given", SN_KIND_SWITCH,
+    { "original-size", NULL, "resize an output image to the one that was given", SN_KIND_SWITCH,
       IN_RECIPE(output_at_input_size), .fallback = "false" },
     { "output-border", "N", "pixels on each side of the input that an output map leaves out",
       SN_KIND_INTEGER, IN_RECIPE(output_border), .high = MAX_SIDE },
-    { "tile", "WxH", "run on tiles of this size, for small objects in large pictures", SN_KIND_PAIR,
+    { "tile", "WxH", "run on tiles of this size, for small objects in large images", SN_KIND_PAIR,
       IN_RECIPE(tile_width), .low = 1, .high = MAX_SIDE },
     { "tile-overlap", "X", "the share of a tile that its neighbour covers too (0.2)",
       SN_KIND_NUMBER, IN_RECIPE(tile_overlap), "0.2", .high = 0.95 },
@@ -217,7 +217,7 @@ sn_status sn_settings_set(sn_settings *given, const char *name, const char *valu
     if (!value && settings[index].argument)
         return sn_fail(error, SN_BAD_ARGUMENT, "--%s needs a value", name);
     value = value ? value : "true";
-    sn_parsed unused;
+    sn_resolved unused;
     const sn_status status = sn_setting_parse(&settings[index], value, &unused, error);
     if (status != SN_OK)
         return status;

@@ -1,7 +1,7 @@
 /* Fitting a list of labels to the count of a model's classes. */
 #include <string.h>
 
-#include "formats/labels/labels.h"
+#include "core/vision/recipe/label_list.h"
 
 /* The reading keeps the memory, and lives as long as the list. */
 static void adopt(sn_label_list *list, const sn_label_list *reading)

@@ -1,4 +1,4 @@
-/* Outputs that are pictures: an enlarged or restyled photo, a matte, a depth map. */
+/* Outputs that are images: an enlarged or restyled photo, a matte, a depth map. */
 #include "core/vision/heads/dense.h"
 #include "core/vision/task/result.h"
 
@@ -15,7 +15,7 @@ static bool looks_like_depth(sn_dense dense)
     return sn_output_is_called(dense.output, "depth") || sn_output_is_called(dense.output, "disp");
 }
 
-static sn_match match_picture(const sn_outputs *outputs, const sn_recipe *recipe)
+static sn_match match_image(const sn_outputs *outputs, const sn_recipe *recipe)
 {
     const sn_dense dense = sn_find_dense(outputs, recipe);
     if (!dense.output || dense.channels == 2 || dense.channels > 4)
@@ -71,7 +71,7 @@ static rectangle content_of(const sn_placement *placement, int margin, sn_dense 
     return part;
 }
 
-/* The part of the picture that was not cropped away. */
+/* The part of the image that was not cropped away. */
 static rectangle seen_part(const sn_placement *placement)
 {
     rectangle part;
@@ -138,7 +138,7 @@ static void write_pixels(const sn_recipe *recipe, sn_table values, int map_width
     }
 }
 
-static sn_status add_picture(sn_reading *reading, sn_dense dense, sn_table values)
+static sn_status add_image(sn_reading *reading, sn_dense dense, sn_table values)
 {
     const sn_placement *placement = &reading->placement;
     const bool resizes = reading->recipe->output_at_input_size;
@@ -150,13 +150,13 @@ static sn_status add_picture(sn_reading *reading, sn_dense dense, sn_table value
     const sn_pixel_format format = values.columns == 1   ? SN_PIXELS_GRAY
                                    : values.columns == 3 ? SN_PIXELS_RGB
                                                          : SN_PIXELS_RGBA;
-    const sn_pixels *picture =
-        sn_result_add_picture(reading->result, resizes ? placement->image_width : content.width,
-                              resizes ? placement->image_height : content.height, format);
-    if (!picture || !values.data)
+    const sn_pixels *image =
+        sn_result_add_image(reading->result, resizes ? placement->image_width : content.width,
+                            resizes ? placement->image_height : content.height, format);
+    if (!image || !values.data)
         return sn_fail_no_memory(reading->error);
     if (!resizes) {
-        write_pixels(reading->recipe, values, dense.width, content, picture);
+        write_pixels(reading->recipe, values, dense.width, content, image);
         return SN_OK;
     }
     sn_pixels own = { .width = content.width, .height = content.height, .format = format };
@@ -165,16 +165,16 @@ static sn_status add_picture(sn_reading *reading, sn_dense dense, sn_table value
         return sn_fail_no_memory(reading->error);
     write_pixels(reading->recipe, values, dense.width, content, &own);
     const rectangle seen = seen_part(placement);
-    const sn_pixels target = sn_pixels_crop(picture, seen.x, seen.y, seen.width, seen.height);
+    const sn_pixels target = sn_pixels_crop(image, seen.x, seen.y, seen.width, seen.height);
     return sn_pixels_resize(NULL, &own, &target, SN_FILTER_BILINEAR, reading->error);
 }
 
-static sn_status read_picture(sn_reading *reading)
+static sn_status read_image(sn_reading *reading)
 {
     const sn_dense dense = sn_find_dense(reading->outputs, reading->recipe);
     const sn_table values = sn_read_dense(reading, dense);
-    return add_picture(reading, dense,
-                       sn_read_scores(reading, dense.output, values, SN_ACTIVATION_NONE));
+    return add_image(reading, dense,
+                     sn_read_scores(reading, dense.output, values, SN_ACTIVATION_NONE));
 }
 
 /* Of two channels, the second is the foreground. */
@@ -188,16 +188,16 @@ static sn_status read_matte(sn_reading *reading)
         values = sn_read_scores(reading, dense.output, values, SN_ACTIVATION_SOFTMAX);
     else
         values = sn_read_scores(reading, dense.output, values, SN_ACTIVATION_NONE);
-    return add_picture(reading, dense, sn_table_columns(values, dense.channels - 1, 1));
+    return add_image(reading, dense, sn_table_columns(values, dense.channels - 1, 1));
 }
 
-const sn_head sn_head_picture = {
+const sn_head sn_head_image = {
     .name = "picture",
-    .summary = "[1,C,H,W]: a grey, RGB or RGBA picture",
+    .summary = "[1,C,H,W]: a grey, RGB or RGBA image",
     .task = SN_TASK_IMAGE,
     .flags = SN_HEAD_DENSE,
-    .match = match_picture,
-    .read = read_picture,
+    .match = match_image,
+    .read = read_image,
 };
 
 const sn_head sn_head_matte = {
@@ -215,5 +215,5 @@ const sn_head sn_head_depth = {
     .task = SN_TASK_IMAGE,
     .flags = SN_HEAD_DENSE,
     .match = match_depth,
-    .read = read_picture,
+    .read = read_image,
 };

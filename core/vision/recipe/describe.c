@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/base/hash.h"
-#include "formats/recipe/preprocessing.h"
-#include "formats/recipe/setup.h"
+#include "core/sys/digest.h"
+#include "core/vision/recipe/preprocessing.h"
+#include "core/vision/recipe/setup.h"
 
 #define LABELS_SHOWN 4
 
-static sn_choice describe_labels(sn_setup *setup)
+static sn_asked_value describe_labels(sn_setup *setup)
 {
     const sn_labels *labels = &setup->recipe.labels;
     const char *text =
@@ -17,17 +17,17 @@ static sn_choice describe_labels(sn_setup *setup)
         const char *name = i == LABELS_SHOWN ? "..." : labels->names[i];
         text = sn_arena_format(&setup->arena, "%s%s %s", text, i > 0 ? "," : "", name ? name : "-");
     }
-    return (sn_choice){ text, setup->labels_from };
+    return (sn_asked_value){ text, setup->labels_from };
 }
 
-static sn_choice describe_choice(sn_setup *setup, int index)
+static sn_asked_value describe_choice(sn_setup *setup, int index)
 {
     const sn_setting *setting = sn_setting_by_index(index);
-    sn_choice choice = setup->choices.items[index];
+    sn_asked_value choice = setup->asked.items[index];
     if (strcmp(setting->name, "labels") == 0)
         return describe_labels(setup);
     if (!choice.text)
-        return (sn_choice){ setting->fallback, SN_FROM_DEFAULT };
+        return (sn_asked_value){ setting->fallback, SN_FROM_DEFAULT };
     if (setting->kind == SN_KIND_PAIR && !strpbrk(choice.text, "xX"))
         choice.text = sn_arena_format(&setup->arena, "%sx%s", choice.text, choice.text);
     return choice;
@@ -56,7 +56,7 @@ void sn_describe_setup(sn_setup *setup)
             group == SN_SETTING_IMAGE
                 ? setup->input && sn_preprocess_uses(&setup->recipe.preprocess, name)
                 : sn_applies_to_outputs(setup, name);
-        const sn_choice choice = applies ? describe_choice(setup, i) : (sn_choice){ 0 };
+        const sn_asked_value choice = applies ? describe_choice(setup, i) : (sn_asked_value){ 0 };
         if (choice.text)
             setup->values[setup->value_count++] =
                 (sn_setting_value){ name, choice.text, choice.from.source, choice.from.words,
@@ -89,27 +89,27 @@ bool sn_setup_note_at(const sn_setup *setup, int index, sn_setup_note *out)
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-    return text ? sn_hash_bytes(hash, text, strlen(text) + 1) : sn_hash_bytes(hash, "", 1);
+    return sn_digest_text(hash, text ? text : "");
 }
 
 uint64_t sn_setup_fingerprint(const sn_setup *setup)
 {
     const sn_recipe *recipe = &setup->recipe;
-    const sn_parsed parsed = sn_choices_parse(&setup->choices);
-    uint64_t hash = SN_HASH_START;
+    const sn_resolved resolved = sn_asked_resolve(&setup->asked);
+    uint64_t hash = 0;
     /* Values, not their spelling: 0.5 and .50 are the same. */
     for (int i = 0; i < setup->value_count; i++) {
         const sn_setting *setting = sn_setting_by_index(sn_setting_find(setup->values[i].name));
         hash = hash_text(hash, setting->name);
-        hash =
-            sn_hash_bytes(hash, (const char *)&parsed + setting->offset, sn_setting_size(setting));
+        hash = sn_digest_bytes(hash, (const char *)&resolved + setting->offset,
+                               sn_setting_size(setting));
     }
     hash = hash_text(hash_text(hash, recipe->head), recipe->output);
-    hash = sn_hash_bytes(hash, &recipe->preprocess.pad_with_mean, sizeof(bool));
-    const char *pad = sn_choices_get(&setup->choices, "pad").text;
+    hash = sn_digest_bytes(hash, &recipe->preprocess.pad_with_mean, sizeof(bool));
+    const char *pad = sn_asked_get(&setup->asked, "pad").text;
     if (pad && (recipe->preprocess.pad_with_mirror || strchr(pad, ',')))
         hash = hash_text(hash, pad);
-    hash = sn_hash_bytes(hash, recipe->only_classes, recipe->only_class_count * sizeof(int));
+    hash = sn_digest_bytes(hash, recipe->only_classes, recipe->only_class_count * sizeof(int));
     for (int i = 0; recipe->task != SN_TASK_RAW && i < recipe->labels.count; i++)
         hash = hash_text(hash, recipe->labels.names[i]);
     return hash;

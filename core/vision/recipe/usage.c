@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/vision/heads/pairs.h"
-#include "formats/recipe/preprocessing.h"
-#include "formats/recipe/setup.h"
+#include "core/vision/recipe/preprocessing.h"
+#include "core/vision/recipe/setup.h"
 
 #define ANY_TASK (~0U)
 #define OBJECTS                                                                                    \
@@ -78,7 +78,7 @@ bool sn_applies_to_outputs(const sn_setup *setup, const char *name)
         return strcmp(name, "task") == 0;
     /* Classes and text have no threshold of their own. */
     if (strcmp(name, "conf") == 0 && !sn_task_finds_objects(recipe->task) &&
-        !sn_choices_has(&setup->choices, name))
+        !sn_asked_has(&setup->asked, name))
         return false;
     return judge(recipe, name) == APPLIES;
 }
@@ -86,9 +86,8 @@ bool sn_applies_to_outputs(const sn_setup *setup, const char *name)
 /* "auto" and a switch that is off ask for nothing. */
 static bool is_asked_by_flag(const sn_setup *setup, const char *name)
 {
-    return sn_choices_get(&setup->choices, name).from.source == SN_SOURCE_FLAG &&
-           !sn_choices_is(&setup->choices, name, "auto") &&
-           !sn_choices_is(&setup->choices, name, "false");
+    return sn_asked_get(&setup->asked, name).from.source == SN_SOURCE_FLAG &&
+           !sn_asked_is(&setup->asked, name, "auto") && !sn_asked_is(&setup->asked, name, "false");
 }
 
 static sn_status refuse(const sn_setup *setup, const char *name, verdict found, sn_error *error)
@@ -101,7 +100,7 @@ static sn_status refuse(const sn_setup *setup, const char *name, verdict found, 
             error, SN_BAD_ARGUMENT,
             "--%s does not apply to the %s head (%s); leave it out, or give another --head", name,
             recipe->head, sn_head_find(recipe->head)->summary);
-    const bool is_given = sn_choices_get(&setup->choices, "task").from.source == SN_SOURCE_FLAG;
+    const bool is_given = sn_asked_get(&setup->asked, "task").from.source == SN_SOURCE_FLAG;
     return sn_fail(error, SN_BAD_ARGUMENT, "--%s does not apply to the task %s; leave it out%s",
                    name, sn_task_name(recipe->task),
                    is_given ? "" : ", or say what the model does with --task or --head");
@@ -134,7 +133,7 @@ static sn_status check_activation(sn_setup *setup, sn_error *error)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "the model ends in a %s, so --activation %s would be a second activation; "
                        "leave it out, or add --force-activation",
-                       own_name, sn_choices_get(&setup->choices, "activation").text);
+                       own_name, sn_asked_get(&setup->asked, "activation").text);
     sn_setup_add_note(setup, SN_SETTING_OUTPUTS, false,
                       "the model applies a %s itself, so --activation adds none", own_name);
     return SN_OK;
@@ -143,7 +142,7 @@ static sn_status check_activation(sn_setup *setup, sn_error *error)
 static sn_status check_fit_uses(const sn_setup *setup, const char *name, sn_error *error)
 {
     const sn_preprocess *image = &setup->recipe.preprocess;
-    const char *fit = sn_choices_get(&setup->choices, "fit").text;
+    const char *fit = sn_asked_get(&setup->asked, "fit").text;
     const bool may_pad = strcmp(name, "pad") == 0 && image->fit != SN_FIT_STRETCH;
     if (!setup->input || !is_asked_by_flag(setup, name) || may_pad ||
         sn_preprocess_uses(image, name))

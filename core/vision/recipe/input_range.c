@@ -6,7 +6,7 @@
 #include "core/base/numbers.h"
 #include "core/engine/graph/model.h"
 #include "core/engine/tensor/convert.h"
-#include "formats/recipe/setup.h"
+#include "core/vision/recipe/setup.h"
 
 /* How many nodes the walk may visit. */
 #define WALK_BUDGET 128

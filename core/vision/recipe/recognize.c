@@ -4,7 +4,7 @@
 
 #include "core/vision/heads/dense.h"
 #include "core/vision/heads/yolo.h"
-#include "formats/recipe/setup.h"
+#include "core/vision/recipe/setup.h"
 
 #define MAX_HEADS 32
 #define COCO_POSE_FIELDS (4 + 1 + 17 * 3)
@@ -16,28 +16,28 @@ typedef struct {
 
 static const sn_head *chosen_head(const sn_setup *setup)
 {
-    return sn_head_find(sn_choices_get(&setup->choices, "head").text);
+    return sn_head_find(sn_asked_get(&setup->asked, "head").text);
 }
 
 static void choose_raw(sn_setup *setup)
 {
-    sn_choices_forget(&setup->choices, "head");
-    if (!sn_choices_is(&setup->choices, "task", "raw"))
-        sn_choices_forget(&setup->choices, "task");
-    sn_choices_offer(&setup->choices, SN_FROM_DEFAULT, "task", "raw");
+    sn_asked_forget(&setup->asked, "head");
+    if (!sn_asked_is(&setup->asked, "task", "raw"))
+        sn_asked_forget(&setup->asked, "task");
+    sn_asked_offer(&setup->asked, SN_FROM_DEFAULT, "task", "raw");
 }
 
 /* Where the task and the head disagree, the one from the weaker source goes. */
 static sn_status reconcile(sn_setup *setup, sn_error *error)
 {
-    const sn_choice task = sn_choices_get(&setup->choices, "task");
-    const sn_choice head = sn_choices_get(&setup->choices, "head");
+    const sn_asked_value task = sn_asked_get(&setup->asked, "task");
+    const sn_asked_value head = sn_asked_get(&setup->asked, "head");
     if (!task.text || !head.text || sn_head_does(chosen_head(setup), sn_setup_draft(setup).task))
         return SN_OK;
     if (task.from.source == head.from.source && task.from.source >= SN_SOURCE_RECIPE)
         return sn_fail(error, SN_BAD_ARGUMENT, "--head %s cannot do --task %s", head.text,
                        task.text);
-    sn_choices_forget(&setup->choices, task.from.source < head.from.source ? "task" : "head");
+    sn_asked_forget(&setup->asked, task.from.source < head.from.source ? "task" : "head");
     return SN_OK;
 }
 
@@ -62,15 +62,15 @@ static void guess_keypoints(sn_setup *setup)
         return;
     const bool has_cells_last = sn_find_pyramid(&setup->outputs, table->dims[2]).finest > 0;
     const bool is_coco_pose = has_cells_last && table->dims[1] == COCO_POSE_FIELDS &&
-                              recipe.labels.count <= 1 && !sn_choices_has(&setup->choices, "task");
+                              recipe.labels.count <= 1 && !sn_asked_has(&setup->asked, "task");
     if (recipe.task != SN_TASK_POSE && !is_coco_pose)
         return;
     const int64_t spare =
         has_cells_last ? table->dims[1] - 4 - sn_max(recipe.labels.count, 1) : table->dims[2] - 6;
     const int values = spare % 3 == 0 ? 3 : 2;
     if (spare % values == 0)
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "keypoints", "%lldx%d",
-                         (long long)(spare / values), values);
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "keypoints", "%lldx%d",
+                       (long long)(spare / values), values);
 }
 
 static head_list heads_matching(const sn_setup *setup, sn_match_level level)
@@ -93,7 +93,7 @@ static sn_status ask_for_head(const sn_setup *setup, const head_list *list, sn_e
     if (list->count == 0)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "no head reads %s for --task %s; --task raw gives the tensors as they are",
-                       shapes, sn_choices_get(&setup->choices, "task").text);
+                       shapes, sn_asked_get(&setup->asked, "task").text);
     for (int i = 0; i < list->count && used < sizeof heads; i++)
         used += (size_t)snprintf(heads + used, sizeof heads - used, "--head %s (%s), ",
                                  list->heads[i]->name, list->heads[i]->summary);
@@ -157,10 +157,10 @@ static sn_status guess_head(sn_setup *setup, sn_error *error)
     }
     /* Some tasks have but one head, and some metadata allows but one. */
     const bool is_implied = task == SN_TASK_CLASSIFY || task == SN_TASK_TEXT;
-    const sn_origin from = is_implied      ? sn_choices_get(&setup->choices, "task").from
+    const sn_origin from = is_implied      ? sn_asked_get(&setup->asked, "task").from
                            : setup->family ? (sn_origin){ SN_SOURCE_MODEL, "YOLOv5 metadata" }
                                            : SN_FROM_GUESS;
-    sn_choices_offer(&setup->choices, from, "head", "%s", head->name);
+    sn_asked_offer(&setup->asked, from, "head", "%s", head->name);
     return SN_OK;
 }
 
@@ -170,8 +170,8 @@ static sn_status guess_border(sn_setup *setup, sn_error *error)
     const sn_dense dense = sn_find_dense(&setup->outputs, &recipe);
     const int border = sn_find_border(&setup->outputs, dense);
     if (border > 0)
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "output-border", "%d", border);
-    if (border >= 0 || recipe.tile_width == 0 || sn_choices_has(&setup->choices, "output-border"))
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "output-border", "%d", border);
+    if (border >= 0 || recipe.tile_width == 0 || sn_asked_has(&setup->asked, "output-border"))
         return SN_OK;
     return sn_fail(
         error, SN_BAD_ARGUMENT,
@@ -187,7 +187,7 @@ static bool may_trim_a_map(const sn_setup *setup)
     bool may_trim = false;
     for (int i = 0; head && (head->flags & SN_HEAD_DENSE) && i < setup->outputs.count; i++)
         may_trim |= setup->outputs.items[i].may_be_trimmed;
-    return may_trim && !sn_choices_has(&setup->choices, "output-border");
+    return may_trim && !sn_asked_has(&setup->asked, "output-border");
 }
 
 /* Settles the task and the count of classes. Shapes that are not `trusted` can refuse nothing. */
@@ -198,8 +198,8 @@ static sn_status adopt_head(sn_setup *setup, bool is_trusted, sn_error *error)
         sn_offer_head_defaults(setup, head);
     sn_recipe recipe = sn_setup_draft(setup);
     const sn_task suited = head->match(&setup->outputs, &recipe).task;
-    sn_choices_offer(&setup->choices, sn_choices_get(&setup->choices, "head").from, "task", "%s",
-                     sn_task_name(suited != SN_TASK_RAW ? suited : head->task));
+    sn_asked_offer(&setup->asked, sn_asked_get(&setup->asked, "head").from, "task", "%s",
+                   sn_task_name(suited != SN_TASK_RAW ? suited : head->task));
     guess_keypoints(setup);
     recipe = sn_setup_draft(setup);
     const sn_match match = head->match(&setup->outputs, &recipe);
@@ -215,18 +215,18 @@ static sn_status adopt_head(sn_setup *setup, bool is_trusted, sn_error *error)
 static void doubt_side_file(sn_setup *setup)
 {
     const sn_recipe recipe = sn_setup_draft(setup);
-    if (sn_choices_get(&setup->choices, "head").from.source != SN_SOURCE_SIDE_FILE ||
+    if (sn_asked_get(&setup->asked, "head").from.source != SN_SOURCE_SIDE_FILE ||
         chosen_head(setup)->match(&setup->outputs, &recipe).level != SN_MATCH_NO)
         return;
-    sn_choices_forget(&setup->choices, "head");
-    if (sn_choices_get(&setup->choices, "task").from.source == SN_SOURCE_SIDE_FILE)
-        sn_choices_forget(&setup->choices, "task");
+    sn_asked_forget(&setup->asked, "head");
+    if (sn_asked_get(&setup->asked, "task").from.source == SN_SOURCE_SIDE_FILE)
+        sn_asked_forget(&setup->asked, "task");
 }
 
 static sn_status choose_head(sn_setup *setup, const sn_limits *limits, sn_error *error)
 {
     bool is_trusted = sn_declare_outputs(setup);
-    const bool has_task = sn_choices_has(&setup->choices, "task");
+    const bool has_task = sn_asked_has(&setup->asked, "task");
     if (!has_task && !chosen_head(setup) && (!setup->input || needs_other_inputs(setup))) {
         choose_raw(setup);
         return SN_OK;
@@ -245,7 +245,7 @@ static sn_status choose_head(sn_setup *setup, const sn_limits *limits, sn_error 
 
 static sn_status check_output_name(const sn_setup *setup, sn_error *error)
 {
-    const char *name = sn_choices_get(&setup->choices, "read-output").text;
+    const char *name = sn_asked_get(&setup->asked, "read-output").text;
     char shapes[600];
     for (int i = 0; name && i < setup->outputs.count; i++)
         if (strcmp(setup->outputs.items[i].name, name) == 0)
@@ -256,12 +256,12 @@ static sn_status check_output_name(const sn_setup *setup, sn_error *error)
                 : SN_OK;
 }
 
-sn_status sn_recognise(sn_setup *setup, const sn_setup_options *options, sn_error *error)
+sn_status sn_recognize(sn_setup *setup, const sn_setup_options *options, sn_error *error)
 {
-    const bool is_raw = sn_choices_is(&setup->choices, "task", "raw");
-    if (is_raw && sn_choices_get(&setup->choices, "task").from.source >=
-                      sn_choices_get(&setup->choices, "head").from.source) {
-        /* The head still says how the picture is prepared, so that both runs feed the same. */
+    const bool is_raw = sn_asked_is(&setup->asked, "task", "raw");
+    if (is_raw && sn_asked_get(&setup->asked, "task").from.source >=
+                      sn_asked_get(&setup->asked, "head").from.source) {
+        /* The head still says how the image is prepared, so that both runs feed the same. */
         sn_declare_outputs(setup);
         if (setup->input && chosen_head(setup))
             setup->family = sn_guess_family(setup, chosen_head(setup));

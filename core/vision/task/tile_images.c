@@ -1,4 +1,4 @@
-/* Joins the pictures that a model gives for tiles. Tiles fade into a strip from left to right, and
+/* Joins the images that a model gives for tiles. Tiles fade into a strip from left to right, and
  * strips into the whole from top to bottom. The outer quarters of an overlap, where a network sees
  * its own padding, are not used. */
 #include <stdlib.h>
@@ -10,13 +10,13 @@
 
 typedef struct {
     sn_predictor *predictor;
-    const sn_pixels *picture;
+    const sn_pixels *image;
     sn_tile_axis across, down;
     int tile_width, tile_height; /* of what the model gives; 0 before the first tile */
     int margin_x,
         margin_y; /* the border, if the output has the input's size and so a place for it */
     sn_pixels strip;
-    sn_pixels whole; /* the result's picture inside that margin */
+    sn_pixels whole; /* the result's image inside that margin */
     sn_result *result;
     sn_error *error;
 } joiner;
@@ -59,20 +59,19 @@ static sn_status start_output(joiner *join, const sn_pixels *tile)
     const int64_t height =
         output_start(join->down, join->down.count - 1, tile->height) + tile->height;
     if (width > SN_MAX_IMAGE_SIDE || height > SN_MAX_IMAGE_SIDE)
-        return sn_fail(join->error, SN_LIMIT, "the joined tiles would be too large for a picture");
+        return sn_fail(join->error, SN_LIMIT, "the joined tiles would be too large for an image");
     join->tile_width = tile->width;
     join->tile_height = tile->height;
     join->strip =
         (sn_pixels){ .width = (int)width, .height = tile->height, .format = tile->format };
     join->strip.data = calloc((size_t)(width * tile->height), sn_pixel_size(tile->format));
-    const sn_pixels *picture =
-        sn_result_add_picture(join->result, (int)width + 2 * join->margin_x,
-                              (int)height + 2 * join->margin_y, tile->format);
-    if (!join->strip.data || !picture)
+    const sn_pixels *image = sn_result_add_image(join->result, (int)width + 2 * join->margin_x,
+                                                 (int)height + 2 * join->margin_y, tile->format);
+    if (!join->strip.data || !image)
         return sn_fail_no_memory(join->error);
     if (join->predictor->recipe.task != SN_TASK_IMAGE)
-        memset(picture->data, SN_UNLABELLED, (size_t)picture->width * (size_t)picture->height);
-    join->whole = sn_pixels_crop(picture, join->margin_x, join->margin_y, (int)width, (int)height);
+        memset(image->data, SN_UNLABELLED, (size_t)image->width * (size_t)image->height);
+    join->whole = sn_pixels_crop(image, join->margin_x, join->margin_y, (int)width, (int)height);
     return SN_OK;
 }
 
@@ -83,7 +82,7 @@ static sn_status add_to_strip(joiner *join, const sn_pixels *tile, int column)
         return status;
     if (tile->width != join->tile_width || tile->height != join->tile_height ||
         tile->format != join->strip.format)
-        return sn_fail(join->error, SN_BAD_SHAPE, "tiles of one size gave pictures of two sizes");
+        return sn_fail(join->error, SN_BAD_SHAPE, "tiles of one size gave images of two sizes");
     const size_t pixel = sn_pixel_size(tile->format);
     const int overlap = (int)sn_max(overlap_before(join->across, column, tile->width), 0);
     const int64_t left = output_start(join->across, column, tile->width);
@@ -100,7 +99,7 @@ static sn_status add_to_strip(joiner *join, const sn_pixels *tile, int column)
 static sn_status run_tile(joiner *join, int column, int row)
 {
     const sn_pixels part = sn_pixels_crop(
-        join->picture, sn_tile_start(join->across, column), sn_tile_start(join->down, row),
+        join->image, sn_tile_start(join->across, column), sn_tile_start(join->down, row),
         join->across.size + 2 * join->across.border, join->down.size + 2 * join->down.border);
     sn_destination own = { 0 };
     sn_status status =
@@ -128,11 +127,10 @@ static void add_strip(const joiner *join, int row)
              share_at(join, y, overlap));
 }
 
-sn_status sn_join_tile_pictures(sn_predictor *predictor, const sn_pixels *picture,
-                                sn_tile_axis across, sn_tile_axis down, sn_result *result,
-                                sn_error *error)
+sn_status sn_join_tile_images(sn_predictor *predictor, const sn_pixels *image, sn_tile_axis across,
+                              sn_tile_axis down, sn_result *result, sn_error *error)
 {
-    joiner join = { predictor, picture, across, down, .result = result, .error = error };
+    joiner join = { predictor, image, across, down, .result = result, .error = error };
     if (predictor->recipe.task != SN_TASK_IMAGE || predictor->recipe.output_at_input_size) {
         join.margin_x = across.border;
         join.margin_y = down.border;

@@ -1,6 +1,6 @@
-/* Learning the shapes of a model's outputs for one picture. */
+/* Learning the shapes of a model's outputs for one image. */
+#include "core/vision/recipe/setup.h"
 #include "core/vision/task/inputs.h"
-#include "formats/recipe/setup.h"
 
 /* Sides to try where nothing gives one: the cheapest first, and some models need larger. */
 static const int open_sides[] = { 224, 256, 640 };

@@ -15,7 +15,7 @@ typedef struct {
     double crop_share; /* the crop's side over the short side; 0 if unused */
     sn_decode_options decoding;
     sn_bit_depth bit_depth;
-} sn_parsed;
+} sn_resolved;
 
 typedef enum {
     SN_KIND_TEXT, /* not parsed here */
@@ -37,7 +37,7 @@ typedef enum {
 typedef struct {
     const char *name, *argument, *help;
     sn_setting_kind kind;
-    size_t offset;              /* in sn_parsed */
+    size_t offset;              /* in sn_resolved */
     const char *fallback;       /* the default, or NULL */
     double low, high;           /* for numbers */
     const char *const *choices; /* in the order of their enum, up to a NULL */
@@ -54,9 +54,9 @@ int sn_setting_find(const char *name); /* or -1 */
 sn_setting_group sn_setting_group_of(int index);
 
 /* The message names the flag, and says what it takes. */
-sn_status sn_setting_parse(const sn_setting *setting, const char *text, sn_parsed *out,
+sn_status sn_setting_parse(const sn_setting *setting, const char *text, sn_resolved *out,
                            sn_error *error);
-/* How many bytes of sn_parsed the setting fills. */
+/* How many bytes of sn_resolved the setting fills. */
 size_t sn_setting_size(const sn_setting *setting);
 
 /* A preset's settings, as "name=value name=value". NULL if there is no such preset. */

@@ -1,9 +1,9 @@
 /* The settings chosen so far. Sources are asked from the strongest down, and the first to offer a
  * setting decides it. */
-#ifndef SN_RECIPE_CHOICES_H
-#define SN_RECIPE_CHOICES_H
+#ifndef SN_RECIPE_ASKED_H
+#define SN_RECIPE_ASKED_H
 
-#include "formats/recipe/settings.h"
+#include "core/vision/recipe/settings.h"
 
 typedef struct {
     sn_source source;
@@ -17,29 +17,29 @@ typedef struct {
 typedef struct {
     const char *text; /* NULL until something is offered */
     sn_origin from;
-} sn_choice;
+} sn_asked_value;
 
 /* May be copied. Running out of memory is left to the arena's flag. */
 typedef struct {
     sn_arena *arena;
-    sn_choice items[SN_MAX_SETTINGS];
-} sn_choices;
+    sn_asked_value items[SN_MAX_SETTINGS];
+} sn_asked;
 
 /* Ignores a malformed value, so that a stray one in a side file leaves the setting open. */
-void sn_choices_offer(sn_choices *choices, sn_origin from, const char *name, const char *format,
-                      ...) SN_PRINTF(4, 5);
+void sn_asked_offer(sn_asked *asked, sn_origin from, const char *name, const char *format, ...)
+    SN_PRINTF(4, 5);
 /* Offers each of "name=value name=value". */
-void sn_choices_offer_list(sn_choices *choices, sn_origin from, const char *list);
-void sn_choices_offer_all(sn_choices *choices, sn_origin from, const sn_settings *settings);
-void sn_choices_forget(sn_choices *choices, const char *name);
+void sn_asked_offer_list(sn_asked *asked, sn_origin from, const char *list);
+void sn_asked_offer_all(sn_asked *asked, sn_origin from, const sn_settings *settings);
+void sn_asked_forget(sn_asked *asked, const char *name);
 
-sn_choice sn_choices_get(const sn_choices *choices, const char *name);
-bool sn_choices_has(const sn_choices *choices, const char *name);
-bool sn_choices_is(const sn_choices *choices, const char *name, const char *text);
+sn_asked_value sn_asked_get(const sn_asked *asked, const char *name);
+bool sn_asked_has(const sn_asked *asked, const char *name);
+bool sn_asked_is(const sn_asked *asked, const char *name, const char *text);
 /* Whether the user gave this very setting, in a flag or a recipe. */
-bool sn_choices_insist(const sn_choices *choices, const char *name);
+bool sn_asked_insist(const sn_asked *asked, const char *name);
 
 /* Settings that are still open take their defaults. */
-sn_parsed sn_choices_parse(const sn_choices *choices);
+sn_resolved sn_asked_resolve(const sn_asked *asked);
 
 #endif

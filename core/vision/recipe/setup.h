@@ -2,21 +2,20 @@
 #ifndef SN_RECIPE_SETUP_H
 #define SN_RECIPE_SETUP_H
 
-#include <jansson.h>
-
 #include "core/vision/heads/head.h"
-#include "formats/labels/labels.h"
-#include "formats/recipe/choices.h"
+#include "core/vision/recipe/asked.h"
+#include "core/vision/recipe/label_list.h"
 
 struct sn_setup {
     sn_arena arena;
     sn_model *model;
+    bool is_policy; /* of ML-Agents */
     int max_depth;
     const char *folder, *stem; /* of the model's file: "models/" and "net"; NULL if it has none */
-    const sn_port *input;      /* that takes the picture, or NULL */
-    sn_choices choices;
-    sn_choices before_guesses; /* the start for any other input */
-    sn_label_list *labels;     /* never NULL, but may be empty */
+    const sn_port *input;      /* that takes the image, or NULL */
+    sn_asked asked;
+    sn_asked before_guesses; /* the start for any other input */
+    sn_label_list *labels;   /* never NULL, but may be empty */
     sn_origin labels_from;
     int stated_class_count; /* by the model's own names, even if others replace them */
     const char *family;     /* a preset to guess with, if the metadata hints at one */
@@ -41,49 +40,41 @@ void sn_setup_add_note(sn_setup *setup, sn_setting_group group, bool is_warning,
 sn_recipe sn_setup_draft(const sn_setup *setup);
 /* Takes `labels`, and keeps them unless a stronger source has given some. Accepts NULL. */
 void sn_setup_offer_labels(sn_setup *setup, sn_origin from, sn_label_list *labels);
-/* The path of a file in the model's folder, or NULL if there is no such file. */
-const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *name);
+/* The input of that name, or for NULL the first that can take an image. */
+sn_status sn_setup_choose_input(sn_setup *setup, const char *name, sn_error *error);
+/* Once every source has been heard: turns what was asked into the recipe. Running out of memory
+ * is left to the arena's flag. */
+sn_status sn_setup_resolve(sn_setup *setup, const sn_setup_options *options, sn_error *error);
 
-/* ---- Sources, from the strongest down ---- */
+/* ---- The image ---- */
 
-/* Offers the settings, then their preset's, and loads their labels. */
-sn_status sn_offer_given(sn_setup *setup, sn_origin from, const sn_settings *settings,
-                         sn_error *error);
-sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error);
-/* Returns whether it is a model of Ultralytics', which needs no side files. */
-bool sn_offer_metadata(sn_setup *setup);
-void sn_offer_side_files(sn_setup *setup);
-void sn_offer_labels_beside(sn_setup *setup);
-
-/* ---- The picture ---- */
-
-const sn_port *sn_find_picture_input(const sn_model *model);
+const sn_port *sn_find_image_input(const sn_model *model);
 /* Chooses what the input's shape and type dictate: the layout, the channels and fixed sizes. They
  * replace weaker choices. Those that the user insists on are replaced too unless `is_strict`, which
  * makes that an error. The graph's own scaling replaces all values but the user's. */
-sn_status sn_obey_input(sn_choices *choices, const sn_model *model, const sn_port *input,
+sn_status sn_obey_input(sn_asked *asked, const sn_setup *setup, const sn_port *input,
                         bool is_strict, sn_error *error);
 /* Whether the scale, mean or std comes from this source or a stronger one. */
-bool sn_has_statistics_from(const sn_choices *choices, sn_source weakest);
+bool sn_has_statistics_from(const sn_asked *asked, sn_source weakest);
 /* The scale, mean and std for a graph that scales or normalises this input itself; else NULL. */
 const char *sn_input_range_settings(const sn_model *model, const sn_port *input);
-/* Fills in, as guesses, the picture's settings from a preset. */
-void sn_guess_picture(sn_choices *choices, const sn_port *input, const char *preset);
+/* Fills in, as guesses, the image's settings from a preset. */
+void sn_guess_image(sn_asked *asked, const sn_port *input, const char *preset);
 /* Obeys the input again, and settles the rest. */
-sn_status sn_settle_picture(sn_choices *choices, const sn_model *model, const sn_port *input,
-                            bool is_strict, sn_preprocess *out, sn_error *error);
+sn_status sn_settle_image(sn_asked *asked, const sn_setup *setup, const sn_port *input,
+                          bool is_strict, sn_preprocess *out, sn_error *error);
 
 /* ---- The outputs ---- */
 
 /* Chooses the task and the head. */
-sn_status sn_recognise(sn_setup *setup, const sn_setup_options *options, sn_error *error);
-/* Describes the outputs as declared, for one picture. Returns whether that can be trusted. */
+sn_status sn_recognize(sn_setup *setup, const sn_setup_options *options, sn_error *error);
+/* Describes the outputs as declared, for one image. Returns whether that can be trusted. */
 bool sn_declare_outputs(sn_setup *setup);
-/* Learns the outputs' shapes by running the model on a blank picture. False if that fails. */
+/* Learns the outputs' shapes by running the model on a blank image. False if that fails. */
 bool sn_try_model(sn_setup *setup, const sn_limits *limits);
 /* Offers the guesses and defaults that go with the chosen head. */
 void sn_offer_head_defaults(sn_setup *setup, const sn_head *head);
-/* The preset to guess the picture's settings from. */
+/* The preset to guess the image's settings from. */
 const char *sn_guess_family(const sn_setup *setup, const sn_head *head);
 /* Whether the model's family gives a dataset's ids, with their gaps, as its classes. */
 bool sn_keeps_dataset_ids(const sn_setup *setup, const sn_head *head);

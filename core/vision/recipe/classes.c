@@ -2,20 +2,7 @@
 #include <string.h>
 
 #include "core/vision/heads/dense.h"
-#include "formats/recipe/setup.h"
-
-void sn_offer_labels_beside(sn_setup *setup)
-{
-    if (setup->labels->labels.count > 0 || !setup->input)
-        return;
-    const char *path = sn_setup_find_file(setup, setup->stem, ".labels.txt");
-    if (!path)
-        path = sn_setup_find_file(setup, "", "labels.txt");
-    sn_label_list *labels;
-    sn_error ignored; /* nobody asked for this file, which may be something else altogether */
-    if (path && sn_label_list_load(path, setup->max_depth, &labels, &ignored) == SN_OK)
-        sn_setup_offer_labels(setup, (sn_origin){ SN_SOURCE_SIDE_FILE, path }, labels);
-}
+#include "core/vision/recipe/setup.h"
 
 /* ---- Where the outputs tell the count of classes ---- */
 
@@ -109,7 +96,7 @@ static sn_status fit_to_family(sn_setup *setup, const sn_head *head, sn_error *e
     const bool is_yolo =
         head == &sn_head_end2end || head == &sn_head_yolov7_nms || head == &sn_head_paddle;
     const bool from_one = setup->recipe.background == SN_BACKGROUND_FIRST;
-    const bool from_zero = is_yolo || sn_choices_is(&setup->choices, "background", "none");
+    const bool from_zero = is_yolo || sn_asked_is(&setup->asked, "background", "none");
     const bool keeps_ids = sn_keeps_dataset_ids(setup, head);
     sn_coco_layout layout;
     if (sn_find_coco_layout(&list->labels, &layout)) {
@@ -230,7 +217,7 @@ static sn_status resolve_classes(sn_setup *setup, const char *text, sn_error *er
 
 sn_status sn_settle_classes(sn_setup *setup, sn_error *error)
 {
-    const char *classes = sn_choices_get(&setup->choices, "classes").text;
+    const char *classes = sn_asked_get(&setup->asked, "classes").text;
     if (setup->recipe.task == SN_TASK_RAW)
         return SN_OK;
     const sn_head *head = sn_head_find(setup->recipe.head);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "formats/recipe/settings.h"
+#include "core/vision/recipe/settings.h"
 
 #define UNIT " scale=1/255 mean=0 std=1"
 #define BYTES " scale=1 mean=0 std=1"

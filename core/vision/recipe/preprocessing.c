@@ -1,8 +1,7 @@
-#include "formats/recipe/preprocessing.h"
+#include "core/vision/recipe/preprocessing.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
@@ -19,13 +18,6 @@ void sn_preprocessing_refuse(sn_preprocessing *out, const char *format, ...)
         out->refusal = sn_arena_text(out->settings.arena, text, strlen(text));
 }
 
-void sn_preprocessing_refuse_key(sn_preprocessing *out, const char *key, const json_t *value)
-{
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
-    sn_preprocessing_refuse(out, "the key \"%.60s\": %.80s", key, text ? text : "null");
-    free(text);
-}
-
 void sn_preprocessing_set(sn_preprocessing *out, const char *name, const char *format, ...)
 {
     char text[128];
@@ -33,9 +25,9 @@ void sn_preprocessing_set(sn_preprocessing *out, const char *name, const char *f
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    sn_choices_forget(&out->settings, name);
-    sn_choices_offer(&out->settings, out->from, name, "%s", text);
-    if (!sn_choices_has(&out->settings, name))
+    sn_asked_forget(&out->settings, name);
+    sn_asked_offer(&out->settings, out->from, name, "%s", text);
+    if (!sn_asked_has(&out->settings, name))
         sn_preprocessing_refuse(out, "keys that come to --%s %s", name, text);
 }
 
@@ -53,20 +45,6 @@ void sn_preprocessing_set_numbers(sn_preprocessing *out, const char *name, const
         used += (size_t)snprintf(text + used, sizeof text - used, "%s%.9g", i > 0 ? "," : "",
                                  numbers[i]);
     sn_preprocessing_set(out, name, "%s", text);
-}
-
-int sn_read_channel_numbers(const json_t *value, double numbers[4])
-{
-    const size_t count = json_is_array(value) ? json_array_size(value) : 1;
-    if (count == 2 || count > 4)
-        return 0;
-    for (size_t i = 0; i < count; i++) {
-        const json_t *item = json_is_array(value) ? json_array_get(value, i) : value;
-        if (!json_is_number(item))
-            return 0;
-        numbers[i] = json_number_value(item);
-    }
-    return (int)count;
 }
 
 /* ---- Which settings matter ---- */
@@ -146,59 +124,59 @@ bool sn_preprocess_uses(const sn_preprocess *image, const char *setting)
 
 /* ---- Offering it ---- */
 
-bool sn_preprocessing_is_complete(const sn_choices *choices)
+bool sn_preprocessing_is_complete(const sn_asked *asked)
 {
     static const char *const needed[] = { "fit",   "filter", "layout", "channels",
                                           "scale", "mean",   "std" };
     for (int i = 0; i < SN_COUNT_OF(needed); i++)
-        if (!sn_choices_insist(choices, needed[i]))
+        if (!sn_asked_insist(asked, needed[i]))
             return false;
-    const sn_preprocess chosen = sn_choices_parse(choices).recipe.preprocess;
+    const sn_preprocess chosen = sn_asked_resolve(asked).recipe.preprocess;
     if (chosen.fit == SN_FIT_SHORT_SIDE)
         return chosen.short_side > 0 || chosen.longest_side > 0;
-    return sn_fit_follows_image(chosen.fit) || sn_choices_has(choices, "size");
+    return sn_fit_follows_image(chosen.fit) || sn_asked_has(asked, "size");
 }
 
-static bool has_another_fit(const sn_choices *choices, const sn_choices *offered)
+static bool has_another_fit(const sn_asked *asked, const sn_asked *offered)
 {
-    const sn_choice fit = sn_choices_get(choices, "fit");
-    const char *offered_fit = sn_choices_get(offered, "fit").text;
-    if (sn_choices_has(choices, "short-side") || sn_choices_has(choices, "crop-share"))
+    const sn_asked_value fit = sn_asked_get(asked, "fit");
+    const char *offered_fit = sn_asked_get(offered, "fit").text;
+    if (sn_asked_has(asked, "short-side") || sn_asked_has(asked, "crop-share"))
         return true;
     return fit.text && (fit.from.source == SN_SOURCE_PRESET || !offered_fit ||
-                        !sn_choices_is(choices, "fit", offered_fit));
+                        !sn_asked_is(asked, "fit", offered_fit));
 }
 
 /* Leaves the size and the plainest rules, which suit any fit. */
-static void drop_refinements(sn_choices *offered)
+static void drop_refinements(sn_asked *offered)
 {
-    if (sn_resize_rule_has_box(sn_choices_parse(offered).recipe.preprocess.resize_rule))
-        sn_choices_forget(offered, "resize");
-    if (!sn_choices_is(offered, "rounding", "transformers"))
-        sn_choices_forget(offered, "rounding");
+    if (sn_resize_rule_has_box(sn_asked_resolve(offered).recipe.preprocess.resize_rule))
+        sn_asked_forget(offered, "resize");
+    if (!sn_asked_is(offered, "rounding", "transformers"))
+        sn_asked_forget(offered, "rounding");
     for (int i = 0; i < SN_COUNT_OF(refinements); i++)
-        sn_choices_forget(offered, refinements[i]);
+        sn_asked_forget(offered, refinements[i]);
 }
 
-void sn_drop_default_refinements(sn_choices *choices)
+void sn_drop_default_refinements(sn_asked *asked)
 {
-    const sn_source fit = sn_choices_get(choices, "fit").from.source;
+    const sn_source fit = sn_asked_get(asked, "fit").from.source;
     if (fit != SN_SOURCE_MODEL && fit != SN_SOURCE_SIDE_FILE)
         return;
     for (int i = 0; i < SN_COUNT_OF(refinements); i++)
-        if (sn_choices_get(choices, refinements[i]).from.source == SN_SOURCE_DEFAULT)
-            sn_choices_forget(choices, refinements[i]);
+        if (sn_asked_get(asked, refinements[i]).from.source == SN_SOURCE_DEFAULT)
+            sn_asked_forget(asked, refinements[i]);
 }
 
-void sn_offer_preprocessing(sn_choices *choices, const sn_preprocessing *preprocessing)
+void sn_offer_preprocessing(sn_asked *asked, const sn_preprocessing *preprocessing)
 {
-    sn_choices offered = preprocessing->settings;
-    if (has_another_fit(choices, &offered))
+    sn_asked offered = preprocessing->settings;
+    if (has_another_fit(asked, &offered))
         drop_refinements(&offered);
-    if (sn_choices_has(choices, "filter"))
-        sn_choices_forget(&offered, "resize-arithmetic");
+    if (sn_asked_has(asked, "filter"))
+        sn_asked_forget(&offered, "resize-arithmetic");
     for (int i = 0; i < sn_setting_count(); i++)
         if (offered.items[i].text)
-            sn_choices_offer(choices, preprocessing->from, sn_setting_by_index(i)->name, "%s",
-                             offered.items[i].text);
+            sn_asked_offer(asked, preprocessing->from, sn_setting_by_index(i)->name, "%s",
+                           offered.items[i].text);
 }

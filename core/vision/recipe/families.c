@@ -1,11 +1,11 @@
-/* What goes with each head where nothing else is known: its authors' thresholds and picture. */
+/* What goes with each head where nothing else is known: its authors' thresholds and image. */
 #include <string.h>
 #include <strings.h>
 
 #include "core/vision/heads/dense.h"
 #include "core/vision/heads/pairs.h"
+#include "core/vision/recipe/setup.h"
 #include "core/vision/task/inputs.h"
-#include "formats/recipe/setup.h"
 
 static const struct {
     const sn_head *head;
@@ -112,12 +112,12 @@ static void guess_background(sn_setup *setup)
         !sn_setup_draft(setup).loose_labels)
         sn_label_list_reread(setup->labels, (int)pair.columns);
     if (labels->count == pair.columns && is_background_name(labels->names[labels->count - 1]))
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "last");
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "background", "last");
     else if (labels->count == pair.columns - 1 || has_softmax ||
              is_background_name(sn_labels_name(labels, 0)))
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "first");
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "background", "first");
     else
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "none");
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "background", "none");
 }
 
 /* torchvision gives "boxes", "labels" and "scores" without a batch axis. Others copy that, so a
@@ -132,7 +132,7 @@ static bool is_torchvision(const sn_setup *setup)
     const sn_labels *labels = &setup->labels->labels;
     const bool is_supported = labels->count == 0 || sn_find_coco_layout(labels, &unused) ||
                               sn_model_uses(setup->model, "RoiAlign");
-    return sn_choices_is(&setup->choices, "preset", "torchvision-detection") ||
+    return sn_asked_is(&setup->asked, "preset", "torchvision-detection") ||
            (has_bare_boxes && has_output(setup, "labels") && has_output(setup, "scores") &&
             is_supported);
 }
@@ -140,7 +140,7 @@ static bool is_torchvision(const sn_setup *setup)
 /* Its models count from 1, but from 0 once TensorFlow Lite has renamed their outputs. */
 static bool is_tensorflow(const sn_setup *setup)
 {
-    return sn_choices_is(&setup->choices, "preset", "tensorflow-detection") ||
+    return sn_asked_is(&setup->asked, "preset", "tensorflow-detection") ||
            has_output(setup, "detection_classes") || has_output(setup, "TFLite_Detection") ||
            has_output(setup, "StatefulPartitionedCall");
 }
@@ -155,12 +155,12 @@ static void guess_first_class(sn_setup *setup)
     const bool is_lite = has_output(setup, "TFLite_Detection");
     const bool is_renamed = is_lite || has_output(setup, "StatefulPartitionedCall");
     if (is_lite)
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "none");
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "background", "none");
     if (!is_renamed && sn_keeps_dataset_ids(setup, &sn_head_nms)) {
-        const bool has_preset = sn_choices_has(&setup->choices, "preset");
-        sn_choices_offer(&setup->choices,
-                         has_preset ? sn_choices_get(&setup->choices, "head").from : SN_FROM_GUESS,
-                         "background", "first");
+        const bool has_preset = sn_asked_has(&setup->asked, "preset");
+        sn_asked_offer(&setup->asked,
+                       has_preset ? sn_asked_get(&setup->asked, "head").from : SN_FROM_GUESS,
+                       "background", "first");
     }
 }
 
@@ -171,7 +171,7 @@ static void guess_spare_slot(sn_setup *setup)
     const sn_labels *labels = &setup->labels->labels;
     if (sn_pair_is_of_rf_detr(pair) && labels->count > 0 && labels->count == pair.columns - 1 &&
         !sn_labels_can_name(labels, pair.columns))
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "background", "last");
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "background", "last");
 }
 
 /* ---- Maps ---- */
@@ -187,7 +187,7 @@ static const char *guess_range(const sn_setup *setup, sn_dense dense)
     return dense.channels == setup->outputs.input_channels ? "input" : "unit";
 }
 
-/* A network that shrinks a picture and enlarges it again needs sides that halve evenly. */
+/* A network that shrinks an image and enlarges it again needs sides that halve evenly. */
 static bool has_skip_connections(const sn_model *model)
 {
     return sn_model_uses(model, "Resize") || sn_model_uses(model, "Upsample") ||
@@ -198,15 +198,15 @@ static void offer_dense_defaults(sn_setup *setup, const sn_head *head, const sn_
 {
     const sn_dense dense = sn_find_dense(&setup->outputs, recipe);
     if (dense.has_rivals)
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "read-output", "%s", dense.output->name);
-    if (head == &sn_head_picture)
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "output-range", "%s",
-                         guess_range(setup, dense));
-    /* A picture that is narrower than a tile must keep its scale. */
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "read-output", "%s", dense.output->name);
+    if (head == &sn_head_image)
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "output-range", "%s",
+                       guess_range(setup, dense));
+    /* An image that is narrower than a tile must keep its scale. */
     if (recipe->tile_width > 0)
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "fit", "letterbox-topleft");
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "fit", "letterbox-topleft");
     if (has_skip_connections(setup->model))
-        sn_choices_offer(&setup->choices, SN_FROM_GUESS, "stride", "32");
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "stride", "32");
 }
 
 /* ---- Thresholds ---- */
@@ -225,47 +225,45 @@ static bool graph_takes(const sn_setup *setup, sn_input_role role)
 /* A family's score is offered as a default, so that `eval` can have its own. */
 static void offer_thresholds(sn_setup *setup, const sn_head *head, const sn_recipe *recipe)
 {
-    sn_choices *choices = &setup->choices;
-    const char *preset = sn_choices_get(choices, "preset").text;
+    sn_asked *asked = &setup->asked;
+    const char *preset = sn_asked_get(asked, "preset").text;
     if (sn_preset_conf(preset)) {
         const sn_origin from = { SN_SOURCE_DEFAULT,
                                  sn_arena_format(&setup->arena, "preset %s", preset) };
-        sn_choices_offer(choices, from, "conf", "%s", sn_preset_conf(preset));
+        sn_asked_offer(asked, from, "conf", "%s", sn_preset_conf(preset));
     }
     /* The threshold of transformers' pipeline. */
     if (setup->is_hugging_face_detector)
-        sn_choices_offer(choices, SN_FROM_DEFAULT, "conf", "0.5");
+        sn_asked_offer(asked, SN_FROM_DEFAULT, "conf", "0.5");
     /* Final boxes are suppressed again for whoever says how. */
     const bool asks_for_nms =
-        (sn_choices_get(choices, "iou").from.source == SN_SOURCE_FLAG &&
+        (sn_asked_get(asked, "iou").from.source == SN_SOURCE_FLAG &&
          !graph_takes(setup, SN_ROLE_IOU)) ||
-        (sn_choices_get(choices, "agnostic").from.source == SN_SOURCE_FLAG && recipe->agnostic);
+        (sn_asked_get(asked, "agnostic").from.source == SN_SOURCE_FLAG && recipe->agnostic);
     if (asks_for_nms && !(head->flags & SN_HEAD_NEEDS_NMS))
-        sn_choices_offer(choices, (sn_origin){ SN_SOURCE_FLAG, "--iou or --agnostic" }, "nms",
-                         "true");
+        sn_asked_offer(asked, (sn_origin){ SN_SOURCE_FLAG, "--iou or --agnostic" }, "nms", "true");
     if (head->flags & SN_HEAD_NEEDS_NMS)
-        sn_choices_offer(choices, SN_FROM_DEFAULT, "nms", "true");
+        sn_asked_offer(asked, SN_FROM_DEFAULT, "nms", "true");
     /* A command's own limit is meant for one view of an image. */
-    if (recipe->tile_width > 0 &&
-        sn_choices_get(choices, "max-det").from.source == SN_SOURCE_DEFAULT)
-        sn_choices_forget(choices, "max-det");
+    if (recipe->tile_width > 0 && sn_asked_get(asked, "max-det").from.source == SN_SOURCE_DEFAULT)
+        sn_asked_forget(asked, "max-det");
     /* TopK fails if it is asked for more than there is. */
     if (graph_takes(setup, SN_ROLE_MAX_DETECTIONS) && sn_model_uses(setup->model, "TopK"))
-        sn_choices_offer(choices, SN_FROM_GUESS, "max-det", "300");
+        sn_asked_offer(asked, SN_FROM_GUESS, "max-det", "300");
 }
 
 void sn_offer_head_defaults(sn_setup *setup, const sn_head *head)
 {
     const sn_recipe recipe = sn_setup_draft(setup);
-    sn_choices *choices = &setup->choices;
+    sn_asked *asked = &setup->asked;
     if (sn_task_finds_objects(head->task))
         offer_thresholds(setup, head, &recipe);
     for (int i = 0; i < SN_COUNT_OF(families); i++)
         if (families[i].head == head)
-            sn_choices_offer_list(choices, SN_FROM_DEFAULT, families[i].defaults);
+            sn_asked_offer_list(asked, SN_FROM_DEFAULT, families[i].defaults);
     if (head->flags & SN_HEAD_OPEN_BOXES) {
-        sn_choices_offer(choices, SN_FROM_GUESS, "box-order", "auto");
-        sn_choices_offer(choices, SN_FROM_DEFAULT, "box-units", "auto");
+        sn_asked_offer(asked, SN_FROM_GUESS, "box-order", "auto");
+        sn_asked_offer(asked, SN_FROM_DEFAULT, "box-units", "auto");
     }
     if (head->flags & SN_HEAD_DENSE)
         offer_dense_defaults(setup, head, &recipe);
@@ -276,5 +274,5 @@ void sn_offer_head_defaults(sn_setup *setup, const sn_head *head)
     if (head == &sn_head_rtdetr)
         guess_spare_slot(setup);
     if (head == &sn_head_classify)
-        sn_choices_offer(choices, SN_FROM_GUESS, "size", "224");
+        sn_asked_offer(asked, SN_FROM_GUESS, "size", "224");
 }

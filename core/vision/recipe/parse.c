@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "core/vision/heads/head.h"
-#include "formats/recipe/settings.h"
+#include "core/vision/recipe/settings.h"
 
 #define MAX_CHANNELS 4
 
@@ -263,7 +263,7 @@ static void describe_values(const sn_setting *setting, char *text, size_t size)
                                  word_at(setting, i));
 }
 
-sn_status sn_setting_parse(const sn_setting *setting, const char *text, sn_parsed *out,
+sn_status sn_setting_parse(const sn_setting *setting, const char *text, sn_resolved *out,
                            sn_error *error)
 {
     value parsed = { .numbers = { 0 } };
