@@ -20,3 +20,4 @@ subdir('tensor')
 
 public_headers += files('sennet_results.h')
 subdir('results')
+subdir('sources')

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "core/sys/path.h"
 #include "sennet_task.h"
 
 #ifdef __cplusplus
@@ -80,10 +81,6 @@ SN_API sn_results_format sn_results_reader_format(const sn_results_reader *reade
 SN_API int sn_coco_category(const sn_labels *labels, int index);
 
 /* ---- Names of files that mirror the inputs ---- */
-
-typedef struct {
-    char text[4096];
-} sn_path;
 
 /* Gives each input a relative path that cannot leave the folder it is put under. */
 typedef struct sn_mirror sn_mirror;

@@ -4,6 +4,7 @@ library_sources += files(
   'error.c',
   'map.c',
   'memory.c',
+  'phrase.c',
   'recycler.c',
   'utf8.c',
   'version.c',

@@ -47,3 +47,16 @@ bool sn_contents_equal(sn_content a, sn_content b)
 {
     return a.size == b.size && a.digest == b.digest;
 }
+
+sn_file_mark sn_file_mark_renew(const char *path, sn_file_mark earlier)
+{
+    /* The stamp comes first, so that a change during the reading shows the next time. */
+    const sn_file_facts facts = sn_file_examine(path);
+    const int64_t parts[] = { facts.size, facts.modified, facts.changed };
+    const uint64_t stamp = sn_digest_bytes(0, parts, sizeof parts);
+    if (stamp == earlier.stamp)
+        return earlier;
+    sn_content content;
+    return sn_content_of_file(path, &content) ? (sn_file_mark){ content.digest, stamp }
+                                              : (sn_file_mark){ 0 };
+}

@@ -19,4 +19,13 @@ typedef struct {
 bool sn_content_of_file(const char *path, sn_content *out);
 bool sn_contents_equal(sn_content a, sn_content b);
 
+/* What an input's file was when it was read. Both are 0 if it could not be. */
+typedef struct {
+    uint64_t content; /* the digest of its bytes */
+    uint64_t stamp;   /* of its size and times: while it stays, the file need not be read again */
+} sn_file_mark;
+
+/* Reads the file only if its stamp is not that of `earlier`, which may be zeroed. */
+sn_file_mark sn_file_mark_renew(const char *path, sn_file_mark earlier);
+
 #endif

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,6 +44,21 @@ sn_file_facts sn_file_examine(const char *path)
 bool sn_file_ids_equal(sn_file_id a, sn_file_id b)
 {
     return a.device == b.device && a.number == b.number;
+}
+
+bool sn_file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool sn_file_is_regular(const char *path)
+{
+    return sn_file_examine(path).kind == SN_FILE_REGULAR;
+}
+
+bool sn_files_are_same(const char *a, const char *b)
+{
+    return sn_file_exists(a) && sn_file_ids_equal(sn_file_examine(a).id, sn_file_examine(b).id);
 }
 
 /* ---- Reading ---- */
@@ -107,6 +123,25 @@ sn_status sn_file_await_more(FILE *stream, bool *has_ended, sn_error *error)
                    "it is a pipe or a device, and has been silent for %d seconds; save the image "
                    "to a file first",
                    SECONDS_OF_SILENCE);
+}
+
+void sn_file_prefetch(const char *path)
+{
+    /* Opening a named pipe would disturb whoever writes to it. */
+    const int file = sn_file_is_regular(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file >= 0) {
+        posix_fadvise(file, 0, 0, POSIX_FADV_WILLNEED);
+        close(file);
+    }
+}
+
+void sn_files_raise_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 /* ---- Changing ---- */

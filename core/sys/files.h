@@ -30,12 +30,20 @@ typedef struct {
 
 sn_file_facts sn_file_examine(const char *path);
 bool sn_file_ids_equal(sn_file_id a, sn_file_id b);
+/* These follow links. */
+bool sn_file_exists(const char *path);
+bool sn_file_is_regular(const char *path);
+bool sn_files_are_same(const char *a, const char *b);
 
 /* Opens a file to read. A named pipe or a device gets a few seconds to speak, so its reads may
  * come up short: call sn_file_await_more then. The error leaves the path to the caller. */
 sn_status sn_file_open_input(const char *path, FILE **out, sn_error *error);
 /* After a short read of any stream: waits until there is more, or sets `*has_ended`. */
 sn_status sn_file_await_more(FILE *stream, bool *has_ended, sn_error *error);
+/* Has the system start reading a file that will soon be wanted. */
+void sn_file_prefetch(const char *path);
+/* Lets the process open as many files at once as the system allows. */
+void sn_files_raise_limit(void);
 
 /* The errors of the functions below name the path. */
 

@@ -2,8 +2,8 @@
 #ifndef SN_SYS_FOLDER_H
 #define SN_SYS_FOLDER_H
 
-#include "core/base/arena.h"
 #include "core/sys/files.h"
+#include "core/sys/path.h"
 
 typedef struct {
     const char *name;

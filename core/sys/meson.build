@@ -12,4 +12,5 @@ library_sources += files(
 if not is_wasm
   cc.has_header('xxhash.h', required: true)
   library_sources += files('atomic_file.c', 'digest.c', 'files.c', 'folder.c')
+  library_sources += files('signals.c', 'terminal.c', 'threads.c')
 endif

@@ -20,7 +20,7 @@ CORE_LAYERS = {
     "core/vision": ["core/engine/ops", "core/engine/kernels"],
     "core/measure/compare": ["core/vision"],
     "core/measure/metrics": ["core/base"],
-    "core/pipeline": ["core/sys"],
+    "core/pipeline": ["core/vision"],
 }
 # Formats see the engine's public headers and its plumbing. These also build on one of its layers.
 FORMAT_FOOTINGS = {
@@ -31,6 +31,10 @@ FORMAT_FOOTINGS = {
     "formats/recipe": "core/vision",
     "formats/labels": "core/vision",
     "formats/results": "core/vision",
+    "formats/sources": "core/pipeline",
+    "formats/sinks": "core/pipeline",
+    "formats/job": "core/pipeline",
+    "formats/merge": "core/pipeline",
 }
 
 SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")

@@ -1,0 +1,84 @@
+#include "formats/sources/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+
+/* The last takes whatever the others do not. */
+static const sn_source_kind *const kinds[] = {
+    &sn_source_frames,
+    &sn_source_live_list,
+    &sn_source_files,
+};
+
+static bool next_name(sn_sample_source *samples, sn_sample *sample)
+{
+    const sn_names *names = &((const sn_image_source *)samples)->names;
+    sample->name = sample->index < names->count ? sn_names_at(names, sample->index) : NULL;
+    return sample->name != NULL;
+}
+
+static bool decode_alike(const sn_decode_options *a, const sn_decode_options *b)
+{
+    return a->keep_alpha == b->keep_alpha && a->keep_depth == b->keep_depth &&
+           a->orientation == b->orientation && memcmp(&a->alpha, &b->alpha, sizeof a->alpha) == 0 &&
+           memcmp(a->bands, b->bands, sizeof a->bands) == 0 &&
+           a->sample_range[0] == b->sample_range[0] && a->sample_range[1] == b->sample_range[1];
+}
+
+static sn_status decode(sn_sample_source *samples, sn_sample *sample, const sn_stage *stage,
+                        int number)
+{
+    const sn_image_source *source = (const sn_image_source *)samples;
+    const sn_decode_options *options = &source->decoding[number];
+    /* The regions of a model that takes alpha, for one that does not. */
+    if (stage->takes_regions && sample->has_alpha &&
+        stage->recipe->preprocess.channels != SN_CHANNELS_RGBA)
+        sn_image_flatten(sample->image, source->decoding[0].alpha);
+    if (stage->takes_regions || (number > 0 && decode_alike(options, options - 1)))
+        return SN_OK;
+
+    if (source->marks_files && !sample->is_frame)
+        sample->mark = sn_file_mark_renew(sample->name, sample->mark);
+    sn_image_info info = { 0 };
+    const sn_status status =
+        sample->is_frame
+            ? sn_image_decode(sample->image, sample->bytes, sample->size, options, &info,
+                              &sample->failure)
+            : sn_image_read(sample->image, sample->name, options, &info, &sample->failure);
+    /* A decoder may have noted a fault that it then got over. */
+    sample->failure.status = status;
+    sample->width = info.width;
+    sample->height = info.height;
+    sample->has_alpha = info.has_alpha;
+    return status;
+}
+
+sn_status sn_source_open(sn_image_source *source, sn_error *error)
+{
+    const sn_source_kind *const *kind = kinds;
+    while ((*kind)->accepts && !(*kind)->accepts(&source->wanted))
+        kind++;
+    source->kind = *kind;
+    source->samples = (sn_sample_source){ .next = next_name, .decode = decode };
+    return source->kind->open(source, error);
+}
+
+void sn_source_close(sn_image_source *source)
+{
+    if (source->reader && source->kind->close)
+        source->kind->close(source->reader);
+    sn_names_release(&source->names);
+}
+
+void sn_sample_keep_bytes(sn_sample *sample, const void *bytes, size_t size)
+{
+    sample->bytes = malloc(size);
+    sample->size = size;
+    sample->is_fatal = !sample->bytes;
+    if (sample->bytes)
+        memcpy(sample->bytes, bytes, size);
+    else
+        sn_fail_no_memory(&sample->failure);
+}
