@@ -1,8 +1,8 @@
 #include "core/base/map.h"
 
 #include <string.h>
-
-#include "core/base/hash.h"
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 struct sn_map_slot {
     const void *key; /* NULL while the slot is free */
@@ -14,7 +14,7 @@ struct sn_map_slot {
 /* The high half is folded in because slots are chosen by the low bits. */
 static uint64_t hash_key(const void *key, size_t size)
 {
-    const uint64_t hash = sn_hash_bytes(SN_HASH_START, key, size);
+    const uint64_t hash = XXH3_64bits(key, size);
     return hash ^ (hash >> 32);
 }
 

@@ -1,3 +1,4 @@
+cc.has_header('xxhash.h', required: true)
 library_sources += files(
   'arena.c',
   'bytes.c',

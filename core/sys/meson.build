@@ -10,7 +10,6 @@ library_sources += files(
 
 # A page has no folders, and writes no files.
 if not is_wasm
-  cc.has_header('xxhash.h', required: true)
   library_sources += files('atomic_file.c', 'digest.c', 'files.c', 'folder.c')
   library_sources += files('signals.c', 'terminal.c', 'threads.c')
 endif

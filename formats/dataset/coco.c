@@ -79,7 +79,7 @@ static sn_status read_annotation(coco_reader *r, const json_t *entry, sn_error *
     return SN_OK;
 }
 
-static sn_status read_entry(void *context, const char *list, const json_t *entry, sn_error *error)
+static sn_status read_entry(void *context, const char *list, json_t *entry, sn_error *error)
 {
     coco_reader *r = context;
     if (r->builder->arena.failed || r->scratch.failed)

@@ -4,104 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    const char *text, *at, *end;
-    sn_entry_visitor *visit;
-    void *context;
-} cursor;
+#include "core/base/memory.h"
 
-static int line_of(const cursor *c)
-{
-    int line = 1;
-    for (const char *at = c->text; at < c->at; at++)
-        line += *at == '\n';
-    return line;
-}
+/* COCO's own entries nest four deep, but other tools add to them. */
+#define MAX_DEPTH 1024
 
-static bool take(cursor *c, char wanted)
+sn_status sn_coco_visit(const char *text, sn_json_visitor *visit, void *context, sn_error *error)
 {
-    c->at += strspn(c->at, " \t\r\n");
-    if (*c->at != wanted)
-        return false;
-    c->at++;
-    return true;
-}
-
-static sn_status expect(cursor *c, char wanted, sn_error *error)
-{
-    if (take(c, wanted))
-        return SN_OK;
-    if (c->at == c->end)
-        return sn_fail(error, SN_BAD_FILE, "the JSON ends early, on line %d", line_of(c));
-    return sn_fail(error, SN_BAD_FILE, "line %d is not valid JSON: '%c' expected", line_of(c),
-                   wanted);
-}
-
-static sn_status read_value(cursor *c, json_t **out, sn_error *error)
-{
-    json_error_t fault;
-    *out = json_loadb(c->at, (size_t)(c->end - c->at), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK,
-                      &fault);
-    if (!*out)
-        return sn_fail(error, SN_BAD_FILE, "line %d is not valid JSON: %s",
-                       line_of(c) + fault.line - 1, fault.text);
-    c->at += fault.position;
-    return SN_OK;
-}
-
-static sn_status visit_array(cursor *c, const char *list, sn_error *error)
-{
-    if (take(c, ']'))
-        return SN_OK;
-    long long index = 0;
-    do {
-        json_t *entry;
-        if (read_value(c, &entry, error) != SN_OK)
-            return error->status;
-        const sn_status status = c->visit(c->context, list, entry, error);
-        json_decref(entry);
-        if (status != SN_OK)
-            return sn_error_prefix(error, "%s[%lld]", *list ? list : "entry", index);
-        index++;
-    } while (take(c, ','));
-    return expect(c, ']', error);
-}
-
-static sn_status visit_member(cursor *c, sn_error *error)
-{
-    json_t *key, *other = NULL;
-    sn_status status = read_value(c, &key, error);
-    if (status == SN_OK && !json_is_string(key))
-        status =
-            sn_fail(error, SN_BAD_FILE, "line %d is not valid JSON: a key expected", line_of(c));
-    if (status == SN_OK)
-        status = expect(c, ':', error);
-    if (status == SN_OK)
-        status = take(c, '[') ? visit_array(c, json_string_value(key), error)
-                              : read_value(c, &other, error);
-    json_decref(key);
-    json_decref(other);
-    return status;
-}
-
-static sn_status visit_object(cursor *c, sn_error *error)
-{
-    sn_status status = expect(c, '{', error);
-    if (status != SN_OK || take(c, '}'))
-        return status;
-    do
-        status = visit_member(c, error);
-    while (status == SN_OK && take(c, ','));
-    return status == SN_OK ? expect(c, '}', error) : status;
-}
-
-sn_status sn_coco_visit(const char *text, sn_entry_visitor *visit, void *context, sn_error *error)
-{
-    cursor c = { text, text, text + strlen(text), visit, context };
-    const sn_status status = take(&c, '[') ? visit_array(&c, "", error) : visit_object(&c, error);
-    if (status == SN_OK && !take(&c, '\0'))
-        return sn_fail(error, SN_BAD_FILE, "line %d goes on after the end of the JSON",
-                       line_of(&c));
+    sn_json_stream stream = {
+        .file = fmemopen((char *)text, strlen(text), "r"),
+        .has_lists = true,
+        .max_depth = MAX_DEPTH,
+        .visit = visit,
+        .context = context,
+    };
+    if (!stream.file)
+        return sn_fail_no_memory(error);
+    sn_status status = SN_OK;
+    while (status == SN_OK && !stream.has_ended)
+        status = sn_json_stream_advance(&stream, error);
+    if (status != SN_OK)
+        sn_error_prefix(error, "line %lld", (long long)stream.line_breaks + 1);
+    fclose(stream.file);
+    sn_json_stream_release(&stream);
     return status;
 }
 

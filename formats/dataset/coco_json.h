@@ -1,16 +1,12 @@
-/* COCO's JSON, one entry at a time: a tree of the whole file takes ten times its size. */
+/* What COCO's annotations and results share. */
 #ifndef SN_DATASET_COCO_JSON_H
 #define SN_DATASET_COCO_JSON_H
 
-#include <jansson.h>
-
 #include "core/sennet_metrics.h"
+#include "formats/text/json_stream.h"
 
-/* `list` is the key of the top-level array that holds `entry`, or "" if the file is that array. */
-typedef sn_status sn_entry_visitor(void *context, const char *list, const json_t *entry,
-                                   sn_error *error);
 /* An error from `visit` gets the entry's place as its prefix. */
-sn_status sn_coco_visit(const char *text, sn_entry_visitor *visit, void *context, sn_error *error);
+sn_status sn_coco_visit(const char *text, sn_json_visitor *visit, void *context, sn_error *error);
 
 /* Ids are numbers or strings, and are compared as text. */
 typedef struct {

@@ -5,7 +5,9 @@
 
 #include "core/base/memory.h"
 #include "formats/dataset/dataset.h"
-#include "formats/dataset/table.h"
+#include "formats/text/csv.h"
+
+#define LONGEST_EXTENSION 8
 
 /* Titles by falling preference, in lower case and without their spaces and punctuation. */
 static const char *const file_titles[] = {
@@ -26,6 +28,12 @@ typedef struct {
     int first_row, file_column, label_column;
     int split_column; /* or -1 */
 } csv_layout;
+
+static const char *field_at(const sn_csv_row *row, int column)
+{
+    const char *field = sn_csv_field(row, column);
+    return field ? field : "";
+}
 
 static bool is_title(const char *text, const char *title)
 {
@@ -86,7 +94,7 @@ static int find_split_column(const sn_csv *table, const csv_layout *layout)
     for (int column = 0; titled < 0 && column < first->count; column++) {
         bool names_splits = column != labels && sn_split_role_of(first->fields[column], true);
         for (int row = layout->first_row; names_splits && row < table->count; row++) {
-            const char *value = sn_csv_field(&table->rows[row], column);
+            const char *value = field_at(&table->rows[row], column);
             names_splits = !*value || sn_split_role_of(value, true);
         }
         if (names_splits)
@@ -106,7 +114,7 @@ static sn_status find_label_column(const sn_csv *table, csv_layout *layout, sn_e
     int candidates = 0;
     for (int column = 0; column < first->count; column++) {
         if (column == layout->file_column || column == layout->split_column ||
-            !*first->fields[column] || (header && !*sn_csv_field(header, column)))
+            !*first->fields[column] || (header && !*field_at(header, column)))
             continue;
         layout->label_column = column;
         candidates++;
@@ -123,12 +131,11 @@ static sn_status find_label_column(const sn_csv *table, csv_layout *layout, sn_e
 
 static bool is_remark(const sn_csv_row *row, const csv_layout *layout)
 {
-    const char *file = sn_csv_field(row, layout->file_column);
+    const char *file = field_at(row, layout->file_column);
     if (sn_path_is_image(file))
         return false;
     const bool repeats_header =
-        layout->header && *file &&
-        strcmp(file, sn_csv_field(layout->header, layout->file_column)) == 0;
+        layout->header && *file && strcmp(file, field_at(layout->header, layout->file_column)) == 0;
     return repeats_header || row->fields[0][0] == '#' || is_title(row->fields[0], "total");
 }
 
@@ -154,8 +161,8 @@ static sn_status read_row(csv_reader *r, const sn_csv_row *row, const csv_layout
                           sn_error *error)
 {
     sn_dataset_builder *b = r->builder;
-    const char *file = sn_dataset_copy_path(b, sn_csv_field(row, layout->file_column));
-    const char *label = copy_label(&b->arena, sn_csv_field(row, layout->label_column));
+    const char *file = sn_dataset_copy_path(b, field_at(row, layout->file_column));
+    const char *label = copy_label(&b->arena, field_at(row, layout->label_column));
     if (!file || !label)
         return sn_fail_no_memory(error);
     if (!*file || !*label)
@@ -175,7 +182,7 @@ static sn_status read_row(csv_reader *r, const sn_csv_row *row, const csv_layout
     r->repeats += earlier >= 0;
     if (earlier < 0) {
         if (r->splits) {
-            const char *split = sn_csv_field(row, layout->split_column);
+            const char *split = field_at(row, layout->split_column);
             r->splits[b->dataset.image_count] = sn_arena_text(&b->arena, split, strlen(split));
         }
         sn_index_put(&r->images, r->scratch, file, class_index);
@@ -234,12 +241,78 @@ static sn_status read_table(csv_reader *r, const sn_csv *table, sn_error *error)
     return status;
 }
 
-sn_status sn_read_csv_dataset(sn_dataset_builder *builder, const char *text, sn_error *error)
+/* Labels often hold commas ("tench, Tinca tinca"), so the rarer separators win ties. */
+static char choose_separator(const char *text)
+{
+    static const char candidates[] = "\t;,|";
+    int64_t lines = 0, counts[sizeof candidates] = { 0 };
+    while (*text) {
+        bool seen[sizeof candidates] = { false }, is_quoted = false;
+        lines += !strchr("\r\n", *text);
+        for (; !strchr("\r\n", *text); text++) {
+            const char *found = strchr(candidates, *text);
+            is_quoted ^= *text == '"';
+            if (found && !is_quoted && !seen[found - candidates]) {
+                seen[found - candidates] = true;
+                counts[found - candidates]++;
+            }
+        }
+        text += *text != '\0';
+    }
+    int best = 0;
+    for (int i = 1; candidates[i]; i++)
+        if (counts[i] > counts[best])
+            best = i;
+    return counts[best] * 4 > lines ? candidates[best] : ' ';
+}
+
+/* Both a file's name and a label may hold spaces, so only those after a name or a quote separate.
+ */
+static void turn_separators_to_tabs(char *text)
+{
+    bool is_quoted = false;
+    for (char *at = text; *at; at++) {
+        is_quoted ^= *at == '"';
+        if (*at != ' ' || at == text || is_quoted)
+            continue;
+        *at = '\0';
+        const char *ending = at - text > LONGEST_EXTENSION ? at - LONGEST_EXTENSION : text;
+        *at = at[-1] == '"' || sn_path_is_image(ending) ? '\t' : ' ';
+    }
+}
+
+/* Leaves out empty rows, and the empty fields at the end of the others. */
+static sn_status split_rows(char *text, sn_arena *arena, sn_csv *table, sn_error *error)
+{
+    const char separator = choose_separator(text);
+    if (separator == ' ')
+        turn_separators_to_tabs(text);
+    sn_csv_begin(table, arena, separator == ' ' ? '\t' : separator);
+    for (int number = 1; *text; number++) {
+        const size_t length = strcspn(text, "\r\n");
+        sn_csv_add_line(table, text, length, number);
+        text += length;
+        text += text[0] == '\r' && text[1] == '\n' ? 2 : *text != '\0';
+    }
+    const sn_status status = sn_csv_end(table, error);
+    int kept = 0;
+    for (int i = 0; i < table->count; i++) {
+        sn_csv_row row = table->rows[i];
+        while (row.count > 0 && !*row.fields[row.count - 1])
+            row.count--;
+        if (row.count > 0)
+            table->rows[kept++] = row;
+    }
+    table->count = kept;
+    return status;
+}
+
+sn_status sn_read_csv_dataset(sn_dataset_builder *builder, char *text, sn_error *error)
 {
     builder->dataset.format = SN_DATASET_CSV;
     sn_arena scratch = { 0 };
     sn_csv table;
-    sn_status status = sn_csv_parse(text, &scratch, &table, error);
+    sn_status status = split_rows(text, &scratch, &table, error);
     if (status == SN_OK)
         status =
             read_table(&(csv_reader){ .builder = builder, .scratch = &scratch }, &table, error);

@@ -50,7 +50,8 @@ sn_status sn_keep_one_split(sn_dataset_builder *builder, const char *const *give
 sn_status sn_check_split_was_found(const sn_dataset_builder *builder, const char *path,
                                    sn_error *error);
 
-sn_status sn_read_csv_dataset(sn_dataset_builder *builder, const char *text, sn_error *error);
+/* Alters `text`. */
+sn_status sn_read_csv_dataset(sn_dataset_builder *builder, char *text, sn_error *error);
 sn_status sn_read_coco_dataset(sn_dataset_builder *builder, const char *text, sn_error *error);
 sn_status sn_read_yolo_yaml(sn_dataset_builder *builder, const char *path, const char *text,
                             sn_error *error);

@@ -5,7 +5,6 @@ library_sources += files(
   'dataset.c',
   'locate.c',
   'splits.c',
-  'table.c',
   'yolo.c',
   'yolo_yaml.c',
 )

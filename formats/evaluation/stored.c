@@ -103,8 +103,7 @@ static int find_image(results_file *f, const char *path)
 /* ---- COCO results ---- */
 
 /* Read here and not as records, whose floats would move a box across a threshold now and then. */
-static sn_status read_coco_result(void *context, const char *list, const json_t *entry,
-                                  sn_error *error)
+static sn_status read_coco_result(void *context, const char *list, json_t *entry, sn_error *error)
 {
     results_file *f = context;
     sn_evaluation *e = f->evaluation;

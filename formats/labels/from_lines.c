@@ -5,6 +5,7 @@
 #include "core/base/numbers.h"
 #include "formats/labels/labels.h"
 #include "formats/labels/lines.h"
+#include "formats/text/csv.h"
 
 /* ---- Other readings of lines, for a model that has as many classes ---- */
 
@@ -31,11 +32,9 @@ static sn_status offer_every_field(sn_arena *arena, const char *line, sn_label_l
     if (!other)
         return sn_fail_no_memory(error);
     sn_status status = SN_OK;
-    char *rest = sn_arena_text(arena, line, strlen(line));
-    const char separator = strchr(line, ';') ? ';' : ',';
-    while (status == SN_OK && rest)
-        status = sn_label_list_set(other, other->labels.count,
-                                   sn_next_field(arena, &rest, separator), error);
+    const sn_csv_row row = sn_csv_split(arena, line, strchr(line, ';') ? ';' : ',');
+    for (int i = 0; status == SN_OK && i < row.count; i++)
+        status = sn_label_list_set(other, i, sn_unquote(arena, row.fields[i]), error);
     return status;
 }
 

@@ -4,21 +4,10 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "formats/labels/lines.h"
+#include "formats/text/csv.h"
 
-#define MAX_COLUMNS 32
-#define MAX_CELL_LINES 32
 /* How many lines of title may stand above a table. */
 #define MAX_PREAMBLE 5
-
-static int split_fields(sn_arena *arena, const char *line, char separator,
-                        char *fields[MAX_COLUMNS])
-{
-    char *rest = sn_arena_text(arena, line, strlen(line));
-    int count = 0;
-    while (rest && count < MAX_COLUMNS)
-        fields[count++] = sn_next_field(arena, &rest, separator);
-    return count;
-}
 
 typedef struct {
     int title_line;
@@ -29,20 +18,20 @@ typedef struct {
 
 static bool read_titles(sn_arena *arena, const char *line, table *found)
 {
-    char *fields[MAX_COLUMNS];
-    const int count = split_fields(arena, line, found->separator, fields);
+    const sn_csv_row titles = sn_csv_split(arena, line, found->separator);
     found->name_column = found->number_column = found->rival_column = -1;
-    for (int i = 0; i < count; i++) {
-        if (sn_is_number_title(fields[i])) {
+    for (int i = 0; i < titles.count; i++) {
+        const char *title = sn_unquote(arena, titles.fields[i]);
+        if (sn_is_number_title(title)) {
             found->number_column = i;
-        } else if (sn_is_name_title(fields[i])) {
-            const bool is_better = found->name_column < 0 || strcasestr(fields[i], "name");
+        } else if (sn_is_name_title(title)) {
+            const bool is_better = found->name_column < 0 || strcasestr(title, "name");
             if (is_better || found->rival_column < 0)
                 found->rival_column = is_better ? found->name_column : i;
             found->name_column = is_better ? i : found->name_column;
         }
     }
-    return count > 1 && found->name_column >= 0;
+    return titles.count > 1 && found->name_column >= 0;
 }
 
 static bool find_table(sn_arena *arena, const sn_lines *file, table *found)
@@ -63,29 +52,6 @@ static bool find_table(sn_arena *arena, const sn_lines *file, table *found)
     return false;
 }
 
-static bool has_open_quote(const char *line, char separator)
-{
-    bool is_open = false;
-    for (const char *at = line; *at; at++)
-        if (*at == '"')
-            is_open = !is_open && (at == line || at[-1] == separator || at[-1] == '"');
-    return is_open;
-}
-
-/* The row that starts at line `*index`, which moves on if a quoted cell holds line breaks. Those
- * become spaces. */
-static const char *whole_row(sn_arena *arena, const sn_lines *file, char separator, int *index)
-{
-    const char *row = file->text[*index];
-    for (int joined = 0;
-         joined < MAX_CELL_LINES && *index + 1 < file->count && has_open_quote(row, separator);
-         joined++) {
-        const char *longer = sn_arena_format(arena, "%s %s", row, file->text[++*index]);
-        row = longer ? longer : row;
-    }
-    return row;
-}
-
 /* The cells of a row that matter. A cell that the row lacks is NULL. */
 typedef struct {
     int line;
@@ -93,28 +59,31 @@ typedef struct {
     const char *name, *number, *rival;
 } table_row;
 
-static table_row *read_rows(sn_arena *arena, const sn_lines *file, table layout, int *count)
+/* Line breaks inside it become spaces. NULL if the row lacks it. */
+static const char *read_cell(sn_arena *arena, const sn_csv_row *row, int column)
 {
-    table_row *rows = sn_arena_array(arena, file->count, sizeof *rows);
-    *count = 0;
-    for (int i = layout.title_line + 1; rows && i < file->count; i++) {
-        if (sn_line_is_comment(file, file->text[i]))
-            continue;
-        table_row *row = &rows[(*count)++];
-        char *fields[MAX_COLUMNS] = { 0 };
-        const int found = split_fields(arena, whole_row(arena, file, layout.separator, &i),
-                                       layout.separator, fields);
-        *row = (table_row){ .line = i, .is_empty = true, .name = fields[layout.name_column] };
-        row->number = layout.number_column >= 0 ? fields[layout.number_column] : NULL;
-        row->rival = layout.rival_column >= 0 ? fields[layout.rival_column] : NULL;
-        for (int column = 0; column < found; column++)
-            row->is_empty &= sn_line_is_empty(file, fields[column]);
-        /* A row of units or totals has no name either, so only the count can make it a class. */
-        const bool has_numbers = layout.number_column >= 0;
-        row->is_empty |= !has_numbers && row->name && row->name[0] == '\0' &&
-                         (!row->rival || layout.rival_column > layout.name_column);
-    }
-    return rows;
+    char *cell = sn_csv_field(row, column);
+    for (char *at = cell; at && (at = strchr(at, '\n'));)
+        *at = ' ';
+    return cell ? sn_trim(sn_unquote(arena, cell)) : NULL;
+}
+
+static table_row read_row(sn_arena *arena, const sn_lines *file, const sn_csv_row *cells,
+                          table layout)
+{
+    table_row row = {
+        .line = cells->line,
+        .is_empty = true,
+        .name = read_cell(arena, cells, layout.name_column),
+        .number = read_cell(arena, cells, layout.number_column),
+        .rival = read_cell(arena, cells, layout.rival_column),
+    };
+    for (int column = 0; column < cells->count; column++)
+        row.is_empty &= sn_line_is_empty(file, cells->fields[column]);
+    /* A row of units or totals has no name either, so only the count can make it a class. */
+    row.is_empty |= layout.number_column < 0 && row.name && row.name[0] == '\0' &&
+                    (!row.rival || layout.rival_column > layout.name_column);
+    return row;
 }
 
 static bool counts_the_rows(sn_arena *arena, const table_row *rows, int count, bool is_rival)
@@ -166,10 +135,19 @@ static sn_status offer_every_row(const table_row *rows, int count, sn_label_list
 static sn_status read_table(sn_arena *arena, const sn_lines *file, table layout,
                             sn_label_list *list, sn_error *error)
 {
-    int count, end = 0; /* the second is past the last row that is not empty */
-    table_row *rows = read_rows(arena, file, layout, &count);
+    sn_csv csv;
+    sn_csv_begin(&csv, arena, layout.separator);
+    for (int i = layout.title_line + 1; i < file->count; i++)
+        if (!sn_line_is_comment(file, file->text[i]))
+            sn_csv_add_line(&csv, file->text[i], strlen(file->text[i]), i + 1);
+    sn_status status = sn_csv_end(&csv, error);
+    table_row *rows = sn_arena_array(arena, csv.count, sizeof *rows);
+    const int count = rows ? csv.count : 0;
+    for (int i = 0; i < count; i++)
+        rows[i] = read_row(arena, file, &csv.rows[i], layout);
     settle_rivals(arena, rows, count, layout);
-    sn_status status = SN_OK;
+
+    int end = 0; /* past the last row that is not empty */
     bool is_numbered = false;
     for (int i = 0; status == SN_OK && i < count; i++) {
         if (rows[i].is_empty)
@@ -180,7 +158,7 @@ static sn_status read_table(sn_arena *arena, const sn_lines *file, table layout,
         end = i + 1;
         if (!rows[i].name || (is_numbered && number < 0))
             return sn_fail(error, SN_BAD_FILE, "line %d lacks a class's name or number: %s",
-                           rows[i].line + 1, file->text[rows[i].line]);
+                           rows[i].line, file->text[rows[i].line - 1]);
         list->has_two_orders |= is_numbered && number < list->labels.count;
         status =
             sn_label_list_set(list, is_numbered ? number : list->labels.count, rows[i].name, error);

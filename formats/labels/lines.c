@@ -92,14 +92,3 @@ char *sn_unquote(sn_arena *arena, char *text)
     *out = '\0';
     return bare;
 }
-
-char *sn_next_field(sn_arena *arena, char **rest, char separator)
-{
-    char *field = *rest, *end = field;
-    for (bool is_quoted = false; *end && (is_quoted || *end != separator); end++)
-        if (*end == '"' && field[strspn(field, " ")] == '"')
-            is_quoted = !is_quoted;
-    *rest = *end ? end + 1 : NULL;
-    *end = '\0';
-    return sn_trim(sn_unquote(arena, sn_trim(field)));
-}

@@ -21,8 +21,6 @@ bool sn_line_is_skipped(const sn_lines *file, const char *line); /* either of th
 char *sn_trim(char *text);
 /* Gives the text without CSV's or Python's quotes. */
 char *sn_unquote(sn_arena *arena, char *text);
-/* Returns the next field of a line, which it cuts off; `*rest` becomes NULL after the last. */
-char *sn_next_field(sn_arena *arena, char **rest, char separator);
 
 /* False, with `list` and `status` untouched, if the lines are no table with titles. */
 bool sn_read_label_table(sn_arena *arena, const sn_lines *file, sn_label_list *list,

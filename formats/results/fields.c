@@ -1,10 +1,9 @@
 #include "formats/results/fields.h"
 
 #include <limits.h>
-#include <string.h>
+#include <stdio.h>
 
 #include "core/base/memory.h"
-#include "formats/results/parse.h"
 
 sn_status sn_field_fail(sn_error *error, const char *key, const char *wanted)
 {
@@ -17,20 +16,8 @@ sn_status sn_field_text(sn_result *result, const json_t *value, const char *key,
     const char *text = json_string_value(value);
     if (!text)
         return sn_field_fail(error, key, "a string");
-    char *copy = sn_result_allocate(result, (int64_t)strlen(text) + 1, 1);
-    if (!copy)
-        return sn_fail_no_memory(error);
-    *out = copy;
-    const size_t mark = strlen(SN_STRAY_BYTE_MARK);
-    while (*text) {
-        if (strncmp(text, SN_STRAY_BYTE_MARK, mark) == 0 && (text[mark] & 0xFE) == 0xC2) {
-            *copy++ = (char)((text[mark] & 3) << 6 | (text[mark + 1] & 0x3F));
-            text += mark + 2;
-        } else {
-            *copy++ = *text++;
-        }
-    }
-    return SN_OK;
+    *out = sn_result_copy_text(result, text);
+    return *out ? SN_OK : sn_fail_no_memory(error);
 }
 
 bool sn_field_int(const json_t *value, int highest, int *out)

@@ -6,11 +6,6 @@
 
 #include "formats/sennet_results.h"
 
-/* jansson refuses the \udcNN that stands for a stray byte. The reader hands it this non-character
- * and then U+00NN instead, and the parser turns the pair into the byte. */
-#define SN_STRAY_BYTE_ESCAPE "\\ufdd0"
-#define SN_STRAY_BYTE_MARK "\xEF\xB7\x90"
-
 /* `owner` receives a result that holds the record's text, even if the record is of a failure. The
  * caller destroys it, whatever the outcome. */
 sn_status sn_record_parse(const json_t *object, bool skip_masks, sn_record *record,

@@ -7,6 +7,7 @@
 aarch64_sysroot=$root/.cache/aarch64
 aarch64_cross_file=$root/.cache/aarch64.ini
 protobuf_c_source=$root/.cache/protobuf-c
+wasm_headers=$root/.cache/wasm-include
 wasm_cross_file=$root/.cache/wasm.ini
 
 # private_apt FOLDER ARCHITECTURE ARGUMENT...: apt-get with this machine's repositories, but with
@@ -47,8 +48,8 @@ need_aarch64_sysroot() {
 }
 
 need_emscripten() {
-    need_packages emscripten
-    [ ! -e "$wasm_cross_file" ] || return 0
+    need_packages emscripten libxxhash-dev
+    [ ! -e "$wasm_cross_file" ] || [ ! -e "$wasm_headers" ] || return 0
 
     say "Unpacking protobuf-c's source in $protobuf_c_source"
     local apt=$root/.cache/apt-source architecture
@@ -62,5 +63,8 @@ need_emscripten() {
     (cd "$apt" && private_apt "$apt" "$architecture" "${sources[@]}" source --download-only protobuf-c)
     tar -xf "$apt"/protobuf-c_*.orig.tar.* -C "$protobuf_c_source" --strip-components=1
     rm -r "$apt"
-    sed "s|@PROTOBUF_C@|$protobuf_c_source|" "$root/scripts/cross/wasm.ini.in" >"$wasm_cross_file"
+    # xxHash is only a header, but Emscripten must not see the others in /usr/include.
+    install -D -m 644 -t "$wasm_headers" /usr/include/xxhash.h
+    sed -e "s|@PROTOBUF_C@|$protobuf_c_source|" -e "s|@HEADERS@|$wasm_headers|" \
+        "$root/scripts/cross/wasm.ini.in" >"$wasm_cross_file"
 }

@@ -17,7 +17,7 @@ CORE_LAYERS = {
     "core/engine/kernels": ["core/base"],
     "core/engine/cpu": ["core/engine/passes", "core/engine/kernels", "core/sys"],
     "core/engine/runtime": ["core/engine/cpu"],
-    "core/vision": ["core/engine/ops", "core/engine/kernels"],
+    "core/vision": ["core/engine/runtime"],
     "core/measure/compare": ["core/vision"],
     "core/measure/metrics": ["core/base"],
     "core/pipeline": ["core/vision"],
@@ -38,7 +38,7 @@ FORMAT_FOOTINGS = {
 }
 
 SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")
-FORMAT_LIBRARY = re.compile(r"png|jpeg|tiff|webp|exif|jansson|yaml|zip|zlib|protobuf|ft2build")
+FORMAT_LIBRARY = re.compile(r"png|jpeg|tiff|webp|exif|jansson|yajl|csv|yaml|zip|zlib|protobuf|ft2build")
 SOURCES = sorted(
     path.relative_to(ROOT).as_posix()
     for top in ("cli", "core", "formats")

@@ -279,7 +279,10 @@ sn_status sn_pixels_resize_part(const sn_allocator *allocator, const sn_pixels *
                                 sn_filter filter, sn_error *error)
 {
     const sn_resize_job job = {
-        .source = *source, .filter = filter, .window = *window, .kernels = sn_row_kernels_best()
+        .source = *source,
+        .filter = filter,
+        .window = *window,
+        .kernels = sn_row_kernels_for(sn_cpu_features()),
     };
     return sn_resize_into(allocator, job, target, error);
 }

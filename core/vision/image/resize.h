@@ -34,4 +34,10 @@ const void *sn_resizer_row(sn_resizer *resizer, int y);
 sn_status sn_resize_into(const sn_allocator *allocator, sn_resize_job job, const sn_pixels *target,
                          sn_error *error);
 
+/* sn_pixels_to_tensor, with the kernels of a worker's target. */
+sn_status sn_pixels_to_tensor_on(const sn_row_kernels *kernels, const sn_allocator *allocator,
+                                 const sn_pixels *source, const sn_preprocess *preprocess,
+                                 sn_tensor *tensor, int64_t batch_index, sn_placement *placement,
+                                 sn_error *error);
+
 #endif

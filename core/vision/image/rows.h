@@ -3,6 +3,7 @@
 #ifndef SN_VISION_IMAGE_ROWS_H
 #define SN_VISION_IMAGE_ROWS_H
 
+#include "core/sys/machine.h"
 #include "core/vision/image/taps.h"
 
 /* The horizontal pass takes four samples for a pixel and up to four pixels at a time, so it reads
@@ -29,11 +30,14 @@ typedef struct {
 extern const sn_row_kernels sn_row_kernels_portable;
 extern const sn_row_kernels sn_row_kernels_avx2;
 
-static inline const sn_row_kernels *sn_row_kernels_best(void)
+/* The best within a target's `features`. Where there is no worker, sn_cpu_features stands in. */
+static inline const sn_row_kernels *sn_row_kernels_for(unsigned features)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2"))
+    if (features & SN_CPU_AVX2)
         return &sn_row_kernels_avx2;
+#else
+    (void)features;
 #endif
     return &sn_row_kernels_portable;
 }

@@ -188,9 +188,10 @@ static sn_status place(const sn_pixels *source, sn_preprocess rules, const fille
     return SN_OK;
 }
 
-sn_status sn_pixels_to_tensor(const sn_allocator *allocator, const sn_pixels *source,
-                              const sn_preprocess *preprocess, sn_tensor *tensor,
-                              int64_t batch_index, sn_placement *placement, sn_error *error)
+sn_status sn_pixels_to_tensor_on(const sn_row_kernels *kernels, const sn_allocator *allocator,
+                                 const sn_pixels *source, const sn_preprocess *preprocess,
+                                 sn_tensor *tensor, int64_t batch_index, sn_placement *placement,
+                                 sn_error *error)
 {
     const sn_preprocess rules = preprocess ? *preprocess : (sn_preprocess){ 0 };
     filler fill = { .tensor = tensor,
@@ -213,7 +214,7 @@ sn_status sn_pixels_to_tensor(const sn_allocator *allocator, const sn_pixels *so
     const bool is_float =
         sn_pixel_is_float(image.format) || rules.arithmetic == SN_ARITHMETIC_FLOAT;
     fill.job.format = sn_pixel_format_for(fill.mix ? 3 : fill.view.channels, is_float);
-    fill.job.kernels = sn_row_kernels_best();
+    fill.job.kernels = kernels;
 
     sn_arena arena = { .allocator = allocator };
     sn_status status = sn_prepare_source(&arena, &image, &rules, &geometry, &fill.job, error);
@@ -223,4 +224,12 @@ sn_status sn_pixels_to_tensor(const sn_allocator *allocator, const sn_pixels *so
     }
     sn_arena_clear(&arena);
     return status;
+}
+
+sn_status sn_pixels_to_tensor(const sn_allocator *allocator, const sn_pixels *source,
+                              const sn_preprocess *preprocess, sn_tensor *tensor,
+                              int64_t batch_index, sn_placement *placement, sn_error *error)
+{
+    return sn_pixels_to_tensor_on(sn_row_kernels_for(sn_cpu_features()), allocator, source,
+                                  preprocess, tensor, batch_index, placement, error);
 }

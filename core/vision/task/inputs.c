@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/engine/runtime/worker.h"
 #include "core/engine/tensor/tensor.h"
+#include "core/vision/image/resize.h"
 
 bool sn_find_image_axes(const sn_port *port, sn_image_layout layout, int channels,
                         sn_image_axes *out)
@@ -123,8 +125,10 @@ static sn_status feed_images(sn_feed *feed, const sn_batch *batch, sn_worker *wo
     whole.dims[last ? 3 : 1] = channels;
     whole.dims[last ? 1 : 2] = batch->placements[0].height;
     whole.dims[last ? 2 : 3] = batch->placements[0].width;
+    const sn_row_kernels *kernels = sn_row_kernels_for(worker->engine.cpu.target.features);
     for (int i = 0; status == SN_OK && i < batch->count; i++)
-        status = sn_pixels_to_tensor(NULL, &batch->images[i], recipe, &whole, i, NULL, error);
+        status = sn_pixels_to_tensor_on(kernels, NULL, &batch->images[i], recipe, &whole, i, NULL,
+                                        error);
     const size_t entry = sn_byte_size(&whole) / (size_t)batch->slots;
     for (int i = batch->count; i < batch->slots; i++)
         memcpy((char *)whole.data + i * entry, (char *)whole.data + (i - 1) * entry, entry);
