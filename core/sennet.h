@@ -258,6 +258,14 @@ typedef enum {
     SN_BACKEND_REFERENCE,
 } sn_backend;
 
+/* The arithmetic of float models. */
+typedef enum {
+    SN_PRECISION_F32,
+    /* bfloat16 weights and activations, with float32 sums, in the layers that gain from it. Only
+     * the simd backend does this, and only on a CPU where it is faster: see sn_worker_info. */
+    SN_PRECISION_BF16,
+} sn_precision;
+
 typedef struct {
     sn_backend backend;
     const char *isa; /* the best instruction set to allow, from sn_isa_name; NULL for no cap */
@@ -269,6 +277,7 @@ typedef struct {
     int tap_count;
     sn_limits limits;
     const sn_allocator *allocator;
+    sn_precision precision;
 } sn_worker_options;
 
 /* The CPUs within the affinity mask and the cgroup's quota, but no more than OMP_NUM_THREADS,
@@ -333,6 +342,7 @@ typedef struct {
     const char *blas_core; /* the kernels that OpenBLAS chose, or NULL */
     int threads;
     uint64_t activation_bytes, packed_weight_bytes; /* of the plan that was started last */
+    sn_precision precision;                         /* the one in use */
 } sn_worker_info;
 SN_API sn_worker_info sn_worker_describe(const sn_worker *worker);
 

@@ -2,6 +2,7 @@
 
 #include "cli/agents/agents.h"
 #include "cli/common/print.h"
+#include "core/engine/runtime/engine.h"
 
 static sn_limits limits_of(const cli_options *options)
 {
@@ -26,6 +27,7 @@ sn_worker_options engine_worker_options(const cli_options *options)
 {
     return (sn_worker_options){
         .backend = (sn_backend)options_choice(options, "backend", SN_BACKEND_AUTO),
+        .precision = (sn_precision)options_choice(options, "precision", SN_PRECISION_F32),
         .isa = options_text(options, "isa", NULL),
         .threads = options_int(options, "threads", 0),
         .seed = options_uint64(options, "seed", 0),
@@ -55,6 +57,10 @@ exit_status engine_open(const cli_options *options, const char *path, cli_model 
     const sn_model_info *info = sn_model_describe(out->model);
     for (int i = 0; i < info->warning_count; i++)
         print_warning("%s: %s", path, info->warnings[i]);
+    const sn_worker_options engine = engine_worker_options(options);
+    if (sn_engine_precision(&engine) != engine.precision)
+        print_warning("%s runs in float32: bfloat16 would be no faster on this CPU and backend",
+                      path);
     return EXIT_OK;
 }
 

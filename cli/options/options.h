@@ -88,7 +88,7 @@ struct cli_options {
 
     /* Engine */
     int threads;
-    option_choice backend;
+    option_choice backend, precision;
     const char *isa;
     uint64_t seed;
     bool no_noise;

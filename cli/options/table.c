@@ -242,6 +242,8 @@ static const option_spec own_options[] = {
     { "backend", 0, VALUE_CHOICE, "auto|simd|blas|reference", WITH_MODEL, GROUP_ENGINE,
       "tuned kernels, OpenBLAS, or plain loops without rewrites", INTO(backend),
       .effect = AFFECTS_RESULTS, .noted_default = "simd" },
+    { "precision", 0, VALUE_CHOICE, "f32|bf16", WITH_MODEL, GROUP_ENGINE,
+      "the arithmetic of float models (default: f32)", INTO(precision), .effect = AFFECTS_RESULTS },
     { "isa", 0, VALUE_TEXT, "NAME", WITH_MODEL, GROUP_ENGINE,
       "the best instruction set to allow, such as portable", INTO(isa) },
     { "seed", 0, VALUE_SEED, "N", WITH_MODEL, GROUP_ENGINE,

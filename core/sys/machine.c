@@ -18,6 +18,15 @@
 #include <cpuid.h>
 #endif
 
+#ifdef __x86_64__
+/* Not every compiler that we support knows this one by name. */
+static bool has_avx_vnni(void)
+{
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a >> 4 & 1);
+}
+#endif
+
 unsigned sn_cpu_features(void)
 {
     unsigned features = 0;
@@ -30,11 +39,24 @@ unsigned sn_cpu_features(void)
         features |= SN_CPU_AVX512;
     if (__builtin_cpu_supports("avx512vnni"))
         features |= SN_CPU_AVX512_VNNI;
+    if (__builtin_cpu_supports("avx512vbmi"))
+        features |= SN_CPU_AVX512_VBMI;
+    if (__builtin_cpu_supports("avx512bf16"))
+        features |= SN_CPU_AVX512_BF16;
+    if (has_avx_vnni())
+        features |= SN_CPU_AVX_VNNI;
+    /* Intel's cores are fast in bfloat16 only through AMX. */
+    if (__builtin_cpu_is("intel"))
+        features |= SN_CPU_SLOW_BF16;
 #elif defined(__aarch64__)
     features |= SN_CPU_NEON;
 #ifdef __linux__
     if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
         features |= SN_CPU_NEON_DOT;
+    if (getauxval(AT_HWCAP2) & HWCAP2_I8MM)
+        features |= SN_CPU_NEON_I8MM;
+    if (getauxval(AT_HWCAP2) & HWCAP2_BF16)
+        features |= SN_CPU_NEON_BF16;
 #endif
 #endif
     return features;

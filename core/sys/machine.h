@@ -10,6 +10,12 @@ enum {
     SN_CPU_AVX512_VNNI = 1 << 2,
     SN_CPU_NEON = 1 << 3,
     SN_CPU_NEON_DOT = 1 << 4,
+    SN_CPU_AVX_VNNI = 1 << 5,
+    SN_CPU_AVX512_VBMI = 1 << 6,
+    SN_CPU_AVX512_BF16 = 1 << 7,
+    SN_CPU_NEON_I8MM = 1 << 8,
+    SN_CPU_NEON_BF16 = 1 << 9,
+    SN_CPU_SLOW_BF16 = 1 << 10, /* its bfloat16 products take longer than float32's */
 };
 
 /* Of data, for one core. */

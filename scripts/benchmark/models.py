@@ -23,6 +23,24 @@ TWELVE = [
     "yolov8n",
     "yolo11n",
 ]
+# Of those, the ones that onnxruntime's quantizer makes int8.
+QUANTIZED = [
+    "resnet18",
+    "resnet50",
+    "mobilenetv2_100",
+    "efficientnet_b0",
+    "vit_small_patch16_224",
+    "yolov8n",
+    "yolo11n",
+]
+# timm's, with their real weights, which NNCF quantizes.
+PRETRAINED = [
+    "resnet18.a1_in1k",
+    "resnet50.a1_in1k",
+    "mobilenetv3_large_100.ra_in1k",
+    "efficientnet_b0.ra_in1k",
+]
+PHOTOS = Path(__file__).resolve().parents[3] / "shared" / "datasets" / "imagenet-500"
 TEXT_MODEL = "all-MiniLM-L6-v2"
 TOKENS = 128
 

@@ -37,6 +37,16 @@ class Table:
         self.rows.append({first: MEAN, **means})
         return means
 
+    def judge(self, column: str, measure: str, mean: float | None, worst: float | None) -> None:
+        """Sets bounds on a column's geometric mean and on its largest ratio."""
+        *rows, means = self.rows
+        if mean:
+            self.targets.append(Target(f"{measure}, mean", float(means[column]), mean))
+        if worst:
+            row = max(rows, key=lambda row: float(row[column]))
+            name = next(iter(row.values()))
+            self.targets.append(Target(f"{measure}, worst ({name})", float(row[column]), worst))
+
     def to_markdown(self) -> str:
         first, *others = columns = list(self.rows[0])
         lines = [columns, ["---"] + ["---:"] * len(others)]

@@ -41,13 +41,20 @@ class Setup:
             run([sys.executable, "-m", "benchmark.export", self.cache, *missing])
         return models
 
-    def loaded(self, engine: str, model: Model, threads: int) -> Command:
-        """The command for `race` that keeps `model` loaded in sennet or in a peer."""
+    def loaded(self, engine: str, model: Model, threads: int, precision: str = "f32") -> Command:
+        """The command for `race` that keeps `model` loaded in sennet or in a peer.
+
+        The precision is f32, bf16, or int8 for a quantized file.
+        """
         if engine != "sennet":
             peer = [sys.executable, "-m", "benchmark.peer"]
-            return [*peer, engine, model.path, model.inputs, threads]
+            return [*peer, engine, model.path, model.inputs, threads, precision]
         options = ["--on-demand", "--warmup", 0, "--threads", threads, "-i", model.inputs]
+        options += ["--precision", "bf16"] if precision == "bf16" else []
         return [self.sennet, "bench", model.path, *options]
+
+    def has_cpu_flag(self, *flags: str) -> bool:
+        return not set(flags).isdisjoint(Path("/proc/cpuinfo").read_text().split())
 
     @cached_property
     def profile(self) -> dict[str, Any]:

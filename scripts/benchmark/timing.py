@@ -32,6 +32,9 @@ class Samples:
     def ratio(self, name: str, other: str) -> float:
         return median(a / b for a, b in zip(self.rounds[name], self.rounds[other], strict=True))
 
+    def ratio_to_fastest(self, name: str, others: Sequence[str]) -> float:
+        return max(self.ratio(name, other) for other in others)
+
 
 def interleave(turns: Mapping[str, Callable[[], float]], seconds: float) -> Samples:
     """Calls each in turn for about `seconds` in all, reversing the order every round."""

@@ -24,6 +24,11 @@ def test_a_ratio_survives_drift_and_an_outlier():
     assert samples.ratio("ours", "theirs") == 0.5
 
 
+def test_the_faster_peer_is_the_one_that_counts():
+    samples = Samples({"ours": [3, 3, 3], "slow": [12, 12, 12], "fast": [4, 4, 4]})
+    assert samples.ratio_to_fastest("ours", ["slow", "fast"]) == 0.75
+
+
 def test_contenders_take_turns_at_going_first():
     calls = []
     interleave({name: lambda name=name: calls.append(name) for name in "ab"}, seconds=0)
@@ -63,4 +68,4 @@ def test_a_quick_run_from_an_empty_cache(tmp_path):
     run_tool(ROOT / "scripts" / "bench", *sections, *options, env={"SENNET_PYTHON": sys.executable})
     accuracy, *others = json.loads((tmp_path / "out").read_text())["tables"]
     assert accuracy["targets"][0]["value"] < 100
-    assert [t["title"] for t in others] == ["Latency, 1 thread", "Latency, 2 threads", "Start-up"]
+    assert [t["title"].split(",")[0] for t in others] == ["Latency", "Latency", "Start-up"]

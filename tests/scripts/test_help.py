@@ -24,7 +24,7 @@ def test_help_needs_no_installing_or_building(script, tmp_path):
 @pytest.mark.parametrize("script", ["bench", "bench-eval", "check-real-models", "make-example"])
 def test_help_names_every_option_of_the_python_behind_it(script):
     path = ROOT / "scripts" / script
-    package = re.search(r'"\$python" -m (\w+)', path.read_text())[1]
+    package = re.search(r'exec "\$python" -m (\w+)', path.read_text())[1]
     source = (ROOT / "scripts" / package / "__main__.py").read_text()
     options = set(re.findall(r'add(?:_argument)?\(\s*"(--[\w-]+)"', source)) - {"--sennet"}
     assert options == set(re.findall(r"^  (--[\w-]+)", run_tool(path, "--help"), re.M))

@@ -14,6 +14,9 @@ typedef struct {
 /* The best that this machine can run, up to the instruction set `cap` if that is not NULL. */
 sn_status sn_target_open(sn_target *target, const char *cap, sn_error *error);
 
+/* Whether its bfloat16 GEMM is faster than its float32 one. */
+bool sn_gains_from_bf16(const sn_target *target);
+
 /* Each target on the way to the best, for tests: the one at `index` has one more tier than the one
  * before. False past the last. */
 bool sn_target_at(int index, sn_target *target);

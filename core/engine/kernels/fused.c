@@ -178,15 +178,3 @@ void KERNEL(fused)(const sn_fused_stages *restrict stages, const sn_elementwise 
     for (; row < job->rows; row++)
         run_rows(stages, job, row, 1);
 }
-
-void KERNEL(lookup)(const uint8_t *table, const sn_elementwise *job)
-{
-    const sn_operand *x = &job->operands[0];
-    assert(x->step == 1);
-    for (int64_t row = 0; row < job->rows; row++) {
-        const uint8_t *from = (const uint8_t *)x->data + row * x->row_stride;
-        uint8_t *to = (uint8_t *)job->out + row * job->out_stride;
-        for (int64_t col = 0, cols = job->cols; col < cols; col++)
-            to[col] = table[from[col]];
-    }
-}

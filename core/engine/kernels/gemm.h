@@ -7,6 +7,7 @@
 #include "core/engine/kernels/winograd.h"
 
 #define SN_STEP_BYTES 4
+#define SN_LARGEST_DEPTH_MULTIPLE 8
 
 /* Bytes for a kernel to fetch into the cache while it works. Never read, so they need not exist. */
 typedef struct {

@@ -5,6 +5,7 @@ kernel_sources = files(
   'f32/reduce.c',
   'f32/winograd.c',
   'fused.c',
+  'int8/lookup.c',
   'int8/winograd.c',
   'operands.c',
   'table.c',
@@ -15,23 +16,33 @@ kernel_sources = files(
 
 # Each build names its header in simd/, the flags that it needs besides that header's, and its
 # sources. core/engine/cpu/target.c says when each is used.
+avx512_flags = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mfma']
 vector_flags = {
   'portable': [],
   'avx2': ['-mavx2', '-mfma'],
-  'avx512': ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mfma'],
+  'avx512': avx512_flags,
+  'avx512vbmi': [avx512_flags, '-mavx512vbmi'],
+  'avx512bf16': [avx512_flags, '-mavx512bf16'],
   'neon': [],
 }
-kernel_builds = {'portable': ['portable', [], [kernel_sources, 'int8/gemm_portable.c']]}
+kernel_builds = {
+  'portable': ['portable', [], [kernel_sources, 'int8/gemm_portable.c', 'bf16/gemm_portable.c']],
+}
 if host_machine.cpu_family() == 'x86_64'
   kernel_builds += {
     'avx2': ['avx2', [], [kernel_sources, 'int8/gemm_avx2.c']],
+    'avxvnni': ['avx2', ['-mavxvnni'], 'int8/gemm_avxvnni.c'],
     'avx512': ['avx512', [], kernel_sources],
     'avx512vnni': ['avx512', ['-mavx512vnni'], 'int8/gemm_avx512vnni.c'],
+    'avx512vbmi': ['avx512vbmi', [], 'int8/lookup.c'],
+    'avx512bf16': ['avx512bf16', [], ['bf16/gemm_avx512.c', 'fused.c', 'operands.c', 'window.c']],
   }
 elif host_machine.cpu_family() == 'aarch64'
   kernel_builds += {
     'neon': ['neon', [], kernel_sources],
     'neon_dot': ['neon', ['-march=armv8.2-a+dotprod'], 'int8/gemm_neon_dot.c'],
+    'neon_i8mm': ['neon', ['-march=armv8.2-a+i8mm'], 'int8/gemm_neon_i8mm.c'],
+    'neon_bf16': ['neon', ['-march=armv8.2-a+bf16'], 'bf16/gemm_neon.c'],
   }
 endif
 

@@ -203,7 +203,7 @@ static void contract_last_term(sn_formula *formula)
     formula->term_count--;
 }
 
-static bool only_dequantizes(const sn_node *node)
+bool sn_only_dequantizes(const sn_node *node)
 {
     const sn_formula *formula = node->params;
     return formula->term_count == 1 && formula->terms[0].code == SN_TERM_DEQUANTIZE;
@@ -215,7 +215,7 @@ static sn_node *merge_input(sn_planning *planning, sn_node *node, int slot)
 {
     const sn_value *input = node->in[slot];
     const sn_node *feeder = sn_producer_if(input, &sn_op_formula);
-    if (!feeder || (input->use_count != 1 && !only_dequantizes(feeder)) ||
+    if (!feeder || (input->use_count != 1 && !sn_only_dequantizes(feeder)) ||
         !sn_same_shape(&input->tensor, &node->out[0]->tensor))
         return NULL;
     sn_draft draft = { 0 };
@@ -248,10 +248,10 @@ static bool merge_inputs(sn_planning *planning, sn_node *first)
 /* A dequantizer waits, so that its readers can take it in and the bytes are what is stored. */
 bool sn_merge_formulas(sn_planning *planning, sn_node *node)
 {
-    return node->op == &sn_op_formula && !only_dequantizes(node) && merge_inputs(planning, node);
+    return node->op == &sn_op_formula && !sn_only_dequantizes(node) && merge_inputs(planning, node);
 }
 
 bool sn_merge_dequantizers(sn_planning *planning, sn_node *node)
 {
-    return node->op == &sn_op_formula && only_dequantizes(node) && merge_inputs(planning, node);
+    return node->op == &sn_op_formula && sn_only_dequantizes(node) && merge_inputs(planning, node);
 }

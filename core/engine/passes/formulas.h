@@ -28,6 +28,9 @@ bool sn_replace_with_draft(sn_planning *planning, sn_node *root, const sn_draft 
 bool sn_replace_with_term(sn_planning *planning, sn_node *root, sn_term_code code, sn_value *x,
                           float p, float q, const char *ops);
 
+/* Whether the formula node does nothing else. */
+bool sn_only_dequantizes(const sn_node *node);
+
 /* Whether some nodes of this operator can become formulas. */
 bool sn_has_formula(const sn_op *op);
 

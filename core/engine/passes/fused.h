@@ -29,12 +29,24 @@ typedef struct {
     int64_t first_channel; /* of the weights, if a convolution's input has only some of theirs */
     const float *scale, *bias;      /* for each column, or NULL; an integer GEMM has a scale */
     const sn_integer_gemm *integer; /* or NULL */
+    bool is_bf16;                   /* it may multiply in bfloat16 */
     sn_formula epilogue;            /* may have no terms */
 } sn_fused_gemm;
 
 /* The input that is omitted, unless an integer GEMM learns its zero point as it runs. Input i of
  * the epilogue, from 1, is that many after it. If it is int8, it is that of input 0 less 128. */
 #define SN_GEMM_ZERO_POINT 2
+
+/* Whether the window kernels can take it: it has at most two axes, and reaches no further than an
+ * indirection buffer should. */
+static inline bool sn_has_window_rows(const sn_window *window)
+{
+    enum { FARTHEST_REACH = 256 };
+    for (const sn_window_axis *axis = window->axes; axis < window->axes + window->rank; axis++)
+        if ((axis->kernel - 1) * axis->dilation >= FARTHEST_REACH || axis->stride > FARTHEST_REACH)
+            return false;
+    return window->rank <= 2;
+}
 
 static inline bool sn_is_fused_gemm(const sn_node *node)
 {
@@ -47,6 +59,7 @@ extern const sn_op sn_op_fused_attention;
 typedef struct {
     float scale;     /* above 0 */
     bool zeroes_nan; /* a row of weights that is NaN, as when all of it is masked, becomes zeros */
+    bool is_bf16;
 } sn_attention;
 
 /* Enlarges the height and width of input 0. Its params are an sn_resize. */

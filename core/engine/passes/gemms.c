@@ -10,16 +10,15 @@
 
 enum { MOST_SPATIAL_AXES = 3 };
 
-/* Conv(Pad(x) with zeros)  =>  Conv(x) with larger pads. Returns the input to read. */
-static sn_value *absorb_padding(sn_planning *planning, sn_value *padded, sn_window *window)
+sn_value *sn_absorb_padding(sn_planning *planning, sn_value *padded, double zero, sn_window *window)
 {
     const sn_node *pad = sn_producer_if(padded, &sn_op_pad);
     sn_call call;
-    if (!pad || !sn_is_float_node(pad) || !sn_inspect(planning, pad, &call))
+    if (!pad || !sn_is_stored_node(pad) || !sn_inspect(planning, pad, &call))
         return padded;
     const sn_padding padding = sn_pad_resolve(&call);
     const bool has_known_value = !sn_node_input(pad, 2) || sn_is_constant(pad->in[2]);
-    if (padding.mode != SN_PAD_CONSTANT || !has_known_value || sn_pad_value(&call) != 0)
+    if (padding.mode != SN_PAD_CONSTANT || !has_known_value || sn_pad_value(&call) != zero)
         return padded;
     for (int axis = 0; axis < padded->tensor.rank; axis++) {
         const int64_t before = padding.before[axis], after = padding.after[axis];
@@ -65,7 +64,7 @@ static bool make_convolution(sn_planning *planning, sn_node *node, bool is_trans
         sn_conv_transpose_window(&call, &gemm.window);
     } else {
         sn_conv_window(&call, &gemm.window);
-        in[0] = absorb_padding(planning, in[0], &gemm.window);
+        in[0] = sn_absorb_padding(planning, in[0], 0, &gemm.window);
     }
     in[3] = take_bias(planning, node, &gemm);
     return sn_replace_node(planning, node,

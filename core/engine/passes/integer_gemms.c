@@ -263,6 +263,8 @@ bool sn_make_integer_gemm(sn_planning *planning, sn_node *node)
     sn_value *bias_input = sn_node_input(node, 2);
     if (bias_input && !(match_bias(bias_input, &bias) && add_bias(&d, bias, result->type)))
         return false;
+    if (is_conv && is_known(x.zero) && !d.integer->has_zero_for_each_channel)
+        x.bytes = sn_absorb_padding(planning, x.bytes, sn_entry_of(x.zero, 0), &d.gemm.window);
     sn_value *const in[] = { as_unsigned(planning, node, x.bytes), w.bytes,
                              is_known(x.zero) ? NULL : x.zero };
     return sn_replace_node(planning, node, is_conv ? &sn_op_fused_conv : &sn_op_fused_mat_mul,

@@ -1,5 +1,7 @@
 library_sources += files(
   'attention.c',
+  'bf16.c',
+  'bytes.c',
   'concat.c',
   'fold.c',
   'fold_key.c',
@@ -10,6 +12,7 @@ library_sources += files(
   'patterns.c',
   'quantization.c',
   'rewrite.c',
+  'selection.c',
   'specialize.c',
   'upsampling.c',
   'widen.c',

@@ -16,9 +16,11 @@ typedef struct {
 /* These see weights that are still float16, or still behind a DequantizeLinear. */
 static const named_rule rules_before_folding[] = {
     { "widen half floats", sn_widen_half_floats },
+    { "prefer unsigned bytes", sn_prefer_unsigned_bytes },
+    { "sink dequantizer", sn_sink_dequantizer },
+    { "hoist quantizer", sn_hoist_quantizer },
     { "make integer gemm", sn_make_integer_gemm },
     { "extend integer gemm", sn_extend_integer_gemm },
-    { "keep bytes", sn_keep_bytes },
 };
 
 static const named_rule rules_after_folding[] = {
@@ -34,6 +36,7 @@ static const named_rule rules_after_folding[] = {
     { "limit depthwise bias", sn_limit_depthwise_bias },
     { "hoist conv above resize", sn_hoist_conv_above_resize },
     { "make quantization formula", sn_make_quantization_formula },
+    { "average bytes", sn_average_bytes },
     { "make formula", sn_make_formula },
     { "merge formulas", sn_merge_formulas },
     { "merge dequantizers", sn_merge_dequantizers },
@@ -41,6 +44,7 @@ static const named_rule rules_after_folding[] = {
     /* Concats that producers can then write straight into. */
     { "rejoin split", sn_rejoin_split },
     { "share concat prefix", sn_share_concat_prefix },
+    { "multiply in bf16", sn_multiply_in_bf16 },
 };
 
 /* Each value must be made before it is read, and know all its readers. */
@@ -114,5 +118,7 @@ sn_status sn_optimize(sn_planning *planning)
         status = fold_the_rest(planning);
     if (status == SN_OK)
         status = sweep(planning, rules_after_folding, SN_COUNT_OF(rules_after_folding));
-    return status;
+    if (status == SN_OK && planning->uses_bf16)
+        sn_store_in_bf16(planning);
+    return status == SN_OK && planning->arena->failed ? sn_fail_no_memory(planning->error) : status;
 }

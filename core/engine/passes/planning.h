@@ -16,7 +16,7 @@ typedef struct {
     sn_host *host;
     sn_error *error;
     sn_graph *graph; /* the one being made */
-    bool will_optimize;
+    bool will_optimize, uses_bf16;
     /* Folded constants that only this plan uses. Whoever keeps the graph must release them. */
     sn_tensor *folded;
     int folded_count;
@@ -52,8 +52,8 @@ bool sn_inspect(sn_planning *planning, const sn_node *node, sn_call *call);
 /* Whether its first input and output are float32, and nothing that it reads or writes is empty. */
 bool sn_is_float_node(const sn_node *node);
 
-/* The same for uint8 or int8. */
-bool sn_is_byte_node(const sn_node *node);
+/* The same for any type that the tuned kernels store: that, bfloat16, uint8 or int8. */
+bool sn_is_stored_node(const sn_node *node);
 
 static inline bool sn_holds_bytes(const sn_value *value)
 {

@@ -1,4 +1,4 @@
-/* Quantizers become formulas, and the operators between them work on bytes where they can. */
+/* Recognising quantizers, and making formulas of them. */
 #include "core/engine/passes/quantization.h"
 
 #include <math.h>
@@ -127,29 +127,4 @@ bool sn_make_quantization_formula(sn_planning *planning, sn_node *node)
         sn_draft_input(&draft, as_formula_input(planning, q.zero, q.axis, x->tensor.rank));
     sn_draft_append(&draft, term);
     return sn_replace_with_draft(planning, node, &draft, node->ops);
-}
-
-/* Whether dequantizing by `node` and then quantizing gives every byte back. */
-static bool is_undone_by(const sn_node *node, const sn_quantization *q)
-{
-    sn_quantization own;
-    return sn_is_dequantizer(node, &own) && own.axis < 0 && q->axis < 0 && own.type == q->type &&
-           sn_entry_of(own.scale, 0) == sn_entry_of(q->scale, 0) &&
-           sn_entry_of(own.zero, 0) == sn_entry_of(q->zero, 0);
-}
-
-/* Quantize(MaxPool or Reshape(Dequantize(x))) works on the bytes themselves. */
-bool sn_keep_bytes(sn_planning *planning, sn_node *node)
-{
-    sn_quantization q;
-    const sn_node *inner = sn_is_quantizer(node, &q) ? node->in[0]->producer : NULL;
-    if (!inner || node->in[0]->use_count > 1 || inner->in_count == 0 || !inner->in[0])
-        return false;
-    const sn_node *source = inner->in[0]->producer;
-    if (!is_undone_by(source, &q) || sn_is_constant(source->in[0]))
-        return false;
-    if (inner->op == &sn_op_max_pool && (inner->out_count == 1 || !inner->out[1]))
-        return sn_replace_node(planning, node, inner->op, inner->params, source->in, 1, inner->ops);
-    return (inner->op->flags & SN_OP_RESHAPES) &&
-           sn_replace_node(planning, node, &sn_op_reshaped, NULL, source->in, 1, inner->ops);
 }

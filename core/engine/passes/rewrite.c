@@ -33,9 +33,15 @@ bool sn_is_float_node(const sn_node *node)
            node->out[0]->tensor.type == SN_FLOAT32;
 }
 
-bool sn_is_byte_node(const sn_node *node)
+static bool is_stored_type(const sn_value *value)
 {
-    return has_elements(node) && sn_holds_bytes(node->in[0]) && sn_holds_bytes(node->out[0]);
+    return sn_holds_bytes(value) || value->tensor.type == SN_FLOAT32 ||
+           value->tensor.type == SN_BFLOAT16;
+}
+
+bool sn_is_stored_node(const sn_node *node)
+{
+    return has_elements(node) && is_stored_type(node->in[0]) && is_stored_type(node->out[0]);
 }
 
 sn_value *sn_add_floats(sn_planning *planning, const sn_tensor *shape, const float *values)
@@ -136,6 +142,41 @@ static void remove_with_feeders(sn_graph *graph, sn_node *node, int depth)
             remove_with_feeders(graph, input->producer, depth + 1);
     }
     sn_graph_remove_node(graph, node);
+}
+
+void sn_remove_with_feeders(sn_planning *planning, sn_node *node)
+{
+    remove_with_feeders(planning->graph, node, 0);
+}
+
+void sn_set_input(sn_planning *planning, sn_node *node, int slot, sn_value *value)
+{
+    const sn_value *old = node->in[slot];
+    sn_node_set_input(node, slot, value);
+    if (old && old->use_count == 0 && old->producer && old->producer->out_count == 1)
+        sn_remove_with_feeders(planning, old->producer);
+}
+
+void sn_convert_output(sn_planning *planning, sn_node *node, int index, sn_type type,
+                       const sn_node *converter, sn_value *const *parameters)
+{
+    sn_value *old = node->out[index];
+    sn_value *in[3] = { sn_graph_add_value(planning->graph, "") };
+    for (int i = 1; i < converter->in_count; i++)
+        in[i] = parameters[i - 1];
+    sn_node_spec spec = sn_node_spec_of(converter);
+    spec.in = in;
+    spec.out = &old;
+    sn_node *added =
+        planning->arena->failed ? NULL : sn_graph_insert_node(planning->graph, &spec, node->next);
+    if (!added)
+        return;
+    added->ops = converter->ops;
+    in[0]->known = SN_KNOWN_SHAPE;
+    in[0]->tensor = old->tensor;
+    in[0]->tensor.type = type;
+    in[0]->producer = node;
+    node->out[index] = in[0];
 }
 
 sn_node *sn_replace_node(sn_planning *planning, sn_node *root, const sn_op *op, const void *params,

@@ -12,13 +12,24 @@ typedef bool sn_rule(sn_planning *planning, sn_node *node);
 
 sn_rule sn_widen_half_floats;                                                  /* widen.c */
 sn_rule sn_make_integer_gemm, sn_extend_integer_gemm, sn_limit_depthwise_bias; /* integer_gemms.c */
-sn_rule sn_keep_bytes, sn_make_quantization_formula;                           /* quantization.c */
-sn_rule sn_fuse_gelu, sn_fuse_gates, sn_fuse_hard_swish, sn_fuse_layer_norm;   /* patterns.c */
-sn_rule sn_fuse_attention;                                                     /* attention.c */
-sn_rule sn_make_gemm, sn_fuse_scale_and_bias, sn_fuse_epilogue;                /* gemms.c */
-sn_rule sn_hoist_conv_above_resize;                                            /* upsampling.c */
-sn_rule sn_make_formula, sn_merge_formulas, sn_merge_dequantizers;             /* formulas.c */
-sn_rule sn_rejoin_split, sn_share_concat_prefix;                               /* concat.c */
+sn_rule sn_prefer_unsigned_bytes, sn_sink_dequantizer, sn_hoist_quantizer,
+    sn_average_bytes;                                                        /* bytes.c */
+sn_rule sn_make_quantization_formula;                                        /* quantization.c */
+sn_rule sn_fuse_gelu, sn_fuse_gates, sn_fuse_hard_swish, sn_fuse_layer_norm; /* patterns.c */
+sn_rule sn_fuse_attention;                                                   /* attention.c */
+sn_rule sn_make_gemm, sn_fuse_scale_and_bias, sn_fuse_epilogue;              /* gemms.c */
+sn_rule sn_hoist_conv_above_resize;                                          /* upsampling.c */
+sn_rule sn_make_formula, sn_merge_formulas, sn_merge_dequantizers;           /* formulas.c */
+sn_rule sn_rejoin_split, sn_share_concat_prefix;                             /* concat.c */
+sn_rule sn_multiply_in_bf16;                                                 /* bf16.c */
+/* After all the rules: chooses the values to store as bfloat16. */
+void sn_store_in_bf16(sn_planning *planning);
+
+/* Whether each output element is one of input 0, or for a Concat of any input, and the node's
+ * kernel takes bytes and bfloat16 (selection.c). */
+bool sn_only_selects(sn_planning *planning, const sn_node *node);
+/* Whether it is a float32 mean or average pool over pixels, whose kernel reads those types too. */
+bool sn_averages_pixels(sn_planning *planning, const sn_node *node, bool may_count_padding);
 
 /* Whether the value is a float32 constant with one element, and which. */
 bool sn_is_scalar(const sn_value *value, float *scalar);
@@ -28,6 +39,10 @@ sn_value *sn_with_scalar(const sn_value *value, const sn_op *op, float *scalar);
 
 /* Whether the node, which may be NULL, is a Clip with constant bounds, and which. */
 bool sn_is_constant_clip(sn_planning *planning, const sn_node *node, double *low, double *high);
+
+/* Conv(Pad(x) with `zero`)  =>  Conv(x) with larger pads. Returns the input to read. */
+sn_value *sn_absorb_padding(sn_planning *planning, sn_value *padded, double zero,
+                            sn_window *window);
 
 /* A new float32 constant, which borrows `values`. */
 sn_value *sn_add_floats(sn_planning *planning, const sn_tensor *shape, const float *values);
@@ -44,6 +59,13 @@ sn_node *sn_replace_node(sn_planning *planning, sn_node *root, const sn_op *op, 
 /* The same for a fused GEMM that takes the root in. `extras` are the inputs of its epilogue. */
 bool sn_replace_with_gemm(sn_planning *planning, sn_node *root, const sn_node *old,
                           const sn_fused_gemm *gemm, sn_value *const *extras);
+/* The node gives that output in `type` from now on, and a node like `converter` turns it into the
+ * value that it was. `parameters` are the other inputs of that one. */
+void sn_convert_output(sn_planning *planning, sn_node *node, int index, sn_type type,
+                       const sn_node *converter, sn_value *const *parameters);
+/* These two also remove whatever is then needed no more. */
+void sn_set_input(sn_planning *planning, sn_node *node, int slot, sn_value *value);
+void sn_remove_with_feeders(sn_planning *planning, sn_node *node);
 /* "first+second", cut short if it grows long. */
 const char *sn_join_ops(sn_planning *planning, const char *first, const char *second);
 

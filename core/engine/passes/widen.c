@@ -64,28 +64,18 @@ static sn_value *widened(sn_planning *planning, sn_node *reader, sn_value *half)
 
 static void narrow_output(sn_planning *planning, sn_node *node, int index)
 {
-    sn_value *half = node->out[index];
-    sn_value *wide = sn_graph_add_value(planning->graph, half->name);
-    const sn_cast_params params = { .to = half->tensor.type };
-    const sn_node_spec spec = {
+    const sn_cast_params params = { .to = node->out[index]->tensor.type };
+    const sn_node cast = {
         .op = &sn_op_cast,
+        .ops = NARROWING,
         .opset = SN_NEWEST_OPSET,
         .params = sn_arena_copy(planning->arena, &params, sizeof params),
         .in_count = 1,
         .out_count = 1,
-        .in = &wide,
-        .out = &half,
     };
-    sn_node *cast =
-        planning->arena->failed ? NULL : sn_graph_insert_node(planning->graph, &spec, node->next);
-    if (!cast)
-        return;
-    cast->ops = NARROWING;
-    wide->known = SN_KNOWN_SHAPE;
-    wide->tensor = half->tensor;
-    wide->tensor.type = SN_FLOAT32;
-    wide->producer = node;
-    node->out[index] = wide;
+    const char *name = node->out[index]->name;
+    sn_convert_output(planning, node, index, SN_FLOAT32, &cast, NULL);
+    node->out[index]->name = name;
 }
 
 bool sn_widen_half_floats(sn_planning *planning, sn_node *node)

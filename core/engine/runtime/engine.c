@@ -1,5 +1,7 @@
 #include "core/engine/runtime/engine.h"
 
+#include <stdlib.h>
+
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/engine/runtime/nested.h"
@@ -18,6 +20,18 @@ static bool must_stop(const void *context)
            (engine->timeout_seconds > 0 && sn_clock_seconds() > engine->deadline);
 }
 
+sn_precision sn_engine_precision(const sn_worker_options *options)
+{
+    sn_target target;
+    sn_error error;
+    const bool is_simd = options->backend == SN_BACKEND_AUTO || options->backend == SN_BACKEND_SIMD;
+    if (options->precision == SN_PRECISION_F32 || !is_simd ||
+        sn_target_open(&target, options->isa, &error) != SN_OK)
+        return SN_PRECISION_F32;
+    const bool has_bf16 = sn_gains_from_bf16(&target) || getenv("SENNET_FORCE_BF16");
+    return has_bf16 ? options->precision : SN_PRECISION_F32;
+}
+
 static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, sn_error *error)
 {
     if (options->threads < 0 || options->threads > SN_MAX_THREADS)
@@ -34,6 +48,7 @@ static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, s
     cpu->pool = sn_pool_create(options->allocator, cpu->threads);
     if (!cpu->pool)
         return sn_fail_no_memory(error);
+    engine->precision = sn_engine_precision(options);
     if (engine->backend != SN_BACKEND_BLAS)
         return SN_OK;
     cpu->blas = &engine->blas.config;

@@ -14,6 +14,7 @@ typedef struct {
     sn_host host; /* first, so that a call's host is its engine */
     sn_model *model;
     sn_backend backend;
+    sn_precision precision;
     sn_cpu cpu;
     sn_blas blas;
     sn_recycler recycler;
@@ -32,5 +33,8 @@ void sn_engine_begin_run(sn_engine *engine);
 sn_status sn_engine_poll(sn_engine *engine, sn_error *error);
 /* If memory ran out because of the limit, makes the error say so. Returns its status. */
 sn_status sn_engine_explain(const sn_engine *engine, sn_error *error);
+
+/* The precision that an engine with these options would compute in. */
+sn_precision sn_engine_precision(const sn_worker_options *options);
 
 #endif

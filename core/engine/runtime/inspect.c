@@ -128,6 +128,7 @@ sn_worker_info sn_worker_describe(const sn_worker *worker)
         .backend = engine->backend,
         .isa = engine->backend == SN_BACKEND_REFERENCE ? "portable" : engine->cpu.target.isa,
         .blas_core = engine->blas.core_name,
+        .precision = engine->precision,
         .threads = engine->cpu.threads,
         .activation_bytes = plan ? plan->buffer_bytes : 0,
         .packed_weight_bytes = plan ? plan->schedule.packed_bytes : 0,

@@ -70,6 +70,7 @@ static sn_status schedule(sn_plan *plan, const sn_plan_request *request, sn_erro
         .host = &engine->host,
         .error = error,
         .will_optimize = is_tuned,
+        .uses_bf16 = engine->precision == SN_PRECISION_BF16,
     };
     sn_lock_acquire(&engine->model->store.lock);
     sn_status status = sn_specialize(&planning, request->graph, request->bindings, request->outputs,

@@ -3,7 +3,18 @@
 from collections.abc import Callable, Iterable
 
 from benchmark.report import Table
-from benchmark.sections import accuracy, cold, folder, growth, int8, latency, scaling, startup, text
+from benchmark.sections import (
+    accuracy,
+    bf16,
+    cold,
+    folder,
+    growth,
+    int8,
+    latency,
+    scaling,
+    startup,
+    text,
+)
 from benchmark.setup import Setup
 
 SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
@@ -12,6 +23,7 @@ SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
     "cold": cold.measure,
     "folder": folder.measure,
     "growth": growth.measure,
+    "bf16": bf16.measure,
     "int8": int8.measure,
     "text": text.measure,
     "scaling": scaling.measure,

@@ -73,6 +73,6 @@ def measure(setup: Setup) -> Iterator[Table]:
             }
         )
     means = table.add_means()
-    table.targets.append(Target("start to first result ÷ onnxruntime, mean", means["time ÷"], 0.4))
-    table.targets.append(Target("peak memory ÷ onnxruntime, mean", means["memory ÷"], 0.6))
+    table.targets.append(Target("start to first result ÷ onnxruntime, mean", means["time ÷"], 0.2))
+    table.targets.append(Target("peak memory ÷ onnxruntime, mean", means["memory ÷"], 0.25))
     yield table

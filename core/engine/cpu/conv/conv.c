@@ -118,9 +118,12 @@ bool sn_lower_conv(sn_lowering *lowering)
         if (sn_is_stem(node) && config->operand_type == SN_UINT8)
             packing.run = window->axes[window->rank - 1].kernel * packing.depth;
     }
-    packing.winograd = sn_choose_winograd(config, node, &packing);
+    /* Winograd's transforms would magnify the rounding of bfloat16, so they stay in float32. */
+    const sn_gemm_config *transformed =
+        gemm->is_bf16 ? sn_gemm_config_for(lowering->cpu, SN_FLOAT32) : config;
+    packing.winograd = sn_choose_winograd(transformed, node, &packing);
     if (packing.winograd)
-        sn_lower_winograd(lowering, config, &source, &packing);
+        sn_lower_winograd(lowering, transformed, &source, &packing);
     else
         lower_direct(lowering, config, &source, &packing);
     return true;

@@ -3,6 +3,7 @@
 
 #include "core/engine/cpu/conv/window_rows.h"
 #include "core/engine/cpu/elementwise/matrix.h"
+#include "core/engine/passes/fused.h"
 #include "core/engine/tensor/convert.h"
 
 typedef struct {
@@ -52,7 +53,7 @@ bool sn_lower_pool(sn_lowering *lowering)
     const bool wants_indices = node->out_count > 1 && node->out[1];
     sn_window window;
     sn_pool_window(&lowering->call, &window);
-    const bool has_kernel = sn_is_float_node(node) || (!averages && sn_is_byte_node(node));
+    const bool has_kernel = sn_is_stored_node(node) && !(averages && sn_holds_bytes(node->out[0]));
     if (!has_kernel || wants_indices || !sn_has_window_rows(&window))
         return false;
     const sn_view x = sn_lower_channels_last(lowering);
@@ -69,7 +70,7 @@ bool sn_lower_pool(sn_lowering *lowering)
         state.col_scales = average_scales(lowering, &image.axes[SN_X]);
     }
     const sn_step step = {
-        .kernel = sn_is_byte_node(node) ? "int8 pool" : "pool",
+        .kernel = sn_holds_bytes(node->in[0]) ? "int8 pool" : "pool",
         .flops = sn_view_count(&out) * window.taps,
         .reads = (sn_access[]){ sn_image_access(&image) },
         .read_count = 1,

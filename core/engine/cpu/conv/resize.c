@@ -9,6 +9,7 @@ enum { MOST_TAPS = 64, FEWEST_VECTOR_CHANNELS = 4 };
 typedef struct {
     sn_view x, out; /* as [batch, height, width, channels] */
     sn_resize_table rows, cols;
+    bool only_copies;
     int64_t lines_per_task;
 } resize_step;
 
@@ -88,13 +89,35 @@ static void resize_line(const sn_kernels *kernels, const resize_step *step, int6
     }
 }
 
+/* For elements of any type. A pixel of a few bytes is not worth a call. */
+static void copy_nearest_line(const resize_step *step, int64_t entry, int64_t y)
+{
+    const sn_view *x = &step->x, *out = &step->out;
+    const int64_t size = (int64_t)sn_type_size(x->type), pixel_bytes = x->dims[3] * size;
+    const char *from = (const char *)sn_view_data(x) +
+                       (entry * x->strides[0] + step->rows.indices[y] * x->strides[1]) * size;
+    char *to = (char *)sn_view_data(out) + (entry * out->strides[0] + y * out->strides[1]) * size;
+    for (int64_t col = 0; col < out->dims[2]; col++) {
+        const char *pixel = from + step->cols.indices[col] * x->strides[2] * size;
+        if (pixel_bytes == sizeof(float))
+            memcpy(to + col * out->strides[2] * size, pixel, sizeof(float));
+        else
+            memcpy(to + col * out->strides[2] * size, pixel, (size_t)pixel_bytes);
+    }
+}
+
 static void resize_task(const void *state, int64_t task, const sn_thread *thread)
 {
     const resize_step *step = state;
     const int64_t height = step->out.dims[1], first = task * step->lines_per_task;
     const int64_t end = sn_min(first + step->lines_per_task, step->out.dims[0] * height);
-    for (int64_t line = first; line < end; line++)
-        resize_line(thread->kernels, step, line / height, line % height, (float *)thread->scratch);
+    for (int64_t line = first; line < end; line++) {
+        if (step->only_copies)
+            copy_nearest_line(step, line / height, line % height);
+        else
+            resize_line(thread->kernels, step, line / height, line % height,
+                        (float *)thread->scratch);
+    }
 }
 
 static bool resolve(const sn_lowering *lowering, sn_resize *resize)
@@ -109,7 +132,7 @@ bool sn_lower_resize(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
     sn_resize resize;
-    if (!sn_is_float_node(node) || node->in[0]->tensor.rank != 4 || !resolve(lowering, &resize) ||
+    if (!sn_is_stored_node(node) || node->in[0]->tensor.rank != 4 || !resolve(lowering, &resize) ||
         resize.transform == SN_RESIZE_TF_CROP_AND_RESIZE)
         return false;
     sn_resize_table tables[4];
@@ -121,6 +144,9 @@ bool sn_lower_resize(sn_lowering *lowering)
     resize_step state = { .rows = tables[order.axes[1]], .cols = tables[order.axes[2]] };
     const int64_t taps = sn_max(state.rows.taps, state.cols.taps);
     if (!tables[0].is_identity || !tables[order.axes[3]].is_identity || taps > MOST_TAPS)
+        return false;
+    state.only_copies = resize.mode == SN_RESIZE_NEAREST && taps == 1;
+    if (!state.only_copies && !sn_is_float_node(node))
         return false;
 
     const sn_view x = sn_lower_contiguous(lowering, node->in[0], order.axes[3], order);

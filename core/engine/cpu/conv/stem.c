@@ -83,7 +83,7 @@ sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding)
     for (int i = 0; i < window.rank; i++) {
         sn_window_axis *axis = &window.axes[i];
         /* The last step of a tap of bytes may reach past it. Its weights are zero there. */
-        const int64_t spare = i + 1 == window.rank && size == 1 ? SN_STEP_BYTES - 1 : 0;
+        const int64_t spare = i + 1 == window.rank && size == 1 ? SN_LARGEST_DEPTH_MULTIPLE - 1 : 0;
         shape.dims[i + 2] = axis->pad_before + axis->input + axis->pad_after + spare;
         pads.axes[i] =
             (sn_window_axis){ axis->input, shape.dims[i + 2], 1, 1, 1, axis->pad_before, 0 };

@@ -3,7 +3,6 @@
 enum {
     WIDEST_PATCH = 36 * SN_DEPTHWISE_RUN,
     TALLEST_PATCH = 16,
-    FARTHEST_REACH = 256, /* of a window, or a stride, in pixels */
     TAP_WORK = 4,
 };
 
@@ -11,14 +10,6 @@ enum {
 static int64_t reach(const sn_window_axis *axis, int64_t outputs)
 {
     return (outputs - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;
-}
-
-bool sn_has_window_rows(const sn_window *window)
-{
-    for (int i = 0; i < window->rank; i++)
-        if (reach(&window->axes[i], 1) > FARTHEST_REACH || window->axes[i].stride > FARTHEST_REACH)
-            return false;
-    return window->rank <= 2;
 }
 
 sn_window_rows sn_plan_window_rows(const sn_cpu *cpu, const sn_image_input *image, sn_piece_fn *run,

@@ -24,8 +24,6 @@ struct sn_window_rows {
     int64_t indirection; /* where it starts in the scratch */
 };
 
-/* False if the window is three-dimensional, or reaches too far for an indirection buffer. */
-bool sn_has_window_rows(const sn_window *window);
 /* A piece has at most `most_cols` outputs, rounded up to a run of the depthwise kernel. */
 sn_window_rows sn_plan_window_rows(const sn_cpu *cpu, const sn_image_input *image, sn_piece_fn *run,
                                    int64_t most_cols, int64_t *scratch_bytes);

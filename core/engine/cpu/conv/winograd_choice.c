@@ -8,6 +8,8 @@
 
 /* In multiply-adds: transforming one value, and streaming one weight from memory. */
 enum { TRANSFORM_COST = 6, WEIGHT_COST = 12 };
+/* The direct form in bfloat16 has half the bytes and half the instructions. */
+enum { BF16_GAIN = 2 };
 
 static bool fits_form(const sn_window *window, sn_winograd_form form)
 {
@@ -99,6 +101,8 @@ sn_winograd_form sn_choose_winograd(const sn_gemm_config *config, const sn_node 
     const double cols = (double)sn_round_up(packing->cols, config->lanes);
     const double depth = (double)packing->depth;
     double best_cost = 9 * depth * cols * (double)sn_max(window->output_size, WEIGHT_COST);
+    if (((const sn_fused_gemm *)node->params)->is_bf16)
+        best_cost /= BF16_GAIN;
     sn_winograd_form best = SN_WINOGRAD_NONE;
     for (sn_winograd_form form = SN_WINOGRAD_2; form <= SN_WINOGRAD_STRIDED; form++) {
         if (!fits_form(window, form))

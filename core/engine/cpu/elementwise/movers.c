@@ -168,7 +168,7 @@ bool sn_lower_pad(sn_lowering *lowering)
     const sn_node *node = lowering->node;
     const sn_value *filler = sn_node_input(node, 2);
     const sn_padding padding = sn_pad_resolve(&lowering->call);
-    if (!sn_is_float_node(node) || padding.mode != SN_PAD_CONSTANT ||
+    if (!sn_is_stored_node(node) || padding.mode != SN_PAD_CONSTANT ||
         (filler && !sn_is_constant(filler)))
         return false;
     for (int axis = 0; axis < node->in[0]->tensor.rank; axis++)
@@ -177,9 +177,11 @@ bool sn_lower_pad(sn_lowering *lowering)
     const sn_view from = sn_lower_input(lowering, node->in[0]);
     const sn_view to = sn_lower_output(lowering, node->out[0], sn_order_of(&from), NULL);
     const float value = (float)sn_pad_value(&lowering->call);
-    void *scalar = sn_arena_copy(lowering->arena, &value, sizeof value);
+    void *scalar = sn_arena_alloc(lowering->arena, sizeof value);
+    if (scalar)
+        sn_convert_elements(to.type, scalar, SN_FLOAT32, &value, 1);
     const sn_view fill = { .buffer = sn_lower_constant(lowering, scalar, sizeof value),
-                           .type = SN_FLOAT32 };
+                           .type = to.type };
     copy_with_padding(lowering, &to, &from, padding.before, &fill);
     return true;
 }

@@ -149,14 +149,16 @@ static sn_view slices_input(sn_lowering *lowering, unsigned axes, reduction_step
 bool sn_lower_reduce(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
-    if (!sn_is_float_node(node))
+    /* Only the optimizer makes a mean whose input is of another type than its output. */
+    if (!sn_is_stored_node(node) || node->out[0]->tensor.type != SN_FLOAT32)
         return false;
     const unsigned axes = sn_reduce_axes(&lowering->call);
     reduction_step state = { .kind = node->op == &sn_op_reduce_max ? MAX : SUM, .out_stride = 1 };
     const sn_view x = slices_input(lowering, axes, &state);
     state.factor = node->op == &sn_op_reduce_mean ? 1 / (float)state.length : 1;
 
-    const sn_tensor kept = sn_reduced_shape(&node->in[0]->tensor, axes, true);
+    sn_tensor kept = sn_reduced_shape(&node->in[0]->tensor, axes, true);
+    kept.type = SN_FLOAT32;
     const sn_view out = sn_lower_temporary(lowering, &kept, sn_order_of(&x));
     sn_view result;
     sn_view_reshape(&out, &node->out[0]->tensor, &result);

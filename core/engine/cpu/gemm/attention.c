@@ -17,6 +17,7 @@ typedef struct {
     int64_t heads, queries, keys, depth, value_cols;
     int64_t strip_rows, task_rows, tasks_per_head;
     int64_t key_floats, value_floats, score_pitch;
+    int64_t narrowed; /* in the scratch: a panel or a strip on its way to bfloat16 */
 } attention_step;
 
 static int64_t row_stride(const sn_view *view)
@@ -37,12 +38,19 @@ static float *head_of(const sn_view *view, int64_t head)
     return data;
 }
 
-static void pack_matrix(const sn_kernels *kernels, const sn_gemm_config *config,
-                        const sn_view *view, int64_t head, float *to)
+static int64_t steps_of(const attention_step *step, int64_t depth)
 {
+    return sn_divide_up(depth, step->config->depth_multiple);
+}
+
+static void pack_matrix(const attention_step *step, const sn_view *view, int64_t head, float *to,
+                        const sn_thread *thread)
+{
+    const sn_gemm_config *config = step->config;
     const int64_t depth = view->dims[view->rank - 2], cols = view->dims[view->rank - 1];
     const float *from = head_of(view, head);
     for (int64_t col = 0; col < cols; col += config->panel_cols) {
+        float *panel = to + col * steps_of(step, depth);
         sn_pack job = {
             .cols = sn_min(config->panel_cols, cols - col),
             .taps = 1,
@@ -50,14 +58,37 @@ static void pack_matrix(const sn_kernels *kernels, const sn_gemm_config *config,
             .from = from + col * col_stride(view),
             .col_stride = col_stride(view),
             .depth_stride = row_stride(view),
-            .to = to + col * depth,
+            .to = config->pack_steps ? (float *)(thread->scratch + step->narrowed) : panel,
         };
         job.width = sn_round_up(job.cols, config->lanes);
-        kernels->pack(&job);
+        thread->kernels->pack(&job);
+        if (config->pack_steps)
+            config->pack_steps(job.to, depth, job.width, panel);
     }
 }
 
-static void normalise(const sn_kernels *kernels, const attention_step *step, int64_t head,
+/* Gives the job `depth` floats of each row, rounded to bfloat16 if it multiplies in that. */
+static void set_rows(const attention_step *step, sn_gemm *job, const float *rows, int64_t stride,
+                     int64_t depth, const sn_thread *thread)
+{
+    job->steps = steps_of(step, depth);
+    job->a = rows;
+    job->a_stride = stride * (int64_t)sizeof(float);
+    if (!step->config->pack_steps)
+        return;
+    uint16_t *narrowed = (uint16_t *)(thread->scratch + step->narrowed);
+    const int64_t pitch = sn_round_up(depth, 2L * LINE_FLOATS);
+    for (int64_t row = 0; row < job->rows; row++) {
+        const void *from = rows + row * stride;
+        narrowed[row * pitch + 2 * job->steps - 1] = 0;
+        thread->kernels->gather(&from, 0, SN_FLOAT32, 1, depth, narrowed + row * pitch, SN_BFLOAT16,
+                                0);
+    }
+    job->a = narrowed;
+    job->a_stride = pitch * (int64_t)sizeof *narrowed;
+}
+
+static void normalize(const sn_kernels *kernels, const attention_step *step, int64_t head,
                       int64_t row, int64_t rows, float *scores)
 {
     const sn_view *mask = &step->views[MASK];
@@ -107,22 +138,17 @@ static void attention_task(const void *state, int64_t task, const sn_thread *thr
     float *scores = values + step->value_floats;
     const int64_t head = task / step->tasks_per_head;
     if (*thread->held != head) {
-        pack_matrix(thread->kernels, step->config, &step->views[KEY], head, keys);
-        pack_matrix(thread->kernels, step->config, &step->views[VALUE], head, values);
+        pack_matrix(step, &step->views[KEY], head, keys, thread);
+        pack_matrix(step, &step->views[VALUE], head, values, thread);
         *thread->held = head;
     }
     const sn_gemm plain = { .taps = 1, .low = -INFINITY, .high = INFINITY };
     sn_gemm scoring = plain, mixing = plain;
     scoring.cols = sn_round_up(step->keys, step->config->lanes);
-    scoring.steps = step->depth;
-    scoring.a_stride = row_stride(query) * SN_STEP_BYTES;
     scoring.w = keys;
     scoring.c = scores;
     scoring.c_stride = step->score_pitch;
     mixing.cols = step->value_cols;
-    mixing.steps = step->keys;
-    mixing.a = scores;
-    mixing.a_stride = step->score_pitch * SN_STEP_BYTES;
     mixing.w = values;
     mixing.c_stride = row_stride(out);
 
@@ -130,10 +156,12 @@ static void attention_task(const void *state, int64_t task, const sn_thread *thr
     const int64_t end = sn_min(first + step->task_rows, step->queries);
     for (int64_t row = first; row < end && !sn_must_stop(thread); row += step->strip_rows) {
         scoring.rows = mixing.rows = sn_min(step->strip_rows, end - row);
-        scoring.a = head_of(query, head) + row * row_stride(query);
+        set_rows(step, &scoring, head_of(query, head) + row * row_stride(query), row_stride(query),
+                 step->depth, thread);
         mixing.c = head_of(out, head) + row * row_stride(out);
         multiply_in_blocks(step->config, scoring, thread);
-        normalise(thread->kernels, step, head, row, scoring.rows, scores);
+        normalize(thread->kernels, step, head, row, scoring.rows, scores);
+        set_rows(step, &mixing, scores, step->score_pitch, step->keys, thread);
         multiply_in_blocks(step->config, mixing, thread);
     }
 }
@@ -186,10 +214,12 @@ static void lower_operands(sn_lowering *lowering, attention_step *step)
 bool sn_lower_attention(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
-    const sn_gemm_config *config = sn_gemm_config_for(lowering->cpu, SN_FLOAT32);
+    const sn_attention *params = node->params;
+    const sn_gemm_config *config =
+        sn_gemm_config_for(lowering->cpu, params->is_bf16 ? SN_BFLOAT16 : SN_FLOAT32);
     const sn_tensor *shape = &node->out[0]->tensor;
     attention_step state = {
-        .params = *(const sn_attention *)node->params,
+        .params = *params,
         .heads = sn_count_between(shape, 0, shape->rank - 2),
         .queries = sn_dim(shape, -2),
         .keys = sn_dim(&node->in[KEY]->tensor, -1),
@@ -205,13 +235,18 @@ bool sn_lower_attention(sn_lowering *lowering)
     state.task_rows = sn_round_up(sn_divide_up(state.queries, parts), state.strip_rows);
     state.tasks_per_head = sn_divide_up(state.queries, state.task_rows);
     state.score_pitch = sn_round_up(state.keys, LINE_FLOATS);
-    state.key_floats = state.depth * state.score_pitch;
-    state.value_floats = state.keys * sn_round_up(state.value_cols, LINE_FLOATS);
+    state.key_floats = steps_of(&state, state.depth) * state.score_pitch;
+    state.value_floats = steps_of(&state, state.keys) * sn_round_up(state.value_cols, LINE_FLOATS);
     sn_access reads[OUT];
     for (int i = 0; i < OUT; i++)
         reads[i] = (sn_access){ state.views[i].buffer, 0 };
     const int64_t scratch_floats =
         state.key_floats + state.value_floats + state.strip_rows * state.score_pitch;
+    const int64_t longest = sn_round_up(sn_max(state.keys, state.depth), 2L * LINE_FLOATS);
+    const int64_t narrowed_floats =
+        params->is_bf16 ? longest * sn_max(config->panel_cols, state.strip_rows) : 0;
+    int64_t scratch_bytes = scratch_floats * (int64_t)sizeof(float);
+    state.narrowed = sn_reserve(&scratch_bytes, narrowed_floats * (int64_t)sizeof(float));
     const sn_step step = {
         .kernel = "attention",
         .flops = 2 * work,
@@ -221,7 +256,7 @@ bool sn_lower_attention(sn_lowering *lowering)
         .state = &state,
         .state_size = sizeof state,
         .task_count = state.heads * state.tasks_per_head,
-        .scratch_bytes = scratch_floats * (int64_t)sizeof(float),
+        .scratch_bytes = scratch_bytes,
         .result = &state.views[OUT],
     };
     sn_lower_step(lowering, &step);

@@ -284,7 +284,8 @@ static sn_step step_for(sn_arena *arena, const chain *c)
             continue;
         link->writes[0].buffer->window = window_of(c, link->writes[0].buffer);
         link->writes[0].buffer->donor = NULL;
-        step.kernel = sn_arena_format(arena, "%s+%s", link->kernel, step.kernel);
+        if (!strstr(step.kernel, link->kernel))
+            step.kernel = sn_arena_format(arena, "%s+%s", link->kernel, step.kernel);
         if (link->node != link[1].node)
             step.ops = sn_arena_format(arena, "%s+%s", link->ops, step.ops);
         step.flops += link->flops;

@@ -1,0 +1,5 @@
+/* AVX-512 with the instructions that permute bytes. */
+#include "core/engine/kernels/simd/avx512.h"
+
+#undef ISA
+#define ISA avx512vbmi
