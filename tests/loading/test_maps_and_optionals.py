@@ -178,4 +178,5 @@ def test_an_optional_may_be_stored_as_its_bare_value(sennet, tmp_path, held):
     got = onnx.OptionalProto.FromString((tmp_path / "case/output_0.pb").read_bytes())
     np.testing.assert_equal(numpy_helper.to_optional(got), held)
     (tmp_path / "case/output_0.pb").write_bytes(bare.SerializeToString())
-    sennet("check", tmp_path / "case", "--model", path)
+    path.rename(tmp_path / "case/model.onnx")
+    sennet("check", tmp_path / "case")

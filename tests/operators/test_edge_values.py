@@ -34,8 +34,8 @@ CASES = [
     (single("ReduceMax", 13, uint64(1, 2**63 + 1)), [uint64(2**63 + 1)]),
     (single("BitShift", 11, uint64(1, 1), uint64(63, 64), direction="LEFT"), [uint64(2**63, 0)]),
     # NaN and infinity.
-    (single("Max", 13, [NAN, 1.0], [1.0, NAN]), [[NAN, NAN]]),
-    (single("ReduceMin", 13, [1.0, NAN, 0.0]), [[NAN]]),
+    (single("Max", 13, [NAN, 1.0, 2.0], [1.0, NAN, 3.0]), [[NAN, NAN, 3.0]]),
+    (single("ReduceMin", 13, [[1.0, NAN, 0.0], [3, 2, 4]], axes=[1]), [[[NAN], [2.0]]]),
     (single("Relu", 14, [NAN, -INF]), [[NAN, 0.0]]),
     (single("Softplus", 1, [1000.0, -1000.0]), [[1000.0, 0.0]]),
     (single("ReduceLogSumExp", 13, [[1e30, 0.0], [-INF, -INF]], axes=[1]), [[[1e30], [-INF]]]),
