@@ -179,14 +179,11 @@ def test_attributes_and_inputs_are_honoured_or_refused(sennet, tmp_path, version
                 is_excepted("disputed", version, name) for name in trial.changed or ["-"]
             )
             if trial.is_judged() and not is_sound and not is_disputed:
-                faults.add(f"DIFFERS {trial.changed} {trial.node} {trial.difference[:300]}")
+                faults.add(f"{trial.node} differs on {backend}: {trial.difference[:300]}")
 
     schema = version.schema
     shown = {t.changed[0] for t in trials if len(t.changed) == 1 and t.shows_its_change()}
     for name in {*schema.attributes, *(formal.name for formal in schema.inputs)} - shown:
         if not any(is_excepted(kind, version, name) for kind in ("inert", "elsewhere")):
-            faults.add(f"UNSHOWN {version} {name}")
-    open(f"/tmp/ops/sw/{version}.txt", "w").write(
-        "".join(f"{f}\n" for f in sorted(faults)) + f"COUNT {len(trials)}\n"
-    )
-    assert not faults
+            faults.add(f"no change of {name} showed")
+    assert not faults, "\n".join(sorted(faults))
