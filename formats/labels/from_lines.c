@@ -1,6 +1,7 @@
 /* Labels on lines: a name on each, or a name with its number. */
 #include <string.h>
 
+#include "core/base/map.h"
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "formats/labels/labels.h"
@@ -47,9 +48,12 @@ static int64_t split_numbered(sn_arena *arena, const char *line, char **name, bo
     const size_t digits = strspn(line + is_quoted, "0123456789");
     const char *after = line + is_quoted + digits + (is_quoted && line[1 + digits] == '"');
     const char *mark = after + strspn(after, " ");
-    *is_marked = *mark != '\0' && strchr(":,;|=\t", *mark);
+    const bool is_ordinal = (after[0] == '.' || after[0] == ')') && after[1] == ' ';
+    *is_marked = is_ordinal || (*mark != '\0' && strchr(":,;|=\t", *mark));
     if (digits == 0 || (!*is_marked && mark == after))
         return -1;
+    if (strncmp(mark, "- ", 2) == 0)
+        mark += 2;
     const char *number = sn_arena_text(arena, line + is_quoted, digits);
     *name = sn_arena_text(arena, mark + *is_marked, strlen(mark + *is_marked));
     if (!number || !*name)
@@ -107,15 +111,15 @@ typedef struct {
     int faulty_line; /* the first that lacks its number, counted from 1; or 0 */
 } pairs;
 
-/* Splits "cat: 3", "cat,3" and the like. A mere space belongs to the name, as in "class 3". */
-static int64_t split_name_first(sn_arena *arena, const char *line, char **name)
+/* Splits "cat: 3", "cat,3" and the like at the last of `marks`. */
+static int64_t split_name_first(sn_arena *arena, const char *line, const char *marks, char **name)
 {
     char *text = sn_arena_text(arena, line, strlen(line)), *mark = NULL;
     size_t length = text ? strlen(text) : 0;
     while (length > 0 && strchr(",;", text[length - 1]))
         text[--length] = '\0';
     for (size_t i = 1; i < length; i++)
-        mark = strchr(":,;|=\t", text[i]) ? text + i : mark;
+        mark = strchr(marks, text[i]) ? text + i : mark;
     if (!mark)
         return -1;
     *mark = '\0';
@@ -125,7 +129,7 @@ static int64_t split_name_first(sn_arena *arena, const char *line, char **name)
 
 /* The last numbers must count the lines, and numbers that come first must not. A few lines may
  * lack theirs, which is then an error. */
-static bool find_names_first(sn_arena *arena, const sn_lines *file, pairs *found)
+static bool find_names_first(sn_arena *arena, const sn_lines *file, const char *marks, pairs *found)
 {
     *found = (pairs){ .names = sn_arena_array(arena, file->count, sizeof *found->names),
                       .numbers = sn_arena_array(arena, file->count, sizeof *found->numbers) };
@@ -137,7 +141,8 @@ static bool find_names_first(sn_arena *arena, const sn_lines *file, pairs *found
         bool is_marked;
         if (sn_line_is_skipped(file, file->text[i]))
             continue;
-        const int64_t number = split_name_first(arena, file->text[i], &found->names[found->count]);
+        const int64_t number =
+            split_name_first(arena, file->text[i], marks, &found->names[found->count]);
         if (number > file->count || (number >= 0 && is_taken[number]))
             return false;
         if (number >= 0) {
@@ -158,6 +163,19 @@ static bool find_names_first(sn_arena *arena, const sn_lines *file, pairs *found
     return found->count > 1 && counts_last && !counts_first && !arena->failed;
 }
 
+/* After a mere space, a number that tells two lines apart belongs to the name, as in "class 3". */
+static bool needs_no_numbers(sn_arena *arena, const pairs *found)
+{
+    sn_map seen = { 0 };
+    for (int i = 0; i < found->count; i++) {
+        const size_t length = strlen(found->names[i]);
+        if (sn_map_get(&seen, found->names[i], length) ||
+            !sn_map_put(&seen, arena, found->names[i], length, found->names[i]))
+            return false;
+    }
+    return found->faulty_line == 0;
+}
+
 static sn_status read_names_first(const pairs *found, sn_label_list *list, sn_error *error)
 {
     if (found->faulty_line > 0)
@@ -171,9 +189,27 @@ static sn_status read_names_first(const pairs *found, sn_label_list *list, sn_er
 
 /* ---- A name on each line ---- */
 
+/* Lines that were copied out of a list, or out of a sheet's first column, end in a separator. */
+static void drop_separators(const sn_lines *file)
+{
+    if (file->is_alphabet || file->count < 2)
+        return;
+    for (int i = 0; i < file->count - 1; i++) {
+        const char *line = file->text[i];
+        if (!sn_line_is_skipped(file, line) && !strchr(",;", line[strlen(line) - 1]))
+            return;
+    }
+    for (int i = 0; i < file->count; i++) {
+        size_t length = strlen(file->text[i]);
+        while (length > 0 && strchr(",; ", file->text[i][length - 1]))
+            file->text[i][--length] = '\0';
+    }
+}
+
 static sn_status read_plain(sn_arena *arena, const sn_lines *file, sn_label_list *list,
                             sn_error *error)
 {
+    drop_separators(file);
     sn_status status = SN_OK;
     bool has_comments = false;
     for (int i = 0; status == SN_OK && i < file->count; i++) {
@@ -198,7 +234,8 @@ static sn_status read_lines(sn_arena *arena, const sn_lines *file, sn_label_list
     pairs named;
     if (sn_read_label_table(arena, file, list, &status, error))
         return status;
-    if (find_names_first(arena, file, &named))
+    if (find_names_first(arena, file, ":,;|=\t", &named) ||
+        (find_names_first(arena, file, " ", &named) && needs_no_numbers(arena, &named)))
         return read_names_first(&named, list, error);
     return is_numbered(arena, file) ? read_numbered(arena, file, list, error)
                                     : read_plain(arena, file, list, error);

@@ -1,6 +1,7 @@
 /* Telling the forms of label files apart. */
 #include "formats/labels/labels.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -99,6 +100,29 @@ static sn_status read_bracketed(const char *text, sn_label_list *list, sn_error 
     return status;
 }
 
+/* The value of a line of Python such as `CLASSES = (`, or NULL. */
+static const char *assigned_value(const char *text)
+{
+    const char *at = text;
+    while (isalnum((unsigned char)*at) || *at == '_')
+        at++;
+    at += strspn(at, " ");
+    if (at == text || *at != '=')
+        return NULL;
+    at += 1 + strspn(at + 1, " ");
+    return *at != '\0' && strchr("[({", *at) ? at : NULL;
+}
+
+static sn_status read_python(const char *value, sn_label_list *list, sn_error *error)
+{
+    json_t *names = sn_parse_python(value);
+    if (!names)
+        return sn_fail(error, SN_BAD_FILE, "this Python holds more than a list of names");
+    const sn_status status = sn_read_json_labels(names, list, error);
+    json_decref(names);
+    return status;
+}
+
 static sn_status read_any(const char *text, sn_label_list *list, sn_error *error)
 {
     const char *start = text + strspn(text, BLANKS);
@@ -106,6 +130,8 @@ static sn_status read_any(const char *text, sn_label_list *list, sn_error *error
         return sn_fail(error, SN_BAD_FILE, "this is a web page, not labels; download the raw file");
     if (start[0] != '\0' && is_bracketed(start))
         return read_bracketed(start, list, error);
+    if (assigned_value(start))
+        return read_python(assigned_value(start), list, error);
     if (has_line_starting(text, "names", ':') || is_yaml_list(text))
         return sn_read_yaml_labels(text, list, error);
     if (is_label_map(text))
