@@ -187,6 +187,11 @@ static sn_status compare_outputs(checker *c, sn_error *error)
         c->elements += difference.count;
         c->nans += difference.nans;
         c->nonzero += difference.nonzero;
+        if (c->options->refuses_zeros && difference.count > 0 &&
+            difference.nans == difference.count)
+            return sn_fail(error, SN_BAD_VALUE,
+                           "nothing was compared: output \"%s\" is all NaN; --ignore leaves it out",
+                           name);
         if (!difference.matches && differing++ == 0)
             sn_fail(error, SN_BAD_VALUE, "output \"%s\": %s", name, difference.description);
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/numbers.h"
 #include "formats/dataset/dataset.h"
 #include "formats/text/csv.h"
 
@@ -21,6 +22,18 @@ static const char *const label_titles[] = {
 };
 static const char *const split_titles[] = {
     "split", "set", "subset", "partition", "phase", "usage", "dataset", NULL,
+};
+
+/* A column that says yes or no, as fastai's and CUB-200's do. */
+typedef struct {
+    const char *title, *yes, *no;
+} split_flag;
+
+static const split_flag split_flags[] = {
+    { "isvalid", "val", "train" },          { "isval", "val", "train" },
+    { "istest", "test", "train" },          { "istrain", "train", "test" },
+    { "istraining", "train", "test" },      { "istrainingimg", "train", "test" },
+    { "istrainingimage", "train", "test" },
 };
 
 typedef struct {
@@ -83,6 +96,23 @@ static const sn_csv_row *find_header(const sn_csv *table, const csv_layout *layo
     return above && above->count > 1 ? above : NULL;
 }
 
+static const split_flag *flag_of_column(const sn_csv_row *header, int column)
+{
+    for (int i = 0; header && i < SN_COUNT_OF(split_flags); i++)
+        if (is_title(field_at(header, column), split_flags[i].title))
+            return &split_flags[i];
+    return NULL;
+}
+
+static const char *split_of_row(const sn_csv_row *row, const csv_layout *layout)
+{
+    const char *value = field_at(row, layout->split_column);
+    const split_flag *flag = flag_of_column(layout->header, layout->split_column);
+    if (!flag)
+        return value;
+    return *value && strchr("1tTyY", *value) ? flag->yes : flag->no;
+}
+
 /* By its title, or else by its values: all are names of splits, and it is not the only label. */
 static int find_split_column(const sn_csv *table, const csv_layout *layout)
 {
@@ -97,7 +127,7 @@ static int find_split_column(const sn_csv *table, const csv_layout *layout)
             const char *value = field_at(&table->rows[row], column);
             names_splits = !*value || sn_split_role_of(value, true);
         }
-        if (names_splits)
+        if (names_splits || flag_of_column(layout->header, column))
             return column;
     }
     return titled;
@@ -182,7 +212,7 @@ static sn_status read_row(csv_reader *r, const sn_csv_row *row, const csv_layout
     r->repeats += earlier >= 0;
     if (earlier < 0) {
         if (r->splits) {
-            const char *split = field_at(row, layout->split_column);
+            const char *split = split_of_row(row, layout);
             r->splits[b->dataset.image_count] = sn_arena_text(&b->arena, split, strlen(split));
         }
         sn_index_put(&r->images, r->scratch, file, class_index);

@@ -218,6 +218,8 @@ sn_status sn_keep_one_split(sn_dataset_builder *b, const char *const *given, sn_
 
     /* A folder with one such name may be a class of vehicles, except in YOLO's layout. */
     const bool is_sure = given || b->dataset.format == SN_DATASET_YOLO;
+    /* CelebA numbers its splits. Other values without a role may only name the images' sources. */
+    has_role |= given && count > 0 && isdigit((unsigned char)names[0][0]);
     const bool is_mixed =
         is_sure ? has_role && count + has_others > 1 : sn_are_splits(names, count);
     if (!is_mixed && !(b->options.split && count > 0))

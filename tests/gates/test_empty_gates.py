@@ -286,3 +286,12 @@ def test_marks_need_a_detection(sennet, tmp_path):
     (tmp_path / "set/labels/a.txt").write_text("0 0.5 0.5 0.5 0.5\n")
     result = sennet("eval", MODEL, "set", "--conf", 1, "--min", "map=0", status=1)
     assert "nothing was found" in result.stdout
+
+
+def test_check_needs_a_number_in_each_output_of_another_model(sennet, tmp_path):
+    values = {"x": np.float32([1, 2]), "y": np.float32([np.nan, np.nan])}
+    model = make_model([node("Identity", "x", "a"), node("Identity", "y", "b")], values, "a b")
+    case = write_case(tmp_path / "case", model, values)
+    command = "check", case, "--model", case / "model.onnx"
+    assert '"b" is all NaN' in sennet(*command, status=1).stdout
+    sennet(*command, "--ignore", "b")

@@ -115,6 +115,27 @@ def test_training_images_are_not_mixed_with_any_others(sennet, tmp_path, layout)
 
 
 @pytest.mark.parametrize(
+    ("title", "training", "held_out", "options"),
+    [
+        ("is_valid", "False", "True", []),
+        ("is_training_img", "1", "0", []),
+        ("partition", "0", "1", ["--split", "1"]),
+    ],
+)
+def test_splits_that_are_flags_or_numbers(sennet, tmp_path, title, training, held_out, options):
+    rows = [f"file,label,{title}"]
+    for index, split in enumerate([training, held_out, training]):
+        write_colour(tmp_path / f"{index}.png", "red" if split == held_out else "blue")
+        rows.append(f"{index}.png,red,{split}")
+    (tmp_path / "all.csv").write_text("\n".join(rows))
+    command = "eval", write_colour_model(tmp_path / "m.onnx"), tmp_path / "all.csv", *PLAIN_PIXELS
+    report = sennet(*command, *options, "--format", "json").json()
+    assert (report["images"], report["top1"]) == (1, 1)
+    if options:
+        assert "--split" in sennet(*command, status=2).stderr
+
+
+@pytest.mark.parametrize(
     "names", [["train", "bus", "car"], ["bullet_train", "test_tube", "valley"]]
 )
 def test_classes_are_not_taken_for_splits(sennet, tmp_path, names):
