@@ -207,3 +207,15 @@ def test_every_format_tells_of_a_limit_that_bites(sennet, tmp_path):
     assert "--max-det" in sennet(*run).stdout
     assert "--max-det" in sennet(*run, "-o", tmp_path / "found.csv").stderr
     assert sennet("merge", tmp_path / "found.csv", "--format", "jsonl").records()[0]["truncated"]
+
+
+@pytest.mark.parametrize("packing", ["joined", "apart", "named like classes"])
+def test_final_boxes_with_few_parts(read, packing):
+    boxes, scores = np.array([[8.0, 8, 24, 32], [32, 16, 56, 48]]), np.array([0.9, 0.6])
+    outputs = {
+        "joined": {"dets": np.column_stack([boxes, scores])},
+        "apart": {"boxes": boxes, "scores": scores},
+        "named like classes": {"boxes": boxes, "class_ids": np.zeros(2), "class_scores": scores},
+    }[packing]
+    record = read(outputs, "--task", "detect", "--fit", "stretch")
+    assert_detections(record, boxes, [(0, 0, 0.9), (1, 0, 0.6)], from_stretch)

@@ -215,3 +215,63 @@ def test_a_preset_has_its_familys_threshold_but_not_in_eval(sennet, tmp_path, pr
         assert len(predict(sennet, model, photo, *flags)["detections"]) == 1
         report = sennet("eval", model, tmp_path / "set", *flags, "--format", "json").json()
         assert report["conf"] == pytest.approx(0.001)
+
+
+# Ways to combine the probabilities p and q, and what they give.
+COMBINATIONS = {
+    "mean": ([node("Add", "p q", "s"), node("Div", "s two", "y")], lambda p, q: (p + q) / 2),
+    "halved sum": ([node("Sum", "p q", "s"), node("Mul", "s half", "y")], lambda p, q: (p + q) / 2),
+    "larger": ([node("Max", "p q", "y")], np.maximum),
+    "geometric": ([node("Mul", "p q", "s"), node("Sqrt", "s", "y")], lambda p, q: (p * q) ** 0.5),
+}
+
+
+@pytest.mark.parametrize("flags", [[], ["--activation", "sigmoid"]], ids=str)
+@pytest.mark.parametrize("kind", COMBINATIONS)
+def test_an_ensembles_probabilities_are_not_activated_again(run_graph, kind, flags):
+    nodes, combine = COMBINATIONS[kind]
+    weights = {"a": LOGITS, "b": LOGITS / 2, "two": np.float32(2), "half": np.float32(0.5)}
+    nodes = [node("Sigmoid", "a", "p"), node("Sigmoid", "b", "q"), *nodes]
+    (record,) = run_graph(nodes, "y", weights, "--task", "classify", *flags).records()
+    want = combine(sigmoid(LOGITS), sigmoid(LOGITS / 2))
+    np.testing.assert_allclose(class_scores(record), want[0], atol=1e-5)
+
+
+def test_logits_that_end_in_a_gate_get_their_softmax(run_graph):
+    nodes = [node("Sigmoid", "z", "gate"), node("Neg", "z", "n"), node("Mul", "n gate", "y")]
+    (record,) = run_graph(nodes, "y", {"z": LOGITS}).records()
+    want = softmax(-LOGITS * sigmoid(LOGITS))
+    np.testing.assert_allclose(class_scores(record), want[0], atol=1e-5)
+
+
+def test_a_detectors_logits_are_noticed_where_none_is_above_1(read, refusal):
+    rows = np.tile([32.0, 32, 9, 9, -6, -6, -6], (CELLS, 1))
+    rows[9, 5] = 0.1
+    assert "--activation sigmoid" in refusal({"output0": rows.T[None]})
+    (found,) = read({"output0": rows.T[None]}, "--activation", "sigmoid")["detections"]
+    assert found["score"] == pytest.approx(sigmoid(0.1), abs=1e-5)
+
+
+@pytest.mark.parametrize("side", ["first", "last"])
+@pytest.mark.parametrize("operator", ["Softmax", "Identity"])
+def test_a_background_is_not_found_everywhere(run_graph, side, operator):
+    logits = np.tile(np.float32([6, -1, -2]), (1, CELLS, 1))
+    logits[0, 7] = [-1, 4, -2]
+    logits = logits if side == "first" else np.roll(logits, -1, axis=2)
+    weights = {"z": logits, "b": np.tile(np.float32([8, 24, 40, 40]), (1, CELLS, 1))}
+    graph = [node(operator, "z", "scores"), node("Identity", "b", "boxes")], "boxes scores", weights
+    if (side, operator) != ("first", "Softmax"):
+        assert f"give --background {side}" in run_graph(*graph, status=2).stderr
+    (found,) = run_graph(*graph, "--background", side).records()[0]["detections"]
+    assert (found["class"], found["score"]) == (0, pytest.approx(softmax(logits)[0, 7].max(), 1e-4))
+
+
+def test_the_scores_are_told_from_a_classifiers_other_outputs(read, names):
+    others = np.linspace(-1, 1, 16)[None]
+    for outputs, flag in [
+        ({"features": others, "y": LOGITS}, "--task=classify"),
+        ({"x": others, "y": LOGITS}, names(*"abcde")),
+        ({"age_logits": others, "kind_logits": LOGITS}, names(*"abcde")),
+        ({"aux": -LOGITS, "y": LOGITS}, names(*"abcde")),
+    ]:
+        np.testing.assert_allclose(class_scores(read(outputs, flag)), softmax(LOGITS)[0], atol=1e-5)

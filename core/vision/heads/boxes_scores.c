@@ -38,6 +38,33 @@ static sn_status settle_order(sn_reading *reading, sn_pair pair, sn_table boxes,
     return *order == SN_ORDER_AUTO ? status : SN_OK;
 }
 
+/* No class but the background is sure of nearly every box. */
+static bool is_background(sn_table scores, int64_t column)
+{
+    enum { TELLING_COUNT = 64 };
+    int64_t unsure = 0;
+    for (int64_t row = 0; row < scores.rows && 10 * unsure <= scores.rows; row++)
+        unsure += sn_table_at(scores, row, column) < 0.9F;
+    return scores.rows >= TELLING_COUNT && 10 * unsure <= scores.rows;
+}
+
+/* `scores` have both ends, so that the one which was taken for the background is passed over. */
+static sn_status check_background(const sn_reading *reading, sn_table scores)
+{
+    const sn_background taken = reading->recipe->background;
+    const char *found = NULL;
+    if (taken != SN_BACKGROUND_FIRST && is_background(scores, 0))
+        found = "first";
+    else if (taken != SN_BACKGROUND_LAST && is_background(scores, scores.columns - 1))
+        found = "last";
+    if (!found)
+        return SN_OK;
+    return sn_fail(reading->error, SN_BAD_ARGUMENT,
+                   "nearly every box has the model's %s class, so that is the background; give "
+                   "--background %s",
+                   found, found);
+}
+
 static sn_status read_outputs(sn_reading *reading)
 {
     const sn_recipe *recipe = reading->recipe;
@@ -47,8 +74,12 @@ static sn_status read_outputs(sn_reading *reading)
     const sn_activation usual = usual_activation(recipe, scores);
     scores = sn_read_scores(reading, pair.scores, scores, usual);
     sn_box_order order;
-    const sn_status status =
-        settle_order(reading, pair, boxes, usual != SN_ACTIVATION_NONE, &order);
+    const bool are_logits = usual != SN_ACTIVATION_NONE;
+    sn_status status = settle_order(reading, pair, boxes, are_logits, &order);
+    const bool may_be_softmax = pair.scores->activation == SN_ACTIVATION_SOFTMAX || are_logits;
+    if (status == SN_OK && may_be_softmax && recipe->activation == SN_ACTIVATION_AUTO &&
+        scores.data && scores.columns > 1)
+        status = check_background(reading, scores);
     if (status != SN_OK)
         return status;
     const int first_class = sn_drop_background(recipe, &scores);

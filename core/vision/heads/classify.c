@@ -22,14 +22,6 @@ static bool is_named_scores(const sn_output *output)
                                  sn_output_is_called(output, "prob"));
 }
 
-static const sn_output *pick_scores(const sn_outputs *outputs, const sn_recipe *recipe)
-{
-    const sn_output *named = sn_pick_output(outputs, recipe, is_named_scores);
-    if (named && !sn_output_is_auxiliary(named))
-        return named;
-    return sn_pick_output(outputs, recipe, is_scores);
-}
-
 /* A network that ends by pooling or normalising gives an embedding, not scores. */
 static bool is_embedding(const sn_output *output)
 {
@@ -49,9 +41,49 @@ static bool is_embedding(const sn_output *output)
     return sn_output_is_called(output, "embed") || sn_output_is_called(output, "feature");
 }
 
+static bool fits_labels(const sn_output *output, const sn_recipe *recipe)
+{
+    return !recipe->loose_labels && recipe->labels.count > 1 &&
+           sn_output_count(output) == recipe->labels.count;
+}
+
+/* Each sign outweighs those after it. */
+static int rank_as_scores(const sn_output *output, const sn_recipe *recipe)
+{
+    return 8 * !sn_output_is_auxiliary(output) + 4 * fits_labels(output, recipe) +
+           2 * is_named_scores(output) + !is_embedding(output);
+}
+
+/* The first of the best. `has_equal` says whether another ranks as high. */
+static const sn_output *pick_scores(const sn_outputs *outputs, const sn_recipe *recipe,
+                                    bool *has_equal)
+{
+    *has_equal = false;
+    const sn_output *best = sn_pick_output(outputs, recipe, is_scores);
+    for (int i = 0; best && !recipe->output && i < outputs->count; i++) {
+        const sn_output *output = &outputs->items[i];
+        if (output == best || !is_scores(output))
+            continue;
+        const int lead = rank_as_scores(output, recipe) - rank_as_scores(best, recipe);
+        if (lead >= 0)
+            *has_equal = lead == 0;
+        best = lead > 0 ? output : best;
+    }
+    return best;
+}
+
+static bool has_only_vectors(const sn_outputs *outputs)
+{
+    for (int i = 0; i < outputs->count; i++)
+        if (!is_scores(&outputs->items[i]))
+            return false;
+    return true;
+}
+
 static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 {
-    const sn_output *output = pick_scores(outputs, recipe);
+    bool has_equal;
+    const sn_output *output = pick_scores(outputs, recipe, &has_equal);
     if (!output)
         return SN_NO_MATCH;
     const int64_t count = sn_output_count(output);
@@ -60,7 +92,8 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
         return SN_NO_MATCH;
     const bool has_classes = output->has_keys || count == recipe->labels.count || count == 1000 ||
                              count == 1001 || (count == 1 && recipe->labels.count == 2);
-    const bool is_alone = outputs->count == 1 || recipe->output || is_named_scores(output);
+    const bool is_alone = outputs->count == 1 || recipe->output || is_named_scores(output) ||
+                          (!has_equal && fits_labels(output, recipe) && has_only_vectors(outputs));
     const bool is_one_chance = count == 1 && output->activation == SN_ACTIVATION_SIGMOID;
     /* A list of detections has one row while its length is open. */
     const bool could_be_scores =
@@ -71,7 +104,7 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
 
 static sn_activation usual_activation(const sn_output *output, sn_table scores)
 {
-    if (sn_output_ends_with(output, "Softmax") || sn_output_ends_with(output, "Sigmoid"))
+    if (output->has_activated_part)
         return SN_ACTIVATION_NONE;
     if (scores.columns == 1)
         return SN_ACTIVATION_SIGMOID;
@@ -108,7 +141,8 @@ static int list_classes(const sn_recipe *recipe, sn_table scores, sn_class *clas
 static sn_status read_outputs(sn_reading *reading)
 {
     const sn_recipe *recipe = reading->recipe;
-    sn_output output = *pick_scores(reading->outputs, recipe);
+    bool has_equal;
+    sn_output output = *pick_scores(reading->outputs, recipe, &has_equal);
     const int64_t count = sn_output_count(&output);
     /* TensorFlow Lite's quantized softmax, where the graph does not state the scale. */
     if (output.type == SN_UINT8 && output.step == 0)

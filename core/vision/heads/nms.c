@@ -21,8 +21,12 @@ static bool is_usable(const sn_output *output)
 
 static bool is_class_numbers(const sn_output *output)
 {
-    return sn_type_is_integer(output->type) || sn_output_is_called(output, "label") ||
-           sn_output_is_called(output, "class");
+    const bool is_score = sn_output_is_called(output, "score") ||
+                          sn_output_is_called(output, "prob") ||
+                          sn_output_is_called(output, "conf");
+    const bool is_class =
+        sn_output_is_called(output, "label") || sn_output_is_called(output, "class");
+    return sn_type_is_integer(output->type) || (is_class && !is_score);
 }
 
 static void place_output(parts *found, const sn_output *output)
@@ -79,7 +83,10 @@ static bool find_parts_with(const sn_outputs *outputs, int box_columns, parts *f
     /* PaddleDetection's six columns come with a count, which could pass for one class number. */
     if (box_columns == ROTATED_COLUMNS)
         return found->classes && sn_output_is_called(found->classes, "label");
-    return found->scores && (found->classes || found->keypoints);
+    /* A detector of one class may give none. Before NMS its boxes would have a batch axis. */
+    const bool is_final = found->boxes->rank == 2 && found->count != 1;
+    return found->scores && (found->classes || found->keypoints || is_final ||
+                             sn_model_uses(outputs->model, "NonMaxSuppression"));
 }
 
 static bool find_parts(const sn_outputs *outputs, parts *found)

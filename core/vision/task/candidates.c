@@ -227,8 +227,18 @@ static sn_status add_detection(sn_reading *reading, const sn_candidate *candidat
     return SN_OK;
 }
 
+static sn_status refuse_score(const sn_reading *reading, float score)
+{
+    return sn_fail(reading->error, SN_BAD_ARGUMENT,
+                   "the %s head found %g where a probability should be; choose another "
+                   "--head or --task, or --activation sigmoid if the scores are logits",
+                   reading->recipe->head, score);
+}
+
 sn_status sn_add_detections(sn_reading *reading)
 {
+    if (reading->first_score < -SN_MAX_PROBABILITY)
+        return refuse_score(reading, reading->first_score);
     if (reading->candidate_count == 0)
         return SN_OK;
     if (reading->has_broken_box)
@@ -241,10 +251,7 @@ sn_status sn_add_detections(sn_reading *reading)
     for (int i = 0; i < reading->candidate_count; i++) {
         sn_candidate *candidate = &reading->candidates[i];
         if (candidate->score > SN_MAX_PROBABILITY)
-            return sn_fail(reading->error, SN_BAD_ARGUMENT,
-                           "the %s head found %g where a probability should be; choose another "
-                           "--head or --task, or --activation sigmoid if the scores are logits",
-                           reading->recipe->head, candidate->score);
+            return refuse_score(reading, candidate->score);
         sn_candidate_scale(candidate, unit.x, unit.y);
     }
     sn_nms_result kept = { 0 };

@@ -45,7 +45,8 @@ typedef struct {
     sn_arena *scratch; /* its `failed` flag stands for every check of memory that returns nothing */
     sn_error *error;
     const char *nan_output; /* the name of one in which a head met NaN, which fails the image */
-    bool has_broken_box;    /* an object with a good score has a box that is not finite */
+    float first_score;   /* of the first cell, if it is negative and nobody chose the activation */
+    bool has_broken_box; /* an object with a good score has a box that is not finite */
 
     sn_candidate *candidates;
     int candidate_count;

@@ -68,5 +68,9 @@ sn_table sn_read_scores(sn_reading *reading, const sn_output *output, sn_table v
     }
     const sn_table scores = sn_table_activate(reading, values, activation);
     sn_check_for_nan(reading, output, scores);
+    /* Logits show on an image with no object too, where nearly all are far below 0. */
+    if (recipe->activation == SN_ACTIVATION_AUTO && scores.data && scores.rows > 0 &&
+        scores.columns > 0)
+        reading->first_score = fminf(reading->first_score, sn_table_at(scores, 0, 0));
     return scores;
 }

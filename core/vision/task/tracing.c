@@ -87,8 +87,26 @@ static const sn_node *skip_selections(const sn_node *node)
 }
 
 typedef struct {
-    int sigmoids, softmaxes, others;
+    int sigmoids, softmaxes, combinations, others;
 } endings;
+
+static void count_endings(const sn_node *node, endings *found, int *budget);
+
+/* Whether a node only combines probabilities and constants, as the mean of an ensemble does. */
+static bool combines_probabilities(const sn_node *node, int *budget)
+{
+    static const char *const arithmetic[] = { "Add", "Sub", "Mul", "Div",  "Sum",       "Mean",
+                                              "Max", "Min", "Pow", "Sqrt", "ReduceSum", NULL };
+    static const char *const constants[] = { "Constant", NULL };
+    if (!is_one_of(node, arithmetic) || (*budget -= node->in_count) < 0)
+        return false;
+    endings found = { 0 };
+    for (int input = 0; input < node->in_count; input++)
+        if (!sn_is_constant(node->in[input]) &&
+            !is_one_of(skip_moves(producer_of(node, input)), constants))
+            count_endings(producer_of(node, input), &found, budget);
+    return found.others == 0 && found.sigmoids + found.softmaxes + found.combinations > 0;
+}
 
 /* Counts the last operators of the parts that were joined into a value. */
 static void count_endings(const sn_node *node, endings *found, int *budget)
@@ -101,6 +119,8 @@ static void count_endings(const sn_node *node, endings *found, int *budget)
         found->sigmoids++;
     else if (is_one_of(node, softmaxes))
         found->softmaxes++;
+    else if (combines_probabilities(node, budget))
+        found->combinations++;
     else if (!is_one_of(node, joins) || (*budget -= node->in_count) < 0)
         found->others++;
     else
@@ -113,8 +133,9 @@ static void trace_activation(const sn_node *producer, sn_output *output)
     endings found = { 0 };
     int budget = WALK_BUDGET;
     count_endings(producer, &found, &budget);
-    output->has_activated_part = found.sigmoids + found.softmaxes > 0;
-    if (output->has_activated_part && found.others == 0)
+    output->has_activated_part = found.sigmoids + found.softmaxes + found.combinations > 0;
+    /* A combination may have any range, so only its values can show it to be a probability. */
+    if (output->has_activated_part && found.combinations + found.others == 0)
         output->activation = found.sigmoids > 0 ? SN_ACTIVATION_SIGMOID : SN_ACTIVATION_SOFTMAX;
 }
 
