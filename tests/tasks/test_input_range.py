@@ -64,7 +64,11 @@ def first_value(sennet, tmp_path):
         ),
         ([("Mul", 1.0)], GUESSED),
         ([("Mul", 0.0)], GUESSED),
-        ([("Mul", np.full((1, 3, 4, 4), 1 / 255, np.float32))], GUESSED),
+        ([("Mul", np.full((1, 3, 4, 4), 1 / 255, np.float32))], BYTE),
+        # Caffe's mean image, and then a mask.
+        ([("Sub", np.linspace(95, 135, 48, dtype=np.float32).reshape(1, 3, 4, 4))], BYTE),
+        ([("Mul", np.float32(np.arange(48) == 0).reshape(1, 3, 4, 4))], GUESSED),
+        ([("Sum", channels(-103.9, -116.8, -123.7))], BYTE),
     ],
 )
 def test_arithmetic_with_constants(first_value, steps, want):
@@ -84,6 +88,38 @@ def test_through_nodes_that_only_move_values(first_value):
         node("Reshape", "first shape", "y"),
     ]
     assert first_value(nodes, {"order": np.array([2, 1, 0]), "half": np.float16(1 / 255)}) == BYTE
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node("Mul", "mean most", "level"), node("Sub", "x level", "y")],
+        [node("Div", "one most", "step"), node("Mul", "x step", "y")],
+        [node("Neg", "mean", "n"), node("Mul", "n most", "level"), node("Add", "x level", "y")],
+        [node("Concat", "each each each", "level", axis=1), node("Sub", "x level", "y")],
+        [node("Clip", ["x", "", "most"], "kept"), node("Div", "kept most", "y")],
+        [node("AveragePool", "x", "small", kernel_shape=[1, 1]), node("Div", "small most", "y")],
+        [node("Conv", "x identity shift", "y")],
+        [node("Conv", "x steps", "y", group=3)],
+    ],
+    ids=lambda nodes: "-".join(step.op_type for step in nodes),
+)
+def test_scaling_that_is_spelt_otherwise(first_value, nodes):
+    weights = {
+        "mean": channels(0.485, 0.456, 0.406),
+        "one": 1.0,
+        "most": 255.0,
+        "each": np.full((1, 1, 1, 1), 117, np.float32),
+        "identity": np.eye(3, dtype=np.float32).reshape(3, 3, 1, 1),
+        "shift": np.float32([-114.4, -111.5, -103]),
+        "steps": np.full((3, 1, 1, 1), 1 / 255, np.float32),
+    }
+    assert first_value(nodes, weights) == BYTE
+
+
+def test_a_learnt_pointwise_layer_says_nothing(first_value):
+    weights = {"mix": np.full((3, 3, 1, 1), 1 / 255, np.float32)}
+    assert first_value([node("Conv", "x mix", "y")], weights) == GUESSED
 
 
 def test_each_channel_by_itself(first_value):

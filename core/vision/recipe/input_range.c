@@ -11,6 +11,7 @@
 /* How many nodes the walk may visit. */
 #define WALK_BUDGET 128
 #define MAX_CHANNELS 4
+#define MAX_SAMPLES 255
 
 typedef enum {
     RANGE_UNSTATED, /* the values go somewhere that says nothing of them */
@@ -39,19 +40,33 @@ static bool is_called(const sn_node *node, const char *name)
     return strcmp(node->op->name, name) == 0;
 }
 
-/* NaN unless it is a constant with a number for each channel at most. */
+/* NaN unless it is a constant with a number for each channel, or one such as a mean image, whose
+ * numbers are all of one sign and size. A mask or an embedding of positions is not. */
 static double stored_mean(const sn_value *value)
 {
     if (!sn_is_constant(value) || !sn_type_is_number(value->tensor.type))
         return NAN;
-    const int64_t count = sn_count(&value->tensor);
-    if (count < 1 || count > MAX_CHANNELS)
-        return NAN;
-    double numbers[MAX_CHANNELS], sum = 0;
-    sn_tensor_read_doubles(&value->tensor, 0, count, numbers);
-    for (int i = 0; i < count; i++)
-        sum += numbers[i];
-    return sum / (double)count;
+    const int64_t count = sn_count(&value->tensor), samples = sn_min(count, MAX_SAMPLES);
+    double sum = 0, lowest = INFINITY, highest = -INFINITY;
+    for (int64_t i = 0; i < samples; i++) {
+        double number;
+        sn_tensor_read_doubles(&value->tensor, i * count / samples, 1, &number);
+        sum += number;
+        lowest = fmin(lowest, number);
+        highest = fmax(highest, number);
+    }
+    const bool is_even = highest - lowest <= 2 * fmin(fabs(lowest), fabs(highest));
+    return count > 0 && (count <= MAX_CHANNELS || is_even) ? sum / (double)samples : NAN;
+}
+
+static double constant_mean(const sn_value *value, int *budget);
+
+static double joined_mean(const sn_node *concat, int *budget)
+{
+    double sum = 0;
+    for (int i = 0; i < concat->in_count; i++)
+        sum += constant_mean(concat->in[i], budget);
+    return sum / concat->in_count;
 }
 
 /* The same, through the nodes that exporters leave between a constant and its reader. */
@@ -64,7 +79,17 @@ static double constant_mean(const sn_value *value, int *budget)
         return stored_mean(value);
     if (--*budget < 0)
         return NAN;
+    if (is_called(node, "Concat"))
+        return joined_mean(node, budget);
     const double first = constant_mean(sn_node_input(node, 0), budget);
+    if (isnan(first))
+        return NAN;
+    if (is_called(node, "Mul"))
+        return first * constant_mean(sn_node_input(node, 1), budget);
+    if (is_called(node, "Div"))
+        return first / constant_mean(sn_node_input(node, 1), budget);
+    if (is_called(node, "Neg"))
+        return -first;
     const double scale = stored_mean(sn_node_input(node, 1));
     const double zero = sn_node_input(node, 2) ? stored_mean(sn_node_input(node, 2)) : 0;
     if (is_called(node, "DequantizeLinear"))
@@ -83,30 +108,65 @@ static affine then(affine map, double gain, double offset)
     return (affine){ map.gain * gain, map.offset * gain + offset };
 }
 
+static double float_attribute(const sn_node *node, const char *name, double fallback)
+{
+    const sn_attribute *found = sn_attribute_find(node->attributes, name);
+    return found && found->kind == SN_ATTRIBUTE_FLOAT ? found->value.real : fallback;
+}
+
 static affine through_image_scaler(const sn_node *node, affine map)
 {
-    const sn_attribute *scale = sn_attribute_find(node->attributes, "scale");
     const sn_attribute *bias = sn_attribute_find(node->attributes, "bias");
-    const bool has_scale = scale && scale->kind == SN_ATTRIBUTE_FLOAT;
     double offset = 0;
     for (int64_t i = 0; bias && bias->kind == SN_ATTRIBUTE_FLOATS && i < bias->value.floats.count;
          i++)
         offset += bias->value.floats.values[i] / (double)bias->value.floats.count;
-    return then(map, has_scale ? scale->value.real : 1, offset);
+    return then(map, float_attribute(node, "scale", 1), offset);
+}
+
+/* A pointwise convolution with one weight for each channel, such as EDSR's mean shift, is no learnt
+ * layer. Any other gives NaN. */
+static affine through_convolution(const sn_node *node, affine map, int *budget)
+{
+    const affine learnt = { NAN, NAN };
+    const sn_value *weights = sn_node_input(node, 1), *bias = sn_node_input(node, 2);
+    if (!sn_is_constant(weights) || !sn_type_is_float(weights->tensor.type) ||
+        weights->tensor.rank != 4)
+        return learnt;
+    const int64_t *dims = weights->tensor.dims;
+    if (dims[0] < 3 || dims[0] > MAX_CHANNELS || dims[1] > dims[0] || dims[2] != 1 || dims[3] != 1)
+        return learnt;
+    double sum = 0;
+    for (int64_t channel = 0; channel < dims[0]; channel++) {
+        double row[MAX_CHANNELS];
+        int used = 0;
+        sn_tensor_read_doubles(&weights->tensor, channel * dims[1], dims[1], row);
+        for (int64_t i = 0; i < dims[1]; i++) {
+            used += row[i] != 0;
+            sum += row[i];
+        }
+        if (used != 1)
+            return learnt;
+    }
+    return then(map, sum / (double)dims[0], bias ? constant_mean(bias, budget) : 0);
 }
 
 /* The map after a node that reads `value`; NaN if that is not an affine one. */
 static affine through_arithmetic(const sn_node *node, const sn_value *value, affine map,
                                  int *budget)
 {
-    static const char *const binary[] = { "Add", "Sub", "Mul", "Div", NULL };
-    if (is_called(node, "ImageScaler"))
+    static const char *const binary[] = { "Add", "Sum", "Sub", "Mul", "Div", NULL };
+    if (is_called(node, "ImageScaler") || is_called(node, "Scale"))
         return through_image_scaler(node, map);
-    if (!is_among(node, binary))
+    if (is_called(node, "Affine"))
+        return then(map, float_attribute(node, "alpha", 1), float_attribute(node, "beta", 0));
+    if (is_called(node, "Conv"))
+        return through_convolution(node, map, budget);
+    if (!is_among(node, binary) || node->in_count != 2)
         return (affine){ NAN, NAN };
     const bool is_first = sn_node_input(node, 0) == value;
     const double other = constant_mean(sn_node_input(node, is_first ? 1 : 0), budget);
-    if (is_called(node, "Add"))
+    if (is_called(node, "Add") || is_called(node, "Sum"))
         return then(map, 1, other);
     if (is_called(node, "Sub"))
         return is_first ? then(map, 1, -other) : then(map, -1, other);
@@ -184,6 +244,14 @@ static value_range follow_node(const sn_node *node, const sn_value *value, affin
         "Tile",
         "Expand",
         "Dropout",
+        "Clip",
+        "Crop",
+        "CenterCropPad",
+        "GridSample",
+        "AveragePool",
+        "MaxPool",
+        "SpaceToDepth",
+        "DepthToSpace",
         NULL,
     };
     static const char *const layers[] = { "Conv",        "ConvTranspose",
