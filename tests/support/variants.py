@@ -1,7 +1,11 @@
 """Nodes that vary one attribute or input of a sound node, and what other implementations give."""
 
+import faulthandler
+import multiprocessing
 import re
+import signal
 from collections import defaultdict
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -18,6 +22,7 @@ from support.schemas import Version, versions
 # The same thing has these names as an attribute in one opset and an input in another.
 SYNONYMS = {"paddings": "pads", "value": "constant_value", "k": "K"}
 MOST_ELEMENTS = 4000
+MOST_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -223,6 +228,23 @@ def _reference(model, feeds):
     return ReferenceEvaluator(model).run(None, feeds)
 
 
+@cache
+def _other_process():
+    """Those implementations crash on some unsound nodes, and never finish others."""
+    context = multiprocessing.get_context("fork")
+    return ProcessPoolExecutor(1, context, initializer=faulthandler.disable)
+
+
+def _run_with_alarm(implementation, model, feeds):
+    signal.alarm(MOST_SECONDS)
+    try:
+        return implementation(model, feeds)
+    except Exception:
+        return None
+    finally:
+        signal.alarm(0)
+
+
 def answers(variant):
     """The outputs of each other implementation that can run the node."""
     onnxruntime.set_default_logger_severity(4)
@@ -239,8 +261,10 @@ def answers(variant):
     except Exception:
         return found
     for implementation in _onnxruntime, _reference:
+        job = _other_process().submit(_run_with_alarm, implementation, model, variant.feeds)
         try:
-            found[implementation.__name__[1:]] = implementation(model, variant.feeds)
-        except Exception:
-            continue
+            if job.result() is not None:
+                found[implementation.__name__[1:]] = job.result()
+        except BrokenExecutor:
+            _other_process.cache_clear()
     return found

@@ -44,7 +44,7 @@ static bool is_called(const sn_node *node, const char *name)
  * numbers are all of one sign and size. A mask or an embedding of positions is not. */
 static double stored_mean(const sn_value *value)
 {
-    if (!sn_is_constant(value) || !sn_type_is_number(value->tensor.type))
+    if (!value || !sn_is_constant(value) || !sn_type_is_number(value->tensor.type))
         return NAN;
     const int64_t count = sn_count(&value->tensor), samples = sn_min(count, MAX_SAMPLES);
     double sum = 0, lowest = INFINITY, highest = -INFINITY;
