@@ -118,6 +118,29 @@ static bool is_read_by_command(const cli_options *options, const char *path)
     return false;
 }
 
+/* Whether the file holds tensors, labels, results or the like, and not an earlier report. */
+static bool holds_data(const char *path)
+{
+    static const char *const extensions[] = { ".pb",   ".npy",   ".npz", ".txt", ".csv",
+                                              ".json", ".jsonl", ".yml", ".yaml" };
+    static const char *const reports[] = { "{\n  \"command\": ", "{\"displayTimeUnit\"", "<",
+                                           "## sennet" };
+    bool is_named_so = false;
+    for (int i = 0; i < COUNT_OF(extensions); i++)
+        is_named_so |= has_extension(path, extensions[i]);
+    FILE *file = is_named_so && is_regular_file(path) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    char start[64] = "";
+    const size_t length = fread(start, 1, sizeof start - 1, file);
+    fclose(file);
+    for (int i = 0; i < COUNT_OF(reports); i++)
+        if (strncmp(start, reports[i], strlen(reports[i])) == 0)
+            return false;
+    /* JSON without a key or a string is only a placeholder. */
+    return has_extension(path, ".json") ? strchr(start, '"') != NULL : length > 0;
+}
+
 /* `--json` is easily taken for a switch, and then swallows the name of a model or a picture. */
 exit_status gate_check_paths(const cli_options *options)
 {
@@ -125,7 +148,12 @@ exit_status gate_check_paths(const cli_options *options)
     for (int f = 0; f < COUNT_OF(flags); f++) {
         const char *path = options_text(options, flags[f], "");
         const bool is_input = has_extension(path, ".onnx") || has_extension(path, ".nn") ||
-                              sn_path_is_image(path) || is_read_by_command(options, path);
+                              sn_path_is_image(path) || is_read_by_command(options, path) ||
+                              holds_data(path);
+        const char *results = options_text(options, "output", NULL);
+        if (results && *path && (strcmp(path, results) == 0 || is_same_file(path, results)))
+            return usage_error("--%s and -o both name '%s'; give each its own file", flags[f],
+                               path);
         if (is_input || is_folder(path))
             return usage_error("--%s names the file to write, and '%s' looks like an input",
                                flags[f], path);

@@ -159,3 +159,31 @@ def test_markup_stays_text_in_a_browser(sennet, tmp_path):
     command = [browser, *flags, f"--user-data-dir={tmp_path}/profile", url]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     assert_markup_stayed_text(Page(dom))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("output_0.pb", "\x08\x01"),
+        ("photo.txt", "0 0.5 0.5 0.1 0.1\n"),
+        ("found.jsonl", '{"input":"a.jpg"}\n'),
+        ("instances.json", '{\n  "images": []\n}\n'),
+    ],
+)
+def test_a_report_replaces_an_earlier_one_but_no_data(sennet, example, tmp_path, name, content):
+    path = tmp_path / name
+    command = "info", example / "model.onnx", "--json", path
+    sennet(*command)
+    sennet(*command)
+    path.write_text(content)
+    assert "looks like an input" in sennet(*command, status=2).stderr
+    assert path.read_text() == content
+
+
+def test_a_report_does_not_replace_the_results(sennet, example, tmp_path):
+    run = example / "model.onnx", example / "result.jpg"
+    sennet(*run, "-o", tmp_path / "expected.jsonl")
+    both = "-o", tmp_path / "out.log", "--markdown", tmp_path / "out.log"
+    assert (
+        "own file" in sennet(*run, "--expect", tmp_path / "expected.jsonl", *both, status=2).stderr
+    )
