@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.models import make_model, node, save_model
+from support.models import make_model, node, run_onnxruntime, save_model
 from tasks.synthetic import constant_model, decode_mask, predict, write_photo
 
 
@@ -190,6 +190,37 @@ def test_a_trimmed_class_map_stays_in_place(sennet, tmp_path, flags):
     want[3:-3, 3:-3] = np.asarray(Image.open(photo)).argmax(-1)[3:-3, 3:-3]
     sennet(model, photo, "--head", "semantic", "-o", tmp_path / "out.png", *flags)
     np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), want)
+
+
+def centre_tap(size):
+    kernel = np.zeros((3, 1, size, size), "f")
+    kernel[..., size // 2, size // 2] = 1
+    return kernel
+
+
+TRIMMERS = {
+    "dilation": [node("Conv", "x three", "y", group=3, dilations=[3, 3], pads=[1] * 4)],
+    "pool": [node("MaxPool", "x", "y", kernel_shape=[5, 5])],
+    "too little padding": [node("Pad", "x one", "wide"), node("Conv", "wide seven", "y", group=3)],
+    "half a pixel": [
+        node("Resize", ["x", "", "twice"], "big"),
+        node("Conv", "big seven", "y", group=3),
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", TRIMMERS)
+def test_other_ways_to_trim_a_border(sennet, tmp_path, kind):
+    weights = {"three": centre_tap(3), "seven": centre_tap(7), "one": np.array([0, 0, 1, 1] * 2)}
+    weights["twice"] = np.array([1, 1, 2, 2], "f")
+    model = make_model(TRIMMERS[kind], {"x": (1, 3, "h", "w")}, "y", weights)
+    photo = write_photo(tmp_path / "photo.png", (70, 50))
+    pixels = np.asarray(Image.open(photo), "f").transpose(2, 0, 1)[None]
+    want = run_onnxruntime(model, {"x": pixels})["y"][0].transpose(1, 2, 0)
+    run = save_model(model, tmp_path / "m.onnx"), photo, "--task", "image", "--overwrite"
+    for flags in [[]] if kind == "half a pixel" else [[], ["--tile", "32"]]:
+        sennet(*run, "-o", tmp_path / "out.png", *flags)
+        np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), want)
 
 
 def test_an_uneven_border_refuses_tiles(sennet, tmp_path):

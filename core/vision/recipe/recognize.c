@@ -171,6 +171,10 @@ static sn_status guess_border(sn_setup *setup, sn_error *error)
     const int border = sn_find_border(&setup->outputs, dense);
     if (border > 0)
         sn_asked_offer(&setup->asked, SN_FROM_GUESS, "output-border", "%d", border);
+    /* Padding could not be cut from such an image again at the right place. */
+    if (border < 0 && recipe.task == SN_TASK_IMAGE &&
+        sn_asked_get(&setup->asked, "stride").from.source == SN_SOURCE_GUESS)
+        sn_asked_forget(&setup->asked, "stride");
     if (border >= 0 || recipe.tile_width == 0 || sn_asked_has(&setup->asked, "output-border"))
         return SN_OK;
     return sn_fail(

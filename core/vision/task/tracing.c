@@ -1,5 +1,6 @@
 #include "core/vision/task/tracing.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
@@ -197,31 +198,46 @@ static double enlargement_by(const sn_node *node)
     return is_one_of(node, enlarge) ? step : 1 / step;
 }
 
+/* What a Pad adds before the third of four axes. Amounts that are computed pass for enough. */
+static double padding_by(const sn_node *pad)
+{
+    const sn_attribute *stated = sn_attribute_find(pad->attributes, "pads");
+    if (stated && stated->kind == SN_ATTRIBUTE_INTS && stated->value.ints.count == 8)
+        return (double)stated->value.ints.values[2];
+    const sn_value *amounts = sn_node_input(pad, 1);
+    float before = INFINITY;
+    if (sn_is_constant(amounts) && sn_count(&amounts->tensor) == 8)
+        sn_tensor_read_floats(&amounts->tensor, 2, 1, &before);
+    return before;
+}
+
 static bool may_trim(const sn_node *node)
 {
-    static const char *const cutters[] = { "Slice", "Crop", NULL };
+    static const char *const cutters[] = { "Slice", "Crop", "CenterCropPad", NULL };
     static const char *const pads[] = { "Pad", NULL };
     static const char *const convolutions[] = { "Conv", "ConvInteger", "QLinearConv", NULL };
     static const char *const transposed[] = { "ConvTranspose", NULL };
+    static const char *const pools[] = { "AveragePool", "MaxPool", NULL };
     const sn_value *second = sn_node_input(node, 1);
     const bool is_known = sn_is_constant(second) && second->tensor.rank > 0;
-    if (is_one_of(node, pads)) {
-        float before_width = 0;
-        if (is_known && sn_count(&second->tensor) == 8)
-            sn_tensor_read_floats(&second->tensor, 2, 1, &before_width);
-        return before_width < 0;
-    }
+    if (is_one_of(node, pads))
+        return padding_by(node) < 0;
     const sn_attribute *auto_pad = sn_attribute_find(node->attributes, "auto_pad");
     if (auto_pad && auto_pad->kind == SN_ATTRIBUTE_STRING && strstr(auto_pad->value.string, "SAME"))
         return false;
     const int64_t window =
         first_of(node, "kernel_shape", is_known ? second->tensor.dims[second->tensor.rank - 1] : 1);
-    const int64_t overlap = window - sn_max(first_of(node, "strides", 1), 1);
-    const int64_t padding = first_of(node, "pads", 0);
+    const double stride = fmax((double)first_of(node, "strides", 1), 1);
+    const double overlap =
+        ((double)window - 1) * (double)first_of(node, "dilations", 1) + 1 - stride;
+    const double padding = (double)first_of(node, "pads", 0);
     if (is_one_of(node, transposed))
-        return padding > (overlap + 1) / 2;
-    if (is_one_of(node, convolutions))
-        return padding < overlap / 2 && !is_one_of(skip_moves(producer_of(node, 0)), pads);
+        return padding > ceil(overlap / 2);
+    if (is_one_of(node, convolutions) || (is_one_of(node, pools) && stride == 1)) {
+        const sn_node *before = skip_moves(producer_of(node, 0));
+        const double added = before && is_one_of(before, pads) ? padding_by(before) : 0;
+        return padding + added < floor(overlap / 2);
+    }
     return is_one_of(node, cutters);
 }
 
