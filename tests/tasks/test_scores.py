@@ -235,6 +235,10 @@ def test_an_ensembles_probabilities_are_not_activated_again(run_graph, kind, fla
     (record,) = run_graph(nodes, "y", weights, "--task", "classify", *flags).records()
     want = combine(sigmoid(LOGITS), sigmoid(LOGITS / 2))
     np.testing.assert_allclose(class_scores(record), want[0], atol=1e-5)
+    flags = "--task", "classify", "--force-activation", *flags
+    (record,) = run_graph(nodes, "y", weights, *flags).records()
+    again = sigmoid if "sigmoid" in flags else softmax
+    np.testing.assert_allclose(class_scores(record), again(want)[0], atol=1e-5)
 
 
 def test_logits_that_end_in_a_gate_get_their_softmax(run_graph):

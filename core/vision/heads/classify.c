@@ -102,9 +102,11 @@ static sn_match match(const sn_outputs *outputs, const sn_recipe *recipe)
                        sn_classes_among(recipe, count));
 }
 
-static sn_activation usual_activation(const sn_output *output, sn_table scores)
+static sn_activation usual_activation(const sn_recipe *recipe, const sn_output *output,
+                                      sn_table scores)
 {
-    if (output->has_activated_part)
+    if (sn_output_ends_with(output, "Softmax") || sn_output_ends_with(output, "Sigmoid") ||
+        (output->has_activated_part && !recipe->force_activation))
         return SN_ACTIVATION_NONE;
     if (scores.columns == 1)
         return SN_ACTIVATION_SIGMOID;
@@ -149,7 +151,8 @@ static sn_status read_outputs(sn_reading *reading)
         output.step = 1.0F / 256;
     sn_table scores = { sn_read_floats(reading, &output), 1, count, count, 1 };
     if (scores.data)
-        scores = sn_read_scores(reading, &output, scores, usual_activation(&output, scores));
+        scores =
+            sn_read_scores(reading, &output, scores, usual_activation(recipe, &output, scores));
     sn_class *ranked = sn_arena_array(reading->scratch, count + 1, sizeof *ranked);
     if (reading->scratch->failed || !scores.data)
         return sn_fail_no_memory(reading->error);
