@@ -31,14 +31,13 @@ if is_fully_static or is_wasm
 endif
 
 # Internal headers are included by their path from here, public ones by their bare name.
-public_includes = include_directories('core', 'formats')
+public_includes = include_directories('core/include')
 internal_includes = [include_directories('.'), public_includes]
 
 # Each folder adds to these.
 library_sources = []
 library_parts = []
 library_dependencies = [cc.find_library('m', required: false, static: false)]
-public_headers = []
 
 if is_wasm
   # No package has protobuf-c for WebAssembly, so the cross file says where its source is.
@@ -90,7 +89,7 @@ if meson.is_subproject()
   subdir_done()
 endif
 
-install_headers(public_headers)
+install_subdir('core/include', install_dir: get_option('includedir'), strip_directory: true)
 import('pkgconfig').generate(libsennet, description: 'Runs ONNX models on the CPU')
 
 if is_wasm

@@ -2,11 +2,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/common/print.h"
-#include "cli/common/suggest.h"
 #include "cli/options/help.h"
 #include "cli/options/manual.h"
 #include "cli/options/options.h"
+#include "cli/terminal/print.h"
+#include "core/base/suggest.h"
 
 static const cli_command *find_command(const char *name)
 {
@@ -21,10 +21,10 @@ static const char *mistyped_command(const char *word)
 {
     if (word[0] == '-' || strpbrk(word, "./") || access(word, F_OK) == 0)
         return NULL;
-    suggestion nearest = { .typed = word };
+    sn_suggestion nearest = { .typed = word };
     for (int i = 0; i < command_count; i++)
-        suggestion_offer(&nearest, command_table[i].name);
-    suggestion_offer(&nearest, "--version");
+        sn_suggestion_offer(&nearest, command_table[i].name);
+    sn_suggestion_offer(&nearest, "--version");
     return nearest.best;
 }
 

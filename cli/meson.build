@@ -3,9 +3,7 @@ cli_sources = files(
   'common/engine.c',
   'common/files.c',
   'common/phrase.c',
-  'common/print.c',
   'common/sources.c',
-  'common/suggest.c',
   'common/walk.c',
   'options/completions.c',
   'options/help.c',
@@ -13,6 +11,7 @@ cli_sources = files(
   'options/options.c',
   'options/table.c',
   'options/values.c',
+  'terminal/print.c',
 )
 
 cli_sources += files(

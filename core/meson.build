@@ -1,8 +1,3 @@
-public_headers += files('sennet.h')
-public_headers += files('sennet_compare.h', 'sennet_metrics.h')
-public_headers += files('sennet_task.h')
-public_headers += files('sennet_draw.h', 'sennet_image.h', 'sennet_nms.h')
-
 subdir('base')
 subdir('sys')
 subdir('engine')

@@ -4,8 +4,8 @@
 #define CLI_AGENTS_AGENTS_H
 
 #include "cli/feed/feed.h"
-#include "sennet_policy.h"
-#include "sennet_report.h"
+#include "formats/load/policy.h"
+#include "formats/report/report.h"
 
 /* ---- defaults.c ---- */
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/agents/step_parts.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 enum { MOST_BRANCHES = 256 };
 

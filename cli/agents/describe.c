@@ -4,7 +4,7 @@
 
 #include "cli/agents/agents.h"
 #include "cli/common/phrase.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 /* One number, or the text of several. */
 static sn_cell value_cell(const sn_tensor *constant, char *text, size_t size)

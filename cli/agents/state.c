@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/agents/agents.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 /* Names may hold colons themselves, as TensorFlow's do, so every output is tried. */
 static bool parse_pair(const sn_model *model, const char *text, sn_state_pair *out)

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "cli/agents/step_parts.h"
-#include "cli/common/print.h"
-#include "sennet_results.h"
+#include "cli/terminal/print.h"
+#include "formats/results/results.h"
 
 #define CHOSEN_OUTPUT "chosen_actions"
 

@@ -4,10 +4,10 @@
 
 #include "cli/bench/timing.h"
 #include "cli/common/clock.h"
-#include "cli/common/print.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 #include "core/sys/machine.h"
-#include "sennet_text.h"
+#include "formats/text/escape.h"
 
 #define PEAK_PROBE_SECONDS 0.1
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/common/clock.h"
-#include "cli/common/print.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 
 #define DEFAULT_WARMUP 2
 

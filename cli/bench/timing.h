@@ -3,7 +3,7 @@
 #define CLI_BENCH_TIMING_H
 
 #include "cli/feed/feed.h"
-#include "sennet_report.h"
+#include "formats/report/report.h"
 
 typedef struct {
     cli_model model;

@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 
 #include "cli/bench/timing.h"
-#include "cli/common/print.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 
 /* Without --runs, timing lasts about this long, within these counts. */
 #define DEFAULT_MS 2000.0

@@ -3,9 +3,9 @@
 
 #include "cli/common/clock.h"
 #include "cli/common/engine.h"
-#include "cli/common/print.h"
 #include "cli/gates/gate.h"
-#include "sennet_cases.h"
+#include "cli/terminal/print.h"
+#include "formats/cases/cases.h"
 
 static void record(const cli_options *options, sn_report *report, sn_check check)
 {

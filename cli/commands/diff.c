@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "cli/common/files.h"
-#include "cli/common/print.h"
 #include "cli/common/sources.h"
 #include "cli/diff/tally.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 
 typedef struct {
     const cli_options *options;

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/common/print.h"
 #include "cli/eval/answers.h"
+#include "cli/terminal/print.h"
 
 typedef struct {
     const cli_options *options;

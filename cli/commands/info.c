@@ -4,8 +4,8 @@
 #include "cli/agents/agents.h"
 #include "cli/common/files.h"
 #include "cli/common/phrase.h"
-#include "cli/common/print.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 
 /* People see the start of a long metadata value; JSON has all of it. */
 #define SHOWN_VALUE_BYTES 80

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/merge/filter.h"
 #include "cli/merge/parts.h"
 #include "cli/pipeline/signals.h"
 #include "cli/results/document.h"
 #include "cli/results/takeover.h"
 #include "cli/results/version1.h"
+#include "cli/terminal/print.h"
 
 typedef enum { SELECT_FOUND, SELECT_EMPTY, SELECT_FAILED } selection;
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/nms/answer.h"
 #include "cli/options/options.h"
+#include "cli/terminal/print.h"
 
 #define DEFAULT_IOU 0.5
 #define DEFAULT_MAX_DEPTH 64

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 #include "sennet_load.h"
 
 static int by_domain_and_name(const void *left, const void *right)

@@ -1,9 +1,9 @@
 /* sennet run: chooses between pictures and tensors. The work is done in cli/run/. */
 #include "cli/run/run.h"
 #include "cli/agents/agents.h"
-#include "cli/common/print.h"
 #include "cli/pipeline/signals.h"
 #include "cli/run/plan.h"
+#include "cli/terminal/print.h"
 #include "sennet_codec.h"
 
 static bool feeds_a_picture(const cli_feed *feed)

@@ -1,7 +1,7 @@
 #include "cli/common/engine.h"
 
 #include "cli/agents/agents.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 #include "core/engine/runtime/engine.h"
 
 static sn_limits limits_of(const cli_options *options)

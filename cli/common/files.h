@@ -2,7 +2,7 @@
 #ifndef CLI_COMMON_FILES_H
 #define CLI_COMMON_FILES_H
 
-#include "sennet_results.h"
+#include "formats/results/results.h"
 
 /* One that is too long comes out as a name that no system accepts, rather than cut short. */
 sn_path path_format(const char *format, ...) SN_PRINTF(1, 2);

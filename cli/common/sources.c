@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/common/files.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 const char *names_at(const name_list *names, int64_t index)
 {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "cli/common/files.h"
-#include "cli/common/print.h"
 #include "cli/common/sources.h"
+#include "cli/terminal/print.h"
 #include "core/sys/folder.h"
 #include "formats/image/identify.h"
 

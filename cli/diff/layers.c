@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/diff/pair.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 
 #define TAPPED_BYTES ((uint64_t)256 << 20) /* in one run of one model */
 #define ASSUMED_BYTES ((uint64_t)1 << 20)  /* of a tensor whose shape depends on data */

@@ -4,8 +4,8 @@
 #define CLI_DIFF_PAIR_H
 
 #include "cli/feed/feed.h"
-#include "sennet_compare.h"
-#include "sennet_report.h"
+#include "core/measure/compare/compare.h"
+#include "formats/report/report.h"
 
 enum { SIDE_A, SIDE_B, SIDES };
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/gates/expect.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 
 static void add_output(diff_tally *tally, const char *name, int port_a, int port_b)
 {

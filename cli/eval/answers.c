@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 /* Past this, more workers cost memory and gain little over more threads in each. */
 #define MOST_WORKERS 16

@@ -3,7 +3,7 @@
 #define CLI_EVAL_ANSWERS_H
 
 #include "cli/gates/gate.h"
-#include "sennet_dataset.h"
+#include "formats/dataset/load.h"
 
 /* The model must be set up. Pictures without an answer are logged in `failures`. */
 exit_status collect_answers(const cli_options *options, cli_model *model, const sn_dataset *dataset,

@@ -4,8 +4,8 @@
 
 #include "cli/agents/agents.h"
 #include "cli/common/files.h"
-#include "cli/common/print.h"
 #include "cli/feed/parts.h"
+#include "cli/terminal/print.h"
 
 /* ---- Reading -i ---- */
 

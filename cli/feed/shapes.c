@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "cli/common/phrase.h"
-#include "cli/common/print.h"
-#include "cli/common/suggest.h"
 #include "cli/feed/parts.h"
 #include "cli/options/values.h"
+#include "cli/terminal/print.h"
+#include "core/base/suggest.h"
 #include "core/sys/machine.h"
 
 static const char *value_after(const char *text, const char *name)
@@ -40,9 +40,9 @@ exit_status feed_refuse_name(const sn_model_info *info, const char *text)
 {
     char name[256], inputs[1024] = "";
     snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "="), text);
-    suggestion nearest = { .typed = name };
+    sn_suggestion nearest = { .typed = name };
     for (int i = 0; i < info->input_count; i++) {
-        suggestion_offer(&nearest, info->inputs[i].name);
+        sn_suggestion_offer(&nearest, info->inputs[i].name);
         if (!info->inputs[i].has_default)
             feed_describe_port(&info->inputs[i], inputs, sizeof inputs);
     }
@@ -108,14 +108,14 @@ static exit_status check_dim(const sn_model_info *info, const char *text)
         return usage_error("--dim takes a name and a size, such as batch=4, not '%s'", text);
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)(equals - text), text);
-    suggestion nearest = { .typed = name };
+    sn_suggestion nearest = { .typed = name };
     for (int i = 0; i < info->input_count; i++) {
         for (int axis = 0; axis < info->inputs[i].rank; axis++) {
             const char *dim_name = info->inputs[i].dim_names[axis];
             if (dim_name && value_after(text, dim_name))
                 return EXIT_OK;
             if (dim_name)
-                suggestion_offer(&nearest, dim_name);
+                sn_suggestion_offer(&nearest, dim_name);
         }
     }
     if (nearest.best)

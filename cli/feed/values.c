@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/common/print.h"
 #include "cli/feed/parts.h"
+#include "cli/terminal/print.h"
 
 #define SEPARATORS ", \t[]"
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "cli/common/files.h"
-#include "cli/common/print.h"
 #include "cli/gates/gate.h"
 #include "cli/gates/stored.h"
+#include "cli/terminal/print.h"
 
 struct expectation {
     const cli_options *options;

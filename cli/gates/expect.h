@@ -4,8 +4,8 @@
 
 #include "cli/common/sources.h"
 #include "cli/options/options.h"
-#include "sennet_compare.h"
-#include "sennet_results.h"
+#include "core/measure/compare/compare.h"
+#include "formats/results/results.h"
 
 #define NOTHING_COMPARED                                                                           \
     "nothing was compared: no input gave a box, any text, a class that stands out, or a number "   \

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli/common/files.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 #include "core/sys/files.h"
 
 const char *backend_name(sn_backend backend)

@@ -3,7 +3,7 @@
 #define CLI_GATES_GATE_H
 
 #include "cli/feed/feed.h"
-#include "sennet_report.h"
+#include "formats/report/report.h"
 
 /* For whole models, whose rounding errors add up past ONNX's tolerance for one operator. */
 #define GATE_RTOL 1e-3

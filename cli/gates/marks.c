@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/common/phrase.h"
-#include "cli/common/print.h"
 #include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
 
 typedef struct {
     char figure[64];

@@ -3,7 +3,7 @@
 #define CLI_GATES_STORED_H
 
 #include "core/base/map.h"
-#include "sennet_results.h"
+#include "formats/results/results.h"
 
 typedef struct stored_record stored_record;
 

@@ -5,18 +5,18 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/common/print.h"
-#include "cli/common/suggest.h"
 #include "cli/options/values.h"
+#include "cli/terminal/print.h"
+#include "core/base/suggest.h"
 
 static exit_status check_class(const char *name, const sn_labels *labels)
 {
     if (sn_labels_find(labels, name) >= 0)
         return EXIT_OK;
-    suggestion nearest = { .typed = name };
+    sn_suggestion nearest = { .typed = name };
     for (int i = 0; i < labels->count; i++)
         if (labels->names[i])
-            suggestion_offer(&nearest, labels->names[i]);
+            sn_suggestion_offer(&nearest, labels->names[i]);
     if (nearest.best)
         return usage_error("the model has no class '%s'; did you mean '%s'?", name, nearest.best);
     return usage_error("the model has no class '%s'", name);

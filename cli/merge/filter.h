@@ -3,7 +3,7 @@
 #define CLI_MERGE_FILTER_H
 
 #include "cli/common/sources.h"
-#include "sennet_results.h"
+#include "formats/results/results.h"
 
 typedef struct {
     float lowest_score;

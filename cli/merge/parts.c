@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "cli/common/print.h"
 #include "cli/common/sources.h"
+#include "cli/terminal/print.h"
 
 /* The side files would give the records as they were before the change. */
 static exit_status check_unchanged(const part *p)

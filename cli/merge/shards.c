@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/common/phrase.h"
-#include "cli/common/print.h"
 #include "cli/merge/parts.h"
+#include "cli/terminal/print.h"
 
 static int compare_shards(const void *a, const void *b)
 {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 /* ---- The document ---- */
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/options/table.h"
+#include "cli/terminal/print.h"
 
 #define HELP_COLUMN 28
 #define LINE_WIDTH 80

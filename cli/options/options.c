@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "cli/common/phrase.h"
-#include "cli/common/print.h"
-#include "cli/common/suggest.h"
 #include "cli/options/values.h"
+#include "cli/terminal/print.h"
+#include "core/base/suggest.h"
 
 /* getopt_long reports a long option as this plus its row in the table. */
 #define FIRST_ROW_CODE (UCHAR_MAX + 1)
@@ -62,10 +62,10 @@ static exit_status refuse_unknown(const cli_command *command, const char *word)
             return usage_error("--%s is an option of 'sennet %s', not of 'sennet %s'", name,
                                command_table[i].name, command->name);
 
-    suggestion nearest = { .typed = name };
+    sn_suggestion nearest = { .typed = name };
     for (int row = 0; option_at(row); row++)
         if (option_at(row)->commands & command->id)
-            suggestion_offer(&nearest, option_at(row)->name);
+            sn_suggestion_offer(&nearest, option_at(row)->name);
     if (nearest.best)
         return usage_error("unknown option --%s; did you mean --%s?", name, nearest.best);
     return usage_error("unknown option --%s; 'sennet %s --help' lists them", name, command->name);

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 bool parse_int64(const char *text, int64_t *out)
 {

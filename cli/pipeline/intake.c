@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "cli/common/engine.h"
-#include "cli/common/print.h"
 #include "cli/options/values.h"
+#include "cli/terminal/print.h"
 #include "core/base/numbers.h"
 
 bool asks_to_resume(const cli_options *options)

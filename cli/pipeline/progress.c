@@ -6,7 +6,7 @@
 
 #include "cli/common/clock.h"
 #include "cli/common/phrase.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 #define SECONDS_BETWEEN_LINES 0.1
 #define BAR_WIDTH 20

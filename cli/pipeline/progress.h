@@ -2,7 +2,7 @@
 #ifndef CLI_PIPELINE_PROGRESS_H
 #define CLI_PIPELINE_PROGRESS_H
 
-#include "sennet_results.h"
+#include "formats/results/results.h"
 
 typedef struct {
     const char *noun; /* "images" or "frames" */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/results/state.h"
+#include "cli/terminal/print.h"
 #include "core/base/numbers.h"
 #include "sennet_codec.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 #include "core/base/numbers.h"
 #include "core/pipeline/owner.h"
 #include "core/sys/files.h"

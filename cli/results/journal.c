@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 #include "core/base/numbers.h"
 #include "core/sys/clock.h"
 #include "core/sys/files.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/common/files.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 #include "core/sys/folder.h"
 
 #define DIGITS "0123456789"

@@ -5,7 +5,7 @@
 
 #include "core/base/map.h"
 #include "core/pipeline/owner.h"
-#include "sennet_results.h"
+#include "formats/results/results.h"
 
 typedef enum { FOLDER_LABELS, FOLDER_DRAW, FOLDER_CROPS, FOLDER_RECORD, FOLDER_KINDS } folder_kind;
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/results/version1.h"
+#include "cli/terminal/print.h"
 #include "core/sys/files.h"
 
 #define STATE_VERSION 2

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/results/journal.h"
+#include "cli/terminal/print.h"
 #include "core/base/numbers.h"
 #include "core/sys/folder.h"
 #include "sennet_codec.h"

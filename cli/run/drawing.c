@@ -1,7 +1,7 @@
 #include "cli/run/drawing.h"
 
 #include "formats/image/save.h"
-#include "sennet_draw.h"
+#include "sennet_task.h"
 
 sn_status drawing_save_named(sn_owner *owner, const char *path, const sn_pixels *pixels,
                              sn_error *error)

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/results/takeover.h"
+#include "cli/terminal/print.h"
 #include "core/sys/folder.h"
 #include "core/sys/machine.h"
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/results/generations.h"
 #include "cli/run/plan.h"
+#include "cli/terminal/print.h"
 #include "formats/image/identify.h"
 
 run_state plan_state(const run_plan *plan)

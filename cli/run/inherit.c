@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/pipeline/intake.h"
 #include "cli/results/generations.h"
+#include "cli/terminal/print.h"
 #include "core/vision/recipe/settings.h"
 
 static const char *const prefixes[STAGE_COUNT] = { "--", SECOND_STAGE_PREFIX };

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/common/print.h"
 #include "cli/pipeline/signals.h"
 #include "cli/run/folders.h"
 #include "cli/run/run.h"
 #include "cli/run/sink.h"
 #include "cli/run/station.h"
+#include "cli/terminal/print.h"
 
 /* A model that fails this often before it first succeeds is taken to be at fault itself. */
 #define MOST_MODEL_FAILURES_AT_START 20

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/agents/agents.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 #include "core/vision/image/placement.h"
 
 #define MOST_WORKERS 1024

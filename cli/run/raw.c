@@ -4,7 +4,7 @@
 
 #include "cli/common/clock.h"
 #include "cli/common/files.h"
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 #include "formats/tensor/file.h"
 
 static sn_status print_step(sn_worker *worker, int step, double seconds, sn_error *error)

@@ -1,10 +1,10 @@
 /* Whether a run goes on with the one that it finds at its destination, or takes its place. */
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/results/takeover.h"
 #include "cli/results/version1.h"
 #include "cli/run/sink.h"
+#include "cli/terminal/print.h"
 
 /* Empty if the earlier run is this one. */
 static phrase difference(const run_state *earlier, const run_state *now)

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
 #include "cli/results/history.h"
 #include "cli/run/folders.h"
 #include "cli/run/sink.h"
+#include "cli/terminal/print.h"
 
 typedef struct {
     run_sink *sink;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/common/print.h"
 #include "cli/results/takeover.h"
 #include "cli/run/folders.h"
+#include "cli/terminal/print.h"
 
 sn_status sink_open_document(run_sink *sink, sn_error *error)
 {

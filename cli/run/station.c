@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "cli/agents/agents.h"
-#include "cli/common/print.h"
 #include "cli/run/drawing.h"
 #include "cli/run/raw.h"
-#include "sennet_draw.h"
+#include "cli/terminal/print.h"
+#include "sennet_task.h"
 
 static exit_status open_first_stage(station *s)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 #include "sennet_codec.h"
 
 /* Returns the file that takes the records, if -o names one. */

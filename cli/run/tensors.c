@@ -1,6 +1,5 @@
 /* One run on tensors. Its outputs are raw, unless an option says how to read them. */
 #include "cli/agents/agents.h"
-#include "cli/common/print.h"
 #include "cli/gates/expect.h"
 #include "cli/results/document.h"
 #include "cli/results/takeover.h"
@@ -8,6 +7,7 @@
 #include "cli/run/folders.h"
 #include "cli/run/raw.h"
 #include "cli/run/run.h"
+#include "cli/terminal/print.h"
 
 typedef struct {
     run_request *request;

@@ -2,7 +2,7 @@
 #ifndef SN_BASE_ARENA_H
 #define SN_BASE_ARENA_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 typedef struct sn_arena_block sn_arena_block;
 

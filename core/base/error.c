@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 sn_status sn_fail(sn_error *error, sn_status status, const char *format, ...)
 {

@@ -2,7 +2,7 @@
 #ifndef SN_BASE_MEMORY_H
 #define SN_BASE_MEMORY_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 #define SN_ALIGNMENT 64
 

@@ -7,6 +7,7 @@ library_sources += files(
   'memory.c',
   'phrase.c',
   'recycler.c',
+  'suggest.c',
   'utf8.c',
   'version.c',
 )

@@ -2,7 +2,7 @@
 #ifndef SN_BASE_PHRASE_H
 #define SN_BASE_PHRASE_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 typedef struct {
     char text[1024];

@@ -3,7 +3,7 @@
 #ifndef SN_BASE_RECYCLER_H
 #define SN_BASE_RECYCLER_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 #define SN_SIZE_CLASSES (4 * 64)
 

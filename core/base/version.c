@@ -1,4 +1,4 @@
-#include "core/sennet.h"
+#include "sennet.h"
 
 const char *sn_version(void)
 {

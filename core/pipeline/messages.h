@@ -2,7 +2,7 @@
 #ifndef SN_PIPELINE_MESSAGES_H
 #define SN_PIPELINE_MESSAGES_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 typedef struct {
     SN_PRINTF(1, 2) void (*note)(const char *format, ...);

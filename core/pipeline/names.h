@@ -2,7 +2,7 @@
 #ifndef SN_PIPELINE_NAMES_H
 #define SN_PIPELINE_NAMES_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 /* Zeroed, it is empty. */
 typedef struct {

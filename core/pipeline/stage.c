@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/sennet_draw.h"
+#include "sennet_task.h"
 
 /* Each smaller batch needs a plan of its own, and a worker keeps only a few. */
 #define REGIONS_AT_ONCE 4

@@ -2,8 +2,8 @@
 #ifndef SN_PIPELINE_STAGE_H
 #define SN_PIPELINE_STAGE_H
 
-#include "core/sennet_task.h"
 #include "core/sys/digest.h"
+#include "sennet_task.h"
 
 #define SN_MOST_STAGES 8
 

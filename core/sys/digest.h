@@ -2,7 +2,7 @@
 #ifndef SN_SYS_DIGEST_H
 #define SN_SYS_DIGEST_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 /* Chains: pass one result as the next call's `seed`. Start from 0. */
 uint64_t sn_digest_bytes(uint64_t seed, const void *bytes, size_t size);

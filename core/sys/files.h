@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 typedef enum {
     SN_FILE_MISSING,

@@ -2,7 +2,7 @@
 #ifndef SN_SYS_MACHINE_H
 #define SN_SYS_MACHINE_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 enum {
     SN_CPU_AVX2 = 1 << 0,   /* with FMA */

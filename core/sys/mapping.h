@@ -2,7 +2,7 @@
 #ifndef SN_SYS_MAPPING_H
 #define SN_SYS_MAPPING_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 typedef struct {
     const unsigned char *bytes; /* NULL for an empty file */

@@ -2,7 +2,7 @@
 #ifndef SN_SYS_POOL_H
 #define SN_SYS_POOL_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 #define SN_MAX_THREADS 1024
 

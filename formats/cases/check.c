@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "formats/cases/cases.h"
 #include "formats/cases/names.h"
-#include "formats/sennet_cases.h"
 
 /* The model's inputs or its outputs, with the file of each in the data set at hand. */
 typedef struct {

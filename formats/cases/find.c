@@ -6,8 +6,8 @@
 #include <strings.h>
 
 #include "core/base/memory.h"
+#include "formats/cases/cases.h"
 #include "formats/cases/names.h"
-#include "formats/sennet_cases.h"
 
 struct sn_case_list {
     sn_arena arena;

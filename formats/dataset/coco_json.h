@@ -2,7 +2,7 @@
 #ifndef SN_DATASET_COCO_JSON_H
 #define SN_DATASET_COCO_JSON_H
 
-#include "core/sennet_metrics.h"
+#include "core/measure/metrics/metrics.h"
 #include "formats/text/json_stream.h"
 
 /* An error from `visit` gets the entry's place as its prefix. */

@@ -4,7 +4,7 @@
 
 #include "core/base/map.h"
 #include "core/sys/folder.h"
-#include "formats/sennet_dataset.h"
+#include "formats/dataset/load.h"
 
 typedef struct {
     sn_dataset dataset; /* first, so that either pointer stands for the other */

@@ -8,7 +8,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/sennet_compare.h"
+#include "core/measure/compare/compare.h"
 
 #define MOST_CLASSES (1 << 22)
 

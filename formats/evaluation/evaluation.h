@@ -3,7 +3,7 @@
 #define SN_EVALUATION_EVALUATION_H
 
 #include "core/base/arena.h"
-#include "formats/sennet_dataset.h"
+#include "formats/dataset/load.h"
 
 /* The score from which a box counts as a mistake: `run`'s own default. */
 #define SN_WORKING_SCORE 0.25

@@ -5,7 +5,7 @@
 #include "core/base/memory.h"
 #include "formats/evaluation/evaluation.h"
 #include "formats/report/escape.h"
-#include "formats/report/report.h"
+#include "formats/report/sections.h"
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"

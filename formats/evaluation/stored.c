@@ -8,7 +8,7 @@
 #include "formats/dataset/dataset.h"
 #include "formats/evaluation/evaluation.h"
 #include "formats/labels/text.h"
-#include "formats/sennet_results.h"
+#include "formats/results/results.h"
 
 #define AMBIGUOUS (-2)
 #define ANOTHER_FILE (-3) /* with the name of one of the dataset's */

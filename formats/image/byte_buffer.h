@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 /* Ready when zeroed. Its owner frees `bytes`. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef SN_FORMATS_IMAGE_CODEC_H
 #define SN_FORMATS_IMAGE_CODEC_H
 
-#include "formats/sennet_codec.h"
+#include "sennet_codec.h"
 
 typedef struct {
     const uint8_t *bytes;

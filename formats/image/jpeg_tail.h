@@ -2,7 +2,7 @@
 #ifndef SN_FORMATS_IMAGE_JPEG_TAIL_H
 #define SN_FORMATS_IMAGE_JPEG_TAIL_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 /* The size without the trailer that Samsung's phones add, which says where it starts. */
 size_t sn_jpeg_size_before_trailer(const uint8_t *bytes, size_t size);

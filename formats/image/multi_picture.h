@@ -3,7 +3,7 @@
 #ifndef SN_FORMATS_IMAGE_MULTI_PICTURE_H
 #define SN_FORMATS_IMAGE_MULTI_PICTURE_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 #define SN_MOST_LISTED_IMAGES 64
 

@@ -2,7 +2,7 @@
 #ifndef SN_FORMATS_IMAGE_PNM_H
 #define SN_FORMATS_IMAGE_PNM_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 typedef struct {
     int64_t width, height, white;

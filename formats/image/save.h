@@ -2,7 +2,7 @@
 #ifndef SN_FORMATS_IMAGE_SAVE_H
 #define SN_FORMATS_IMAGE_SAVE_H
 
-#include "formats/sennet_codec.h"
+#include "sennet_codec.h"
 
 /* `path` chooses the encoding, and is named in errors. Check the stream when closing it. */
 sn_status sn_pixels_write(FILE *stream, const char *path, const sn_pixels *pixels,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "formats/labels/escapes.h"
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 char *sn_trim(char *text)
 {

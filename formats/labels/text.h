@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 /* Gives UTF-8 without a byte-order mark, for the caller to free; NULL on failure. */
 sn_status sn_read_text_file(const char *path, char **out, sn_error *error);

@@ -5,7 +5,7 @@
 #include "core/base/numbers.h"
 #include "core/engine/ops/registry.h"
 #include "formats/load/image_decoder.h"
-#include "formats/sennet_load.h"
+#include "sennet_load.h"
 
 /* Never a node: the importer makes a value of it. */
 static const sn_op constant = { .name = "Constant", .since = 1 };

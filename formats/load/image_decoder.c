@@ -1,7 +1,7 @@
 #include "formats/load/image_decoder.h"
 
 #include "core/base/numbers.h"
-#include "formats/sennet_codec.h"
+#include "sennet_codec.h"
 
 typedef struct {
     int pixel_format;

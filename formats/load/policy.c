@@ -1,4 +1,4 @@
-#include "formats/sennet_policy.h"
+#include "formats/load/policy.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 
 #include "formats/onnx/scope.h"
 #include "formats/onnx/tensor.h"
-#include "formats/sennet_load.h"
+#include "sennet_load.h"
 
 typedef struct {
     int64_t version;

@@ -3,7 +3,7 @@
 #define SN_ONNX_MODEL_H
 
 #include "formats/onnx/wire.h"
-#include "formats/sennet_load.h"
+#include "sennet_load.h"
 
 /* Fills in an empty model, which goes on pointing into `file`. `path` is NULL for a model in
  * memory, and the options' limits have no zeros. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/sys/files.h"
-#include "formats/sennet_policy.h"
+#include "formats/load/policy.h"
 
 const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *name)
 {

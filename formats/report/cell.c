@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "formats/report/report.h"
+#include "formats/report/sections.h"
 
 sn_cell sn_cell_empty(void)
 {

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 /* Writes the character at `text` if XML allows it, and returns the number of bytes consumed. */
 static int write_character(FILE *stream, const char *text)

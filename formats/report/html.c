@@ -1,6 +1,6 @@
 /* The parts of a report as HTML, for a page to arrange. */
 #include "formats/report/escape.h"
-#include "formats/report/report.h"
+#include "formats/report/sections.h"
 
 static void write_element(const char *tag, const char *text, FILE *stream)
 {

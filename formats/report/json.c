@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "formats/report/report.h"
-#include "formats/sennet_text.h"
+#include "formats/report/sections.h"
+#include "formats/text/escape.h"
 
 static void write_key(const char *before, const char *key, FILE *stream)
 {

@@ -1,6 +1,6 @@
 /* JUnit XML, as CI services read it: one suite, with a test case for each check. */
 #include "formats/report/escape.h"
-#include "formats/report/report.h"
+#include "formats/report/sections.h"
 
 static void write_attribute(const char *name, const char *value, FILE *stream)
 {

@@ -1,6 +1,6 @@
 /* A report as Markdown, for a job summary. */
 #include "formats/report/escape.h"
-#include "formats/report/report.h"
+#include "formats/report/sections.h"
 
 /* A job summary is capped at 1 MiB, and nobody reads a thousand passes. */
 #define MOST_PASSES_LISTED 50

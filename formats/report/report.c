@@ -1,5 +1,5 @@
 /* Building a report. */
-#include "formats/report/report.h"
+#include "formats/report/sections.h"
 
 #include <errno.h>
 #include <string.h>

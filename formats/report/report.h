@@ -1,49 +1,101 @@
-/* What a report holds, for its writers. */
-#ifndef SN_REPORT_REPORT_H
-#define SN_REPORT_REPORT_H
+/* Reports: facts, tables and checks, written as text, JSON, Markdown or JUnit XML.
+ * Conventions are in sennet.h. */
+#ifndef SN_REPORT_REPORT
+#define SN_REPORT_REPORT
 
-#include "core/base/arena.h"
-#include "formats/sennet_report.h"
+#include <stdio.h>
+
+#include "sennet.h"
+
+/* ---- Cells ---- */
 
 typedef enum {
-    SN_SECTION_FACT, /* one cell */
-    SN_SECTION_TABLE,
-    SN_SECTION_DICTIONARY,
-} sn_section_kind;
+    SN_CELL_EMPTY, /* null in JSON */
+    SN_CELL_TEXT,
+    SN_CELL_FLAG,
+    SN_CELL_INTEGER,
+    SN_CELL_NUMBER,
+    SN_CELL_PERCENT, /* a share: 0..1 in JSON */
+    SN_CELL_BYTES,
+    SN_CELL_SHAPE,
+} sn_cell_kind;
+
+/* One value. Its kind says how people see it; JSON holds it in full. */
+typedef struct {
+    sn_cell_kind kind;
+    int decimals; /* negative for three significant digits */
+    union {
+        const char *text;
+        int64_t integer;
+        double number;
+        const sn_port *port;
+    };
+} sn_cell;
+
+sn_cell sn_cell_empty(void);
+sn_cell sn_cell_text(const char *text); /* empty for NULL */
+sn_cell sn_cell_flag(bool flag);
+sn_cell sn_cell_integer(int64_t integer);
+sn_cell sn_cell_number(double number, int decimals);
+sn_cell sn_cell_percent(double share);
+sn_cell sn_cell_bytes(uint64_t bytes);
+sn_cell sn_cell_shape(const sn_port *port); /* empty where the rank is unknown */
+
+/* ---- Building ---- */
+
+/* A report copies what it is given, but for keys, labels and columns, which must outlive it. Its
+ * text may hold any byte. Running out of memory while adding is reported on writing. */
+typedef struct sn_report sn_report;
+
+/* `command` names the test suite in JUnit; `subject` says what was examined. */
+sn_status sn_report_create(const char *command, const char *subject, sn_report **out,
+                           sn_error *error);
+void sn_report_destroy(sn_report *report);
+
+/* Throughout, a `key` is a name in JSON and a `label` is what people read. Without the one, a thing
+ * is left out of JSON; without the other, it is left out of text and Markdown. */
+void sn_report_add_fact(sn_report *report, const char *key, const char *label, sn_cell value);
+
+/* The value of a numeric fact. False if there is none. */
+bool sn_report_figure(const sn_report *report, const char *key, double *out);
 
 typedef struct {
-    sn_section_kind kind;
     const char *key, *label;
-    const sn_column *columns;
-    int column_count;
-    const sn_cell **rows;
-    int64_t row_count;
-} sn_section;
+} sn_column;
 
-struct sn_report {
-    sn_arena arena;
-    const char *command, *subject;
-    sn_section *sections;
-    int section_count;
-    sn_check *checks;
-    int check_count, failed_count;
-};
+/* In JSON a table is an array of objects. Rows go to the newest table, with a cell for each
+ * column. People are not shown a table without rows. */
+void sn_report_add_table(sn_report *report, const char *key, const char *label,
+                         const sn_column *columns, int column_count);
+/* A table that in JSON is one object, whose names come from the first column. Their values are
+ * the second column if there is no other, else objects. */
+void sn_report_add_dictionary(sn_report *report, const char *key, const char *label,
+                              const sn_column *columns, int column_count);
+void sn_report_add_row(sn_report *report, const sn_cell *cells);
 
-/* Each writer may allocate from `scratch`, whose failure the caller notices. */
-void sn_report_write_text(const sn_report *report, sn_arena *scratch, FILE *stream);
-void sn_report_write_markdown(const sn_report *report, sn_arena *scratch, FILE *stream);
-void sn_report_write_junit(const sn_report *report, sn_arena *scratch, FILE *stream);
-void sn_report_write_json(const sn_report *report, FILE *stream);
+typedef struct {
+    const char *name;
+    bool passed;
+    const char *message; /* what was found; may be NULL */
+    double seconds;
+} sn_check;
 
-void sn_report_write_html_summary(const sn_report *report, sn_arena *scratch, FILE *stream);
-void sn_report_write_html_tables(const sn_report *report, sn_arena *scratch, FILE *stream);
+void sn_report_add_check(sn_report *report, sn_check check);
+int sn_report_passed_count(const sn_report *report);
+int sn_report_failed_count(const sn_report *report);
 
-/* A table's cell as people read it. The heading is row -1. */
-const char *sn_table_text(const sn_section *table, int64_t row, int column, sn_arena *scratch);
-/* Whether people get to see it, and not only JSON. */
-bool sn_section_is_shown(const sn_section *section);
-bool sn_column_is_numeric(const sn_section *table, int column);
-/* A cell as people read it, not yet escaped. Never NULL. */
-const char *sn_cell_format(sn_cell cell, sn_arena *scratch);
+/* ---- Writing ---- */
+
+typedef enum {
+    SN_REPORT_TEXT,
+    SN_REPORT_JSON,
+    SN_REPORT_MARKDOWN,
+    SN_REPORT_JUNIT,
+} sn_report_format;
+
+sn_status sn_report_write(const sn_report *report, sn_report_format format, FILE *stream,
+                          sn_error *error);
+/* One line of text, "FAIL name: message" or "ok   name: message", to show a check as it ends. */
+void sn_check_write(sn_check check, FILE *stream);
 
 #endif

@@ -1,7 +1,7 @@
 /* A report as aligned text, for a terminal. */
 #include "core/base/numbers.h"
-#include "formats/report/report.h"
-#include "formats/sennet_text.h"
+#include "formats/report/sections.h"
+#include "formats/text/escape.h"
 
 /* One long name should not push every other row aside. */
 #define WIDEST_COLUMN 60

@@ -2,7 +2,7 @@
 #ifndef SN_RESULTS_CATEGORIES_H
 #define SN_RESULTS_CATEGORIES_H
 
-#include "formats/sennet_results.h"
+#include "formats/results/results.h"
 
 /* Empty when zeroed. In order of index. */
 typedef struct {

@@ -13,7 +13,7 @@
 #include "formats/results/mirror.h"
 #include "formats/results/numbers.h"
 #include "formats/results/writer.h"
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 typedef struct {
     FILE *waiting;

@@ -3,7 +3,7 @@
 
 #include "formats/results/numbers.h"
 #include "formats/results/writer.h"
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 typedef struct {
     char columns[160]; /* those between the image's size and the error, each after a comma */

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "formats/sennet_results.h"
+#include "formats/results/results.h"
 
 /* Says that the field `key` should be `wanted`. */
 sn_status sn_field_fail(sn_error *error, const char *key, const char *wanted);

@@ -4,7 +4,7 @@
 #include "formats/results/mask.h"
 #include "formats/results/numbers.h"
 #include "formats/results/writer.h"
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 static void write_class(FILE *out, int index, const char *label, float score)
 {

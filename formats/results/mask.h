@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 /* {"size":[height,width],"counts":"..."} */
 sn_status sn_mask_write_json(FILE *out, const sn_mask *mask, const sn_result *result,

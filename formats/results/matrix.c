@@ -5,7 +5,7 @@
 
 #include "core/base/numbers.h"
 #include "formats/results/writer.h"
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 /* Room for any shape, so that the header can be written again when the rows are counted. */
 #define HEADER_SIZE 128

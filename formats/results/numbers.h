@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 typedef struct {
     char text[56];

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "formats/sennet_results.h"
+#include "formats/results/results.h"
 
 /* `owner` receives a result that holds the record's text, even if the record is of a failure. The
  * caller destroys it, whatever the outcome. */

@@ -4,7 +4,7 @@
 
 #include "formats/results/numbers.h"
 #include "formats/results/writer.h"
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 #define MOST_VALUES_SHOWN 16
 

@@ -2,7 +2,7 @@
 #ifndef SN_RESULTS_WRITER_H
 #define SN_RESULTS_WRITER_H
 
-#include "formats/sennet_results.h"
+#include "formats/results/results.h"
 
 typedef struct sn_format_writer sn_format_writer;
 

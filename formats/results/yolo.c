@@ -5,7 +5,7 @@
 #include "core/base/memory.h"
 #include "formats/results/mask.h"
 #include "formats/results/writer.h"
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 typedef struct {
     FILE *out;

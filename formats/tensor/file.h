@@ -6,7 +6,7 @@
 
 #include "core/engine/tensor/tensor.h"
 #include "formats/onnx/tensor.h"
-#include "formats/sennet_load.h"
+#include "sennet_load.h"
 
 #define SN_NPY_MAGIC "\x93NUMPY"
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "core/base/utf8.h"
-#include "formats/sennet_text.h"
+#include "formats/text/escape.h"
 
 int sn_text_decode(const char *text, uint32_t *code_point)
 {

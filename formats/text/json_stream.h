@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 /* `list` is the key of the array that holds `entry`, or "" if it has none. The entry is borrowed.
  * Its strings hold the byte NN where the file has \udcNN, so they may not be UTF-8. */

@@ -1,8 +1,8 @@
 /* Loading and running a model that nothing is known about. */
 #include <stdlib.h>
 
+#include "formats/load/policy.h"
 #include "sennet_load.h"
-#include "sennet_policy.h"
 #include "tests/fuzz/targets.h"
 
 enum { MOST_INPUTS = 32, MOST_INPUT_ELEMENTS = 1 << 18, OPEN_SIZE = 2 };

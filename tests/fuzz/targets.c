@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "core/base/numbers.h"
+#include "formats/dataset/load.h"
+#include "formats/results/results.h"
 #include "sennet_codec.h"
-#include "sennet_dataset.h"
 #include "sennet_load.h"
 #include "sennet_recipe.h"
-#include "sennet_results.h"
 
 double fuzz_run_seconds = 0.5;
 
@@ -85,11 +85,8 @@ static bool run_model(const void *bytes, size_t size)
 static bool read_tensors(const void *bytes, size_t size)
 {
     const sn_port ports[] = {
-        { .name = "" },
-        { .maps = SN_SEQUENCE_OF_MAPS },
-        { .maps = SN_ONE_MAP },
-        { .is_sequence = true },
-        { .is_optional = true },
+        { .name = "" },          { .maps = SN_SEQUENCE_OF_MAPS }, { .maps = SN_ONE_MAP },
+        { .is_sequence = true }, { .is_optional = true },
     };
     const char *path = as_file(bytes, size);
     bool accepted = false;

@@ -65,7 +65,7 @@ def test_the_docs_example_builds_through_pkg_config(prefix, libraries, tmp_path,
 @pytest.mark.parametrize("compiler", [["cc", "-xc", "-std=c11"], ["c++", "-xc++", "-std=c++11"]])
 def test_each_header_compiles_alone(prefix, compiler):
     headers = sorted((prefix / "include").iterdir())
-    assert {h.name for h in headers} == {h.name for h in ROOT.glob("[cf]o*/sennet*.h")}
+    assert {h.name for h in headers} == {h.name for h in (ROOT / "core/include").iterdir()}
     run_tool(*compiler, "-pedantic", "-Wall", "-Werror", "-fsyntax-only", *headers)
 
 

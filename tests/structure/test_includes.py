@@ -31,6 +31,9 @@ FORMAT_FOOTINGS = {
     "formats/recipe": "core/vision",
     "formats/labels": "core/vision",
     "formats/results": "core/vision",
+    "formats/cases": "core/measure/compare",
+    "formats/dataset": "core/measure/metrics",
+    "formats/evaluation": "core/measure/compare",
     "formats/sources": "core/pipeline",
     "formats/sinks": "core/pipeline",
     "formats/job": "core/pipeline",
@@ -44,9 +47,9 @@ SOURCES = sorted(
     for top in ("cli", "core", "formats")
     for path in (ROOT / top).rglob("*.[ch]")
 )
-PUBLIC_HEADERS = {
-    path.name: path.relative_to(ROOT).as_posix() for path in ROOT.glob("[cf]o*/sennet*.h")
-}
+PUBLIC_HEADERS = {path.name for path in (ROOT / "core/include").iterdir()}
+# The public headers whose functions read files, and so live in formats/.
+FILE_HEADERS = {"sennet_load.h", "sennet_codec.h", "sennet_recipe.h"}
 
 
 def includes(source, opening):
@@ -64,18 +67,21 @@ def beneath(layer):
 
 
 def may_include(source, header):
+    if header in PUBLIC_HEADERS:
+        is_engine = source.startswith(("core/base/", "core/sys/", "core/engine/"))
+        return not (is_engine and header in FILE_HEADERS)
     if source.startswith("cli/"):
-        return header in PUBLIC_HEADERS or header.startswith(("cli/", "formats/", "core/"))
+        return header.startswith(("cli/", "formats/", "core/"))
     if source.startswith("core/engine/passes/") and header == "core/engine/kernels/formula.h":
         return True  # passes write the element-wise formulas that kernels evaluate
-    layer, wanted = layer_of(source), layer_of(PUBLIC_HEADERS.get(header, header))
+    layer, wanted = layer_of(source), layer_of(header)
     if source.startswith("core/vision/recipe/") and header.endswith("sennet_recipe.h"):
         return True  # it implements most of that header
     if source.startswith("core/"):
-        return wanted == "core" or (layer != "core" and wanted in beneath(layer))
+        return wanted in beneath(layer)
     engine = beneath("core/sys") | beneath(FORMAT_FOOTINGS.get(layer, "core/base"))
     is_generated = header.endswith(".pb-c.h")
-    return wanted == "core" or wanted in engine or wanted.startswith("formats") or is_generated
+    return wanted in engine or wanted.startswith("formats") or is_generated
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/random.h"
-#include "core/sennet.h"
+#include "sennet.h"
 
 typedef struct {
     sn_random random; /* seeded alike for every test; SN_TEST_SEED changes the seed */

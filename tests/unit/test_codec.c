@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/sennet_codec.h"
+#include "sennet_codec.h"
 #include "tests/unit/harness.h"
 
 enum { WIDTH = 40, HEIGHT = 24, ROOM = 16384 };

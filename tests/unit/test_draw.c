@@ -1,8 +1,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/sennet_draw.h"
-#include "formats/sennet_codec.h"
+#include "sennet_codec.h"
+#include "sennet_task.h"
 #include "tests/unit/harness.h"
 
 enum { SIDE = 200, BORDER = 8 };

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/sennet_nms.h"
 #include "core/vision/image/resize.h"
+#include "sennet_nms.h"
 #include "tests/unit/harness.h"
 
 enum { SIDE = 48 };

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/sennet_nms.h"
+#include "sennet_nms.h"
 #include "tests/unit/harness.h"
 
 enum { COUNT = 600 };

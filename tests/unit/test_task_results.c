@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 #include "tests/unit/harness.h"
 
 #define WIDTH 7

@@ -4,7 +4,7 @@
 #ifndef SN_KERNELS_FORMULA_H
 #define SN_KERNELS_FORMULA_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 #define SN_FORMULA_INPUTS 24
 #define SN_FORMULA_TERMS 24

@@ -4,7 +4,7 @@
 #ifndef SN_KERNELS_WINOGRAD_H
 #define SN_KERNELS_WINOGRAD_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 typedef enum {
     SN_WINOGRAD_NONE,

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 static inline uint32_t sn_float_bits(float value)
 {

@@ -2,7 +2,7 @@
 #ifndef SN_TENSOR_TENSOR_H
 #define SN_TENSOR_TENSOR_H
 
-#include "core/sennet.h"
+#include "sennet.h"
 
 /* A counted block of elements. */
 typedef struct sn_storage sn_storage;

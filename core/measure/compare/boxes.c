@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/map.h"
-#include "core/sennet_compare.h"
+#include "core/measure/compare/compare.h"
 #include "core/vision/nms/tree.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #define SN_COMPARE_BOXES_H
 
 #include "core/base/arena.h"
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 /* Stored results are rounded, which matters to the smallest boxes. */
 #define SN_PIXEL_SLACK 0.5

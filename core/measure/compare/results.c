@@ -8,7 +8,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/measure/compare/boxes.h"
-#include "core/sennet_compare.h"
+#include "core/measure/compare/compare.h"
 
 #define TIED_SCORES 1e-5 /* stored results are rounded */
 #define VISIBLE_KEYPOINT 0.5

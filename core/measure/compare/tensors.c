@@ -6,7 +6,7 @@
 
 #include "core/base/numbers.h"
 #include "core/engine/tensor/tensor.h"
-#include "core/sennet_compare.h"
+#include "core/measure/compare/compare.h"
 
 #define BLOCK 256
 

@@ -5,7 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/measure/metrics/metrics.h"
+#include "core/measure/metrics/parts.h"
 
 typedef struct {
     sn_box_metrics metrics;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "core/measure/metrics/metrics.h"
+#include "core/measure/metrics/parts.h"
 
 typedef struct {
     sn_class_metrics metrics;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/measure/metrics/metrics.h"
+#include "core/measure/metrics/parts.h"
 
 enum { ANY_SIZE, SMALL, MEDIUM, LARGE, BANDS };
 enum { IOU50 = 0, IOU75 = 5, THRESHOLDS = 10 };

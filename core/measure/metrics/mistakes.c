@@ -2,7 +2,7 @@
  * image. Unlike in COCO's figures, a box may here be paired with one of another class. */
 #include <string.h>
 
-#include "core/measure/metrics/metrics.h"
+#include "core/measure/metrics/parts.h"
 
 #define PAIRING_IOU 0.5
 

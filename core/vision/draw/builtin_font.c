@@ -4,7 +4,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/utf8.h"
-#include "core/sennet_image.h"
+#include "sennet_image.h"
 
 /* A glyph is strokes with spaces between them, and a stroke is points of two digits: x, then y.
  * Capitals start at y = 0 and small letters at 2; the baseline is 6, and descenders reach 8. */

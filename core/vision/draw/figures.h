@@ -2,7 +2,7 @@
 #ifndef SN_VISION_DRAW_FIGURES_H
 #define SN_VISION_DRAW_FIGURES_H
 
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 typedef struct {
     const sn_pixels *canvas;

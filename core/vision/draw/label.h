@@ -2,7 +2,7 @@
 #ifndef SN_VISION_DRAW_LABEL_H
 #define SN_VISION_DRAW_LABEL_H
 
-#include "core/sennet_image.h"
+#include "sennet_image.h"
 
 typedef struct {
     int x, y, width, height;

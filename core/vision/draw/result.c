@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "core/base/numbers.h"
-#include "core/sennet_draw.h"
 #include "core/vision/draw/figures.h"
 #include "core/vision/draw/label.h"
 #include "core/vision/image/pixels.h"
+#include "sennet_task.h"
 
 enum { MAX_NAME_BYTES = 200, LEAST_TEXT_HEIGHT = 16, MAX_TAGS = 512 };
 

@@ -3,7 +3,7 @@
 #define SN_VISION_READING_ORDER_H
 
 #include "core/base/arena.h"
-#include "core/sennet.h"
+#include "sennet.h"
 
 /* Takes the symbols of a line as they stand from left to right, and puts them in the order in which
  * they are read. A mirrored bracket becomes its partner, which lives in `arena`. Only a line with

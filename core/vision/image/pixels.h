@@ -2,7 +2,7 @@
 #ifndef SN_VISION_IMAGE_PIXELS_H
 #define SN_VISION_IMAGE_PIXELS_H
 
-#include "core/sennet_image.h"
+#include "sennet_image.h"
 
 static inline bool sn_pixel_is_float(sn_pixel_format format)
 {

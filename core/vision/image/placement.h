@@ -1,7 +1,7 @@
 #ifndef SN_VISION_IMAGE_PLACEMENT_H
 #define SN_VISION_IMAGE_PLACEMENT_H
 
-#include "core/sennet_image.h"
+#include "sennet_image.h"
 
 typedef struct {
     int x, y, width, height;

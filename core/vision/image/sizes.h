@@ -2,7 +2,7 @@
 #ifndef SN_VISION_IMAGE_SIZES_H
 #define SN_VISION_IMAGE_SIZES_H
 
-#include "core/sennet_image.h"
+#include "sennet_image.h"
 
 typedef struct {
     double width, height;

@@ -3,7 +3,7 @@
 #define SN_VISION_IMAGE_TAPS_H
 
 #include "core/base/arena.h"
-#include "core/sennet_image.h"
+#include "sennet_image.h"
 
 /* Each library rounds in its own way, and matching it means doing the same. */
 typedef enum {

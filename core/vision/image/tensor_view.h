@@ -2,7 +2,7 @@
 #ifndef SN_VISION_IMAGE_TENSOR_VIEW_H
 #define SN_VISION_IMAGE_TENSOR_VIEW_H
 
-#include "core/sennet_image.h"
+#include "sennet_image.h"
 
 typedef struct {
     int width, height, channels;

@@ -2,7 +2,7 @@
 #ifndef SN_VISION_NMS_OVERLAP_H
 #define SN_VISION_NMS_OVERLAP_H
 
-#include "core/sennet_nms.h"
+#include "sennet_nms.h"
 
 /* The lower corner, then the upper one. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "core/base/arena.h"
 #include "core/vision/task/coco_labels.h"
-#include "formats/sennet_recipe.h"
+#include "sennet_recipe.h"
 
 /* The highest class number that a file may name is one less. */
 #define SN_MAX_LABELS (1 << 22)

@@ -3,7 +3,7 @@
 #define SN_RECIPE_SETTINGS_H
 
 #include "core/base/arena.h"
-#include "formats/sennet_recipe.h"
+#include "sennet_recipe.h"
 
 #define SN_MAX_SETTINGS 80
 

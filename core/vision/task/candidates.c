@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/sennet_nms.h"
 #include "core/vision/task/reading.h"
 #include "core/vision/task/result.h"
+#include "sennet_nms.h"
 
 /* Ultralytics' bound on the work of NMS, which holds only beside a limit on the detections. */
 #define MAX_NMS_CANDIDATES 30000

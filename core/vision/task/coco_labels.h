@@ -3,7 +3,7 @@
 #ifndef SN_VISION_COCO_LABELS_H
 #define SN_VISION_COCO_LABELS_H
 
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 #define SN_COCO_CLASSES 80
 #define SN_COCO_IDS 91 /* with 0 */

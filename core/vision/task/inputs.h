@@ -2,7 +2,7 @@
 #ifndef SN_VISION_INPUTS_H
 #define SN_VISION_INPUTS_H
 
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 /* Which axes of an input are which; -1 for one that it lacks. */
 typedef struct {

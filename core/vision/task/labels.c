@@ -2,7 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 const char *sn_labels_name(const sn_labels *labels, int index)
 {

@@ -1,7 +1,7 @@
 /* Masks to COCO's run lengths and back. */
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 typedef struct {
     uint32_t *runs;

@@ -3,7 +3,7 @@
 #define SN_VISION_OUTPUTS_H
 
 #include "core/base/arena.h"
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 /* One image's share of an output. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef SN_VISION_RESULT_H
 #define SN_VISION_RESULT_H
 
-#include "core/sennet_task.h"
+#include "sennet_task.h"
 
 /* Gives the result a black image, and returns it for writing. NULL when memory runs out. */
 const sn_pixels *sn_result_add_image(sn_result *result, int width, int height,

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "core/sennet_nms.h"
+#include "sennet_nms.h"
 
 #define MERGE_OVERLAP 0.5F
 /* Below this threshold there are so many weak boxes that merging would only inflate good ones. */

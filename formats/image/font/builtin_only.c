@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "formats/sennet_codec.h"
+#include "sennet_codec.h"
 
 struct sn_font {
     sn_text_renderer renderer;

@@ -2,8 +2,8 @@
 #ifndef SN_FORMATS_IMAGE_FONT_FACES_H
 #define SN_FORMATS_IMAGE_FONT_FACES_H
 
-#include "core/sennet.h"
 #include "formats/image/font/libraries.h"
+#include "sennet.h"
 
 typedef struct {
     bool was_tried;

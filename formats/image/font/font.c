@@ -5,7 +5,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "formats/image/font/runs.h"
-#include "formats/sennet_codec.h"
+#include "sennet_codec.h"
 
 enum { SUBPIXELS = 64, MAX_GLYPHS = 2 * SN_MAX_LINE_LENGTH, MAX_HEIGHT = 1 << 14 };
 

@@ -58,6 +58,27 @@ SN_API sn_status sn_tensor_save_npy(const char *path, const sn_tensor *tensor, s
 SN_API sn_status sn_tensor_save_npz(const char *path, const char *const *names,
                                     const sn_tensor *const *tensors, int count, sn_error *error);
 
+/* ---- Unity ML-Agents policies: the inputs that are not observations ---- */
+
+typedef enum {
+    SN_POLICY_OBSERVATION, /* has no default; also every input of a model that is no policy */
+    SN_POLICY_ZEROS,
+    SN_POLICY_ONES,
+    SN_POLICY_NOISE, /* standard normal; zeros give the mean action */
+    SN_POLICY_AGENT_COUNT,
+} sn_policy_input;
+
+/* What an input takes when the caller has nothing particular for it. */
+SN_API sn_policy_input sn_policy_default(const sn_model *model, const char *input);
+
+/* An output that is to be fed to an input on the next run. The input starts as zeros. */
+typedef struct {
+    const char *output, *input;
+} sn_state_pair;
+
+/* The memories of a policy or of any .nn model. False past the last. */
+SN_API bool sn_model_state_at(const sn_model *model, int index, sn_state_pair *out);
+
 #ifdef __cplusplus
 }
 #endif

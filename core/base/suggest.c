@@ -1,4 +1,4 @@
-#include "cli/common/suggest.h"
+#include "core/base/suggest.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -35,7 +35,7 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
     return cost[a_length][b_length];
 }
 
-void suggestion_offer(suggestion *nearest, const char *name)
+void sn_suggestion_offer(sn_suggestion *nearest, const char *name)
 {
     const int typed_length = (int)strnlen(nearest->typed, LONGEST_NAME);
     const int name_length = (int)strnlen(name, LONGEST_NAME);

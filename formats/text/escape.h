@@ -1,32 +1,25 @@
 /* Writing users' text (file names, labels, tensor names) so that it stays text. Such text can hold
  * any byte but NUL. Check the stream with ferror when the document is done. */
-#ifndef SENNET_TEXT_H
-#define SENNET_TEXT_H
+#ifndef SN_TEXT_ESCAPE
+#define SN_TEXT_ESCAPE
 
 #include <stdio.h>
 
 #include "sennet.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* The length of the UTF-8 character that starts `text`, or 0 at its end or if it is malformed. */
-SN_API int sn_text_decode(const char *text, uint32_t *code_point);
+int sn_text_decode(const char *text, uint32_t *code_point);
 
 /* For terminals and logs: control characters and stray bytes become \n, \t or \xNN. Returns the
  * number of characters written. A NULL stream only counts. */
-SN_API int sn_text_write_plain(FILE *stream, const char *text);
+int sn_text_write_plain(FILE *stream, const char *text);
 
 /* A quoted JSON string. A byte NN that is not UTF-8 becomes \udcNN, which is how Python spells it
  * in a file name, so `open(record["input"])` finds the file. */
-SN_API void sn_text_write_json(FILE *stream, const char *text);
+void sn_text_write_json(FILE *stream, const char *text);
 
 /* A CSV field, quoted if need be. One that a spreadsheet would take for a formula gets a leading
  * apostrophe. */
-SN_API void sn_text_write_csv(FILE *stream, const char *text);
+void sn_text_write_csv(FILE *stream, const char *text);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -1,7 +1,7 @@
 /* Talking to the user. Names come from files that strangers made, so nothing is printed that a
  * terminal would obey. Messages go to stderr, one line each, and are safe from any thread. */
-#ifndef CLI_COMMON_PRINT_H
-#define CLI_COMMON_PRINT_H
+#ifndef CLI_TERMINAL_PRINT
+#define CLI_TERMINAL_PRINT
 
 #include <stdio.h>
 

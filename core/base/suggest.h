@@ -1,14 +1,14 @@
 /* Finds what a mistyped name was meant to be. */
-#ifndef CLI_COMMON_SUGGEST_H
-#define CLI_COMMON_SUGGEST_H
+#ifndef SN_BASE_SUGGEST
+#define SN_BASE_SUGGEST
 
 /* Set `typed`, offer every real name, then read `best`: NULL if none was close. */
 typedef struct {
     const char *typed;
     const char *best;
     int distance;
-} suggestion;
+} sn_suggestion;
 
-void suggestion_offer(suggestion *nearest, const char *name);
+void sn_suggestion_offer(sn_suggestion *nearest, const char *name);
 
 #endif

@@ -1,13 +1,9 @@
 /* ONNX test cases: a model with stored inputs and outputs. Conventions are in sennet.h. */
-#ifndef SENNET_CASES_H
-#define SENNET_CASES_H
+#ifndef SN_CASES_CASES
+#define SN_CASES_CASES
 
-#include "sennet_compare.h"
+#include "core/measure/compare/compare.h"
 #include "sennet_load.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* A case is a folder. Its model is model.onnx, model.nn or its only .onnx file. Its data sets are
  * its test_data_set_N folders or, failing those, the folder itself. Each holds input_K.pb and
@@ -22,10 +18,10 @@ typedef struct {
 typedef struct sn_case_list sn_case_list;
 
 /* Finds the cases at or under `path`, in sorted order. A model file stands for its folder. */
-SN_API sn_status sn_case_list_load(const char *path, sn_case_list **out, sn_error *error);
-SN_API void sn_case_list_destroy(sn_case_list *list);
-SN_API int sn_case_list_count(const sn_case_list *list);
-SN_API sn_case sn_case_list_at(const sn_case_list *list, int index);
+sn_status sn_case_list_load(const char *path, sn_case_list **out, sn_error *error);
+void sn_case_list_destroy(sn_case_list *list);
+int sn_case_list_count(const sn_case_list *list);
+sn_case sn_case_list_at(const sn_case_list *list, int index);
 
 typedef struct {
     const double *rtol, *atol;  /* NULL for those of the case's data.json, or else ONNX's */
@@ -39,10 +35,6 @@ typedef struct {
 /* Runs the data sets in order on one worker. A file goes to the input or output that it names, or
  * else to the one with its number. An output that differs, an output without a file, and a case
  * with nothing to compare, or only NaN, are SN_BAD_VALUE. */
-SN_API sn_status sn_case_check(const sn_case *test, const sn_case_options *options,
-                               sn_error *error);
+sn_status sn_case_check(const sn_case *test, const sn_case_options *options, sn_error *error);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

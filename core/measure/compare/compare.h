@@ -1,12 +1,8 @@
 /* Comparing tensors, and comparing results. Conventions are in sennet.h. */
-#ifndef SENNET_COMPARE_H
-#define SENNET_COMPARE_H
+#ifndef SN_COMPARE_COMPARE
+#define SN_COMPARE_COMPARE
 
 #include "sennet_task.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* ---- Tensors ---- */
 
@@ -35,18 +31,18 @@ typedef struct {
     char description[512];              /* the worst element, its index and the share that differ */
 } sn_tensor_difference;
 
-SN_API sn_tensor_difference sn_tensor_compare(const sn_tensor *got, const sn_tensor *want,
-                                              const sn_tolerance *tolerance);
+sn_tensor_difference sn_tensor_compare(const sn_tensor *got, const sn_tensor *want,
+                                       const sn_tolerance *tolerance);
 
 /* The row-major position of the first NaN or infinity, or -1. */
-SN_API int64_t sn_tensor_find_nonfinite(const sn_tensor *tensor);
+int64_t sn_tensor_find_nonfinite(const sn_tensor *tensor);
 /* The largest finite magnitude in a float tensor, and 0 for any other. */
-SN_API double sn_tensor_largest(const sn_tensor *tensor);
+double sn_tensor_largest(const sn_tensor *tensor);
 /* That magnitude, but at most 1. Without it, a fixed atol would pass any two tensors of small
  * values. */
-SN_API double sn_tensor_scale(const sn_tensor *tensor);
+double sn_tensor_scale(const sn_tensor *tensor);
 /* For messages: a row-major position as an index, "[0,2,17]". */
-SN_API sn_shape_text sn_tensor_index_text(const sn_tensor *tensor, int64_t position);
+sn_shape_text sn_tensor_index_text(const sn_tensor *tensor, int64_t position);
 
 /* ---- Results ---- */
 
@@ -77,13 +73,10 @@ typedef struct {
 } sn_result_difference;
 
 /* False for a list of classes that all score the same, in which any order is as good. */
-SN_API bool sn_result_has_best_class(const sn_result *result);
+bool sn_result_has_best_class(const sn_result *result);
 
-SN_API sn_status sn_result_compare(const sn_result *got, const sn_result *want,
-                                   const sn_result_tolerance *tolerance, sn_result_difference *out,
-                                   sn_error *error);
+sn_status sn_result_compare(const sn_result *got, const sn_result *want,
+                            const sn_result_tolerance *tolerance, sn_result_difference *out,
+                            sn_error *error);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

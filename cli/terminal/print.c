@@ -1,11 +1,11 @@
-#include "cli/common/print.h"
+#include "cli/terminal/print.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "sennet_text.h"
+#include "formats/text/escape.h"
 
 static bool notes_are_hidden;
 

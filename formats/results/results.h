@@ -1,17 +1,13 @@
 /* Result files: writing them in the formats that other tools read, and reading them back.
  * Conventions are in sennet.h, and the formats in docs/results.md. Numbers are written with printf,
  * so LC_NUMERIC must be "C". */
-#ifndef SENNET_RESULTS_H
-#define SENNET_RESULTS_H
+#ifndef SN_RESULTS_RESULTS
+#define SN_RESULTS_RESULTS
 
 #include <stdio.h>
 
 #include "core/sys/path.h"
 #include "sennet_task.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* ---- Records ---- */
 
@@ -29,7 +25,7 @@ typedef struct {
     int64_t image_id;
 } sn_record;
 
-SN_API bool sn_record_failed_in_model(const sn_record *record);
+bool sn_record_failed_in_model(const sn_record *record);
 
 typedef enum {
     SN_RESULTS_TEXT,
@@ -43,8 +39,8 @@ typedef enum {
     SN_RESULTS_NPY,
 } sn_results_format;
 
-SN_API const char *sn_results_format_name(sn_results_format format); /* NULL past the last */
-SN_API bool sn_results_format_holds(sn_results_format format, sn_task task);
+const char *sn_results_format_name(sn_results_format format); /* NULL past the last */
+bool sn_results_format_holds(sn_results_format format, sn_task task);
 
 /* ---- Reading ---- */
 
@@ -62,23 +58,22 @@ typedef struct {
  * a category_id, and there are no masks and no picture size. */
 typedef struct sn_results_reader sn_results_reader;
 
-SN_API sn_status sn_results_reader_create(const char *path, const sn_results_read_options *options,
-                                          sn_results_reader **out, sn_error *error);
+sn_status sn_results_reader_create(const char *path, const sn_results_read_options *options,
+                                   sn_results_reader **out, sn_error *error);
 /* Reads on from where `stream` is, and leaves it open. `name` is for messages, and is borrowed. */
-SN_API sn_status sn_results_reader_create_over(FILE *stream, const char *name,
-                                               const sn_results_read_options *options,
-                                               sn_results_reader **out, sn_error *error);
-SN_API void sn_results_reader_destroy(sn_results_reader *reader);
+sn_status sn_results_reader_create_over(FILE *stream, const char *name,
+                                        const sn_results_read_options *options,
+                                        sn_results_reader **out, sn_error *error);
+void sn_results_reader_destroy(sn_results_reader *reader);
 /* Gives NULL at the end. The record is valid until the next call, and may be edited. To keep its
  * result longer, take it and set `result` to NULL; `input` lives as long as the result. */
-SN_API sn_status sn_results_reader_next(sn_results_reader *reader, sn_record **out,
-                                        sn_error *error);
+sn_status sn_results_reader_next(sn_results_reader *reader, sn_record **out, sn_error *error);
 /* SN_RESULTS_JSONL, _JSON or _COCO. Known once a record has been read. */
-SN_API sn_results_format sn_results_reader_format(const sn_results_reader *reader);
+sn_results_format sn_results_reader_format(const sn_results_reader *reader);
 
 /* COCO's id for a class: its index, plus 1 unless label 0 stands for no class, and with COCO's gaps
  * if these are COCO's 80 labels. */
-SN_API int sn_coco_category(const sn_labels *labels, int index);
+int sn_coco_category(const sn_labels *labels, int index);
 
 /* ---- Names of files that mirror the inputs ---- */
 
@@ -86,8 +81,8 @@ SN_API int sn_coco_category(const sn_labels *labels, int index);
 typedef struct sn_mirror sn_mirror;
 
 /* `base` is cut from the start of the inputs that have it. It is "" or ends in a slash. */
-SN_API sn_status sn_mirror_create(const char *base, sn_mirror **out, sn_error *error);
-SN_API void sn_mirror_destroy(sn_mirror *mirror);
+sn_status sn_mirror_create(const char *base, sn_mirror **out, sn_error *error);
+void sn_mirror_destroy(sn_mirror *mirror);
 
 typedef enum {
     SN_MIRROR_STEM,  /* "photos/a/1.jpg" gives "a/1"; a later "photos/a/1.png" gives "a/1.png" */
@@ -96,11 +91,11 @@ typedef enum {
 
 /* Gives a name that no other input has, and the same one whenever this input asks again. `number`
  * is stored with a new name, and gets the stored one for an old name. */
-SN_API sn_status sn_mirror_claim(sn_mirror *mirror, sn_mirror_kind kind, const sn_record *record,
-                                 int64_t *number, sn_path *out, sn_error *error);
-SN_API bool sn_mirror_has_stem(const sn_mirror *mirror, const char *stem);
+sn_status sn_mirror_claim(sn_mirror *mirror, sn_mirror_kind kind, const sn_record *record,
+                          int64_t *number, sn_path *out, sn_error *error);
+bool sn_mirror_has_stem(const sn_mirror *mirror, const char *stem);
 /* `text` as the name of one file or folder. */
-SN_API sn_path sn_path_component(const char *text);
+sn_path sn_path_component(const char *text);
 
 /* ---- Writing ---- */
 
@@ -126,22 +121,17 @@ typedef struct {
 typedef struct sn_results_writer sn_results_writer;
 
 /* Borrows all that `context` and `target` point to. */
-SN_API sn_status sn_results_writer_create(sn_results_format format,
-                                          const sn_results_context *context,
-                                          const sn_results_target *target, sn_results_writer **out,
-                                          sn_error *error);
-SN_API void sn_results_writer_destroy(sn_results_writer *writer);
+sn_status sn_results_writer_create(sn_results_format format, const sn_results_context *context,
+                                   const sn_results_target *target, sn_results_writer **out,
+                                   sn_error *error);
+void sn_results_writer_destroy(sn_results_writer *writer);
 /* Rounds the record's numbers in place to what JSONL holds, so that a format comes out the same
  * whether it is written at once or from a saved file. */
-SN_API sn_status sn_results_writer_add(sn_results_writer *writer, sn_record *record,
-                                       sn_error *error);
+sn_status sn_results_writer_add(sn_results_writer *writer, sn_record *record, sn_error *error);
 /* Ends the document and flushes it. */
-SN_API sn_status sn_results_writer_finish(sn_results_writer *writer, sn_error *error);
+sn_status sn_results_writer_finish(sn_results_writer *writer, sn_error *error);
 
 /* The range of a tensor's values, as text results and traces show it. */
-SN_API void sn_results_write_tensor_summary(FILE *stream, const sn_tensor *tensor);
+void sn_results_write_tensor_summary(FILE *stream, const sn_tensor *tensor);
 
-#ifdef __cplusplus
-}
-#endif
 #endif
