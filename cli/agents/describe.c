@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/agents/agents.h"
-#include "cli/common/phrase.h"
 #include "cli/terminal/print.h"
+#include "core/base/phrase.h"
 
 /* One number, or the text of several. */
 static sn_cell value_cell(const sn_tensor *constant, char *text, size_t size)
@@ -15,7 +15,7 @@ static sn_cell value_cell(const sn_tensor *constant, char *text, size_t size)
     text[0] = '\0';
     for (int64_t i = 0; i < sn_tensor_count(constant); i++) {
         sn_tensor_read_ints(constant, i, 1, &value);
-        text_append(text, size, "%s%" PRId64, i > 0 ? "," : "", value);
+        sn_text_append(text, size, "%s%" PRId64, i > 0 ? "," : "", value);
     }
     return sn_tensor_count(constant) == 1 ? sn_cell_integer(value) : sn_cell_text(text);
 }

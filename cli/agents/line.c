@@ -170,9 +170,9 @@ sn_status line_feed(const cli_options *options, cli_model *model, json_t *line, 
         if (index < 0)
             return sn_fail(error, SN_BAD_VALUE,
                            "the model has no input '%s'; 'sennet info' lists them", name);
-        fed_input *input = &feed->inputs[index];
+        sn_fed_input *input = &feed->inputs[index];
         sn_tensor_destroy(input->tensor);
-        *input = (fed_input){ .source = name };
+        *input = (sn_fed_input){ .source = name };
         if (make_input(options, model, json_object_iter_value(entry), feed->info->inputs[index],
                        &input->tensor, error) != SN_OK)
             return sn_error_prefix(error, "input '%s'", name);

@@ -34,11 +34,11 @@ bool agents_take_run(const cli_options *options)
 
 static uint64_t step_seed(const stepper *run)
 {
-    return engine_seed_for_input(run->options, run->step);
+    return sn_seed_for_sample(run->options->seed, run->step);
 }
 
 /* Agents keep their rows. When there are more than before, the new ones start from zeros. */
-static sn_status restore_input(stepper *run, int index, const json_t *reset, fed_input *input,
+static sn_status restore_input(stepper *run, int index, const json_t *reset, sn_fed_input *input,
                                sn_error *error)
 {
     const sn_tensor *fresh = input->tensor;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "cli/bench/timing.h"
-#include "cli/common/clock.h"
 #include "cli/gates/gate.h"
 #include "cli/terminal/print.h"
+#include "core/sys/clock.h"
 #include "core/sys/machine.h"
 #include "formats/text/escape.h"
 
@@ -36,9 +36,9 @@ static sn_status time_one_run(sn_worker *worker, profile *p, double *times, int 
 {
     sn_status status = sn_worker_start(worker, error);
     for (int i = 0; i < p->count && status == SN_OK && sn_worker_is_running(worker); i++) {
-        const double start = clock_seconds();
+        const double start = sn_clock_seconds();
         status = sn_worker_step(worker, error);
-        times[(size_t)i * (size_t)runs] = 1000 * (clock_seconds() - start);
+        times[(size_t)i * (size_t)runs] = 1000 * (sn_clock_seconds() - start);
         p->steps[i].info = sn_worker_step_info(worker, i);
         p->steps[i].port = p->steps[i].info.output_count > 0 ? sn_worker_step_port(worker, i, 0)
                                                              : (sn_port){ .rank = -1 };

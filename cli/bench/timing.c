@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "cli/common/clock.h"
 #include "cli/gates/gate.h"
 #include "cli/terminal/print.h"
+#include "core/sys/clock.h"
 
 #define DEFAULT_WARMUP 2
 
@@ -17,16 +17,16 @@ exit_status timed_failure(const timed_model *timed, sn_error *error)
 exit_status timed_run(timed_model *timed, double *ms)
 {
     sn_error error;
-    const double start = clock_seconds();
+    const double start = sn_clock_seconds();
     const sn_status status = sn_worker_run(timed->worker, &error);
-    *ms = 1000 * (clock_seconds() - start);
+    *ms = 1000 * (sn_clock_seconds() - start);
     return status == SN_OK ? EXIT_OK : timed_failure(timed, &error);
 }
 
 static exit_status run_first(const cli_options *options, timed_model *timed)
 {
     const sn_worker_options wanted = engine_worker_options(options);
-    const double start = clock_seconds();
+    const double start = sn_clock_seconds();
     exit_status status = engine_create_worker(&timed->model, &wanted, &timed->worker);
     if (status == EXIT_OK)
         status = feed_apply(&timed->feed, timed->worker);
@@ -35,20 +35,20 @@ static exit_status run_first(const cli_options *options, timed_model *timed)
 
     sn_error error;
     sn_status outcome = sn_worker_start(timed->worker, &error);
-    const double planned = clock_seconds();
+    const double planned = sn_clock_seconds();
     while (outcome == SN_OK && sn_worker_is_running(timed->worker))
         outcome = sn_worker_step(timed->worker, &error);
     timed->load_ms += 1000 * (planned - start);
-    timed->first_run_ms = 1000 * (clock_seconds() - planned);
+    timed->first_run_ms = 1000 * (sn_clock_seconds() - planned);
     return outcome == SN_OK ? EXIT_OK : timed_failure(timed, &error);
 }
 
 exit_status timed_open(const cli_options *options, const char *path, timed_model *out)
 {
     *out = (timed_model){ 0 };
-    const double start = clock_seconds();
+    const double start = sn_clock_seconds();
     exit_status status = engine_open(options, path, &out->model);
-    out->load_ms = 1000 * (clock_seconds() - start);
+    out->load_ms = 1000 * (sn_clock_seconds() - start);
     if (status == EXIT_OK)
         status =
             feed_create(options, &out->model, &(feed_options){ .fill = FILL_RANDOM }, &out->feed);

@@ -1,10 +1,10 @@
 /* sennet check: runs ONNX test cases. */
 #include <stdlib.h>
 
-#include "cli/common/clock.h"
 #include "cli/common/engine.h"
 #include "cli/gates/gate.h"
 #include "cli/terminal/print.h"
+#include "core/sys/clock.h"
 #include "formats/cases/cases.h"
 
 static void record(const cli_options *options, sn_report *report, sn_check check)
@@ -33,11 +33,11 @@ static void check_path(const cli_options *options, const sn_case_options *wanted
     for (int i = 0; i < count; i++) {
         sn_case test = sn_case_list_at(cases, i);
         test.model = options_text(options, "model", test.model);
-        const double start = clock_seconds();
+        const double start = sn_clock_seconds();
         const bool passed = sn_case_check(&test, wanted, &error) == SN_OK;
         record(options, report,
                (sn_check){ test.folder, passed, passed ? NULL : error.message,
-                           clock_seconds() - start });
+                           sn_clock_seconds() - start });
     }
     sn_case_list_destroy(cases);
 }

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "cli/agents/agents.h"
-#include "cli/common/files.h"
-#include "cli/common/phrase.h"
 #include "cli/gates/gate.h"
 #include "cli/terminal/print.h"
+#include "core/base/phrase.h"
+#include "core/sys/folder.h"
 
 /* People see the start of a long metadata value; JSON has all of it. */
 #define SHOWN_VALUE_BYTES 80
@@ -16,8 +16,8 @@ static void add_summary(const cli_model *model, sn_report *report)
     const sn_model_info *info = sn_model_describe(model->model);
     char opsets[256] = "";
     for (int i = 0; i < info->opset_count; i++)
-        text_append(opsets, sizeof opsets, "%s%s %lld", i > 0 ? ", " : "",
-                    domain_name(info->opsets[i].domain), (long long)info->opsets[i].version);
+        sn_text_append(opsets, sizeof opsets, "%s%s %lld", i > 0 ? ", " : "",
+                       domain_name(info->opsets[i].domain), (long long)info->opsets[i].version);
     sn_report_add_fact(report, "model", "model", sn_cell_text(model->path));
     sn_report_add_fact(report, "format", "format", sn_cell_text(info->format));
     sn_report_add_fact(report, "format_version", "format version",
@@ -107,8 +107,8 @@ static bool check_operators(const cli_model *model, sn_report *report)
     for (int i = 0; i < info->operator_count; i++) {
         const sn_operator_use *use = &info->operators[i];
         if (!use->supported)
-            text_append(missing, sizeof missing, "%s%s%s%s", *missing ? ", " : "", use->domain,
-                        *use->domain ? "." : "", use->name);
+            sn_text_append(missing, sizeof missing, "%s%s%s%s", *missing ? ", " : "", use->domain,
+                           *use->domain ? "." : "", use->name);
     }
     sn_report_add_fact(report, "supported", NULL, sn_cell_flag(!*missing));
     if (!*missing)
@@ -256,9 +256,9 @@ static exit_status save_recipe(const cli_options *options, const sn_setup *setup
     const char *path = options_text(options, "save-recipe", NULL);
     if (!path)
         return EXIT_OK;
-    if (is_same_file(path, options->operands[0]))
+    if (sn_files_are_same(path, options->operands[0]))
         return usage_error("--save-recipe names the file to write, and '%s' is the model", path);
-    if (path_exists(path) && !options_has(options, "overwrite"))
+    if (sn_file_exists(path) && !options_has(options, "overwrite"))
         return usage_error("%s exists; --overwrite replaces it", path);
     sn_error error;
     return sn_setup_save(setup, path, &error) == SN_OK ? EXIT_OK : report_error(&error);

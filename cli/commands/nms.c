@@ -105,7 +105,7 @@ static sn_status suppress_padded(const cli_options *options, const nms_answer *a
     };
     int32_t *counts = calloc((size_t)input.batch, sizeof *counts);
     if (!counts)
-        return fail_no_memory(error);
+        return sn_fail_no_memory(error);
     const sn_status status = sn_nms_padded(&input, &settings, indices, counts, error);
     for (size_t i = 0; i < (size_t)input.batch; i++)
         answer->kept[i] = (sn_nms_result){ .indices = indices + i * settings.max_output_size,
@@ -151,7 +151,7 @@ static sn_status solve(const cli_options *options, const nms_problem *problem, s
     if (indices && scores && answer.kept)
         status = suppress(options, &answer, indices, scores, error);
     else
-        fail_no_memory(error);
+        sn_fail_no_memory(error);
     if (status == SN_OK)
         nms_answer_print(&answer);
     free(answer.kept);
@@ -164,7 +164,7 @@ exit_status command_nms(const cli_options *options)
 {
     if (check_options(options) != EXIT_OK)
         return EXIT_USAGE;
-    if (options->operand_count == 0 && is_terminal(stdin))
+    if (options->operand_count == 0 && sn_is_terminal(stdin))
         return usage_error("name a JSON file of boxes and scores, or pipe one in");
     const char *path = options->operand_count > 0 ? options->operands[0] : "-";
     const bool is_piped = strcmp(path, "-") == 0;

@@ -98,9 +98,8 @@ exit_status engine_settings(const cli_options *options, sn_settings **out)
     return report_error(&error);
 }
 
-sn_status engine_try_set_up(const cli_options *options, const sn_settings *settings,
-                            const sn_setup_options *wanted, const cli_model *model, sn_setup **out,
-                            sn_error *error)
+exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
+                               const sn_setup_options *wanted, sn_job *job, cli_model *model)
 {
     sn_setup_options setup_options = wanted ? *wanted : (sn_setup_options){ 0 };
     setup_options.limits = limits_of(options);
@@ -109,19 +108,13 @@ sn_status engine_try_set_up(const cli_options *options, const sn_settings *setti
     sn_settings *conventions = agents_default_settings(model->model);
     if (conventions)
         setup_options.defaults = conventions;
-    const sn_status status =
-        sn_setup_create(model->model, model->path, settings, &setup_options, out, error);
-    sn_settings_destroy(conventions);
-    return status;
-}
-
-exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
-                               const sn_setup_options *wanted, cli_model *model)
-{
     sn_error error;
-    return engine_try_set_up(options, settings, wanted, model, &model->setup, &error) == SN_OK
-               ? EXIT_OK
-               : report_error(&error);
+    const sn_status status = job ? sn_job_set_up(job, model->model, model->path, settings,
+                                                 &setup_options, &model->setup, &error)
+                                 : sn_setup_create(model->model, model->path, settings,
+                                                   &setup_options, &model->setup, &error);
+    sn_settings_destroy(conventions);
+    return status == SN_OK ? EXIT_OK : report_error(&error);
 }
 
 exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,
@@ -132,7 +125,7 @@ exit_status engine_set_up(const cli_options *options, const sn_setup_options *wa
     sn_settings *settings;
     exit_status status = engine_settings(options, &settings);
     if (status == EXIT_OK)
-        status = engine_set_up_with(options, settings, wanted, model);
+        status = engine_set_up_with(options, settings, wanted, NULL, model);
     sn_settings_destroy(settings);
     return status;
 }
@@ -156,8 +149,12 @@ void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_
     }
 }
 
-uint64_t engine_seed_for_input(const cli_options *options, int64_t index)
+sn_stage engine_stage(const cli_options *options, const cli_model *model)
 {
-    /* An odd multiplier keeps neighbouring seeds from sharing their inputs' streams. */
-    return options_uint64(options, "seed", 0) ^ ((uint64_t)index * 0xd1342543de82ef95U);
+    return (sn_stage){
+        .path = model->path,
+        .model = model->model,
+        .recipe = model->setup ? sn_setup_recipe(model->setup) : NULL,
+        .worker = engine_worker_options(options),
+    };
 }

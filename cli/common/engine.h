@@ -3,9 +3,8 @@
 #define CLI_COMMON_ENGINE_H
 
 #include "cli/options/options.h"
-#include "sennet_codec.h"
+#include "formats/job/job.h"
 #include "sennet_load.h"
-#include "sennet_recipe.h"
 
 typedef struct {
     const char *path;
@@ -33,20 +32,15 @@ exit_status engine_settings(const cli_options *options, sn_settings **out);
 /* Fills in `model->setup` from those flags, unless it is there. `wanted` may be NULL. */
 exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,
                           cli_model *model);
-/* The same from other settings. */
+/* The same from other settings, and as the next stage of `job` unless that is NULL. */
 exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
-                               const sn_setup_options *wanted, cli_model *model);
-/* The same, but it prints nothing and leaves the model as it is. */
-sn_status engine_try_set_up(const cli_options *options, const sn_settings *settings,
-                            const sn_setup_options *wanted, const cli_model *model, sn_setup **out,
-                            sn_error *error);
+                               const sn_setup_options *wanted, sn_job *job, cli_model *model);
 /* After a lenient setup, refuses a model whose preprocessing is not known. */
 exit_status engine_check_images(const cli_model *model);
 /* Prints what was assumed about feeding pictures, about reading the outputs, or both. */
 void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_outputs);
 
-/* The seed of a random model for input number `index`, so that an input gives the same result
- * whichever worker or shard takes it. */
-uint64_t engine_seed_for_input(const cli_options *options, int64_t index);
+/* A stage with the model, its recipe if it is set up, and engine_worker_options. */
+sn_stage engine_stage(const cli_options *options, const cli_model *model);
 
 #endif

@@ -1,1 +1,1 @@
-cli_sources += files('layers.c', 'pair.c', 'tally.c')
+cli_sources += files('command.c', 'layers.c', 'pair.c', 'tally.c')

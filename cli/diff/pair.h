@@ -5,6 +5,7 @@
 
 #include "cli/feed/feed.h"
 #include "core/measure/compare/compare.h"
+#include "core/measure/compare/ports.h"
 #include "formats/report/report.h"
 
 enum { SIDE_A, SIDE_B, SIDES };
@@ -13,31 +14,24 @@ typedef struct {
     cli_model model;
     const sn_model_info *info;
     sn_worker_options wanted;
+    sn_fed_input *inputs; /* copies of the feed's tensors, one for each input of this model */
+    /* Borrowed while a sample is compared. */
     sn_worker *worker;
-    sn_predictor *predictor; /* NULL if its outputs are not read as a task */
-    sn_tensor **inputs;      /* one for each of the model's; NULL where it is not fed from here */
-    sn_result *result;       /* of the last run, with a predictor */
+    const sn_result *result; /* NULL if its outputs are not read as a task */
 } pair_side;
 
 typedef struct {
     pair_side sides[SIDES];
     cli_feed feed; /* of the first model */
-    bool feeds_pictures;
+    bool feeds_images;
 } model_pair;
 
 /* Close the pair whatever the outcome. */
-exit_status pair_open(const cli_options *options, const char *const paths[SIDES],
-                      bool feeds_pictures, model_pair *out);
+exit_status pair_open(const cli_options *options, const char *const paths[SIDES], bool feeds_images,
+                      model_pair *out);
 void pair_close(model_pair *pair);
-
-/* Runs both on the feed and on `images`, which has one for each side, or is NULL. */
-exit_status pair_run(model_pair *pair, const sn_pixels *images, uint64_t seed);
-/* What a side was given in the last run, or NULL. */
-const sn_tensor *pair_input(const pair_side *side, int input);
-
-/* The port of `others` that stands for `ports[index]`: the one of its name, else the one in its
- * place unless that has a namesake. -1 if there is none. */
-int counterpart(const sn_port *ports, int count, int index, const sn_port *others, int other_count);
+/* Gives both sides the feed's tensors as they are now. */
+sn_status pair_feed(model_pair *pair, sn_error *error);
 
 /* ---- diff --layers ---- */
 
@@ -48,8 +42,8 @@ typedef struct {
     char name[4096];
 } pair_sample;
 
-exit_status sample_capture(pair_sample *sample, const model_pair *pair, const char *name,
-                           uint64_t seed);
+sn_status sample_capture(pair_sample *sample, const model_pair *pair, const sn_stage_worker *stages,
+                         sn_error *error);
 void sample_release(pair_sample *sample, const model_pair *pair);
 
 /* Compares the tensors that have the same name in both models, and adds what it finds. With

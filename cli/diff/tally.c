@@ -24,10 +24,11 @@ exit_status tally_create(const cli_options *options, const model_pair *pair, dif
     if (!out->outputs)
         return report_no_memory();
     for (int i = 0; i < a->output_count; i++)
-        add_output(out, a->outputs[i].name, i,
-                   counterpart(a->outputs, a->output_count, i, b->outputs, b->output_count));
+        add_output(
+            out, a->outputs[i].name, i,
+            sn_port_counterpart(a->outputs, a->output_count, i, b->outputs, b->output_count));
     for (int i = 0; i < b->output_count; i++)
-        if (counterpart(b->outputs, b->output_count, i, a->outputs, a->output_count) < 0)
+        if (sn_port_counterpart(b->outputs, b->output_count, i, a->outputs, a->output_count) < 0)
             add_output(out, b->outputs[i].name, -1, i);
     return EXIT_OK;
 }
@@ -82,18 +83,17 @@ static bool compare_output(const cli_options *options, const model_pair *pair, c
     return found.matches;
 }
 
-static exit_status compare_results(diff_tally *tally, const model_pair *pair, const char *sample,
-                                   bool *differs)
+static sn_status compare_results(diff_tally *tally, const model_pair *pair, const char *sample,
+                                 bool *differs, sn_error *error)
 {
     const sn_result *want = pair->sides[SIDE_A].result, *got = pair->sides[SIDE_B].result;
     if (!want || !got || want->task == SN_TASK_RAW || want->task == SN_TASK_IMAGE)
-        return EXIT_OK;
+        return SN_OK;
     const sn_result_tolerance tolerance =
         result_tolerance(tally->options, sn_setup_recipe(pair->sides[SIDE_A].model.setup));
     sn_result_difference found;
-    sn_error error;
-    if (sn_result_compare(got, want, &tolerance, &found, &error) != SN_OK)
-        return report_error(&error);
+    if (sn_result_compare(got, want, &tolerance, &found, error) != SN_OK)
+        return error->status;
     tally->results++;
     tally->classified += want->task == SN_TASK_CLASSIFY;
     tally->top1_agreed += found.top1_agrees;
@@ -108,16 +108,17 @@ static exit_status compare_results(diff_tally *tally, const model_pair *pair, co
     if (!found.matches)
         fault_log_add(&tally->result_faults, sample, found.description);
     *differs |= !found.matches;
-    return EXIT_OK;
+    return SN_OK;
 }
 
-exit_status tally_add(diff_tally *tally, const model_pair *pair, const char *sample, bool *differs)
+sn_status tally_add(diff_tally *tally, const model_pair *pair, const char *sample, bool *differs,
+                    sn_error *error)
 {
     *differs = false;
     tally->samples++;
     for (int i = 0; i < tally->output_count; i++)
         *differs |= !compare_output(tally->options, pair, sample, &tally->outputs[i]);
-    return compare_results(tally, pair, sample, differs);
+    return compare_results(tally, pair, sample, differs, error);
 }
 
 /* ---- The report ---- */

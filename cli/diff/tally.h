@@ -29,7 +29,8 @@ typedef struct {
 /* Free `outputs` whatever the outcome. */
 exit_status tally_create(const cli_options *options, const model_pair *pair, diff_tally *out);
 /* Takes in the pair's last run, and says whether anything differed. */
-exit_status tally_add(diff_tally *tally, const model_pair *pair, const char *sample, bool *differs);
+sn_status tally_add(diff_tally *tally, const model_pair *pair, const char *sample, bool *differs,
+                    sn_error *error);
 
 /* Tensors are held to --rtol and --atol unless only other criteria were given. */
 bool tally_gates_tensors(const cli_options *options);

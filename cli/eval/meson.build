@@ -1,1 +1,1 @@
-cli_sources += files('answers.c')
+cli_sources += files('command.c')

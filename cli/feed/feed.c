@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "cli/agents/agents.h"
-#include "cli/common/files.h"
 #include "cli/feed/parts.h"
 #include "cli/terminal/print.h"
+#include "core/sys/folder.h"
 
 /* ---- Reading -i ---- */
 
@@ -83,7 +83,7 @@ static bool is_picture(const char *path)
     sn_image_info info;
     sn_error error;
     return sn_path_is_image(path) ||
-           (is_regular_file(path) && sn_image_probe(path, &info, &error) == SN_OK);
+           (sn_file_is_regular(path) && sn_image_probe(path, &info, &error) == SN_OK);
 }
 
 static exit_status read_input(cli_feed *feed, const sn_model *model, const char *text)
@@ -92,7 +92,8 @@ static exit_status read_input(cli_feed *feed, const sn_model *model, const char 
     const int named = feed_find_named(feed->info, text, &value);
     if (named < 0 && strchr(text, '=') && access(text, F_OK) != 0)
         return feed_refuse_name(feed->info, text);
-    if (has_extension(value, ".npy") || has_extension(value, ".npz") || has_extension(value, ".pb"))
+    if (sn_path_ends_with(value, ".npy") || sn_path_ends_with(value, ".npz") ||
+        sn_path_ends_with(value, ".pb"))
         return read_tensor_file(feed, model, named, value);
 
     const int index = named < 0 ? next_unfed(feed) : named;
@@ -111,7 +112,7 @@ static exit_status read_input(cli_feed *feed, const sn_model *model, const char 
 exit_status feed_read(const cli_options *options, const cli_model *model, cli_feed *out)
 {
     const sn_model_info *info = sn_model_describe(model->model);
-    *out = (cli_feed){ info, calloc((size_t)info->input_count + 1, sizeof(fed_input)) };
+    *out = (cli_feed){ info, calloc((size_t)info->input_count + 1, sizeof(sn_fed_input)) };
     if (!out->inputs)
         return report_no_memory();
     exit_status status = feed_check_shape_options(options, info);
@@ -223,7 +224,7 @@ static exit_status give_default(const cli_options *options, cli_model *model, cl
     feed->inputs[index].is_filled = false;
     if (status == EXIT_OK)
         agents_fill_default(options, model->model, feed, index,
-                            engine_seed_for_input(options, step));
+                            sn_seed_for_sample(options->seed, step));
     return status;
 }
 
@@ -267,7 +268,7 @@ exit_status feed_complete(const cli_options *options, cli_model *model, const fe
 {
     exit_status status = EXIT_OK;
     for (int i = 0; i < feed->info->input_count && status == EXIT_OK; i++) {
-        fed_input *input = &feed->inputs[i];
+        sn_fed_input *input = &feed->inputs[i];
         if (!input->source || input->tensor)
             continue;
         const sn_port port = feed_settled_port(options, feed, i);
@@ -300,7 +301,7 @@ void feed_release(cli_feed *feed)
 exit_status feed_apply(const cli_feed *feed, sn_worker *worker)
 {
     for (int i = 0; i < feed->info->input_count; i++) {
-        const fed_input *input = &feed->inputs[i];
+        const sn_fed_input *input = &feed->inputs[i];
         sn_error error;
         if (input->tensor &&
             sn_worker_set_input(worker, feed->info->inputs[i].name, input->tensor, &error)) {

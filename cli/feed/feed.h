@@ -15,15 +15,8 @@ typedef struct {
 } feed_options;
 
 typedef struct {
-    sn_tensor *tensor;  /* NULL if this input is left alone */
-    const char *source; /* what -i gave for it, or NULL */
-    bool is_picture;    /* `source` is an image file */
-    bool is_filled;
-} fed_input;
-
-typedef struct {
     const sn_model_info *info;
-    fed_input *inputs; /* one for each of the model's */
+    sn_fed_input *inputs; /* one for each of the model's */
 } cli_feed;
 
 /* Sets the model up if a picture needs that. Release the feed whatever the outcome. */

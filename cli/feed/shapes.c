@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/phrase.h"
 #include "cli/feed/parts.h"
 #include "cli/options/values.h"
 #include "cli/terminal/print.h"
+#include "core/base/phrase.h"
 #include "core/base/suggest.h"
 #include "core/sys/machine.h"
 
@@ -31,9 +31,10 @@ int feed_find_named(const sn_model_info *info, const char *text, const char **va
 
 void feed_describe_port(const sn_port *port, char *text, size_t size)
 {
-    text_append(text, size, "%s'%s' %s", *text ? ", " : "", port->name, sn_type_name(port->type));
+    sn_text_append(text, size, "%s'%s' %s", *text ? ", " : "", port->name,
+                   sn_type_name(port->type));
     if (port->rank >= 0)
-        text_append(text, size, "%s", sn_dims_text(port->rank, port->dims).text);
+        sn_text_append(text, size, "%s", sn_dims_text(port->rank, port->dims).text);
 }
 
 exit_status feed_refuse_name(const sn_model_info *info, const char *text)

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "cli/common/files.h"
 #include "cli/gates/gate.h"
 #include "cli/gates/stored.h"
 #include "cli/terminal/print.h"
+#include "core/sys/folder.h"
 
 struct expectation {
     const cli_options *options;
@@ -41,7 +41,7 @@ exit_status expect_open(const cli_options *options, const sn_recipe *recipe, exp
     if (gate_check_paths(options) != EXIT_OK)
         return EXIT_USAGE;
     const bool resumes = options_has(options, "resume") || options_has(options, "retry-failed");
-    if (resumes && is_same_file(path, options_text(options, "output", "")))
+    if (resumes && sn_files_are_same(path, options_text(options, "output", "")))
         return usage_error("resuming %s would compare it with itself; give -o another name", path);
     expectation *e = calloc(1, sizeof *e);
     if (!e)
@@ -60,10 +60,10 @@ exit_status expect_open(const cli_options *options, const sn_recipe *recipe, exp
     return EXIT_OK;
 }
 
-void expect_note_inputs(expectation *e, const name_list *names)
+void expect_note_inputs(expectation *e, const sn_names *names)
 {
     for (int64_t i = 0; e && !e->knows_all_inputs && i < names->count; i++)
-        stored_note_input(&e->stored, names_at(names, i));
+        stored_note_input(&e->stored, sn_names_at(names, i));
     if (e && names->count > 0)
         e->knows_all_inputs = true;
 }
@@ -76,17 +76,16 @@ static void add_verdict(expectation *e, const char *name, const char *fault)
         sn_check_write(check, stderr);
 }
 
-exit_status expect_add(expectation *e, const sn_record *record)
+sn_status expect_add(expectation *e, const sn_record *record, sn_error *error)
 {
     if (!e)
-        return EXIT_OK;
+        return SN_OK;
     sn_arena_clear(&e->scratch);
     const char *name = stored_name(&e->scratch, record);
     if (!name)
-        return report_no_memory();
+        return sn_fail_no_memory(error);
     const stored_record *stored = stored_take(&e->stored, name);
     sn_result_difference difference = { 0 };
-    sn_error error;
     const char *fault = NULL;
     if (!stored)
         fault = "there is no stored result for it";
@@ -94,13 +93,13 @@ exit_status expect_add(expectation *e, const sn_record *record)
         fault = record->error;
     else if (!stored->result)
         fault = "the stored record is an error";
-    else if (sn_result_compare(record->result, stored->result, &e->tolerance, &difference, &error))
-        return report_error(&error);
+    else if (sn_result_compare(record->result, stored->result, &e->tolerance, &difference, error))
+        return error->status;
     else if (!difference.matches)
         fault = difference.description;
     e->has_substance |= difference.has_substance;
     add_verdict(e, name, fault);
-    return EXIT_OK;
+    return SN_OK;
 }
 
 exit_status expect_finish(expectation *e)

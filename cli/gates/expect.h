@@ -2,9 +2,9 @@
 #ifndef CLI_GATES_EXPECT_H
 #define CLI_GATES_EXPECT_H
 
-#include "cli/common/sources.h"
 #include "cli/options/options.h"
 #include "core/measure/compare/compare.h"
+#include "core/pipeline/names.h"
 #include "formats/results/results.h"
 
 #define NOTHING_COMPARED                                                                           \
@@ -17,9 +17,9 @@ typedef struct expectation expectation;
 exit_status expect_open(const cli_options *options, const sn_recipe *recipe, expectation **out);
 /* Tells a shard the inputs of the whole job, where they are known, so that it can see a stored
  * result for which no shard has an input. */
-void expect_note_inputs(expectation *expected, const name_list *names);
+void expect_note_inputs(expectation *expected, const sn_names *names);
 /* From one thread at a time. Raw results must hold their outputs. */
-exit_status expect_add(expectation *expected, const sn_record *record);
+sn_status expect_add(expectation *expected, const sn_record *record, sn_error *error);
 /* Prints the verdict on stderr, and writes --junit and --markdown. */
 exit_status expect_finish(expectation *expected);
 /* The same, as a failure, when the reader of the results has left before the last input. */

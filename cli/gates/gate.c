@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/files.h"
 #include "cli/terminal/print.h"
 #include "core/sys/files.h"
+#include "core/sys/folder.h"
 
 const char *backend_name(sn_backend backend)
 {
@@ -42,26 +42,6 @@ exit_status gate_add_failed_inputs(sn_report *report, const fault_log *failures)
     gate_add_check(report, "every picture is answered", false, "%lld failed, such as %s",
                    (long long)failures->count, failures->first);
     return failed_already ? EXIT_CHECK_FAILED : EXIT_SOME_INPUTS_FAILED;
-}
-
-exit_status gate_create_predictor(const cli_model *model, sn_worker *worker, const cli_feed *feed,
-                                  sn_predictor **out)
-{
-    const char **given = calloc((size_t)feed->info->input_count + 1, sizeof *given);
-    if (!given)
-        return report_no_memory();
-    sn_predictor_options wanted = { .given_inputs = given };
-    for (int i = 0; i < feed->info->input_count; i++)
-        if (feed->inputs[i].tensor)
-            given[wanted.given_input_count++] = feed->info->inputs[i].name;
-    sn_error error;
-    const sn_status status = sn_predictor_create(
-        model->model, worker, sn_setup_recipe(model->setup), &wanted, out, &error);
-    free(given);
-    if (status == SN_OK)
-        return EXIT_OK;
-    sn_error_prefix(&error, "%s", model->path);
-    return report_error(&error);
 }
 
 bool gate_ignores(const cli_options *options, const char *output)
@@ -110,10 +90,10 @@ static bool is_read_by_command(const cli_options *options, const char *path)
 {
     static const char *const flags[] = { "expect", "labels", "list", "recipe" };
     for (int i = 0; i < COUNT_OF(flags); i++)
-        if (is_same_file(path, options_text(options, flags[i], "")))
+        if (sn_files_are_same(path, options_text(options, flags[i], "")))
             return true;
     for (int i = 0; i < options->operand_count; i++)
-        if (is_same_file(path, options->operands[i]))
+        if (sn_files_are_same(path, options->operands[i]))
             return true;
     return false;
 }
@@ -127,8 +107,8 @@ static bool holds_data(const char *path)
                                            "## sennet" };
     bool is_named_so = false;
     for (int i = 0; i < COUNT_OF(extensions); i++)
-        is_named_so |= has_extension(path, extensions[i]);
-    FILE *file = is_named_so && is_regular_file(path) ? fopen(path, "rb") : NULL;
+        is_named_so |= sn_path_ends_with(path, extensions[i]);
+    FILE *file = is_named_so && sn_file_is_regular(path) ? fopen(path, "rb") : NULL;
     if (!file)
         return false;
     char start[64] = "";
@@ -138,7 +118,7 @@ static bool holds_data(const char *path)
         if (strncmp(start, reports[i], strlen(reports[i])) == 0)
             return false;
     /* JSON without a key or a string is only a placeholder. */
-    return has_extension(path, ".json") ? strchr(start, '"') != NULL : length > 0;
+    return sn_path_ends_with(path, ".json") ? strchr(start, '"') != NULL : length > 0;
 }
 
 /* `--json` is easily taken for a switch, and then swallows the name of a model or a picture. */
@@ -147,14 +127,14 @@ exit_status gate_check_paths(const cli_options *options)
     static const char *const flags[] = { "json", "junit", "markdown", "html", "trace" };
     for (int f = 0; f < COUNT_OF(flags); f++) {
         const char *path = options_text(options, flags[f], "");
-        const bool is_input = has_extension(path, ".onnx") || has_extension(path, ".nn") ||
+        const bool is_input = sn_path_ends_with(path, ".onnx") || sn_path_ends_with(path, ".nn") ||
                               sn_path_is_image(path) || is_read_by_command(options, path) ||
                               holds_data(path);
         const char *results = options_text(options, "output", NULL);
-        if (results && *path && (strcmp(path, results) == 0 || is_same_file(path, results)))
+        if (results && *path && (strcmp(path, results) == 0 || sn_files_are_same(path, results)))
             return usage_error("--%s and -o both name '%s'; give each its own file", flags[f],
                                path);
-        if (is_input || is_folder(path))
+        if (is_input || sn_path_is_folder(path))
             return usage_error("--%s names the file to write, and '%s' looks like an input",
                                flags[f], path);
     }

@@ -39,9 +39,6 @@ FILE *gate_open_file(const char *path); /* makes its folder; NULL on failure */
 /* Closes a file that was being written, or could not be opened, and prints any failure. */
 bool gate_close_file(FILE *stream, const char *path, sn_status status, sn_error *error);
 
-/* A predictor that leaves alone the inputs which `feed` holds for a model with the same names. */
-exit_status gate_create_predictor(const cli_model *model, sn_worker *worker, const cli_feed *feed,
-                                  sn_predictor **out);
 bool gate_ignores(const cli_options *options, const char *output);
 
 /* Refuses a malformed --min or --max, or one for a figure outside `figures`, which ends with NULL.

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/phrase.h"
 #include "cli/gates/gate.h"
 #include "cli/terminal/print.h"
+#include "core/base/phrase.h"
 
 typedef struct {
     char figure[64];
@@ -36,7 +36,7 @@ static bool parse_mark(const char *text, pass_mark *out)
         return false;
     /* Through text, because 99.9 / 100 is a little more than 0.999. */
     if (*rest == '%')
-        out->limit = strtod(phrase_format("%.15g", out->limit / 100).text, NULL);
+        out->limit = strtod(sn_phrase_format("%.15g", out->limit / 100).text, NULL);
     return rest[*rest == '%'] == '\0';
 }
 
@@ -50,7 +50,7 @@ static exit_status validate_mark(const char *flag, const char *text, const char 
     for (const char *const *figure = figures; *figure; figure++) {
         if (strcmp(*figure, mark.figure) == 0)
             return EXIT_OK;
-        text_append(known, sizeof known, "%s%s", *known ? ", " : "", *figure);
+        sn_text_append(known, sizeof known, "%s%s", *known ? ", " : "", *figure);
     }
     return usage_error("--%s %s: there is no figure '%s' here; there are %s", flag, text,
                        mark.figure, known);

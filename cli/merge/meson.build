@@ -1,5 +1,1 @@
-cli_sources += files(
-  'filter.c',
-  'parts.c',
-  'shards.c',
-)
+cli_sources += files('command.c')

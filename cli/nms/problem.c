@@ -208,7 +208,7 @@ static sn_status read_images(nms_problem *problem, sn_error *error)
     problem->scores = calloc(scores + 1, sizeof *problem->scores);
     problem->classes = calloc(scores + 1, sizeof *problem->classes);
     if (!problem->boxes || !problem->scores || !problem->classes)
-        return fail_no_memory(error);
+        return sn_fail_no_memory(error);
 
     boxes = scores = 0;
     for (int i = 0; i < problem->image_count; i++) {
@@ -242,7 +242,7 @@ sn_status nms_problem_read(nms_problem *problem, FILE *file, int max_depth, sn_e
         return error->status;
     problem->images = calloc((size_t)problem->image_count + 1, sizeof *problem->images);
     if (!problem->images)
-        return fail_no_memory(error);
+        return sn_fail_no_memory(error);
     problem->image_count = 0;
     const sn_status status = find_images(problem, whole, error);
     return status == SN_OK ? read_images(problem, error) : status;

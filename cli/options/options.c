@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/common/phrase.h"
 #include "cli/options/values.h"
 #include "cli/terminal/print.h"
+#include "core/base/phrase.h"
 #include "core/base/suggest.h"
 
 /* getopt_long reports a long option as this plus its row in the table. */
@@ -244,21 +244,21 @@ const char *options_first_given(const cli_options *options, const void *const *f
 }
 
 /* The value of an option that is not repeatable, however it was spelled. Empty for its default. */
-static phrase value_in_words(const option_spec *spec, const void *field)
+static sn_phrase value_in_words(const option_spec *spec, const void *field)
 {
     const option_number *number = field;
     const option_choice *choice = field;
     if (spec->type == FIELD_BOOL && *(const bool *)field)
-        return phrase_format("true");
+        return sn_phrase_format("true");
     if (spec->type == FIELD_INT && *(const int *)field)
-        return phrase_format("%d", *(const int *)field);
+        return sn_phrase_format("%d", *(const int *)field);
     if (spec->type == FIELD_UINT64 && *(const uint64_t *)field)
-        return phrase_format("%" PRIu64, *(const uint64_t *)field);
+        return sn_phrase_format("%" PRIu64, *(const uint64_t *)field);
     if (spec->type == FIELD_NUMBER && number->given)
-        return phrase_format("%.17g", number->value);
+        return sn_phrase_format("%.17g", number->value);
     if (spec->type == FIELD_CHOICE && choice->index > 0)
-        return phrase_format("%s", choice->word);
-    return phrase_format("%s", spec->noted_default ? spec->noted_default : "");
+        return sn_phrase_format("%s", choice->word);
+    return sn_phrase_format("%s", spec->noted_default ? spec->noted_default : "");
 }
 
 void options_describe(const cli_options *options, option_effect effect, option_note *note,
@@ -269,7 +269,8 @@ void options_describe(const cli_options *options, option_effect effect, option_n
         if (spec->effect != effect || !(spec->commands & options->command->id))
             continue;
         const void *field = field_of(options, spec);
-        const phrase flag = phrase_format("--%s", spec->name), words = value_in_words(spec, field);
+        const sn_phrase flag = sn_phrase_format("--%s", spec->name),
+                        words = value_in_words(spec, field);
         if (spec->type == FIELD_LIST) {
             const option_list *list = field;
             for (int i = 0; i < list->count; i++)

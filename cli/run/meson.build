@@ -1,15 +1,1 @@
-cli_sources += files(
-  'drawing.c',
-  'folders.c',
-  'identity.c',
-  'inherit.c',
-  'pictures.c',
-  'plan.c',
-  'raw.c',
-  'resume.c',
-  'reuse.c',
-  'sink.c',
-  'station.c',
-  'targets.c',
-  'tensors.c',
-)
+cli_sources += files('command.c', 'images.c', 'outputs.c', 'stages.c', 'tensors.c', 'trace.c')

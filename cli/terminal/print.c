@@ -3,21 +3,17 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "formats/text/escape.h"
 
-static bool notes_are_hidden;
+const sn_messages terminal_messages = { print_note, print_guess, print_warning, print_error };
 
-bool is_terminal(FILE *stream)
-{
-    return isatty(fileno(stream));
-}
+static bool notes_are_hidden;
 
 bool obeys_escapes(FILE *stream)
 {
     const char *terminal = getenv("TERM");
-    return is_terminal(stream) && !(terminal && strcmp(terminal, "dumb") == 0);
+    return sn_is_terminal(stream) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 const char *colour(FILE *stream, colour_name name)
@@ -113,9 +109,4 @@ exit_status report_no_memory(void)
 {
     print_error("out of memory");
     return EXIT_CANNOT_RUN;
-}
-
-sn_status fail_no_memory(sn_error *error)
-{
-    return sn_fail(error, SN_NO_MEMORY, "out of memory");
 }

@@ -6,7 +6,9 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "sennet.h"
+#include "core/base/memory.h"
+#include "core/pipeline/messages.h"
+#include "core/sys/terminal.h"
 
 typedef enum {
     COLOUR_OFF,
@@ -17,7 +19,6 @@ typedef enum {
     COLOUR_YELLOW,
 } colour_name;
 
-bool is_terminal(FILE *stream);
 /* Whether it is a terminal that can show colour and redraw a line. */
 bool obeys_escapes(FILE *stream);
 /* The escape sequence, or "" unless `stream` obeys it and NO_COLOR is unset. */
@@ -33,14 +34,13 @@ void print_warning(const char *format, ...) SN_PRINTF(1, 2);
 void print_error(const char *format, ...) SN_PRINTF(1, 2);
 void print_set_quiet(bool quiet);
 bool print_is_quiet(void);
+/* The same functions, for the library. */
+extern const sn_messages terminal_messages;
 
 /* These print an error and return the status to exit with. */
 exit_status usage_error(const char *format, ...) SN_PRINTF(1, 2);
 /* SN_BAD_ARGUMENT is wrong usage, and anything else EXIT_CANNOT_RUN. */
 exit_status report_error(const sn_error *error);
 exit_status report_no_memory(void);
-
-/* Only fills in `error`. */
-sn_status fail_no_memory(sn_error *error);
 
 #endif

@@ -250,6 +250,15 @@ void sn_stage_run_tensors(sn_stage_worker *own, sn_sample *sample)
                (stage->run ? stage->run : sn_worker_run)(own->worker, &sample->failure));
 }
 
+const sn_tensor *sn_stage_input(const sn_stage_worker *own, int index)
+{
+    const sn_stage *stage = own->stage;
+    const sn_tensor *given = stage->inputs ? stage->inputs[index].tensor : NULL;
+    if (given || !own->predictor)
+        return given;
+    return sn_predictor_input(own->predictor, sn_model_describe(stage->model)->inputs[index].name);
+}
+
 bool sn_stage_repeats_output(const sn_stage_worker *own, int index)
 {
     const char *name = sn_worker_output_name(own->worker, index);

@@ -89,6 +89,8 @@ void sn_stage_run_tensors(sn_stage_worker *own, sn_sample *sample);
 
 /* ---- For sinks, after a run ---- */
 
+/* What an input of the model was given, or NULL. */
+const sn_tensor *sn_stage_input(const sn_stage_worker *own, int index);
 /* Whether that output of the worker is a tap of one that came before. */
 bool sn_stage_repeats_output(const sn_stage_worker *own, int index);
 /* Copies the outputs. Destroy the result whatever the outcome. */

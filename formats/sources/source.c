@@ -65,6 +65,13 @@ sn_status sn_source_open(sn_image_source *source, sn_error *error)
     return source->kind->open(source, error);
 }
 
+sn_status sn_source_open_tensors(sn_image_source *source, sn_error *error)
+{
+    source->kind = &sn_source_files;
+    source->samples.next = next_name;
+    return sn_names_add(&source->names, "") ? SN_OK : sn_fail_no_memory(error);
+}
+
 void sn_source_close(sn_image_source *source)
 {
     if (source->reader && source->kind->close)

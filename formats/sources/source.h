@@ -62,6 +62,8 @@ extern const sn_source_kind sn_source_frames, sn_source_live_list, sn_source_fil
 /* It takes the first kind that accepts the options. Names that the caller has added come first.
  * Close the source whatever the outcome. */
 sn_status sn_source_open(sn_image_source *source, sn_error *error);
+/* Makes a zeroed source give one sample without a name: the tensors that the stages are fed. */
+sn_status sn_source_open_tensors(sn_image_source *source, sn_error *error);
 void sn_source_close(sn_image_source *source);
 
 /* "skipped 3 .mp4, 1 .txt", or nothing. */

@@ -1,0 +1,270 @@
+/* sennet eval: the accuracy of a model, or of stored results, on a labelled dataset. */
+#include <string.h>
+#include <strings.h>
+
+#include "cli/gates/gate.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/progress.h"
+#include "core/base/numbers.h"
+#include "formats/dataset/load.h"
+
+/* Past this, more workers cost memory and gain little over more threads in each. */
+#define MOST_WORKERS 16
+/* Then the rest are only counted: a wrong --images would otherwise print a line for each. */
+#define MOST_FAILURES_SHOWN 10
+
+typedef struct {
+    const cli_options *options;
+    sn_report *report;
+    sn_dataset *dataset;
+    sn_evaluation *evaluation;
+    cli_model model;
+    sn_labels *labels; /* of --labels, for stored results */
+    fault_log failures;
+    progress counts;
+} scoring;
+
+/* Having nothing to compare is a failed check, and not a fault. */
+static exit_status judge_error(const scoring *s, const sn_error *error)
+{
+    if (error->status != SN_BAD_VALUE)
+        return report_error(error);
+    print_error("%s", error->message);
+    gate_add_check(s->report, "something is compared", false, "%s", error->message);
+    return EXIT_CHECK_FAILED;
+}
+
+static exit_status validate_marks(const cli_options *options, const sn_dataset *dataset)
+{
+    const char *figures[SN_COCO_FIGURE_COUNT + 2] = { "top1", "top5", "images" };
+    for (int i = 0; dataset->has_boxes && i <= SN_COCO_FIGURE_COUNT; i++)
+        figures[i] = i < SN_COCO_FIGURE_COUNT ? sn_coco_figure_name((sn_coco_figure)i) : "images";
+    return marks_validate(options, figures);
+}
+
+static sn_orientation given_orientation(const cli_options *options)
+{
+    const char *given = options_setting(options, "orientation");
+    return given && strcasecmp(given, "ignore") == 0 ? SN_ORIENTATION_IGNORE : SN_ORIENTATION_APPLY;
+}
+
+/* A model whose masks or keypoints are all wrong can still have good boxes. */
+static exit_status check_unscored(const cli_options *options, sn_task task)
+{
+    const char *unscored = task == SN_TASK_SEGMENT ? "masks"
+                           : task == SN_TASK_POSE  ? "keypoints"
+                                                   : "rotations";
+    if (task == SN_TASK_RAW || task == SN_TASK_DETECT || options->boxes_only)
+        return EXIT_OK;
+    if (marks_given(options))
+        return usage_error("eval scores boxes, so the pass marks would say nothing of the %s; give "
+                           "--boxes-only to judge by the boxes alone",
+                           unscored);
+    print_warning("the figures are those of the boxes; the %s are not scored", unscored);
+    return EXIT_OK;
+}
+
+static exit_status open_dataset(scoring *s, const char *path)
+{
+    const sn_dataset_options wanted = {
+        .images = s->options->images,
+        .split = s->options->split,
+        .orientation = given_orientation(s->options),
+        .max_depth = s->options->max_depth,
+    };
+    sn_error error;
+    if (sn_dataset_load(path, &wanted, &s->dataset, &error) != SN_OK)
+        return report_error(&error);
+    for (int i = 0; i < s->dataset->warning_count; i++)
+        print_warning("%s: %s", path, s->dataset->warnings[i]);
+    if (sn_evaluation_create(s->dataset, &s->evaluation, &error) != SN_OK) {
+        sn_error_prefix(&error, "%s", path);
+        return judge_error(s, &error);
+    }
+    return validate_marks(s->options, s->dataset);
+}
+
+static exit_status read_results(scoring *s, const char *path)
+{
+    for (int i = 0; i < s->options->given_count; i++) {
+        const option_spec *spec = s->options->given[i].spec;
+        const bool is_setting = spec->group == GROUP_IMAGE || spec->group == GROUP_OUTPUT;
+        if (is_setting && strcmp(spec->name, "labels") != 0)
+            return usage_error("--%s is for a model, and %s holds results; `sennet merge` filters "
+                               "those",
+                               spec->name, path);
+    }
+    const char *labels = options_setting(s->options, "labels");
+    sn_error error;
+    sn_status status = labels ? sn_labels_load(labels, &s->labels, &error) : SN_OK;
+    if (status == SN_OK && labels)
+        status = sn_evaluation_set_labels(s->evaluation, s->labels, 0, &error);
+    if (status == SN_OK)
+        status = sn_evaluation_add_file(s->evaluation, path, s->options->max_depth, &error);
+    if (status != SN_OK)
+        return judge_error(s, &error);
+    return check_unscored(s->options, sn_evaluation_unscored_task(s->evaluation));
+}
+
+/* Average precision needs the whole curve, down to boxes that `run` would never show. */
+static exit_status set_up(scoring *s)
+{
+    sn_settings *defaults = NULL;
+    sn_error error;
+    sn_status status = sn_settings_create(&defaults, &error);
+    if (status == SN_OK && s->dataset->has_boxes)
+        status = sn_settings_set(defaults, "conf", "0.001", &error);
+    if (status == SN_OK && s->dataset->has_boxes)
+        status = sn_settings_set(defaults, "multi-label", "true", &error);
+    if (status == SN_OK && s->dataset->has_boxes)
+        status = sn_settings_set(defaults, "max-det", "300", &error);
+    const sn_setup_options wanted = { .defaults = defaults };
+    const exit_status outcome =
+        status == SN_OK ? engine_set_up(s->options, &wanted, &s->model) : report_error(&error);
+    sn_settings_destroy(defaults);
+    return outcome;
+}
+
+static sn_status score(void *context, sn_sample *sample, sn_error *error)
+{
+    scoring *s = context;
+    sn_status status = sample->failure.status;
+    const bool was_read = status == SN_OK || sample->failed_stage;
+    if (status == SN_OK)
+        status = sn_evaluation_add(s->evaluation, (int)sample->index, sample->results[0],
+                                   &sample->failure);
+    s->counts.done++;
+    progress_show(&s->counts);
+    if (status == SN_OK)
+        return SN_OK;
+    if (was_read && status != SN_BAD_VALUE && status != SN_BAD_SHAPE)
+        return sn_fail(error, SN_BAD_MODEL, "%s: %s", sample->name, sample->failure.message);
+    if (s->failures.count < MOST_FAILURES_SHOWN)
+        print_error("%s: %s", sample->name, sample->failure.message);
+    fault_log_add(&s->failures, sample->name, sample->failure.message);
+    return SN_OK;
+}
+
+static sn_status score_images(scoring *s, const cli_feed *feed, sn_error *error)
+{
+    const cli_options *options = s->options;
+    const int threads = options->threads ? options->threads : sn_cpu_count();
+    sn_image_source source = { .decoding[0] = engine_decode_options(options, &s->model, NULL) };
+    sn_pipeline pipeline = {
+        .source = &source.samples,
+        .stages[0] = engine_stage(options, &s->model),
+        .stage_count = 1,
+        .sample_count = s->dataset->image_count,
+        .worker_count = options->workers ? options->workers : (int)sn_min(threads, MOST_WORKERS),
+    };
+    pipeline.stages[0].inputs = feed->inputs;
+    sn_status status = SN_OK;
+    for (int i = 0; i < s->dataset->image_count && status == SN_OK; i++)
+        if (!sn_names_add(&source.names, s->dataset->images[i].path))
+            status = sn_fail_no_memory(error);
+    sn_runner *runner = NULL;
+    progress_start(&s->counts, "images", pipeline.sample_count);
+    if (status || sn_source_open(&source, error) || sn_runner_create(&pipeline, &runner, error) ||
+        sn_runner_run(runner, &(sn_sample_sink){ s, .deliver = score }, 1, error))
+        status = error->status;
+    progress_hide(&s->counts);
+    sn_runner_destroy(runner);
+    sn_source_close(&source);
+    return status;
+}
+
+static exit_status run_model(scoring *s, const char *path)
+{
+    exit_status status = engine_open(s->options, path, &s->model);
+    if (status == EXIT_OK)
+        status = set_up(s);
+    if (status != EXIT_OK)
+        return status;
+    engine_print_notes(&s->model, true, true);
+    const sn_recipe *recipe = sn_setup_recipe(s->model.setup);
+    const bool has_boxes = s->dataset->has_boxes;
+    if (!recipe->input ||
+        (has_boxes ? !sn_task_finds_objects(recipe->task) : recipe->task != SN_TASK_CLASSIFY))
+        return usage_error("the dataset holds %s, but the task of %s is %s; --task changes that",
+                           has_boxes ? "boxes" : "classes", path, sn_task_name(recipe->task));
+    if (has_boxes && check_unscored(s->options, recipe->task) != EXIT_OK)
+        return EXIT_USAGE;
+    sn_error error;
+    if (sn_evaluation_set_labels(s->evaluation, sn_setup_labels(s->model.setup),
+                                 recipe->class_count, &error) != SN_OK)
+        return judge_error(s, &error);
+    if (has_boxes) {
+        sn_report_add_fact(s->report, "conf", NULL, sn_cell_number(recipe->conf, -1));
+        sn_report_add_fact(s->report, "iou", NULL, sn_cell_number(recipe->iou, -1));
+    }
+    cli_feed feed;
+    status = feed_create(s->options, &s->model, &(feed_options){ .with_predictor = true }, &feed);
+    if (status == EXIT_OK && score_images(s, &feed, &error) != SN_OK)
+        status = report_error(&error);
+    feed_release(&feed);
+    if (s->failures.count == s->dataset->image_count && !s->options->images)
+        print_note("if the pictures are elsewhere, name their folder with --images");
+    return status;
+}
+
+static bool write_page(const scoring *s, const char *path)
+{
+    sn_decode_options decoding =
+        engine_decode_options(s->options, s->model.setup ? &s->model : NULL, NULL);
+    if (!s->model.setup)
+        decoding.orientation = given_orientation(s->options);
+    sn_error error;
+    FILE *stream = gate_open_file(path);
+    const sn_status status =
+        stream ? sn_evaluation_write_html(s->evaluation, s->report, &decoding, stream, &error)
+               : SN_IO;
+    return gate_close_file(stream, path, status, &error);
+}
+
+static exit_status conclude(scoring *s)
+{
+    sn_error error;
+    const sn_status outcome = sn_evaluation_finish(s->evaluation, s->report, &error);
+    for (int i = 0; sn_evaluation_warning(s->evaluation, i); i++)
+        print_warning("%s", sn_evaluation_warning(s->evaluation, i));
+    if (outcome != SN_OK)
+        return judge_error(s, &error);
+
+    marks_apply(s->options, s->report);
+    const char *doubt = sn_evaluation_doubt(s->evaluation);
+    if (doubt && marks_given(s->options))
+        gate_add_check(s->report, "like is compared with like", false, "%s", doubt);
+    else if (doubt)
+        print_warning("%s", doubt);
+    exit_status status = EXIT_OK;
+    if (s->failures.count > 0)
+        status = gate_add_failed_inputs(s->report, &s->failures);
+    const char *page = s->options->html;
+    return page && !write_page(s, page) ? EXIT_CANNOT_RUN : status;
+}
+
+static exit_status evaluate(const cli_options *options, sn_report *report)
+{
+    const char *subject = options->operands[0], *dataset = options->operands[1];
+    const bool is_stored = sn_file_holds_results(subject);
+    sn_report_add_fact(report, is_stored ? "results" : "model", is_stored ? "results" : "model",
+                       sn_cell_text(subject));
+    sn_report_add_fact(report, "dataset", "dataset", sn_cell_text(dataset));
+
+    scoring s = { .options = options, .report = report };
+    exit_status status = open_dataset(&s, dataset);
+    if (status == EXIT_OK)
+        status = is_stored ? read_results(&s, subject) : run_model(&s, subject);
+    if (status == EXIT_OK)
+        status = conclude(&s);
+    sn_evaluation_destroy(s.evaluation);
+    sn_dataset_destroy(s.dataset);
+    sn_labels_destroy(s.labels);
+    engine_close(&s.model);
+    return status;
+}
+
+exit_status command_eval(const cli_options *options)
+{
+    return gate_run(options, options->operands[0], evaluate);
+}

@@ -1,6 +1,0 @@
-cli_sources += files(
-  'intake.c',
-  'pipeline.c',
-  'progress.c',
-  'signals.c',
-)

@@ -1,0 +1,197 @@
+/* A run on images, as the terminal shows it. */
+#include <inttypes.h>
+
+#include "cli/agents/agents.h"
+#include "cli/run/run.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/progress.h"
+#include "core/sys/signals.h"
+#include "core/sys/terminal.h"
+
+/* A model that fails this often before it first succeeds is taken to be at fault itself. */
+#define MOST_MODEL_FAILURES_AT_START 20
+
+typedef struct {
+    run_request *run;
+    progress counts;
+    bool shares_terminal; /* the records appear among the messages */
+} image_run;
+
+static sn_status tick(void *context, sn_error *error)
+{
+    image_run *images = context;
+    progress_show(&images->counts);
+    return sn_signals_ask_to_stop() ? sn_fail(error, SN_CANCELLED, "interrupted") : SN_OK;
+}
+
+static sn_status make_room(void *context, sn_sample *sample, sn_error *error)
+{
+    image_run *images = context;
+    (void)sample;
+    (void)error;
+    if (images->shares_terminal)
+        progress_hide(&images->counts);
+    return SN_OK;
+}
+
+static sn_status observe(void *context, const sn_record *record, bool is_reused, sn_error *error)
+{
+    image_run *images = context;
+    /* A text record shows its own error. */
+    const bool is_shown =
+        is_reused || (images->shares_terminal && images->run->job.to.format == SN_RESULTS_TEXT);
+    if (record->error && !is_shown && record->is_frame)
+        print_error("frame %" PRId64 ": %s", record->frame, record->error);
+    else if (record->error && !is_shown)
+        print_error("%s: %s", record->input, record->error);
+    progress_count(&images->counts, record, is_reused);
+    return expect_add(images->run->expected, record, error);
+}
+
+/* One worker takes every image of such a run, one at a time. */
+static sn_status trace_and_carry_state(void *context, sn_stage_worker *first, sn_sample *sample,
+                                       sn_error *error)
+{
+    const run_request *run = ((const image_run *)context)->run;
+    if (run->options->trace) {
+        sn_worker_reseed(first->worker, sn_seed_for_sample(run->options->seed, sample->index));
+        if (run_trace(first->worker, error) != SN_OK)
+            return error->status;
+    }
+    if (run->pipeline.sample_count == 1)
+        return SN_OK;
+    return state_carry(run->options, first->stage->model, first->worker, error);
+}
+
+static bool model_never_works(const progress *counts, int failures)
+{
+    return counts->failed_in_model >= failures && counts->failed == counts->done;
+}
+
+static sn_status give_up_if_hopeless(void *context, sn_sample *sample, sn_error *error)
+{
+    const image_run *images = context;
+    if (sample->route == SN_SAMPLE_PASSES ||
+        !model_never_works(&images->counts, MOST_MODEL_FAILURES_AT_START))
+        return SN_OK;
+    return sn_fail(error, SN_BAD_MODEL, "%s has failed on each of %" PRId64 " images; giving up",
+                   images->run->models[0].path, images->counts.done);
+}
+
+static exit_status report_stop(const run_request *run, progress *counts, const sn_error *error)
+{
+    progress_hide(counts);
+    if (run->job.document.reader_has_left && run->expected)
+        return expect_abandon(run->expected);
+    if (run->job.document.reader_has_left)
+        return counts->failed > 0 ? EXIT_SOME_INPUTS_FAILED : EXIT_OK;
+    const exit_status status = sn_signals_ask_to_stop() ? EXIT_CANNOT_RUN : report_error(error);
+    if (run->job.journal.stream && (sn_signals_ask_to_stop() || error->status == SN_IO))
+        print_note("stopped after %" PRId64
+                   " %s; the same command with --resume goes on from there",
+                   counts->done, counts->noun);
+    return status;
+}
+
+static exit_status conclude(run_request *run, progress *counts)
+{
+    if (run->source.kind->has_frames && run->job.seen == 0) {
+        print_error("stdin is empty: no frame came");
+        return EXIT_SOME_INPUTS_FAILED;
+    }
+    progress_summarise(counts, sn_source_describe_passed_over(&run->source).text);
+    if (model_never_works(counts, 1))
+        return EXIT_CANNOT_RUN;
+    expect_note_inputs(run->expected, &run->source.names);
+    const exit_status verdict = expect_finish(run->expected);
+    return verdict == EXIT_OK && counts->failed > 0 ? EXIT_SOME_INPUTS_FAILED : verdict;
+}
+
+static void note_setting(void *context, const char *flag, const char *value)
+{
+    sn_job_state *state = context;
+    sn_identity_add(&state->settings, flag, value, state->checksums);
+}
+
+static void note_extra(void *context, const char *flag, const char *value)
+{
+    sn_job_state *state = context;
+    sn_identity_add(&state->extras, flag, value, state->checksums);
+}
+
+static void describe(void *context, sn_job_state *state)
+{
+    const image_run *images = context;
+    options_describe(images->run->options, AFFECTS_RESULTS, note_setting, state);
+    options_describe(images->run->options, AFFECTS_FILES, note_extra, state);
+}
+
+static exit_status process(run_request *run)
+{
+    sn_job *job = &run->job;
+    sn_error error;
+    if (sn_runner_create(&run->pipeline, &run->runner, &error) != SN_OK)
+        return report_error(&error);
+    engine_print_notes(&run->models[0], true, job->has_records);
+    const exit_status status = expect_open(run->options, &run->recipe, &run->expected);
+    if (status != EXIT_OK)
+        return status;
+
+    image_run images = { .run = run };
+    progress_start(&images.counts, run->source.kind->has_frames ? "frames" : "images",
+                   run->pipeline.sample_count);
+    job->context = &images;
+    job->describe = describe;
+    job->observe = observe;
+    if (sn_job_open(job, &run->pipeline, &error) != SN_OK)
+        return report_error(&error);
+    FILE *records = job->document.stream;
+    images.shares_terminal = records && sn_is_terminal(records) && sn_is_terminal(stderr);
+    const sn_sample_sink sinks[] = {
+        { &images, .tick = tick, .deliver = make_room },
+        sn_job_sink(job),
+        { &images, .inspect = trace_and_carry_state, .deliver = give_up_if_hopeless },
+    };
+    sn_signals_catch();
+    if (sn_runner_run(run->runner, sinks, COUNT_OF(sinks), &error) || sn_job_finish(job, &error))
+        return report_stop(run, &images.counts, &error);
+    return conclude(run, &images.counts);
+}
+
+static exit_status open_source(run_request *run, const char *only)
+{
+    sn_image_source *source = &run->source;
+    source->wanted = job_inputs(run->options, 1);
+    source->decoding[0] = engine_decode_options(run->options, &run->models[0], NULL);
+    if (only && !sn_names_add(&source->names, only))
+        return report_no_memory();
+    sn_error error;
+    if (sn_job_open_source(&run->job, source, &error) != SN_OK)
+        return report_error(&error);
+    run->pipeline.source = &source->samples;
+    run->pipeline.sample_count =
+        source->kind->is_stream ? -1 : sn_shard_size(run->job.shard, source->names.count);
+    if (source->kind->is_stream || source->names.count > 0)
+        return EXIT_OK;
+    const sn_phrase skipped = sn_source_describe_passed_over(source);
+    return usage_error("no images in %s (JPEG, PNG, WebP, TIFF, BMP or PNM, not hidden)%s%s",
+                       run->options->operands[1], skipped.text[0] ? "; " : "", skipped.text);
+}
+
+exit_status run_images(run_request *run, const char *only)
+{
+    cli_model *model = &run->models[0];
+    const char *input = sn_setup_recipe(model->setup)->input;
+    if (!input)
+        return usage_error("%s has no input that takes an image; feed it with -i NAME=FILE",
+                           model->path);
+    if (run->feed.inputs[sn_model_find_input(model->model, input)].source)
+        return usage_error("the input '%s' takes the images, so -i cannot feed it too", input);
+    exit_status status =
+        feed_complete(run->options, model, &(feed_options){ .with_predictor = true }, &run->feed);
+    if (status == EXIT_OK)
+        status = open_source(run, only);
+    if (status == EXIT_OK)
+        status = run_plan_stages(run);
+    return status == EXIT_OK ? process(run) : status;
+}

@@ -1,0 +1,227 @@
+/* The stages of a run, and how its images reach them. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/agents/agents.h"
+#include "cli/run/run.h"
+#include "cli/terminal/print.h"
+#include "core/base/numbers.h"
+#include "core/vision/image/placement.h"
+
+#define LARGEST_BATCH 4096
+
+/* --dim and --shape can give a dynamic model its picture's size, as --size does. */
+static sn_status take_size_from_shape(const cli_options *options, const cli_feed *feed,
+                                      sn_settings *settings, sn_error *error)
+{
+    const bool is_shaped = options->shape.count || options->dim.count;
+    for (int i = 0; is_shaped && !options_setting(options, "size") && i < feed->info->input_count;
+         i++) {
+        const sn_port port = feed_settled_port(options, feed, i);
+        const bool is_interleaved = port.dims[1] > 4 && port.dims[3] > 0 && port.dims[3] <= 4;
+        const int64_t *size = &port.dims[is_interleaved ? 1 : 2];
+        if (port.rank != 4 || feed->inputs[i].tensor || size[0] <= 0 || size[1] <= 0)
+            continue;
+        char text[48];
+        snprintf(text, sizeof text, "%" PRId64 "x%" PRId64, size[1], size[0]);
+        return sn_settings_set(settings, "size", text, error);
+    }
+    return SN_OK;
+}
+
+exit_status run_set_up_model(run_request *run)
+{
+    const cli_options *options = run->options;
+    sn_settings *settings;
+    exit_status status = engine_settings(options, &settings);
+    const bool wants_raw =
+        run->job.to.format == SN_RESULTS_NPY && !options_setting(options, "task");
+    sn_error error;
+    if (status == EXIT_OK && ((wants_raw && sn_settings_set(settings, "task", "raw", &error)) ||
+                              take_size_from_shape(options, &run->feed, settings, &error)))
+        status = report_error(&error);
+    /* Raw outputs can be saved without knowing what they mean. */
+    const sn_setup_options wanted = {
+        .may_lack_images = true,
+        .lenient = run->job.tensors || options->record || options->trace || options->tap.count > 0,
+    };
+    if (status == EXIT_OK)
+        status = engine_set_up_with(options, settings, &wanted, &run->job, &run->models[0]);
+    sn_settings_destroy(settings);
+    return status;
+}
+
+sn_stage run_first_stage(const run_request *run)
+{
+    sn_stage stage = engine_stage(run->options, &run->models[0]);
+    stage.recipe = &run->recipe;
+    stage.inputs = run->feed.inputs;
+    stage.worker.taps = run->options->tap.values;
+    stage.worker.tap_count = run->options->tap.count;
+    stage.keeps_outputs = run->job.has_records;
+    return stage;
+}
+
+/* ---- The second stage ---- */
+
+static exit_status set_up_second(run_request *run, cli_model *second)
+{
+    const option_list *given = &run->options->then_set;
+    sn_settings *settings;
+    sn_error error;
+    sn_status status = sn_settings_create(&settings, &error);
+    if (status == SN_OK)
+        status = sn_settings_set(settings, "task", "classify", &error);
+    for (int i = 0; status == SN_OK && i < given->count; i++) {
+        const char *text = given->values[i], *equals = strchr(text, '=');
+        char name[64];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "="), text);
+        if (sn_is_word_of(name, "alpha orientation bit-depth sample-range bands"))
+            status = sn_fail(&error, SN_BAD_ARGUMENT,
+                             "an image is decoded once, for both models; give --%s", name);
+        else
+            status = sn_settings_set(settings, name, equals ? equals + 1 : NULL, &error);
+        if (status != SN_OK)
+            sn_error_prefix(&error, "--then-set %s", text);
+    }
+    const exit_status outcome =
+        status == SN_OK ? engine_set_up_with(run->options, settings, NULL, &run->job, second)
+                        : report_error(&error);
+    sn_settings_destroy(settings);
+    sn_setup_note note;
+    for (int i = 0; outcome == EXIT_OK && sn_setup_note_at(second->setup, i, &note); i++)
+        (note.is_warning ? print_warning : print_guess)(
+            "%s, whose flags are given as --then-set NAME=VALUE: %s", second->path, note.text);
+    return outcome;
+}
+
+static exit_status choose_second_classes(run_request *run, const char *list, sn_stage *stage)
+{
+    sn_names names = { 0 };
+    stage->classes = run->second_classes = calloc(strlen(list) + 1, sizeof(int));
+    exit_status status =
+        stage->classes && sn_names_add_each(&names, list) ? EXIT_OK : report_no_memory();
+    for (int64_t i = 0; i < names.count && status == EXIT_OK; i++) {
+        const int index = sn_labels_find(&run->recipe.labels, sn_names_at(&names, i));
+        if (index < 0)
+            status = usage_error("--then-classes: %s has no class '%s'", run->models[0].path,
+                                 sn_names_at(&names, i));
+        run->second_classes[stage->class_count++] = index;
+    }
+    sn_names_release(&names);
+    return status;
+}
+
+static exit_status add_second_stage(run_request *run)
+{
+    const cli_options *options = run->options;
+    if (!options->then && (options->then_set.count > 0 || options->then_classes))
+        return usage_error("--then-set and --then-classes need a second model; add --then MODEL");
+    if (!options->then)
+        return EXIT_OK;
+    exit_status status = engine_open(options, options->then, &run->models[1]);
+    if (status == EXIT_OK)
+        status = set_up_second(run, &run->models[1]);
+    if (status != EXIT_OK)
+        return status;
+    sn_stage *stage = &run->pipeline.stages[run->pipeline.stage_count++];
+    *stage = engine_stage(options, &run->models[1]);
+    stage->takes_regions = true;
+    return options->then_classes ? choose_second_classes(run, options->then_classes, stage)
+                                 : EXIT_OK;
+}
+
+/* ---- The first stage, on images ---- */
+
+static void keep_unsaved_image_raw(run_request *run)
+{
+    if (run->recipe.task != SN_TASK_IMAGE || run->job.image || run->job.folders[SN_FOLDER_DRAW])
+        return;
+    if (run->job.has_records)
+        print_note("the model makes a picture; save it with -o NAME.png or --draw DIR");
+    if (run->recipe.tile_width == 0) {
+        run->recipe.task = SN_TASK_RAW;
+        run->recipe.head = NULL;
+    }
+}
+
+static void decode_fast(const sn_recipe *recipe, sn_decode_options *decoding)
+{
+    const sn_preprocess *preprocess = &recipe->preprocess;
+    if (recipe->task == SN_TASK_SEGMENT || recipe->task == SN_TASK_IMAGE ||
+        recipe->tile_width > 0 || sn_preprocess_needs_full_size(preprocess)) {
+        print_warning("--fast-decode is ignored: masks, pictures, tiles and a --fit that goes by "
+                      "the image's own size need every pixel");
+        return;
+    }
+    const int sides[] = { preprocess->width,          preprocess->height,
+                          preprocess->short_side,     preprocess->longest_side,
+                          preprocess->resize_width,   preprocess->resize_height,
+                          preprocess->cut_from_width, preprocess->cut_from_height };
+    int largest = 0;
+    for (int i = 0; i < COUNT_OF(sides); i++)
+        largest = sides[i] > largest ? sides[i] : largest;
+    decoding->reduce_to_width = decoding->reduce_to_height = largest;
+}
+
+static exit_status choose_batch(run_request *run)
+{
+    const cli_options *options = run->options;
+    const sn_model_info *info = run->feed.info;
+    for (int i = 0; i < info->input_count && options->batch; i++)
+        if (run->feed.inputs[i].tensor && info->inputs[i].rank > 0 && info->inputs[i].dims[0] < 0)
+            return usage_error("--batch cannot follow the batch of the input '%s', which is the "
+                               "same for every image",
+                               info->inputs[i].name);
+    const sn_port image = feed_settled_port(
+        options, &run->feed, sn_model_find_input(run->models[0].model, run->recipe.input));
+    /* A worker holds the values of one run only. */
+    if (image.rank >= 4 && !options->record && !options->trace)
+        run->pipeline.batch = (int)sn_clamp(image.dims[0], 1, LARGEST_BATCH);
+    run->pipeline.worker_count = options->trace ? 1 : options->workers;
+
+    sn_state_pair pair;
+    if (run->pipeline.sample_count == 1 || !state_pair_at(options, run->models[0].model, 0, &pair))
+        return EXIT_OK;
+    run->pipeline.worker_count = run->pipeline.batch = 1;
+    const char *refused = OPTIONS_FIRST_GIVEN(options, &options->resume, &options->retry_failed,
+                                              &options->shard, &options->record);
+    if (!refused && !options_setting(options, "tile"))
+        return EXIT_OK;
+    return usage_error("--%s cannot follow the state that goes from each image to the next through "
+                       "'%s'; --no-state turns that off",
+                       refused ? refused : "tile", pair.input);
+}
+
+/* A tap, else what the recipe names, else the first output that is a vector for each image. */
+static const char *choose_matrix_output(const run_request *run)
+{
+    const sn_model_info *info = run->feed.info;
+    const option_list *taps = &run->options->tap;
+    if (taps->count > 0 || run->recipe.output || info->output_count < 2)
+        return taps->count > 0 ? taps->values[taps->count - 1] : run->recipe.output;
+    int chosen = 0;
+    for (int i = info->output_count - 1; i >= 0; i--)
+        chosen = info->outputs[i].rank == 2 ? i : chosen;
+    print_guess("the matrix holds the output '%s'; --read-output names another",
+                info->outputs[chosen].name);
+    return info->outputs[chosen].name;
+}
+
+exit_status run_plan_stages(run_request *run)
+{
+    run->recipe = *sn_setup_recipe(run->models[0].setup);
+    keep_unsaved_image_raw(run);
+    if (run->options->fast_decode)
+        decode_fast(&run->recipe, &run->source.decoding[0]);
+    if (run_check_outputs(run) != EXIT_OK || choose_batch(run) != EXIT_OK)
+        return EXIT_USAGE;
+    sn_stage *first = &run->pipeline.stages[run->pipeline.stage_count++];
+    *first = run_first_stage(run);
+    first->worker.single_run =
+        run->pipeline.sample_count == 1 && run->recipe.tile_width == 0 && !run->options->trace;
+    if (run->job.to.format == SN_RESULTS_NPY)
+        first->only_output = choose_matrix_output(run);
+    return add_second_stage(run);
+}

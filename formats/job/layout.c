@@ -1,0 +1,121 @@
+#include "formats/job/layout.h"
+
+#include <inttypes.h>
+
+#include "formats/sinks/sinks.h"
+
+sn_status sn_layout_open(sn_layout *l, const sn_layout_options *wanted, sn_error *error)
+{
+    *l = (sn_layout){ .wanted = *wanted };
+    return sn_mirror_create(wanted->base, &l->mirror, error);
+}
+
+void sn_layout_close(sn_layout *l)
+{
+    sn_mirror_destroy(l->mirror);
+    sn_arena_clear(&l->arena);
+    *l = (sn_layout){ 0 };
+}
+
+bool sn_layout_has_folders(const sn_layout *l)
+{
+    for (int kind = 0; kind < SN_FOLDER_KINDS; kind++)
+        if (l->wanted.paths[kind])
+            return true;
+    return false;
+}
+
+/* ---- Names ---- */
+
+sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, sn_place *out,
+                          sn_error *error)
+{
+    const sn_layout_options *wanted = &l->wanted;
+    const bool draws = wanted->paths[SN_FOLDER_DRAW];
+    out->index = index;
+    out->file_count = 0;
+    out->stem.text[0] = out->drawing.text[0] = '\0';
+    int64_t first = index;
+    sn_status status = SN_OK;
+    bool needs_stem = draws && wanted->draws_model_image;
+    for (int kind = 0; kind < SN_FOLDER_KINDS; kind++)
+        needs_stem |= wanted->paths[kind] && sn_folder_sinks[kind]->needs_stem;
+    if (needs_stem)
+        status = sn_mirror_claim(l->mirror, SN_MIRROR_STEM, record, &first, &out->stem, error);
+    /* Mattes and depth maps are data, which JPEG would change. */
+    if (status == SN_OK && draws && wanted->draws_model_image)
+        out->drawing = sn_path_format("%s.png", out->stem.text);
+    else if (status == SN_OK && draws)
+        status = sn_mirror_claim(l->mirror, SN_MIRROR_IMAGE, record, &first, &out->drawing, error);
+    out->is_repeat = first != index;
+
+    uint64_t source = sn_digest_text(0, record->input);
+    source = sn_digest_text(sn_digest_text(source, out->stem.text), out->drawing.text);
+    if (wanted->paths[SN_FOLDER_RECORD])
+        source = sn_digest_text(source, sn_layout_case_prefix(l, out).text);
+    if (record->is_frame || wanted->is_random)
+        source = sn_digest_number(source, (uint64_t)index);
+    out->source = source;
+    out->label_source = sn_digest_text(source, "label");
+    return status;
+}
+
+sn_path sn_layout_label_name(const sn_place *place)
+{
+    return sn_path_format("%s.txt", place->stem.text);
+}
+
+sn_path sn_layout_case_prefix(const sn_layout *l, const sn_place *place)
+{
+    return l->wanted.records_one_case ? (sn_path){ "" }
+                                      : sn_path_format("test_data_set_%" PRId64 "/", place->index);
+}
+
+/* ---- What is there already ---- */
+
+sn_status sn_layout_attach(sn_layout *l, sn_owner *owner, sn_error *error)
+{
+    sn_status status = SN_OK;
+    for (int kind = 0; kind < SN_FOLDER_KINDS && status == SN_OK; kind++) {
+        const sn_folder_sink *sink = sn_folder_sinks[kind];
+        const char *path = l->wanted.paths[kind];
+        if (path)
+            status =
+                sn_owner_add_folder(owner, path, sink->has_fixed_names, &l->folders[kind], error);
+        if (status == SN_OK && path && sink->survey)
+            status = sink->survey(l, error);
+    }
+    return status;
+}
+
+sn_status sn_layout_visit_names(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
+                                void *context, sn_error *error)
+{
+    sn_status status = SN_OK;
+    for (int kind = SN_FOLDER_KINDS - 1; kind >= 0 && status == SN_OK; kind--) {
+        const sn_folder_sink *sink = sn_folder_sinks[kind];
+        if (l->folders[kind] && sink->visit_names && (sink->has_fixed_names || !place->is_repeat))
+            status = sink->visit_names(l, place, visit, context, error);
+    }
+    return status;
+}
+
+static sn_status make_way(void *source, sn_output_folder *folder, const char *name, sn_error *error)
+{
+    return sn_owner_make_way(folder, name, *(const uint64_t *)source, error);
+}
+
+sn_status sn_layout_make_way(const sn_layout *l, const sn_place *place, sn_error *error)
+{
+    uint64_t source = place->source;
+    const sn_status status = sn_layout_visit_names(l, place, make_way, &source, error);
+    return status == SN_OK ? sn_layout_make_way_for_label(l, place, error) : status;
+}
+
+sn_status sn_layout_make_way_for_label(const sn_layout *l, const sn_place *place, sn_error *error)
+{
+    if (!l->folders[SN_FOLDER_LABELS] || place->is_repeat)
+        return SN_OK;
+    return sn_owner_make_way(l->folders[SN_FOLDER_LABELS], sn_layout_label_name(place).text,
+                             place->label_source, error);
+}

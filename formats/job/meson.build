@@ -1,0 +1,15 @@
+library_sources += files(
+  'document.c',
+  'folders.c',
+  'history.c',
+  'identity.c',
+  'inherit.c',
+  'job.c',
+  'journal.c',
+  'layout.c',
+  'resume.c',
+  'reuse.c',
+  'state.c',
+  'takeover.c',
+  'version1.c',
+)

@@ -1,0 +1,1 @@
+library_sources += files('filter.c', 'merge.c', 'output.c', 'shards.c')
