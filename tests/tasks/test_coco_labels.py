@@ -35,6 +35,11 @@ def outputs_of(family):
         return {"output0": rows.T[None]}, []
     if family == "end2end":
         return {"output0": np.column_stack([boxes, scores, indices])[None]}, ["--head", "end2end"]
+    if family == "mmdeploy":
+        return {"dets": np.column_stack([boxes, scores])[None], "labels": indices[None]}, []
+    if family == "yolo-nas":
+        parts = {"boxes": boxes[None], "scores": scores[None], "classes": indices[None]}
+        return {"num_predictions": np.array([[4]])} | parts, []
     if family == "torchvision":
         return {"boxes": boxes, "labels": ids, "scores": scores}, []
     prefix, first = ("detection_", 0) if family == "tensorflow" else ("TFLite_Detection:", 1)
@@ -54,7 +59,18 @@ def run(sennet, tmp_path):
 
 @pytest.mark.parametrize("form", LISTS)
 @pytest.mark.parametrize(
-    "family", ["detr", "rf-detr", "torchvision", "tensorflow", "tflite", "yolov8", "end2end"]
+    "family",
+    [
+        "detr",
+        "rf-detr",
+        "torchvision",
+        "tensorflow",
+        "tflite",
+        "yolov8",
+        "end2end",
+        "mmdeploy",
+        "yolo-nas",
+    ],
 )
 def test_every_list_fits_every_family(run, names, family, form):
     dataset = run(family, names(*LISTS[form]), "--format", "coco-dataset").json()
@@ -103,3 +119,12 @@ def test_a_class_that_the_labels_cannot_name_is_refused(read, refusal, names):
     assert "--background none" in refusal(lists(0), names("cat", "dog"), "--background", "first")
     record = read(lists(1, 88), names(*LISTS["80"]), "--loose-labels")
     assert [item["label"] for item in record["detections"]] == ["kind 2", "88"]
+
+
+@pytest.mark.parametrize("family", ["torchvision", "tensorflow"])
+def test_80_names_that_may_be_cocos_in_translation_are_not_guessed_at(read, refusal, names, family):
+    outputs, _ = outputs_of(family)
+    translated = {id_: f"Art {id_}" for id_ in IDS}
+    assert "a line for each id" in refusal(outputs, names(*translated.values()))
+    record = read(outputs, names(*(translated.get(id_, "N/A") for id_ in range(91))))
+    assert [item["label"] for item in record["detections"]] == [translated[id_] for id_ in FOUND]

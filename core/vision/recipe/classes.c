@@ -107,13 +107,21 @@ static sn_status fit_to_family(sn_setup *setup, const sn_head *head, sn_error *e
                 "--background first if a person is class 1, or --background none if it "
                 "is 0, as in TensorFlow Lite",
                 setup->labels_from.words);
-        layout.first = from_one || (layout.first && !from_zero);
-        layout.has_gaps = keeps_ids || (layout.has_gaps && !is_yolo);
+        const bool is_compact = is_yolo || (!from_one && sn_numbers_classes_compactly(setup, head));
+        layout.first = from_one || (layout.first && !from_zero && !is_compact);
+        layout.has_gaps = keeps_ids || (layout.has_gaps && !is_compact);
         if (sn_label_list_lay_out_coco(list, layout))
             sn_setup_add_note(setup, SN_SETTING_OUTPUTS, false,
                               "the names in %s are put where this model has COCO's classes, from "
                               "%d to %d",
                               setup->labels_from.words, layout.first, list->labels.count - 1);
+    } else if (keeps_ids && !from_zero && list->labels.count == SN_COCO_CLASSES &&
+               !sn_is_placeholder(list->names[0]) && setup->labels_from.source == SN_SOURCE_FLAG) {
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "%s has 80 labels, which may be COCO's in other words, and this model would "
+                       "give COCO's ids from 1 to 90; give a list with a line for each id, or "
+                       "begin it with a line \"background\" if the model has 80 classes of its own",
+                       setup->labels_from.words);
     } else if (from_one && !sn_is_placeholder(list->names[0])) {
         sn_label_list_prepend(list, NULL);
         sn_setup_add_note(setup, SN_SETTING_OUTPUTS, false,

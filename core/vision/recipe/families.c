@@ -130,7 +130,8 @@ static bool is_torchvision(const sn_setup *setup)
             strcmp(setup->outputs.items[i].name, "boxes") == 0 && setup->outputs.items[i].rank == 2;
     sn_coco_layout unused;
     const sn_labels *labels = &setup->labels->labels;
-    const bool is_supported = labels->count == 0 || sn_find_coco_layout(labels, &unused) ||
+    const bool is_supported = labels->count == 0 || labels->count == SN_COCO_CLASSES ||
+                              sn_find_coco_layout(labels, &unused) ||
                               sn_model_uses(setup->model, "RoiAlign");
     return sn_asked_is(&setup->asked, "preset", "torchvision-detection") ||
            (has_bare_boxes && has_output(setup, "labels") && has_output(setup, "scores") &&
@@ -148,6 +149,14 @@ static bool is_tensorflow(const sn_setup *setup)
 bool sn_keeps_dataset_ids(const sn_setup *setup, const sn_head *head)
 {
     return head == &sn_head_nms && (is_torchvision(setup) || is_tensorflow(setup));
+}
+
+bool sn_numbers_classes_compactly(const sn_setup *setup, const sn_head *head)
+{
+    if (head != &sn_head_nms || sn_keeps_dataset_ids(setup, head))
+        return false;
+    return sn_has_scores_after_boxes(&setup->outputs) || has_output(setup, "num_predictions") ||
+           sn_asked_is(&setup->asked, "preset", "yolo-nas");
 }
 
 static void guess_first_class(sn_setup *setup)

@@ -78,6 +78,8 @@ void sn_offer_head_defaults(sn_setup *setup, const sn_head *head);
 const char *sn_guess_family(const sn_setup *setup, const sn_head *head);
 /* Whether the model's family gives a dataset's ids, with their gaps, as its classes. */
 bool sn_keeps_dataset_ids(const sn_setup *setup, const sn_head *head);
+/* Whether they count from 0 without gaps, as MMDeploy's and YOLO-NAS's do. */
+bool sn_numbers_classes_compactly(const sn_setup *setup, const sn_head *head);
 /* Whether a setting for reading the outputs bears on the settled task and head. */
 bool sn_applies_to_outputs(const sn_setup *setup, const char *name);
 /* Refuses a flag that does not. */
