@@ -7,6 +7,7 @@
 #include "cli/terminal/progress.h"
 #include "core/base/numbers.h"
 #include "formats/dataset/load.h"
+#include "formats/evaluation/evaluation.h"
 
 /* Past this, more workers cost memory and gain little over more threads in each. */
 #define MOST_WORKERS 16

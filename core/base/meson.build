@@ -3,6 +3,7 @@ library_sources += files(
   'arena.c',
   'bytes.c',
   'error.c',
+  'index.c',
   'map.c',
   'memory.c',
   'phrase.c',

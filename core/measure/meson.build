@@ -1,2 +1,5 @@
 subdir('compare')
 subdir('metrics')
+if not is_wasm
+  subdir('evaluation')
+endif

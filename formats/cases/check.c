@@ -1,9 +1,9 @@
 /* Running one test case. */
 #include <jansson.h>
-#include <math.h>
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/measure/compare/case.h"
 #include "formats/cases/cases.h"
 #include "formats/cases/names.h"
 
@@ -18,11 +18,10 @@ typedef struct {
 typedef struct {
     const sn_case_options *options;
     sn_arena arena;
-    sn_tolerance tolerance;
+    sn_case_judge judge;
     sn_model *model;
     sn_worker *worker;
     port_files inputs, outputs;
-    int64_t elements, nans, nonzero; /* that were expected, over all data sets */
 } checker;
 
 static sn_status read_tolerance(const json_t *root, const char *key, double *value, sn_error *error)
@@ -37,7 +36,11 @@ static sn_status read_tolerance(const json_t *root, const char *key, double *val
 
 static sn_status choose_tolerance(checker *c, const char *folder, sn_error *error)
 {
-    c->tolerance = (sn_tolerance){ .rtol = SN_ONNX_RTOL, .atol = SN_ONNX_ATOL };
+    c->judge = (sn_case_judge){
+        .tolerance = { .rtol = SN_ONNX_RTOL, .atol = SN_ONNX_ATOL },
+        .insists_on_rtol = c->options->rtol != NULL,
+        .refuses_zeros = c->options->refuses_zeros,
+    };
     const char *path = sn_path_join(&c->arena, folder, "data.json");
     if (!path)
         return sn_fail_no_memory(error);
@@ -47,15 +50,15 @@ static sn_status choose_tolerance(checker *c, const char *folder, sn_error *erro
         json_t *root = json_load_file(path, 0, &fault);
         if (!root)
             return sn_fail(error, SN_BAD_FILE, "data.json: line %d: %s", fault.line, fault.text);
-        status = read_tolerance(root, "rtol", &c->tolerance.rtol, error);
+        status = read_tolerance(root, "rtol", &c->judge.tolerance.rtol, error);
         if (status == SN_OK)
-            status = read_tolerance(root, "atol", &c->tolerance.atol, error);
+            status = read_tolerance(root, "atol", &c->judge.tolerance.atol, error);
         json_decref(root);
     }
     if (c->options->rtol)
-        c->tolerance.rtol = *c->options->rtol;
+        c->judge.tolerance.rtol = *c->options->rtol;
     if (c->options->atol)
-        c->tolerance.atol = *c->options->atol;
+        c->judge.tolerance.atol = *c->options->atol;
     return status;
 }
 
@@ -160,47 +163,19 @@ static sn_status feed(const checker *c, sn_error *error)
     return status;
 }
 
-/* ONNX's own test runner allows a bfloat16 two of its last places, whatever the case says. */
-static sn_tolerance tolerance_for(const checker *c, const sn_tensor *output)
-{
-    sn_tolerance tolerance = c->tolerance;
-    if (sn_tensor_type(output) == SN_BFLOAT16 && !c->options->rtol)
-        tolerance.rtol = fmax(tolerance.rtol, 0x1p-6);
-    return tolerance;
-}
-
 static sn_status compare_outputs(checker *c, sn_error *error)
 {
-    int compared = 0, differing = 0;
+    sn_expected_output *expected = sn_arena_array(&c->arena, c->outputs.count, sizeof *expected);
+    if (!expected)
+        return sn_fail_no_memory(error);
+    int count = 0;
     for (int i = 0; i < c->outputs.count; i++) {
         const char *name = c->outputs.ports[i].name;
-        if (is_ignored(c, name))
-            continue;
-        const sn_tensor *got = sn_worker_find_output(c->worker, name);
-        if (!c->outputs.files[i] || !got)
-            return sn_fail(error, SN_BAD_VALUE, "output \"%s\" %s; --ignore leaves it out", name,
-                           got ? "has no output_K.pb" : "was not computed");
-        const sn_tolerance tolerance = tolerance_for(c, got);
-        const sn_tensor_difference difference =
-            sn_tensor_compare(got, sn_tensor_file_tensor(c->outputs.files[i], 0), &tolerance);
-        compared++;
-        c->elements += difference.count;
-        c->nans += difference.nans;
-        c->nonzero += difference.nonzero;
-        if (c->options->refuses_zeros && difference.count > 0 &&
-            difference.nans == difference.count)
-            return sn_fail(error, SN_BAD_VALUE,
-                           "nothing was compared: output \"%s\" is all NaN; --ignore leaves it out",
-                           name);
-        if (!difference.matches && differing++ == 0)
-            sn_fail(error, SN_BAD_VALUE, "output \"%s\": %s", name, difference.description);
+        const sn_tensor_file *file = c->outputs.files[i];
+        if (!is_ignored(c, name))
+            expected[count++] = (sn_expected_output){ name, file ? sn_tensor_file_tensor(file, 0) : NULL };
     }
-    if (compared == 0)
-        return sn_fail(error, SN_BAD_VALUE, "no output was compared");
-    if (differing > 1)
-        return sn_fail(error, SN_BAD_VALUE, "%s; %d of %d outputs differ", error->message,
-                       differing, compared);
-    return differing > 0 ? SN_BAD_VALUE : SN_OK;
+    return sn_case_judge_outputs(&c->judge, c->worker, expected, count, error);
 }
 
 static sn_status check_data_set(checker *c, const char *path, sn_error *error)
@@ -253,12 +228,8 @@ sn_status sn_case_check(const sn_case *test, const sn_case_options *options, sn_
         if (status != SN_OK && strcmp(test->data_sets[i], test->folder) != 0)
             sn_error_prefix(error, "%s", sn_path_name(test->data_sets[i]));
     }
-    if (status == SN_OK && c.nans > 0 && c.nans == c.elements)
-        status = sn_fail(error, SN_BAD_VALUE, "nothing was compared: the outputs are all NaN");
-    else if (status == SN_OK && c.nonzero == 0 && c.options->refuses_zeros)
-        status = sn_fail(error, SN_BAD_VALUE,
-                         "nothing was compared: the outputs are empty or all 0; record an input on "
-                         "which the model finds something");
+    if (status == SN_OK)
+        status = sn_case_judge_substance(&c.judge, error);
     sn_worker_destroy(c.worker);
     sn_model_destroy(c.model);
     sn_arena_clear(&c.arena);

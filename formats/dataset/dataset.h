@@ -2,7 +2,7 @@
 #ifndef SN_DATASET_DATASET_H
 #define SN_DATASET_DATASET_H
 
-#include "core/base/map.h"
+#include "core/base/index.h"
 #include "core/sys/folder.h"
 #include "formats/dataset/load.h"
 
@@ -58,9 +58,5 @@ sn_status sn_read_yolo_yaml(sn_dataset_builder *builder, const char *path, const
 /* Reads the label file of each image. `names` is the file that names the classes, or NULL. */
 sn_status sn_read_yolo_labels(sn_dataset_builder *builder, const char *names, bool has_keypoints,
                               sn_error *error);
-
-/* Maps from text to an index. `sn_index_of` gives -1 for an unknown key. */
-bool sn_index_put(sn_map *map, sn_arena *arena, const char *key, int index);
-int sn_index_of(const sn_map *map, const char *key);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "formats/dataset/dataset.h"
 #include "formats/labels/text.h"
+#include "sennet_recipe.h"
 
 #define MOST_UNNAMED_CLASSES 100000
 /* Boxes do overhang a little. Past this they must be in pixels. */

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "core/base/memory.h"
+#include "core/sys/digest.h"
 #include "formats/dataset/coco_json.h"
 #include "formats/dataset/dataset.h"
 #include "formats/evaluation/evaluation.h"
@@ -59,19 +60,9 @@ static void index_images(results_file *f)
 /* False if either cannot be read, as when the results come from another machine. */
 static bool files_differ(const char *path, const char *other_path)
 {
-    FILE *file = fopen(path, "rb"), *other = file ? fopen(other_path, "rb") : NULL;
-    bool differ = false;
-    for (size_t size = 1; other && size > 0 && !differ;) {
-        char bytes[4096], other_bytes[sizeof bytes];
-        size = fread(bytes, 1, sizeof bytes, file);
-        differ = fread(other_bytes, 1, sizeof bytes, other) != size ||
-                 memcmp(bytes, other_bytes, size) != 0;
-    }
-    if (other)
-        fclose(other);
-    if (file)
-        fclose(file);
-    return differ;
+    sn_content one, other;
+    return sn_content_of_file(path, &one) && sn_content_of_file(other_path, &other) &&
+           !sn_contents_equal(one, other);
 }
 
 static bool is_another_file(results_file *f, const char *path, int image)

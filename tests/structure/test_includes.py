@@ -20,6 +20,7 @@ CORE_LAYERS = {
     "core/vision": ["core/engine/runtime"],
     "core/measure/compare": ["core/vision"],
     "core/measure/metrics": ["core/base"],
+    "core/measure/evaluation": ["core/measure/compare", "core/measure/metrics"],
     "core/pipeline": ["core/vision"],
 }
 # Formats see the engine's public headers and its plumbing. These also build on one of its layers.
@@ -32,8 +33,8 @@ FORMAT_FOOTINGS = {
     "formats/labels": "core/vision",
     "formats/results": "core/vision",
     "formats/cases": "core/measure/compare",
-    "formats/dataset": "core/measure/metrics",
-    "formats/evaluation": "core/measure/compare",
+    "formats/dataset": "core/measure/evaluation",
+    "formats/evaluation": "core/measure/evaluation",
     "formats/sources": "core/pipeline",
     "formats/sinks": "core/pipeline",
     "formats/job": "core/pipeline",
@@ -75,8 +76,6 @@ def may_include(source, header):
     if source.startswith("core/engine/passes/") and header == "core/engine/kernels/formula.h":
         return True  # passes write the element-wise formulas that kernels evaluate
     layer, wanted = layer_of(source), layer_of(header)
-    if source.startswith("core/vision/recipe/") and header.endswith("sennet_recipe.h"):
-        return True  # it implements most of that header
     if source.startswith("core/"):
         return wanted in beneath(layer)
     engine = beneath("core/sys") | beneath(FORMAT_FOOTINGS.get(layer, "core/base"))

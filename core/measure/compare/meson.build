@@ -1,5 +1,6 @@
 library_sources += files(
   'boxes.c',
+  'case.c',
   'ports.c',
   'results.c',
   'tensors.c',

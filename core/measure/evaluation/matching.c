@@ -7,8 +7,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/utf8.h"
-#include "formats/dataset/dataset.h"
-#include "formats/evaluation/evaluation.h"
+#include "core/base/index.h"
+#include "core/measure/evaluation/evaluation.h"
 
 #define NAMES_SHOWN 3
 

@@ -1,5 +1,5 @@
 /* Collecting a model's answers. */
-#include "formats/evaluation/evaluation.h"
+#include "core/measure/evaluation/evaluation.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,0 +1,5 @@
+library_sources += files(
+  'evaluation.c',
+  'matching.c',
+  'scoring.c',
+)
