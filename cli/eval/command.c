@@ -6,6 +6,7 @@
 #include "cli/terminal/print.h"
 #include "cli/terminal/progress.h"
 #include "core/base/numbers.h"
+#include "core/measure/evaluation/figures.h"
 #include "formats/dataset/load.h"
 #include "formats/evaluation/evaluation.h"
 
@@ -14,7 +15,9 @@
 /* Then the rest are only counted: a wrong --images would otherwise print a line for each. */
 #define MOST_FAILURES_SHOWN 10
 
+/* Of the model, or of its baseline. */
 typedef struct {
+    const char *path;
     const cli_options *options;
     sn_report *report;
     sn_dataset *dataset;
@@ -35,34 +38,30 @@ static exit_status judge_error(const scoring *s, const sn_error *error)
     return EXIT_CHECK_FAILED;
 }
 
-static exit_status validate_marks(const cli_options *options, const sn_dataset *dataset)
+static exit_status validate_marks(const cli_options *options, const sn_evaluation *evaluation)
 {
-    const char *figures[SN_COCO_FIGURE_COUNT + 2] = { "top1", "top5", "images" };
-    for (int i = 0; dataset->has_boxes && i <= SN_COCO_FIGURE_COUNT; i++)
-        figures[i] = i < SN_COCO_FIGURE_COUNT ? sn_coco_figure_name((sn_coco_figure)i) : "images";
-    return marks_validate(options, figures);
+    sn_figure figures[SN_MOST_FIGURES];
+    const int figure_count = sn_evaluation_figures(evaluation, figures);
+    const char *keys[2 * SN_MOST_FIGURES + 3] = { 0 };
+    int count = 0;
+    for (int i = 0; i < figure_count; i++) {
+        keys[count++] = figures[i].key;
+        if (options->baseline)
+            keys[count++] = figures[i].drop_key;
+    }
+    keys[count++] = "images";
+    keys[count] = options->baseline ? "changed" : NULL;
+    for (int i = 0; !options->baseline && i < options->max.count; i++)
+        if (strstr(options->max.values[i], "drop="))
+            return usage_error("--max %s needs a model to compare with; give --baseline MODEL",
+                               options->max.values[i]);
+    return marks_validate(options, keys);
 }
 
 static sn_orientation given_orientation(const cli_options *options)
 {
     const char *given = options_setting(options, "orientation");
     return given && strcasecmp(given, "ignore") == 0 ? SN_ORIENTATION_IGNORE : SN_ORIENTATION_APPLY;
-}
-
-/* A model whose masks or keypoints are all wrong can still have good boxes. */
-static exit_status check_unscored(const cli_options *options, sn_task task)
-{
-    const char *unscored = task == SN_TASK_SEGMENT ? "masks"
-                           : task == SN_TASK_POSE  ? "keypoints"
-                                                   : "rotations";
-    if (task == SN_TASK_RAW || task == SN_TASK_DETECT || options->boxes_only)
-        return EXIT_OK;
-    if (marks_given(options))
-        return usage_error("eval scores boxes, so the pass marks would say nothing of the %s; give "
-                           "--boxes-only to judge by the boxes alone",
-                           unscored);
-    print_warning("the figures are those of the boxes; the %s are not scored", unscored);
-    return EXIT_OK;
 }
 
 static exit_status open_dataset(scoring *s, const char *path)
@@ -78,33 +77,33 @@ static exit_status open_dataset(scoring *s, const char *path)
         return report_error(&error);
     for (int i = 0; i < s->dataset->warning_count; i++)
         print_warning("%s: %s", path, s->dataset->warnings[i]);
-    if (sn_evaluation_create(s->dataset, &s->evaluation, &error) != SN_OK) {
-        sn_error_prefix(&error, "%s", path);
-        return judge_error(s, &error);
-    }
-    return validate_marks(s->options, s->dataset);
+    return EXIT_OK;
 }
 
-static exit_status read_results(scoring *s, const char *path)
+/* With no model to run, a setting would do nothing. */
+static exit_status refuse_settings(const cli_options *options, const char *path)
 {
-    for (int i = 0; i < s->options->given_count; i++) {
-        const option_spec *spec = s->options->given[i].spec;
+    for (int i = 0; i < options->given_count; i++) {
+        const option_spec *spec = options->given[i].spec;
         const bool is_setting = spec->group == GROUP_IMAGE || spec->group == GROUP_OUTPUT;
         if (is_setting && strcmp(spec->name, "labels") != 0)
             return usage_error("--%s is for a model, and %s holds results; `sennet merge` filters "
                                "those",
                                spec->name, path);
     }
+    return EXIT_OK;
+}
+
+static exit_status read_results(scoring *s)
+{
     const char *labels = options_setting(s->options, "labels");
     sn_error error;
     sn_status status = labels ? sn_labels_load(labels, &s->labels, &error) : SN_OK;
     if (status == SN_OK && labels)
         status = sn_evaluation_set_labels(s->evaluation, s->labels, 0, &error);
     if (status == SN_OK)
-        status = sn_evaluation_add_file(s->evaluation, path, s->options->max_depth, &error);
-    if (status != SN_OK)
-        return judge_error(s, &error);
-    return check_unscored(s->options, sn_evaluation_unscored_task(s->evaluation));
+        status = sn_evaluation_add_file(s->evaluation, s->path, s->options->max_depth, &error);
+    return status == SN_OK ? EXIT_OK : judge_error(s, &error);
 }
 
 /* Average precision needs the whole curve, down to boxes that `run` would never show. */
@@ -174,8 +173,9 @@ static sn_status score_images(scoring *s, const cli_feed *feed, sn_error *error)
     return status;
 }
 
-static exit_status run_model(scoring *s, const char *path)
+static exit_status open_model(scoring *s)
 {
+    const char *path = s->path;
     exit_status status = engine_open(s->options, path, &s->model);
     if (status == EXIT_OK)
         status = set_up(s);
@@ -188,23 +188,24 @@ static exit_status run_model(scoring *s, const char *path)
         (has_boxes ? !sn_task_finds_objects(recipe->task) : recipe->task != SN_TASK_CLASSIFY))
         return usage_error("the dataset holds %s, but the task of %s is %s; --task changes that",
                            has_boxes ? "boxes" : "classes", path, sn_task_name(recipe->task));
-    if (has_boxes && check_unscored(s->options, recipe->task) != EXIT_OK)
-        return EXIT_USAGE;
     sn_error error;
     if (sn_evaluation_set_labels(s->evaluation, sn_setup_labels(s->model.setup),
                                  recipe->class_count, &error) != SN_OK)
         return judge_error(s, &error);
-    if (has_boxes) {
-        sn_report_add_fact(s->report, "conf", NULL, sn_cell_number(recipe->conf, -1));
-        sn_report_add_fact(s->report, "iou", NULL, sn_cell_number(recipe->iou, -1));
-    }
+    return EXIT_OK;
+}
+
+static exit_status run_model(scoring *s)
+{
+    sn_error error;
     cli_feed feed;
-    status = feed_create(s->options, &s->model, &(feed_options){ .with_predictor = true }, &feed);
+    exit_status status =
+        feed_create(s->options, &s->model, &(feed_options){ .with_predictor = true }, &feed);
     if (status == EXIT_OK && score_images(s, &feed, &error) != SN_OK)
         status = report_error(&error);
     feed_release(&feed);
     if (s->failures.count == s->dataset->image_count && !s->options->images)
-        print_note("if the pictures are elsewhere, name their folder with --images");
+        print_note("if the images are elsewhere, name their folder with --images");
     return status;
 }
 
@@ -222,15 +223,46 @@ static bool write_page(const scoring *s, const char *path)
     return gate_close_file(stream, path, status, &error);
 }
 
-static exit_status conclude(scoring *s)
+/* Does all that can fail before an image is read. */
+static exit_status prepare(scoring *s)
 {
     sn_error error;
-    const sn_status outcome = sn_evaluation_finish(s->evaluation, s->report, &error);
-    for (int i = 0; sn_evaluation_warning(s->evaluation, i); i++)
-        print_warning("%s", sn_evaluation_warning(s->evaluation, i));
-    if (outcome != SN_OK)
+    if (sn_evaluation_create(s->dataset, &s->evaluation, &error) != SN_OK) {
+        sn_error_prefix(&error, "%s", s->options->operands[1]);
         return judge_error(s, &error);
+    }
+    const exit_status status = validate_marks(s->options, s->evaluation);
+    if (status != EXIT_OK)
+        return status;
+    return sn_file_holds_results(s->path) ? read_results(s) : open_model(s);
+}
 
+/* `role` goes before its warnings. */
+static exit_status measure(scoring *s, const char *role)
+{
+    const exit_status status = s->model.setup ? run_model(s) : EXIT_OK;
+    if (status != EXIT_OK)
+        return status;
+    sn_error error;
+    const sn_status outcome = sn_evaluation_score(s->evaluation, &error);
+    for (int i = 0; sn_evaluation_warning(s->evaluation, i); i++)
+        print_warning("%s%s", role, sn_evaluation_warning(s->evaluation, i));
+    if (outcome == SN_OK)
+        return EXIT_OK;
+    sn_error_prefix(&error, "%s", s->path);
+    return judge_error(s, &error);
+}
+
+static exit_status conclude(scoring *s, const scoring *baseline)
+{
+    if (s->model.setup && s->dataset->has_boxes) {
+        const sn_recipe *recipe = sn_setup_recipe(s->model.setup);
+        sn_report_add_fact(s->report, "conf", NULL, sn_cell_number(recipe->conf, -1));
+        sn_report_add_fact(s->report, "iou", NULL, sn_cell_number(recipe->iou, -1));
+    }
+    if (baseline->path)
+        sn_evaluation_check_baseline(s->evaluation, baseline->evaluation);
+    sn_evaluation_summarize(s->evaluation, baseline->evaluation, s->report);
     marks_apply(s->options, s->report);
     const char *doubt = sn_evaluation_doubt(s->evaluation);
     if (doubt && marks_given(s->options))
@@ -238,10 +270,18 @@ static exit_status conclude(scoring *s)
     else if (doubt)
         print_warning("%s", doubt);
     exit_status status = EXIT_OK;
-    if (s->failures.count > 0)
-        status = gate_add_failed_inputs(s->report, &s->failures);
+    const fault_log *failures = s->failures.count > 0 ? &s->failures : &baseline->failures;
+    if (failures->count > 0)
+        status = gate_add_failed_inputs(s->report, failures);
     const char *page = s->options->html;
     return page && !write_page(s, page) ? EXIT_CANNOT_RUN : status;
+}
+
+static void release(scoring *s)
+{
+    sn_evaluation_destroy(s->evaluation);
+    sn_labels_destroy(s->labels);
+    engine_close(&s->model);
 }
 
 static exit_status evaluate(const cli_options *options, sn_report *report)
@@ -250,18 +290,31 @@ static exit_status evaluate(const cli_options *options, sn_report *report)
     const bool is_stored = sn_file_holds_results(subject);
     sn_report_add_fact(report, is_stored ? "results" : "model", is_stored ? "results" : "model",
                        sn_cell_text(subject));
+    if (options->baseline)
+        sn_report_add_fact(report, "baseline", "baseline", sn_cell_text(options->baseline));
     sn_report_add_fact(report, "dataset", "dataset", sn_cell_text(dataset));
+    const bool has_model =
+        !is_stored || (options->baseline && !sn_file_holds_results(options->baseline));
 
-    scoring s = { .options = options, .report = report };
-    exit_status status = open_dataset(&s, dataset);
+    scoring s = { .path = subject, .options = options, .report = report };
+    exit_status status = has_model ? EXIT_OK : refuse_settings(options, subject);
     if (status == EXIT_OK)
-        status = is_stored ? read_results(&s, subject) : run_model(&s, subject);
+        status = open_dataset(&s, dataset);
+    scoring baseline = s;
+    baseline.path = options->baseline;
     if (status == EXIT_OK)
-        status = conclude(&s);
-    sn_evaluation_destroy(s.evaluation);
+        status = prepare(&s);
+    if (status == EXIT_OK && baseline.path)
+        status = prepare(&baseline);
+    if (status == EXIT_OK)
+        status = measure(&s, "");
+    if (status == EXIT_OK && baseline.path)
+        status = measure(&baseline, "the baseline: ");
+    if (status == EXIT_OK)
+        status = conclude(&s, &baseline);
+    release(&s);
+    release(&baseline);
     sn_dataset_destroy(s.dataset);
-    sn_labels_destroy(s.labels);
-    engine_close(&s.model);
     return status;
 }
 

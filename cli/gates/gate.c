@@ -88,7 +88,7 @@ exit_status gate_print(const cli_options *options, const sn_report *report)
 
 static bool is_read_by_command(const cli_options *options, const char *path)
 {
-    static const char *const flags[] = { "expect", "labels", "list", "recipe" };
+    static const char *const flags[] = { "baseline", "expect", "labels", "list", "recipe" };
     for (int i = 0; i < COUNT_OF(flags); i++)
         if (sn_files_are_same(path, options_text(options, flags[i], "")))
             return true;

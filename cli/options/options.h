@@ -52,7 +52,7 @@ struct cli_options {
     const char *save_recipe, *model, *images, *split, *html;
     option_choice backend_b;
     int samples;
-    bool layers, boxes_only;
+    bool layers;
 
     /* bench */
     const char *trace_file, *baseline;

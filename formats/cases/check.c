@@ -173,7 +173,8 @@ static sn_status compare_outputs(checker *c, sn_error *error)
         const char *name = c->outputs.ports[i].name;
         const sn_tensor_file *file = c->outputs.files[i];
         if (!is_ignored(c, name))
-            expected[count++] = (sn_expected_output){ name, file ? sn_tensor_file_tensor(file, 0) : NULL };
+            expected[count++] =
+                (sn_expected_output){ name, file ? sn_tensor_file_tensor(file, 0) : NULL };
     }
     return sn_case_judge_outputs(&c->judge, c->worker, expected, count, error);
 }

@@ -15,6 +15,7 @@ typedef struct {
     sn_dataset_builder *builder;
     sn_arena scratch;
     box_ids *ids; /* one for each of the builder's boxes */
+    long long malformed;
 } coco_reader;
 
 static const char *copy_text(sn_arena *arena, const char *text)
@@ -54,6 +55,17 @@ static sn_status read_category(sn_dataset_builder *b, const json_t *entry, sn_er
     return SN_OK;
 }
 
+/* A fault in them must not keep the boxes from being scored. */
+static const sn_object_details *read_details(coco_reader *r, const json_t *entry, double area)
+{
+    sn_arena *arena = &r->builder->arena;
+    sn_object_details details = { .keypoint_area = area };
+    sn_error ignored;
+    r->malformed += sn_coco_read_segmentation(entry, arena, &details, &ignored) != SN_OK;
+    r->malformed += sn_coco_read_keypoints(entry, arena, &details, &ignored) != SN_OK;
+    return sn_arena_copy(arena, &details, sizeof details);
+}
+
 static sn_status read_annotation(coco_reader *r, const json_t *entry, sn_error *error)
 {
     sn_coco_id image, category;
@@ -62,8 +74,10 @@ static sn_status read_annotation(coco_reader *r, const json_t *entry, sn_error *
         sn_coco_read_id(entry, "category_id", &category, error) != SN_OK ||
         sn_coco_read_box(entry, &box.box, error) != SN_OK)
         return error->status;
-    if (!sn_coco_read_number(json_object_get(entry, "area"), &box.area))
+    const bool has_area = sn_coco_read_number(json_object_get(entry, "area"), &box.area);
+    if (!has_area)
         box.area = box.box.width * box.box.height;
+    box.details = read_details(r, entry, box.area * (has_area ? 1 : SN_BODY_SHARE));
     const json_t *crowd = json_object_get(entry, "iscrowd");
     double crowd_number = 0;
     sn_coco_read_number(crowd, &crowd_number);
@@ -156,6 +170,11 @@ static sn_status resolve_ids(coco_reader *r, sn_error *error)
                                            "%lld annotations name an image or a category that is "
                                            "not listed, and are left out",
                                            (long long)(dataset->box_count - kept)));
+    if (r->malformed > 0)
+        sn_dataset_warn(b, sn_arena_format(&b->arena,
+                                           "%lld annotations have a malformed \"segmentation\" or "
+                                           "\"keypoints\", which is left out",
+                                           r->malformed));
     dataset->box_count = kept;
     return status;
 }

@@ -15,6 +15,13 @@ typedef struct {
 
 sn_status sn_coco_read_id(const json_t *entry, const char *key, sn_coco_id *out, sn_error *error);
 sn_status sn_coco_read_box(const json_t *entry, sn_rectangle *out, sn_error *error);
+/* Both fill in their part of `details` from `arena`, if the entry has it and it is valid. */
+sn_status sn_coco_read_segmentation(const json_t *entry, sn_arena *arena,
+                                    sn_object_details *details, sn_error *error);
+sn_status sn_coco_read_keypoints(const json_t *entry, sn_arena *arena, sn_object_details *details,
+                                 sn_error *error);
+/* NULL unless it is an array of numbers, or if memory runs out. */
+double *sn_coco_read_numbers(const json_t *array, sn_arena *arena);
 /* Also takes a number in quotes. False for anything else. */
 bool sn_coco_read_number(const json_t *value, double *out);
 

@@ -187,7 +187,7 @@ static sn_status read_yolo_folder(sn_dataset_builder *b, const sn_folder *root, 
             sn_dataset_add_listed(b, list, error) != SN_OK)
             return error->status;
     }
-    return sn_read_yolo_labels(b, find_entry(root, false, name_files), false, error);
+    return sn_read_yolo_labels(b, find_entry(root, false, name_files), error);
 }
 
 static sn_status read_file(sn_dataset_builder *b, const char *path, sn_error *error);

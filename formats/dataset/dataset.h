@@ -15,6 +15,7 @@ typedef struct {
     sn_true_box *boxes;
     const char **warnings;
     bool has_chosen_split;
+    int keypoint_count, keypoint_values; /* of YOLO's kpt_shape, or 0 */
 } sn_dataset_builder;
 
 /* These borrow their text, which lives in the arena. A failure shows in arena.failed. */
@@ -56,7 +57,6 @@ sn_status sn_read_coco_dataset(sn_dataset_builder *builder, const char *text, sn
 sn_status sn_read_yolo_yaml(sn_dataset_builder *builder, const char *path, const char *text,
                             sn_error *error);
 /* Reads the label file of each image. `names` is the file that names the classes, or NULL. */
-sn_status sn_read_yolo_labels(sn_dataset_builder *builder, const char *names, bool has_keypoints,
-                              sn_error *error);
+sn_status sn_read_yolo_labels(sn_dataset_builder *builder, const char *names, sn_error *error);
 
 #endif

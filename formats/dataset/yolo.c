@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/memory.h"
 #include "formats/dataset/dataset.h"
 #include "formats/labels/text.h"
 #include "sennet_recipe.h"
@@ -15,14 +16,14 @@
 
 typedef struct {
     sn_dataset_builder *builder;
-    bool has_names, has_keypoints;
+    bool has_names;
     int highest_class;
 } yolo_reader;
 
 typedef struct {
     int count;
-    double first[5];        /* the class, then a box's centre and size */
-    double low[2], high[2]; /* of the points, if the line is a polygon */
+    double
+        *values; /* the class, and then a polygon, or a box's centre and size and any keypoints */
 } label_line;
 
 /* The last /images/ becomes /labels/. Without one, labels lie beside their images. */
@@ -45,7 +46,6 @@ static const char *label_path(sn_arena *arena, const char *image)
 
 static sn_status parse_line(char *text, label_line *out, sn_error *error)
 {
-    *out = (label_line){ .low = { INFINITY, INFINITY }, .high = { -INFINITY, -INFINITY } };
     /* A comma separates values where there are decimal points, and else stands for one. */
     const char comma = strchr(text, '.') ? ' ' : '.';
     for (char *at = strchr(text, ','); at; at = strchr(at + 1, ','))
@@ -57,30 +57,25 @@ static sn_status parse_line(char *text, label_line *out, sn_error *error)
         const double value = strtod(word, &rest);
         if (*rest != '\0' || !isfinite(value))
             return sn_fail(error, SN_BAD_FILE, "\"%.40s\" is not a number", word);
-        if (out->count < 5)
-            out->first[out->count] = value;
-        if (out->count > 0) {
-            const int axis = (out->count - 1) % 2;
-            out->low[axis] = fmin(out->low[axis], value);
-            out->high[axis] = fmax(out->high[axis], value);
-        }
-        out->count++;
+        out->values[out->count++] = value;
     }
     return SN_OK;
+}
+
+/* A sixth number is a score, left by automatic labelling. */
+static bool is_polygon(const yolo_reader *r, const label_line *line)
+{
+    return line->count > 6 && r->builder->keypoint_count == 0;
 }
 
 static sn_status read_box(const yolo_reader *r, const label_line *line, sn_rectangle *out,
                           sn_error *error)
 {
-    /* A sixth number is a score, left by automatic labelling. */
-    const bool is_box =
-        line->count == 5 || line->count == 6 || (r->has_keypoints && line->count > 5);
-    const double *box = line->first + 1;
-    if (is_box)
+    const double *box = line->values + 1;
+    if (line->count >= 5 && !is_polygon(r, line))
         *out = (sn_rectangle){ box[0] - box[2] / 2, box[1] - box[3] / 2, box[2], box[3] };
-    else if (line->count > 6 && line->count % 2 == 1)
-        *out = (sn_rectangle){ line->low[0], line->low[1], line->high[0] - line->low[0],
-                               line->high[1] - line->low[1] };
+    else if (is_polygon(r, line) && line->count % 2 == 1)
+        *out = sn_points_bounds(line->values + 1, line->count / 2, 2);
     else
         return sn_fail(error, SN_BAD_FILE,
                        "%d numbers are neither \"class cx cy w h\" nor a polygon", line->count);
@@ -92,9 +87,55 @@ static sn_status read_box(const yolo_reader *r, const label_line *line, sn_recta
     return SN_OK;
 }
 
-static sn_status read_line(yolo_reader *r, int image, char *text, sn_error *error)
+static const sn_polygon *read_polygon(sn_arena *arena, const label_line *line, const double size[2])
 {
-    label_line line;
+    double *xy = sn_arena_array(arena, line->count - 1, sizeof *xy);
+    for (int i = 0; xy && i < line->count - 1; i++)
+        xy[i] = line->values[i + 1] * size[i % 2];
+    return sn_arena_copy(arena, &(sn_polygon){ xy, line->count / 2 }, sizeof(sn_polygon));
+}
+
+/* Without a visibility, a point that has no label lies at the origin or outside. */
+static const double *read_keypoints(sn_dataset_builder *b, const double *given,
+                                    const double size[2])
+{
+    double *points = sn_arena_array(&b->arena, b->keypoint_count, 3 * sizeof *points);
+    for (ptrdiff_t i = 0; points && i < b->keypoint_count; i++, given += b->keypoint_values) {
+        const bool is_inside = given[0] >= 0 && given[1] >= 0 && given[0] + given[1] > 0;
+        points[3 * i] = given[0] * size[0];
+        points[3 * i + 1] = given[1] * size[1];
+        points[3 * i + 2] = b->keypoint_values == 3 ? given[2] : is_inside;
+    }
+    return points;
+}
+
+static sn_status read_details(const yolo_reader *r, const label_line *line, const double size[2],
+                              sn_true_box *truth, sn_error *error)
+{
+    sn_dataset_builder *b = r->builder;
+    sn_object_details details = { .keypoint_area = truth->area * SN_BODY_SHARE };
+    const int wanted = 5 + b->keypoint_count * b->keypoint_values;
+    if (line->count <= 6)
+        return SN_OK;
+    if (is_polygon(r, line)) {
+        details.polygons = read_polygon(&b->arena, line, size);
+        details.polygon_count = 1;
+    } else if (line->count == wanted || line->count == wanted + 1) {
+        details.keypoints = read_keypoints(b, line->values + 5, size);
+        details.keypoint_count = b->keypoint_count;
+    } else {
+        return sn_fail(error, SN_BAD_FILE,
+                       "it has %d numbers, but the dataset's kpt_shape makes %d", line->count,
+                       wanted);
+    }
+    truth->details = sn_arena_copy(&b->arena, &details, sizeof details);
+    return SN_OK;
+}
+
+/* `values` has room for all the numbers in `text`. */
+static sn_status read_line(yolo_reader *r, int image, char *text, double *values, sn_error *error)
+{
+    label_line line = { .values = values };
     sn_true_box truth = { .image = image };
     if (parse_line(text, &line, error) != SN_OK)
         return error->status;
@@ -103,7 +144,7 @@ static sn_status read_line(yolo_reader *r, int image, char *text, sn_error *erro
     if (read_box(r, &line, &truth.box, error) != SN_OK)
         return error->status;
     const int class_count = r->has_names ? r->builder->dataset.class_count : MOST_UNNAMED_CLASSES;
-    const double class_number = line.first[0];
+    const double class_number = values[0];
     if (class_number < 0 || class_number >= class_count || class_number != floor(class_number))
         return sn_fail(error, SN_BAD_FILE, "class %g is not among 0 to %d", class_number,
                        class_count - 1);
@@ -112,11 +153,12 @@ static sn_status read_line(yolo_reader *r, int image, char *text, sn_error *erro
         r->highest_class = truth.class_index;
 
     const sn_dataset_image *entry = &r->builder->images[image];
-    const double width = entry->width ? entry->width : ASSUMED_SIDE;
-    const double height = entry->height ? entry->height : ASSUMED_SIDE;
-    truth.box = (sn_rectangle){ truth.box.x * width, truth.box.y * height, truth.box.width * width,
-                                truth.box.height * height };
+    const double size[] = { entry->width ? entry->width : ASSUMED_SIDE,
+                            entry->height ? entry->height : ASSUMED_SIDE };
+    truth.box = sn_rectangle_scaled(truth.box, size);
     truth.area = truth.box.width * truth.box.height;
+    if (read_details(r, &line, size, &truth, error) != SN_OK)
+        return error->status;
     sn_dataset_add_box(r->builder, truth);
     return SN_OK;
 }
@@ -126,17 +168,19 @@ static sn_status read_label_file(yolo_reader *r, int image, const char *path, sn
     char *text;
     if (sn_read_text_file(path, &text, error) != SN_OK)
         return sn_error_prefix(error, "%s", path);
-    sn_status status = SN_OK;
+    double *values = calloc(strlen(text) / 2 + 1, sizeof *values);
+    sn_status status = values ? SN_OK : sn_fail_no_memory(error);
     char *line = text;
-    for (int number = 1; *line && status == SN_OK; number++) {
+    for (int number = 1; values && *line && status == SN_OK; number++) {
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
         *end = '\0';
-        status = read_line(r, image, line, error);
+        status = read_line(r, image, line, values, error);
         if (status != SN_OK)
             sn_error_prefix(error, "%s: line %d", path, number);
         line = next;
     }
+    free(values);
     free(text);
     return status;
 }
@@ -159,12 +203,11 @@ static sn_status read_names(sn_dataset_builder *b, const char *path, sn_error *e
     return SN_OK;
 }
 
-sn_status sn_read_yolo_labels(sn_dataset_builder *b, const char *names, bool has_keypoints,
-                              sn_error *error)
+sn_status sn_read_yolo_labels(sn_dataset_builder *b, const char *names, sn_error *error)
 {
     b->dataset.format = SN_DATASET_YOLO;
     b->dataset.has_boxes = true;
-    yolo_reader r = { b, names != NULL, has_keypoints, .highest_class = -1 };
+    yolo_reader r = { b, names != NULL, .highest_class = -1 };
     sn_status status = names ? read_names(b, names, error) : SN_OK;
     const sn_decode_options decoding = { .orientation = b->options.orientation };
     int unreadable = 0;

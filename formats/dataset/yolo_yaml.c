@@ -5,17 +5,21 @@
 #include <yaml.h>
 
 #include "core/base/memory.h"
+#include "core/base/numbers.h"
 #include "formats/dataset/dataset.h"
 #include "formats/labels/text.h"
 
 #define DEFAULT_MAX_DEPTH 64
+#define MOST_KEYPOINTS 100000
 
 typedef struct {
     const char *split;
     const char *root;
     const char **sources; /* folders of images, or files that list them */
     int source_count;
-    bool has_names, has_keypoints;
+    bool has_names;
+    double *sigmas;
+    int sigma_count;
 } description;
 
 static void note_value(sn_dataset_builder *b, const char *key, const char *value, description *d)
@@ -24,7 +28,16 @@ static void note_value(sn_dataset_builder *b, const char *key, const char *value
     if (is_null)
         return;
     d->has_names |= strcasecmp(key, "names") == 0;
-    d->has_keypoints |= strcasecmp(key, "kpt_shape") == 0;
+    if (strcasecmp(key, "kpt_shape") == 0) {
+        int *part = b->keypoint_count == 0 ? &b->keypoint_count : &b->keypoint_values;
+        *part = (int)sn_clamp(strtoll(value, NULL, 10), -1, MOST_KEYPOINTS);
+    }
+    if (strcasecmp(key, "kpt_oks_sigmas") == 0) {
+        d->sigmas = sn_arena_grow(&b->arena, d->sigmas, d->sigma_count, sizeof *d->sigmas);
+        d->sigma_count = d->sigmas ? d->sigma_count + 1 : 0;
+        if (d->sigmas)
+            d->sigmas[d->sigma_count - 1] = strtod(value, NULL);
+    }
     if (strcasecmp(key, "path") == 0)
         d->root = sn_dataset_copy_path(b, value);
     if (strcasecmp(key, d->split) != 0 &&
@@ -138,6 +151,24 @@ static sn_status add_sources(sn_dataset_builder *b, const char *home, const desc
     return status;
 }
 
+static sn_status check_keypoints(sn_dataset_builder *b, const description *d, sn_error *error)
+{
+    const bool is_known_shape =
+        b->keypoint_count > 0 && (b->keypoint_values == 2 || b->keypoint_values == 3);
+    if (b->keypoint_count != 0 && !is_known_shape)
+        return sn_fail(error, SN_BAD_FILE,
+                       "kpt_shape must be the count of keypoints and then 2 or 3, as in [17, 3]");
+    bool are_valid = d->sigma_count == 0 || d->sigma_count == b->keypoint_count;
+    for (int i = 0; i < d->sigma_count; i++)
+        are_valid &= d->sigmas[i] > 0;
+    if (!are_valid)
+        return sn_fail(error, SN_BAD_FILE,
+                       "kpt_oks_sigmas must be %d numbers above 0, one for each keypoint",
+                       b->keypoint_count);
+    b->dataset.sigmas = d->sigmas;
+    return SN_OK;
+}
+
 sn_status sn_read_yolo_yaml(sn_dataset_builder *builder, const char *path, const char *text,
                             sn_error *error)
 {
@@ -154,6 +185,8 @@ sn_status sn_read_yolo_yaml(sn_dataset_builder *builder, const char *path, const
         status = builder->arena.failed ? sn_fail_no_memory(error)
                                        : add_sources(builder, home, &d, error);
     if (status == SN_OK)
-        status = sn_read_yolo_labels(builder, d.has_names ? path : NULL, d.has_keypoints, error);
+        status = check_keypoints(builder, &d, error);
+    if (status == SN_OK)
+        status = sn_read_yolo_labels(builder, d.has_names ? path : NULL, error);
     return status;
 }

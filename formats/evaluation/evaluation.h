@@ -12,10 +12,12 @@ sn_status sn_evaluation_add_file(sn_evaluation *evaluation, const char *path, in
 /* Whether a file looks like one of those, as opposed to a model. */
 bool sn_file_holds_results(const char *path);
 
-/* Computes the figures, and adds them and a table of the classes to `report`. Call it once. */
-sn_status sn_evaluation_finish(sn_evaluation *evaluation, sn_report *report, sn_error *error);
+/* Adds the figures and the classes of a scored evaluation to `report`. With a `baseline` on the
+ * same dataset, which may be NULL, it adds the drops and the changed answers too. */
+void sn_evaluation_summarize(const sn_evaluation *evaluation, const sn_evaluation *baseline,
+                             sn_report *report);
 
-/* After sn_evaluation_finish: one self-contained page with the report, the precision-recall
+/* One self-contained page with the report, the precision-recall
  * curves, the confusion matrix and the worst images. */
 sn_status sn_evaluation_write_html(const sn_evaluation *evaluation, const sn_report *report,
                                    const sn_decode_options *decoding, FILE *stream,
@@ -26,5 +28,12 @@ void sn_write_curves(const sn_evaluation *evaluation, sn_arena *scratch, FILE *s
 void sn_write_confusion(const sn_evaluation *evaluation, sn_arena *scratch, FILE *stream);
 void sn_write_worst_images(const sn_evaluation *evaluation, const sn_decode_options *decoding,
                            sn_arena *scratch, FILE *stream);
+
+/* The right and wrong boxes of one image, for SVG and for a caption. NULL if memory runs out. */
+typedef struct sn_overlay sn_overlay;
+sn_overlay *sn_overlay_create(const sn_evaluation *evaluation, int image, sn_arena *arena);
+void sn_overlay_draw(const sn_overlay *overlay, int width, int height, FILE *stream);
+void sn_overlay_describe(const sn_overlay *overlay, const sn_image_mistakes *mistakes,
+                         FILE *stream);
 
 #endif

@@ -7,7 +7,7 @@
 #include "formats/image/codec.h"
 #include "formats/report/escape.h"
 
-enum { MOST_IMAGES = 12, MOST_BOXES = 100, THUMBNAIL_SIDE = 480, JPEG_QUALITY = 75 };
+enum { MOST_IMAGES = 12, THUMBNAIL_SIDE = 560, JPEG_QUALITY = 75 };
 
 static void write_base64(const unsigned char *bytes, size_t size, FILE *stream)
 {
@@ -62,38 +62,8 @@ static char *make_thumbnail(const char *path, const sn_decode_options *decoding,
     return NULL;
 }
 
-/* A true box has a NaN score. Its name goes at the bottom, clear of the detection's. */
-static void write_box(const sn_rectangle *box, const char *name, double score, double font_size,
-                      FILE *stream)
-{
-    const char *kind = isnan(score) ? "truth" : "found";
-    fprintf(stream, "<rect class=\"%s\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"/>",
-            kind, box->x, box->y, fmax(0, box->width), fmax(0, box->height));
-    fprintf(stream, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\" font-size=\"%.1f\">", kind, box->x,
-            isnan(score) ? box->y + box->height - font_size / 4
-                         : fmax(font_size, box->y - font_size / 4),
-            font_size);
-    sn_write_markup(stream, name);
-    if (!isnan(score))
-        fprintf(stream, " %.2f", score);
-    fputs("</text>\n", stream);
-}
-
-static void write_boxes(const sn_evaluation *e, int image, double font_size, FILE *stream)
-{
-    int truths = 0, founds = 0;
-    for (const sn_true_box *box = e->truths; box < e->truths + e->dataset->box_count; box++)
-        if (box->image == image && !box->is_crowd && truths++ < MOST_BOXES)
-            write_box(&box->box, e->class_names[box->class_index], NAN, font_size, stream);
-    for (int64_t i = 0; i < e->found_count; i++) {
-        const sn_found_box *box = &e->found[i];
-        if (box->image == image && box->score >= SN_WORKING_SCORE && founds++ < MOST_BOXES)
-            write_box(&box->box, e->class_names[box->class_index], box->score, font_size, stream);
-    }
-}
-
-static void write_image(const sn_evaluation *e, int image, const sn_decode_options *decoding,
-                        FILE *stream)
+static void write_image(const sn_evaluation *e, int image, const sn_overlay *overlay,
+                        const sn_decode_options *decoding, FILE *stream)
 {
     const sn_dataset_image *entry = &e->dataset->images[image];
     sn_image_info info;
@@ -110,20 +80,19 @@ static void write_image(const sn_evaluation *e, int image, const sn_decode_optio
         fputs("\"/>\n", stream);
     }
     free(jpeg);
-    if (e->box_metrics)
-        write_boxes(e, image, (double)sn_max(width, height) / 30, stream);
+    if (overlay)
+        sn_overlay_draw(overlay, width, height, stream);
     fputs("</svg>\n", stream);
 }
 
-static void write_caption(const sn_evaluation *e, int image, FILE *stream)
+static void write_caption(const sn_evaluation *e, int image, const sn_overlay *overlay,
+                          FILE *stream)
 {
     fputs("<figcaption>", stream);
     sn_write_markup(stream, e->dataset->images[image].path);
-    if (e->box_metrics) {
-        const sn_image_mistakes *mistakes = &e->box_metrics->images[image];
-        fprintf(stream, "<br>%d missed, %d spurious, %d in the wrong class", mistakes->missed,
-                mistakes->spurious, mistakes->mislabelled);
-    } else {
+    if (overlay) {
+        sn_overlay_describe(overlay, &sn_evaluation_mistakes(e)->images[image], stream);
+    } else if (e->class_metrics) {
         const sn_class_answer *answer = &e->class_answers[image];
         fputs("<br>is <b>", stream);
         sn_write_markup(stream, e->class_names[answer->truth]);
@@ -139,8 +108,8 @@ static int list_worst(const sn_evaluation *e, sn_ranked *images)
 {
     int count = 0;
     for (int i = 0; i < e->dataset->image_count; i++) {
-        if (e->box_metrics) {
-            const sn_image_mistakes *own = &e->box_metrics->images[i];
+        if (e->dataset->has_boxes) {
+            const sn_image_mistakes *own = &sn_evaluation_mistakes(e)->images[i];
             images[count] = (sn_ranked){ i, own->missed + own->spurious + own->mislabelled };
             count += images[count].weight > 0;
         } else if (e->class_answers[i].top[0] != e->class_answers[i].truth) {
@@ -161,14 +130,20 @@ void sn_write_worst_images(const sn_evaluation *e, const sn_decode_options *deco
     fprintf(stream, "<h2>The worst images</h2>\n<p class=\"note\">%d of %d have a mistake.", count,
             e->dataset->image_count);
     if (count > 0)
-        fputs(e->box_metrics ? " True boxes are dashed and blue, and detections orange."
-                             : " The most confident mistakes come first.",
-              stream);
-    fputs("</p>\n<div class=\"gallery\">\n", stream);
+        fputs(
+            e->dataset->has_boxes
+                ? " Boxes are <b class=\"missed\">missed</b>, <b class=\"false\">false</b>, of the "
+                  "<b class=\"swapped\">wrong class</b> or <b class=\"right\">found</b>. Point at "
+                  "one for its class."
+                : " The most confident mistakes come first.",
+            stream);
+    fprintf(stream, "</p>\n<div class=\"gallery%s\">\n", e->dataset->has_boxes ? " boxes" : "");
     for (int i = 0; i < sn_min(count, MOST_IMAGES); i++) {
+        const sn_overlay *overlay =
+            e->dataset->has_boxes ? sn_overlay_create(e, images[i].index, scratch) : NULL;
         fputs("<figure>", stream);
-        write_image(e, images[i].index, decoding, stream);
-        write_caption(e, images[i].index, stream);
+        write_image(e, images[i].index, overlay, decoding, stream);
+        write_caption(e, images[i].index, overlay, stream);
         fputs("</figure>\n", stream);
     }
     fputs("</div>\n", stream);

@@ -1,7 +1,9 @@
 library_sources += files(
   'charts.c',
-  'figures.c',
+  'confusion.c',
   'gallery.c',
+  'overlay.c',
   'page.c',
   'stored.c',
+  'summary.c',
 )

@@ -44,15 +44,18 @@ static const char head[] =
     "  overflow: hidden; text-overflow: ellipsis }\n"
     ".matrix thead th { vertical-align: bottom; text-align: center }\n"
     ".matrix thead span { writing-mode: vertical-rl; transform: rotate(180deg) }\n"
-    ".gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(330px, 1fr)); gap: "
-    "1em }\n"
-    ".gallery svg { width: 100%; max-height: 330px; background: #f3f5f8 } figcaption { font-size: "
-    ".85em }\n"
-    ".gallery rect { fill: none; stroke-width: 2; vector-effect: non-scaling-stroke }\n"
-    ".gallery text { stroke: #000; paint-order: stroke; stroke-width: .2em; stroke-linejoin: round "
-    "}\n"
-    "rect.truth { stroke: #19e0ff; stroke-dasharray: 6 3 } text.truth { fill: #19e0ff }\n"
-    "rect.found { stroke: #ffa826 } text.found { fill: #ffa826 }\n"
+    ".gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 260px), "
+    "1fr));\n"
+    "  gap: 1.5em 1em }\n"
+    ".gallery.boxes { grid-template-columns: repeat(auto-fill, minmax(min(100%, 480px), 1fr)) }\n"
+    ".gallery svg { width: 100%; max-height: 480px } figcaption { font-size: .85em }\n"
+    ".missed { --ink: #ffd400 } .false { --ink: #ff5c7a } .swapped { --ink: #3fd8ff }\n"
+    ".right { --ink: #7be08a } b[class] { background: var(--ink); color: #000; padding: 0 .3em }\n"
+    ".gallery image:not(:last-child) { filter: saturate(.3) brightness(.7) }\n"
+    "polygon { fill: transparent; stroke: var(--ink); stroke-width: 2;\n"
+    "  vector-effect: non-scaling-stroke }\n"
+    "polygon.right { stroke-width: 1; opacity: .7 } polygon.missed { stroke-dasharray: 5 2 }\n"
+    "g rect { fill: var(--ink) } g text { text-anchor: middle; font-family: monospace }\n"
     "</style>\n";
 
 static void write_title(const char *tag, const sn_report *report, FILE *stream)
@@ -72,7 +75,7 @@ static void write_warning(const char *warning, FILE *stream)
 sn_status sn_evaluation_write_html(const sn_evaluation *e, const sn_report *report,
                                    const sn_decode_options *decoding, FILE *stream, sn_error *error)
 {
-    if (!e->class_metrics && !e->box_metrics)
+    if (!e->class_metrics && !e->metrics[SN_IOU_BOXES])
         return sn_fail(error, SN_BAD_ARGUMENT, "the evaluation is not finished");
     if (report->arena.failed)
         return sn_fail_no_memory(error);

@@ -117,8 +117,10 @@ const char *sn_cell_format(sn_cell cell, sn_arena *scratch)
     return text ? text : "";
 }
 
-bool sn_section_is_shown(const sn_section *section)
+bool sn_section_is_shown(const sn_section *section, sn_audience audience)
 {
+    if (section->audience != SN_FOR_ALL && section->audience != audience)
+        return false;
     return section->label && section->row_count > 0;
 }
 

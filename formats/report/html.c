@@ -23,7 +23,7 @@ void sn_report_write_html_summary(const sn_report *report, sn_arena *scratch, FI
     fputs("<dl>\n", stream);
     for (int i = 0; i < report->section_count; i++) {
         const sn_section *fact = &report->sections[i];
-        if (fact->kind != SN_SECTION_FACT || !fact->label)
+        if (fact->kind != SN_SECTION_FACT || !sn_section_is_shown(fact, SN_FOR_FILES))
             continue;
         fputs(fact->rows[0][0].kind == SN_CELL_TEXT ? "<div class=\"words\">" : "<div>", stream);
         write_element("dt", fact->label, stream);
@@ -37,7 +37,7 @@ void sn_report_write_html_tables(const sn_report *report, sn_arena *scratch, FIL
 {
     for (int i = 0; i < report->section_count; i++) {
         const sn_section *table = &report->sections[i];
-        if (table->kind == SN_SECTION_FACT || !table->label)
+        if (table->kind == SN_SECTION_FACT || !sn_section_is_shown(table, SN_FOR_FILES))
             continue;
         write_element("h2", table->label, stream);
         fputs("\n<table class=\"figures\">\n", stream);

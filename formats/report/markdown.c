@@ -66,7 +66,7 @@ void sn_report_write_markdown(const sn_report *report, sn_arena *scratch, FILE *
     bool in_list = false;
     for (int i = 0; i < report->section_count; i++) {
         const sn_section *section = &report->sections[i];
-        if (!sn_section_is_shown(section))
+        if (!sn_section_is_shown(section, SN_FOR_FILES))
             continue;
         if (section->kind == SN_SECTION_FACT) {
             fprintf(stream, "%s- **%s:** ", in_list ? "" : "\n", section->label);

@@ -104,6 +104,12 @@ void sn_report_add_row(sn_report *report, const sn_cell *cells)
     rows[table->row_count++] = row;
 }
 
+void sn_report_keep_for(sn_report *report, sn_audience audience)
+{
+    if (report->section_count > 0)
+        report->sections[report->section_count - 1].audience = audience;
+}
+
 void sn_report_add_check(sn_report *report, sn_check check)
 {
     report->failed_count += !check.passed;

@@ -73,6 +73,16 @@ void sn_report_add_dictionary(sn_report *report, const char *key, const char *la
                               const sn_column *columns, int column_count);
 void sn_report_add_row(sn_report *report, const sn_cell *cells);
 
+/* JSON goes by keys alone. */
+typedef enum {
+    SN_FOR_ALL,
+    SN_FOR_TERMINAL, /* text */
+    SN_FOR_FILES,    /* Markdown and HTML */
+} sn_audience;
+
+/* Shows the newest fact or table to only one kind of reader. */
+void sn_report_keep_for(sn_report *report, sn_audience audience);
+
 typedef struct {
     const char *name;
     bool passed;

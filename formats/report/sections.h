@@ -18,6 +18,7 @@ typedef struct {
     int column_count;
     const sn_cell **rows;
     int64_t row_count;
+    sn_audience audience;
 } sn_section;
 
 struct sn_report {
@@ -41,7 +42,7 @@ void sn_report_write_html_tables(const sn_report *report, sn_arena *scratch, FIL
 /* A table's cell as people read it. The heading is row -1. */
 const char *sn_table_text(const sn_section *table, int64_t row, int column, sn_arena *scratch);
 /* Whether people get to see it, and not only JSON. */
-bool sn_section_is_shown(const sn_section *section);
+bool sn_section_is_shown(const sn_section *section, sn_audience audience);
 bool sn_column_is_numeric(const sn_section *table, int column);
 /* A cell as people read it, not yet escaped. Never NULL. */
 const char *sn_cell_format(sn_cell cell, sn_arena *scratch);

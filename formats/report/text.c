@@ -63,11 +63,11 @@ void sn_report_write_text(const sn_report *report, sn_arena *scratch, FILE *stre
     const sn_section *end = report->sections + report->section_count, *previous = NULL;
     int label_width = 0;
     for (const sn_section *section = report->sections; section < end; section++)
-        if (sn_section_is_shown(section) && section->kind == SN_SECTION_FACT)
+        if (sn_section_is_shown(section, SN_FOR_TERMINAL) && section->kind == SN_SECTION_FACT)
             label_width = (int)sn_max(label_width, sn_text_write_plain(NULL, section->label));
 
     for (const sn_section *section = report->sections; section < end; section++) {
-        if (!sn_section_is_shown(section))
+        if (!sn_section_is_shown(section, SN_FOR_TERMINAL))
             continue;
         const bool is_fact = section->kind == SN_SECTION_FACT;
         if (previous && !(is_fact && previous->kind == SN_SECTION_FACT))

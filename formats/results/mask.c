@@ -56,22 +56,29 @@ static const char *read_run(const char *text, int64_t *value)
     return NULL;
 }
 
+int64_t sn_mask_decode_counts(const char *counts, uint32_t *runs)
+{
+    int64_t count = 0;
+    while (*counts) {
+        int64_t run;
+        counts = read_run(counts, &run);
+        run += count > 2 ? runs[count - 2] : 0;
+        if (!counts || run < 0 || run > UINT32_MAX)
+            return -1;
+        runs[count++] = (uint32_t)run;
+    }
+    return count;
+}
+
 sn_status sn_mask_read_counts(sn_result *result, const char *counts, sn_mask **out, sn_error *error)
 {
     uint32_t *runs = calloc(strlen(counts) + 1, sizeof *runs);
     if (!runs)
         return sn_fail_no_memory(error);
-    int64_t count = 0;
-    while (counts && *counts) {
-        int64_t run;
-        counts = read_run(counts, &run);
-        run += count > 2 ? runs[count - 2] : 0;
-        if (run < 0 || run > UINT32_MAX)
-            counts = NULL;
-        runs[count++] = (uint32_t)run;
-    }
-    const sn_status status = counts ? sn_result_add_mask_from_runs(result, runs, count, out, error)
-                                    : sn_fail(error, SN_BAD_FILE, "a mask's counts are malformed");
+    const int64_t count = sn_mask_decode_counts(counts, runs);
+    const sn_status status = count >= 0
+                                 ? sn_result_add_mask_from_runs(result, runs, count, out, error)
+                                 : sn_fail(error, SN_BAD_FILE, "a mask's counts are malformed");
     free(runs);
     return status;
 }

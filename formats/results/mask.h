@@ -12,6 +12,8 @@ sn_status sn_mask_write_json(FILE *out, const sn_mask *mask, const sn_result *re
 /* The reverse, from "counts". The result owns the mask. */
 sn_status sn_mask_read_counts(sn_result *result, const char *counts, sn_mask **out,
                               sn_error *error);
+/* `runs` has room for one for each character. Returns how many there are, or -1. */
+int64_t sn_mask_decode_counts(const char *counts, uint32_t *runs);
 
 /* Is told of each corner of each outline; `index` starts again at 0 with a new outline. */
 typedef void sn_corner_visitor(void *context, sn_point corner, int64_t index);

@@ -261,16 +261,23 @@ def test_stored_boxes_do_not_vouch_for_keypoints(sennet, tmp_path):
 
 
 @pytest.mark.parametrize("subject", ["m.onnx", "found.jsonl", "found.json"])
-def test_a_pose_model_passes_on_its_boxes_only_if_told_to(sennet, tmp_path, subject):
+def test_a_pose_model_is_scored_on_what_the_labels_hold(sennet, tmp_path, subject):
     (tmp_path / "set/images").mkdir(parents=True)
     (tmp_path / "set/labels").mkdir()
     run = pose_model(tmp_path / "m.onnx"), write_photo(tmp_path / "set/images/a.png")
     (tmp_path / "set/labels/a.txt").write_text("0 0.5 0.5 0.5 0.5\n")
     sennet(*run, "-o", "found.jsonl")
     sennet(*run, "-o", "found.json", "--format", "coco")
-    assert "--boxes-only" in sennet("eval", subject, "set", "--min", "map=0", status=2).stderr
-    assert "keypoints are not scored" in sennet("eval", subject, "set").stderr
-    sennet("eval", subject, "set", "--min", "map=0", "--boxes-only")
+    assert "keypoints are not scored" in sennet("eval", subject, "set", "--min", "map=0").stderr
+    sennet("eval", subject, "set", "--min", "keypoint_map=0", status=2)
+
+    record = json.loads((tmp_path / "found.jsonl").read_text())
+    x, y, _ = record["detections"][0]["keypoints"][0]
+    (tmp_path / "set/data.yaml").write_text("val: images\nnames: [a]\nkpt_shape: [1, 3]\n")
+    for shift, want in (0, 1), (0.4, 0):
+        point = f"{x / record['width'] + shift} {y / record['height']} 2"
+        (tmp_path / "set/labels/a.txt").write_text(f"0 0.5 0.5 0.1 0.1 {point}\n")
+        assert sennet("eval", subject, "set", "--format", "json").json()["keypoint_map"] == want
 
 
 def test_marks_need_a_stored_result_for_every_image(sennet, tmp_path):

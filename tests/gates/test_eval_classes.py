@@ -52,6 +52,7 @@ def rows(pattern):
 def test_a_folder_for_each_class(evaluate, tmp_path):
     report = evaluate(write_folders(tmp_path / "set")).json()
     assert (report["images"], report["top1"], report["top5"]) == (5, 0.8, 1)
+    assert [row.pop("label") for row in report["classes"]] == ["blue", "green", "red"]
     assert report["classes"] == [
         {"name": "blue", "images": 2, "top1": 0.5, "top5": 1, "precision": 1},
         {"name": "green", "images": 1, "top1": 1, "top5": 1, "precision": 1},

@@ -2,8 +2,10 @@
 
 import base64
 import io
+import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -13,6 +15,7 @@ import pytest
 from junitparser import JUnitXml
 from PIL import Image
 
+from coco_scoring.datasets import write_files
 from support.gates import (
     PLAIN_PIXELS,
     example_as_coco,
@@ -147,8 +150,61 @@ def test_the_page_of_a_detector_counts_its_mistakes(sennet, example, tmp_path):
     sennet("eval", example / "model.onnx", tmp_path / "truth.json", *options)
     page = Page((tmp_path / "page.html").read_text())
     assert_markup_stayed_text(page)
-    assert "1 missed, 1 spurious, 1 in the wrong class" in page.texts
+    assert {"1 missed", "1 false", "1 wrong class"} <= {*page.texts}
+    marks = [polygon["class"] for polygon in page.attributes("polygon")]
+    assert [mark for mark in marks if mark != "right"] == ["false", "swapped", "missed"]
     assert len(page.attributes("image")) == 1
+
+
+def test_labels_on_a_crowded_image_cover_no_other(sennet, tmp_path):
+    boxes = [{"image_id": 1, "category_id": n, "bbox": [90 + n, 90, 40, 40]} for n in range(30)]
+    dataset = {
+        "images": [{"id": 1, "width": 320, "height": 240}],
+        "categories": [{"id": n, "name": f"kind {n}"} for n in range(30)],
+        "annotations": boxes,
+    }
+    files = write_files(tmp_path, dataset, [{**boxes[0], "bbox": [5, 5, 9, 9], "score": 0.9}])
+    sennet("eval", *reversed(files), "--html", tmp_path / "page.html")
+    page = Page((tmp_path / "page.html").read_text())
+    labels = [
+        [float(r[key]) for key in ("x", "y", "width", "height")] for r in page.attributes("rect")
+    ]
+    assert len(page.attributes("polygon")) == 31
+    assert len(labels) > 1
+    for a, b in itertools.combinations(labels, 2):
+        assert any(a[i] + a[i + 2] <= b[i] + 0.2 or b[i] + b[i + 2] <= a[i] + 0.2 for i in (0, 1))
+
+
+@pytest.fixture
+def many_classes(tmp_path, monkeypatch):
+    """120 numbered classes with an image each. Every second is taken for the one before."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "set.csv").write_text("".join(f"{n}.png,{n}\n" for n in range(120)))
+    answers = [{"class": n - n % 2, "label": f"kind {n - n % 2}", "score": 1} for n in range(120)]
+    records = [{"input": f"{n}.png", "classes": [answers[n]]} for n in range(120)]
+    (tmp_path / "found.jsonl").write_text("\n".join(map(json.dumps, records)))
+    (tmp_path / "names.txt").write_text("".join(f"kind {n}\n" for n in range(120)))
+    return "eval", "found.jsonl", "set.csv", "--labels", "names.txt"
+
+
+def test_the_matrix_colours_only_right_answers_as_right(sennet, many_classes, tmp_path):
+    sennet(*many_classes, "--html", "page.html")
+    cells = re.findall(r'<td class="(\w+)"[^>]*>(\d+)', (tmp_path / "page.html").read_text())
+    for outcome in "right", "wrong":
+        assert sum(int(count) for kind, count in cells if kind == outcome) == 60
+
+
+def test_the_terminal_ends_with_the_result_under_the_worst_classes(sennet, many_classes):
+    lines = [line.split() for line in sennet(*many_classes).stdout.splitlines()]
+    assert lines[-2:] == [["top-1", "0.5000"], ["top-5", "0.5000"]]
+    rows = [line for line in lines if "kind" in line]
+    assert [row[4] for row in rows] == ["0.0000"] * 10
+
+
+def test_classes_are_named_and_in_numeric_order(sennet, many_classes):
+    classes = sennet(*many_classes, "--format", "json").json()["classes"]
+    want = [(f"{n}", f"{n} kind {n}") for n in range(120)]
+    assert [(row["name"], row["label"]) for row in classes] == want
 
 
 @pytest.mark.full

@@ -42,7 +42,9 @@ FORMAT_FOOTINGS = {
 }
 
 SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")
-FORMAT_LIBRARY = re.compile(r"png|jpeg|tiff|webp|exif|jansson|yajl|csv|yaml|zip|zlib|protobuf|ft2build")
+FORMAT_LIBRARY = re.compile(
+    r"png|jpeg|tiff|webp|exif|jansson|yajl|csv|yaml|zip|zlib|protobuf|ft2build"
+)
 SOURCES = sorted(
     path.relative_to(ROOT).as_posix()
     for top in ("cli", "core", "formats")

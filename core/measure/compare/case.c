@@ -24,7 +24,8 @@ sn_status sn_case_judge_outputs(sn_case_judge *judge, const sn_worker *worker,
             return sn_fail(error, SN_BAD_VALUE, "output \"%s\" %s; --ignore leaves it out", name,
                            got ? "has no output_K.pb" : "was not computed");
         const sn_tolerance tolerance = tolerance_for(judge, got);
-        const sn_tensor_difference difference = sn_tensor_compare(got, expected[i].tensor, &tolerance);
+        const sn_tensor_difference difference =
+            sn_tensor_compare(got, expected[i].tensor, &tolerance);
         judge->elements += difference.count;
         judge->nans += difference.nans;
         judge->nonzero += difference.nonzero;
@@ -36,7 +37,8 @@ sn_status sn_case_judge_outputs(sn_case_judge *judge, const sn_worker *worker,
             sn_fail(error, SN_BAD_VALUE, "output \"%s\": %s", name, difference.description);
     }
     if (differing > 1)
-        return sn_fail(error, SN_BAD_VALUE, "%s; %d of %d outputs differ", error->message, differing, count);
+        return sn_fail(error, SN_BAD_VALUE, "%s; %d of %d outputs differ", error->message,
+                       differing, count);
     return differing > 0 ? SN_BAD_VALUE : SN_OK;
 }
 

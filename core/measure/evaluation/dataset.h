@@ -33,6 +33,7 @@ typedef struct {
     const char *const *warnings;
     int64_t box_count;
     const sn_true_box *boxes;
+    const double *sigmas; /* one for each keypoint, or NULL for the usual ones */
 } sn_dataset;
 
 #endif

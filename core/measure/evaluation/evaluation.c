@@ -27,6 +27,32 @@ static sn_status check_dataset(const sn_dataset *dataset, sn_error *error)
                                                       : "");
 }
 
+/* Lists the objects of each image, and notes what their labels give. Rotated boxes are polygons of
+ * four corners, among which there may be upright boxes but no other outlines. */
+static void survey_objects(sn_evaluation *e)
+{
+    bool has_four_corners = false, has_other_outlines = false;
+    for (int i = 0; i < e->dataset->image_count; i++)
+        e->first_truth[i] = -1;
+    for (int64_t i = 0; i < e->dataset->box_count; i++) {
+        const sn_true_box *truth = &e->dataset->boxes[i];
+        e->next_truth[i] = e->first_truth[truth->image];
+        e->first_truth[truth->image] = i;
+        if (truth->details)
+            e->keypoint_count = (int)sn_max(e->keypoint_count, truth->details->keypoint_count);
+        if (truth->is_crowd)
+            continue;
+        for (sn_iou_type type = 0; type < SN_IOU_ROTATED; type++)
+            e->is_labelled_in[type] |= sn_true_box_has(truth, type);
+        double corners[8];
+        const bool has_four = sn_true_box_corners(truth, corners);
+        has_four_corners |= has_four;
+        has_other_outlines |= !has_four && sn_true_box_has(truth, SN_IOU_MASKS);
+    }
+    e->is_labelled_in[SN_IOU_ROTATED] = has_four_corners && !has_other_outlines;
+    e->is_answered_in[SN_IOU_BOXES] = true;
+}
+
 sn_status sn_evaluation_create(const sn_dataset *dataset, sn_evaluation **out, sn_error *error)
 {
     *out = NULL;
@@ -41,6 +67,9 @@ sn_status sn_evaluation_create(const sn_dataset *dataset, sn_evaluation **out, s
     e->class_answers = sn_arena_array(&e->arena, dataset->image_count, sizeof *e->class_answers);
     e->answered_sizes = sn_arena_array(&e->arena, dataset->image_count, sizeof *e->answered_sizes);
     e->truth_class = sn_arena_array(&e->arena, dataset->class_count, sizeof *e->truth_class);
+    e->first_truth = sn_arena_array(&e->arena, dataset->image_count, sizeof *e->first_truth);
+    e->next_truth = sn_arena_array(&e->arena, dataset->box_count, sizeof *e->next_truth);
+    e->true_masks = sn_arena_array(&e->arena, dataset->box_count, sizeof *e->true_masks);
     if (e->arena.failed) {
         sn_evaluation_destroy(e);
         return sn_fail_no_memory(error);
@@ -50,6 +79,7 @@ sn_status sn_evaluation_create(const sn_dataset *dataset, sn_evaluation **out, s
     for (int i = 0; i < dataset->image_count; i++)
         for (int rank = 0; rank < SN_TOP_COUNT; rank++)
             e->class_answers[i].top[rank] = SN_NO_CLASS;
+    survey_objects(e);
     *out = e;
     return SN_OK;
 }
@@ -59,7 +89,8 @@ void sn_evaluation_destroy(sn_evaluation *e)
     if (!e)
         return;
     sn_class_metrics_destroy(e->class_metrics);
-    sn_box_metrics_destroy(e->box_metrics);
+    for (int type = 0; type < SN_IOU_TYPE_COUNT; type++)
+        sn_box_metrics_destroy(e->metrics[type]);
     sn_arena_clear(&e->arena);
     sn_free(NULL, e, sizeof *e);
 }
@@ -87,11 +118,6 @@ void sn_evaluation_cast_doubt(sn_evaluation *e, const char *doubt)
 const char *sn_evaluation_doubt(const sn_evaluation *e)
 {
     return e->doubt;
-}
-
-sn_task sn_evaluation_unscored_task(const sn_evaluation *e)
-{
-    return e->unscored_task;
 }
 
 sn_status sn_evaluation_set_labels(sn_evaluation *e, const sn_labels *labels, int class_count,
@@ -130,15 +156,13 @@ static sn_status note_class(sn_evaluation *e, int index, const char *label, sn_e
     return SN_OK;
 }
 
-sn_status sn_evaluation_add_box(sn_evaluation *e, sn_found_box box, sn_error *error)
+void sn_evaluation_scale(const sn_evaluation *e, int image, double scale[2])
 {
-    sn_found_box *found = sn_arena_grow(&e->arena, e->found, e->found_count, sizeof box);
-    if (!found)
-        return sn_fail_no_memory(error);
-    e->found = found;
-    found[e->found_count++] = box;
-    e->has_substance |= box.score != 0;
-    return SN_OK;
+    const int labelled[] = { e->dataset->images[image].width, e->dataset->images[image].height };
+    const int *answered = e->answered_sizes[image];
+    const bool are_known = labelled[0] && labelled[1] && answered[0] && answered[1];
+    for (int axis = 0; axis < 2; axis++)
+        scale[axis] = are_known ? (double)answered[axis] / labelled[axis] : 1;
 }
 
 static sn_status add_detections(sn_evaluation *e, int image, const sn_result *result,
@@ -146,17 +170,15 @@ static sn_status add_detections(sn_evaluation *e, int image, const sn_result *re
 {
     e->answered_sizes[image][0] = result->width;
     e->answered_sizes[image][1] = result->height;
-    if (result->task != SN_TASK_DETECT)
-        e->unscored_task = result->task;
+    e->is_answered_in[SN_IOU_MASKS] |= result->task == SN_TASK_SEGMENT;
+    e->is_answered_in[SN_IOU_KEYPOINTS] |= result->task == SN_TASK_POSE;
+    e->is_answered_in[SN_IOU_ROTATED] |= result->task == SN_TASK_OBB;
     sn_status status = SN_OK;
     for (int i = 0; i < result->detection_count && status == SN_OK; i++) {
-        const sn_detection *d = &result->detections[i];
-        const sn_rectangle box = { d->box[0], d->box[1], (double)d->box[2] - d->box[0],
-                                   (double)d->box[3] - d->box[1] };
-        status = note_class(e, d->index, d->label, error);
+        const sn_detection *found = &result->detections[i];
+        status = note_class(e, found->index, found->label, error);
         if (status == SN_OK)
-            status =
-                sn_evaluation_add_box(e, (sn_found_box){ image, d->index, box, d->score }, error);
+            status = sn_evaluation_add_detection(e, image, result, found, error);
     }
     return status;
 }
@@ -184,19 +206,24 @@ static bool is_finite(const sn_result *result)
     for (int i = 0; i < result->detection_count; i++) {
         const sn_detection *d = &result->detections[i];
         sum += (double)d->score + d->box[0] + d->box[1] + d->box[2] + d->box[3];
+        for (int k = 0; k < d->keypoint_count; k++)
+            sum += (double)d->keypoints[k].x + d->keypoints[k].y;
+        for (int k = 0; d->is_rotated && k < SN_COUNT_OF(d->rotated); k++)
+            sum += d->rotated[k];
     }
     return isfinite(sum);
 }
 
-/* COCO's boxes are in pixels, so they fit only an image of the size that it states. */
-static sn_status check_size(const sn_dataset_image *image, const sn_result *result, sn_error *error)
+sn_status sn_evaluation_check_size(const sn_evaluation *e, int image, int width, int height,
+                                   sn_error *error)
 {
-    if (!image->width || !image->height || !result->width ||
-        (image->width == result->width && image->height == result->height))
+    const sn_dataset_image *labelled = &e->dataset->images[image];
+    if (e->dataset->format != SN_DATASET_COCO || !labelled->width || !labelled->height || !width ||
+        (labelled->width == width && labelled->height == height))
         return SN_OK;
-    const bool is_turned = image->width == result->height && image->height == result->width;
-    return sn_fail(error, SN_BAD_SHAPE, "it is %dx%d, but was labelled at %dx%d; %s", result->width,
-                   result->height, image->width, image->height,
+    const bool is_turned = labelled->width == height && labelled->height == width;
+    return sn_fail(error, SN_BAD_SHAPE, "it is %dx%d, but was labelled at %dx%d; %s", width, height,
+                   labelled->width, labelled->height,
                    is_turned ? "for labels of the pixels as stored, give --orientation ignore"
                              : "--images names the folder of the images that were labelled");
 }
@@ -216,7 +243,7 @@ sn_status sn_evaluation_add(sn_evaluation *e, int image, const sn_result *result
     if (!is_finite(result))
         return sn_fail(error, SN_BAD_VALUE, "the result for %s holds NaN or an infinity",
                        dataset->images[image].path);
-    if (dataset->format == SN_DATASET_COCO && check_size(&dataset->images[image], result, error))
+    if (sn_evaluation_check_size(e, image, result->width, result->height, error) != SN_OK)
         return error->status;
     e->is_answered[image] = true;
     e->answered_count++;

@@ -26,7 +26,9 @@ typedef struct {
     int *truth_class; /* for each of the dataset's: itself, or an earlier one that means the same */
     int *model_class; /* for each of the dataset's, or -1 */
     bool answers_use_dataset_classes; /* as COCO results do */
-    const char **class_names;
+    bool has_numbered_classes;        /* the dataset knows them only by the model's numbers */
+    const char **class_names;         /* for people */
+    int *class_order;                 /* in which they are listed */
     int class_count;
 
     /* The answers hold the model's classes until sn_evaluation_score renumbers them. */
@@ -34,7 +36,6 @@ typedef struct {
     int answered_count;
     int (*answered_sizes)[2]; /* the width and height of each image, or 0 */
     bool has_substance;       /* some answer has a box, or a class that stands out */
-    sn_task unscored_task;
     const char *doubt;
     sn_class_answer *class_answers; /* for each image */
     int fewest_classes;             /* that any answer ranked */
@@ -42,8 +43,14 @@ typedef struct {
     int64_t found_count;
     sn_true_box *truths; /* by truth_class */
 
+    /* An IoU type is scored if both sides have it. */
+    bool is_labelled_in[SN_IOU_TYPE_COUNT], is_answered_in[SN_IOU_TYPE_COUNT];
+    int keypoint_count, other_keypoint_count; /* the dataset's, and the answers' if that differs */
+    int64_t *first_truth, *next_truth; /* the objects of each image, in a list that ends at -1 */
+    sn_region *true_masks;             /* each object's polygons, filled on first need */
+
     sn_class_metrics *class_metrics;
-    sn_box_metrics *box_metrics;
+    sn_box_metrics *metrics[SN_IOU_TYPE_COUNT]; /* NULL for one that is not scored */
 } sn_evaluation;
 
 /* The dataset must outlive the evaluation. */
@@ -69,15 +76,22 @@ const char *sn_evaluation_warning(const sn_evaluation *evaluation, int index);
 
 /* After sn_evaluation_score: why no pass mark should be met by these figures, or NULL. */
 const char *sn_evaluation_doubt(const sn_evaluation *evaluation);
-/* SN_TASK_SEGMENT, SN_TASK_POSE or SN_TASK_OBB if an answer held more than the boxes that are
- * scored; else SN_TASK_RAW. */
-sn_task sn_evaluation_unscored_task(const sn_evaluation *evaluation);
 
 /* ---- For those who fill it in, or write it out ---- */
 
 void sn_evaluation_warn(sn_evaluation *evaluation, const char *warning);
 void sn_evaluation_cast_doubt(sn_evaluation *evaluation, const char *doubt); /* the first stays */
-sn_status sn_evaluation_add_box(sn_evaluation *evaluation, sn_found_box box, sn_error *error);
+/* Both borrow what they are given. The first takes masks only as regions. */
+sn_status sn_evaluation_add_object(sn_evaluation *evaluation, sn_found_box box,
+                                   const sn_object_details *details, sn_error *error);
+sn_status sn_evaluation_add_detection(sn_evaluation *evaluation, int image, const sn_result *result,
+                                      const sn_detection *found, sn_error *error);
+/* COCO's labels are in pixels, so they fit only an image of the size that it states. */
+sn_status sn_evaluation_check_size(const sn_evaluation *evaluation, int image, int width,
+                                   int height, sn_error *error);
+/* From an image as it was labelled to the one that was answered. YOLO's labels are fractions, so
+ * they hold for an image that was resized, or was not turned. */
+void sn_evaluation_scale(const sn_evaluation *evaluation, int image, double scale[2]);
 
 const char *sn_model_class_name(const sn_evaluation *evaluation, int index); /* or NULL */
 /* Fills in truth_class and model_class. */
@@ -92,5 +106,15 @@ typedef struct {
 } sn_ranked;
 
 void sn_rank(sn_ranked *items, int count);
+
+/* ---- After sn_evaluation_score ---- */
+
+/* Those by which mistakes are shown: of rotated boxes if they are scored. NULL for a classifier. */
+const sn_box_metrics *sn_evaluation_mistakes(const sn_evaluation *evaluation);
+/* How many images or objects of this class the dataset has. */
+int64_t sn_evaluation_examples(const sn_evaluation *evaluation, int class_index);
+/* The classes that have examples, from the lowest top-1 or AP up. */
+sn_ranked *sn_evaluation_weakest_classes(const sn_evaluation *evaluation, sn_arena *arena,
+                                         int *count);
 
 #endif

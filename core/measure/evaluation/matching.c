@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/index.h"
 #include "core/base/memory.h"
 #include "core/base/utf8.h"
-#include "core/base/index.h"
 #include "core/measure/evaluation/evaluation.h"
 
 #define NAMES_SHOWN 3
@@ -109,7 +109,8 @@ static int match_by_number(sn_evaluation *e)
         numbers += number >= 0;
         matched += e->model_class[i] >= 0;
     }
-    return 2 * numbers > e->dataset->class_count ? matched : 0;
+    e->has_numbered_classes = 2 * numbers > e->dataset->class_count && matched > 0;
+    return e->has_numbered_classes ? matched : 0;
 }
 
 static int count_model_names(const sn_evaluation *e)

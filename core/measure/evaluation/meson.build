@@ -1,5 +1,7 @@
 library_sources += files(
   'evaluation.c',
+  'figures.c',
   'matching.c',
+  'objects.c',
   'scoring.c',
 )

@@ -1,4 +1,7 @@
 /* From the collected answers to their figures. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/measure/evaluation/evaluation.h"
@@ -8,11 +11,49 @@ static int place_class(sn_evaluation *e, int *places, int index)
 {
     if (places[index] < 0) {
         const char *name = sn_model_class_name(e, index);
+        if (e->has_numbered_classes)
+            name = sn_arena_format(&e->arena, "%d%s%s", index, name ? " " : "", name ? name : "");
         e->class_names[e->class_count] =
             name ? name : sn_arena_format(&e->arena, "class %d", index);
         places[index] = e->class_count++;
     }
     return places[index];
+}
+
+/* A number or a WordNet id says nothing to people, so the model's name for it is added. */
+static void explain_class_names(sn_evaluation *e)
+{
+    for (int i = 0; i < e->dataset->class_count; i++) {
+        const int own = e->model_class[i];
+        const char *name = own >= 0 ? sn_model_class_name(e, own) : NULL;
+        const char *synset = name && e->labels ? sn_labels_synset(e->labels, own) : NULL;
+        const char *given = e->class_names[i];
+        const bool is_code = e->has_numbered_classes || (synset && strcmp(synset, given) == 0);
+        if (name && is_code && strcmp(name, given) != 0)
+            e->class_names[i] = sn_arena_format(&e->arena, "%s %s", given, name);
+    }
+}
+
+static int by_name_with_numbers(const void *left, const void *right)
+{
+    return strverscmp(**(const char **const *)left, **(const char **const *)right);
+}
+
+/* Boxes' classes have numbers of their own. Folders and tables give only names, and "10" follows
+ * "9". */
+static sn_status order_classes(sn_evaluation *e, sn_error *error)
+{
+    const char ***names = sn_arena_array(&e->arena, e->class_count, sizeof *names);
+    e->class_order = sn_arena_array(&e->arena, e->class_count, sizeof *e->class_order);
+    if (e->arena.failed)
+        return sn_fail_no_memory(error);
+    for (int i = 0; i < e->class_count; i++)
+        names[i] = &e->class_names[i];
+    if (!e->dataset->has_boxes)
+        qsort(names, (size_t)e->class_count, sizeof *names, by_name_with_numbers);
+    for (int i = 0; i < e->class_count; i++)
+        e->class_order[i] = (int)(names[i] - e->class_names);
+    return SN_OK;
 }
 
 static sn_status renumber_answers(sn_evaluation *e, sn_error *error)
@@ -32,6 +73,7 @@ static sn_status renumber_answers(sn_evaluation *e, sn_error *error)
     }
     if (!e->model_class && sn_match_classes(e, error) != SN_OK)
         return error->status;
+    explain_class_names(e);
     int *places = sn_map_model_classes(e);
     for (int64_t i = 0; places && i < e->found_count; i++)
         e->found[i].class_index = place_class(e, places, e->found[i].class_index);
@@ -41,20 +83,6 @@ static sn_status renumber_answers(sn_evaluation *e, sn_error *error)
             top[rank] = place_class(e, places, top[rank]);
     }
     return e->arena.failed ? sn_fail_no_memory(error) : SN_OK;
-}
-
-/* YOLO's labels are fractions, so they hold for an image that was resized, or was not turned. */
-static void fit_to_answer(const sn_evaluation *e, sn_true_box *truth)
-{
-    const sn_dataset_image *image = &e->dataset->images[truth->image];
-    const int *size = e->answered_sizes[truth->image];
-    if (!image->width || !image->height || !size[0] || !size[1])
-        return;
-    const double across = (double)size[0] / image->width, down = (double)size[1] / image->height;
-    const sn_rectangle box = truth->box;
-    truth->box =
-        (sn_rectangle){ box.x * across, box.y * down, box.width * across, box.height * down };
-    truth->area *= across * down;
 }
 
 static sn_status score_classes(sn_evaluation *e, sn_error *error)
@@ -73,6 +101,35 @@ static sn_status score_classes(sn_evaluation *e, sn_error *error)
     return SN_OK;
 }
 
+/* Warns of whatever is left out. */
+static bool can_score(sn_evaluation *e, sn_iou_type type)
+{
+    static const char *const names[] = { "boxes", "masks", "keypoints", "rotated boxes" };
+    sn_arena *arena = &e->arena;
+    if (!e->is_labelled_in[type]) {
+        sn_evaluation_warn(
+            e,
+            sn_arena_format(arena, "the %s are not scored, as the dataset has none", names[type]));
+        return false;
+    }
+    if (type == SN_IOU_KEYPOINTS && e->other_keypoint_count > 0) {
+        sn_evaluation_warn(e, sn_arena_format(arena,
+                                              "the keypoints are not scored, as the answers have "
+                                              "%d for an object and the dataset %d",
+                                              e->other_keypoint_count, e->keypoint_count));
+        return false;
+    }
+    long long lacking = 0;
+    for (int64_t i = 0; type == SN_IOU_MASKS && i < e->dataset->box_count; i++)
+        lacking += !e->truths[i].is_crowd && !sn_true_box_has(&e->truths[i], type);
+    if (lacking > 0)
+        sn_evaluation_warn(
+            e, sn_arena_format(
+                   arena, "%lld objects have no valid mask, and are left out of the masks' figures",
+                   lacking));
+    return true;
+}
+
 static sn_status score_boxes(sn_evaluation *e, sn_error *error)
 {
     const sn_dataset *dataset = e->dataset;
@@ -82,9 +139,12 @@ static sn_status score_boxes(sn_evaluation *e, sn_error *error)
         return sn_fail_no_memory(error);
     for (int64_t i = 0; i < dataset->box_count; i++) {
         e->truths[i].class_index = e->truth_class[e->truths[i].class_index];
-        fit_to_answer(e, &e->truths[i]);
+        double scale[2];
+        sn_evaluation_scale(e, e->truths[i].image, scale);
+        e->truths[i].box = sn_rectangle_scaled(e->truths[i].box, scale);
+        e->truths[i].area *= scale[0] * scale[1];
     }
-    const sn_box_answers answers = {
+    sn_box_answers answers = {
         .image_count = dataset->image_count,
         .class_count = e->class_count,
         .true_count = dataset->box_count,
@@ -93,7 +153,11 @@ static sn_status score_boxes(sn_evaluation *e, sn_error *error)
         .found_boxes = e->found,
         .working_score = SN_WORKING_SCORE,
     };
-    return sn_box_metrics_create(&answers, &e->box_metrics, error);
+    sn_status status = SN_OK;
+    for (; answers.type < SN_IOU_TYPE_COUNT && status == SN_OK; answers.type++)
+        if (e->is_answered_in[answers.type] && can_score(e, answers.type))
+            status = sn_box_metrics_create(&answers, &e->metrics[answers.type], error);
+    return status;
 }
 
 sn_status sn_evaluation_score(sn_evaluation *e, sn_error *error)
@@ -110,7 +174,38 @@ sn_status sn_evaluation_score(sn_evaluation *e, sn_error *error)
         sn_evaluation_cast_doubt(e, e->dataset->has_boxes
                                         ? "nothing was found in any image"
                                         : "in every answer, all the classes score the same");
-    if (renumber_answers(e, error) != SN_OK)
+    if (renumber_answers(e, error) != SN_OK || order_classes(e, error) != SN_OK)
         return error->status;
     return e->dataset->has_boxes ? score_boxes(e, error) : score_classes(e, error);
+}
+
+const sn_box_metrics *sn_evaluation_mistakes(const sn_evaluation *e)
+{
+    return e->metrics[e->metrics[SN_IOU_ROTATED] ? SN_IOU_ROTATED : SN_IOU_BOXES];
+}
+
+int64_t sn_evaluation_examples(const sn_evaluation *e, int index)
+{
+    return e->class_metrics ? e->class_metrics->classes[index].images
+                            : e->metrics[SN_IOU_BOXES]->classes[index].true_count;
+}
+
+sn_ranked *sn_evaluation_weakest_classes(const sn_evaluation *e, sn_arena *arena, int *count)
+{
+    sn_ranked *classes = sn_arena_array(arena, e->class_count, sizeof *classes);
+    *count = 0;
+    if (!classes)
+        return NULL;
+    for (int i = 0; i < e->class_count; i++) {
+        const int64_t examples = sn_evaluation_examples(e, i);
+        if (examples == 0)
+            continue;
+        const double figure = e->class_metrics
+                                  ? e->class_metrics->classes[i].top1
+                                  : sn_evaluation_mistakes(e)->classes[i].figures[SN_COCO_MAP];
+        /* Among equals, the one with the most examples is the surest to be weak. */
+        classes[(*count)++] = (sn_ranked){ i, (double)examples * 1e-12 - figure };
+    }
+    sn_rank(classes, *count);
+    return classes;
 }

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
@@ -12,13 +13,34 @@ typedef struct {
     sn_arena arena;
 } owned_metrics;
 
-const char *sn_coco_figure_name(sn_coco_figure figure)
+bool sn_true_box_has(const sn_true_box *truth, sn_iou_type type)
 {
-    static const char *const names[SN_COCO_FIGURE_COUNT] = {
-        "map",  "map50", "map75",  "map_small", "map_medium", "map_large",
-        "mar1", "mar10", "mar100", "mar_small", "mar_medium", "mar_large",
-    };
-    return names[figure];
+    const sn_object_details *details = truth->details;
+    if (type == SN_IOU_MASKS)
+        return details && (details->mask.width > 0 || details->polygon_count > 0);
+    if (type != SN_IOU_KEYPOINTS)
+        return true;
+    for (int i = 0; details && i < details->keypoint_count; i++)
+        if (details->keypoints[3 * i + 2] > 0)
+            return true;
+    return false;
+}
+
+bool sn_true_box_corners(const sn_true_box *truth, double corners[8])
+{
+    const sn_object_details *details = truth->details;
+    const bool has_four = details && details->polygon_count == 1 && details->polygons[0].count == 4;
+    const double left = truth->box.x, right = left + truth->box.width;
+    const double top = truth->box.y, bottom = top + truth->box.height;
+    const double upright[] = { left, top, right, top, right, bottom, left, bottom };
+    memcpy(corners, has_four ? details->polygons[0].xy : upright, sizeof upright);
+    return has_four;
+}
+
+sn_rectangle sn_rectangle_scaled(sn_rectangle box, const double scale[2])
+{
+    return (sn_rectangle){ box.x * scale[0], box.y * scale[1], box.width * scale[0],
+                           box.height * scale[1] };
 }
 
 static double shared_length(double start_a, double length_a, double start_b, double length_b)
@@ -36,6 +58,18 @@ double sn_true_box_overlap(const sn_rectangle *found, const sn_true_box *truth)
         return 0;
     const double shared = width * height, own = found->width * found->height;
     return shared / (truth->is_crowd ? own : own + box->width * box->height - shared);
+}
+
+double sn_answers_overlap(const sn_box_answers *answers, const sn_found_box *found,
+                          const sn_true_box *truth)
+{
+    if (answers->type == SN_IOU_BOXES)
+        return sn_true_box_overlap(&found->box, truth);
+    for (int i = 0; i < found->near_count; i++)
+        if (found->near[i].type == answers->type &&
+            &answers->true_boxes[found->near[i].truth] == truth)
+            return found->near[i].overlap;
+    return 0;
 }
 
 static int truths_by_image(const void *left, const void *right)

@@ -1,4 +1,4 @@
-/* COCO's average precision and recall for boxes.
+/* COCO's average precision and recall, for boxes, masks or keypoints.
  *
  * A detection is matched under 40 conditions: four size bands by ten IoU thresholds. Each is one
  * bit of a mask, so that a class is matched, sorted and walked once. */
@@ -10,7 +10,7 @@
 
 enum { ANY_SIZE, SMALL, MEDIUM, LARGE, BANDS };
 enum { IOU50 = 0, IOU75 = 5, THRESHOLDS = 10 };
-enum { MOST_DETECTIONS = 100 }; /* for each image and class */
+enum { MOST_DETECTIONS = 100, MOST_POSES = 20 }; /* for each image and class */
 
 typedef uint64_t conditions;
 
@@ -24,9 +24,11 @@ typedef struct {
 typedef struct {
     double overlap;
     conditions taken;
+    bool counts[BANDS]; /* else a match with it is neither right nor wrong */
 } candidate;
 
 typedef struct {
+    const sn_box_answers *answers;
     candidate *candidates; /* for each true box of the image at hand */
     verdict *verdicts;
     int64_t verdict_count;
@@ -45,11 +47,6 @@ static bool in_band(double area, int band)
     static const double lows[BANDS] = { 0, 0, 32 * 32, 96 * 96 };
     static const double highs[BANDS] = { 1e10, 32 * 32, 96 * 96, 1e10 };
     return area >= lows[band] && area <= highs[band];
-}
-
-static bool counts_in(const sn_true_box *truth, int band)
-{
-    return !truth->is_crowd && in_band(truth->area, band);
 }
 
 /* Thresholds and recall steps round as NumPy's linspace does, since exact ties are common. */
@@ -76,24 +73,25 @@ static int64_t best_match(const sn_box_group *image, const candidate *candidates
             continue;
         if ((candidates[i].taken & condition(band, threshold)) && !truth->is_crowd)
             continue;
-        int64_t *rival = &best[counts_in(truth, band)];
+        int64_t *rival = &best[candidates[i].counts[band]];
         if (*rival < 0 || candidates[i].overlap >= candidates[*rival].overlap)
             *rival = i;
     }
     return best[true] >= 0 ? best[true] : best[false];
 }
 
-static void judge(const sn_box_group *image, const sn_rectangle *box, candidate *candidates,
+static void judge(class_state *state, const sn_box_group *image, const sn_found_box *found,
                   verdict *out)
 {
+    candidate *candidates = state->candidates;
     double highest = 0;
     for (int64_t i = 0; i < image->true_count; i++) {
-        candidates[i].overlap = sn_true_box_overlap(box, image->truths[i]);
+        candidates[i].overlap = sn_answers_overlap(state->answers, found, image->truths[i]);
         if (candidates[i].overlap > highest)
             highest = candidates[i].overlap;
     }
     for (int band = 0; band < BANDS; band++) {
-        const bool counts_alone = in_band(box->width * box->height, band);
+        const bool counts_alone = in_band(found->area, band);
         for (int threshold = 0; threshold < THRESHOLDS; threshold++) {
             const conditions bit = condition(band, threshold);
             const int64_t match = highest < iou_threshold(threshold)
@@ -104,7 +102,7 @@ static void judge(const sn_box_group *image, const sn_rectangle *box, candidate 
                 continue;
             }
             candidates[match].taken |= bit;
-            out->right |= counts_in(image->truths[match], band) ? bit : 0;
+            out->right |= candidates[match].counts[band] ? bit : 0;
         }
     }
 }
@@ -112,15 +110,20 @@ static void judge(const sn_box_group *image, const sn_rectangle *box, candidate 
 static void match_image(class_state *state, const sn_box_group *image)
 {
     for (int64_t i = 0; i < image->true_count; i++) {
+        const sn_true_box *truth = image->truths[i];
+        const bool is_wanted = !truth->is_crowd && sn_true_box_has(truth, state->answers->type);
         state->candidates[i].taken = 0;
-        for (int band = 0; band < BANDS; band++)
-            state->true_counts[band] += counts_in(image->truths[i], band);
+        for (int band = 0; band < BANDS; band++) {
+            state->candidates[i].counts[band] = is_wanted && in_band(truth->area, band);
+            state->true_counts[band] += state->candidates[i].counts[band];
+        }
     }
-    for (int rank = 0; rank < sn_min(image->found_count, MOST_DETECTIONS); rank++) {
+    const int most = state->answers->type == SN_IOU_KEYPOINTS ? MOST_POSES : MOST_DETECTIONS;
+    for (int rank = 0; rank < sn_min(image->found_count, most); rank++) {
         const sn_found_box *found = image->founds[rank];
         verdict *next = &state->verdicts[state->verdict_count];
         *next = (verdict){ .score = found->score, .order = state->verdict_count++, .rank = rank };
-        judge(image, &found->box, state->candidates, next);
+        judge(state, image, found, next);
     }
 }
 
@@ -232,6 +235,7 @@ bool sn_measure_coco(const sn_box_answers *answers, sn_arena *arena, sn_box_metr
     sn_box_figures *classes = sn_arena_array(arena, answers->class_count, sizeof *classes);
     const sn_arena_mark mark = sn_arena_save(arena);
     class_state state = {
+        .answers = answers,
         .candidates = sn_arena_array(arena, answers->true_count, sizeof(candidate)),
         .verdicts = sn_arena_array(arena, answers->found_count, sizeof(verdict)),
         .precisions = sn_arena_array(arena, answers->true_count, sizeof(double)),

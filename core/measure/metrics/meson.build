@@ -3,4 +3,6 @@ library_sources += files(
   'classes.c',
   'coco.c',
   'mistakes.c',
+  'region.c',
+  'similarity.c',
 )

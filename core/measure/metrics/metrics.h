@@ -3,7 +3,7 @@
 #ifndef SN_METRICS_METRICS
 #define SN_METRICS_METRICS
 
-#include "sennet.h"
+#include "core/measure/metrics/region.h"
 
 /* Images and classes are numbered from 0. A figure with nothing to measure is -1, as in COCO. */
 #define SN_NO_FIGURE (-1.0)
@@ -53,26 +53,66 @@ void sn_class_metrics_destroy(sn_class_metrics *metrics);
 
 /* ---- Boxes ---- */
 
-/* In pixels, as COCO stores a box, and in double precision, as ties at a threshold depend on it. */
+/* What decides whether a detection meets an object, which COCO calls the IoU type. */
+typedef enum {
+    SN_IOU_BOXES,
+    SN_IOU_MASKS,
+    SN_IOU_KEYPOINTS,
+    SN_IOU_ROTATED,
+    SN_IOU_TYPE_COUNT,
+} sn_iou_type;
+
+/* Under it, no figure counts a pair as a match. */
+#define SN_LEAST_OVERLAP 0.5
+/* The share of its box that a person fills, for keypoints whose label states no area. */
+#define SN_BODY_SHARE 0.53
+
+/* What is known of an object besides its box. Any part may be absent. */
 typedef struct {
-    double x, y, width, height;
-} sn_rectangle;
+    sn_region mask;
+    const sn_polygon *polygons; /* which stand for a mask */
+    int polygon_count;
+    const double *keypoints; /* x, y, and in the truth a visibility that is 0 for no label */
+    int keypoint_count;
+    double keypoint_area;  /* against which their distances are weighed */
+    const double *corners; /* four, of a detection's rotated box; the truth's is its polygon */
+} sn_object_details;
 
 typedef struct {
     int image, class_index;
     sn_rectangle box;
     double area; /* of the object, which decides whether it is small, medium or large */
     bool is_crowd;
+    const sn_object_details *details; /* or NULL */
 } sn_true_box;
+
+typedef struct {
+    int64_t truth; /* among the true boxes */
+    sn_iou_type type;
+    double overlap;
+} sn_near_truth;
 
 typedef struct {
     int image, class_index;
     sn_rectangle box;
-    double score;
+    double score, area;
+    const double *corners; /* of its rotated box, or NULL */
+    sn_near_truth *near;   /* each overlap of SN_LEAST_OVERLAP or more, but for those of boxes */
+    int near_count;
 } sn_found_box;
+
+/* Whether its label gives that. An object that lacks it is treated as COCO treats an ignored one.
+ */
+bool sn_true_box_has(const sn_true_box *truth, sn_iou_type type);
+/* Those of its polygon if that has four, and else those of its box. Returns which. */
+bool sn_true_box_corners(const sn_true_box *truth, double corners[8]);
+/* Intersection over union; with a crowd, over the area of `found` alone. */
+double sn_true_box_overlap(const sn_rectangle *found, const sn_true_box *truth);
+sn_rectangle sn_rectangle_scaled(sn_rectangle box, const double scale[2]);
 
 /* Equal scores rank by image, and then by their order here. Every number must be finite. */
 typedef struct {
+    sn_iou_type type;
     int image_count, class_count;
     int64_t true_count, found_count;
     const sn_true_box *true_boxes;
@@ -90,7 +130,7 @@ typedef enum {
     SN_COCO_MAP_LARGE,
     SN_COCO_MAR1,
     SN_COCO_MAR10,
-    SN_COCO_MAR100,
+    SN_COCO_MAR100, /* of 20 for keypoints */
     SN_COCO_MAR_SMALL,
     SN_COCO_MAR_MEDIUM,
     SN_COCO_MAR_LARGE,
@@ -113,11 +153,12 @@ typedef struct {
     int class_count, image_count;
     const sn_box_figures *classes;
     const sn_image_mistakes *images;
+    const int *answers;      /* for each true box, the class that it was found as, or SN_NO_CLASS */
+    const bool *is_spurious; /* for each detection */
     int64_t confusion_count;
     const sn_confusion *confusion;
 } sn_box_metrics;
 
-const char *sn_coco_figure_name(sn_coco_figure figure); /* "map", "map50", ... */
 sn_status sn_box_metrics_create(const sn_box_answers *answers, sn_box_metrics **out,
                                 sn_error *error);
 void sn_box_metrics_destroy(sn_box_metrics *metrics);

@@ -4,9 +4,10 @@
 
 #include "core/measure/metrics/parts.h"
 
-#define PAIRING_IOU 0.5
-
 typedef struct {
+    const sn_box_answers *given;
+    int *answers;
+    bool *is_spurious;
     bool *truth_paired, *found_paired; /* within the image at hand */
     sn_confusion *cells;
     int64_t cell_count;
@@ -23,13 +24,13 @@ static int pair_boxes(pairing *p, const sn_box_group *image, bool same_class)
     int pairs = 0;
     for (int64_t f = 0; f < image->found_count; f++) {
         const sn_found_box *found = image->founds[f];
-        double highest = PAIRING_IOU;
+        double highest = SN_LEAST_OVERLAP;
         int64_t best = -1;
         for (int64_t t = 0; t < image->true_count && !p->found_paired[f]; t++) {
             const sn_true_box *truth = image->truths[t];
             if (p->truth_paired[t] || (truth->class_index == found->class_index) != same_class)
                 continue;
-            const double overlap = truth->is_crowd ? 0 : sn_true_box_overlap(&found->box, truth);
+            const double overlap = truth->is_crowd ? 0 : sn_answers_overlap(p->given, found, truth);
             if (overlap >= highest) {
                 highest = overlap;
                 best = t;
@@ -38,18 +39,19 @@ static int pair_boxes(pairing *p, const sn_box_group *image, bool same_class)
         if (best >= 0) {
             p->truth_paired[best] = p->found_paired[f] = true;
             note(p, image->truths[best]->class_index, found->class_index);
+            p->answers[image->truths[best] - p->given->true_boxes] = found->class_index;
             pairs++;
         }
     }
     return pairs;
 }
 
-static bool lies_in_crowd(const sn_box_group *image, const sn_found_box *found)
+static bool lies_in_crowd(const pairing *p, const sn_box_group *image, const sn_found_box *found)
 {
     for (int64_t t = 0; t < image->true_count; t++) {
         const sn_true_box *truth = image->truths[t];
         if (truth->is_crowd && truth->class_index == found->class_index &&
-            sn_true_box_overlap(&found->box, truth) >= PAIRING_IOU)
+            sn_answers_overlap(p->given, found, truth) >= SN_LEAST_OVERLAP)
             return true;
     }
     return false;
@@ -68,8 +70,9 @@ static sn_image_mistakes count_mistakes(pairing *p, const sn_box_group *image)
         }
     }
     for (int64_t f = 0; f < image->found_count; f++) {
-        if (!p->found_paired[f] && !lies_in_crowd(image, image->founds[f])) {
+        if (!p->found_paired[f] && !lies_in_crowd(p, image, image->founds[f])) {
             note(p, SN_NO_CLASS, image->founds[f]->class_index);
+            p->is_spurious[image->founds[f] - p->given->found_boxes] = true;
             mistakes.spurious++;
         }
     }
@@ -83,18 +86,25 @@ bool sn_measure_mistakes(const sn_box_answers *answers, sn_arena *arena, sn_box_
         return false;
     sn_image_mistakes *images = sn_arena_array(arena, answers->image_count, sizeof *images);
     pairing p = {
+        .given = answers,
+        .answers = sn_arena_array(arena, answers->true_count, sizeof(int)),
+        .is_spurious = sn_arena_array(arena, answers->found_count, sizeof(bool)),
         .truth_paired = sn_arena_array(arena, rest.true_count, sizeof(bool)),
         .found_paired = sn_arena_array(arena, rest.found_count, sizeof(bool)),
         .cells = sn_arena_array(arena, rest.true_count + rest.found_count, sizeof(sn_confusion)),
     };
     if (arena->failed)
         return false;
+    for (int64_t i = 0; i < answers->true_count; i++)
+        p.answers[i] = SN_NO_CLASS;
     while (rest.true_count > 0 || rest.found_count > 0) {
         int image;
         const sn_box_group own = sn_box_group_take_image(&rest, &image);
         images[image] = count_mistakes(&p, &own);
     }
     metrics->images = images;
+    metrics->answers = p.answers;
+    metrics->is_spurious = p.is_spurious;
     metrics->confusion = p.cells;
     metrics->confusion_count = sn_confusion_merge(p.cells, p.cell_count);
     return true;

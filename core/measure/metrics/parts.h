@@ -8,8 +8,9 @@
 /* Sorts cells and adds up the equal ones, in place. Returns how many remain. */
 int64_t sn_confusion_merge(sn_confusion *cells, int64_t count);
 
-/* Intersection over union; with a crowd, over the area of `found` alone. */
-double sn_true_box_overlap(const sn_rectangle *found, const sn_true_box *truth);
+/* By the answers' type. For others than boxes it is 0 where it is too low to matter. */
+double sn_answers_overlap(const sn_box_answers *answers, const sn_found_box *found,
+                          const sn_true_box *truth);
 
 /* Boxes in some order of the caller's. */
 typedef struct {
