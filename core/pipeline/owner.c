@@ -218,12 +218,10 @@ void sn_owner_start(sn_owner *owner, const sn_owner_job *job)
     owner->job = *job;
 }
 
-sn_output_path sn_output_path_of(const sn_output_folder *folder, const char *name)
+sn_path sn_output_path_of(const sn_output_folder *folder, const char *name)
 {
-    sn_output_path path;
     const bool has_slash = folder->path[strlen(folder->path) - 1] == '/';
-    snprintf(path.text, sizeof path.text, "%s%s%s", folder->path, has_slash ? "" : "/", name);
-    return path;
+    return sn_path_format("%s%s%s", folder->path, has_slash ? "" : "/", name);
 }
 
 /* Jobs with one path take turns, so they share a lock, and each clears up after a killed one. */

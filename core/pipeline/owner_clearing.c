@@ -40,7 +40,7 @@ static sn_status void_if_forestalled(const sn_output_folder *folder, sn_claim *c
     if (claim->state != SN_CLAIM_WRITTEN || !claim->is_last_event)
         return SN_OK;
     /* In this order, as a job that is running may rename the file at any moment. */
-    const sn_output_path path = sn_output_path_of(folder, claim->name);
+    const sn_path path = sn_output_path_of(folder, claim->name);
     if (sn_file_examine(path.text).kind == SN_FILE_MISSING ||
         !sn_atomic_file_name(path.text, claim->job, temporary) ||
         sn_file_examine(temporary).kind == SN_FILE_MISSING)
@@ -153,7 +153,7 @@ static void search_ledger(sn_ledger *ledger, const char *name, const char *path,
 static sn_status search_ledgers(sn_output_folder *folder, const char *name,
                                 const sn_file_facts *facts, claim_search *search, sn_error *error)
 {
-    const sn_output_path path = sn_output_path_of(folder, name);
+    const sn_path path = sn_output_path_of(folder, name);
     *search = (claim_search){ 0 };
     sn_status status = load_own_ledger(folder, error);
     if (status == SN_OK)
@@ -218,7 +218,7 @@ static sn_status inspect_claim(sn_owner *owner, const sn_claim *claim, bool *is_
                                sn_error *error)
 {
     sn_output_folder *folder = folder_of(owner, claim);
-    const sn_output_path path = sn_output_path_of(folder, claim->name);
+    const sn_path path = sn_output_path_of(folder, claim->name);
     finish_placing(claim, path.text);
     const sn_file_facts facts = sn_file_examine(path.text);
     *is_whole = facts.kind != SN_FILE_MISSING;
@@ -319,7 +319,7 @@ static sn_status make_way(sn_output_folder *folder, const char *name, uint64_t s
                           const sn_file_facts *facts, sn_error *error)
 {
     sn_owner *owner = folder->owner;
-    const sn_output_path path = sn_output_path_of(folder, name);
+    const sn_path path = sn_output_path_of(folder, name);
     const sn_fate fate = sn_fate_of(owner, source);
     sn_claim *own;
     if (sn_find_own_claim(folder, name, &own, error) != SN_OK)
@@ -379,7 +379,7 @@ static sn_status drop_if_stale(sn_output_folder *folder, sn_claim *claim, sn_err
 {
     const sn_owner *owner = folder->owner;
     const sn_owner_job *job = &owner->job;
-    const sn_output_path path = sn_output_path_of(folder, claim->name);
+    const sn_path path = sn_output_path_of(folder, claim->name);
     char temporary[SN_PATH_MAX];
     /* A job with this one's path cannot be running, and will not be resumed. */
     const bool is_abandoned = claim->temporary_job != 0 && has_same_path(job, claim->temporary_job);
@@ -436,7 +436,7 @@ sn_status sn_owner_drop_stale(sn_owner *owner, sn_error *error)
 
 static void remove_empty_parents(const sn_output_folder *folder, const char *name)
 {
-    sn_output_path path = sn_output_path_of(folder, name);
+    sn_path path = sn_output_path_of(folder, name);
     char *inside = path.text + strlen(folder->path) + 1;
     for (char *slash = strrchr(inside, '/'); slash; slash = strrchr(inside, '/')) {
         *slash = '\0';

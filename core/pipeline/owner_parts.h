@@ -8,10 +8,6 @@
 
 #define SN_JOB_PATH_BITS 0xFFFFFFFF00000000U
 
-typedef struct {
-    char text[SN_PATH_MAX + 1]; /* one that is too long for it is too long for the system too */
-} sn_output_path;
-
 /* A lock between processes: a hidden file, which goes when the lock is given up. */
 typedef struct {
     const char *path;
@@ -82,7 +78,7 @@ struct sn_owner {
 
 /* ---- owner.c ---- */
 
-sn_output_path sn_output_path_of(const sn_output_folder *folder, const char *name);
+sn_path sn_output_path_of(const sn_output_folder *folder, const char *name);
 bool sn_owner_is_protected(const sn_owner *owner, const sn_file_facts *facts);
 sn_status sn_refuse_input(const char *path, sn_error *error);
 /* Refuses a job that is at work in the folder. */

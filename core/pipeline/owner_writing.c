@@ -15,7 +15,7 @@
 static sn_status enqueue(sn_waiting_file **queue, sn_output_folder *folder, sn_claim claim,
                          sn_error *error)
 {
-    const sn_output_path path = sn_output_path_of(folder, claim.name);
+    const sn_path path = sn_output_path_of(folder, claim.name);
     const size_t size = strlen(path.text) + 1;
     sn_waiting_file *file = malloc(sizeof *file + size);
     if (!file)
@@ -51,7 +51,7 @@ sn_status sn_owner_open(sn_output_folder *folder, const char *name, uint64_t sou
                         sn_output_file *file, sn_error *error)
 {
     sn_owner *owner = folder->owner;
-    const sn_output_path path = sn_output_path_of(folder, name);
+    const sn_path path = sn_output_path_of(folder, name);
     file->atomic.stream = NULL;
     file->folder = folder;
     file->name = name;
@@ -94,18 +94,12 @@ bool sn_is_start_of(const char *path, const char *whole, bool may_be_edited)
     return is_start && !(may_be_edited && lacks_lines);
 }
 
-static bool is_text(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && strcmp(dot, ".txt") == 0;
-}
-
 /* Sets `*is_clear` if the new file can take the place of the one that is there. */
 static sn_status judge_existing(const sn_output_file *file, sn_claim *claim,
                                 const sn_file_facts *facts, bool *is_clear, sn_error *error)
 {
     sn_output_folder *folder = file->folder;
-    const sn_output_path path = sn_output_path_of(folder, file->name);
+    const sn_path path = sn_output_path_of(folder, file->name);
     sn_claim *own;
     if (sn_find_own_claim(folder, file->name, &own, error) != SN_OK)
         return error->status;
@@ -115,7 +109,8 @@ static sn_status judge_existing(const sn_output_file *file, sn_claim *claim,
     /* Without a claim, the ledger was lost, and only the very same file is the job's own. */
     const bool may_be_ours =
         facts->kind == SN_FILE_REGULAR && !facts->is_link && (!own || own->state != SN_CLAIM_CEDED);
-    const bool may_be_edited = own && own->state == SN_CLAIM_SYNCED && is_text(file->name);
+    const bool may_be_edited =
+        own && own->state == SN_CLAIM_SYNCED && sn_path_ends_with(file->name, ".txt");
     sn_claim same = *claim;
     same.state = SN_CLAIM_SYNCED;
     *is_clear =
@@ -141,7 +136,7 @@ static sn_status claim_file(const sn_output_file *file, sn_claim claim, bool *is
 {
     sn_output_folder *folder = file->folder;
     sn_owner *owner = folder->owner;
-    const sn_output_path path = sn_output_path_of(folder, file->name);
+    const sn_path path = sn_output_path_of(folder, file->name);
     const sn_file_facts facts = sn_file_examine(path.text);
     bool is_clear = facts.kind == SN_FILE_MISSING;
     sn_status status = is_clear ? SN_OK : judge_existing(file, &claim, &facts, &is_clear, error);
@@ -189,7 +184,7 @@ sn_status sn_owner_close(sn_output_file *file, sn_status status, sn_error *error
 static sn_status is_in_place(sn_output_folder *folder, const char *name, sn_content content,
                              bool *is_done, sn_error *error)
 {
-    const sn_output_path path = sn_output_path_of(folder, name);
+    const sn_path path = sn_output_path_of(folder, name);
     const sn_file_facts facts = sn_file_examine(path.text);
     sn_claim *own = NULL;
     if (facts.kind != SN_FILE_MISSING && sn_find_own_claim(folder, name, &own, error) != SN_OK)
