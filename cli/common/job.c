@@ -96,10 +96,10 @@ exit_status job_check_task(const sn_job *job, sn_task task)
                        sn_results_format_name(job->to.format), sn_task_name(task));
 }
 
-/* Every file that the command names for reading. */
+/* Every file that the command names for reading, and one that stdin comes from. */
 static sn_status protect_named_files(const cli_options *options, sn_owner *owner, sn_error *error)
 {
-    sn_status status = SN_OK;
+    sn_status status = sn_owner_protect(owner, "/dev/stdin", error);
     for (int i = 0; i < options->operand_count && status == SN_OK; i++)
         status = sn_owner_protect(owner, options->operands[i], error);
     for (int i = 0; i < options->given_count && status == SN_OK; i++) {

@@ -112,6 +112,13 @@ exit_status run_check_outputs(const run_request *run)
         (job->tensors || job->folders[SN_FOLDER_RECORD] || run->options->tap.count > 0))
         return usage_error("--tile runs the model many times, so there is no one set of raw values "
                            "for --tap, --record or .npz");
+    const bool shows_taps =
+        sn_is_word_of(sn_results_format_name(job->to.format), "text jsonl json npy");
+    if (run->options->tap.count > 0 && task != SN_TASK_RAW && !shows_taps && !job->tensors &&
+        !run->options->record && !run->options->expect)
+        return usage_error("--format %s has no room for --tap beside the task '%s'; use jsonl, "
+                           "or add --task raw",
+                           sn_results_format_name(job->to.format), sn_task_name(task));
     if (task == SN_TASK_RAW && (job->image || job->folders[SN_FOLDER_DRAW]))
         return usage_error("raw outputs make no picture; say what they are with --task");
     if (!sn_task_finds_objects(task) && (job->folders[SN_FOLDER_CROPS] || run->options->then))

@@ -118,9 +118,14 @@ sn_status sn_owner_tick(sn_owner *owner, sn_error *error);
 sn_status sn_owner_flush(sn_owner *owner, sn_error *error);
 
 /* Whether the file at `path` is damaged rather than changed: it holds the one at `whole`, or the
- * start of it, and then at most the zeros that a power cut leaves. With `may_be_edited`, text that
- * ends with a line does not count, as people delete lines. */
+ * start of it, but for the zeros that a power cut leaves. With `may_be_edited`, text that ends
+ * with a line does not count, as people delete lines. */
 bool sn_is_start_of(const char *path, const char *whole, bool may_be_edited);
+
+/* Gives the path of a file with this extension that a job without shards wrote in the folder, and
+ * that has other content now; or "" if there is none. It changes nothing. */
+sn_status sn_find_changed_file(const char *folder, uint64_t job, const char *extension,
+                               sn_path *out, sn_error *error);
 
 /* How many files the job left alone because the user had changed them, and the first of them. */
 int64_t sn_owner_count_ceded(const sn_owner *owner, const char **first);

@@ -192,6 +192,28 @@ sn_status sn_owner_adopt(sn_output_folder *folder, const char *name, uint64_t so
     return status;
 }
 
+sn_status sn_find_changed_file(const char *folder, uint64_t job, const char *extension,
+                               sn_path *out, sn_error *error)
+{
+    const sn_output_folder place = { .path = folder };
+    const sn_path ledger_path = sn_output_path_of(&place, SN_LEDGER_NAME);
+    sn_ledger ledger = { .path = ledger_path.text };
+    sn_arena arena = { 0 };
+    const sn_status status = sn_ledger_load(&ledger, false, &arena, error);
+    out->text[0] = '\0';
+    for (const sn_claim *claim = ledger.claims; claim && !out->text[0]; claim = claim->next) {
+        if (claim->job != job || claim->state == SN_CLAIM_GONE ||
+            !sn_path_ends_with(claim->name, extension))
+            continue;
+        const sn_path path = sn_output_path_of(&place, claim->name);
+        sn_content found;
+        if (sn_content_of_file(path.text, &found) && !sn_contents_equal(found, claim->content))
+            *out = path;
+    }
+    sn_arena_clear(&arena);
+    return status;
+}
+
 /* ---- A resumed job's own files ---- */
 
 static sn_output_folder *folder_of(const sn_owner *owner, const sn_claim *claim)

@@ -75,14 +75,17 @@ bool sn_is_start_of(const char *path, const char *whole, bool may_be_edited)
 {
     FILE *part = fopen(path, "rb"), *rest = fopen(whole, "rb");
     int last = '\n', found = EOF, wanted = EOF;
+    bool is_text = true, has_zeros = false;
     while (part && rest) {
         found = getc(part);
         wanted = getc(rest);
-        if (found != wanted || found == EOF)
+        /* Text holds no zeros, so there they are a hole wherever they lie. */
+        is_text &= wanted != 0;
+        has_zeros |= found == 0 && wanted != 0;
+        if ((found != wanted && !(found == 0 && is_text)) || found == EOF)
             break;
         last = found;
     }
-    const bool has_zeros = found == 0;
     while (found == 0)
         found = getc(part);
     const bool lacks_lines = !has_zeros && wanted != EOF && (last == '\n' || wanted == '\n');

@@ -4,8 +4,7 @@
 
 sn_status sn_job_reserve(sn_job *job, sn_error *error)
 {
-    /* A run may have been killed while it wrote one of these. */
-    static const char *const suffixes[] = { "", SN_STATE_SUFFIX, SN_SPARE_SUFFIX,
+    static const char *const suffixes[] = { "", SN_STATE_SUFFIX, SN_RECORDS_SUFFIX, SN_SPARE_SUFFIX,
                                             SN_RECEIPTS_SUFFIX };
     sn_path paths[SN_MOST_DOCUMENT_FILES];
     const int count = sn_outlet_files(&job->to, paths);
@@ -15,8 +14,14 @@ sn_status sn_job_reserve(sn_job *job, sn_error *error)
                            : SN_OK;
     for (int i = 0; i < count && status == SN_OK; i++)
         status = sn_owner_reserve(job->owner, paths[i].text, error);
-    for (int i = 0; i < SN_COUNT_OF(suffixes) && status == SN_OK; i++)
-        status = sn_owner_tidy_named(sn_side_file(job->stem.text, suffixes[i]).text, error);
+    for (int i = 0; i < SN_COUNT_OF(suffixes) && status == SN_OK; i++) {
+        const sn_path path = sn_side_file(job->stem.text, suffixes[i]);
+        /* Opening it would wait for ever. */
+        if (sn_file_examine(path.text).kind == SN_FILE_OTHER)
+            return sn_fail(error, SN_IO, "cannot write %s: it is a pipe or a device", path.text);
+        /* A run may have been killed while it wrote it. */
+        status = sn_owner_tidy_named(path.text, error);
+    }
     return status;
 }
 

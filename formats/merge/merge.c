@@ -23,6 +23,15 @@ static sn_status find_records(sn_merge_part *p, const char *name, sn_error *erro
     p->records = sn_state_records_path(stem.text, p->state.format);
 
     /* The side files would give the records as they were before a change. */
+    sn_path label = { "" };
+    if (outlet.format == SN_RESULTS_YOLO &&
+        sn_find_changed_file(name, p->state.job, ".txt", &label, error) != SN_OK)
+        return error->status;
+    if (label.text[0])
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "%s was changed after sennet wrote it, and merge cannot read the changes; "
+                       "move it away to merge the run's own results",
+                       label.text);
     const sn_content written = p->state.documents[0];
     sn_content found;
     if (!p->state.is_finished || !written.digest || !sn_content_of_file(name, &found) ||

@@ -160,6 +160,29 @@ def test_inputs_are_never_replaced(sennet):
     assert read_tree(Path()) == before
 
 
+def test_a_tap_is_refused_by_a_format_that_would_drop_it(sennet, detector):
+    run = [detector, save_picture(Path("a.png")), "--tap", "means", "--format", "csv"]
+    assert "no room for --tap" in sennet(*run, status=2).stderr
+    assert ",means," in sennet(*run, "--task", "raw").stdout
+
+
+def test_each_of_many_crops_gets_its_own_classes(sennet, detector, classifier):
+    """There are more of them than the second stage takes at once."""
+    strongest = [0, 1, 2, 1, 0]
+    tiles = [np.full((64, 64, 3), 100 + 150 * np.eye(3)[k], np.uint8) for k in strongest]
+    Image.fromarray(np.hstack(tiles)).save("a.png")
+    run = [detector, "a.png", "--tile", "64", "--tile-overlap", "0", "--then", classifier, *JSONL]
+    found = [
+        each for each in sennet(*run).json()["detections"] if each["box"][2] - each["box"][0] < 50
+    ]
+    assert len(found) >= 9
+    for each in found:
+        assert (
+            each["classes"][0]["label"]
+            == ["red", "green", "blue"][strongest[int(each["box"][0]) // 64]]
+        )
+
+
 def test_a_second_model_classifies_each_crop(sennet, detector, classifier):
     pixels = np.full((64, 64, 3), (200, 0, 200), np.uint8)
     pixels[6:26, 4:28], pixels[42:54, 12:52] = (0, 255, 0), (255, 0, 0)

@@ -82,7 +82,9 @@ def test_a_corrected_label_stays_the_users(sennet, detector, edit):
     edit = label.read_text().splitlines(keepends=True)[0] if edit == "first line" else edit
     label.write_text(edit)
     save_picture(Path("in/b.png"))
+    assert "labels/a.txt was changed" in sennet("merge", "labels", status=2).stderr
     assert "left as it is" in sennet(detector, "in", *LABELS, "--resume").stderr
+    assert "labels/a.txt was changed" in sennet("merge", "labels/", status=2).stderr
     assert "was changed" in sennet(detector, "in", *LABELS, "--overwrite", status=2).stderr
     Path("in/a.png").unlink()
     sennet(detector, "in", *LABELS, "--overwrite")
@@ -102,6 +104,35 @@ def test_edited_results_are_written_again_only_on_request(sennet, detector, name
         assert "cannot read the changes" in sennet("merge", name, status=2).stderr
     sennet(*run, "--overwrite")
     assert Path(name).read_text() == want
+
+
+def test_zeros_inside_text_results_are_damage_and_no_edit(sennet, detector):
+    run = [detector, save_folder(Path("in"), 9), "-o", "out.csv", "--resume"]
+    sennet(*run)
+    want = Path("out.csv").read_bytes()
+    holed = want[:100] + bytes(200) + want[300:]
+    write("out.csv", holed)
+    sennet(*run)
+    assert Path("out.csv").read_bytes() == want
+    write("out.csv", holed + b"my note\n")
+    assert "was changed after" in sennet(*run, status=2).stderr
+
+
+def test_a_list_that_comes_on_stdin_is_not_replaced(sennet, detector):
+    names = f"{save_picture(Path('a.png'))}\n".encode()
+    command = sennet.command(detector, "--list", "-", "-o", "list.txt", "--overwrite")
+    with write("list.txt", names).open() as stdin:
+        done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "list.txt is an input" in done.stderr
+    assert Path("list.txt").read_bytes() == names
+
+
+@pytest.mark.parametrize("suffix", ["", "-records", "-inputs", "-spare"])
+def test_a_named_pipe_in_the_place_of_a_side_file_is_refused(sennet, detector, suffix):
+    os.mkfifo(f"out.csv.sennet{suffix}")
+    run = [detector, save_picture(Path("a.png")), "-o", "out.csv", "--resume"]
+    assert f"out.csv.sennet{suffix}: it is a pipe" in sennet(*run, status=3).stderr
 
 
 def test_a_file_that_appears_during_the_run_is_not_replaced(sennet, detector):
