@@ -234,7 +234,7 @@ sn_status sn_check_job_has_ended(sn_output_folder *folder, uint64_t job, sn_erro
 {
     if (lock_key(job) == lock_key(folder->owner->job.id) || job == folder->ended_job)
         return SN_OK;
-    sn_lock_file lock;
+    sn_lock_file lock = { 0 };
     if (take_lock(folder->owner, folder->path, lock_key(job), &lock, error) != SN_OK)
         return error->status;
     if (!lock.stream)

@@ -263,7 +263,7 @@ static sn_status inspect(sn_owner *owner, uint64_t source, int64_t count, bool *
         status = load_own_ledger(folder, error);
     const sn_source_entry *entry = sn_map_get(&owner->sources, &source, sizeof source);
     *is_whole = true;
-    for (const sn_claim *claim = entry ? entry->claims : NULL;
+    for (const sn_claim *claim = entry && owner->folders ? entry->claims : NULL;
          claim && *is_whole && status == SN_OK; claim = claim->next_of_source) {
         status = inspect_claim(owner, claim, is_whole, error);
         count--;

@@ -19,8 +19,9 @@ static sn_status draw(const sn_job *job, const sn_sample *sample, sn_pixels *out
 {
     const sn_result *result = sample->results[0];
     const sn_text_renderer renderer = sn_font_renderer(job->fonts[sample->worker]);
-    *out = result->task == SN_TASK_IMAGE ? *result->picture : sn_sink_pixels(sample);
-    return result->task == SN_TASK_IMAGE ? SN_OK : sn_result_draw(result, out, &renderer, error);
+    const sn_pixels *made = result->task == SN_TASK_IMAGE ? result->picture : NULL;
+    *out = made ? *made : sn_sink_pixels(sample);
+    return made ? SN_OK : sn_result_draw(result, out, &renderer, error);
 }
 
 sn_status sn_write_single_image(sn_job *job, const sn_pixels *pixels, sn_error *error)

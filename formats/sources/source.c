@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/numbers.h"
 
 /* The last takes whatever the others do not. */
 static const sn_source_kind *const kinds[] = {
@@ -57,10 +58,10 @@ static sn_status decode(sn_sample_source *samples, sn_sample *sample, const sn_s
 
 sn_status sn_source_open(sn_image_source *source, sn_error *error)
 {
-    const sn_source_kind *const *kind = kinds;
-    while ((*kind)->accepts && !(*kind)->accepts(&source->wanted))
+    int kind = 0;
+    while (kind < SN_COUNT_OF(kinds) - 1 && !kinds[kind]->accepts(&source->wanted))
         kind++;
-    source->kind = *kind;
+    source->kind = kinds[kind];
     source->samples = (sn_sample_source){ .next = next_name, .decode = decode };
     return source->kind->open(source, error);
 }
