@@ -25,6 +25,13 @@ static bool has_avx_vnni(void)
     unsigned a = 0, b = 0, c = 0, d = 0;
     return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a >> 4 & 1);
 }
+
+static bool is_zen_3_or_4(void)
+{
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return __builtin_cpu_is("amd") && __get_cpuid(1, &a, &b, &c, &d) &&
+           (a >> 8 & 15) + (a >> 20 & 255) == 0x19;
+}
 #endif
 
 unsigned sn_cpu_features(void)
@@ -48,6 +55,8 @@ unsigned sn_cpu_features(void)
     /* Intel's cores are fast in bfloat16 only through AMX. */
     if (__builtin_cpu_is("intel"))
         features |= SN_CPU_SLOW_BF16;
+    if (is_zen_3_or_4())
+        features |= SN_CPU_SPARE_ADDERS;
 #elif defined(__aarch64__)
     features |= SN_CPU_NEON;
 #ifdef __linux__

@@ -15,7 +15,8 @@ enum {
     SN_CPU_AVX512_BF16 = 1 << 7,
     SN_CPU_NEON_I8MM = 1 << 8,
     SN_CPU_NEON_BF16 = 1 << 9,
-    SN_CPU_SLOW_BF16 = 1 << 10, /* its bfloat16 products take longer than float32's */
+    SN_CPU_SLOW_BF16 = 1 << 10,    /* its bfloat16 products take longer than float32's */
+    SN_CPU_SPARE_ADDERS = 1 << 11, /* its vector additions run beside multiplications, for free */
 };
 
 /* Of data, for one core. */

@@ -20,6 +20,7 @@ library_sources += files(
   'gemm/attention.c',
   'gemm/blas.c',
   'gemm/blocking.c',
+  'gemm/choice.c',
   'gemm/driver.c',
   'gemm/epilogue.c',
   'gemm/fallback.c',

@@ -13,6 +13,7 @@ fill_fn sn_fill_kernels_portable, sn_fill_kernels_avx2, sn_fill_kernels_avx512,
     sn_fill_kernels_avx512vbmi, sn_fill_kernels_avx512bf16, sn_fill_kernels_neon;
 extern const sn_gemm_config sn_gemm_int16_portable, sn_gemm_int16_avx2, sn_gemm_u8_avxvnni,
     sn_gemm_u8_avx512vnni, sn_gemm_u8_neon_dot, sn_gemm_u8_neon_i8mm;
+extern const sn_gemm_config sn_gemm_fip_avx512;
 extern const sn_gemm_config sn_gemm_bf16_portable, sn_gemm_bf16_avx512, sn_gemm_bf16_neon;
 
 /* Each tier that the machine can run overwrites some entries of those before it. */
@@ -30,6 +31,7 @@ static const tier tiers[] = {
     { "avx2", SN_CPU_AVX2, sn_fill_kernels_avx2, &sn_gemm_int16_avx2 },
     { "avxvnni", SN_CPU_AVX2 | SN_CPU_AVX_VNNI, NULL, &sn_gemm_u8_avxvnni },
     { "avx512", SN_CPU_AVX512, sn_fill_kernels_avx512, NULL },
+    { "avx512", SN_CPU_AVX512 | SN_CPU_SPARE_ADDERS, NULL, &sn_gemm_fip_avx512 },
     { "avx512", SN_CPU_AVX512 | SN_CPU_AVX512_VNNI, NULL, &sn_gemm_u8_avx512vnni },
     { "avx512", SN_CPU_AVX512 | SN_CPU_AVX512_VBMI, sn_fill_kernels_avx512vbmi, NULL },
     { "avx512", SN_CPU_AVX512 | SN_CPU_AVX512_BF16, sn_fill_kernels_avx512bf16,
@@ -47,6 +49,13 @@ static bool can_run(const tier *row, unsigned features)
     return (row->features & ~features) == 0;
 }
 
+static sn_gemm_kind kind_of(const sn_gemm_config *config)
+{
+    if (config->operand_type == SN_FLOAT32)
+        return config->extra_steps > 0 ? SN_GEMM_FIP : SN_GEMM_F32;
+    return config->operand_type == SN_BFLOAT16 ? SN_GEMM_BF16 : SN_GEMM_U8;
+}
+
 static void fill_target(sn_target *target, const tier *last)
 {
     const unsigned features = sn_cpu_features();
@@ -59,10 +68,8 @@ static void fill_target(sn_target *target, const tier *last)
         target->features |= row->features;
         if (row->fill)
             row->fill(&target->kernels);
-        if (row->gemm) {
-            const bool is_bf16 = row->gemm->operand_type == SN_BFLOAT16;
-            target->kernels.gemm[is_bf16 ? SN_GEMM_BF16 : SN_GEMM_U8] = row->gemm;
-        }
+        if (row->gemm)
+            target->kernels.gemm[kind_of(row->gemm)] = row->gemm;
     }
 }
 

@@ -4,7 +4,8 @@
 #include "core/engine/kernels/functions.h"
 #include "core/engine/kernels/typed.h"
 
-enum { MOST_ROWS = 4 };
+/* Half the registers, or fewer. */
+enum { MOST_ROWS = TILE_ROWS * TILE_VECTORS / 2, FEW_ROWS = 3 };
 
 /* `rows` vectors of `lanes` columns each. */
 typedef struct {
@@ -20,22 +21,27 @@ INLINE floats load_parameter(const sn_operand *operand, place at)
 
 INLINE void load_rows_as(const sn_type type, const sn_operand *from, place at, floats *x)
 {
+    const int64_t stride = from->row_stride * size_of(type);
+    const char *row = (const char *)from->data + at.row * stride + at.col * size_of(type);
     UNROLL
-    for (int r = 0; r < at.rows; r++)
-        x[r] = load_typed(type, from->data, (at.row + r) * from->row_stride + at.col, at.lanes);
+    for (int r = 0; r < at.rows; r++, row += r < at.rows ? stride : 0)
+        x[r] = load_typed(type, row, 0, at.lanes);
 }
 
-static float load_one(const sn_operand *from, int64_t row)
+INLINE void load_column(const sn_operand *from, place at, float *values)
 {
-    return load_typed(from->type, from->data, row * from->row_stride, 1)[0];
+    for (int r = 0; r < at.rows; r++)
+        values[r] = load_typed(from->type, from->data, (at.row + r) * from->row_stride, 1)[0];
 }
 
 INLINE void load_rows(const sn_operand *from, place at, floats *x)
 {
     if (from->step == 0) {
+        float values[MOST_ROWS];
+        load_column(from, at, values);
         UNROLL
         for (int r = 0; r < at.rows; r++)
-            x[r] = splat(load_one(from, at.row + r));
+            x[r] = splat(values[r]);
     } else if (from->type == SN_INT32) {
         load_rows_as(SN_INT32, from, at, x);
     } else if (from->type == SN_FLOAT32) {
@@ -58,7 +64,7 @@ INLINE void apply_parameter(const sn_term_code code, const sn_operand *operand, 
     UNROLL
     for (int r = 0; r < at.rows; r++) {
         if (code == SN_TERM_ADD)
-            x[r] += value;
+            x[r] = add_on_multiplier(x[r], value);
         else if (code == SN_TERM_SUBTRACT)
             x[r] -= value;
         else if (code == SN_TERM_MULTIPLY)
@@ -73,7 +79,8 @@ INLINE void round_to_grid(const sn_fused_stages *stages, place at, floats *x)
     UNROLL
     for (int r = 0; r < at.rows; r++) {
         const floats inside = clamp_or_low(x[r], splat(stages->grid_low), splat(stages->grid_high));
-        x[r] = (inside + INTEGER_ROUNDER - INTEGER_ROUNDER) * stages->grid_scale;
+        x[r] = (add_on_multiplier(inside, splat(INTEGER_ROUNDER)) - INTEGER_ROUNDER) *
+               stages->grid_scale;
     }
 }
 
@@ -83,9 +90,15 @@ INLINE void combine(const sn_fused_stages *stages, const sn_operand *operands, p
     load_rows(&operands[SN_FUSED_OTHER], at, other);
     apply_parameter(SN_TERM_SUBTRACT, &operands[SN_FUSED_OTHER_ZERO], at, other);
     apply_parameter(SN_TERM_MULTIPLY, &operands[SN_FUSED_OTHER_SCALE], at, other);
-    UNROLL
-    for (int r = 0; r < at.rows; r++)
-        x[r] = stages->multiplies ? x[r] * other[r] : x[r] + other[r];
+    if (stages->multiplies) {
+        UNROLL
+        for (int r = 0; r < at.rows; r++)
+            x[r] *= other[r];
+    } else {
+        UNROLL
+        for (int r = 0; r < at.rows; r++)
+            x[r] = add_on_multiplier(x[r], other[r]);
+    }
 }
 
 INLINE void activate_as(const sn_term_code code, const sn_term *term, place at, floats *x)
@@ -109,31 +122,39 @@ INLINE void activate(const sn_term *term, place at, floats *x)
         activate_as(SN_TERM_LEAKY_RELU, term, at, x);
 }
 
-/* The integer is in the low bits from the rounding on, and adding the zero point is exact. */
+/* From the rounding on, the integer is in the low bits, where the zero point is added to it. */
 INLINE void quantize(const sn_fused_stages *stages, const sn_elementwise *job, place at, floats *x)
 {
     const sn_operand *scale = &job->operands[SN_FUSED_OUT_SCALE];
-    if (stages->divides)
+    if (stages->divides) {
         apply_parameter(SN_TERM_DIVIDE, scale, at, x);
-    const bool multiplies = scale->data && !stages->divides;
-    const floats factor = multiplies ? 1 / load_parameter(scale, at) : splat(1);
+    } else if (scale->data) {
+        const floats factor = 1 / load_parameter(scale, at);
+        UNROLL
+        for (int r = 0; r < at.rows; r++)
+            x[r] *= factor;
+    }
+    const sn_operand *zero_point = &job->operands[SN_FUSED_OUT_ZERO];
+    const floats zero = zero_point->data ? load_parameter(zero_point, at) : splat(0);
+    const floats low = stages->low - zero, high = stages->high - zero;
+    const bits shift = (bits)(zero + INTEGER_ROUNDER);
+    uint8_t *out = (uint8_t *)job->out + at.row * job->out_stride + at.col;
+    const int64_t stride = job->out_stride;
     UNROLL
-    for (int r = 0; r < at.rows; r++)
-        x[r] = (multiplies ? x[r] * factor : x[r]) + INTEGER_ROUNDER;
-    apply_parameter(SN_TERM_ADD, &job->operands[SN_FUSED_OUT_ZERO], at, x);
-    const floats low = splat(stages->low + INTEGER_ROUNDER);
-    const floats high = splat(stages->high + INTEGER_ROUNDER);
-    UNROLL
-    for (int r = 0; r < at.rows; r++)
-        store_bytes((uint8_t *)job->out + (at.row + r) * job->out_stride + at.col,
-                    (bits)clamp_or_low(x[r], low, high), at.lanes);
+    for (int r = 0; r < at.rows; r++) {
+        const floats rounded =
+            add_on_multiplier(clamp_or_low(x[r], low, high), splat(INTEGER_ROUNDER));
+        store_bytes(out + r * stride, (bits)rounded + shift, at.lanes);
+    }
 }
 
 INLINE void store_rows_as(const sn_type type, const sn_elementwise *job, place at, const floats *x)
 {
+    const int64_t stride = job->out_stride * size_of(type);
+    char *out = (char *)job->out + at.row * stride + at.col * size_of(type);
     UNROLL
-    for (int r = 0; r < at.rows; r++)
-        store_typed(type, job->out, (at.row + r) * job->out_stride + at.col, x[r], at.lanes);
+    for (int r = 0; r < at.rows; r++, out += r < at.rows ? stride : 0)
+        store_typed(type, out, 0, x[r], at.lanes);
 }
 
 INLINE void run_stages(const sn_fused_stages *stages, const sn_elementwise *job, place at)
@@ -175,6 +196,8 @@ void KERNEL(fused)(const sn_fused_stages *restrict stages, const sn_elementwise 
     int64_t row = 0;
     for (; row + MOST_ROWS <= job->rows; row += MOST_ROWS)
         run_rows(stages, job, row, MOST_ROWS);
+    for (; row + FEW_ROWS <= job->rows; row += FEW_ROWS)
+        run_rows(stages, job, row, FEW_ROWS);
     for (; row < job->rows; row++)
         run_rows(stages, job, row, 1);
 }

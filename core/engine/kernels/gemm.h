@@ -30,12 +30,15 @@ typedef struct {
     const void *w;
     const void *bias; /* NULL, or sums for `cols` rounded up to `lanes` */
     void *c;
-    int64_t c_stride; /* in sums */
+    int64_t c_stride; /* in elements */
 
     /* Only for float sums. */
-    const float *residual; /* NULL, or [rows][cols]; may be `c` */
+    const void *residual; /* NULL, or [rows][cols]; may be `c` */
     int64_t residual_stride;
     float low, high; /* infinite for no clamp; NaN passes through */
+
+    /* Only for bfloat16 operands: whether these hold bfloat16 too, instead of float32. */
+    bool is_c_narrow, is_residual_narrow;
 
     /* Only for byte operands: NULL, or what to add to each weight of a column, laid out as `bias`.
      */
@@ -52,6 +55,11 @@ typedef void sn_gemm_fn(const sn_gemm_config *config, const sn_gemm *job);
  * up with zeros. */
 typedef void sn_pack_steps_fn(const float *from, int64_t depth, int64_t width, void *to);
 
+/* Turns rows of `depth` floats into what a kernel with `extra_steps` reads. Row i is written at
+ * to + i * to_stride, which may be where it is read from. */
+typedef void sn_prepare_rows_fn(const void *const *from, int64_t rows, int64_t depth, float *to,
+                                int64_t to_stride);
+
 /* All that the driver knows of one kernel. */
 struct sn_gemm_config {
     const char *name;
@@ -60,8 +68,11 @@ struct sn_gemm_config {
     int depth_multiple;   /* operands in a tap come in multiples of this */
     int lanes, tile_rows, panel_cols;
     bool needs_matrix; /* it takes one tap and no indirection buffer */
+    /* Steps that follow the operands in each row and each column, and count among the job's. */
+    int extra_steps;
+    sn_prepare_rows_fn *prepare_rows; /* if there are extra steps */
     sn_gemm_fn *run;
-    sn_pack_steps_fn *pack_steps;        /* NULL for float32, which is packed already */
+    sn_pack_steps_fn *pack_steps;        /* NULL if a panel of floats will do as it is */
     const sn_winograd_kernels *winograd; /* or NULL */
 };
 

@@ -4,9 +4,16 @@
  *
  * A kernel's file includes vector.h, and then defines:
  *   dot(sums, a, w)   adds to each lane the products of its step of `a` and of `w`
- *   HAS_FLOAT_SUMS    1 or 0
- * It then includes this file, which gives it `run_gemm` for its config. */
+ *   OPERAND_TYPE      as in its config
+ * It then includes this file, which gives it `run_gemm` for its config. It may also define:
+ *   HAS_DOT_FROM_MEMORY, and dot_from_memory(sums, a, w), where `a` points at one step
+ *   HAS_OWN_SUMS, and after this file `sum_tile` */
+#include "core/engine/kernels/typed.h"
 
+enum {
+    IS_BF16 = (sn_type)OPERAND_TYPE == SN_BFLOAT16,
+    HAS_FLOAT_SUMS = IS_BF16 || (sn_type)OPERAND_TYPE == SN_FLOAT32,
+};
 enum { STEP_UNROLL = 4, MOST_SUMS = TILE_ROWS * TILE_VECTORS, TALLEST_TILE = 12 };
 
 /* A narrow tile is taller, or it would wait on its own sums. */
@@ -36,6 +43,13 @@ INLINE void accumulate(tile sums, const int rows, const int vectors, const char 
         weights[v] = load_bits(w + v * sizeof(bits));
     UNROLL
     for (int r = 0; r < rows; r++) {
+#ifdef HAS_DOT_FROM_MEMORY
+        /* A broadcast of its own would take as long as the one product that it serves. */
+        if (vectors == 1) {
+            sums[r][0] = dot_from_memory(sums[r][0], a[r] + at, weights[0]);
+            continue;
+        }
+#endif
         uint32_t step;
         memcpy(&step, a[r] + at, sizeof step);
         UNROLL
@@ -44,11 +58,23 @@ INLINE void accumulate(tile sums, const int rows, const int vectors, const char 
     }
 }
 
-INLINE void take_turn(tile sums, const int rows, const int vectors, const char *const *a,
-                      int64_t at, const char *w, prefetcher *ahead)
+INLINE void fetch_weights(prefetcher *ahead)
 {
     prefetch(ahead->weights);
     ahead->weights += ahead->weights_step;
+}
+
+INLINE void fetch_input(prefetcher *ahead)
+{
+    prefetch(ahead->input);
+    prefetch(ahead->input + CACHE_LINE);
+    ahead->input += ahead->input_step;
+}
+
+INLINE void take_turn(tile sums, const int rows, const int vectors, const char *const *a,
+                      int64_t at, const char *w, prefetcher *ahead)
+{
+    fetch_weights(ahead);
     UNROLL
     for (int64_t i = 0; i < STEP_UNROLL; i++)
         accumulate(sums, rows, vectors, a, at + i * SN_STEP_BYTES, w + i * vectors * sizeof(bits));
@@ -65,9 +91,7 @@ INLINE void multiply_tap(tile sums, const int rows, const int vectors, const cha
     int64_t at = 0;
     if (ahead->input_step) {
         for (; at < unrolled; at += TURN_BYTES, w += STEP_UNROLL * width) {
-            prefetch(ahead->input);
-            prefetch(ahead->input + CACHE_LINE);
-            ahead->input += ahead->input_step;
+            fetch_input(ahead);
             take_turn(sums, rows, vectors, a, at, w, ahead);
         }
     }
@@ -110,69 +134,116 @@ INLINE void multiply_tile(const sn_gemm *job, tile sums, const int rows, const i
     }
 }
 
-INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
-                        int64_t row, int64_t col, int64_t last_lanes)
+INLINE void add_residual(const sn_type type, const sn_gemm *job, tile sums, const int rows,
+                         const int vectors, int64_t row, int64_t col, int64_t last_lanes)
 {
-    const int64_t residual_stride = job->residual_stride, c_stride = job->c_stride;
-    if (HAS_FLOAT_SUMS && job->residual) {
-        const float *residual = job->residual + row * residual_stride + col;
-        UNROLL
-        for (int r = 0; r < rows; r++, residual += r < rows ? residual_stride : 0) {
-            UNROLL
-            for (int64_t v = 0; v < vectors; v++) {
-                const int64_t lanes = v + 1 < vectors ? LANES : last_lanes;
-                sums[r][v] = (bits)((floats)sums[r][v] + load_up_to(residual + v * LANES, lanes));
-            }
-        }
-    }
-    if (HAS_FLOAT_SUMS && (job->low > -INFINITY || job->high < INFINITY)) {
-        const floats low = splat(job->low), high = splat(job->high);
-        UNROLL
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] =
-                (bits)clamp((floats)sums[i / vectors][i % vectors], low, high);
-    }
-    float *c = (float *)job->c + row * c_stride + col;
+    const int64_t stride = job->residual_stride * size_of(type);
+    const char *residual = (const char *)job->residual + row * stride + col * size_of(type);
     UNROLL
-    for (int r = 0; r < rows; r++, c += r < rows ? c_stride : 0) {
+    for (int r = 0; r < rows; r++, residual += r < rows ? stride : 0) {
         UNROLL
-        for (int64_t v = 0; v < vectors; v++)
-            store_up_to(c + v * LANES, (floats)sums[r][v], v + 1 < vectors ? LANES : last_lanes);
+        for (int64_t v = 0; v < vectors; v++) {
+            const int64_t lanes = v + 1 < vectors ? LANES : last_lanes;
+            sums[r][v] = (bits)((floats)sums[r][v] + load_typed(type, residual, v * LANES, lanes));
+        }
     }
 }
 
-INLINE void prefetch_tile(const void *matrix, int64_t stride, const int rows, const int vectors,
-                          int64_t row, int64_t col)
+INLINE void store_tile(const sn_type type, const sn_gemm *job, tile sums, const int rows,
+                       const int vectors, int64_t row, int64_t col, int64_t last_lanes)
 {
-    const uintptr_t row_bytes = (uintptr_t)stride * sizeof(float);
-    uintptr_t start = (uintptr_t)((const float *)matrix + col) + (uintptr_t)row * row_bytes;
+    const int64_t stride = job->c_stride * size_of(type);
+    char *c = (char *)job->c + row * stride + col * size_of(type);
+    UNROLL
+    for (int r = 0; r < rows; r++, c += r < rows ? stride : 0) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            store_typed(type, c, v * LANES, (floats)sums[r][v],
+                        v + 1 < vectors ? LANES : last_lanes);
+    }
+}
+
+INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
+                        int64_t row, int64_t col, int64_t last_lanes)
+{
+    if (IS_BF16 && job->residual && job->is_residual_narrow)
+        add_residual(SN_BFLOAT16, job, sums, rows, vectors, row, col, last_lanes);
+    else if (HAS_FLOAT_SUMS && job->residual)
+        add_residual(SN_FLOAT32, job, sums, rows, vectors, row, col, last_lanes);
+    if (HAS_FLOAT_SUMS && job->low > -INFINITY) {
+        const floats low = splat(job->low);
+        UNROLL
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] =
+                (bits)at_least(low, (floats)sums[i / vectors][i % vectors]);
+    }
+    if (HAS_FLOAT_SUMS && job->high < INFINITY) {
+        const floats high = splat(job->high);
+        UNROLL
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] =
+                (bits)at_most(high, (floats)sums[i / vectors][i % vectors]);
+    }
+    if (IS_BF16 && job->is_c_narrow)
+        store_tile(SN_BFLOAT16, job, sums, rows, vectors, row, col, last_lanes);
+    else
+        store_tile(SN_FLOAT32, job, sums, rows, vectors, row, col, last_lanes);
+}
+
+INLINE void prefetch_tile(const void *matrix, int64_t stride, bool is_narrow, const int rows,
+                          const int vectors, int64_t row, int64_t col)
+{
+    const uintptr_t size = IS_BF16 && is_narrow ? sizeof(uint16_t) : sizeof(float);
+    const uintptr_t row_bytes = (uintptr_t)stride * size;
+    uintptr_t start = (uintptr_t)matrix + (uintptr_t)col * size + (uintptr_t)row * row_bytes;
     UNROLL
     for (int r = 0; r < rows; r++, start += row_bytes) {
         UNROLL
         for (size_t at = 0; at < vectors * sizeof(floats); at += CACHE_LINE)
-            prefetch(start + at);
+            prefetch(start + at / sizeof(float) * size);
     }
 }
+
+INLINE const char *panel_at(const sn_gemm *job, int64_t col)
+{
+    return (const char *)job->w + col * job->taps * job->steps * SN_STEP_BYTES;
+}
+
+INLINE bits load_bias(const sn_gemm *job, int64_t col)
+{
+    return job->bias ? load_bits((const float *)job->bias + col) : splat_bits(0);
+}
+
+/* The bias plus the products. */
+INLINE void sum_tile(const sn_gemm *job, tile sums, int rows, int vectors, int64_t row, int64_t col,
+                     prefetcher *ahead);
+
+#ifndef HAS_OWN_SUMS
+INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int vectors, int64_t row,
+                     int64_t col, prefetcher *ahead)
+{
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        const bits bias = load_bias(job, col + v * LANES);
+        UNROLL
+        for (int r = 0; r < rows; r++)
+            sums[r][v] = bias;
+    }
+    multiply_tile(job, sums, rows, vectors, row, panel_at(job, col), ahead);
+}
+#endif
 
 INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int64_t row,
                      int64_t col, int64_t last_lanes, prefetcher *ahead)
 {
     if (job->prefetches_output) {
-        prefetch_tile(job->c, job->c_stride, rows, vectors, row + rows, col);
+        prefetch_tile(job->c, job->c_stride, job->is_c_narrow, rows, vectors, row + rows, col);
         if (job->residual && job->residual != job->c)
-            prefetch_tile(job->residual, job->residual_stride, rows, vectors, row + rows, col);
+            prefetch_tile(job->residual, job->residual_stride, job->is_residual_narrow, rows,
+                          vectors, row + rows, col);
     }
     tile sums;
-    UNROLL
-    for (int64_t v = 0; v < vectors; v++) {
-        const bits bias =
-            job->bias ? load_bits((const float *)job->bias + col + v * LANES) : splat_bits(0);
-        UNROLL
-        for (int r = 0; r < rows; r++)
-            sums[r][v] = bias;
-    }
-    const char *w = (const char *)job->w + col * job->taps * job->steps * SN_STEP_BYTES;
-    multiply_tile(job, sums, rows, vectors, row, w, ahead);
+    sum_tile(job, sums, rows, vectors, row, col, ahead);
     finish_tile(job, sums, rows, vectors, row, col, last_lanes);
 }
 
@@ -181,7 +252,7 @@ INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int6
 INLINE void run_tiles(const sn_gemm *job, const int rows, const int vectors,
                       const tile_range *range, prefetcher *shared)
 {
-    if (vectors > TILE_VECTORS || rows * vectors > MOST_SUMS)
+    if (vectors > PANEL_VECTORS || rows * vectors > MOST_SUMS)
         return;
     prefetcher ahead = *shared;
     for (int64_t row = range->row; row < range->end_row; row += rows)
@@ -242,7 +313,8 @@ static void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, p
 static prefetcher plan_prefetching(const sn_gemm *job)
 {
     prefetcher ahead = { (uintptr_t)job->w, 0, (uintptr_t)job->w, 0 };
-    const int64_t height = job->cols <= PANEL_COLS / 2 ? 2 * TILE_ROWS : TILE_ROWS;
+    const int64_t height =
+        sn_min(job->cols, PANEL_COLS) <= TILE_VECTORS * LANES / 2 ? 2 * TILE_ROWS : TILE_ROWS;
     const int64_t tiles = sn_divide_up(job->rows, height) * sn_divide_up(job->cols, PANEL_COLS);
     const int64_t turns = sn_max(tiles * job->taps * (job->steps / STEP_UNROLL), 1);
     if (job->next_weights.size > 0) {
@@ -301,11 +373,13 @@ static void run_gemm(const sn_gemm_config *config, const sn_gemm *job)
     assert(job->rows > 0 && job->cols > 0 && job->taps > 0 && job->steps > 0);
     assert((job->indirection || (job->a && !job->zeros)) && job->w && job->c);
     assert(HAS_FLOAT_SUMS || !job->residual);
+    assert(IS_BF16 || !(job->is_c_narrow || job->is_residual_narrow));
+    assert(config->operand_type == (sn_type)OPERAND_TYPE);
     assert(!job->weight_offsets || config->operand_type == SN_UINT8);
     prefetcher ahead = plan_prefetching(job);
     const int64_t whole = job->cols / PANEL_COLS * PANEL_COLS, rest = job->cols - whole;
     if (whole > 0)
-        run_columns(job, TILE_VECTORS, (tile_range){ 0, 0, 0, whole, LANES }, &ahead);
+        run_columns(job, PANEL_VECTORS, (tile_range){ 0, 0, 0, whole, LANES }, &ahead);
     if (rest > 0)
         run_columns(job, sn_divide_up(rest, LANES),
                     (tile_range){ 0, 0, whole, job->cols, (rest - 1) % LANES + 1 }, &ahead);

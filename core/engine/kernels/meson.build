@@ -13,6 +13,7 @@ kernel_sources = files(
   'transpose.c',
   'window.c',
 )
+fip_source = files('f32/gemm_fip.c')
 
 # Each build names its header in simd/, the flags that it needs besides that header's, and its
 # sources. core/engine/cpu/target.c says when each is used.
@@ -32,7 +33,7 @@ if host_machine.cpu_family() == 'x86_64'
   kernel_builds += {
     'avx2': ['avx2', [], [kernel_sources, 'int8/gemm_avx2.c']],
     'avxvnni': ['avx2', ['-mavxvnni'], 'int8/gemm_avxvnni.c'],
-    'avx512': ['avx512', [], kernel_sources],
+    'avx512': ['avx512', [], [kernel_sources, fip_source]],
     'avx512vnni': ['avx512', ['-mavx512vnni'], 'int8/gemm_avx512vnni.c'],
     'avx512vbmi': ['avx512vbmi', [], 'int8/lookup.c'],
     'avx512bf16': ['avx512bf16', [], ['bf16/gemm_avx512.c', 'fused.c', 'operands.c', 'window.c']],

@@ -37,7 +37,11 @@
 #define QUOTE_EXPANDED(isa) QUOTE(isa)
 #define QUOTE(isa) #isa
 
-enum { PANEL_COLS = TILE_VECTORS * LANES };
+/* A GEMM kernel may ask for narrower panels than its widest tile. */
+#ifndef PANEL_VECTORS
+#define PANEL_VECTORS TILE_VECTORS
+#endif
+enum { PANEL_COLS = PANEL_VECTORS * LANES };
 typedef int32_t ints __attribute__((vector_size(sizeof(floats))));
 
 INLINE floats splat(float x)
@@ -95,6 +99,29 @@ INLINE floats add_product(floats sum, floats a, floats b)
 #endif
 }
 
+/* The same for one float `a`. AVX-512 repeats it as part of the instruction. */
+INLINE floats add_product_from_memory(floats sum, const float *a, floats b)
+{
+#ifdef __AVX512F__
+    __asm__ volatile("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(sum) : "v"(b), "m"(*a));
+    return sum;
+#else
+    return add_product(sum, splat(*a), b);
+#endif
+}
+
+/* a + b, to the same bits. AMD's adders and multipliers work side by side, so a kernel that is
+ * mostly additions gives some of them to the multipliers. */
+INLINE floats add_on_multiplier(floats a, floats b)
+{
+#ifdef HAS_X86_REGISTERS
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(a) : "v"(b), "v"(splat(1)));
+    return a;
+#else
+    return a + b;
+#endif
+}
+
 enum { CACHE_LINE = 64 };
 
 INLINE void prefetch(uintptr_t address)
@@ -121,6 +148,18 @@ INLINE floats clamp_or_low(floats x, floats low, floats high)
 #else
     return at_most(high, choose((bits)(x > low), x, low));
 #endif
+}
+
+typedef float four_floats __attribute__((vector_size(16)));
+
+INLINE float sum_lanes(floats x)
+{
+    four_floats quarters[LANES / 4];
+    memcpy(quarters, &x, sizeof x);
+    UNROLL
+    for (int i = 1; i < LANES / 4; i++)
+        quarters[0] += quarters[i];
+    return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
 }
 
 /* Bit i is set if the comparison holds in lane i. */

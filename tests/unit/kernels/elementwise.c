@@ -91,7 +91,7 @@ static float operand_at(const sn_operand *operand, int64_t row, int64_t col)
 static sn_elementwise random_job(sn_trial *trial, int64_t cols, sn_type type, sn_trial_output *out)
 {
     sn_elementwise job = { .cols = trial->is_timed ? 128 : cols, .out_type = type };
-    job.rows = sn_trial_between(trial, 1, 9, 16);
+    job.rows = sn_trial_between(trial, 1, sn_trial_one_in(trial, 3) ? 29 : 9, 24);
     job.out_stride = sn_trial_stride(trial, job.cols);
     *out = sn_trial_add_output(trial, type, sn_matrix_span(job.rows, job.cols, job.out_stride));
     job.out = out->got;

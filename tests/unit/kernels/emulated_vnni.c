@@ -2,7 +2,7 @@
  * same tile and operands, with the instruction written out. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 0 };
+enum { OPERAND_TYPE = SN_UINT8 };
 
 INLINE bits dot(bits sums, bits a, bits w)
 {

@@ -9,9 +9,10 @@ enum { MOST_ROWS = 27, MOST_STEPS = 40 };
 typedef struct {
     const sn_gemm_config *config;
     sn_gemm job;
-    sn_type sum_type;
+    sn_type sum_type, c_type, residual_type;
     int64_t depth, operands; /* of a tap: those that have weights, and all that its steps hold */
     float *weights;          /* [taps][depth][cols] */
+    const float *raw_rows;   /* [rows][depth], if the config prepares its rows */
     sn_trial_output c;
 } gemm_case;
 
@@ -52,6 +53,28 @@ static void point_at_zeros(sn_trial *trial, gemm_case *g, const void **rows, int
     }
 }
 
+/* Rows of any size, and some that are zero, too large to pair, or not finite. */
+static void prepare_rows(sn_trial *trial, gemm_case *g)
+{
+    static const float scales[] = { 1, 0x1p-20F, 0.03F, 37, 1, 0, 0x1p-50F, 0x1p40F, INFINITY };
+    sn_gemm *job = &g->job;
+    float *raw = sn_trial_floats(trial, job->rows * g->depth);
+    const void **rows = sn_trial_bytes(trial, job->rows * (int64_t)sizeof *rows);
+    const int64_t kinds = sn_trial_one_in(trial, 3) ? SN_COUNT_OF(scales) : 4;
+    for (int64_t row = 0; row < job->rows; row++) {
+        const float scale = scales[sn_trial_between(trial, 0, kinds - 1, 0)];
+        for (int64_t k = 0; k < (isinf(scale) ? 1 : g->depth); k++)
+            raw[row * g->depth + k] *= scale;
+        rows[row] = raw + row * g->depth;
+    }
+    const int64_t stride = sn_trial_stride(trial, job->steps);
+    float *prepared = sn_trial_floats(trial, sn_matrix_span(job->rows, job->steps, stride));
+    g->config->prepare_rows(rows, job->rows, g->depth, prepared, stride);
+    g->raw_rows = raw;
+    job->a = prepared;
+    job->a_stride = stride * (int64_t)sizeof *prepared;
+}
+
 static void choose_rows(sn_trial *trial, gemm_case *g)
 {
     sn_gemm *job = &g->job;
@@ -82,8 +105,11 @@ static void choose_output(sn_trial *trial, gemm_case *g)
     const int64_t width = sn_round_up(job->cols, g->config->lanes);
     job->bias = sn_trial_one_in(trial, 3) ? NULL : sn_trial_values(trial, g->sum_type, width);
     job->c_stride = sn_trial_stride(trial, job->cols);
-    g->c = sn_trial_add_output(trial, g->sum_type,
-                               sn_matrix_span(job->rows, job->cols, job->c_stride));
+    const bool is_bf16 = g->config->operand_type == SN_BFLOAT16;
+    job->is_c_narrow = is_bf16 && sn_trial_one_in(trial, 2);
+    g->c_type = g->residual_type = job->is_c_narrow ? SN_BFLOAT16 : g->sum_type;
+    g->c =
+        sn_trial_add_output(trial, g->c_type, sn_matrix_span(job->rows, job->cols, job->c_stride));
     job->c = g->c.got;
     if (g->config->operand_type == SN_UINT8 && sn_trial_one_in(trial, 2)) {
         int32_t *offsets = sn_trial_values(trial, SN_INT32, width);
@@ -96,12 +122,14 @@ static void choose_output(sn_trial *trial, gemm_case *g)
     sn_trial_clamp(trial, &job->low, &job->high);
     if (sn_trial_one_in(trial, 2)) {
         job->residual_stride = sn_trial_one_in(trial, 2) ? 0 : sn_trial_stride(trial, job->cols);
-        job->residual =
-            sn_trial_floats(trial, sn_matrix_span(job->rows, job->cols, job->residual_stride));
+        g->residual_type = is_bf16 && sn_trial_one_in(trial, 2) ? SN_BFLOAT16 : SN_FLOAT32;
+        job->residual = sn_trial_values(trial, g->residual_type,
+                                        sn_matrix_span(job->rows, job->cols, job->residual_stride));
     } else if (sn_trial_one_in(trial, 2)) {
         job->residual = job->c;
         job->residual_stride = job->c_stride;
     }
+    job->is_residual_narrow = g->residual_type == SN_BFLOAT16;
 }
 
 static gemm_case random_gemm(sn_trial *trial, int64_t rows, int64_t cols, int64_t typical_depth)
@@ -112,21 +140,29 @@ static gemm_case random_gemm(sn_trial *trial, int64_t rows, int64_t cols, int64_
     gemm_case g = { .config = config,
                     .job = { .rows = rows, .cols = cols, .low = -INFINITY, .high = INFINITY },
                     .sum_type = sn_type_is_float(type) ? SN_FLOAT32 : SN_INT32 };
-    const int64_t most_steps = sn_trial_one_in(trial, 6) ? MOST_STEPS : 9;
+    const int64_t long_steps = config->prepare_rows ? 3 * MOST_STEPS : MOST_STEPS;
+    const int64_t most_steps =
+        sn_trial_one_in(trial, config->prepare_rows ? 2 : 6) ? long_steps : 9;
     g.depth = sn_trial_between(trial, 1, most_steps * per_step, typical_depth);
     g.operands = sn_round_up(g.depth, config->depth_multiple);
-    g.job.steps = g.operands / per_step;
+    g.job.steps = g.operands / per_step + config->extra_steps;
     g.job.taps = sn_trial_between(trial, 1, config->needs_matrix ? 1 : 3, 1);
     g.job.next_weights = (sn_prefetch){ 64, sn_trial_one_in(trial, 2) ? 4096 : 0, 0 };
     g.job.next_input = (sn_prefetch){ 64, sn_trial_one_in(trial, 2) ? 4096 : 0, 0 };
     g.job.next_input.step = sn_trial_one_in(trial, 4) ? 256 : 0;
     g.job.prefetches_output = sn_trial_one_in(trial, 2);
-    choose_rows(trial, &g);
+    if (config->prepare_rows)
+        prepare_rows(trial, &g);
+    else
+        choose_rows(trial, &g);
     choose_output(trial, &g);
     const int64_t count = g.job.taps * g.depth * cols;
     g.weights = sn_trial_widened(trial, type == SN_UINT8 ? SN_INT8 : type, count);
     if (g.sum_type == SN_FLOAT32 && !g.job.zeros && sn_trial_one_in(trial, 8))
-        g.weights[sn_trial_between(trial, 0, count - 1, 0)] = NAN;
+        g.weights[sn_trial_between(trial, 0, count - 1, 0)] =
+            sn_trial_one_in(trial, 2) ? NAN : INFINITY;
+    for (int64_t at = 0; config->prepare_rows && !trial->is_timed && at < count; at++)
+        g.weights[at] *= at % cols % 7 == 6 ? 0 : ldexpf(1, (int)(at % cols % 7 * 5 - 20));
     pack_weights(trial, &g);
     return g;
 }
@@ -139,11 +175,26 @@ static void add_products(const gemm_case *g, int64_t row, int64_t tap, int64_t k
     const char *operands =
         job->indirection ? (const char *)job->indirection[tap * job->rows + row] + job->a_offset
                          : (const char *)job->a + row * job->a_stride + tap * job->tap_stride;
+    if (g->raw_rows)
+        operands = (const char *)(g->raw_rows + row * g->depth);
     const double a = sn_get(g->config->operand_type, operands, k) - g->config->operand_zero;
     for (int64_t col = 0; col < job->cols; col++) {
         const double w = k < g->depth ? g->weights[(tap * g->depth + k) * job->cols + col] : 0;
         sn_sum_add(&sums[col], a * (w + (job->weight_offsets ? job->weight_offsets[col] : 0)));
     }
+}
+
+/* The fast inner product rounds terms as large as the norms of the row and the column. It must not
+ * be used on a large row. */
+static double paired_size(const gemm_case *g, int64_t row, int64_t col)
+{
+    double row_energy = 0, column_energy = 0;
+    for (int64_t k = 0; g->raw_rows && k < g->depth; k++) {
+        row_energy += pow(g->raw_rows[row * g->depth + k], 2);
+        column_energy += pow(g->weights[k * g->job.cols + col], 2);
+    }
+    return row_energy < 0x1p21 && isfinite(column_energy) ? 4 * sqrt(row_energy * column_energy)
+                                                          : 0;
 }
 
 static void run_gemm(sn_trial *trial, const gemm_case *g)
@@ -167,7 +218,10 @@ static void check_gemm(sn_trial *trial, gemm_case g)
         for (int64_t col = 0; col < job->cols; col++) {
             sn_exact_sum *sum = &sums[col];
             sn_sum_add(sum, job->bias ? sn_get(g.sum_type, job->bias, col) : 0);
-            sn_sum_add(sum, job->residual ? job->residual[row * job->residual_stride + col] : 0);
+            if (job->residual)
+                sn_sum_add(
+                    sum, sn_get(g.residual_type, job->residual, row * job->residual_stride + col));
+            sum->size += paired_size(&g, row, col);
             sn_trial_want(&g.c, row * job->c_stride + col,
                           sn_clamped(sum->value, job->low, job->high), sn_sum_bound(sum));
         }
@@ -196,12 +250,12 @@ static void gemm_is_right_on_the_shapes_of_layers(sn_trial *trial)
 static void gemm_gives_the_same_bits_however_rows_are_split(sn_trial *trial)
 {
     gemm_case g = random_gemm(trial, MOST_ROWS, sn_trial_between(trial, 1, 70, 0), 0);
-    if (g.config->needs_matrix)
+    if (g.config->needs_matrix && !g.config->prepare_rows)
         return;
     g.job.residual = g.job.residual == g.job.c ? NULL : g.job.residual;
     run_gemm(trial, &g);
     for (int64_t at = 0; at < g.c.count; at++)
-        sn_trial_want(&g.c, at, sn_get(g.sum_type, g.c.got, at), 0);
+        sn_trial_want(&g.c, at, sn_get(g.c_type, g.c.got, at), 0);
     const int64_t rows = g.job.rows = sn_trial_between(trial, 1, MOST_ROWS - 1, 0);
     for (int64_t i = 0; g.job.indirection && i < g.job.taps * rows; i++)
         ((const void **)g.job.indirection)[i] = g.job.indirection[i / rows * MOST_ROWS + i % rows];

@@ -66,8 +66,9 @@ static void lower_direct(sn_lowering *lowering, const sn_gemm_config *config, co
     if (needs_fallback)
         problem.source = *source;
     /* A residual may be overwritten in place, and the fallback would need it again. */
-    problem.epilogue = sn_lower_epilogue(lowering, problem.layer.sum_type,
-                                         sn_order_channels_last(out->rank), !needs_fallback);
+    problem.epilogue =
+        sn_lower_epilogue(lowering, problem.layer.sum_type, sn_order_channels_last(out->rank),
+                          needs_fallback ? 0 : sn_gemm_abilities(config));
     sn_lower_gemm(lowering, kernel, &problem);
 }
 
@@ -122,8 +123,9 @@ bool sn_lower_conv(sn_lowering *lowering)
     const sn_gemm_config *transformed =
         gemm->is_bf16 ? sn_gemm_config_for(lowering->cpu, SN_FLOAT32) : config;
     packing.winograd = sn_choose_winograd(transformed, node, &packing);
+    config = sn_fastest_config(lowering, packing.winograd ? transformed : config, &packing);
     if (packing.winograd)
-        sn_lower_winograd(lowering, transformed, &source, &packing);
+        sn_lower_winograd(lowering, config, &source, &packing);
     else
         lower_direct(lowering, config, &source, &packing);
     return true;

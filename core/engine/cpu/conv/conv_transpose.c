@@ -141,7 +141,7 @@ bool sn_lower_conv_transpose(sn_lowering *lowering)
     transposed_step state = { .layer = sn_lower_layer(lowering, config, &source, &packing),
                               .groups = gemm->groups };
     state.image = sn_image_input_of(&x, &gemm->window, state.layer.padding);
-    state.epilogue = sn_lower_epilogue(lowering, SN_FLOAT32, sn_order_channels_last(x.rank), false);
+    state.epilogue = sn_lower_epilogue(lowering, SN_FLOAT32, sn_order_channels_last(x.rank), 0);
     const int64_t work = sn_view_count(&x) * packing.cols * taps;
     const int64_t lines = x.dims[0] * state.image.axes[SN_Y].output;
     state.lines_per_task = sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, work));

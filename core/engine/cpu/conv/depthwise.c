@@ -40,16 +40,13 @@ static void convolve_piece(const sn_window_rows *rows, sn_window_piece *piece,
         .low = epilogue->low,
         .high = epilogue->high,
     };
-    /* The kernel can round to bfloat16 itself. */
-    const bool is_final = epilogue->only_converts;
-    job.row.out = is_final ? sn_matrix_at(&epilogue->out, piece->pixel, 0, thread) : block.sums;
-    job.row.out_type = is_final ? epilogue->out.type : SN_FLOAT32;
-    job.row.out_stride = is_final ? epilogue->out.row_stride : block.sum_stride;
+    job.row.out = block.sums;
+    job.row.out_type = epilogue->sum_type;
+    job.row.out_stride = block.sum_stride;
     if (step->prefetches && !rows->image.buffer->window)
         aim_prefetch(step, piece, &job, thread);
     thread->kernels->depthwise(&job);
-    if (!is_final)
-        sn_run_epilogue(epilogue, &block, thread);
+    sn_run_epilogue(epilogue, &block, thread);
 }
 
 void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_packing *packing)
@@ -67,16 +64,17 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
     };
     const sn_view x = sn_lower_channels_last(lowering);
     depthwise_step state = { .prefetches = sn_outgrows_cache(cpu, &x) };
-    state.epilogue = sn_lower_epilogue(lowering, SN_FLOAT32, sn_order_channels_last(x.rank), false);
+    state.epilogue =
+        sn_lower_epilogue(lowering, SN_FLOAT32, sn_order_channels_last(x.rank), SN_HANDLES_BF16);
     state.layer = sn_lower_layer(lowering, NULL, source, &across_channels);
     const sn_image_input image = sn_image_input_of(&x, &gemm->window, state.layer.padding);
     const int64_t sum_bytes = image.channels * (int64_t)sizeof(float);
     const int64_t most_cols =
-        state.epilogue.only_converts ? INT_MAX : cpu->target.l1_bytes / 4 / sum_bytes;
+        state.epilogue.program.count == 0 ? INT_MAX : cpu->target.l1_bytes / 4 / sum_bytes;
     int64_t scratch_bytes = sn_program_scratch_bytes(&state.epilogue.program);
     state.rows = sn_plan_window_rows(cpu, &image, convolve_piece, most_cols, &scratch_bytes);
-    state.sums = sn_reserve(&scratch_bytes,
-                            state.epilogue.only_converts ? 0 : state.rows.piece_cols * sum_bytes);
+    state.sums = sn_reserve(
+        &scratch_bytes, sn_sums_in_output(&state.epilogue) ? 0 : state.rows.piece_cols * sum_bytes);
 
     const sn_matrix *out = &state.epilogue.out;
     sn_bands bands =

@@ -97,6 +97,18 @@ static void transform_inputs(const winograd_step *step, tile_block block, const 
     }
 }
 
+static void prepare_planes(const winograd_step *step, int64_t tiles, const sn_thread *thread)
+{
+    const void **rows = (const void **)(thread->scratch + step->indirection);
+    float *plane = (float *)(thread->scratch + step->transformed);
+    for (int64_t i = 0; i < step->planes; i++, plane += step->input_plane) {
+        for (int64_t tile = 0; tile < tiles; tile++)
+            rows[tile] = plane + tile * step->pitch;
+        step->layer.weights.config->prepare_rows(rows, tiles, step->image.channels, plane,
+                                                 step->pitch);
+    }
+}
+
 static void queue_outputs(const winograd_step *step, const sn_matrix *matrix, tile_block block,
                           sn_prefetch_queue *queue, const sn_thread *thread)
 {
@@ -247,8 +259,11 @@ static void run_block(const winograd_step *step, tile_block block, int64_t first
                       int64_t end_panel, const sn_thread *thread)
 {
     /* Neighbouring tasks share a block, and transform it once. */
-    if (*thread->held != block.first)
+    if (*thread->held != block.first) {
         transform_inputs(step, block, thread);
+        if (step->layer.weights.config->prepare_rows)
+            prepare_planes(step, block.end - block.first, thread);
+    }
     *thread->held = block.first;
 
     sn_prefetch_queue queue;
@@ -369,15 +384,16 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, cons
         .stride = sn_winograd_stride(form),
         .tiles_down = sn_divide_up(window->axes[0].output, sn_winograd_outputs(form)),
         .tiles_across = sn_divide_up(window->axes[1].output, sn_winograd_outputs(form)),
-        .depth = packing->depth / config->depth_multiple,
-        .pitch = sn_round_up(x.dims[1] / config->depth_multiple, config->lanes),
+        .depth = packing->depth / config->depth_multiple + config->extra_steps,
+        .pitch =
+            sn_round_up(x.dims[1] / config->depth_multiple + config->extra_steps, config->lanes),
         .prefetches = sn_outgrows_cache(lowering->cpu, &x),
     };
     order_planes(&state);
     state.image = sn_image_input_of(&x, window, state.layer.padding);
     state.tile_count = x.dims[0] * state.tiles_down * state.tiles_across;
-    state.epilogue =
-        sn_lower_epilogue(lowering, state.layer.sum_type, sn_order_channels_last(4), true);
+    state.epilogue = sn_lower_epilogue(lowering, state.layer.sum_type, sn_order_channels_last(4),
+                                       SN_ADDS_RESIDUAL);
     const int64_t work = sn_view_count(&state.epilogue.result) * packing->taps * packing->depth;
     choose_blocks(lowering->cpu, &state, work / 2);
     const int64_t scratch_bytes = lay_out_scratch(lowering, &state, source);

@@ -1,9 +1,7 @@
 /* Whether Winograd's method suits a layer, and in which form. */
 #include <math.h>
-#include <string.h>
 
 #include "core/engine/cpu/conv/conv.h"
-#include "core/engine/ops/elementwise/elementwise.h"
 #include "core/engine/passes/fused.h"
 
 /* In multiply-adds: transforming one value, and streaming one weight from memory. */
@@ -19,63 +17,6 @@ static bool fits_form(const sn_window *window, sn_winograd_form form)
             return false;
     }
     return window->rank == 2;
-}
-
-/* Learnt weights nearly all differ. Ones, signs and the like are written by hand, to count or to
- * compare, and their direct sums are often exact. */
-static bool has_few_values(const sn_value *weights)
-{
-    enum { SAMPLES = 512, MOST_VALUES = 8 };
-    if (!sn_is_constant(weights))
-        return false;
-    float seen[MOST_VALUES + 1];
-    int count = 0;
-    const int64_t total = sn_count(&weights->tensor), step = (total / SAMPLES) | 1;
-    for (int64_t i = 0; i < total && count <= MOST_VALUES; i += step) {
-        memcpy(&seen[count], sn_element(&weights->tensor, i), sizeof(float));
-        int first = 0;
-        while (first < count && fabsf(seen[first]) != fabsf(seen[count]))
-            first++;
-        count += first == count;
-    }
-    return count <= MOST_VALUES;
-}
-
-static bool is_step_function(const sn_op *op)
-{
-    static const sn_op *const steps[] = {
-        &sn_op_equal,         &sn_op_less,  &sn_op_greater, &sn_op_greater_or_equal,
-        &sn_op_less_or_equal, &sn_op_floor, &sn_op_ceil,    &sn_op_round,
-        &sn_op_sign,          &sn_op_mod,
-    };
-    for (int i = 0; i < SN_COUNT_OF(steps); i++)
-        if (steps[i] == op)
-            return true;
-    return false;
-}
-
-/* Whether the value soon meets a comparison or the like, which would magnify any rounding. */
-static bool feeds_step_function(const sn_value *value, int *nodes_left)
-{
-    for (const sn_use *use = value->uses; use && *nodes_left > 0; use = use->next) {
-        const sn_node *reader = use->node;
-        const sn_value *result = reader->out_count > 0 ? reader->out[0] : NULL;
-        --*nodes_left;
-        if (!result)
-            continue;
-        const bool truncates = reader->op == &sn_op_cast && !sn_type_is_float(result->tensor.type);
-        if (truncates || is_step_function(reader->op))
-            return true;
-        if (reader->op != &sn_op_fused_conv && feeds_step_function(result, nodes_left))
-            return true;
-    }
-    return false;
-}
-
-static bool needs_direct_sums(const sn_node *node)
-{
-    int nodes_left = 8;
-    return has_few_values(node->in[1]) || feeds_step_function(node->out[0], &nodes_left);
 }
 
 /* With fewer, the integer transforms and larger weights cost more than they save. */
@@ -120,5 +61,5 @@ sn_winograd_form sn_choose_winograd(const sn_gemm_config *config, const sn_node 
             best = form;
         }
     }
-    return best && !needs_direct_sums(node) ? best : SN_WINOGRAD_NONE;
+    return best && !sn_needs_direct_sums(node) ? best : SN_WINOGRAD_NONE;
 }

@@ -24,7 +24,7 @@ static const sn_instruction blank_fused = {
     .kernel = SN_RUN_FUSED,
     .operands = { -1, -1, -1, -1, -1, -1, -1, -1, -1 },
     .type = SN_FLOAT32,
-    .stages = { .low = INT8_MIN, .high = UINT8_MAX, .divides = true },
+    .stages = { .low = INT8_MIN, .high = UINT8_MAX },
 };
 
 const void *sn_scalar_data(const sn_value *value)
@@ -285,6 +285,7 @@ static match match_stages(const compiler *c, int root)
 {
     match m = { blank_fused, root, 0 };
     int operand = match_quantize(c, &m, root);
+    const int unquantized = operand;
     operand = match_activation(c, &m, operand);
     operand = match_combination(c, &m, operand);
     operand = match_grid(c, &m, operand);
@@ -293,6 +294,8 @@ static match match_stages(const compiler *c, int root)
         has_column_parameters(c, rescaling)
             ? take_parameters(c, &m, rescaling, SN_FUSED_X_SCALE, SN_FUSED_X_OFFSET)
             : match_dequantize(c, &m, operand, SN_FUSED_X_SCALE, SN_FUSED_X_ZERO);
+    /* A value that was not computed here may be an exact tie, which only a division keeps. */
+    m.instruction.stages.divides = operand == unquantized;
     m.instruction.type = type_of(c, root);
     return m;
 }

@@ -3,11 +3,12 @@
 
 enum {
     /* Instructions pass their results on through scratch memory, this much at a time. */
-    CHUNK_BYTES = 4096,
+    CHUNK_BYTES = 6144,
     /* Very short rows are first gathered into one, of at most this many floats for each input. */
     GATHERED_FLOATS = 256,
     FEWEST_GATHERED_ROWS = 8,
-    FOLDED_COLS = 64,
+    FOLDED_COLS = 16,
+    FUSED_ROWS = 12, /* that the fused kernel takes at once, at most */
 };
 
 static bool reads_input(const sn_program *program, int input)
@@ -49,7 +50,7 @@ static void join_adjacent_rows(const sn_program *program, sn_program_block *bloc
  * parameters the same for each. */
 static void run_fused(const sn_kernels *kernels, const sn_fused_stages *stages, sn_elementwise *job)
 {
-    bool can_fold = job->rows == 1 && job->cols >= 4L * FOLDED_COLS;
+    bool can_fold = job->rows == 1 && job->cols >= 3L * FOLDED_COLS;
     for (int i = 0; i < SN_FUSED_OPERANDS && can_fold; i++)
         can_fold = i == SN_FUSED_X || i == SN_FUSED_OTHER || job->operands[i].step == 0;
     if (can_fold) {
@@ -174,7 +175,7 @@ void sn_run_program(const sn_program *program, sn_program_block *block, const sn
     if (widest > 0) {
         chunk_cols = sn_min(block->cols, CHUNK_BYTES / widest);
         chunk_rows = CHUNK_BYTES / widest / chunk_cols;
-        chunk_rows -= chunk_rows > 4 ? chunk_rows % 4 : 0;
+        chunk_rows -= chunk_rows > FUSED_ROWS ? chunk_rows % FUSED_ROWS : 0;
     }
     for (int64_t row = 0; row < block->rows; row += chunk_rows)
         for (int64_t col = 0; col < block->cols; col += chunk_cols) {

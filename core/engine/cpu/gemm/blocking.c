@@ -22,7 +22,7 @@ static int64_t gathered_stride(const sn_gemm_problem *problem)
     const int64_t depth = weights->packing.taps * weights->packing.depth / sn_problem_taps(problem);
     const bool has_whole_steps = weights->packing.run || depth % config->depth_multiple == 0;
     if (sn_problem_type(problem) == config->operand_type && has_whole_steps &&
-        (problem->a.buffer || !config->needs_matrix))
+        !config->prepare_rows && (problem->a.buffer || !config->needs_matrix))
         return 0;
     /* An odd number of cache lines keeps the rows of a tile in different sets. */
     return (sn_divide_up(weights->col_bytes, SN_ALIGNMENT) | 1) * SN_ALIGNMENT;
@@ -112,7 +112,8 @@ sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem
     sn_blocking blocking = { .gathered_stride = gathered_stride(problem) };
     cut_blocks(cpu, problem, &blocking);
     blocking.strip_rows = strip_rows(cpu, problem, &blocking);
-    blocking.prefetches_input = !blocking.gathered_stride && streams_input(cpu, problem);
+    blocking.prefetches_input =
+        (!blocking.gathered_stride || problem->groups == 1) && streams_input(cpu, problem);
     blocking.prefetches_output =
         sn_sums_in_output(&problem->epilogue) && sn_outgrows_cache(cpu, &problem->epilogue.result);
     return blocking;

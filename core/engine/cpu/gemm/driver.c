@@ -34,14 +34,32 @@ static const char *matrix_row(const gemm_step *step, const block *at, int64_t ro
     return sn_matrix_at(&step->problem.a, row, at->entry.a_offset, thread);
 }
 
+static void copy_taps(const gemm_step *step, const block *at, const void **pixels, int64_t rows,
+                      char *to, const sn_thread *thread)
+{
+    const sn_weights *weights = &step->problem.layer.weights;
+    const sn_type type = weights->config->operand_type;
+    const int64_t stride = step->blocking.gathered_stride, size = (int64_t)sn_type_size(type);
+    const int64_t tap_bytes = step->tap_depth * size, row_bytes = step->taps * tap_bytes;
+    const int64_t filled_bytes = sn_round_up(row_bytes, weights->config->depth_multiple * size);
+    for (int64_t tap = 0; tap < step->taps; tap++)
+        thread->kernels->gather(pixels + tap * rows,
+                                at->group * step->tap_depth * element_size(step),
+                                sn_problem_type(&step->problem), rows, step->tap_depth,
+                                to + tap * tap_bytes, type, stride / size);
+    for (int64_t byte = row_bytes; byte < filled_bytes; byte++)
+        for (int64_t i = 0; i < rows; i++)
+            to[i * stride + byte] = (char)weights->config->operand_zero;
+}
+
 /* Copies the block's rows as one tap of the kernel's operands, filled up to whole steps. */
 static void gather_block(const gemm_step *step, const block *at, const sn_thread *thread)
 {
     const sn_gemm_problem *problem = &step->problem;
-    const sn_weights *weights = &problem->layer.weights;
-    const sn_type type = weights->config->operand_type;
-    const int64_t stride = step->blocking.gathered_stride, size = (int64_t)sn_type_size(type);
-    const int64_t tap_bytes = step->tap_depth * size, row_bytes = step->taps * tap_bytes;
+    sn_prepare_rows_fn *const prepare = problem->layer.weights.config->prepare_rows;
+    const bool prepares_from_source = prepare && step->taps == 1 && problem->groups == 1 &&
+                                      sn_problem_type(problem) == SN_FLOAT32;
+    const int64_t stride = step->blocking.gathered_stride;
     const void **pixels = (const void **)(thread->scratch + step->indirection);
     for (int64_t row = at->row; row < at->end_row; row += GATHERED_ROWS) {
         const int64_t rows = sn_min(GATHERED_ROWS, at->end_row - row);
@@ -50,14 +68,14 @@ static void gather_block(const gemm_step *step, const block *at, const sn_thread
             pixels[i] = matrix_row(step, at, row + i, thread);
         if (!problem->a.buffer)
             sn_point_at_taps(&problem->image, row, rows, pixels, thread);
-        for (int64_t tap = 0; tap < step->taps; tap++)
-            thread->kernels->gather(pixels + tap * rows,
-                                    at->group * step->tap_depth * element_size(step),
-                                    sn_problem_type(problem), rows, step->tap_depth,
-                                    to + tap * tap_bytes, type, stride / size);
-        for (int64_t byte = row_bytes; byte < weights->col_bytes; byte++)
+        if (!prepares_from_source) {
+            copy_taps(step, at, pixels, rows, to, thread);
             for (int64_t i = 0; i < rows; i++)
-                to[i * stride + byte] = (char)weights->config->operand_zero;
+                pixels[i] = to + i * stride;
+        }
+        if (prepare)
+            prepare(pixels, rows, step->taps * step->tap_depth, (float *)to,
+                    stride / (int64_t)sizeof(float));
     }
 }
 
@@ -124,6 +142,31 @@ static sn_prefetch input_ahead(const gemm_step *step, const sn_gemm *job, int64_
     return (sn_prefetch){ (uintptr_t)job->a + (uintptr_t)lead, job->rows * job->a_stride, 0 };
 }
 
+/* Gathering would wait for its rows, so those of the next block are fetched meanwhile. Each block
+ * of columns takes its share. */
+static sn_prefetch source_ahead(const gemm_step *step, const block *at, int64_t row, int64_t rows,
+                                const sn_thread *thread)
+{
+    const sn_gemm_problem *problem = &step->problem;
+    const sn_blocking *blocking = &step->blocking;
+    const sn_matrix *a = &problem->a;
+    sn_prefetch ahead = { 0 };
+    if ((a->buffer ? a->buffer : problem->image.buffer)->window)
+        return ahead;
+    if (a->buffer) {
+        const int64_t row_bytes = a->row_stride * a->element_size;
+        ahead.start = (uintptr_t)matrix_row(step, at, row, thread) +
+                      (uintptr_t)(blocking->block_rows * row_bytes);
+        ahead.size = rows * row_bytes;
+    } else {
+        const int64_t lead = sn_max(blocking->block_rows - step->width, 0);
+        ahead = lines_ahead(&problem->image, row + lead, rows, thread);
+    }
+    ahead.size /= blocking->col_blocks;
+    ahead.start += (uintptr_t)(at->col / blocking->block_cols * ahead.size);
+    return ahead;
+}
+
 /* A NaN may have come from a neighbouring group, as its value times zero. Other sums come out the
  * same again. */
 static void redo_nan_pixels(const gemm_step *step, const sn_output_block *written,
@@ -158,10 +201,14 @@ static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t row
         .residual_stride = epilogue->residual.row_stride,
         .low = epilogue->low,
         .high = epilogue->high,
+        .is_c_narrow = epilogue->sum_type == SN_BFLOAT16,
+        .is_residual_narrow = epilogue->residual.type == SN_BFLOAT16,
         .prefetches_output = step->blocking.prefetches_output && !epilogue->out.buffer->window,
     };
     aim_at_rows(step, at, row, &job, thread);
-    if (step->blocking.prefetches_input && at->col == 0 && at->group == 0) {
+    if (step->blocking.prefetches_input && step->blocking.gathered_stride) {
+        job.next_input = source_ahead(step, at, row, rows, thread);
+    } else if (step->blocking.prefetches_input && at->col == 0 && at->group == 0) {
         job.next_input = input_ahead(step, &job, row, thread);
         job.next_input.size /= at->groups;
     }
@@ -175,7 +222,7 @@ static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t row
         job.bias = (const float *)step->problem.layer.bias->bytes + out_col;
         job.weight_offsets = weights->offsets ? weights->offsets + out_col : NULL;
         job.residual = sn_matrix_at(&epilogue->residual, written.row, out_col, thread);
-        job.c = (float *)written.sums + i * group_cols;
+        job.c = (char *)written.sums + i * group_cols * (job.is_c_narrow ? 2 : SN_STEP_BYTES);
         job.next_weights = at->next_weights;
         at->next_weights.start += (uintptr_t)at->next_weights.size;
         weights->config->run(weights->config, &job);

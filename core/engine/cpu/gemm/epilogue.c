@@ -42,17 +42,23 @@ static void drop_first_term(sn_formula *formula)
     }
 }
 
+static bool can_be_residual(const sn_matrix *operand, unsigned abilities)
+{
+    const bool is_readable = operand->type == SN_FLOAT32 ||
+                             (operand->type == SN_BFLOAT16 && (abilities & SN_HANDLES_BF16));
+    return (abilities & SN_ADDS_RESIDUAL) && operand->step == 1 && is_readable;
+}
+
 /* Hands the first term to the kernel, if it can do it. Returns the input that becomes the residual
  * if nothing else reads that, or else 0. */
-static int move_into_kernel(sn_epilogue *epilogue, sn_formula *formula, bool takes_residual)
+static int move_into_kernel(sn_epilogue *epilogue, sn_formula *formula, unsigned abilities)
 {
     const sn_term first = formula->terms[0];
     if (formula->term_count == 0 || later_terms_read(formula, 0))
         return 0;
     const int a = first.operands[0], b = first.operands[1], other = a == 0 ? b : a;
-    const bool adds_residual = takes_residual && first.code == SN_TERM_ADD &&
-                               (a == 0) != (b == 0) && epilogue->inputs[other].step == 1 &&
-                               epilogue->inputs[other].type == SN_FLOAT32;
+    const bool adds_residual = first.code == SN_TERM_ADD && (a == 0) != (b == 0) &&
+                               can_be_residual(&epilogue->inputs[other], abilities);
     if (!adds_residual && !(first.code == SN_TERM_CLAMP && a == 0))
         return 0;
     const bool is_sole_use = adds_residual && !later_terms_read(formula, other);
@@ -93,7 +99,7 @@ static void prepend_rescaling(sn_lowering *lowering, int64_t cols, sn_formula *f
 }
 
 sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_order order,
-                              bool takes_residual)
+                              unsigned abilities)
 {
     const sn_node *node = lowering->node;
     const sn_fused_gemm *gemm = node->params;
@@ -114,10 +120,14 @@ sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_o
             reusable = i;
     }
     if (!gemm->integer)
-        reusable = (int)sn_max(reusable, move_into_kernel(&epilogue, &formula, takes_residual));
+        reusable = (int)sn_max(reusable, move_into_kernel(&epilogue, &formula, abilities));
     else if (shape->type != SN_INT32)
         prepend_rescaling(lowering, shape->dims[order.axes[shape->rank - 1]], &formula, inputs,
                           scalars);
+    if (formula.term_count == 0 && shape->type == SN_BFLOAT16 && (abilities & SN_HANDLES_BF16))
+        epilogue.sum_type = inputs[0].type = SN_BFLOAT16;
+    if (reusable && inputs[reusable].type != shape->type)
+        reusable = 0;
     epilogue.result =
         sn_lower_output(lowering, node->out[0], order, reusable ? &views[reusable] : NULL);
     sn_matrix_of(&epilogue.result, order, &epilogue.out);
@@ -127,7 +137,6 @@ sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_o
         layouts[i] =
             (sn_operand){ scalars[i], inputs[i].row_stride, inputs[i].step, inputs[i].type };
     epilogue.program = sn_compile_formula(lowering, &formula, layouts, shape->type);
-    epilogue.only_converts = formula.term_count == 0;
     epilogue.inputs =
         sn_arena_copy(lowering->arena, inputs, (size_t)formula.input_count * sizeof *inputs);
     epilogue.input_count = epilogue.inputs ? formula.input_count : 0;

@@ -17,15 +17,26 @@ typedef struct {
     sn_program program;
     const sn_matrix *inputs; /* of the formula, but for the first: the sums */
     int input_count;
-    sn_type sum_type;
-    bool only_converts; /* the program does nothing but store the sums in the output's type */
+    sn_type sum_type; /* as the kernel stores them */
     sn_matrix out;
     sn_view result;
 } sn_epilogue;
 
+/* What a layer's kernel can do besides clamping. */
+enum {
+    SN_ADDS_RESIDUAL = 1,
+    SN_HANDLES_BF16 = 2, /* as its residual and as its output */
+};
+
+/* Those of a GEMM kernel. */
+static inline unsigned sn_gemm_abilities(const sn_gemm_config *config)
+{
+    return SN_ADDS_RESIDUAL | (config->operand_type == SN_BFLOAT16 ? SN_HANDLES_BF16 : 0);
+}
+
 /* For the fused node being lowered, whose output it places, in `order`. */
 sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_order order,
-                              bool takes_residual);
+                              unsigned abilities);
 
 /* Fills `reads` for a step that reads `input`, in lines of `width` rows. Returns their number. */
 int sn_list_layer_reads(sn_access *reads, sn_access input, const sn_layer *layer,

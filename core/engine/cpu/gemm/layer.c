@@ -11,14 +11,6 @@ typedef struct {
     int64_t cols, channels;
 } zero_point_step;
 
-const sn_gemm_config *sn_layer_config(const sn_lowering *lowering)
-{
-    const sn_fused_gemm *gemm = lowering->node->params;
-    if (gemm->integer)
-        return sn_gemm_config_for(lowering->cpu, SN_UINT8);
-    return sn_gemm_config_for(lowering->cpu, gemm->is_bf16 ? SN_BFLOAT16 : SN_FLOAT32);
-}
-
 static int32_t input_zero(const zero_point_step *step, int64_t channel)
 {
     const sn_integer_gemm *integer = step->integer;

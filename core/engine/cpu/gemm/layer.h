@@ -16,8 +16,13 @@ typedef struct {
 
 /* The config for the node's arithmetic. */
 const sn_gemm_config *sn_layer_config(const sn_lowering *lowering);
+/* That config, or for float32 the fast inner product where it pays. */
+const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_gemm_config *config,
+                                        const sn_packing *packing);
+/* Whether a float node's sums may be exact, or must be: no fast form may then round them. */
+bool sn_needs_direct_sums(const sn_node *node);
 
-/* `config` is that, or NULL for the depthwise kernel. */
+/* `config` is one of those, or NULL for the depthwise kernel. */
 sn_layer sn_lower_layer(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
                         const sn_packing *packing);
 

@@ -25,7 +25,8 @@ static sn_layer lower_right_side(sn_lowering *lowering, sn_view *b)
     packing.groups = sn_view_count(b) / (packing.depth * packing.cols);
     packing.depth_stride = b->strides[b->rank - 2];
     packing.col_stride = b->strides[b->rank - 1];
-    return sn_lower_layer(lowering, sn_layer_config(lowering), b, &packing);
+    const sn_gemm_config *config = sn_fastest_config(lowering, sn_layer_config(lowering), &packing);
+    return sn_lower_layer(lowering, config, b, &packing);
 }
 
 /* The position of an operand's batch axis that broadcasts to `position` of the output's. */
@@ -79,7 +80,8 @@ bool sn_lower_mat_mul(sn_lowering *lowering)
     problem.a =
         (sn_matrix){ a.buffer, a.type, (int64_t)sn_type_size(a.type), a.offset, row_stride, 1 };
     problem.epilogue = sn_lower_epilogue(lowering, problem.layer.sum_type,
-                                         sn_order_plain(node->out[0]->tensor.rank), true);
+                                         sn_order_plain(node->out[0]->tensor.rank),
+                                         sn_gemm_abilities(problem.layer.weights.config));
     sn_lower_gemm(lowering, "gemm", &problem);
     return true;
 }

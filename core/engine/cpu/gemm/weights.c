@@ -260,9 +260,10 @@ static sn_weights lay_out(const sn_cpu *cpu, const sn_gemm_config *config,
     sn_weights weights = { .config = config, .packing = *packing };
     weights.lanes = config ? config->lanes : cpu->target.kernels.lanes;
     weights.panel_cols = config ? config->panel_cols : weights.lanes;
-    weights.col_bytes = config ? runs * sn_round_up(length, config->depth_multiple) *
-                                     (int64_t)sn_type_size(config->operand_type)
-                               : length * (int64_t)sizeof(float);
+    weights.col_bytes =
+        config ? runs * (sn_round_up(length, config->depth_multiple) + config->extra_steps) *
+                     (int64_t)sn_type_size(config->operand_type)
+               : length * (int64_t)sizeof(float);
     return weights;
 }
 

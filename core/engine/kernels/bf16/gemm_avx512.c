@@ -1,11 +1,19 @@
 /* AVX-512 BF16: two products in each lane, added to a float32 sum. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 1 };
+enum { OPERAND_TYPE = SN_BFLOAT16 };
 
 INLINE bits dot(bits sums, bits a, bits w)
 {
     __asm__ volatile("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(w));
+    return sums;
+}
+
+#define HAS_DOT_FROM_MEMORY
+INLINE bits dot_from_memory(bits sums, const char *a, bits w)
+{
+    typedef char step[SN_STEP_BYTES];
+    __asm__ volatile("vdpbf16ps %2%{1to16%}, %1, %0" : "+v"(sums) : "v"(w), "m"(*(const step *)a));
     return sums;
 }
 

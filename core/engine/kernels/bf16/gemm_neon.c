@@ -1,7 +1,7 @@
 /* Arm's BF16: two products in each lane, added to a float32 sum. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 1 };
+enum { OPERAND_TYPE = SN_BFLOAT16 };
 
 INLINE bits dot(bits sums, bits a, bits w)
 {

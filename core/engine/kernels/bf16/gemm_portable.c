@@ -2,7 +2,7 @@
  * machine that lacks it. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 1 };
+enum { OPERAND_TYPE = SN_BFLOAT16 };
 
 INLINE bits dot(bits sums, bits a, bits w)
 {

@@ -1,12 +1,20 @@
 /* The float32 GEMM, for every instruction set. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 1 };
+enum { OPERAND_TYPE = SN_FLOAT32 };
 
 INLINE bits dot(bits sums, bits a, bits w)
 {
     return (bits)add_product((floats)sums, (floats)a, (floats)w);
 }
+
+#ifdef __AVX512F__
+#define HAS_DOT_FROM_MEMORY
+INLINE bits dot_from_memory(bits sums, const char *a, bits w)
+{
+    return (bits)add_product_from_memory((floats)sums, (const float *)a, (floats)w);
+}
+#endif
 
 #include "core/engine/kernels/gemm_tile.h"
 

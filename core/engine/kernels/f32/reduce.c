@@ -5,18 +5,6 @@
 /* Sums are taken in stretches of this many terms, so that rounding grows slowly with length. */
 enum { STRETCH = 1024, CHAINS = 4 };
 
-typedef float four_floats __attribute__((vector_size(16)));
-
-INLINE float sum_lanes(floats x)
-{
-    four_floats quarters[LANES / 4];
-    memcpy(quarters, &x, sizeof x);
-    UNROLL
-    for (int i = 1; i < LANES / 4; i++)
-        quarters[0] += quarters[i];
-    return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
-}
-
 INLINE float max_lanes(floats x)
 {
     float lanes[LANES];

@@ -1,7 +1,7 @@
 /* AVX2's product of bytes saturates at 16 bits, so operands are widened for vpmaddwd. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 0 };
+enum { OPERAND_TYPE = SN_INT16 };
 
 /* A tile takes all 16 registers. Given intrinsics, compilers hoist the products and spill. */
 INLINE bits dot(bits sums, bits a, bits w)

@@ -1,7 +1,7 @@
 /* AVX-512 VNNI: four unsigned bytes times four signed ones in each lane, without saturating. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 0 };
+enum { OPERAND_TYPE = SN_UINT8 };
 
 /* Given the intrinsic, gcc copies every sum to another register and back at each step. */
 INLINE bits dot(bits sums, bits a, bits w)

@@ -1,7 +1,7 @@
 /* AVX-VNNI: the dot product of AVX-512 VNNI, in the 16 registers of AVX2. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 0 };
+enum { OPERAND_TYPE = SN_UINT8 };
 
 /* The assembler would otherwise choose the encoding of AVX-512. */
 INLINE bits dot(bits sums, bits a, bits w)

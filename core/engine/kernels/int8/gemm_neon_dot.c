@@ -1,7 +1,7 @@
 /* NEON's dot product takes signed bytes on both sides, so each operand has its top bit flipped. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 0 };
+enum { OPERAND_TYPE = SN_UINT8 };
 
 INLINE bits dot(bits sums, bits a, bits w)
 {

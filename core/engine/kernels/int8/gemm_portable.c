@@ -1,7 +1,7 @@
 /* Plain C vectors, with two 16-bit operands in each lane. */
 #include "core/engine/kernels/entries.h"
 
-enum { HAS_FLOAT_SUMS = 0 };
+enum { OPERAND_TYPE = SN_INT16 };
 
 INLINE bits high_halves(bits x)
 {

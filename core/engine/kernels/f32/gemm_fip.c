@@ -1,0 +1,281 @@
+/* The float32 GEMM by Winograd's fast inner product (FIP), for processors whose adders are idle
+ * while they multiply. It trades a multiplication for two additions:
+ *
+ *     a0 * w0 + a1 * w1  =  (a0 + w1) * (a1 + w0)  -  a0 * a1  -  w0 * w1
+ *
+ * The last two terms belong to a row or a column alone, so they are summed once and subtracted. Of
+ * every three steps, two are paired like this, which keeps adders and multipliers equally busy.
+ *
+ * The additions would round the smaller side away, so each row and column is first scaled by a
+ * power of two to a norm near 1. The error is then a few roundings of the product of their norms. A
+ * row or panel for which that is too much, or which is not finite, is multiplied plainly. */
+
+/* Every instruction reads an operand from memory, so the tile is tall, to read few weights. */
+#define PANEL_VECTORS 2
+#include "core/engine/kernels/entries.h"
+
+enum { OPERAND_TYPE = SN_FLOAT32 };
+
+INLINE bits dot(bits sums, bits a, bits w)
+{
+    return (bits)add_product((floats)sums, (floats)a, (floats)w);
+}
+
+#define HAS_OWN_SUMS
+#include "core/engine/kernels/gemm_tile.h"
+
+/* The extra steps. A CORRECTION of NaN marks a plain row or panel. */
+enum { CORRECTION, SCALE, EXTRA_STEPS };
+enum { TRIPLE = 3 };
+
+/* Of a squared norm. A row's limit keeps the error within the accuracy bound even if the weights
+ * ignore its largest values. The others keep squares and scales within float32. */
+#define MOST_ROW_ENERGY 0x1p20F
+#define MOST_COLUMN_ENERGY 0x1p60F
+#define LEAST_ENERGY 0x1p-60F
+
+/* ---- Scaling rows and columns ---- */
+
+/* The power of two within a factor of two of the square root. */
+INLINE floats scale_for(floats energy)
+{
+    const bits exponent = (bits)energy >> 23;
+    return (floats)((exponent + 128) >> 1 << 23);
+}
+
+INLINE floats inverse_of_power(floats power)
+{
+    return (floats)((254U << 23) - (bits)power);
+}
+
+/* Sums the squares of the row, and the products of its pairs. */
+INLINE void measure_row(const float *a, int64_t depth, float *energy, float *pairs)
+{
+    static const uint32_t starts_pair[] = { ~0U, 0, 0, ~0U, 0, 0, ~0U, 0, 0,
+                                            ~0U, 0, 0, ~0U, 0, 0, ~0U, 0, 0 };
+    floats squares[TRIPLE] = { 0 }, products[TRIPLE] = { 0 };
+    const int64_t paired = depth / TRIPLE * TRIPLE;
+    int64_t at = 0;
+    while (at + (int64_t)TRIPLE * LANES < depth) {
+        UNROLL
+        for (int i = 0; i < TRIPLE; i++, at += LANES) {
+            const floats x = load(a + at);
+            const bits firsts = (bits)x & load_bits(starts_pair + i * LANES % TRIPLE);
+            squares[i] = multiply_add(x, x, squares[i]);
+            products[i] = multiply_add((floats)firsts, load(a + at + 1), products[i]);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < TRIPLE; i++, at += LANES) {
+        if (at >= depth)
+            break;
+        const floats x = load_up_to(a + at, depth - at);
+        const bits firsts = (bits)x & load_bits(starts_pair + i * LANES % TRIPLE);
+        squares[i] = multiply_add(x, x, squares[i]);
+        if (at + 1 < paired)
+            products[i] =
+                multiply_add((floats)firsts, load_up_to(a + at + 1, paired - at - 1), products[i]);
+    }
+    *energy = sum_lanes(squares[0] + squares[1] + squares[2]);
+    *pairs = sum_lanes(products[0] + products[1] + products[2]);
+}
+
+static void prepare_rows(const void *const *from, int64_t rows, int64_t depth, float *to,
+                         int64_t to_stride)
+{
+    assert(depth > 0 && to_stride >= depth + EXTRA_STEPS);
+    for (int64_t first = 0; first < rows; first += TILE_ROWS) {
+        const int64_t count = sn_min(TILE_ROWS, rows - first);
+        float energies[TILE_ROWS], pairs[TILE_ROWS];
+        for (int64_t r = 0; r < count; r++)
+            measure_row(from[first + r], depth, &energies[r], &pairs[r]);
+        for (int64_t r = 0; r < count; r++) {
+            const float *a = from[first + r];
+            float *row = to + (first + r) * to_stride;
+            const bool is_paired = energies[r] >= LEAST_ENERGY && energies[r] <= MOST_ROW_ENERGY;
+            const floats scale = scale_for(splat(is_paired ? energies[r] : 1));
+            const floats factor = inverse_of_power(scale);
+            int64_t at = 0;
+            for (; at + LANES <= depth; at += LANES)
+                store(row + at, load(a + at) * factor);
+            if (at < depth)
+                store_part(row + at, load_part(a + at, depth - at) * factor, depth - at);
+            row[depth + CORRECTION] = is_paired ? -pairs[r] * factor[0] * factor[0] : NAN;
+            row[depth + SCALE] = scale[0];
+        }
+    }
+}
+
+static void pack_steps(const float *from, int64_t depth, int64_t width, void *panel)
+{
+    assert(depth > 0 && width % LANES == 0 && width <= PANEL_COLS);
+    const int64_t vectors = width / LANES;
+    floats energies[PANEL_VECTORS] = { 0 }, pairs[PANEL_VECTORS] = { 0 }, factors[PANEL_VECTORS];
+    for (int64_t k = 0; k < depth; k++) {
+        UNROLL
+        for (int64_t v = 0; v < PANEL_VECTORS; v++) {
+            if (v >= vectors)
+                break;
+            const float *at = from + k * width + v * LANES;
+            energies[v] = multiply_add(load(at), load(at), energies[v]);
+            if (k % TRIPLE == 2)
+                pairs[v] = multiply_add(load(at - 2 * width), load(at - width), pairs[v]);
+        }
+    }
+    bool is_paired = true;
+    for (int64_t v = 0; v < vectors; v++)
+        is_paired &= !lanes_where(~(bits)(energies[v] <= MOST_COLUMN_ENERGY));
+    float *const to = panel, *const extra = to + depth * width;
+    for (int64_t v = 0; v < vectors; v++) {
+        const floats energy = is_paired ? at_least(splat(LEAST_ENERGY), energies[v]) : splat(1);
+        factors[v] = inverse_of_power(scale_for(energy));
+        store(extra + CORRECTION * width + v * LANES,
+              is_paired ? -pairs[v] * factors[v] * factors[v] : splat(NAN));
+        /* A column of zeros must give exact zeros. */
+        store(extra + SCALE * width + v * LANES,
+              choose((bits)(energies[v] == 0), splat(0), scale_for(energy)));
+    }
+    for (int64_t at = 0; at < depth * width; at += width)
+        for (int64_t v = 0; v < vectors; v++)
+            store(to + at + v * LANES, load(from + at + v * LANES) * factors[v]);
+}
+
+/* ---- The tile ---- */
+
+/* Three steps of one row, which start `at` bytes into it. On Zen 4 a broadcast into a register
+ * takes an adder's turn, so each instruction makes its own. */
+INLINE bits add_three_products(bits sum, const char *row, int64_t at, const floats *w)
+{
+#ifdef __AVX512F__
+    floats first, second;
+    __asm__ volatile(
+        "vaddps (%[row],%[at])%{1to16%}, %[w1], %[first]\n"
+        "vfmadd231ps 8(%[row],%[at])%{1to16%}, %[w2], %[sum]\n"
+        "vaddps 4(%[row],%[at])%{1to16%}, %[w0], %[second]\n"
+        "vfmadd231ps %[first], %[second], %[sum]"
+        : [sum] "+v"(sum), [first] "=&v"(first), [second] "=&v"(second)
+        : [row] "r"(row), [at] "r"(at), [w0] "v"(w[0]), [w1] "v"(w[1]), [w2] "v"(w[2]));
+    return sum;
+#else
+    const float *a = (const float *)(row + at);
+    return (bits)multiply_add(a[0] + w[1], a[1] + w[0],
+                              multiply_add(splat(a[2]), w[2], (floats)sum));
+#endif
+}
+
+/* Row r starts at firsts[r / 3] + r % 3 * stride, as there are too few registers to point at each.
+ */
+typedef struct {
+    const char *firsts[TALLEST_TILE / TRIPLE];
+    int64_t stride;
+} tile_rows;
+
+INLINE float operand_at(const tile_rows *a, const int r, int64_t k)
+{
+    return ((const float *)(a->firsts[r / TRIPLE] + r % TRIPLE * a->stride))[k];
+}
+
+INLINE void add_triple(tile sums, const int rows, const int vectors, const tile_rows *a, int64_t k,
+                       const float *w)
+{
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        floats weights[TRIPLE];
+        UNROLL
+        for (int64_t i = 0; i < TRIPLE; i++)
+            weights[i] = load(w + (i * vectors + v) * LANES);
+        UNROLL
+        for (int r = 0; r < rows; r++)
+            sums[r][v] = add_three_products(sums[r][v], a->firsts[r / TRIPLE],
+                                            r % TRIPLE * a->stride + k * SN_STEP_BYTES, weights);
+    }
+}
+
+INLINE void add_step(tile sums, const int rows, const int vectors, const tile_rows *a, int64_t k,
+                     const float *w)
+{
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        const floats operand = splat(operand_at(a, r, k));
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            sums[r][v] = dot(sums[r][v], (bits)operand, load_bits(w + v * LANES));
+    }
+}
+
+INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int vectors, int64_t row,
+                     int64_t col, prefetcher *ahead)
+{
+    const int64_t depth = job->steps - EXTRA_STEPS, width = (int64_t)vectors * LANES;
+    const float *w = (const float *)panel_at(job, col), *column_extra = w + depth * width;
+    tile_rows a = { .stride = job->a_stride };
+    UNROLL
+    for (int r = 0; r < rows; r += TRIPLE)
+        a.firsts[r / TRIPLE] = (const char *)job->a + (row + r) * a.stride;
+    const bool is_paired =
+        !isnan(operand_at(&a, 0, depth + CORRECTION) + column_extra[CORRECTION * width]);
+    const bits keeps_correction = splat_bits(is_paired ? ~0U : 0);
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        const float correction = operand_at(&a, r, depth + CORRECTION);
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            sums[r][v] = (bits)(load(column_extra + CORRECTION * width + v * LANES) + correction) &
+                         keeps_correction;
+    }
+    int64_t k = 0;
+    for (const int64_t end = is_paired ? depth : 0; k + TRIPLE <= end; k += TRIPLE) {
+        fetch_weights(ahead);
+        fetch_input(ahead);
+        add_triple(sums, rows, vectors, &a, k, w + k * width);
+    }
+    for (; k < depth; k++)
+        add_step(sums, rows, vectors, &a, k, w + k * width);
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        const float row_scale = operand_at(&a, r, depth + SCALE);
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            sums[r][v] = (bits)multiply_add((floats)sums[r][v] * row_scale,
+                                            load(column_extra + SCALE * width + v * LANES),
+                                            (floats)load_bias(job, col + v * LANES));
+    }
+}
+
+static bool is_plain_row(const sn_gemm *job, int64_t row)
+{
+    const float *a = (const float *)((const char *)job->a + row * job->a_stride);
+    return isnan(a[job->steps - EXTRA_STEPS + CORRECTION]);
+}
+
+/* A tile's rows must be all paired or all plain. */
+static void run_fip(const sn_gemm_config *config, const sn_gemm *job)
+{
+    assert(!job->indirection && job->taps == 1 && job->steps > EXTRA_STEPS);
+    for (int64_t first = 0, end = 1; first < job->rows; first = end++) {
+        while (end < job->rows && is_plain_row(job, end) == is_plain_row(job, first))
+            end++;
+        sn_gemm alike = *job;
+        alike.rows = end - first;
+        alike.a = (const char *)job->a + first * job->a_stride;
+        alike.c = (float *)job->c + first * job->c_stride;
+        if (job->residual)
+            alike.residual = (const float *)job->residual + first * job->residual_stride;
+        run_gemm(config, &alike);
+    }
+}
+
+const sn_gemm_config KERNEL(gemm_fip) = {
+    .name = "fip " ISA_NAME,
+    .operand_type = SN_FLOAT32,
+    .depth_multiple = 1,
+    .lanes = LANES,
+    .tile_rows = TILE_ROWS,
+    .panel_cols = PANEL_COLS,
+    .needs_matrix = true,
+    .extra_steps = EXTRA_STEPS,
+    .prepare_rows = prepare_rows,
+    .run = run_fip,
+    .pack_steps = pack_steps,
+    .winograd = &KERNEL(winograd_f32),
+};
