@@ -160,3 +160,11 @@ def test_same_padding_spans_a_dilated_window(sennet, tmp_path, operator, auto_pa
     x, window = floats(1, 2, 8, 7), {"kernel_shape": [3, 3], "strides": [2, 1], "dilations": [2, 1]}
     expected = single(operator, 22, x, pads=pads, **window).onnxruntime()
     single(operator, 22, x, auto_pad=auto_pad, **window).check(sennet, tmp_path, expected)
+
+
+@pytest.mark.parametrize("mode", ["IDF", "TFIDF"])
+def test_a_weight_belongs_to_its_place_in_the_pool(sennet, tmp_path, mode):
+    lengths = {"min_gram_length": 1, "max_gram_length": 1, "max_skip_count": 0, "ngram_counts": [0]}
+    pool = {"pool_int64s": [5, 6, 7], "ngram_indexes": [2, 0, 3], "weights": [0.5, 3.0, 7.0]}
+    case = single("TfIdfVectorizer", 9, [5, 5, 6], mode=mode, **lengths, **pool)
+    case.check(sennet, tmp_path, [[3.0, 0, 0.5 if mode == "IDF" else 1, 0]])

@@ -120,13 +120,21 @@ static void count_grams(const vectorizer *op, const sn_map *grams, sn_ints row, 
         }
 }
 
-static void weigh(const vectorizer *op, float *counts, int64_t width)
+/* The weights are listed in the order of the pool, which need not be that of the columns. */
+static const float *weights_of_columns(sn_call *call, int64_t width)
 {
-    for (int64_t i = 0; op->mode != TF && i < width; i++) {
-        const float weight = i < op->weights.count ? op->weights.values[i] : 1;
+    const vectorizer *op = call->params;
+    float *weights = sn_scratch(call, width, sizeof *weights);
+    for (int64_t i = 0; weights && i < op->ngram_indexes.count; i++)
+        weights[op->ngram_indexes.values[i]] = i < op->weights.count ? op->weights.values[i] : 1;
+    return weights;
+}
+
+static void weigh(const vectorizer *op, const float *weights, float *counts, int64_t width)
+{
+    for (int64_t i = 0; op->mode != TF && i < width; i++)
         if (counts[i] > 0)
-            counts[i] = op->mode == IDF ? weight : counts[i] * weight;
-    }
+            counts[i] = op->mode == IDF ? weights[i] : counts[i] * weights[i];
 }
 
 static sn_status vectorizer_run(sn_call *call)
@@ -142,6 +150,9 @@ static sn_status vectorizer_run(sn_call *call)
         status = index_pool(call, pool, &grams);
 
     const int64_t length = sn_dim(call->in[0], -1), width = sn_dim(out, -1);
+    const float *weights = weights_of_columns(call, width);
+    if (!weights)
+        return SN_NO_MEMORY;
     sn_fill_zero(out);
     for (int64_t row = 0; row * width < sn_count(out) && length > 0 && status == SN_OK; row++) {
         float *counts = sn_element(out, row * width);
@@ -151,7 +162,7 @@ static sn_status vectorizer_run(sn_call *call)
             count_grams(op, &grams, text, skip + 1, gram, counts);
             status = call->host->poll_cancel(call);
         }
-        weigh(op, counts, width);
+        weigh(op, weights, counts, width);
     }
     return status;
 }
