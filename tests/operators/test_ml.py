@@ -1,10 +1,22 @@
 """The operators of classical machine learning, against onnxruntime and onnx's reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from support import models
-from support.ml_nodes import FAMILIES, FEATURES, forest, labels, ml, reals, support_vector_machines
+from support.ml_nodes import (
+    FAMILIES,
+    FEATURES,
+    forest,
+    labels,
+    ml,
+    reals,
+    support_vector_machines,
+    trees,
+)
+from support.more_nodes import ensemble
 from support.single_node import SingleNode, check_all, name_of, single
 
 
@@ -74,3 +86,17 @@ def test_a_nan_feature_gives_no_probabilities(sennet, tmp_path):
     case = next(c for c in support_vector_machines() if "prob_a" in c.attributes)
     feeds = {"in0": np.full_like(FEATURES, np.nan)}
     assert np.isnan(models.run_sennet(sennet, case.model(), feeds, tmp_path)["out1"]).all()
+
+
+def test_the_last_version_of_the_tree_classifier_means_what_the_one_before_does(sennet, tmp_path):
+    cases = [replace(case, opset=5) for case in trees() if case.operator.endswith("Classifier")]
+    check_all(sennet, tmp_path, cases, lambda case: replace(case, opset=3).onnxruntime(), rtol=1e-4)
+
+
+def test_a_tree_ensemble_numbers_its_transforms_as_the_standard_does(sennet, tmp_path):
+    (scores,) = ensemble().onnxruntime()
+    powers = np.exp(scores)
+    for number, want in (1, powers / powers.sum(1, keepdims=True)), (2, powers / (1 + powers)):
+        case = ensemble()
+        case.attributes["post_transform"] = number
+        case.check(sennet, tmp_path / str(number), [want])

@@ -1,9 +1,12 @@
 """Operators keep the meaning that they had in the model's opset."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
 
+from support.more_nodes import NODES
 from support.single_node import floats, integers, name_of, single
 
 X = floats(2, 3, 4)
@@ -101,6 +104,12 @@ WINDOW = {"kernel_shape": [3, 2], "strides": [2, 1]}
 
 # No other implementation runs the first of each pair, which means what the second does.
 RENEWED = [
+    *(
+        (replace(case, opset=opset), case)
+        for operator, opset in (("GRU", 1), ("GRU", 3), ("LSTM", 1))
+        for case in NODES
+        if case.operator == operator
+    ),
     (
         single(
             "BatchNormalization", 1, X4, *STATISTICS, epsilon=0.3, is_test=1, consumed_inputs=[0]

@@ -130,6 +130,7 @@ NODES = [
     ),
     single("SequenceConstruct", 11, floats(2), floats(3)),
     single("SequenceEmpty", 11),
+    single("OptionalHasElement", 18, IMAGE),
     ml("LabelEncoder", [1, 5], opset=2, keys_int64s=[1], values_strings=["a"], default_string="b"),
     ml("LabelEncoder", [1.0, 5.0], opset=2, keys_floats=[1.0], values_floats=[2.0]),
     ensemble(),
