@@ -181,6 +181,9 @@ static exit_status open_model(scoring *s)
         status = set_up(s);
     if (status != EXIT_OK)
         return status;
+    sn_setup_note note;
+    if (path == s->options->baseline && sn_setup_note_at(s->model.setup, 0, &note))
+        print_note("for the baseline, %s:", path);
     engine_print_notes(&s->model, true, true);
     const sn_recipe *recipe = sn_setup_recipe(s->model.setup);
     const bool has_boxes = s->dataset->has_boxes;
@@ -245,8 +248,8 @@ static exit_status measure(scoring *s, const char *role)
         return status;
     sn_error error;
     const sn_status outcome = sn_evaluation_score(s->evaluation, &error);
-    for (int i = 0; sn_evaluation_warning(s->evaluation, i); i++)
-        print_warning("%s%s", role, sn_evaluation_warning(s->evaluation, i));
+    for (int i = 0; i < s->evaluation->warning_count; i++)
+        print_warning("%s%s", role, s->evaluation->warnings[i]);
     if (outcome == SN_OK)
         return EXIT_OK;
     sn_error_prefix(&error, "%s", s->path);
@@ -264,7 +267,7 @@ static exit_status conclude(scoring *s, const scoring *baseline)
         sn_evaluation_check_baseline(s->evaluation, baseline->evaluation);
     sn_evaluation_summarize(s->evaluation, baseline->evaluation, s->report);
     marks_apply(s->options, s->report);
-    const char *doubt = sn_evaluation_doubt(s->evaluation);
+    const char *doubt = s->evaluation->doubt;
     if (doubt && marks_given(s->options))
         gate_add_check(s->report, "like is compared with like", false, "%s", doubt);
     else if (doubt)

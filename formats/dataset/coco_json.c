@@ -72,7 +72,8 @@ sn_status sn_coco_read_box(const json_t *entry, sn_rectangle *out, sn_error *err
     return SN_OK;
 }
 
-double *sn_coco_read_numbers(const json_t *array, sn_arena *arena)
+/* NULL unless it is an array of numbers, or if memory runs out. */
+static double *read_numbers(const json_t *array, sn_arena *arena)
 {
     const size_t count = json_array_size(array);
     double *numbers = count > 0 ? sn_arena_array(arena, (int64_t)count, sizeof *numbers) : NULL;
@@ -91,7 +92,7 @@ static bool read_polygons(const json_t *given, sn_arena *arena, sn_object_detail
     int kept = 0;
     for (size_t i = 0; polygons && i < count; i++) {
         const json_t *numbers = is_bare ? given : json_array_get(given, i);
-        const sn_polygon polygon = { sn_coco_read_numbers(numbers, arena),
+        const sn_polygon polygon = { read_numbers(numbers, arena),
                                      (int)(json_array_size(numbers) / 2) };
         if (!json_is_array(numbers) || json_array_size(numbers) % 2 != 0 ||
             (polygon.count > 0 && !polygon.xy))
@@ -150,7 +151,7 @@ sn_status sn_coco_read_keypoints(const json_t *entry, sn_arena *arena, sn_object
     const json_t *given = json_object_get(entry, "keypoints");
     if (json_array_size(given) == 0)
         return SN_OK;
-    const double *numbers = sn_coco_read_numbers(given, arena);
+    const double *numbers = read_numbers(given, arena);
     if (arena->failed)
         return sn_fail_no_memory(error);
     if (!numbers || json_array_size(given) % 3 != 0)

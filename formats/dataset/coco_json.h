@@ -20,8 +20,6 @@ sn_status sn_coco_read_segmentation(const json_t *entry, sn_arena *arena,
                                     sn_object_details *details, sn_error *error);
 sn_status sn_coco_read_keypoints(const json_t *entry, sn_arena *arena, sn_object_details *details,
                                  sn_error *error);
-/* NULL unless it is an array of numbers, or if memory runs out. */
-double *sn_coco_read_numbers(const json_t *array, sn_arena *arena);
 /* Also takes a number in quotes. False for anything else. */
 bool sn_coco_read_number(const json_t *value, double *out);
 

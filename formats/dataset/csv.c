@@ -7,6 +7,7 @@
 #include "core/base/numbers.h"
 #include "formats/dataset/dataset.h"
 #include "formats/text/csv.h"
+#include "formats/text/file.h"
 
 #define LONGEST_EXTENSION 8
 
@@ -321,8 +322,7 @@ static sn_status split_rows(char *text, sn_arena *arena, sn_csv *table, sn_error
     for (int number = 1; *text; number++) {
         const size_t length = strcspn(text, "\r\n");
         sn_csv_add_line(table, text, length, number);
-        text += length;
-        text += text[0] == '\r' && text[1] == '\n' ? 2 : *text != '\0';
+        text += length + sn_line_break_length(text + length);
     }
     const sn_status status = sn_csv_end(table, error);
     int kept = 0;

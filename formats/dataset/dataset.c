@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "core/base/memory.h"
-#include "formats/labels/text.h"
+#include "formats/text/file.h"
 
 void sn_dataset_add_class(sn_dataset_builder *b, sn_dataset_class entry)
 {

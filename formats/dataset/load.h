@@ -6,8 +6,8 @@
 #include "sennet_codec.h"
 
 typedef struct {
-    const char *images; /* the folder of the pictures; default: looked for near the dataset */
-    const char *split;  /* default: the one for validation, or else that for tests */
+    const char *images;         /* the folder of the images; default: looked for near the dataset */
+    const char *split;          /* default: the one for validation, or else that for tests */
     sn_orientation orientation; /* of the images whose fractions YOLO labels are */
     int max_depth;              /* of YAML */
 } sn_dataset_options;

@@ -5,7 +5,7 @@
 
 #include "core/base/memory.h"
 #include "formats/dataset/dataset.h"
-#include "formats/labels/text.h"
+#include "formats/text/file.h"
 #include "sennet_recipe.h"
 
 #define MOST_UNNAMED_CLASSES 100000
@@ -173,7 +173,7 @@ static sn_status read_label_file(yolo_reader *r, int image, const char *path, sn
     char *line = text;
     for (int number = 1; values && *line && status == SN_OK; number++) {
         char *end = line + strcspn(line, "\r\n");
-        char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
+        char *next = end + sn_line_break_length(end);
         *end = '\0';
         status = read_line(r, image, line, values, error);
         if (status != SN_OK)

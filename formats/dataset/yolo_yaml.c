@@ -7,7 +7,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "formats/dataset/dataset.h"
-#include "formats/labels/text.h"
+#include "formats/text/file.h"
 
 #define DEFAULT_MAX_DEPTH 64
 #define MOST_KEYPOINTS 100000
@@ -108,10 +108,7 @@ sn_status sn_dataset_add_listed(sn_dataset_builder *b, const char *list, sn_erro
     const char *home = sn_path_parent(&b->arena, list);
     for (char *line = strtok_r(text, "\r\n", &state); line && home;
          line = strtok_r(NULL, "\r\n", &state)) {
-        line += strspn(line, " \t");
-        for (size_t length = strlen(line); length > 0 && strchr(" \t", line[length - 1]); length--)
-            line[length - 1] = '\0';
-        const char *name = sn_dataset_copy_path(b, line);
+        const char *name = sn_dataset_copy_path(b, sn_trim(line));
         if (!name || !*name || *name == '#')
             continue;
         const char *beside =

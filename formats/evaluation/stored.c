@@ -4,13 +4,14 @@
 #include <strings.h>
 
 #include "core/base/memory.h"
-#include "core/measure/metrics/similarity.h"
 #include "core/sys/digest.h"
+#include "core/vision/task/shapes.h"
 #include "formats/dataset/coco_json.h"
 #include "formats/dataset/dataset.h"
 #include "formats/evaluation/evaluation.h"
-#include "formats/labels/text.h"
+#include "formats/results/fields.h"
 #include "formats/results/results.h"
+#include "formats/text/file.h"
 
 #define AMBIGUOUS (-2)
 #define ANOTHER_FILE (-3) /* with the name of one of the dataset's */
@@ -153,10 +154,9 @@ static sn_status add_coco_result(sn_evaluation *e, sn_found_box found, const jso
         sn_coco_read_keypoints(entry, arena, &details, error) != SN_OK)
         return error->status;
     /* Ultralytics writes its centre, size and radians. */
-    const json_t *rbox = json_object_get(entry, "rbox");
-    const double *rotated = json_array_size(rbox) == 5 ? sn_coco_read_numbers(rbox, arena) : NULL;
+    float rotated[5];
     double corners[8];
-    if (rotated) {
+    if (sn_field_floats(json_object_get(entry, "rbox"), 5, rotated)) {
         sn_rotated_corners(rotated, corners);
         details.corners = corners;
     }

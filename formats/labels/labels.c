@@ -8,7 +8,7 @@
 
 #include "core/base/memory.h"
 #include "formats/labels/python.h"
-#include "formats/labels/text.h"
+#include "formats/text/file.h"
 
 #define DIGITS "0123456789"
 #define BLANKS " \t\r\n"

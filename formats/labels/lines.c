@@ -2,31 +2,14 @@
 
 #include <string.h>
 
+#include "core/base/utf8.h"
 #include "formats/labels/escapes.h"
-#include "formats/text/escape.h"
-
-char *sn_trim(char *text)
-{
-    text += strspn(text, " \t");
-    size_t length = strlen(text);
-    while (length > 0 && strchr(" \t", text[length - 1]))
-        length--;
-    text[length] = '\0';
-    return text;
-}
 
 static bool is_one_character(const char *text)
 {
     uint32_t unused;
-    const int length = sn_text_decode(text, &unused);
+    const int length = sn_utf8_decode(text, &unused);
     return length > 0 && text[length + strspn(text + length, " \t")] == '\0';
-}
-
-/* LF, CR, CRLF, or the CRCRLF of a file that was converted twice. */
-static const char *skip_line_break(const char *text)
-{
-    const size_t returns = text[0] == '\r' && text[1] == '\r' ? 2 : text[0] == '\r';
-    return text[returns] == '\n' ? text + returns + 1 : text + (text[0] != '\0');
 }
 
 bool sn_lines_split(sn_arena *arena, const char *text, sn_lines *out)
@@ -41,7 +24,7 @@ bool sn_lines_split(sn_arena *arena, const char *text, sn_lines *out)
             return false;
         out->text[out->count++] = line;
         short_lines += is_one_character(line) && line[0] != ' ';
-        text = skip_line_break(text + length);
+        text += length + sn_line_break_length(text + length);
     }
     /* In an alphabet a space is a symbol, and so are the marks that elsewhere have a meaning. */
     out->is_alphabet = short_lines > 10 && 2 * short_lines > out->count;

@@ -4,6 +4,7 @@
 #define SN_LABELS_LINES_H
 
 #include "formats/labels/labels.h"
+#include "formats/text/file.h"
 
 typedef struct {
     char **text; /* trimmed, but for the space of an alphabet */
@@ -17,8 +18,6 @@ bool sn_line_is_comment(const sn_lines *file, const char *line);
 bool sn_line_is_empty(const sn_lines *file, const char *line);
 bool sn_line_is_skipped(const sn_lines *file, const char *line); /* either of those */
 
-/* Cuts spaces and tabs off both ends, in place. */
-char *sn_trim(char *text);
 /* Gives the text without CSV's or Python's quotes. */
 char *sn_unquote(sn_arena *arena, char *text);
 

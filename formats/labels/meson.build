@@ -8,6 +8,5 @@ library_sources += files(
   'labels.c',
   'lines.c',
   'python.c',
-  'text.c',
 )
 library_dependencies += [dependency('jansson'), dependency('yaml-0.1')]

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/labels/text.h"
 #include "formats/recipe/sources.h"
+#include "formats/text/file.h"
 
 #define VERSION_KEY "sennet_recipe"
 #define VERSION 1

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/sys/files.h"
-#include "formats/labels/text.h"
 #include "formats/recipe/sources.h"
+#include "formats/text/file.h"
 
 void sn_preprocessing_refuse_key(sn_preprocessing *out, const char *key, const json_t *value)
 {

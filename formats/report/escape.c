@@ -1,15 +1,16 @@
 #include "formats/report/escape.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 
-#include "formats/text/escape.h"
+#include "core/base/utf8.h"
 
 /* Writes the character at `text` if XML allows it, and returns the number of bytes consumed. */
 static int write_character(FILE *stream, const char *text)
 {
     uint32_t code;
-    const int length = sn_text_decode(text, &code);
+    const int length = sn_utf8_decode(text, &code);
     const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
     if (length == 0 || is_control || code == 0xFFFE || code == 0xFFFF) {
         fprintf(stream, "\\x%02x", (unsigned char)*text);

@@ -8,6 +8,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/vision/task/shapes.h"
 #include "formats/results/categories.h"
 #include "formats/results/mask.h"
 #include "formats/results/mirror.h"
@@ -211,10 +212,7 @@ static double area_of(const sn_detection *found)
 {
     if (!found->mask)
         return ((double)found->box[2] - found->box[0]) * ((double)found->box[3] - found->box[1]);
-    int64_t area = 0;
-    for (int64_t i = 0; i < (int64_t)found->mask->width * found->mask->height; i++)
-        area += found->mask->on[i];
-    return (double)area;
+    return (double)sn_mask_area(found->mask);
 }
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/vision/task/shapes.h"
 
 /* COCO stores each run from the fourth on as its difference from the run before last, five bits
  * to a character, low bits first. */
@@ -88,17 +89,11 @@ typedef struct {
     int x, y, dx, dy;
 } walker;
 
-static bool is_on(const sn_mask *mask, int x, int y)
-{
-    return x >= 0 && y >= 0 && x < mask->width && y < mask->height &&
-           mask->on[(size_t)y * (size_t)mask->width + (size_t)x];
-}
-
 /* `side` is 1 for the pixel ahead on the right, and -1 for that on the left. */
 static bool is_on_ahead(const sn_mask *mask, const walker *at, int side)
 {
-    return is_on(mask, at->x + (at->dx - side * at->dy - 1) / 2,
-                 at->y + (at->dy + side * at->dx - 1) / 2);
+    return sn_mask_is_on(mask, at->x + (at->dx - side * at->dy - 1) / 2,
+                         at->y + (at->dy + side * at->dx - 1) / 2);
 }
 
 static walker advance(const sn_mask *mask, walker at)
@@ -155,7 +150,7 @@ sn_status sn_mask_trace(const sn_mask *mask, sn_corner_visitor *visit, void *con
         return sn_fail_no_memory(error);
     for (int y = 0; y < mask->height; y++) {
         for (int x = 0; x < mask->width; x++) {
-            const bool is_top_edge = is_on(mask, x, y) && !is_on(mask, x, y - 1);
+            const bool is_top_edge = sn_mask_is_on(mask, x, y) && !sn_mask_is_on(mask, x, y - 1);
             if (!is_top_edge || passed[(size_t)y * (size_t)mask->width + (size_t)x])
                 continue;
             const walker start = { x, y, 1, 0 };

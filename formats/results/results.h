@@ -11,7 +11,7 @@
 
 /* ---- Records ---- */
 
-/* The error of a picture that was read, but that the model failed on, starts with this. */
+/* The error of an image that was read, but that the model failed on, starts with this. */
 #define SN_MODEL_FAILURE "the model failed: "
 
 /* What became of one input. It has either a result or an error. */
@@ -55,7 +55,7 @@ typedef struct {
  *
  * COCO results hold less: a record is a run of entries with one image_id (an image comes again if
  * its entries are scattered), `input` is their file_name or else that id as text, each `index` is
- * a category_id, and there are no masks and no picture size. */
+ * a category_id, and there are no masks and no image size. */
 typedef struct sn_results_reader sn_results_reader;
 
 sn_status sn_results_reader_create(const char *path, const sn_results_read_options *options,

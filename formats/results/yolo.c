@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
+#include "core/vision/task/shapes.h"
 #include "formats/results/mask.h"
 #include "formats/results/writer.h"
 #include "formats/text/escape.h"
@@ -49,14 +50,10 @@ static void write_corner(void *context, sn_point corner, int64_t index)
 
 static void write_corners(const yolo_line *line, const float rotated[5])
 {
-    static const int signs[4][2] = { { 1, 1 }, { 1, -1 }, { -1, -1 }, { -1, 1 } };
-    const double cosine = cos((double)rotated[4]), sine = sin((double)rotated[4]);
-    for (int i = 0; i < 4; i++) {
-        const double along = signs[i][0] * 0.5 * rotated[2];
-        const double across = signs[i][1] * 0.5 * rotated[3];
-        write_point(line, rotated[0] + along * cosine - across * sine,
-                    rotated[1] + along * sine + across * cosine);
-    }
+    double corners[8];
+    sn_rotated_corners(rotated, corners);
+    for (int i = 0; i < 8; i += 2)
+        write_point(line, corners[i], corners[i + 1]);
 }
 
 static sn_status write_shape(yolo_line *line, const sn_detection *found, sn_error *error)

@@ -3,11 +3,6 @@
 #include "core/base/utf8.h"
 #include "formats/text/escape.h"
 
-int sn_text_decode(const char *text, uint32_t *code_point)
-{
-    return sn_utf8_decode(text, code_point);
-}
-
 static bool is_control(uint32_t code_point)
 {
     return code_point < 0x20 || (code_point >= 0x7F && code_point < 0xA0);
@@ -25,7 +20,7 @@ int sn_text_write_plain(FILE *stream, const char *text)
     int written = 0;
     while (*text) {
         uint32_t code_point;
-        const int length = sn_text_decode(text, &code_point);
+        const int length = sn_utf8_decode(text, &code_point);
         char shown[8];
         if (length > 0 && !is_control(code_point) && !overrides_direction(code_point)) {
             snprintf(shown, sizeof shown, "%.*s", length, text);
@@ -48,7 +43,7 @@ void sn_text_write_json(FILE *stream, const char *text)
     fputc('"', stream);
     while (*text) {
         uint32_t code_point;
-        const int length = sn_text_decode(text, &code_point);
+        const int length = sn_utf8_decode(text, &code_point);
         if (length == 0)
             fprintf(stream, "\\udc%02x", (unsigned char)*text);
         else if (code_point == '"' || code_point == '\\')

@@ -7,9 +7,6 @@
 
 #include "sennet.h"
 
-/* The length of the UTF-8 character that starts `text`, or 0 at its end or if it is malformed. */
-int sn_text_decode(const char *text, uint32_t *code_point);
-
 /* For terminals and logs: control characters and stray bytes become \n, \t or \xNN. Returns the
  * number of characters written. A NULL stream only counts. */
 int sn_text_write_plain(FILE *stream, const char *text);

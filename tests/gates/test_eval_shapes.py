@@ -14,6 +14,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from coco_scoring.datasets import FIGURES, HEIGHT, WIDTH, make_dataset, write_files
+from tasks.synthetic import CELLS, constant_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
 
@@ -341,3 +342,18 @@ def test_rotated_boxes(sennet, tmp_path, layout):
     names = [f"rotated_{name}" for name in FIGURES]
     want = judge(dataset, results, "bbox", names, RotatedScorer)
     assert_figures(evaluate(sennet, *files), headlines(want))
+
+
+@pytest.mark.parametrize(("angle", "want"), [(0.5, 1), (-0.5, 0)])
+def test_a_models_rotation_counts_where_its_upright_box_is_the_same(sennet, tmp_path, angle, want):
+    rows = np.zeros((CELLS, 6))
+    rows[0] = 32, 32, 40, 10, 0.9, angle
+    metadata = {"task": "obb", "names": "['a']"}
+    model = constant_model(tmp_path / "m.onnx", {"output0": rows.T[None]}, metadata=metadata)
+    for name in "images", "labels":
+        (tmp_path / name).mkdir()
+    Image.new("RGB", (64, 64)).save(tmp_path / "images/a.png")
+    corners = cv2.boxPoints(opencv_box([32, 32, 40, 10, 0.5])) / 64
+    (tmp_path / "labels/a.txt").write_text(" ".join(map(str, [0, *corners.ravel()])))
+    report = evaluate(sennet, model, tmp_path)
+    assert (report["map"], report["rotated_map"]) == (1, want)

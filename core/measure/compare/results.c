@@ -7,8 +7,10 @@
 #include "core/base/map.h"
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 #include "core/measure/compare/boxes.h"
 #include "core/measure/compare/compare.h"
+#include "core/vision/task/shapes.h"
 
 #define TIED_SCORES 1e-5 /* stored results are rounded */
 #define VISIBLE_KEYPOINT 0.5
@@ -30,27 +32,15 @@ SN_PRINTF(2, 3) static void fault(comparison *c, const char *format, ...)
     va_end(arguments);
 }
 
-typedef struct {
-    char text[200];
-} phrase;
-
-static phrase name_class(int index, const char *label)
+static sn_phrase name_class(int index, const char *label)
 {
-    phrase out;
-    if (label)
-        snprintf(out.text, sizeof out.text, "\"%.100s\"", label);
-    else
-        snprintf(out.text, sizeof out.text, "class %d", index);
-    return out;
+    return label ? sn_phrase_format("\"%.100s\"", label) : sn_phrase_format("class %d", index);
 }
 
-static phrase name_box(const sn_detection *d)
+static sn_phrase name_box(const sn_detection *d)
 {
-    phrase out;
-    snprintf(out.text, sizeof out.text, "%.110s at [%.6g, %.6g, %.6g, %.6g]",
-             name_class(d->index, d->label).text, rintf(d->box[0]), rintf(d->box[1]),
-             rintf(d->box[2]), rintf(d->box[3]));
-    return out;
+    return sn_phrase_format("%s at [%.6g, %.6g, %.6g, %.6g]", name_class(d->index, d->label).text,
+                            rintf(d->box[0]), rintf(d->box[1]), rintf(d->box[2]), rintf(d->box[3]));
 }
 
 static void compare_scores(comparison *c, const char *subject, double got, double want)
@@ -145,14 +135,6 @@ static bool compare_classes(comparison *c, class_list got, class_list want)
 
 /* ---- Detections ---- */
 
-static int64_t mask_area(const sn_mask *mask)
-{
-    int64_t area = 0;
-    for (int64_t i = 0; i < (int64_t)mask->width * mask->height; i++)
-        area += mask->on[i];
-    return area;
-}
-
 static double mask_overlap(const sn_mask *a, const sn_mask *b)
 {
     int64_t shared = 0;
@@ -160,30 +142,20 @@ static double mask_overlap(const sn_mask *a, const sn_mask *b)
         for (int64_t x = sn_max(a->x, b->x); x < sn_min(a->x + a->width, b->x + b->width); x++)
             shared +=
                 a->on[(y - a->y) * a->width + x - a->x] & b->on[(y - b->y) * b->width + x - b->x];
-    const int64_t either = mask_area(a) + mask_area(b) - shared;
+    const int64_t either = sn_mask_area(a) + sn_mask_area(b) - shared;
     return either > 0 ? (double)shared / (double)either : 1;
-}
-
-static void rotated_corner(const float *rotated, int corner, double *x, double *y)
-{
-    const double along = rotated[2] * (corner & 1 ? 0.5 : -0.5);
-    const double across = rotated[3] * (corner & 2 ? 0.5 : -0.5);
-    const double angle = rotated[4];
-    *x = rotated[0] + along * cos(angle) - across * sin(angle);
-    *y = rotated[1] + along * sin(angle) + across * cos(angle);
 }
 
 /* By their corners, since one box can be written with several angles. */
 static bool same_rotation(const float *got, const float *want, double reach)
 {
-    for (int corner = 0; corner < 4; corner++) {
-        double x, y, got_x, got_y;
+    double ours[8], wanted[8];
+    sn_rotated_corners(got, ours);
+    sn_rotated_corners(want, wanted);
+    for (int w = 0; w < 8; w += 2) {
         bool found = false;
-        rotated_corner(want, corner, &x, &y);
-        for (int other = 0; other < 4 && !found; other++) {
-            rotated_corner(got, other, &got_x, &got_y);
-            found = hypot(got_x - x, got_y - y) <= reach;
-        }
+        for (int g = 0; g < 8; g += 2)
+            found |= hypot(ours[g] - wanted[w], ours[g + 1] - wanted[w + 1]) <= reach;
         if (!found)
             return false;
     }
@@ -214,7 +186,7 @@ static bool compare_keypoints(comparison *c, const char *subject, const sn_detec
 /* What only one side has counts too, or a model would pass on its boxes alone. */
 static void compare_pair(comparison *c, const sn_detection *got, const sn_detection *want)
 {
-    const phrase subject = name_box(want);
+    const sn_phrase subject = name_box(want);
     const double diagonal = hypotf(want->box[2] - want->box[0], want->box[3] - want->box[1]);
     const double reach = fmax(SN_PIXEL_SLACK, (1 - c->tolerance->iou) * diagonal / 2);
     compare_labels(c, want->index, got->label, want->label);

@@ -88,9 +88,6 @@ void sn_evaluation_destroy(sn_evaluation *e)
 {
     if (!e)
         return;
-    sn_class_metrics_destroy(e->class_metrics);
-    for (int type = 0; type < SN_IOU_TYPE_COUNT; type++)
-        sn_box_metrics_destroy(e->metrics[type]);
     sn_arena_clear(&e->arena);
     sn_free(NULL, e, sizeof *e);
 }
@@ -104,20 +101,10 @@ void sn_evaluation_warn(sn_evaluation *e, const char *warning)
     }
 }
 
-const char *sn_evaluation_warning(const sn_evaluation *e, int index)
-{
-    return index < e->warning_count ? e->warnings[index] : NULL;
-}
-
 void sn_evaluation_cast_doubt(sn_evaluation *e, const char *doubt)
 {
     if (!e->doubt)
         e->doubt = doubt;
-}
-
-const char *sn_evaluation_doubt(const sn_evaluation *e)
-{
-    return e->doubt;
 }
 
 sn_status sn_evaluation_set_labels(sn_evaluation *e, const sn_labels *labels, int class_count,

@@ -13,7 +13,7 @@
 typedef struct {
     const sn_dataset *dataset;
     sn_arena arena;
-    const char **warnings;
+    const char **warnings; /* what was assumed or left out, for the caller to show */
     int warning_count;
 
     /* The model's classes. `names` collects them from the answers if no labels were set. */
@@ -34,9 +34,9 @@ typedef struct {
     /* The answers hold the model's classes until sn_evaluation_score renumbers them. */
     bool *is_answered; /* for each image */
     int answered_count;
-    int (*answered_sizes)[2]; /* the width and height of each image, or 0 */
-    bool has_substance;       /* some answer has a box, or a class that stands out */
-    const char *doubt;
+    int (*answered_sizes)[2];       /* the width and height of each image, or 0 */
+    bool has_substance;             /* some answer has a box, or a class that stands out */
+    const char *doubt;              /* why no pass mark should be met by these figures, or NULL */
     sn_class_answer *class_answers; /* for each image */
     int fewest_classes;             /* that any answer ranked */
     sn_found_box *found;
@@ -71,11 +71,6 @@ sn_status sn_evaluation_add(sn_evaluation *evaluation, int image, const sn_resul
 
 /* Computes the figures. Call it once, after the last answer. */
 sn_status sn_evaluation_score(sn_evaluation *evaluation, sn_error *error);
-/* What was assumed or left out, for the caller to show. NULL past the last. */
-const char *sn_evaluation_warning(const sn_evaluation *evaluation, int index);
-
-/* After sn_evaluation_score: why no pass mark should be met by these figures, or NULL. */
-const char *sn_evaluation_doubt(const sn_evaluation *evaluation);
 
 /* ---- For those who fill it in, or write it out ---- */
 

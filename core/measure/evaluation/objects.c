@@ -6,6 +6,7 @@
 #include "core/base/numbers.h"
 #include "core/measure/evaluation/evaluation.h"
 #include "core/measure/metrics/similarity.h"
+#include "core/vision/task/shapes.h"
 
 /* One detection, in an image that may have been resized since it was labelled. */
 typedef struct {
@@ -140,8 +141,7 @@ sn_status sn_evaluation_add_detection(sn_evaluation *e, int image, const sn_resu
 
     double corners[8];
     if (found->is_rotated) {
-        const float *r = found->rotated;
-        sn_rotated_corners((double[]){ r[0], r[1], r[2], r[3], r[4] }, corners);
+        sn_rotated_corners(found->rotated, corners);
         details.corners = corners;
     }
 

@@ -85,20 +85,18 @@ static sn_status renumber_answers(sn_evaluation *e, sn_error *error)
     return e->arena.failed ? sn_fail_no_memory(error) : SN_OK;
 }
 
-static sn_status score_classes(sn_evaluation *e, sn_error *error)
+static void score_classes(sn_evaluation *e)
 {
     const sn_dataset *dataset = e->dataset;
     for (int i = 0; i < dataset->image_count; i++)
         e->class_answers[i].truth = e->truth_class[dataset->images[i].class_index];
-    if (sn_class_metrics_create(e->class_answers, dataset->image_count, e->class_count,
-                                &e->class_metrics, error) != SN_OK)
-        return error->status;
+    e->class_metrics =
+        sn_measure_classes(e->class_answers, dataset->image_count, e->class_count, &e->arena);
     if (e->fewest_classes < sn_min(SN_TOP_COUNT, e->model_class_count))
         sn_evaluation_warn(
             e,
             sn_arena_format(&e->arena, "some answers rank only %d classes, so top-5 may be too low",
                             e->fewest_classes));
-    return SN_OK;
 }
 
 /* Warns of whatever is left out. */
@@ -130,13 +128,13 @@ static bool can_score(sn_evaluation *e, sn_iou_type type)
     return true;
 }
 
-static sn_status score_boxes(sn_evaluation *e, sn_error *error)
+static void score_boxes(sn_evaluation *e)
 {
     const sn_dataset *dataset = e->dataset;
     e->truths =
         sn_arena_copy(&e->arena, dataset->boxes, (size_t)dataset->box_count * sizeof *e->truths);
     if (!e->truths)
-        return sn_fail_no_memory(error);
+        return;
     for (int64_t i = 0; i < dataset->box_count; i++) {
         e->truths[i].class_index = e->truth_class[e->truths[i].class_index];
         double scale[2];
@@ -153,11 +151,9 @@ static sn_status score_boxes(sn_evaluation *e, sn_error *error)
         .found_boxes = e->found,
         .working_score = SN_WORKING_SCORE,
     };
-    sn_status status = SN_OK;
-    for (; answers.type < SN_IOU_TYPE_COUNT && status == SN_OK; answers.type++)
+    for (; answers.type < SN_IOU_TYPE_COUNT; answers.type++)
         if (e->is_answered_in[answers.type] && can_score(e, answers.type))
-            status = sn_box_metrics_create(&answers, &e->metrics[answers.type], error);
-    return status;
+            e->metrics[answers.type] = sn_measure_boxes(&answers, &e->arena);
 }
 
 sn_status sn_evaluation_score(sn_evaluation *e, sn_error *error)
@@ -176,7 +172,11 @@ sn_status sn_evaluation_score(sn_evaluation *e, sn_error *error)
                                         : "in every answer, all the classes score the same");
     if (renumber_answers(e, error) != SN_OK || order_classes(e, error) != SN_OK)
         return error->status;
-    return e->dataset->has_boxes ? score_boxes(e, error) : score_classes(e, error);
+    if (e->dataset->has_boxes)
+        score_boxes(e);
+    else
+        score_classes(e);
+    return e->arena.failed ? sn_fail_no_memory(error) : SN_OK;
 }
 
 const sn_box_metrics *sn_evaluation_mistakes(const sn_evaluation *e)

@@ -1,17 +1,10 @@
-/* Box metrics: checking, sorting and grouping the boxes. */
+/* Box metrics: overlaps, and sorting and grouping the boxes. */
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/measure/metrics/parts.h"
-
-typedef struct {
-    sn_box_metrics metrics;
-    sn_arena arena;
-} owned_metrics;
 
 bool sn_true_box_has(const sn_true_box *truth, sn_iou_type type)
 {
@@ -165,55 +158,11 @@ sn_box_group sn_box_group_take_image(sn_box_group *rest, int *image)
     return take(rest, false, image);
 }
 
-static bool is_valid(const sn_box_answers *answers, int image, int class_index,
-                     const sn_rectangle *box, double number)
+sn_box_metrics *sn_measure_boxes(const sn_box_answers *answers, sn_arena *arena)
 {
-    return image >= 0 && image < answers->image_count && class_index >= 0 &&
-           class_index < answers->class_count && isfinite(box->x) && isfinite(box->y) &&
-           isfinite(box->width) && isfinite(box->height) && isfinite(number);
-}
-
-static sn_status validate(const sn_box_answers *answers, sn_error *error)
-{
-    static const char fault[] = "has an unknown image or class, or a number that is not finite";
-    for (int64_t i = 0; i < answers->true_count; i++) {
-        const sn_true_box *truth = &answers->true_boxes[i];
-        if (!is_valid(answers, truth->image, truth->class_index, &truth->box, truth->area))
-            return sn_fail(error, SN_BAD_VALUE, "true box %lld %s", (long long)i, fault);
-    }
-    for (int64_t i = 0; i < answers->found_count; i++) {
-        const sn_found_box *found = &answers->found_boxes[i];
-        if (!is_valid(answers, found->image, found->class_index, &found->box, found->score))
-            return sn_fail(error, SN_BAD_VALUE, "detection %lld %s", (long long)i, fault);
-    }
-    return SN_OK;
-}
-
-sn_status sn_box_metrics_create(const sn_box_answers *answers, sn_box_metrics **out,
-                                sn_error *error)
-{
-    *out = NULL;
-    if (validate(answers, error) != SN_OK)
-        return error->status;
-    owned_metrics *owned = sn_alloc_zeroed(NULL, sizeof *owned);
-    if (!owned)
-        return sn_fail_no_memory(error);
-    owned->metrics.class_count = answers->class_count;
-    owned->metrics.image_count = answers->image_count;
-    if (!sn_measure_coco(answers, &owned->arena, &owned->metrics) ||
-        !sn_measure_mistakes(answers, &owned->arena, &owned->metrics)) {
-        sn_box_metrics_destroy(&owned->metrics);
-        return sn_fail_no_memory(error);
-    }
-    *out = &owned->metrics;
-    return SN_OK;
-}
-
-void sn_box_metrics_destroy(sn_box_metrics *metrics)
-{
-    owned_metrics *owned = (owned_metrics *)metrics;
-    if (!owned)
-        return;
-    sn_arena_clear(&owned->arena);
-    sn_free(NULL, owned, sizeof *owned);
+    sn_box_metrics metrics = { .class_count = answers->class_count };
+    if (!sn_measure_coco(answers, arena, &metrics) ||
+        !sn_measure_mistakes(answers, arena, &metrics))
+        return NULL;
+    return sn_arena_copy(arena, &metrics, sizeof metrics);
 }

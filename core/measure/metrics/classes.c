@@ -2,13 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/base/memory.h"
 #include "core/measure/metrics/parts.h"
-
-typedef struct {
-    sn_class_metrics metrics;
-    sn_arena arena;
-} owned_metrics;
 
 typedef struct {
     int64_t images, top1, top5, answered;
@@ -83,15 +77,15 @@ static bool trace_curves(const sn_class_answer *answers, int64_t answer_count, s
     return true;
 }
 
-static bool measure(const sn_class_answer *answers, int64_t answer_count, owned_metrics *owned)
+sn_class_metrics *sn_measure_classes(const sn_class_answer *answers, int64_t answer_count,
+                                     int class_count, sn_arena *arena)
 {
-    sn_class_metrics *metrics = &owned->metrics;
-    tally all = { 0 }, *counts = sn_arena_array(&owned->arena, metrics->class_count, sizeof all);
-    sn_class_figures *classes =
-        sn_arena_array(&owned->arena, metrics->class_count, sizeof *classes);
-    sn_confusion *cells = sn_arena_array(&owned->arena, answer_count, sizeof *cells);
-    if (!counts || !classes || !cells)
-        return false;
+    sn_class_metrics *metrics = sn_arena_alloc(arena, sizeof *metrics);
+    tally all = { 0 }, *counts = sn_arena_array(arena, class_count, sizeof all);
+    sn_class_figures *classes = sn_arena_array(arena, class_count, sizeof *classes);
+    sn_confusion *cells = sn_arena_array(arena, answer_count, sizeof *cells);
+    if (!metrics || !counts || !classes || !cells)
+        return NULL;
     for (int64_t i = 0; i < answer_count; i++) {
         const sn_class_answer *answer = &answers[i];
         count_answer(answer, &all);
@@ -100,7 +94,7 @@ static bool measure(const sn_class_answer *answers, int64_t answer_count, owned_
             counts[answer->top[0]].answered++;
         cells[i] = (sn_confusion){ answer->truth, answer->top[0], 1 };
     }
-    for (int i = 0; i < metrics->class_count; i++) {
+    for (int i = 0; i < class_count; i++) {
         const tally *own = &counts[i];
         classes[i] = (sn_class_figures){ .images = own->images,
                                          .top1 = share(own->top1, own->images),
@@ -112,36 +106,5 @@ static bool measure(const sn_class_answer *answers, int64_t answer_count, owned_
     metrics->classes = classes;
     metrics->confusion = cells;
     metrics->confusion_count = sn_confusion_merge(cells, answer_count);
-    return trace_curves(answers, answer_count, &owned->arena, classes, metrics->class_count);
-}
-
-sn_status sn_class_metrics_create(const sn_class_answer *answers, int64_t answer_count,
-                                  int class_count, sn_class_metrics **out, sn_error *error)
-{
-    *out = NULL;
-    for (int64_t i = 0; i < answer_count; i++) {
-        const int truth = answers[i].truth, best = answers[i].top[0];
-        if (truth < 0 || truth >= class_count || best < SN_NO_CLASS || best >= class_count)
-            return sn_fail(error, SN_BAD_ARGUMENT, "answer %lld has a class outside 0..%d",
-                           (long long)i, class_count - 1);
-    }
-    owned_metrics *owned = sn_alloc_zeroed(NULL, sizeof *owned);
-    if (!owned)
-        return sn_fail_no_memory(error);
-    owned->metrics.class_count = class_count;
-    if (!measure(answers, answer_count, owned)) {
-        sn_class_metrics_destroy(&owned->metrics);
-        return sn_fail_no_memory(error);
-    }
-    *out = &owned->metrics;
-    return SN_OK;
-}
-
-void sn_class_metrics_destroy(sn_class_metrics *metrics)
-{
-    owned_metrics *owned = (owned_metrics *)metrics;
-    if (!owned)
-        return;
-    sn_arena_clear(&owned->arena);
-    sn_free(NULL, owned, sizeof *owned);
+    return trace_curves(answers, answer_count, arena, classes, class_count) ? metrics : NULL;
 }

@@ -41,15 +41,14 @@ typedef struct {
 
 typedef struct {
     double top1, top5;
-    int class_count;
     const sn_class_figures *classes;
     int64_t confusion_count;
     const sn_confusion *confusion;
 } sn_class_metrics;
 
-sn_status sn_class_metrics_create(const sn_class_answer *answers, int64_t answer_count,
-                                  int class_count, sn_class_metrics **out, sn_error *error);
-void sn_class_metrics_destroy(sn_class_metrics *metrics);
+/* NULL if memory runs out. */
+sn_class_metrics *sn_measure_classes(const sn_class_answer *answers, int64_t answer_count,
+                                     int class_count, sn_arena *arena);
 
 /* ---- Boxes ---- */
 
@@ -150,7 +149,7 @@ typedef struct {
 
 typedef struct {
     double figures[SN_COCO_FIGURE_COUNT];
-    int class_count, image_count;
+    int class_count;
     const sn_box_figures *classes;
     const sn_image_mistakes *images;
     const int *answers;      /* for each true box, the class that it was found as, or SN_NO_CLASS */
@@ -159,8 +158,7 @@ typedef struct {
     const sn_confusion *confusion;
 } sn_box_metrics;
 
-sn_status sn_box_metrics_create(const sn_box_answers *answers, sn_box_metrics **out,
-                                sn_error *error);
-void sn_box_metrics_destroy(sn_box_metrics *metrics);
+/* NULL if memory runs out. */
+sn_box_metrics *sn_measure_boxes(const sn_box_answers *answers, sn_arena *arena);
 
 #endif

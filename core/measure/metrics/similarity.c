@@ -61,17 +61,6 @@ typedef struct {
     int count;
 } outline;
 
-void sn_rotated_corners(const double rotated[5], double corners[8])
-{
-    static const int signs[4][2] = { { 1, 1 }, { 1, -1 }, { -1, -1 }, { -1, 1 } };
-    const double cosine = cos(rotated[4]), sine = sin(rotated[4]);
-    for (ptrdiff_t i = 0; i < 4; i++) {
-        const double along = signs[i][0] * rotated[2] / 2, across = signs[i][1] * rotated[3] / 2;
-        corners[2 * i] = rotated[0] + along * cosine - across * sine;
-        corners[2 * i + 1] = rotated[1] + along * sine + across * cosine;
-    }
-}
-
 /* Twice the area of the triangle, with the sign of its turn. */
 static double turn(const double *from, const double *to, const double *point)
 {

@@ -10,8 +10,6 @@
 double sn_keypoint_similarity(const sn_object_details *found, const sn_true_box *truth,
                               const double scale[2], const double *sigmas);
 
-/* From the centre, the size and the angle in radians to four corners. */
-void sn_rotated_corners(const double rotated[5], double corners[8]);
 /* The exact intersection over union of a rotated box and any four corners. */
 double sn_quadrilateral_overlap(const double rotated_corners[8], const double other[8]);
 

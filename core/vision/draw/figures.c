@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/base/numbers.h"
+#include "core/vision/task/shapes.h"
 
 #define LEAST_KEYPOINT_SCORE 0.5F
 
@@ -13,19 +14,13 @@ static sn_point on_sheet(const sn_sheet *sheet, float x, float y)
 
 /* ---- Masks ---- */
 
-static bool is_on(const sn_mask *mask, int x, int y)
-{
-    return x >= 0 && y >= 0 && x < mask->width && y < mask->height &&
-           mask->on[(ptrdiff_t)y * mask->width + x];
-}
-
 /* A tint inside, and a strong rim that keeps touching masks apart. */
 static uint8_t mask_coverage(const sn_mask *mask, int x, int y, int rim)
 {
-    if (!is_on(mask, x, y))
+    if (!sn_mask_is_on(mask, x, y))
         return 0;
-    const bool is_inside = is_on(mask, x - rim, y) && is_on(mask, x + rim, y) &&
-                           is_on(mask, x, y - rim) && is_on(mask, x, y + rim);
+    const bool is_inside = sn_mask_is_on(mask, x - rim, y) && sn_mask_is_on(mask, x + rim, y) &&
+                           sn_mask_is_on(mask, x, y - rim) && sn_mask_is_on(mask, x, y + rim);
     return is_inside ? 105 : 230;
 }
 
@@ -57,14 +52,10 @@ sn_status sn_sheet_draw_mask(const sn_sheet *sheet, const sn_mask *mask, sn_colo
 
 static void find_corners(const sn_sheet *sheet, const float rotated[5], sn_point corners[4])
 {
-    const float cosine = cosf(rotated[4]);
-    const float sine = sinf(rotated[4]);
-    for (int i = 0; i < 4; i++) {
-        const float along = rotated[2] / (i == 0 || i == 3 ? -2.0F : 2.0F);
-        const float across = rotated[3] / (i < 2 ? -2.0F : 2.0F);
-        corners[i] = on_sheet(sheet, rotated[0] + along * cosine - across * sine,
-                              rotated[1] + along * sine + across * cosine);
-    }
+    double xy[8];
+    sn_rotated_corners(rotated, xy);
+    for (ptrdiff_t i = 0; i < 4; i++)
+        corners[i] = on_sheet(sheet, (float)xy[2 * i], (float)xy[2 * i + 1]);
 }
 
 void sn_sheet_draw_outline(const sn_sheet *sheet, const sn_detection *detection, sn_color color)

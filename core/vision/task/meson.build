@@ -11,6 +11,7 @@ library_sources += files(
   'predictor.c',
   'result.c',
   'scores.c',
+  'shapes.c',
   'tables.c',
   'tile_images.c',
   'tiles.c',

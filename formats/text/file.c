@@ -1,4 +1,4 @@
-#include "formats/labels/text.h"
+#include "formats/text/file.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -72,6 +72,22 @@ sn_status sn_read_text_file(const char *path, char **out, sn_error *error)
     else
         free(text);
     return status;
+}
+
+size_t sn_line_break_length(const char *text)
+{
+    const size_t returns = text[0] == '\r' && text[1] == '\r' ? 2 : text[0] == '\r';
+    return text[returns] == '\n' ? returns + 1 : text[0] != '\0';
+}
+
+char *sn_trim(char *text)
+{
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length > 0 && strchr(" \t", text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
 }
 
 sn_status sn_parse_json(const char *text, json_t **out, sn_error *error)
