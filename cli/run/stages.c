@@ -11,7 +11,7 @@
 
 #define LARGEST_BATCH 4096
 
-/* --dim and --shape can give a dynamic model its picture's size, as --size does. */
+/* --dim and --shape can give a dynamic model its image's size, as --size does. */
 static sn_status take_size_from_shape(const cli_options *options, const cli_feed *feed,
                                       sn_settings *settings, sn_error *error)
 {

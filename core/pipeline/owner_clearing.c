@@ -216,12 +216,10 @@ sn_status sn_find_changed_file(const char *folder, uint64_t job, const char *ext
 
 /* ---- A resumed job's own files ---- */
 
-static sn_output_folder *folder_of(const sn_owner *owner, const sn_claim *claim)
+/* For a claim of a folder's own ledger. */
+static sn_output_folder *folder_of(const sn_claim *claim)
 {
-    sn_output_folder *folder = owner->folders;
-    while (&folder->ledger != claim->ledger)
-        folder = folder->next;
-    return folder;
+    return (sn_output_folder *)((char *)claim->ledger - offsetof(sn_output_folder, ledger));
 }
 
 /* A kill can come between a file's claim and its renaming. */
@@ -236,10 +234,9 @@ static void finish_placing(const sn_claim *claim, const char *path)
         sn_file_rename(temporary, path, &ignored);
 }
 
-static sn_status inspect_claim(sn_owner *owner, const sn_claim *claim, bool *is_whole,
-                               sn_error *error)
+static sn_status inspect_claim(const sn_claim *claim, bool *is_whole, sn_error *error)
 {
-    sn_output_folder *folder = folder_of(owner, claim);
+    sn_output_folder *folder = folder_of(claim);
     const sn_path path = sn_output_path_of(folder, claim->name);
     finish_placing(claim, path.text);
     const sn_file_facts facts = sn_file_examine(path.text);
@@ -263,9 +260,9 @@ static sn_status inspect(sn_owner *owner, uint64_t source, int64_t count, bool *
         status = load_own_ledger(folder, error);
     const sn_source_entry *entry = sn_map_get(&owner->sources, &source, sizeof source);
     *is_whole = true;
-    for (const sn_claim *claim = entry && owner->folders ? entry->claims : NULL;
+    for (const sn_claim *claim = entry ? entry->claims : NULL;
          claim && *is_whole && status == SN_OK; claim = claim->next_of_source) {
-        status = inspect_claim(owner, claim, is_whole, error);
+        status = inspect_claim(claim, is_whole, error);
         count--;
     }
     /* A file that the user took over may be one that the job no longer makes. */
