@@ -40,6 +40,23 @@ FUSED = [
         activation="LeakyRelu",
         activation_alpha=0.2,
     ),
+    microsoft("FusedConv", IMAGE, floats(3, 4, 2, 2), activation="Relu", auto_pad="SAME_LOWER"),
+    microsoft(
+        "FusedGemm",
+        floats(3, 5),
+        floats(5, 4),
+        activation="HardSigmoid",
+        activation_alpha=0.3,
+        activation_beta=0.4,
+    ),
+    microsoft(
+        "FusedGemm",
+        floats(3, 5),
+        floats(5, 4),
+        activation="Selu",
+        activation_alpha=0.3,
+        activation_gamma=1.4,
+    ),
     microsoft("FusedMatMul", floats(2, 5, 3), floats(2, 4, 5), transA=1, transB=1, alpha=0.25),
     microsoft(
         "FusedMatMul",
@@ -131,6 +148,20 @@ ATTENTION = [
     ),
     microsoft(
         "QAttention", *QUANTISED, floats(36), reals(0.004), np.abs(floats(36)) / 100, num_heads=3
+    ),
+    microsoft(
+        "QAttention",
+        *QUANTISED,
+        floats(36),
+        reals(0.004),
+        reals(0.004),
+        None,
+        np.uint8(120),
+        np.int8(2),
+        floats(2, 2, 3, 4, 4),
+        num_heads=3,
+        unidirectional=1,
+        outputs=2,
     ),
 ]
 

@@ -88,8 +88,8 @@ def test_a_nan_feature_gives_no_probabilities(sennet, tmp_path):
     assert np.isnan(models.run_sennet(sennet, case.model(), feeds, tmp_path)["out1"]).all()
 
 
-def test_the_last_version_of_the_tree_classifier_means_what_the_one_before_does(sennet, tmp_path):
-    cases = [replace(case, opset=5) for case in trees() if case.operator.endswith("Classifier")]
+def test_the_last_version_of_voting_trees_means_what_the_one_before_does(sennet, tmp_path):
+    cases = [replace(case, opset=5) for case in trees()]
     check_all(sennet, tmp_path, cases, lambda case: replace(case, opset=3).onnxruntime(), rtol=1e-4)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from support.models import write_case
 from support.single_node import floats, integers, name_of, single
 
 
@@ -57,6 +58,21 @@ EXACT = [
     microsoft("DynamicQuantizeMatMul", floats(2, 3, 7), *MATRIX, floats(5)),
     microsoft("MatMulIntegerToFloat", levels(3, 7), MATRIX[0], A[0], MATRIX[1], A[1]),
     microsoft("NhwcMaxPool", IMAGE, kernel_shape=[2, 3], strides=[2, 1]),
+    microsoft("NhwcMaxPool", IMAGE, kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1),
+    microsoft("NhwcMaxPool", IMAGE, kernel_shape=[2, 3], auto_pad="SAME_LOWER"),
+    microsoft("QuantizeLinear", floats(5, 5), scales(5) * 4, weights(5), axis=0),
+    microsoft("DequantizeLinear", weights(5, 5), scales(5), weights(5), axis=0),
+    microsoft("DynamicQuantizeMatMul", floats(3, 7), *MATRIX[:2], weights(5) // 8),
+    microsoft(
+        "MatMulIntegerToFloat",
+        levels(3, 7),
+        MATRIX[0],
+        A[0],
+        MATRIX[1],
+        A[1],
+        weights(5) // 8,
+        floats(5),
+    ),
     four_bit_product(),
     four_bit_product(levels(5, 2), None, floats(5)),
     four_bit_product(floats(15)),
@@ -74,6 +90,12 @@ REQUANTISED = [
     microsoft("QLinearAdd", IMAGE, *A, levels(4, 1, 1), *B, *Y),
     microsoft("QLinearMul", IMAGE, *A, levels(5), *B, *Y),
     microsoft("QLinearSigmoid", IMAGE, *A, *UNIT),
+    microsoft("QLinearSigmoid", IMAGE, *A, 0.01, Y[1]),
+    microsoft("QLinearSoftmax", IMAGE, *A, 1 / 256, np.uint8(20), axis=1, opset=13),
+    microsoft("QLinearConv", levels(1, 2, 5, 4), *A, *KERNEL, *Y, BIAS, auto_pad="SAME_UPPER"),
+    microsoft(
+        "QLinearAveragePool", IMAGE, *A, *Y, kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1
+    ),
     microsoft("QLinearLeakyRelu", IMAGE, *A, *Y, alpha=0.3),
     microsoft("QLinearSoftmax", IMAGE, *A, *UNIT, axis=1, opset=13),
     microsoft("QLinearSoftmax", IMAGE, *A, *UNIT, axis=2, opset=11),
@@ -110,3 +132,16 @@ def test_a_product_saturates(sennet, tmp_path):
     unit = 1.0, np.int8(0)
     operands = np.int8([[100]]), *unit, np.int8([[-3, 1, 3]]), *unit, *unit
     single("QLinearMatMul", 21, *operands).check(sennet, tmp_path, [np.int8([[-128, 100, 127]])])
+
+
+def test_a_quantised_mean(sennet, tmp_path):
+    """onnxruntime has no kernel for it, so NumPy is the judge."""
+    mean = ((IMAGE - np.float32(A[1])) * A[0]).mean(axis=(1, 3))
+    case = microsoft("QLinearReduceMean", IMAGE, *A, *Y, axes=[1, 3], keepdims=0)
+    case.check(sennet, tmp_path, [np.uint8(np.round(mean / Y[0]) + Y[1])], rtol=0, atol=1)
+
+
+def test_groups_that_are_out_of_order_are_refused(sennet, tmp_path):
+    case = four_bit_product(None, np.zeros(40, np.int32))
+    folder = write_case(tmp_path, case.model(), case.feeds, {"out0": floats(2, 3, 5)})
+    assert "g_idx" in sennet("check", folder, status=1).stdout
