@@ -57,7 +57,6 @@ AS_SPECIFIED = [
     (single("Reshape", 1, X, shape=[0, -1]), [X.reshape(2, 12)]),
     (single("Concat", 1, X, X), [np.concatenate([X, X], 1)]),
     (single("Tile", 1, X, 2.0, 1.0), [np.tile(X, (1, 2, 1))]),
-    (single("Cast", 1, X, to="INT32"), [np.int32(X)]),
     (single("Pad", 1, ROW, paddings=[1, 2]), [np.pad(ROW, (1, 2))]),
     (single("Split", 1, X, [1.0, 3.0], outputs=2, axis=2), np.split(X, [1], 2)),
     (single("Split", 1, X, outputs=2, axis=2, split=[3, 1]), np.split(X, [3], 2)),

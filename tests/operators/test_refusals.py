@@ -17,6 +17,7 @@ CASES = [
     (single("Where", 16, X, X, X), "the condition is float32[2,3]"),
     (single("Clip", 13, X, floats(2)), "min is float32[2]"),
     (single("Cast", 13, X, to=99), "99, which is no element type"),
+    (single("Cast", 1, X, to="INT32"), "to is a string, and must be an integer"),
     (single("BitCast", 26, X, to=7), "float32[2,3] cannot be read as int64"),
     (single("Reshape", 14, X, [4, -1]), "cannot reshape float32[2,3] to [4,-1]"),
     (single("Reshape", 14, X, [2**62, 4]), "cannot reshape float32[2,3]"),

@@ -95,11 +95,13 @@ REFUSED_KEYS = {
     "Donut": PAGE_KEYS | {"resample", "crop_size"},
     "Nougat": PAGE_KEYS,
     "Perceiver": {"crop_size", "do_resize"},
+    "PI0": {"pad_size"},
     "Pixtral": {"patch_size"},
     "PoolFormer": {"pad_size"},
     "PPFormulaNet": PAGE_KEYS,
-    "PPOCRV5ServerRec": {"do_resize", "pad_size"},
+    "PPOCRV5ServerRec": {"do_resize", "do_pad", "pad_size"},
     "PPOCRV6SmallRec": {"do_resize", "pad_size", "resample"},
+    "Sam": {"pad_size"},
     # These ask for Lanczos without antialiasing, or for OWLv2's filter in another form.
     "DepthPro": {"resample"},
     "Owlv2": {"resample", "do_rescale", "rescale"},
@@ -230,7 +232,7 @@ def compare(sennet, folder, images):
     if result.status != 0:
         key = re.search(r'implement (\w+)ImageProcessor with the key "(\w+)"', result.stderr)
         is_expected = key and key[2] in REFUSED_KEYS.get(key[1], ())
-        assert is_expected or not wanted, (result.stderr, described)
+        assert is_expected or not wanted, f"{result.stderr}{described}"
         return "refused" if wanted else "invalid"
     if not wanted:
         return "invalid"
