@@ -103,7 +103,7 @@ sennet_program = executable(
   'sennet',
   'cli/main.c',
   cli_sources,
-  dependencies: cli_dependencies,
+  dependencies: sennet_dep,
   link_args: is_fully_static ? ['-static'] : [],
   install: true,
 )

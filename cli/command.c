@@ -6,10 +6,11 @@ const char *exit_status_meaning(exit_status status)
 {
     static const char *const meanings[] = {
         [EXIT_OK] = "success",
-        [EXIT_CHECK_FAILED] = "a check or pass mark failed",
-        [EXIT_USAGE] = "wrong usage",
+        [EXIT_CHECK_FAILED] =
+            "a check or pass mark failed, or the shards to merge do not make one run",
+        [EXIT_USAGE] = "wrong usage, which includes results that exist already",
         [EXIT_CANNOT_RUN] = "the model cannot be loaded or run, or results cannot be written",
-        [EXIT_SOME_INPUTS_FAILED] = "some inputs failed; the others are done",
+        [EXIT_SOME_INPUTS_FAILED] = "some inputs failed, or the only one; the others are done",
     };
     return status < sizeof meanings / sizeof meanings[0] ? meanings[status] : NULL;
 }
@@ -108,3 +109,13 @@ const cli_command command_table[] = {
 };
 
 const int command_count = sizeof command_table / sizeof command_table[0];
+
+sn_phrase command_names(unsigned commands, const char *separator)
+{
+    sn_phrase names = { "" };
+    for (int i = 0; i < command_count; i++)
+        if (commands & command_table[i].id)
+            sn_text_append(names.text, sizeof names.text, "%s%s", names.text[0] ? separator : "",
+                           command_table[i].name);
+    return names;
+}

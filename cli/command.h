@@ -2,7 +2,8 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#include "core/base/numbers.h"
+#include "core/base/phrase.h"
 
 typedef enum {
     EXIT_OK = 0,
@@ -45,7 +46,10 @@ typedef struct {
 extern const cli_command command_table[];
 extern const int command_count;
 
-/* Each lives in cli/commands/. */
+/* Of the commands whose bits are set. */
+sn_phrase command_names(unsigned commands, const char *separator);
+
+/* Each lives in command.c, in the folder of its name. */
 exit_status command_run(const cli_options *options);
 exit_status command_info(const cli_options *options);
 exit_status command_check(const cli_options *options);

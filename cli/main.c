@@ -1,12 +1,12 @@
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/options/help.h"
 #include "cli/options/manual.h"
 #include "cli/options/options.h"
 #include "cli/terminal/print.h"
 #include "core/base/suggest.h"
+#include "core/sys/files.h"
 
 static const cli_command *find_command(const char *name)
 {
@@ -19,7 +19,7 @@ static const cli_command *find_command(const char *name)
 /* The command that `word` was meant to be, unless it could be a model. */
 static const char *mistyped_command(const char *word)
 {
-    if (word[0] == '-' || strpbrk(word, "./") || access(word, F_OK) == 0)
+    if (word[0] == '-' || strpbrk(word, "./") || sn_file_exists(word))
         return NULL;
     sn_suggestion nearest = { .typed = word };
     for (int i = 0; i < command_count; i++)
@@ -41,6 +41,8 @@ static exit_status show_topic(const char *topic)
 {
     if (strcmp(topic, "man") == 0)
         manual_print_man_page(stdout);
+    else if (strcmp(topic, "markdown") == 0)
+        manual_print_markdown(stdout);
     else if (strcmp(topic, "bash") == 0)
         manual_print_bash_completion(stdout);
     else if (strcmp(topic, "zsh") == 0)
@@ -53,9 +55,9 @@ static exit_status show_topic(const char *topic)
 static exit_status dispatch(const cli_options *options, const cli_command *named)
 {
     const cli_command *command = options->command;
-    if (options_has(options, "help"))
+    if (options->help)
         return show_help(named || options->operand_count > 0 ? command : NULL);
-    if (options_has(options, "version")) {
+    if (options->version) {
         printf("sennet %s\n", sn_version());
         return EXIT_OK;
     }
@@ -66,7 +68,7 @@ static exit_status dispatch(const cli_options *options, const cli_command *named
         return usage_error("unexpected argument '%s'; usage: sennet %s %s",
                            options->operands[command->max_operands], command->name,
                            command->operands);
-    print_set_quiet(options_has(options, "quiet"));
+    print_set_quiet(options->quiet);
     return command->main(options);
 }
 

@@ -1,31 +1,32 @@
 cli_sources = files(
+  'bench/command.c',
+  'check/command.c',
   'command.c',
   'common/engine.c',
+  'common/gate.c',
   'common/job.c',
-  'terminal/print.c',
+  'diff/command.c',
+  'diff/pair.c',
+  'eval/command.c',
+  'info/command.c',
+  'merge/command.c',
+  'nms/command.c',
+  'ops/command.c',
   'options/completions.c',
   'options/help.c',
   'options/man_page.c',
+  'options/markdown.c',
   'options/options.c',
   'options/table.c',
   'options/values.c',
+  'run/command.c',
+  'run/expect.c',
+  'run/images.c',
+  'run/outputs.c',
+  'run/stages.c',
+  'run/steps.c',
+  'run/tensors.c',
+  'run/trace.c',
+  'terminal/print.c',
   'terminal/progress.c',
 )
-
-cli_sources += files(
-  'commands/bench.c',
-  'commands/check.c',
-  'commands/info.c',
-  'commands/nms.c',
-  'commands/ops.c',
-)
-
-# What several commands share, and then what one command needs beyond its own file.
-foreach folder : ['feed', 'gates']
-  subdir(folder)
-endforeach
-foreach folder : ['agents', 'bench', 'diff', 'eval', 'merge', 'nms', 'run']
-  subdir(folder)
-endforeach
-
-cli_dependencies = [sennet_dep, dependency('jansson')]

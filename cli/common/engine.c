@@ -1,24 +1,24 @@
 #include "cli/common/engine.h"
 
-#include "cli/agents/agents.h"
 #include "cli/terminal/print.h"
 #include "core/engine/runtime/engine.h"
+#include "formats/load/policy.h"
 
 static sn_limits limits_of(const cli_options *options)
 {
     return (sn_limits){
-        .max_tensor_bytes = options_uint64(options, "max-tensor-size", 0),
-        .max_memory = options_uint64(options, "max-memory", 0),
-        .max_nesting = options_int(options, "max-nesting", 0),
-        .max_nodes = options_int(options, "max-nodes", 0),
-        .timeout_seconds = options_number(options, "timeout", 0),
+        .max_tensor_bytes = options->max_tensor_size,
+        .max_memory = options->max_memory,
+        .max_nesting = options->max_nesting,
+        .max_nodes = options->max_nodes,
+        .timeout_seconds = options->timeout.value,
     };
 }
 
 sn_load_options engine_load_options(const cli_options *options)
 {
     return (sn_load_options){
-        .try_newer_opset = options_has(options, "try-newer-opset"),
+        .try_newer_opset = options->try_newer_opset,
         .limits = limits_of(options),
     };
 }
@@ -26,12 +26,13 @@ sn_load_options engine_load_options(const cli_options *options)
 sn_worker_options engine_worker_options(const cli_options *options)
 {
     return (sn_worker_options){
-        .backend = (sn_backend)options_choice(options, "backend", SN_BACKEND_AUTO),
-        .precision = (sn_precision)options_choice(options, "precision", SN_PRECISION_F32),
-        .isa = options_text(options, "isa", NULL),
-        .threads = options_int(options, "threads", 0),
-        .seed = options_uint64(options, "seed", 0),
-        .no_noise = options_has(options, "no-noise"),
+        .backend = (sn_backend)options->backend.index,
+        .precision =
+            (sn_precision)(options->precision.word ? options->precision.index : SN_PRECISION_F32),
+        .isa = options->isa,
+        .threads = options->threads,
+        .seed = options->seed,
+        .no_noise = options->no_noise,
         .limits = limits_of(options),
     };
 }
@@ -42,14 +43,14 @@ sn_decode_options engine_decode_options(const cli_options *options, const cli_mo
     sn_decode_options decoding = { 0 };
     if (model)
         decoding = sn_setup_decoding(model->setup, input);
-    decoding.max_pixels = options_uint64(options, "max-pixels", 0);
-    decoding.max_jpeg_scans = options_int(options, "max-jpeg-scans", 0);
+    decoding.max_pixels = options->max_pixels;
+    decoding.max_jpeg_scans = options->max_jpeg_scans;
     return decoding;
 }
 
 exit_status engine_open(const cli_options *options, const char *path, cli_model *out)
 {
-    *out = (cli_model){ .path = path };
+    *out = (cli_model){ .options = options, .path = path };
     const sn_load_options wanted = engine_load_options(options);
     sn_error error;
     if (sn_model_load(path, &wanted, &out->model, &error) != SN_OK)
@@ -71,63 +72,84 @@ void engine_close(cli_model *model)
     *model = (cli_model){ 0 };
 }
 
+exit_status engine_report(const cli_model *model, sn_error *error)
+{
+    sn_error_prefix(error, "%s", model->path);
+    return report_error(error);
+}
+
 exit_status engine_create_worker(const cli_model *model, const sn_worker_options *wanted,
                                  sn_worker **out)
 {
     sn_error error;
-    if (sn_worker_create(model->model, wanted, out, &error) == SN_OK)
-        return EXIT_OK;
-    sn_error_prefix(&error, "%s", model->path);
-    return report_error(&error);
+    const sn_status status = sn_worker_create(model->model, wanted, out, &error);
+    return status == SN_OK ? EXIT_OK : engine_report(model, &error);
+}
+
+static sn_status read_settings(const cli_options *options, sn_settings **out, sn_error *error)
+{
+    sn_status status = sn_settings_create(out, error);
+    for (int i = 0; i < options->given_count && status == SN_OK; i++) {
+        const option_spec *spec = options->given[i].spec;
+        const char *value = spec->kind == VALUE_NONE ? NULL : options->given[i].text;
+        if (spec->type == FIELD_NONE)
+            status = sn_settings_set(*out, spec->name, value, error);
+    }
+    return status;
 }
 
 exit_status engine_settings(const cli_options *options, sn_settings **out)
 {
     sn_error error;
-    sn_status status = sn_settings_create(out, &error);
-    for (int i = 0; i < options->given_count && status == SN_OK; i++) {
-        const option_spec *spec = options->given[i].spec;
-        const char *value = spec->kind == VALUE_NONE ? NULL : options->given[i].text;
-        if (spec->group == GROUP_IMAGE || spec->group == GROUP_OUTPUT)
-            status = sn_settings_set(*out, spec->name, value, &error);
-    }
-    if (status == SN_OK)
-        return EXIT_OK;
-    sn_settings_destroy(*out);
-    *out = NULL;
-    return report_error(&error);
+    return read_settings(options, out, &error) == SN_OK ? EXIT_OK : report_error(&error);
+}
+
+static sn_status set_up_with(const cli_options *options, const sn_settings *settings,
+                             const sn_setup_options *wanted, sn_job *job, cli_model *model,
+                             sn_error *error)
+{
+    sn_setup_options setup_options = wanted ? *wanted : (sn_setup_options){ 0 };
+    setup_options.limits = limits_of(options);
+    setup_options.max_depth = options->max_depth;
+    setup_options.may_lack_images |= setup_options.lenient;
+    sn_settings *conventions = sn_policy_settings(model->model);
+    if (conventions)
+        setup_options.defaults = conventions;
+    const sn_status status = job ? sn_job_set_up(job, model->model, model->path, settings,
+                                                 &setup_options, &model->setup, error)
+                                 : sn_setup_create(model->model, model->path, settings,
+                                                   &setup_options, &model->setup, error);
+    sn_settings_destroy(conventions);
+    return status;
 }
 
 exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
                                const sn_setup_options *wanted, sn_job *job, cli_model *model)
 {
-    sn_setup_options setup_options = wanted ? *wanted : (sn_setup_options){ 0 };
-    setup_options.limits = limits_of(options);
-    setup_options.max_depth = options_int(options, "max-depth", 0);
-    setup_options.may_lack_images |= setup_options.lenient;
-    sn_settings *conventions = agents_default_settings(model->model);
-    if (conventions)
-        setup_options.defaults = conventions;
     sn_error error;
-    const sn_status status = job ? sn_job_set_up(job, model->model, model->path, settings,
-                                                 &setup_options, &model->setup, &error)
-                                 : sn_setup_create(model->model, model->path, settings,
-                                                   &setup_options, &model->setup, &error);
-    sn_settings_destroy(conventions);
-    return status == SN_OK ? EXIT_OK : report_error(&error);
+    return set_up_with(options, settings, wanted, job, model, &error) == SN_OK
+               ? EXIT_OK
+               : report_error(&error);
+}
+
+static sn_status set_up(const cli_options *options, const sn_setup_options *wanted,
+                        cli_model *model, sn_error *error)
+{
+    if (model->setup)
+        return SN_OK;
+    sn_settings *settings;
+    sn_status status = read_settings(options, &settings, error);
+    if (status == SN_OK)
+        status = set_up_with(options, settings, wanted, NULL, model, error);
+    sn_settings_destroy(settings);
+    return status;
 }
 
 exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,
                           cli_model *model)
 {
-    if (model->setup)
-        return EXIT_OK;
-    sn_settings *settings;
-    exit_status status = engine_settings(options, &settings);
-    if (status == EXIT_OK)
-        status = engine_set_up_with(options, settings, wanted, NULL, model);
-    sn_settings_destroy(settings);
-    return status;
+    sn_error error;
+    return set_up(options, wanted, model, &error) == SN_OK ? EXIT_OK : report_error(&error);
 }
 
 exit_status engine_check_images(const cli_model *model)
@@ -157,4 +179,53 @@ sn_stage engine_stage(const cli_options *options, const cli_model *model)
         .recipe = model->setup ? sn_setup_recipe(model->setup) : NULL,
         .worker = engine_worker_options(options),
     };
+}
+
+static sn_status set_up_for_feed(void *context, const sn_setup **out, sn_error *error)
+{
+    cli_model *model = context;
+    const sn_status status =
+        set_up(model->options, &(sn_setup_options){ .lenient = true }, model, error);
+    *out = model->setup;
+    return status;
+}
+
+exit_status feed_read(const cli_options *options, cli_model *model, sn_feed *out)
+{
+    const sn_feed_request request = {
+        .model = model->model,
+        .inputs = options->input,
+        .shapes = options->shape,
+        .dims = options->dim,
+        .states = options->state,
+        .batch = options->batch,
+        .fill =
+            options->fill.word ? (sn_fill)(SN_FILL_ZEROS + options->fill.index) : SN_FILL_NOTHING,
+        .no_state = options->no_state,
+        .no_noise = options->no_noise,
+        .seed = options->seed,
+        .limits = limits_of(options),
+        .image_limits = engine_decode_options(options, NULL, NULL),
+        .messages = &terminal_messages,
+        .set_up = set_up_for_feed,
+        .context = model,
+    };
+    sn_error error;
+    return sn_feed_read(&request, out, &error) == SN_OK ? EXIT_OK : report_error(&error);
+}
+
+exit_status feed_complete(sn_feed *feed, const sn_feed_options *wanted)
+{
+    sn_error error;
+    if (sn_feed_complete(feed, wanted, &error) == SN_OK)
+        return EXIT_OK;
+    const exit_status status = report_error(&error);
+    return feed->has_unreadable_image ? EXIT_SOME_INPUTS_FAILED : status;
+}
+
+exit_status feed_create(const cli_options *options, cli_model *model, const sn_feed_options *wanted,
+                        sn_feed *out)
+{
+    const exit_status status = feed_read(options, model, out);
+    return status == EXIT_OK ? feed_complete(out, wanted) : status;
 }

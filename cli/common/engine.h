@@ -3,10 +3,12 @@
 #define CLI_COMMON_ENGINE_H
 
 #include "cli/options/options.h"
+#include "formats/feed/feed.h"
 #include "formats/job/job.h"
 #include "sennet_load.h"
 
 typedef struct {
+    const cli_options *options;
     const char *path;
     sn_model *model;
     sn_setup *setup; /* NULL until engine_set_up */
@@ -24,10 +26,12 @@ sn_decode_options engine_decode_options(const cli_options *options, const cli_mo
 exit_status engine_open(const cli_options *options, const char *path, cli_model *out);
 void engine_close(cli_model *model);
 
+/* Prints an error under the model's name. */
+exit_status engine_report(const cli_model *model, sn_error *error);
 exit_status engine_create_worker(const cli_model *model, const sn_worker_options *wanted,
                                  sn_worker **out);
 
-/* The flags of GROUP_IMAGE and GROUP_OUTPUT. */
+/* The flags of GROUP_IMAGE and GROUP_OUTPUT. Destroy them whatever the outcome. */
 exit_status engine_settings(const cli_options *options, sn_settings **out);
 /* Fills in `model->setup` from those flags, unless it is there. `wanted` may be NULL. */
 exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,
@@ -42,5 +46,13 @@ void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_
 
 /* A stage with the model, its recipe if it is set up, and engine_worker_options. */
 sn_stage engine_stage(const cli_options *options, const cli_model *model);
+
+/* The tensors that -i, --dim, --shape, --batch and --fill ask for. The model is set up if an image
+ * needs that. Release the feed whatever the outcome. */
+exit_status feed_create(const cli_options *options, cli_model *model, const sn_feed_options *wanted,
+                        sn_feed *out);
+/* The same in two halves; see sn_feed_read. */
+exit_status feed_read(const cli_options *options, cli_model *model, sn_feed *out);
+exit_status feed_complete(sn_feed *feed, const sn_feed_options *wanted);
 
 #endif

@@ -45,7 +45,7 @@ bool names_a_video(const char *path)
     static const char *const extensions[] = { ".mp4", ".m4v",  ".mov",  ".mkv", ".webm",
                                               ".avi", ".mpg",  ".mpeg", ".wmv", ".flv",
                                               ".mts", ".m2ts", ".ts",   ".ogv", ".3gp" };
-    for (int i = 0; i < COUNT_OF(extensions); i++)
+    for (int i = 0; i < SN_COUNT_OF(extensions); i++)
         if (sn_path_ends_with(path, extensions[i]))
             return !sn_path_is_folder(path);
     return false;

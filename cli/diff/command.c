@@ -1,11 +1,12 @@
 /* sennet diff: two models, or one model on two backends, on the same inputs. They are two stages of
  * one worker, which compares their outputs while it still holds them. */
 #include <inttypes.h>
-#include <stdlib.h>
 
+#include "cli/common/gate.h"
 #include "cli/common/job.h"
-#include "cli/diff/tally.h"
+#include "cli/diff/pair.h"
 #include "cli/terminal/print.h"
+#include "formats/report/diff.h"
 
 typedef struct {
     sn_sample_source tensors; /* the source, unless there are images */
@@ -14,10 +15,9 @@ typedef struct {
 
     const cli_options *options;
     model_pair pair;
-    diff_tally tally;
-    pair_sample kept; /* for --layers: the first sample that differs, or else the first */
-    bool kept_differs;
-    fault_log unreadable;
+    sn_pipeline pipeline;
+    sn_diff diff;
+    sn_fault_log unreadable;
 } comparison;
 
 static bool next_tensors(sn_sample_source *source, sn_sample *sample)
@@ -29,7 +29,7 @@ static bool next_tensors(sn_sample_source *source, sn_sample *sample)
     const bool is_random = !options->fill.word || choice_is(options->fill, "random");
     const uint64_t seed = options->seed + (uint64_t)sample->index;
     if (sample->index > 0 && is_random)
-        feed_randomise(&c->pair.feed, seed);
+        sn_feed_randomize(&c->pair.feed, seed);
     c->name_of_tensors = sn_phrase_format("random input, seed %" PRIu64, seed);
     sample->name =
         options->input.count > 0 || !is_random ? "the given input" : c->name_of_tensors.text;
@@ -37,38 +37,9 @@ static bool next_tensors(sn_sample_source *source, sn_sample *sample)
     return true;
 }
 
-/* Reads the first entry of the batch. Outputs that make no sense as a task are still compared. */
-static void read_result(sn_stage_worker *own, sn_result **out)
-{
-    const sn_recipe *recipe = own->stage->recipe;
-    if (recipe->task == SN_TASK_RAW || !recipe->input)
-        return;
-    const sn_tensor *image =
-        sn_stage_input(own, sn_model_find_input(own->stage->model, recipe->input));
-    sn_error ignored;
-    if (image && sn_tensor_rank(image) == 4)
-        sn_stage_read(own, 0, out, &ignored);
-}
-
 static sn_status compare(void *context, sn_stage_worker *stages, sn_sample *sample, sn_error *error)
 {
-    comparison *c = context;
-    for (int s = 0; s < SIDES; s++) {
-        if (!c->pair.feeds_images)
-            read_result(&stages[s], &sample->results[s]);
-        c->pair.sides[s].worker = stages[s].worker;
-        c->pair.sides[s].result = sample->results[s];
-    }
-    bool differs = false;
-    if (tally_add(&c->tally, &c->pair, sample->name, &differs, error) != SN_OK)
-        return error->status;
-    const bool is_better = c->tally.samples == 1 || (differs && !c->kept_differs);
-    if (!is_better || !c->options->layers)
-        return SN_OK;
-    c->kept_differs = differs;
-    c->kept.seed = sn_seed_for_sample(c->options->seed, sample->index);
-    snprintf(c->kept.name, sizeof c->kept.name, "%s", sample->name);
-    return sample_capture(&c->kept, &c->pair, stages, error);
+    return sn_diff_add(&((comparison *)context)->diff, stages, sample, error);
 }
 
 static sn_status note_failure(void *context, sn_sample *sample, sn_error *error)
@@ -82,17 +53,17 @@ static sn_status note_failure(void *context, sn_sample *sample, sn_error *error)
                                     : error->status;
     }
     print_error("%s: %s", sample->name, sample->failure.message);
-    fault_log_add(&c->unreadable, sample->name, sample->failure.message);
+    sn_fault_log_add(&c->unreadable, sample->name, sample->failure.message);
     return SN_OK;
 }
 
 static void add_models(const sn_stage_worker *stages, sn_report *report)
 {
-    static const char *const names[SIDES][4] = {
+    static const char *const names[SN_SIDES][4] = {
         { "model_a", "model A", "backend_a", "backend A" },
         { "model_b", "model B", "backend_b", "backend B" },
     };
-    for (int s = 0; s < SIDES; s++) {
+    for (int s = 0; s < SN_SIDES; s++) {
         const sn_backend backend = sn_worker_describe(stages[s].worker).backend;
         sn_report_add_fact(report, names[s][0], names[s][1], sn_cell_text(stages[s].stage->path));
         sn_report_add_fact(report, names[s][2], names[s][3], sn_cell_text(backend_name(backend)));
@@ -101,48 +72,69 @@ static void add_models(const sn_stage_worker *stages, sn_report *report)
 
 static exit_status compare_all(comparison *c, sn_report *report)
 {
-    sn_pipeline pipeline = {
+    c->pipeline = (sn_pipeline){
         .source = c->pair.feeds_images ? &c->images.samples : &c->tensors,
-        .stage_count = SIDES,
+        .stage_count = SN_SIDES,
         .sample_count = -1,
         .worker_count = 1,
     };
-    for (int s = 0; s < SIDES; s++) {
+    for (int s = 0; s < SN_SIDES; s++) {
         const pair_side *side = &c->pair.sides[s];
-        pipeline.stages[s] = engine_stage(c->options, &side->model);
-        pipeline.stages[s].worker = side->wanted;
-        pipeline.stages[s].inputs = side->inputs;
+        c->pipeline.stages[s] = engine_stage(c->options, &side->model);
+        c->pipeline.stages[s].worker = side->wanted;
+        c->pipeline.stages[s].inputs = side->inputs;
         /* Each model gets the pixels that `run` would give it. */
         c->images.decoding[s] = engine_decode_options(c->options, &side->model, NULL);
     }
+    c->diff = (sn_diff){
+        .stages = c->pipeline.stages,
+        .tolerance = result_tolerance(c->options, c->pipeline.stages[SN_SIDE_A].recipe),
+        .ignored = c->options->ignore,
+        .takes_images = c->pair.feeds_images,
+        .keeps_sample = c->options->layers,
+        .messages = &terminal_messages,
+    };
     const sn_sample_sink sink = { c, .inspect = compare, .deliver = note_failure };
     sn_runner *runner = NULL;
     sn_error error;
-    const bool has_failed = (c->pair.feeds_images && pair_feed(&c->pair, &error)) ||
-                            sn_runner_create(&pipeline, &runner, &error) ||
-                            sn_runner_run(runner, &sink, 1, &error);
+    const bool has_failed =
+        sn_diff_open(&c->diff, &error) || (c->pair.feeds_images && pair_feed(&c->pair, &error)) ||
+        sn_runner_create(&c->pipeline, &runner, &error) || sn_runner_run(runner, &sink, 1, &error);
     if (!has_failed)
         add_models(sn_runner_stages(runner), report);
     sn_runner_destroy(runner);
     return has_failed ? report_error(&error) : EXIT_OK;
 }
 
-static exit_status conclude(const comparison *c, sn_report *report)
+/* Tensors are held to --rtol and --atol unless only other criteria were given. With pass marks,
+ * --match-iou only says what box_agreement counts. */
+static sn_diff_gates gates_of(const cli_options *options)
 {
-    sn_report_add_fact(report, "samples", "inputs compared", sn_cell_integer(c->tally.samples));
-    exit_status status = EXIT_OK;
-    if (c->tally.samples == 0) {
-        gate_add_check(report, "inputs", false, "there was no picture to compare on");
+    sn_diff_gates gates = { .has_marks = marks_given(options) };
+    gates.results =
+        options->score_tolerance.given || (options->match_iou.given && !gates.has_marks);
+    gates.tensors =
+        options->rtol.given || options->atol.given || !(gates.has_marks || gates.results);
+    return gates;
+}
+
+static exit_status conclude(comparison *c, sn_report *report)
+{
+    const sn_diff_gates gates = gates_of(c->options);
+    sn_report_add_fact(report, "samples", "inputs compared", sn_cell_integer(c->diff.samples));
+    if (c->diff.samples == 0) {
+        sn_report_add_verdict(report, "inputs", false, "there was no picture to compare on");
     } else {
-        tally_report(&c->tally, &c->pair, report);
+        sn_report_add_diff(report, &c->diff, gates);
+        sn_layer_search search;
+        sn_error error;
+        if (c->options->layers && sn_diff_layers(&c->diff, &search, &error) != SN_OK)
+            return report_error(&error);
         if (c->options->layers)
-            status = compare_layers(c->options, &c->pair, &c->kept, tally_gates_tensors(c->options),
-                                    report);
+            sn_report_add_layers(report, &search, gates.tensors);
         marks_apply(c->options, report);
     }
-    if (status != EXIT_OK || c->unreadable.count == 0)
-        return status;
-    return gate_add_failed_inputs(report, &c->unreadable);
+    return c->unreadable.count > 0 ? gate_add_failed_inputs(report, &c->unreadable) : EXIT_OK;
 }
 
 static bool names_images(const char *operand)
@@ -158,8 +150,8 @@ static exit_status diff(const cli_options *options, sn_report *report)
         "max_score_error", "agreement",      NULL,
     };
     const int models = options->operand_count > 1 && !names_images(options->operands[1]) ? 2 : 1;
-    const char *const paths[SIDES] = { options->operands[0],
-                                       models == 2 ? options->operands[1] : NULL };
+    const char *const paths[SN_SIDES] = { options->operands[0],
+                                          models == 2 ? options->operands[1] : NULL };
     const bool feeds_images = options->operand_count > models || options->list;
     comparison c = { .tensors.next = next_tensors,
                      .images.wanted = job_inputs(options, models),
@@ -173,14 +165,11 @@ static exit_status diff(const cli_options *options, sn_report *report)
     if (status == EXIT_OK)
         status = pair_open(options, paths, feeds_images, &c.pair);
     if (status == EXIT_OK)
-        status = tally_create(options, &c.pair, &c.tally);
-    if (status == EXIT_OK)
         status = compare_all(&c, report);
     if (status == EXIT_OK)
         status = conclude(&c, report);
 
-    free(c.tally.outputs);
-    sample_release(&c.kept, &c.pair);
+    sn_diff_close(&c.diff);
     pair_close(&c.pair);
     sn_source_close(&c.images);
     return status;

@@ -4,13 +4,12 @@
 #include <string.h>
 
 #include "cli/terminal/print.h"
-#include "core/base/memory.h"
 
 /* Converters often drop a model's metadata. Where the second model would have to guess, it takes
  * the first one's settings, or the two would be fed differently. */
 static sn_status inherit_settings(const model_pair *pair, sn_settings **out, sn_error *error)
 {
-    const sn_model_info *a = pair->sides[SIDE_A].info, *b = pair->sides[SIDE_B].info;
+    const sn_model_info *a = pair->sides[SN_SIDE_A].info, *b = pair->sides[SN_SIDE_B].info;
     const bool applies[] = {
         [SN_SETTING_IMAGE] = sn_ports_match(a->inputs, a->input_count, b->inputs, b->input_count),
         [SN_SETTING_OUTPUTS] =
@@ -19,7 +18,8 @@ static sn_status inherit_settings(const model_pair *pair, sn_settings **out, sn_
     sn_status status = sn_settings_create(out, error);
     sn_setting_value setting;
     for (int i = 0;
-         status == SN_OK && sn_setup_value_at(pair->sides[SIDE_A].model.setup, i, &setting); i++) {
+         status == SN_OK && sn_setup_value_at(pair->sides[SN_SIDE_A].model.setup, i, &setting);
+         i++) {
         const bool names_something = strcmp(setting.name, "labels") == 0 ||
                                      strcmp(setting.name, "classes") == 0 ||
                                      strcmp(setting.name, "output") == 0;
@@ -40,13 +40,13 @@ static void print_own_guesses(const cli_model *model)
 
 static exit_status set_up(const cli_options *options, model_pair *pair)
 {
-    sn_setup_options wanted = { .lenient = true, .limits = pair->sides[SIDE_A].wanted.limits };
-    exit_status status = engine_set_up(options, &wanted, &pair->sides[SIDE_A].model);
+    sn_setup_options wanted = { .lenient = true, .limits = pair->sides[SN_SIDE_A].wanted.limits };
+    exit_status status = engine_set_up(options, &wanted, &pair->sides[SN_SIDE_A].model);
     if (status == EXIT_OK && pair->feeds_images)
-        status = engine_check_images(&pair->sides[SIDE_A].model);
+        status = engine_check_images(&pair->sides[SN_SIDE_A].model);
     if (status != EXIT_OK)
         return status;
-    engine_print_notes(&pair->sides[SIDE_A].model, pair->feeds_images, pair->feeds_images);
+    engine_print_notes(&pair->sides[SN_SIDE_A].model, pair->feeds_images, pair->feeds_images);
 
     sn_settings *inherited = NULL;
     sn_error error;
@@ -54,11 +54,11 @@ static exit_status set_up(const cli_options *options, model_pair *pair)
         status = report_error(&error);
     wanted.defaults = inherited;
     if (status == EXIT_OK)
-        status = engine_set_up(options, &wanted, &pair->sides[SIDE_B].model);
+        status = engine_set_up(options, &wanted, &pair->sides[SN_SIDE_B].model);
     if (status == EXIT_OK && pair->feeds_images)
-        status = engine_check_images(&pair->sides[SIDE_B].model);
+        status = engine_check_images(&pair->sides[SN_SIDE_B].model);
     if (status == EXIT_OK && pair->feeds_images)
-        print_own_guesses(&pair->sides[SIDE_B].model);
+        print_own_guesses(&pair->sides[SN_SIDE_B].model);
     sn_settings_destroy(inherited);
     return status;
 }
@@ -73,25 +73,25 @@ static exit_status open_side(const cli_options *options, const char *path, pair_
     return side->inputs ? EXIT_OK : report_no_memory();
 }
 
-exit_status pair_open(const cli_options *options, const char *const paths[SIDES], bool feeds_images,
-                      model_pair *out)
+exit_status pair_open(const cli_options *options, const char *const paths[SN_SIDES],
+                      bool feeds_images, model_pair *out)
 {
     *out = (model_pair){ .feeds_images = feeds_images };
-    pair_side *a = &out->sides[SIDE_A], *b = &out->sides[SIDE_B];
+    pair_side *a = &out->sides[SN_SIDE_A], *b = &out->sides[SN_SIDE_B];
     a->wanted = b->wanted = engine_worker_options(options);
     /* One model on one backend would only be compared with itself. */
     sn_backend fallback = a->wanted.backend;
-    if (!paths[SIDE_B])
+    if (!paths[SN_SIDE_B])
         fallback = fallback == SN_BACKEND_REFERENCE ? SN_BACKEND_SIMD : SN_BACKEND_REFERENCE;
     b->wanted.backend =
         (sn_backend)(options->backend_b.word ? options->backend_b.index : (int)fallback);
 
-    exit_status status = open_side(options, paths[SIDE_A], a);
+    exit_status status = open_side(options, paths[SN_SIDE_A], a);
     if (status == EXIT_OK)
-        status = open_side(options, paths[SIDE_B] ? paths[SIDE_B] : paths[SIDE_A], b);
+        status = open_side(options, paths[SN_SIDE_B] ? paths[SN_SIDE_B] : paths[SN_SIDE_A], b);
     if (status == EXIT_OK)
         status = set_up(options, out);
-    const feed_options fed = { .fill = FILL_RANDOM, .with_predictor = feeds_images };
+    const sn_feed_options fed = { .fill = SN_FILL_RANDOM, .with_predictor = feeds_images };
     if (status == EXIT_OK)
         status = feed_create(options, &a->model, &fed, &out->feed);
     for (pair_side *side = a; side <= b && status == EXIT_OK && feeds_images; side++)
@@ -102,8 +102,8 @@ exit_status pair_open(const cli_options *options, const char *const paths[SIDES]
 
 void pair_close(model_pair *pair)
 {
-    feed_release(&pair->feed);
-    for (pair_side *side = pair->sides; side < pair->sides + SIDES; side++) {
+    sn_feed_release(&pair->feed);
+    for (pair_side *side = pair->sides; side < pair->sides + SN_SIDES; side++) {
         for (int i = 0; side->inputs && i < side->info->input_count; i++)
             sn_tensor_destroy(side->inputs[i].tensor);
         free(side->inputs);
@@ -114,7 +114,7 @@ void pair_close(model_pair *pair)
 sn_status pair_feed(model_pair *pair, sn_error *error)
 {
     const sn_model_info *first = pair->feed.info;
-    for (pair_side *side = pair->sides; side < pair->sides + SIDES; side++) {
+    for (pair_side *side = pair->sides; side < pair->sides + SN_SIDES; side++) {
         const sn_model_info *info = side->info;
         for (int i = 0; i < info->input_count; i++) {
             const int source = sn_port_counterpart(info->inputs, info->input_count, i,
@@ -129,32 +129,4 @@ sn_status pair_feed(model_pair *pair, sn_error *error)
         }
     }
     return SN_OK;
-}
-
-sn_status sample_capture(pair_sample *sample, const model_pair *pair, const sn_stage_worker *stages,
-                         sn_error *error)
-{
-    sample_release(sample, pair);
-    for (int s = 0; s < SIDES; s++) {
-        const int count = pair->sides[s].info->input_count;
-        sample->inputs[s] = calloc((size_t)count + 1, sizeof(sn_tensor *));
-        if (!sample->inputs[s])
-            return sn_fail_no_memory(error);
-        for (int i = 0; i < count; i++) {
-            const sn_tensor *input = sn_stage_input(&stages[s], i);
-            if (input && sn_tensor_clone(NULL, input, &sample->inputs[s][i], error) != SN_OK)
-                return error->status;
-        }
-    }
-    return SN_OK;
-}
-
-void sample_release(pair_sample *sample, const model_pair *pair)
-{
-    for (int s = 0; s < SIDES; s++) {
-        for (int i = 0; sample->inputs[s] && i < pair->sides[s].info->input_count; i++)
-            sn_tensor_destroy(sample->inputs[s][i]);
-        free(sample->inputs[s]);
-        sample->inputs[s] = NULL;
-    }
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/gates/gate.h"
+#include "cli/common/gate.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/progress.h"
 #include "core/base/numbers.h"
@@ -24,7 +24,7 @@ typedef struct {
     sn_evaluation *evaluation;
     cli_model model;
     sn_labels *labels; /* of --labels, for stored results */
-    fault_log failures;
+    sn_fault_log failures;
     progress counts;
 } scoring;
 
@@ -34,7 +34,7 @@ static exit_status judge_error(const scoring *s, const sn_error *error)
     if (error->status != SN_BAD_VALUE)
         return report_error(error);
     print_error("%s", error->message);
-    gate_add_check(s->report, "something is compared", false, "%s", error->message);
+    sn_report_add_verdict(s->report, "something is compared", false, "%s", error->message);
     return EXIT_CHECK_FAILED;
 }
 
@@ -141,11 +141,11 @@ static sn_status score(void *context, sn_sample *sample, sn_error *error)
         return sn_fail(error, SN_BAD_MODEL, "%s: %s", sample->name, sample->failure.message);
     if (s->failures.count < MOST_FAILURES_SHOWN)
         print_error("%s: %s", sample->name, sample->failure.message);
-    fault_log_add(&s->failures, sample->name, sample->failure.message);
+    sn_fault_log_add(&s->failures, sample->name, sample->failure.message);
     return SN_OK;
 }
 
-static sn_status score_images(scoring *s, const cli_feed *feed, sn_error *error)
+static sn_status score_images(scoring *s, const sn_feed *feed, sn_error *error)
 {
     const cli_options *options = s->options;
     const int threads = options->threads ? options->threads : sn_cpu_count();
@@ -201,12 +201,12 @@ static exit_status open_model(scoring *s)
 static exit_status run_model(scoring *s)
 {
     sn_error error;
-    cli_feed feed;
+    sn_feed feed;
     exit_status status =
-        feed_create(s->options, &s->model, &(feed_options){ .with_predictor = true }, &feed);
+        feed_create(s->options, &s->model, &(sn_feed_options){ .with_predictor = true }, &feed);
     if (status == EXIT_OK && score_images(s, &feed, &error) != SN_OK)
         status = report_error(&error);
-    feed_release(&feed);
+    sn_feed_release(&feed);
     if (s->failures.count == s->dataset->image_count && !s->options->images)
         print_note("if the images are elsewhere, name their folder with --images");
     return status;
@@ -269,11 +269,11 @@ static exit_status conclude(scoring *s, const scoring *baseline)
     marks_apply(s->options, s->report);
     const char *doubt = s->evaluation->doubt;
     if (doubt && marks_given(s->options))
-        gate_add_check(s->report, "like is compared with like", false, "%s", doubt);
+        sn_report_add_verdict(s->report, "like is compared with like", false, "%s", doubt);
     else if (doubt)
         print_warning("%s", doubt);
     exit_status status = EXIT_OK;
-    const fault_log *failures = s->failures.count > 0 ? &s->failures : &baseline->failures;
+    const sn_fault_log *failures = s->failures.count > 0 ? &s->failures : &baseline->failures;
     if (failures->count > 0)
         status = gate_add_failed_inputs(s->report, failures);
     const char *page = s->options->html;

@@ -111,7 +111,7 @@ static sn_status add_if_selected(void *context, sn_record *record, int64_t index
     if (record->is_frame)
         fprintf(out, "%" PRId64, record->frame);
     else if (sn_is_terminal(out))
-        print_safe(out, record->input);
+        sn_text_write_plain(out, record->input);
     else
         fputs(record->input, out);
     fputc(ends_with_nul ? '\0' : '\n', out);

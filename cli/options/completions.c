@@ -22,12 +22,6 @@ static void print_choices(FILE *out, const option_spec *spec)
         fputc(*at == '|' ? ' ' : *at, out);
 }
 
-static void print_command_names(FILE *out, char separator)
-{
-    for (int i = 0; i < command_count; i++)
-        fprintf(out, "%.*s%s", i > 0, &separator, command_table[i].name);
-}
-
 static void print_bash_value(FILE *out, const option_spec *spec)
 {
     fprintf(out, "        --%s", spec->name);
@@ -66,7 +60,7 @@ void manual_print_bash_completion(FILE *out)
           "    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
           "    case ${COMP_WORDS[1]} in ",
           out);
-    print_command_names(out, '|');
+    fputs(command_names(~0U, "|").text, out);
     fputs(") command=${COMP_WORDS[1]} ;; esac\n    case $command in\n", out);
     for (int i = 0; i < command_count; i++)
         print_bash_command(out, &command_table[i]);
@@ -80,7 +74,7 @@ void manual_print_bash_completion(FILE *out)
           "        compopt -o filenames 2>/dev/null\n"
           "        mapfile -t COMPREPLY < <(compgen -f -W '",
           out);
-    print_command_names(out, ' ');
+    fputs(command_names(~0U, " ").text, out);
     fputs("' -- \"$current\")\n    fi\n}\ncomplete -o default -F _sennet sennet\n", out);
 }
 
@@ -139,7 +133,7 @@ void manual_print_zsh_completion(FILE *out)
     }
     fputs(")\nif ((CURRENT == 2)); then\n    _describe command subcommands\nelif [[ $words[2] == (",
           out);
-    print_command_names(out, '|');
+    fputs(command_names(~0U, "|").text, out);
     fputs(") ]]; then\n    command=$words[2]\n    shift words\n    ((CURRENT--))\nfi\n"
           "case $command in\n",
           out);

@@ -26,14 +26,9 @@ static void print_option(FILE *out, const option_spec *spec)
     print_roff(out, spec->argument ? spec->argument : "");
     fputs("\\fR\n", out);
     print_roff(out, spec->help);
-    const char *separator = "\n.br\n[";
-    for (int i = 0; i < command_count && spec->group != GROUP_COMMAND; i++) {
-        if (spec->commands & command_table[i].id) {
-            fprintf(out, "%s%s", separator, command_table[i].name);
-            separator = ", ";
-        }
-    }
-    fputs(spec->group != GROUP_COMMAND ? "]\n" : "\n", out);
+    if (spec->group != GROUP_COMMAND)
+        fprintf(out, "\n.br\n[%s]", command_names(spec->commands, ", ").text);
+    fputc('\n', out);
 }
 
 static void print_options(FILE *out, option_group group, unsigned commands)

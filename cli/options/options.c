@@ -1,6 +1,5 @@
 #include "cli/options/options.h"
 
-#include <assert.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -110,7 +109,7 @@ static const char *word_lacking_a_dash(const cli_command *command, int code, cha
     return lacks_a_dash(command, last) && optarg == last + strlen("-o") ? last : NULL;
 }
 
-static bool append(option_list *list, const char *text)
+static bool append(sn_texts *list, const char *text)
 {
     const char **values = realloc(list->values, ((size_t)list->count + 1) * sizeof *values);
     if (!values)
@@ -203,7 +202,7 @@ void options_release(cli_options *options)
     for (int row = 0; option_at(row); row++) {
         if (option_at(row)->type != FIELD_LIST)
             continue;
-        option_list *list = (void *)((char *)options + option_at(row)->offset);
+        sn_texts *list = (void *)((char *)options + option_at(row)->offset);
         free(list->values);
         list->values = NULL; /* rows may share a field */
     }
@@ -272,7 +271,7 @@ void options_describe(const cli_options *options, option_effect effect, option_n
         const sn_phrase flag = sn_phrase_format("--%s", spec->name),
                         words = value_in_words(spec, field);
         if (spec->type == FIELD_LIST) {
-            const option_list *list = field;
+            const sn_texts *list = field;
             for (int i = 0; i < list->count; i++)
                 note(context, flag.text, list->values[i]);
         } else if (spec->type == FIELD_TEXT && *(const char *const *)field) {
@@ -281,80 +280,4 @@ void options_describe(const cli_options *options, option_effect effect, option_n
             note(context, flag.text, words.text);
         }
     }
-}
-
-static const given_option *last_given(const cli_options *options, const char *name)
-{
-    assert(find_row(name, ~0U));
-    for (int i = options->given_count - 1; i >= 0; i--)
-        if (strcmp(options->given[i].spec->name, name) == 0)
-            return &options->given[i];
-    return NULL;
-}
-
-bool options_has(const cli_options *options, const char *name)
-{
-    return last_given(options, name) != NULL;
-}
-
-const char *options_text(const cli_options *options, const char *name, const char *fallback)
-{
-    const given_option *given = last_given(options, name);
-    return given ? given->text : fallback;
-}
-
-bool options_is(const cli_options *options, const char *name, const char *choice)
-{
-    return strcmp(options_text(options, name, ""), choice) == 0;
-}
-
-int options_int(const cli_options *options, const char *name, int fallback)
-{
-    int64_t value;
-    return parse_int64(options_text(options, name, ""), &value) ? (int)value : fallback;
-}
-
-double options_number(const cli_options *options, const char *name, double fallback)
-{
-    double value;
-    return parse_number(options_text(options, name, ""), &value) ? value : fallback;
-}
-
-uint64_t options_uint64(const cli_options *options, const char *name, uint64_t fallback)
-{
-    const char *text = options_text(options, name, "");
-    uint64_t value;
-    return parse_uint64(text, &value) || parse_bytes(text, &value) ? value : fallback;
-}
-
-int options_choice(const cli_options *options, const char *name, int fallback)
-{
-    const given_option *given = last_given(options, name);
-    return given ? parse_choice(given->text, given->spec->argument) : fallback;
-}
-
-int options_count(const cli_options *options, const char *name)
-{
-    int count = 0;
-    while (options_nth(options, name, count))
-        count++;
-    return count;
-}
-
-const char *options_nth(const cli_options *options, const char *name, int index)
-{
-    assert(find_row(name, ~0U));
-    for (int i = 0; i < options->given_count; i++)
-        if (strcmp(options->given[i].spec->name, name) == 0 && index-- == 0)
-            return options->given[i].text;
-    return NULL;
-}
-
-const char **options_all(const cli_options *options, const char *name)
-{
-    const int count = options_count(options, name);
-    const char **values = calloc((size_t)count + 1, sizeof *values);
-    for (int i = 0; values && i < count; i++)
-        values[i] = options_nth(options, name, i);
-    return values;
 }

@@ -1,5 +1,6 @@
 /* A parsed command line. Each option has a field, which its row in table.c names. An option that
- * was not given, or that this command does not take, leaves its field zeroed. */
+ * was not given, or that this command does not take, leaves its field zeroed. An sn_texts
+ * makes an option repeatable; of any other, the last value wins. */
 #ifndef CLI_OPTIONS_OPTIONS_H
 #define CLI_OPTIONS_OPTIONS_H
 
@@ -7,6 +8,7 @@
 #include <stdint.h>
 
 #include "cli/options/table.h"
+#include "core/base/texts.h"
 
 /* For a number of which 0 is a value like any other. */
 typedef struct {
@@ -18,12 +20,6 @@ typedef struct {
     const char *word; /* NULL if not given */
     int index;        /* among the table's words, of which the first is the default */
 } option_choice;
-
-/* A repeatable option. Of any other, the last value wins. */
-typedef struct {
-    const char **values;
-    int count;
-} option_list;
 
 typedef struct {
     const option_spec *spec;
@@ -40,13 +36,13 @@ struct cli_options {
     /* Results */
     const char *output, *draw, *crops, *font, *record;
     option_choice format;
-    option_list tap;
+    sn_texts tap;
     bool overwrite, yolo_scores, trace;
 
     /* Reports and pass marks */
     const char *expect, *junit, *json, *markdown;
     option_number rtol, atol, score_tolerance, match_iou;
-    option_list ignore, min, max;
+    sn_texts ignore, min, max;
 
     /* info, check, diff and eval */
     const char *save_recipe, *model, *images, *split, *html;
@@ -74,15 +70,15 @@ struct cli_options {
 
     /* A second stage */
     const char *then, *then_classes;
-    option_list then_set;
+    sn_texts then_set;
 
     /* Step after step */
-    option_list state;
+    sn_texts state;
     const char *branches;
     bool steps, no_state;
 
     /* Tensors in */
-    option_list input, dim, shape;
+    sn_texts input, dim, shape;
     int batch;
     option_choice fill;
 
@@ -124,17 +120,5 @@ const char *options_first_given(const cli_options *options, const void *const *f
 typedef void option_note(void *context, const char *flag, const char *value);
 void options_describe(const cli_options *options, option_effect effect, option_note *note,
                       void *context);
-
-/* Look-ups by name, for the callers that do not read the fields yet. */
-bool options_has(const cli_options *options, const char *name);
-const char *options_text(const cli_options *options, const char *name, const char *fallback);
-bool options_is(const cli_options *options, const char *name, const char *choice);
-int options_int(const cli_options *options, const char *name, int fallback);
-double options_number(const cli_options *options, const char *name, double fallback);
-uint64_t options_uint64(const cli_options *options, const char *name, uint64_t fallback);
-int options_choice(const cli_options *options, const char *name, int fallback);
-int options_count(const cli_options *options, const char *name);
-const char *options_nth(const cli_options *options, const char *name, int index);
-const char **options_all(const cli_options *options, const char *name);
 
 #endif

@@ -29,7 +29,7 @@ enum {
 #define TYPE_OF(value)                                                                     \
     _Generic(value, bool: FIELD_BOOL, const char *: FIELD_TEXT, int: FIELD_INT,            \
              uint64_t: FIELD_UINT64, option_number: FIELD_NUMBER,                          \
-             option_choice: FIELD_CHOICE, option_list: FIELD_LIST)
+             option_choice: FIELD_CHOICE, sn_texts: FIELD_LIST)
 /* clang-format on */
 /* Names the field that takes an option's value. The field's type decides how it is stored. */
 #define INTO(field)                                                                                \
@@ -93,7 +93,7 @@ static const option_spec own_options[] = {
     { "layers", 0, VALUE_NONE, NULL, INFO, GROUP_COMMAND,
       "list each layer with its shape, parameters and FLOPs", INTO(layers) },
     { "steps", 0, VALUE_NONE, NULL, INFO, GROUP_COMMAND,
-      "list the steps that the layers become after optimisation", INTO(steps) },
+      "list the steps that the layers become, and the rewrite rules that made them", INTO(steps) },
     { "save-recipe", 0, VALUE_FILE, "FILE", INFO, GROUP_COMMAND, "save the settings as a recipe",
       INTO(save_recipe) },
     { "images", 0, VALUE_FOLDER, "DIR", EVAL, GROUP_COMMAND, "where the dataset's pictures are",
@@ -257,19 +257,20 @@ static const option_spec own_options[] = {
       "memory for each worker, such as 2G (default: the machine's, or the cgroup's limit)",
       INTO(max_memory) },
     { "max-tensor-size", 0, VALUE_BYTES, "SIZE", WITH_MODEL, GROUP_LIMITS,
-      "the largest tensor (default: 8G)", INTO(max_tensor_size) },
+      "the largest tensor, and all sparse ones made dense (default: 8G)", INTO(max_tensor_size) },
     { "max-nesting", 0, VALUE_COUNT, "N", WITH_MODEL, GROUP_LIMITS,
-      "subgraphs and functions inside each other (default: 64)", INTO(max_nesting) },
+      "subgraphs and functions inside each other, up to 500 (default: 64)", INTO(max_nesting) },
     { "max-nodes", 0, VALUE_COUNT, "N", WITH_MODEL, GROUP_LIMITS,
       "nodes, once functions are expanded (default: 2000000)", INTO(max_nodes) },
     { "timeout", 0, VALUE_AMOUNT, "SECONDS", WITH_MODEL, GROUP_LIMITS,
-      "the longest that one run of the model may take (default: no limit)", INTO(timeout) },
+      "the longest that one run of the model may take, with its planning (default: no limit)",
+      INTO(timeout) },
     { "max-pixels", 0, VALUE_BYTES, "N", WITH_IMAGES | BENCH, GROUP_LIMITS,
       "the largest image, in pixels (default: 256000000)", INTO(max_pixels) },
     { "max-jpeg-scans", 0, VALUE_COUNT, "N", WITH_IMAGES | BENCH, GROUP_LIMITS,
-      "scans in a progressive JPEG (default: 100)", INTO(max_jpeg_scans) },
+      "scans in a JPEG; a progressive one has about 10 (default: 100)", INTO(max_jpeg_scans) },
     { "max-depth", 0, VALUE_COUNT, "N", WITH_MODEL | NMS | MERGE, GROUP_LIMITS,
-      "nesting in JSON and YAML files", INTO(max_depth) },
+      "nesting in JSON and YAML files (default: 64)", INTO(max_depth) },
     { "try-newer-opset", 0, VALUE_NONE, NULL, WITH_MODEL, GROUP_LIMITS,
       "run a model of a newer opset with the newest meanings that sennet knows",
       INTO(try_newer_opset) },
@@ -281,7 +282,7 @@ static const option_spec own_options[] = {
     { "version", 0, VALUE_NONE, NULL, ALL, GROUP_GENERAL, "show the version", INTO(version) },
 };
 
-#define OWN_COUNT ((int)(sizeof own_options / sizeof own_options[0]))
+#define OWN_COUNT SN_COUNT_OF(own_options)
 #define MOST_SETTINGS 128
 
 /* The library checks a setting's value itself. */

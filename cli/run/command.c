@@ -1,12 +1,11 @@
 /* sennet run: chooses between steps, images and tensors. */
 #include <stdlib.h>
 
-#include "cli/agents/agents.h"
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 #include "core/sys/signals.h"
 
-static bool feeds_an_image(const cli_feed *feed)
+static bool feeds_an_image(const sn_feed *feed)
 {
     for (int i = 0; i < feed->info->input_count; i++)
         if (feed->inputs[i].is_picture)
@@ -19,7 +18,7 @@ static bool feeds_an_image(const cli_feed *feed)
 static sn_fed_input *image_for_predictor(const run_request *run)
 {
     const sn_recipe *recipe = sn_setup_recipe(run->models[0].setup);
-    const cli_feed *feed = &run->feed;
+    const sn_feed *feed = &run->feed;
     sn_fed_input *input =
         recipe->input ? &feed->inputs[sn_model_find_input(run->models[0].model, recipe->input)]
                       : NULL;
@@ -35,8 +34,8 @@ static sn_fed_input *image_for_predictor(const run_request *run)
 static exit_status dispatch(run_request *run)
 {
     const cli_options *options = run->options;
-    if (agents_take_run(options))
-        return agents_run(options, &run->models[0]);
+    if (run_takes_steps(options))
+        return run_steps(run);
     const bool has_images = options->operand_count > 1 || options->list;
     if (!has_images && !feeds_an_image(&run->feed))
         return run_tensors(run);
@@ -78,16 +77,14 @@ exit_status command_run(const cli_options *options)
     if (status == EXIT_OK)
         status = engine_open(options, options->operands[0], &run.models[0]);
     if (status == EXIT_OK)
-        status = state_check(options, run.models[0].model);
-    if (status == EXIT_OK)
         status = feed_read(options, &run.models[0], &run.feed);
     if (status == EXIT_OK)
         status = dispatch(&run);
     sn_job_close(&run.job);
-    expect_destroy(run.expected);
+    sn_expect_close(&run.expected);
     sn_runner_destroy(run.runner);
     sn_source_close(&run.source);
-    feed_release(&run.feed);
+    sn_feed_release(&run.feed);
     free(run.second_classes);
     for (int i = 0; i < SN_JOB_STAGES; i++)
         engine_close(&run.models[i]);

@@ -1,7 +1,6 @@
 /* A run on images, as the terminal shows it. */
 #include <inttypes.h>
 
-#include "cli/agents/agents.h"
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/progress.h"
@@ -45,7 +44,7 @@ static sn_status observe(void *context, const sn_record *record, bool is_reused,
     else if (record->error && !is_shown)
         print_error("%s: %s", record->input, record->error);
     progress_count(&images->counts, record, is_reused);
-    return expect_add(images->run->expected, record, error);
+    return sn_expect_add(&images->run->expected, record, error);
 }
 
 /* One worker takes every image of such a run, one at a time. */
@@ -60,7 +59,7 @@ static sn_status trace_and_carry_state(void *context, sn_stage_worker *first, sn
     }
     if (run->pipeline.sample_count == 1)
         return SN_OK;
-    return state_carry(run->options, first->stage->model, first->worker, error);
+    return sn_feed_carry_state(&run->feed, first->worker, error);
 }
 
 static bool model_never_works(const progress *counts, int failures)
@@ -78,11 +77,11 @@ static sn_status give_up_if_hopeless(void *context, sn_sample *sample, sn_error 
                    images->run->models[0].path, images->counts.done);
 }
 
-static exit_status report_stop(const run_request *run, progress *counts, const sn_error *error)
+static exit_status report_stop(run_request *run, progress *counts, const sn_error *error)
 {
     progress_hide(counts);
-    if (run->job.document.reader_has_left && run->expected)
-        return expect_abandon(run->expected);
+    if (run->job.document.reader_has_left && run->expected.path)
+        return run_finish_expected(run, true);
     if (run->job.document.reader_has_left)
         return counts->failed > 0 ? EXIT_SOME_INPUTS_FAILED : EXIT_OK;
     const exit_status status = sn_signals_ask_to_stop() ? EXIT_CANNOT_RUN : report_error(error);
@@ -102,8 +101,8 @@ static exit_status conclude(run_request *run, progress *counts)
     progress_summarise(counts, sn_source_describe_passed_over(&run->source).text);
     if (model_never_works(counts, 1))
         return EXIT_CANNOT_RUN;
-    expect_note_inputs(run->expected, &run->source.names);
-    const exit_status verdict = expect_finish(run->expected);
+    sn_expect_note_inputs(&run->expected, &run->source.names);
+    const exit_status verdict = run_finish_expected(run, false);
     return verdict == EXIT_OK && counts->failed > 0 ? EXIT_SOME_INPUTS_FAILED : verdict;
 }
 
@@ -133,7 +132,7 @@ static exit_status process(run_request *run)
     if (sn_runner_create(&run->pipeline, &run->runner, &error) != SN_OK)
         return report_error(&error);
     engine_print_notes(&run->models[0], true, job->has_records);
-    const exit_status status = expect_open(run->options, &run->recipe, &run->expected);
+    const exit_status status = run_open_expected(run);
     if (status != EXIT_OK)
         return status;
 
@@ -153,7 +152,7 @@ static exit_status process(run_request *run)
         { &images, .inspect = trace_and_carry_state, .deliver = give_up_if_hopeless },
     };
     sn_signals_catch();
-    if (sn_runner_run(run->runner, sinks, COUNT_OF(sinks), &error) || sn_job_finish(job, &error))
+    if (sn_runner_run(run->runner, sinks, SN_COUNT_OF(sinks), &error) || sn_job_finish(job, &error))
         return report_stop(run, &images.counts, &error);
     return conclude(run, &images.counts);
 }
@@ -187,8 +186,7 @@ exit_status run_images(run_request *run, const char *only)
                            model->path);
     if (run->feed.inputs[sn_model_find_input(model->model, input)].source)
         return usage_error("the input '%s' takes the images, so -i cannot feed it too", input);
-    exit_status status =
-        feed_complete(run->options, model, &(feed_options){ .with_predictor = true }, &run->feed);
+    exit_status status = feed_complete(&run->feed, &(sn_feed_options){ .with_predictor = true });
     if (status == EXIT_OK)
         status = open_source(run, only);
     if (status == EXIT_OK)

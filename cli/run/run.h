@@ -2,22 +2,22 @@
 #ifndef CLI_RUN_RUN_H
 #define CLI_RUN_RUN_H
 
+#include "cli/common/engine.h"
 #include "cli/common/job.h"
-#include "cli/feed/feed.h"
-#include "cli/gates/expect.h"
+#include "formats/expect/expect.h"
 
 typedef struct {
     const cli_options *options;
     cli_model models[SN_JOB_STAGES];
     sn_recipe recipe; /* of the first model, as this run uses it */
-    cli_feed feed;
+    sn_feed feed;
     int *second_classes;
 
     sn_image_source source;
     sn_pipeline pipeline;
     sn_runner *runner;
     sn_job job;
-    expectation *expected;
+    sn_expectation expected;
 } run_request;
 
 /* outputs.c: fills in the job. */
@@ -32,6 +32,16 @@ exit_status run_plan_stages(run_request *run);
 
 /* trace.c: runs the worker a step at a time, and prints each step on stderr. */
 sn_status run_trace(sn_worker *worker, sn_error *error);
+
+/* expect.c. Without --expect, both do nothing. The second prints the verdict on stderr. */
+exit_status run_open_expected(run_request *run);
+exit_status run_finish_expected(run_request *run, bool was_cut_short);
+
+/* steps.c. The first may wait for a byte of stdin. */
+bool run_takes_steps(const cli_options *options);
+exit_status run_steps(run_request *request);
+/* Warns if the run that has just ended shows a policy to be wrong as stored. */
+void run_check_policy(const sn_model *model, const sn_worker *worker);
 
 /* images.c. `only` is an image that stands in for the operands, or NULL. */
 exit_status run_images(run_request *run, const char *only);

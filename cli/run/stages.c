@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/agents/agents.h"
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 #include "core/base/numbers.h"
@@ -12,13 +11,13 @@
 #define LARGEST_BATCH 4096
 
 /* --dim and --shape can give a dynamic model its image's size, as --size does. */
-static sn_status take_size_from_shape(const cli_options *options, const cli_feed *feed,
+static sn_status take_size_from_shape(const cli_options *options, const sn_feed *feed,
                                       sn_settings *settings, sn_error *error)
 {
     const bool is_shaped = options->shape.count || options->dim.count;
     for (int i = 0; is_shaped && !options_setting(options, "size") && i < feed->info->input_count;
          i++) {
-        const sn_port port = feed_settled_port(options, feed, i);
+        const sn_port port = sn_feed_settled_port(feed, i);
         const bool is_interleaved = port.dims[1] > 4 && port.dims[3] > 0 && port.dims[3] <= 4;
         const int64_t *size = &port.dims[is_interleaved ? 1 : 2];
         if (port.rank != 4 || feed->inputs[i].tensor || size[0] <= 0 || size[1] <= 0)
@@ -67,7 +66,7 @@ sn_stage run_first_stage(const run_request *run)
 
 static exit_status set_up_second(run_request *run, cli_model *second)
 {
-    const option_list *given = &run->options->then_set;
+    const sn_texts *given = &run->options->then_set;
     sn_settings *settings;
     sn_error error;
     sn_status status = sn_settings_create(&settings, &error);
@@ -160,7 +159,7 @@ static void decode_fast(const sn_recipe *recipe, sn_decode_options *decoding)
                           preprocess->resize_width,   preprocess->resize_height,
                           preprocess->cut_from_width, preprocess->cut_from_height };
     int largest = 0;
-    for (int i = 0; i < COUNT_OF(sides); i++)
+    for (int i = 0; i < SN_COUNT_OF(sides); i++)
         largest = sides[i] > largest ? sides[i] : largest;
     decoding->reduce_to_width = decoding->reduce_to_height = largest;
 }
@@ -174,15 +173,14 @@ static exit_status choose_batch(run_request *run)
             return usage_error("--batch cannot follow the batch of the input '%s', which is the "
                                "same for every image",
                                info->inputs[i].name);
-    const sn_port image = feed_settled_port(
-        options, &run->feed, sn_model_find_input(run->models[0].model, run->recipe.input));
+    const sn_port image = sn_feed_settled_port(
+        &run->feed, sn_model_find_input(run->models[0].model, run->recipe.input));
     /* A worker holds the values of one run only. */
     if (image.rank >= 4 && !options->record && !options->trace)
         run->pipeline.batch = (int)sn_clamp(image.dims[0], 1, LARGEST_BATCH);
     run->pipeline.worker_count = options->trace ? 1 : options->workers;
 
-    sn_state_pair pair;
-    if (run->pipeline.sample_count == 1 || !state_pair_at(options, run->models[0].model, 0, &pair))
+    if (run->pipeline.sample_count == 1 || run->feed.state_count == 0)
         return EXIT_OK;
     run->pipeline.worker_count = run->pipeline.batch = 1;
     const char *refused = OPTIONS_FIRST_GIVEN(options, &options->resume, &options->retry_failed,
@@ -191,14 +189,14 @@ static exit_status choose_batch(run_request *run)
         return EXIT_OK;
     return usage_error("--%s cannot follow the state that goes from each image to the next through "
                        "'%s'; --no-state turns that off",
-                       refused ? refused : "tile", pair.input);
+                       refused ? refused : "tile", run->feed.states[0].input);
 }
 
 /* A tap, else what the recipe names, else the first output that is a vector for each image. */
 static const char *choose_matrix_output(const run_request *run)
 {
     const sn_model_info *info = run->feed.info;
-    const option_list *taps = &run->options->tap;
+    const sn_texts *taps = &run->options->tap;
     if (taps->count > 0 || run->recipe.output || info->output_count < 2)
         return taps->count > 0 ? taps->values[taps->count - 1] : run->recipe.output;
     int chosen = 0;

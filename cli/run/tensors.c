@@ -1,7 +1,6 @@
 /* One run on tensors. Its outputs are raw, unless an option says how to read them. */
 #include <string.h>
 
-#include "cli/agents/agents.h"
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 
@@ -22,7 +21,7 @@ static exit_status prepare(run_request *run)
     const bool reads_outputs = asks_to_read_outputs(run);
     exit_status status = reads_outputs && !model->setup ? run_set_up_model(run) : EXIT_OK;
     if (status == EXIT_OK)
-        status = feed_complete(run->options, model, &(feed_options){ 0 }, &run->feed);
+        status = feed_complete(&run->feed, &(sn_feed_options){ 0 });
     if (status != EXIT_OK)
         return status;
     if (reads_outputs && sn_setup_recipe(model->setup)->task != SN_TASK_RAW)
@@ -35,13 +34,13 @@ static exit_status prepare(run_request *run)
         feeds_images |= run->feed.inputs[i].is_picture;
     engine_print_notes(model, feeds_images, reads_outputs);
     status = job_check_task(&run->job, run->recipe.task);
-    return status == EXIT_OK ? expect_open(run->options, &run->recipe, &run->expected) : status;
+    return status == EXIT_OK ? run_open_expected(run) : status;
 }
 
 static sn_status compare(void *expected, const sn_record *record, bool is_reused, sn_error *error)
 {
     (void)is_reused;
-    return expect_add(expected, record, error);
+    return sn_expect_add(expected, record, error);
 }
 
 static sn_status check_policy(void *context, sn_stage_worker *first, sn_sample *sample,
@@ -50,7 +49,7 @@ static sn_status check_policy(void *context, sn_stage_worker *first, sn_sample *
     (void)context;
     (void)sample;
     (void)error;
-    agents_check_outputs(first->stage->model, first->worker);
+    run_check_policy(first->stage->model, first->worker);
     return SN_OK;
 }
 
@@ -80,12 +79,12 @@ exit_status run_tensors(run_request *run)
     if (status != EXIT_OK)
         return status;
 
-    job->context = run->expected;
-    job->observe = run->expected ? compare : NULL;
+    job->context = &run->expected;
+    job->observe = run->expected.path ? compare : NULL;
     const sn_sample_sink sinks[] = { { .inspect = check_policy }, sn_job_sink(job) };
     const bool has_failed = sn_job_open(job, &run->pipeline, &error) ||
-                            sn_runner_run(run->runner, sinks, COUNT_OF(sinks), &error) ||
+                            sn_runner_run(run->runner, sinks, SN_COUNT_OF(sinks), &error) ||
                             sn_job_finish(job, &error);
     return has_failed && !job->document.reader_has_left ? report_error(&error)
-                                                        : expect_finish(run->expected);
+                                                        : run_finish_expected(run, false);
 }

@@ -7,9 +7,9 @@ static sn_status print_step(sn_worker *worker, int step, double seconds, sn_erro
 {
     const sn_step_info info = sn_worker_step_info(worker, step);
     fprintf(stderr, "%4d %9.3f ms  ", step + 1, seconds * 1000);
-    print_safe(stderr, info.ops);
+    sn_text_write_plain(stderr, info.ops);
     fprintf(stderr, " (%s) ", info.kernel);
-    print_safe(stderr, info.name);
+    sn_text_write_plain(stderr, info.name);
     fputc('\n', stderr);
     for (int i = 0; i < info.output_count; i++) {
         const char *name = sn_worker_step_port(worker, step, i).name;
@@ -20,7 +20,7 @@ static sn_status print_step(sn_worker *worker, int step, double seconds, sn_erro
         if (status != SN_OK)
             return status;
         fprintf(stderr, "%21s", "");
-        print_safe(stderr, name);
+        sn_text_write_plain(stderr, name);
         fputs("  ", stderr);
         sn_results_write_tensor_summary(stderr, output);
         fputc('\n', stderr);

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/text/escape.h"
-
 const sn_messages terminal_messages = { print_note, print_guess, print_warning, print_error };
 
 static bool notes_are_hidden;
@@ -26,11 +24,6 @@ const char *colour(FILE *stream, colour_name name)
     return obeys_escapes(stream) && !(refusal && *refusal) ? sequences[name] : "";
 }
 
-int print_safe(FILE *stream, const char *text)
-{
-    return sn_text_write_plain(stream, text);
-}
-
 static SN_PRINTF(3, 0) void print_message(const char *kind, colour_name tint, const char *format,
                                           va_list arguments)
 {
@@ -41,7 +34,7 @@ static SN_PRINTF(3, 0) void print_message(const char *kind, colour_name tint, co
     if (obeys_escapes(stderr))
         fputs("\r\033[K", stderr);
     fprintf(stderr, "sennet: %s%s%s", colour(stderr, tint), kind, colour(stderr, COLOUR_OFF));
-    print_safe(stderr, message);
+    sn_text_write_plain(stderr, message);
     fputc('\n', stderr);
     funlockfile(stderr);
 }

@@ -9,6 +9,7 @@
 #include "core/base/memory.h"
 #include "core/pipeline/messages.h"
 #include "core/sys/terminal.h"
+#include "formats/text/escape.h"
 
 typedef enum {
     COLOUR_OFF,
@@ -23,10 +24,6 @@ typedef enum {
 bool obeys_escapes(FILE *stream);
 /* The escape sequence, or "" unless `stream` obeys it and NO_COLOR is unset. */
 const char *colour(FILE *stream, colour_name name);
-
-/* Writes control characters and bytes that are not UTF-8 as \n or \xNN. Returns the number of
- * characters written, for lining up columns. */
-int print_safe(FILE *stream, const char *text);
 
 void print_note(const char *format, ...) SN_PRINTF(1, 2);  /* not after print_set_quiet */
 void print_guess(const char *format, ...) SN_PRINTF(1, 2); /* a note that -q does not hide */

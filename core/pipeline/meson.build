@@ -1,9 +1,10 @@
 library_sources += files(
+  'actions.c',
   'ledger.c',
   'names.c',
+  'owner.c',
   'owner_clearing.c',
   'owner_writing.c',
-  'owner.c',
   'runner.c',
   'stage.c',
 )

@@ -132,6 +132,24 @@ uint64_t sn_address_space_bytes(void)
     return is_limited ? limit.rlim_cur : UINT64_MAX;
 }
 
+/* Linux's getrusage also counts what the parent held when it forked this process. */
+uint64_t sn_peak_resident_bytes(void)
+{
+    static const char field[] = "VmHWM:";
+    uint64_t kib = 0;
+    char line[256];
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && kib == 0 && fgets(line, sizeof line, status))
+        if (strncmp(line, field, strlen(field)) == 0)
+            kib = strtoull(line + strlen(field), NULL, 10);
+    if (status)
+        fclose(status);
+    struct rusage usage;
+    if (kib == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
+        kib = (uint64_t)usage.ru_maxrss;
+    return kib * 1024;
+}
+
 uint64_t sn_machine_random(void)
 {
     struct timespec now;

@@ -34,6 +34,8 @@ int sn_cpus_available(void);
 uint64_t sn_memory_bytes(void);
 /* What `ulimit -v` allows. */
 uint64_t sn_address_space_bytes(void);
+/* The most memory that this process has held. */
+uint64_t sn_peak_resident_bytes(void);
 /* Another number at each call, on every machine. It is no secret. */
 uint64_t sn_machine_random(void);
 

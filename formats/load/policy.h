@@ -4,6 +4,7 @@
 #define SN_LOAD_POLICY
 
 #include "sennet_load.h"
+#include "sennet_recipe.h"
 
 /* Whether the model has ML-Agents' constants and one of its action outputs. */
 bool sn_model_is_policy(const sn_model *model);
@@ -22,5 +23,8 @@ int64_t sn_policy_constant(const sn_model *model, const char *name, int64_t fall
 /* The output that holds the log-probabilities of discrete actions, in a policy that leaves the
  * choice to its caller. Else NULL. */
 const char *sn_policy_log_probabilities(const sn_model *model);
+
+/* The settings under which ML-Agents feeds its images, to destroy. NULL for any other model. */
+sn_settings *sn_policy_settings(const sn_model *model);
 
 #endif

@@ -1,5 +1,6 @@
 library_sources += files(
   'metadata.c',
+  'policy.c',
   'processor.c',
   'processor_classes.c',
   'processor_sizes.c',

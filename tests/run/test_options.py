@@ -76,8 +76,13 @@ def test_every_option_is_in_the_manual(sennet, command):
     options = re.findall(r"^  (?:-\w, )?(--[\w-]+)", sennet(command, "--help").stdout, re.M)
     pages = [sennet("help", topic).stdout for topic in ("man", "bash", "zsh")]
     pages[0] = pages[0].replace("\\&", "").replace("\\-", "-")
-    for page in *pages, (ROOT / "docs/cli.md").read_text():
+    for page in *pages, sennet("help", "markdown").stdout:
         assert set(options) - set(re.findall(r"--[\w-]+", page)) == set()
+
+
+def test_the_page_of_options_is_current(sennet):
+    page = (ROOT / "docs/cli.md").read_text()
+    assert page == sennet("help", "markdown").stdout, "run: sennet help markdown > docs/cli.md"
 
 
 @pytest.mark.parametrize(

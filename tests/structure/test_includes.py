@@ -22,6 +22,8 @@ CORE_LAYERS = {
     "core/measure/metrics": ["core/base"],
     "core/measure/evaluation": ["core/measure/compare", "core/measure/metrics"],
     "core/pipeline": ["core/vision"],
+    "core/measure/diff": ["core/measure/compare", "core/pipeline"],
+    "core/measure/speed": ["core/sys"],
 }
 # Formats see the engine's public headers and its plumbing. These also build on one of its layers.
 FORMAT_FOOTINGS = {
@@ -39,6 +41,10 @@ FORMAT_FOOTINGS = {
     "formats/sinks": "core/pipeline",
     "formats/job": "core/pipeline",
     "formats/merge": "core/pipeline",
+    "formats/feed": "core/pipeline",
+    "formats/expect": "core/measure/diff",
+    "formats/nms": "core/vision",
+    "formats/report": "core/measure/diff",
 }
 
 SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")
@@ -81,6 +87,8 @@ def may_include(source, header):
     if source.startswith("core/"):
         return wanted in beneath(layer)
     engine = beneath("core/sys") | beneath(FORMAT_FOOTINGS.get(layer, "core/base"))
+    if layer == "formats/report":
+        engine |= beneath("core/measure/speed")
     is_generated = header.endswith(".pb-c.h")
     return wanted in engine or wanted.startswith("formats") or is_generated
 

@@ -1,1 +1,0 @@
-cli_sources += files('profile.c', 'timing.c')

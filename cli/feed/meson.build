@@ -1,1 +1,0 @@
-cli_sources += files('feed.c', 'shapes.c', 'values.c')

@@ -1,1 +1,0 @@
-cli_sources += files('expect.c', 'gate.c', 'marks.c', 'stored.c')

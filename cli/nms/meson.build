@@ -1,1 +1,0 @@
-cli_sources += files('answer.c', 'problem.c')

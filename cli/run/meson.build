@@ -1,1 +1,0 @@
-cli_sources += files('command.c', 'images.c', 'outputs.c', 'stages.c', 'tensors.c', 'trace.c')

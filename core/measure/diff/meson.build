@@ -1,0 +1,1 @@
+library_sources += files('diff.c', 'layers.c')

@@ -1,0 +1,1 @@
+library_sources += files('read.c', 'write.c')
