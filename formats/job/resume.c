@@ -140,11 +140,13 @@ static sn_status announce_inheritance(const sn_job *job, bool resumes, sn_error 
     return SN_OK;
 }
 
-/* The old records go first, as the new state must never describe them. The old state goes last, as
- * only it tells whose files are stale. An old document stays until the new one is complete. */
+/* Stale files go first, as a run without records needs no flag to be replaced. The old records go
+ * before the new state, which must never describe them. An old document stays until the new one is
+ * complete. */
 static sn_status start_afresh(sn_job *job, sn_error *error)
 {
-    if (sn_job_make_way(job, error) || sn_job_clear_records(job, error))
+    if (sn_job_make_way(job, error) || sn_owner_sweep(job->owner, error) ||
+        sn_job_clear_records(job, error))
         return error->status;
     char target[SN_PATH_MAX];
     if (job->to.format == SN_RESULTS_JSONL && sn_path_follow(job->to.path, target) &&
@@ -154,7 +156,7 @@ static sn_status start_afresh(sn_job *job, sn_error *error)
     for (int i = 0, count = sn_outlet_files(&job->to, paths); i < count; i++)
         sn_content_of_file(paths[i].text, &job->state.documents[i]);
 
-    if (sn_owner_sweep(job->owner, error) || sn_state_save(&job->state, job->stem.text, error) ||
+    if (sn_state_save(&job->state, job->stem.text, error) ||
         sn_journal_open(&job->journal, job->stem.text, job->to.format, error))
         return error->status;
     return sn_job_open_document(job, error);
@@ -182,8 +184,11 @@ sn_status sn_job_open_journal(sn_job *job, sn_error *error)
     bool resumes = false;
     if (sn_job_reserve(job, error) || decide(job, &resumes, error))
         return error->status;
-    /* With --resume, that is a run whose results were deleted, or that made none. */
-    const bool replaces = !resumes && (job->overwrites || job->resumes);
+    const bool made_nothing = earlier->version && !earlier->is_finished &&
+                              !sn_state_was_deleted(earlier, &job->to) &&
+                              !sn_state_has_records(earlier, job->stem.text);
+    /* With --resume, that may also be a run whose results were deleted. */
+    const bool replaces = !resumes && (job->overwrites || job->resumes || made_nothing);
     if (earlier->version == 1 && (resumes || replaces) && sn_job_migrate(job, resumes, error))
         return error->status;
     if (resumes) {

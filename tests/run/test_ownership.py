@@ -427,3 +427,17 @@ def test_a_label_that_was_not_synced_is_repaired(sennet, detector, damage):
     DAMAGE[damage](Path("labels/a.txt"))
     sennet(*run, "--resume", stdin="a.png\n")
     assert Path("labels/a.txt").read_text() == want
+
+
+def test_a_run_that_was_killed_before_its_first_record_leaves_no_files_behind(sennet, detector):
+    run = detector, "in", "-o", "found.csv", "--draw", "marked"
+    for name in "a", "b":
+        save_picture(Path(f"in/{name}.png"))
+    sennet(*run)
+    state = Path("found.csv.sennet")
+    state.write_text(json.dumps(json.loads(state.read_text()) | {"finished": False}))
+    Path("found.csv.sennet-records").write_text("")
+    Path("found.csv").unlink()
+    Path("in/a.png").unlink()
+    sennet(*run)
+    assert {path.name for path in Path("marked").glob("*.png")} == {"b.png"}
