@@ -19,6 +19,7 @@ typedef enum {
     SN_TASK_OBB,
     SN_TASK_IMAGE,
     SN_TASK_TEXT,
+    SN_TASK_EMBED,
 } sn_task;
 
 SN_API const char *sn_task_name(sn_task task);   /* "raw", "classify", ...; NULL past the last */
@@ -56,9 +57,11 @@ typedef struct {
 typedef struct {
     int x, y, width, height; /* the size may be 0 */
     uint8_t *on;             /* [height][width], each 0 or 1 */
+    uint8_t *alpha;          /* the same window of a matte, from 0 to 255; or NULL */
 } sn_mask;
 
-typedef struct {
+/* Later stages add to a detection whatever they find in its region. */
+typedef struct sn_detection {
     int index; /* of the class */
     const char *label;
     float score;  /* 1 if the model gives none */
@@ -68,8 +71,18 @@ typedef struct {
     int keypoint_count;
     sn_keypoint *keypoints;
     sn_mask *mask;   /* or NULL */
-    int class_count; /* what a second model made of the crop, best first */
+    int class_count; /* best first, for each classifier in turn */
     sn_class *classes;
+    int corner_count;  /* of its polygon, or 0 */
+    sn_point *polygon; /* clockwise; a line of text starts at its own top left */
+    const char *text;  /* or NULL */
+    float text_score;
+    int embedding_size;
+    float *embedding;
+    bool was_searched; /* by a later detector, so that no detections means that it found none */
+    int detection_count;
+    struct sn_detection *detections;
+    int track; /* the same object has the same number in every frame; 0 for none */
 } sn_detection;
 
 /* What a model made of one picture. It owns everything that it points to, labels included, so it
@@ -91,6 +104,8 @@ typedef struct {
     const char **output_names;
     const sn_tensor **outputs;
     bool is_truncated; /* the recipe's max_detections left some detections out */
+    int embedding_size;
+    float *embedding;
 } sn_result;
 
 SN_API sn_status sn_result_create(sn_task task, int width, int height, sn_result **out,
@@ -168,9 +183,33 @@ typedef enum {
     SN_RANGE_STRETCH, /* from each picture's lowest value to its highest */
 } sn_output_range;
 
-/* Everything about how one model is fed and read. It is plain data that borrows its strings and
- * arrays, so a copy may be adjusted. Unlike in an options struct, zero means zero. */
+/* The part of the image that a later stage is given for a detection. */
+typedef enum {
+    SN_REGION_BOX,       /* cut off at the image's edges */
+    SN_REGION_SQUARE,    /* the box, grown to the proportions of the model's input */
+    SN_REGION_RECTIFIED, /* its polygon or rotated box, laid straight */
+    SN_REGION_ALIGNED,   /* a face, with its eyes, nose and mouth where ArcFace has them */
+} sn_region_shape;
+
+/* Where to look for one object, in pixels of the upright image. */
 typedef struct {
+    bool is_box;
+    float at[4]; /* x and y, or x1, y1, x2 and y2 */
+} sn_prompt;
+
+#define SN_MAX_LATER_STAGES 7
+
+/* A model that runs on each detection of the last detector before it. */
+typedef struct {
+    const char *path; /* for messages */
+    sn_model *model;
+    const struct sn_recipe *recipe; /* which has no stages of its own */
+} sn_later_stage;
+
+/* Everything about how a model, and any that follow it, is fed and read. It is plain data that
+ * borrows its strings and arrays, so a copy may be adjusted. Unlike in an options struct, zero
+ * means zero. */
+typedef struct sn_recipe {
     sn_task task;
     const char *head;  /* the layout of the outputs, from sn_head_at; NULL for SN_TASK_RAW */
     const char *input; /* the input that takes the picture; NULL if the model has none */
@@ -209,6 +248,17 @@ typedef struct {
     bool force_activation; /* apply the activation even to scores that have had one */
     bool loose_labels;     /* label K names class K, even if the list does not fit the classes */
     bool classes_are_ids;  /* class 0 is never found, and the others are a dataset's own ids */
+
+    const sn_later_stage *stages;
+    int stage_count;
+    /* The rest is for the recipe of a later stage. */
+    sn_region_shape region;
+    float margin;          /* added on each side, as a share of the region's size */
+    const int *on_classes; /* of the detections that it takes, if on_class_count is not 0 */
+    int on_class_count;
+    bool drops_alpha;         /* where the first model took alpha, nothing is blended under it */
+    const sn_prompt *prompts; /* for the "sam" head */
+    int prompt_count;
 } sn_recipe;
 
 typedef struct {
@@ -232,6 +282,9 @@ typedef struct {
     /* Inputs that the caller sets on the worker, and that the predictor must leave alone. */
     const char *const *given_inputs;
     int given_input_count;
+    /* The predictor makes a worker for each later stage. By default they have the backend, the
+     * threads and the precision of the one that it is given. */
+    const sn_worker_options *later_workers;
 } sn_predictor_options;
 
 /* Whether a predictor can fill this input: the picture, its size (RT-DETR's orig_target_sizes and

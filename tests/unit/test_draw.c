@@ -88,7 +88,7 @@ static void a_result_is_drawn_and_cut_at_the_size_of_the_picture(sn_test *t)
     static easel e;
     uint8_t on[40 * 40];
     memset(on, 1, sizeof on);
-    sn_mask mask = { 120, 120, 40, 40, on };
+    sn_mask mask = { 120, 120, 40, 40, .on = on };
     sn_detection found = { .label = "cat", .box = { 100, 100, 300, 200 }, .mask = &mask };
     const sn_result result = {
         .width = 2 * SIDE, .height = 2 * SIDE, .detection_count = 1, .detections = &found

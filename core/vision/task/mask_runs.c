@@ -59,7 +59,7 @@ static sn_mask window_of_runs(const uint32_t *runs, int64_t count, int64_t heigh
     }
     if (right == 0)
         return (sn_mask){ 0 };
-    return (sn_mask){ (int)left, (int)top, (int)(right - left), (int)(bottom - top), NULL };
+    return (sn_mask){ (int)left, (int)top, (int)(right - left), (int)(bottom - top), .on = NULL };
 }
 
 sn_status sn_result_add_mask_from_runs(sn_result *result, const uint32_t *runs, int64_t count,

@@ -19,8 +19,8 @@ typedef struct {
 
 const char *sn_task_name(sn_task task)
 {
-    static const char *const names[] = { "raw",  "classify", "detect", "segment",
-                                         "pose", "obb",      "image",  "text" };
+    static const char *const names[] = { "raw", "classify", "detect", "segment", "pose",
+                                         "obb", "image",    "text",   "embed" };
     return (unsigned)task < (unsigned)SN_COUNT_OF(names) ? names[task] : NULL;
 }
 
@@ -101,7 +101,7 @@ sn_mask *sn_result_add_mask(sn_result *result, int x, int y, int width, int heig
     uint8_t *on = sn_result_allocate(result, (int64_t)width * height, 1);
     if (!mask || !on)
         return NULL;
-    *mask = (sn_mask){ x, y, width, height, on };
+    *mask = (sn_mask){ x, y, width, height, .on = on };
     return mask;
 }
 
