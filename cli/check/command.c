@@ -18,18 +18,19 @@ static void record(const cli_options *options, sn_report *report, sn_check check
 static void check_path(const cli_options *options, const sn_case_options *wanted, const char *path,
                        sn_report *report)
 {
-    sn_case_list *cases;
+    sn_case_list list = { 0 };
     sn_error error;
-    if (sn_case_list_load(path, &cases, &error) == SN_OK && sn_case_list_count(cases) == 0)
+    const bool is_listed = sn_case_list_load(path, &list, &error) == SN_OK;
+    if (is_listed && list.count == 0)
         sn_fail(&error, SN_BAD_VALUE,
                 "no cases found: a case is a folder with model.onnx and "
                 "test_data_set_0/");
-    const int count = cases ? sn_case_list_count(cases) : 0;
+    const int count = is_listed ? list.count : 0;
     if (count == 0)
         record(options, report, (sn_check){ .name = path, .message = error.message });
 
     for (int i = 0; i < count; i++) {
-        sn_case test = sn_case_list_at(cases, i);
+        sn_case test = list.cases[i];
         test.model = options->model ? options->model : test.model;
         const double start = sn_clock_seconds();
         const bool passed = sn_case_check(&test, wanted, &error) == SN_OK;
@@ -37,7 +38,7 @@ static void check_path(const cli_options *options, const sn_case_options *wanted
                (sn_check){ test.folder, passed, passed ? NULL : error.message,
                            sn_clock_seconds() - start });
     }
-    sn_case_list_destroy(cases);
+    sn_arena_clear(&list.arena);
 }
 
 static void check_all(const cli_options *options, sn_report *report)

@@ -158,11 +158,11 @@ exit_status engine_check_images(const cli_model *model)
     return sn_setup_check_images(model->setup, &error) == SN_OK ? EXIT_OK : report_error(&error);
 }
 
-void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_outputs)
+void engine_print_notes(const cli_model *model, bool feeds_images, bool reads_outputs)
 {
     sn_setup_note note;
     for (int i = 0; model->setup && sn_setup_note_at(model->setup, i, &note); i++) {
-        if (note.group == SN_SETTING_IMAGE ? !feeds_pictures : !reads_outputs)
+        if (note.group == SN_SETTING_IMAGE ? !feeds_images : !reads_outputs)
             continue;
         if (note.is_warning)
             print_warning("%s", note.text);

@@ -41,8 +41,8 @@ exit_status engine_set_up_with(const cli_options *options, const sn_settings *se
                                const sn_setup_options *wanted, sn_job *job, cli_model *model);
 /* After a lenient setup, refuses a model whose preprocessing is not known. */
 exit_status engine_check_images(const cli_model *model);
-/* Prints what was assumed about feeding pictures, about reading the outputs, or both. */
-void engine_print_notes(const cli_model *model, bool feeds_pictures, bool reads_outputs);
+/* Prints what was assumed about feeding images, about reading the outputs, or both. */
+void engine_print_notes(const cli_model *model, bool feeds_images, bool reads_outputs);
 
 /* A stage with the model, its recipe if it is set up, and engine_worker_options. */
 sn_stage engine_stage(const cli_options *options, const cli_model *model);

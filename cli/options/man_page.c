@@ -58,7 +58,7 @@ void manual_print_man_page(FILE *out)
             ".SH SYNOPSIS\n.B sennet\n[\\fICOMMAND\\fR] \\fIARGUMENT\\fR... [\\fIOPTION\\fR]...\n"
             ".SH DESCRIPTION\n"
             "sennet runs a model on images, folders, streams of frames or tensors, and prints or\n"
-            "saves classes, boxes, masks, text, pictures or raw outputs.\n"
+            "saves classes, boxes, masks, text, images or raw outputs.\n"
             "The default command is \\fBrun\\fR.\n"
             "Results go to standard output; progress, warnings and errors go to standard error.\n"
             ".SH COMMANDS\n",

@@ -8,7 +8,7 @@
 static bool feeds_an_image(const sn_feed *feed)
 {
     for (int i = 0; i < feed->info->input_count; i++)
-        if (feed->inputs[i].is_picture)
+        if (feed->inputs[i].is_image)
             return true;
     return false;
 }
@@ -22,7 +22,7 @@ static sn_fed_input *image_for_predictor(const run_request *run)
     sn_fed_input *input =
         recipe->input ? &feed->inputs[sn_model_find_input(run->models[0].model, recipe->input)]
                       : NULL;
-    if (!input || !input->is_picture)
+    if (!input || !input->is_image)
         return NULL;
     bool adds_something = recipe->task != SN_TASK_RAW;
     for (int i = 0; i < feed->info->input_count; i++)

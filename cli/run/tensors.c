@@ -31,7 +31,7 @@ static exit_status prepare(run_request *run)
 
     bool feeds_images = false;
     for (int i = 0; i < run->feed.info->input_count; i++)
-        feeds_images |= run->feed.inputs[i].is_picture;
+        feeds_images |= run->feed.inputs[i].is_image;
     engine_print_notes(model, feeds_images, reads_outputs);
     status = job_check_task(&run->job, run->recipe.task);
     return status == EXIT_OK ? run_open_expected(run) : status;

@@ -1,7 +1,7 @@
 /* Talking to the user. Names come from files that strangers made, so nothing is printed that a
  * terminal would obey. Messages go to stderr, one line each, and are safe from any thread. */
-#ifndef CLI_TERMINAL_PRINT
-#define CLI_TERMINAL_PRINT
+#ifndef CLI_TERMINAL_PRINT_H
+#define CLI_TERMINAL_PRINT_H
 
 #include <stdio.h>
 

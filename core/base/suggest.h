@@ -1,6 +1,6 @@
 /* Finds what a mistyped name was meant to be. */
-#ifndef SN_BASE_SUGGEST
-#define SN_BASE_SUGGEST
+#ifndef SN_BASE_SUGGEST_H
+#define SN_BASE_SUGGEST_H
 
 /* Set `typed`, offer every real name, then read `best`: NULL if none was close. */
 typedef struct {

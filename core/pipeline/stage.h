@@ -10,7 +10,7 @@
 typedef struct {
     sn_tensor *tensor;  /* NULL if this input is left alone */
     const char *source; /* the file or text that it was made from, or NULL */
-    bool is_picture;    /* `source` is an image file */
+    bool is_image;      /* `source` is an image file */
     bool is_filled;
 } sn_fed_input;
 

@@ -1,7 +1,8 @@
 /* ONNX test cases: a model with stored inputs and outputs. Conventions are in sennet.h. */
-#ifndef SN_CASES_CASES
-#define SN_CASES_CASES
+#ifndef SN_CASES_CASES_H
+#define SN_CASES_CASES_H
 
+#include "core/base/arena.h"
 #include "core/measure/compare/compare.h"
 #include "sennet_load.h"
 
@@ -15,13 +16,15 @@ typedef struct {
     const char *const *data_sets; /* by their numbers */
 } sn_case;
 
-typedef struct sn_case_list sn_case_list;
+/* Zeroed, it is empty. Clear its arena whatever the outcome. */
+typedef struct {
+    sn_arena arena;
+    sn_case *cases;
+    int count;
+} sn_case_list;
 
 /* Finds the cases at or under `path`, in sorted order. A model file stands for its folder. */
-sn_status sn_case_list_load(const char *path, sn_case_list **out, sn_error *error);
-void sn_case_list_destroy(sn_case_list *list);
-int sn_case_list_count(const sn_case_list *list);
-sn_case sn_case_list_at(const sn_case_list *list, int index);
+sn_status sn_case_list_load(const char *path, sn_case_list *list, sn_error *error);
 
 typedef struct {
     const double *rtol, *atol;  /* NULL for those of the case's data.json, or else ONNX's */

@@ -9,12 +9,6 @@
 #include "formats/cases/cases.h"
 #include "formats/cases/names.h"
 
-struct sn_case_list {
-    sn_arena arena;
-    sn_case *cases;
-    int count;
-};
-
 static int by_number(const void *left, const void *right)
 {
     const sn_numbered_entry *a = left, *b = right;
@@ -127,45 +121,15 @@ static sn_status add_case_of_model(sn_case_list *list, const char *model, sn_err
     return add_case(list, test, error);
 }
 
-sn_status sn_case_list_load(const char *path, sn_case_list **out, sn_error *error)
+sn_status sn_case_list_load(const char *path, sn_case_list *list, sn_error *error)
 {
-    *out = NULL;
-    sn_case_list *list = sn_alloc_zeroed(NULL, sizeof *list);
-    if (!list)
-        return sn_fail_no_memory(error);
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
         length--;
     const char *own_path = sn_arena_text(&list->arena, path, length);
-
-    sn_status status;
     if (!own_path)
-        status = sn_fail_no_memory(error);
-    else if (sn_path_is_file(own_path))
-        status = add_case_of_model(list, own_path, error);
-    else
-        status = sn_folder_walk(own_path, &list->arena, visit, list, error);
-    if (status == SN_OK)
-        *out = list;
-    else
-        sn_case_list_destroy(list);
-    return status;
-}
-
-void sn_case_list_destroy(sn_case_list *list)
-{
-    if (!list)
-        return;
-    sn_arena_clear(&list->arena);
-    sn_free(NULL, list, sizeof *list);
-}
-
-int sn_case_list_count(const sn_case_list *list)
-{
-    return list->count;
-}
-
-sn_case sn_case_list_at(const sn_case_list *list, int index)
-{
-    return list->cases[index];
+        return sn_fail_no_memory(error);
+    if (sn_path_is_file(own_path))
+        return add_case_of_model(list, own_path, error);
+    return sn_folder_walk(own_path, &list->arena, visit, list, error);
 }

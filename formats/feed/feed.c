@@ -99,7 +99,7 @@ static sn_status read_input(sn_feed *feed, const char *text, sn_error *error)
         sn_feed_count_numbers(value) > 0)
         return claim(feed, index, value, error);
     if (is_image(value)) {
-        feed->inputs[index].is_picture = true;
+        feed->inputs[index].is_image = true;
         return claim(feed, index, value, error);
     }
     if (!sn_file_exists(value))
@@ -113,7 +113,9 @@ sn_status sn_feed_read(const sn_feed_request *request, sn_feed *out, sn_error *e
 {
     *out = (sn_feed){ .asked = *request, .info = sn_model_describe(request->model) };
     out->inputs = sn_arena_array(&out->arena, out->info->input_count, sizeof *out->inputs);
-    sn_status status = out->inputs ? sn_feed_read_states(out, error) : sn_fail_no_memory(error);
+    if (!out->inputs)
+        return sn_fail_no_memory(error);
+    sn_status status = sn_feed_read_states(out, error);
     if (status == SN_OK)
         status = sn_feed_check_shapes(out, error);
     /* Those with a name go first, so that the others fill what is left. */
@@ -136,7 +138,7 @@ sn_status sn_feed_complete(sn_feed *feed, const sn_feed_options *options, sn_err
             continue;
         const sn_port port = sn_feed_settled_port(feed, i);
         status = sn_feed_check_size(feed, &port, error);
-        if (status == SN_OK && input->is_picture)
+        if (status == SN_OK && input->is_image)
             status = sn_feed_make_image(feed, input->source, port, &input->tensor, error);
         else if (status == SN_OK)
             status = sn_feed_make_numbers(input->source, port, &input->tensor, error);

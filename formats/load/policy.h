@@ -1,7 +1,7 @@
 /* Unity ML-Agents policies, as ONNX or .nn models: what their constants say. All results borrow
  * from the model. */
-#ifndef SN_LOAD_POLICY
-#define SN_LOAD_POLICY
+#ifndef SN_LOAD_POLICY_H
+#define SN_LOAD_POLICY_H
 
 #include "sennet_load.h"
 #include "sennet_recipe.h"

@@ -1,7 +1,7 @@
 /* Reports: facts, tables and checks, written as text, JSON, Markdown or JUnit XML.
  * Conventions are in sennet.h. */
-#ifndef SN_REPORT_REPORT
-#define SN_REPORT_REPORT
+#ifndef SN_REPORT_REPORT_H
+#define SN_REPORT_REPORT_H
 
 #include <stdio.h>
 

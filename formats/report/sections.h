@@ -1,6 +1,6 @@
 /* What a report holds, for its writers. */
-#ifndef SN_REPORT_SECTIONS
-#define SN_REPORT_SECTIONS
+#ifndef SN_REPORT_SECTIONS_H
+#define SN_REPORT_SECTIONS_H
 
 #include "core/base/arena.h"
 #include "formats/report/report.h"

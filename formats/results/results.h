@@ -1,8 +1,8 @@
 /* Result files: writing them in the formats that other tools read, and reading them back.
  * Conventions are in sennet.h, and the formats in docs/results.md. Numbers are written with printf,
  * so LC_NUMERIC must be "C". */
-#ifndef SN_RESULTS_RESULTS
-#define SN_RESULTS_RESULTS
+#ifndef SN_RESULTS_RESULTS_H
+#define SN_RESULTS_RESULTS_H
 
 #include <stdio.h>
 

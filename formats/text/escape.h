@@ -1,7 +1,7 @@
 /* Writing users' text (file names, labels, tensor names) so that it stays text. Such text can hold
  * any byte but NUL. Check the stream with ferror when the document is done. */
-#ifndef SN_TEXT_ESCAPE
-#define SN_TEXT_ESCAPE
+#ifndef SN_TEXT_ESCAPE_H
+#define SN_TEXT_ESCAPE_H
 
 #include <stdio.h>
 

@@ -36,3 +36,18 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", (ROOT / page).read_text(), flags=re.S)
     links = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
     assert [link for link in links if not ((ROOT / page).parent / link).exists()] == []
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", path.read_text(), flags=re.S), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_to_headings(page):
+    path = ROOT / page
+    links = re.findall(r"\]\(((?:[\w/.-]+\.md)?)#([^)]+)\)", path.read_text())
+    lost = [
+        (to, name) for to, name in links if name not in anchors(path.parent / (to or path.name))
+    ]
+    assert lost == []

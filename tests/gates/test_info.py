@@ -31,6 +31,16 @@ def test_ports_layers_and_steps(sennet, tmp_path):
     assert "Conv+Relu" in [step["ops"] for step in report["steps"]]
 
 
+def test_steps_lists_the_rewrites_that_fired(sennet, tmp_path):
+    nodes = [node("Sigmoid", "x", "s"), node("Mul", "x s", "a")]
+    nodes += [node("Sigmoid", "a", "t"), node("Mul", "a t", "y")]
+    model = save_model(make_model(nodes, {"x": [1, 8]}, "y"), tmp_path / "model.onnx")
+    assert {"rule": "fuse gates", "count": 2} in info(sennet, model)["rewrites"]
+    assert info(sennet, model, "--backend", "reference")["rewrites"] == []
+    assert "fuse gates" in sennet("info", model, "--steps").stdout
+    assert "fuse gates" not in sennet("info", model).stdout
+
+
 def test_a_model_of_open_size_is_still_described(sennet, tmp_path):
     model = write_convolution(tmp_path / "model.onnx", ["n", 3, "h", "w"])
     assert info(sennet, model)["parameters"] == 1200

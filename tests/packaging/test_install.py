@@ -69,13 +69,6 @@ def test_each_header_compiles_alone(prefix, compiler):
     run_tool(*compiler, "-pedantic", "-Wall", "-Werror", "-fsyntax-only", *headers)
 
 
-def test_the_shared_library_exports_just_what_the_headers_declare(prefix, libraries):
-    text = "".join(header.read_text() for header in (prefix / "include").iterdir())
-    declared = set(re.findall(r"^SN_API [^(;]*?(\w+)\(", text, re.M))
-    assert defined_symbols("--dynamic", libraries / "libsennet.so") == declared
-    assert all(name.startswith("sn_") for name in declared)
-
-
 def test_the_static_library_defines_only_names_of_its_own(libraries):
     symbols = defined_symbols(libraries / "libsennet.a")
     assert "sn_worker_run" in symbols

@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -21,13 +23,22 @@ def test_help_needs_no_installing_or_building(script, tmp_path):
         assert text.startswith(f"Usage: {script.relative_to(ROOT)}")
 
 
-@pytest.mark.parametrize("script", ["bench", "bench-eval", "check-real-models", "make-example"])
-def test_help_names_every_option_of_the_python_behind_it(script):
-    path = ROOT / "scripts" / script
-    package = re.search(r'exec "\$python" -m (\w+)', path.read_text())[1]
-    source = (ROOT / "scripts" / package / "__main__.py").read_text()
-    options = set(re.findall(r'add(?:_argument)?\(\s*"(--[\w-]+)"', source)) - {"--sennet"}
-    assert options == set(re.findall(r"^  (--[\w-]+)", run_tool(path, "--help"), re.M))
+@pytest.mark.parametrize(
+    ("script", "package"),
+    [
+        ("bench", "benchmark"),
+        ("bench-eval", "coco_scoring"),
+        pytest.param("check-real-models", "real_models", marks=pytest.mark.full),
+        pytest.param("make-example", "example", marks=pytest.mark.full),
+    ],
+)
+def test_help_names_every_option_that_the_python_behind_it_takes(script, package):
+    command = [sys.executable, "-m", package, "--no-such-option"]
+    refusal = subprocess.run(command, cwd=ROOT / "scripts", capture_output=True, text=True)
+    usage = refusal.stderr.partition("usage:")[2].partition("error:")[0]
+    assert usage, refusal.stderr
+    listed = re.findall(r"^  (--[\w-]+)", run_tool(ROOT / "scripts" / script, "--help"), re.M)
+    assert set(re.findall(r"--[\w-]+", usage)) - {"--sennet"} == set(listed)
 
 
 def test_the_benchmarks_help_names_every_section():

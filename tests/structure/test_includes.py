@@ -47,7 +47,10 @@ FORMAT_FOOTINGS = {
     "formats/report": "core/measure/diff",
 }
 
-SYSTEM_HEADER = re.compile(r"sys/.*|(unistd|fcntl|dirent|dlfcn|pthread|sched|signal|cpuid)\.h")
+SYSTEM_HEADER = re.compile(
+    r"(sys|linux|asm|arpa|netinet|mach)/.*|(unistd|fcntl|dirent|dlfcn|pthread|threads|sched|signal"
+    r"|semaphore|cpuid|poll|termios|spawn|glob|ftw|fts|pwd|netdb|utime|time|windows)\.h"
+)
 FORMAT_LIBRARY = re.compile(
     r"png|jpeg|tiff|webp|exif|jansson|yajl|csv|yaml|zip|zlib|protobuf|ft2build"
 )
@@ -57,8 +60,9 @@ SOURCES = sorted(
     for path in (ROOT / top).rglob("*.[ch]")
 )
 PUBLIC_HEADERS = {path.name for path in (ROOT / "core/include").iterdir()}
-# The public headers whose functions read files, and so live in formats/.
+# The public headers of formats/. core resolves settings, so some layers of it use the last.
 FILE_HEADERS = {"sennet_load.h", "sennet_codec.h", "sennet_recipe.h"}
+SETTINGS_LAYERS = ("core/vision/", "core/measure/", "core/pipeline/", "core/quantize/")
 
 
 def includes(source, opening):
@@ -77,10 +81,16 @@ def beneath(layer):
 
 def may_include(source, header):
     if header in PUBLIC_HEADERS:
-        is_engine = source.startswith(("core/base/", "core/sys/", "core/engine/"))
-        return not (is_engine and header in FILE_HEADERS)
+        if header == "sennet_recipe.h" and source.startswith(SETTINGS_LAYERS):
+            return True
+        return header not in FILE_HEADERS or source.startswith(
+            ("cli/", "formats/", "core/include/")
+        )
     if source.startswith("cli/"):
-        return header.startswith(("cli/", "formats/", "core/"))
+        shared = ("cli", "cli/common", "cli/options", "cli/terminal")
+        return layer_of(header) in (layer_of(source), *shared) or header.startswith(
+            ("formats/", "core/")
+        )
     if source.startswith("core/engine/passes/") and header == "core/engine/kernels/formula.h":
         return True  # passes write the element-wise formulas that kernels evaluate
     layer, wanted = layer_of(source), layer_of(header)
@@ -101,6 +111,9 @@ def may_include(source, header):
         ("core/engine/kernels/gemm.c", "core/engine/tensor/tensor.h"),
         ("core/engine/runtime/plan.c", "sennet_load.h"),
         ("formats/image/png.c", "core/engine/graph/graph.h"),
+        ("cli/bench/command.c", "cli/run/run.h"),
+        ("core/pipeline/runner.c", "sennet_codec.h"),
+        ("core/pipeline/runner.c", "core/measure/diff/diff.h"),
         ("formats/onnx/import.c", "cli/options.h"),
     ],
 )
@@ -118,22 +131,22 @@ def test_includes_follow_the_layers():
     assert not faults, "\n".join(faults)
 
 
-def test_the_library_reaches_the_system_only_through_sys():
+def test_only_sys_includes_a_header_of_the_operating_system():
     faults = [
         f"{source} includes {header}"
         for source in SOURCES
-        if not source.startswith(("cli/", "core/sys/"))
+        if not source.startswith("core/sys/")
         for header in includes(source, "<")
         if SYSTEM_HEADER.fullmatch(header)
     ]
     assert not faults, "\n".join(faults)
 
 
-def test_the_engine_includes_no_file_format_library():
+def test_only_formats_includes_a_file_format_library():
     faults = [
         f"{source} includes {header}"
         for source in SOURCES
-        if source.startswith("core/")
+        if not source.startswith("formats/")
         for header in includes(source, "<")
         if FORMAT_LIBRARY.search(header)
     ]

@@ -1,6 +1,6 @@
 /* Comparing tensors, and comparing results. Conventions are in sennet.h. */
-#ifndef SN_COMPARE_COMPARE
-#define SN_COMPARE_COMPARE
+#ifndef SN_COMPARE_COMPARE_H
+#define SN_COMPARE_COMPARE_H
 
 #include "sennet_task.h"
 

@@ -1,7 +1,7 @@
 /* Accuracy against ground truth: top-k for classes, and COCO's figures for boxes.
  * Conventions are in sennet.h. */
-#ifndef SN_METRICS_METRICS
-#define SN_METRICS_METRICS
+#ifndef SN_METRICS_METRICS_H
+#define SN_METRICS_METRICS_H
 
 #include "core/measure/metrics/region.h"
 

@@ -1,6 +1,6 @@
 /* What the metrics share. */
-#ifndef SN_METRICS_PARTS
-#define SN_METRICS_PARTS
+#ifndef SN_METRICS_PARTS_H
+#define SN_METRICS_PARTS_H
 
 #include "core/base/arena.h"
 #include "core/measure/metrics/metrics.h"
