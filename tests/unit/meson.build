@@ -21,6 +21,7 @@ if is_plain_build and host_machine.cpu_family() == 'x86_64' and cc.has_header('s
   emulated_kernels += static_library(
     'kernels_emulated_avx512',
     kernel_sources,
+    byte_depthwise_source,
     fip_source,
     'kernels/emulated_vnni.c',
     c_args: vector_flags['avx2'] + [

@@ -29,6 +29,7 @@ library_sources += files(
   'gemm/mat_mul.c',
   'gemm/recurrent.c',
   'gemm/recurrent_cells.c',
+  'gemm/requantization.c',
   'gemm/weights.c',
   'schedule/chains.c',
   'schedule/layout.c',

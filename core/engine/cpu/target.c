@@ -33,7 +33,8 @@ static const tier tiers[] = {
     { "avx512", SN_CPU_AVX512, sn_fill_kernels_avx512, NULL },
     { "avx512", SN_CPU_AVX512 | SN_CPU_SPARE_ADDERS, NULL, &sn_gemm_fip_avx512 },
     { "avx512", SN_CPU_AVX512 | SN_CPU_AVX512_VNNI, NULL, &sn_gemm_u8_avx512vnni },
-    { "avx512", SN_CPU_AVX512 | SN_CPU_AVX512_VBMI, sn_fill_kernels_avx512vbmi, NULL },
+    { "avx512", SN_CPU_AVX512 | SN_CPU_AVX512_VNNI | SN_CPU_AVX512_VBMI, sn_fill_kernels_avx512vbmi,
+      NULL },
     { "avx512", SN_CPU_AVX512 | SN_CPU_AVX512_BF16, sn_fill_kernels_avx512bf16,
       &sn_gemm_bf16_avx512 },
 #elif defined(__aarch64__)

@@ -12,6 +12,7 @@ DECLARE_KERNEL(pack);
 DECLARE_KERNEL(winograd_weights);
 DECLARE_KERNEL(gather);
 DECLARE_KERNEL(depthwise);
+DECLARE_KERNEL(byte_depthwise);
 DECLARE_KERNEL(max_pool);
 DECLARE_KERNEL(sum_pool);
 DECLARE_KERNEL(term);

@@ -79,8 +79,7 @@ INLINE void round_to_grid(const sn_fused_stages *stages, place at, floats *x)
     UNROLL
     for (int r = 0; r < at.rows; r++) {
         const floats inside = clamp_or_low(x[r], splat(stages->grid_low), splat(stages->grid_high));
-        x[r] = (add_on_multiplier(inside, splat(INTEGER_ROUNDER)) - INTEGER_ROUNDER) *
-               stages->grid_scale;
+        x[r] = round_to_even(inside) * stages->grid_scale;
     }
 }
 
@@ -122,7 +121,6 @@ INLINE void activate(const sn_term *term, place at, floats *x)
         activate_as(SN_TERM_LEAKY_RELU, term, at, x);
 }
 
-/* From the rounding on, the integer is in the low bits, where the zero point is added to it. */
 INLINE void quantize(const sn_fused_stages *stages, const sn_elementwise *job, place at, floats *x)
 {
     const sn_operand *scale = &job->operands[SN_FUSED_OUT_SCALE];
@@ -141,11 +139,8 @@ INLINE void quantize(const sn_fused_stages *stages, const sn_elementwise *job, p
     uint8_t *out = (uint8_t *)job->out + at.row * job->out_stride + at.col;
     const int64_t stride = job->out_stride;
     UNROLL
-    for (int r = 0; r < at.rows; r++) {
-        const floats rounded =
-            add_on_multiplier(clamp_or_low(x[r], low, high), splat(INTEGER_ROUNDER));
-        store_bytes(out + r * stride, (bits)rounded + shift, at.lanes);
-    }
+    for (int r = 0; r < at.rows; r++)
+        store_bytes(out + r * stride, to_byte(x[r], low, high, shift), at.lanes);
 }
 
 INLINE void store_rows_as(const sn_type type, const sn_elementwise *job, place at, const floats *x)

@@ -16,11 +16,28 @@ typedef struct {
     int64_t step; /* if not 0, `next_input` takes only the first 128 bytes of each step */
 } sn_prefetch;
 
+/* What a kernel of bytes can do with its sums before it stores them. It gives the same bytes as the
+ * fused kernel would, for the stages that it has:
+ *
+ *     x = sum * scale[col] + offset[col]
+ *     if the job has a residual:
+ *         x = round(clamp(x, grid_low, grid_high)) * grid_scale       if grid_scale is not 0
+ *         x = (x + (residual - residual_zero) * residual_scale) * out_factor
+ *     out = clamp(round(x) + zero, low, high)
+ */
+typedef struct {
+    const float *scale, *offset; /* `offset` may be NULL */
+    float grid_low, grid_high, grid_scale;
+    float residual_zero, residual_scale;
+    float out_factor, zero, low, high;
+} sn_requantization;
+
 /* c = clamp(bias + sum over taps of a * w + residual) */
 typedef struct {
     int64_t rows, cols, taps, steps; /* each at least 1; `steps` are those of one tap */
-    /* Row r of tap t is at indirection[t * rows + r] + a_offset or, without an indirection buffer,
-     * at a + r * a_stride + t * tap_stride. These three count bytes. */
+    /* Row r of tap t is at indirection[r * a_stride + t * tap_stride] + a_offset or, without an
+     * indirection buffer, at a + r * a_stride + t * tap_stride. Offsets from a pointer count bytes.
+     */
     const void *const *indirection;
     const void *a;
     int64_t a_offset, a_stride, tap_stride;
@@ -32,10 +49,10 @@ typedef struct {
     void *c;
     int64_t c_stride; /* in elements */
 
-    /* Only for float sums. */
-    const void *residual; /* NULL, or [rows][cols]; may be `c` */
+    /* NULL, or [rows][cols]; may be `c`. Integer sums take one only if they are requantized. */
+    const void *residual;
     int64_t residual_stride;
-    float low, high; /* infinite for no clamp; NaN passes through */
+    float low, high; /* of float sums: infinite for no clamp; NaN passes through */
 
     /* Only for bfloat16 operands: whether these hold bfloat16 too, instead of float32. */
     bool is_c_narrow, is_residual_narrow;
@@ -43,6 +60,9 @@ typedef struct {
     /* Only for byte operands: NULL, or what to add to each weight of a column, laid out as `bias`.
      */
     const int32_t *weight_offsets;
+    /* Only if the config `requantizes`, and without `weight_offsets`. If not NULL, `c` and the
+     * residual hold uint8. */
+    const sn_requantization *requantization;
 
     sn_prefetch next_weights, next_input;
     bool prefetches_output; /* the rows of `c` and `residual`, a tile ahead */
@@ -68,6 +88,7 @@ struct sn_gemm_config {
     int depth_multiple;   /* operands in a tap come in multiples of this */
     int lanes, tile_rows, panel_cols;
     bool needs_matrix; /* it takes one tap and no indirection buffer */
+    bool requantizes;
     /* Steps that follow the operands in each row and each column, and count among the job's. */
     int extra_steps;
     sn_prepare_rows_fn *prepare_rows; /* if there are extra steps */

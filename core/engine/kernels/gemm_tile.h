@@ -8,9 +8,10 @@
  * It then includes this file, which gives it `run_gemm` for its config. It may also define:
  *   HAS_DOT_FROM_MEMORY, and dot_from_memory(sums, a, w), where `a` points at one step
  *   HAS_OWN_SUMS, and after this file `sum_tile` */
-#include "core/engine/kernels/typed.h"
+#include "core/engine/kernels/requantize.h"
 
 enum {
+    IS_UINT8 = (sn_type)OPERAND_TYPE == SN_UINT8,
     IS_BF16 = (sn_type)OPERAND_TYPE == SN_BFLOAT16,
     HAS_FLOAT_SUMS = IS_BF16 || (sn_type)OPERAND_TYPE == SN_FLOAT32,
 };
@@ -104,7 +105,8 @@ INLINE void multiply_tap(tile sums, const int rows, const int vectors, const cha
 INLINE const char *row_of(const sn_gemm *job, int64_t tap, int64_t row)
 {
     if (job->indirection)
-        return (const char *)job->indirection[tap * job->rows + row] + job->a_offset;
+        return (const char *)job->indirection[row * job->a_stride + tap * job->tap_stride] +
+               job->a_offset;
     return (const char *)job->a + row * job->a_stride + tap * job->tap_stride;
 }
 
@@ -113,7 +115,7 @@ INLINE bool reads_only_zeros(const sn_gemm *job, int64_t tap, int64_t row, const
     if (!job->zeros)
         return false;
     for (int r = 0; r < rows; r++)
-        if (job->indirection[tap * job->rows + row + r] != job->zeros)
+        if (job->indirection[(row + r) * job->a_stride + tap * job->tap_stride] != job->zeros)
             return false;
     return true;
 }
@@ -163,6 +165,23 @@ INLINE void store_tile(const sn_type type, const sn_gemm *job, tile sums, const 
     }
 }
 
+INLINE void requantize_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
+                            int64_t row, int64_t col, int64_t last_lanes)
+{
+    const sn_requantization q = *job->requantization; /* which the stores cannot be changing */
+    floats x[MOST_SUMS];
+    UNROLL
+    for (int i = 0; i < rows * vectors; i++)
+        x[i] = to_floats(sums[i / vectors][i % vectors]);
+    const sum_block block = { x, rows, vectors, col, last_lanes };
+    rescale_sums(&q, block);
+    if (job->residual)
+        add_quantized_residual(&q, block,
+                               (const uint8_t *)job->residual + row * job->residual_stride + col,
+                               job->residual_stride);
+    store_quantized(&q, block, rows, (uint8_t *)job->c + row * job->c_stride + col, job->c_stride);
+}
+
 INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
                         int64_t row, int64_t col, int64_t last_lanes)
 {
@@ -193,14 +212,15 @@ INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int
 INLINE void prefetch_tile(const void *matrix, int64_t stride, bool is_narrow, const int rows,
                           const int vectors, int64_t row, int64_t col)
 {
-    const uintptr_t size = IS_BF16 && is_narrow ? sizeof(uint16_t) : sizeof(float);
+    const uintptr_t size = is_narrow ? (uintptr_t)size_of((sn_type)OPERAND_TYPE) : sizeof(float);
     const uintptr_t row_bytes = (uintptr_t)stride * size;
     uintptr_t start = (uintptr_t)matrix + (uintptr_t)col * size + (uintptr_t)row * row_bytes;
     UNROLL
     for (int r = 0; r < rows; r++, start += row_bytes) {
         UNROLL
         for (size_t at = 0; at < vectors * sizeof(floats); at += CACHE_LINE)
-            prefetch(start + at / sizeof(float) * size);
+            if (at < size * vectors * LANES)
+                prefetch(start + at);
     }
 }
 
@@ -237,14 +257,19 @@ INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int6
                      int64_t col, int64_t last_lanes, prefetcher *ahead)
 {
     if (job->prefetches_output) {
-        prefetch_tile(job->c, job->c_stride, job->is_c_narrow, rows, vectors, row + rows, col);
+        const bool holds_bytes = IS_UINT8 && job->requantization;
+        prefetch_tile(job->c, job->c_stride, holds_bytes || job->is_c_narrow, rows, vectors,
+                      row + rows, col);
         if (job->residual && job->residual != job->c)
-            prefetch_tile(job->residual, job->residual_stride, job->is_residual_narrow, rows,
-                          vectors, row + rows, col);
+            prefetch_tile(job->residual, job->residual_stride,
+                          holds_bytes || job->is_residual_narrow, rows, vectors, row + rows, col);
     }
     tile sums;
     sum_tile(job, sums, rows, vectors, row, col, ahead);
-    finish_tile(job, sums, rows, vectors, row, col, last_lanes);
+    if (IS_UINT8 && job->requantization)
+        requantize_tile(job, sums, rows, vectors, row, col, last_lanes);
+    else
+        finish_tile(job, sums, rows, vectors, row, col, last_lanes);
 }
 
 /* A function for each size, so that each gets the registers to itself. Those of sizes that this
@@ -372,7 +397,8 @@ static void run_gemm(const sn_gemm_config *config, const sn_gemm *job)
 {
     assert(job->rows > 0 && job->cols > 0 && job->taps > 0 && job->steps > 0);
     assert((job->indirection || (job->a && !job->zeros)) && job->w && job->c);
-    assert(HAS_FLOAT_SUMS || !job->residual);
+    assert(HAS_FLOAT_SUMS || !job->residual || job->requantization);
+    assert(!job->requantization || (IS_UINT8 && !job->weight_offsets));
     assert(IS_BF16 || !(job->is_c_narrow || job->is_residual_narrow));
     assert(config->operand_type == (sn_type)OPERAND_TYPE);
     assert(!job->weight_offsets || config->operand_type == SN_UINT8);

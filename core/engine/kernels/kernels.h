@@ -45,6 +45,23 @@ typedef struct {
     uintptr_t next_output, next_rows[2];
 } sn_depthwise;
 
+/* The depthwise kernel for bytes, where integer instructions are faster than floats. The row is of
+ * uint8, with a width of 3, 5 or 7, a stride of 1 or 2, and no dilation. */
+typedef struct {
+    sn_window_row row;
+    /* [channels / lanes][kernel_height][steps][lanes] steps of four signed bytes, rounded up with
+     * zeros. */
+    const void *w;
+    const int32_t *bias; /* `channels` rounded up to `lanes` */
+    /* With this the output is uint8, and else int32. There is no residual. */
+    const sn_requantization *requantization;
+} sn_byte_depthwise;
+
+static inline bool sn_fits_byte_depthwise(int64_t width, int64_t stride, int64_t dilation)
+{
+    return (width == 3 || width == 5 || width == 7) && stride <= 2 && dilation == 1;
+}
+
 /* A matrix, or with `step` 0, one value for each row. */
 typedef struct {
     const void *data;
@@ -116,6 +133,7 @@ typedef struct {
                    int64_t count, void *to, sn_type to_type, int64_t to_stride);
 
     void (*depthwise)(const sn_depthwise *job);
+    void (*byte_depthwise)(const sn_byte_depthwise *job); /* or NULL */
     void (*max_pool)(const sn_window_row *job);
     /* Output i is the sum of its taps times scales[i] * scale. */
     void (*sum_pool)(const sn_window_row *job, const float *scales, float scale);

@@ -13,6 +13,7 @@ kernel_sources = files(
   'transpose.c',
   'window.c',
 )
+byte_depthwise_source = files('int8/depthwise.c')
 fip_source = files('f32/gemm_fip.c')
 
 # Each build names its header in simd/, the flags that it needs besides that header's, and its
@@ -22,7 +23,7 @@ vector_flags = {
   'portable': [],
   'avx2': ['-mavx2', '-mfma'],
   'avx512': avx512_flags,
-  'avx512vbmi': [avx512_flags, '-mavx512vbmi'],
+  'avx512vbmi': [avx512_flags, '-mavx512vbmi', '-mavx512vnni'],
   'avx512bf16': [avx512_flags, '-mavx512bf16'],
   'neon': [],
 }
@@ -35,7 +36,7 @@ if host_machine.cpu_family() == 'x86_64'
     'avxvnni': ['avx2', ['-mavxvnni'], 'int8/gemm_avxvnni.c'],
     'avx512': ['avx512', [], [kernel_sources, fip_source]],
     'avx512vnni': ['avx512', ['-mavx512vnni'], 'int8/gemm_avx512vnni.c'],
-    'avx512vbmi': ['avx512vbmi', [], 'int8/lookup.c'],
+    'avx512vbmi': ['avx512vbmi', [], ['int8/lookup.c', byte_depthwise_source]],
     'avx512bf16': ['avx512bf16', [], ['bf16/gemm_avx512.c', 'fused.c', 'operands.c', 'window.c']],
   }
 elif host_machine.cpu_family() == 'aarch64'

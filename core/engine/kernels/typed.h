@@ -19,6 +19,19 @@ INLINE floats to_floats(bits x)
     return __builtin_convertvector((ints)x, floats);
 }
 
+/* Of a number that is small enough for INTEGER_ROUNDER. */
+INLINE floats round_to_even(floats x)
+{
+    return add_on_multiplier(x, splat(INTEGER_ROUNDER)) - INTEGER_ROUNDER;
+}
+
+/* Clamps, rounds and adds a zero point, in the low byte of each lane. `shift` is the bits of the
+ * zero point plus INTEGER_ROUNDER. */
+INLINE bits to_byte(floats x, floats low, floats high, bits shift)
+{
+    return (bits)add_on_multiplier(clamp_or_low(x, low, high), splat(INTEGER_ROUNDER)) + shift;
+}
+
 /* In the low half of each lane, rounded to even. */
 INLINE bits to_bfloat16(floats x)
 {

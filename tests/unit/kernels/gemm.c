@@ -87,6 +87,9 @@ static void choose_rows(sn_trial *trial, gemm_case *g)
             point_at_zeros(trial, g, rows, length);
         job->indirection = rows;
         job->a_offset = skipped * size;
+        const bool is_by_tap = job->zeros || sn_trial_one_in(trial, 2);
+        job->a_stride = is_by_tap ? 1 : job->taps;
+        job->tap_stride = is_by_tap ? job->rows : 1;
         return;
     }
     /* The rows of a stem overlap, and those of a broadcast are all one. */
@@ -108,21 +111,28 @@ static void choose_output(sn_trial *trial, gemm_case *g)
     const bool is_bf16 = g->config->operand_type == SN_BFLOAT16;
     job->is_c_narrow = is_bf16 && sn_trial_one_in(trial, 2);
     g->c_type = g->residual_type = job->is_c_narrow ? SN_BFLOAT16 : g->sum_type;
+    if (g->config->requantizes && sn_trial_one_in(trial, 2)) {
+        job->requantization = sn_trial_requantization(trial, job->cols);
+        job->bias = job->bias ? sn_trial_small_sums(trial, width) : NULL;
+        g->c_type = g->residual_type = SN_UINT8;
+    }
     g->c =
         sn_trial_add_output(trial, g->c_type, sn_matrix_span(job->rows, job->cols, job->c_stride));
     job->c = g->c.got;
-    if (g->config->operand_type == SN_UINT8 && sn_trial_one_in(trial, 2)) {
+    if (g->config->operand_type == SN_UINT8 && !job->requantization && sn_trial_one_in(trial, 2)) {
         int32_t *offsets = sn_trial_values(trial, SN_INT32, width);
         for (int64_t col = 0; col < width; col++)
             offsets[col] %= INT8_MAX + 2;
         job->weight_offsets = offsets;
     }
-    if (g->sum_type == SN_INT32)
+    if (g->c_type == SN_INT32)
         return;
-    sn_trial_clamp(trial, &job->low, &job->high);
+    if (!job->requantization)
+        sn_trial_clamp(trial, &job->low, &job->high);
     if (sn_trial_one_in(trial, 2)) {
         job->residual_stride = sn_trial_one_in(trial, 2) ? 0 : sn_trial_stride(trial, job->cols);
-        g->residual_type = is_bf16 && sn_trial_one_in(trial, 2) ? SN_BFLOAT16 : SN_FLOAT32;
+        if (is_bf16)
+            g->residual_type = sn_trial_one_in(trial, 2) ? SN_BFLOAT16 : SN_FLOAT32;
         job->residual = sn_trial_values(trial, g->residual_type,
                                         sn_matrix_span(job->rows, job->cols, job->residual_stride));
     } else if (sn_trial_one_in(trial, 2)) {
@@ -173,8 +183,10 @@ static void add_products(const gemm_case *g, int64_t row, int64_t tap, int64_t k
 {
     const sn_gemm *job = &g->job;
     const char *operands =
-        job->indirection ? (const char *)job->indirection[tap * job->rows + row] + job->a_offset
-                         : (const char *)job->a + row * job->a_stride + tap * job->tap_stride;
+        job->indirection
+            ? (const char *)job->indirection[row * job->a_stride + tap * job->tap_stride] +
+                  job->a_offset
+            : (const char *)job->a + row * job->a_stride + tap * job->tap_stride;
     if (g->raw_rows)
         operands = (const char *)(g->raw_rows + row * g->depth);
     const double a = sn_get(g->config->operand_type, operands, k) - g->config->operand_zero;
@@ -218,9 +230,15 @@ static void check_gemm(sn_trial *trial, gemm_case g)
         for (int64_t col = 0; col < job->cols; col++) {
             sn_exact_sum *sum = &sums[col];
             sn_sum_add(sum, job->bias ? sn_get(g.sum_type, job->bias, col) : 0);
-            if (job->residual)
-                sn_sum_add(
-                    sum, sn_get(g.residual_type, job->residual, row * job->residual_stride + col));
+            const int64_t at = row * job->residual_stride + col;
+            const double residual = job->residual ? sn_get(g.residual_type, job->residual, at) : 0;
+            if (job->requantization) {
+                const double *given = job->residual ? &residual : NULL;
+                sn_trial_want(&g.c, row * job->c_stride + col,
+                              sn_requantized(job->requantization, col, sum->value, given), 0);
+                continue;
+            }
+            sn_sum_add(sum, residual);
             sum->size += paired_size(&g, row, col);
             sn_trial_want(&g.c, row * job->c_stride + col,
                           sn_clamped(sum->value, job->low, job->high), sn_sum_bound(sum));
@@ -256,9 +274,7 @@ static void gemm_gives_the_same_bits_however_rows_are_split(sn_trial *trial)
     run_gemm(trial, &g);
     for (int64_t at = 0; at < g.c.count; at++)
         sn_trial_want(&g.c, at, sn_get(g.c_type, g.c.got, at), 0);
-    const int64_t rows = g.job.rows = sn_trial_between(trial, 1, MOST_ROWS - 1, 0);
-    for (int64_t i = 0; g.job.indirection && i < g.job.taps * rows; i++)
-        ((const void **)g.job.indirection)[i] = g.job.indirection[i / rows * MOST_ROWS + i % rows];
+    g.job.rows = sn_trial_between(trial, 1, MOST_ROWS - 1, 0);
     run_gemm(trial, &g);
     sn_trial_compare(trial, &g.c);
 }

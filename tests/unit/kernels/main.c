@@ -23,6 +23,7 @@ static const struct {
 };
 
 void sn_fill_kernels_emulated_avx512(sn_kernels *kernels);
+void sn_byte_depthwise_emulated_avx512(const sn_byte_depthwise *job);
 extern const sn_gemm_config sn_gemm_u8_emulated_vnni, sn_gemm_fip_emulated_avx512;
 
 typedef struct {
@@ -63,6 +64,7 @@ static void find_tiers(void)
         sn_kernels *emulated = add_tier("emulated avx512", 0);
         tiers[tier_count - 1].is_emulated = true;
         sn_fill_kernels_emulated_avx512(emulated);
+        emulated->byte_depthwise = sn_byte_depthwise_emulated_avx512;
         emulated->gemm[SN_GEMM_FIP] = &sn_gemm_fip_emulated_avx512;
         emulated->gemm[SN_GEMM_U8] = &sn_gemm_u8_emulated_vnni;
     }

@@ -202,3 +202,43 @@ void sn_trial_compare(sn_trial *trial, const sn_trial_output *output)
         return;
     }
 }
+
+const sn_requantization *sn_trial_requantization(sn_trial *trial, int64_t cols)
+{
+    float *scale = sn_trial_floats(trial, cols);
+    /* Powers of two make ties, and a huge scale overflows every integer. */
+    for (int64_t col = 0; col < cols; col++)
+        scale[col] = col % 3 == 0 ? 0x1p-8F : col % 17 == 1 ? 1e30F : scale[col] / 200;
+    const bool is_narrow = sn_trial_one_in(trial, 3);
+    sn_requantization *q = sn_trial_bytes(trial, sizeof *q);
+    *q = (sn_requantization){ .scale = scale,
+                              .grid_low = -100,
+                              .grid_high = 155,
+                              .residual_zero = 77,
+                              .residual_scale = 0.11F,
+                              .out_factor = 3.3F,
+                              .low = is_narrow ? 3 : 0,
+                              .high = is_narrow ? 140 : UINT8_MAX };
+    q->offset = sn_trial_one_in(trial, 2) ? sn_trial_floats(trial, cols) : NULL;
+    q->grid_scale = sn_trial_one_in(trial, 2) ? 0.2F : 0;
+    q->zero = (float)sn_trial_between(trial, 0, UINT8_MAX, 0);
+    return q;
+}
+
+int32_t *sn_trial_small_sums(sn_trial *trial, int64_t count)
+{
+    int32_t *sums = sn_trial_values(trial, SN_INT32, count);
+    for (int64_t i = 0; i < count; i++)
+        sums[i] %= 10000;
+    return sums;
+}
+
+double sn_requantized(const sn_requantization *q, int64_t col, double sum, const double *residual)
+{
+    float x = (float)sum * q->scale[col] + (q->offset ? q->offset[col] : 0);
+    if (residual && q->grid_scale != 0)
+        x = rintf(fminf(fmaxf(x, q->grid_low), q->grid_high)) * q->grid_scale;
+    if (residual)
+        x = (x + ((float)*residual - q->residual_zero) * q->residual_scale) * q->out_factor;
+    return fminf(fmaxf(rintf(x) + q->zero, q->low), q->high);
+}

@@ -73,6 +73,12 @@ void sn_trial_spoil(sn_trial *trial, sn_type type, void *values, int64_t count);
 /* Pointers to pixels of `channels` elements, in no order. The first ends at the guard. */
 const void **sn_trial_pixels(sn_trial *trial, sn_type type, int64_t count, int64_t channels);
 
+/* Its scales bring the sums of a few dozen bytes to about the range of one. */
+const sn_requantization *sn_trial_requantization(sn_trial *trial, int64_t cols);
+int32_t *sn_trial_small_sums(sn_trial *trial, int64_t count);
+/* `residual` is NULL for none. */
+double sn_requantized(const sn_requantization *q, int64_t col, double sum, const double *residual);
+
 double sn_get(sn_type type, const void *values, int64_t at);
 void sn_set(sn_type type, void *values, int64_t at, double value);
 

@@ -9,6 +9,7 @@ typedef struct {
  * trials share a width and a stride, so that each type meets them all. */
 static sn_window_row random_row(sn_trial *trial, type_pair types, int64_t run, sn_trial_output *out)
 {
+    const bool is_integer = run > 1 && !sn_type_is_float(types.out);
     static const int64_t widths[] = { 3, 5, 7, 1, 2, 4, 8 };
     const int turn = trial->number / 5;
     sn_window_row row = { .type = types.in,
@@ -18,7 +19,11 @@ static sn_window_row random_row(sn_trial *trial, type_pair types, int64_t run, s
     row.kernel_height = sn_trial_one_in(trial, 40)
                             ? SN_MOST_BYTE_TAPS / row.kernel_width
                             : sn_trial_between(trial, 1, 3, row.kernel_width);
-    row.dilation = sn_trial_one_in(trial, 4) ? 2 : 1;
+    row.dilation = !is_integer && sn_trial_one_in(trial, 4) ? 2 : 1;
+    if (is_integer) {
+        row.kernel_width = widths[trial->number / 2 % 3];
+        row.stride = 1 + trial->number / 6 % 2;
+    }
     row.count = sn_trial_between(trial, 1, 2 * SN_DEPTHWISE_RUN + 2, 28);
     row.channels = sn_trial_between(trial, 1, 5 * trial->kernels->lanes + 1, 96);
     const int64_t reach =
@@ -149,7 +154,44 @@ static void blend_weighs_its_sources(sn_trial *trial)
     sn_trial_compare(trial, &out);
 }
 
+static void byte_depthwise_is_exact(sn_trial *trial)
+{
+    enum { STEP_TAPS = 4 };
+    const type_pair types = { SN_UINT8, trial->number % 2 ? SN_INT32 : SN_UINT8 };
+    sn_trial_output out;
+    sn_byte_depthwise job = { .row = random_row(trial, types, SN_DEPTHWISE_RUN, &out) };
+    const sn_window_row *row = &job.row;
+    const int64_t lanes = trial->kernels->lanes, width = sn_round_up(row->channels, lanes);
+    const int64_t steps = sn_divide_up(row->kernel_width, STEP_TAPS);
+    const int64_t count = width * row->kernel_height * steps * STEP_TAPS;
+    int8_t *w = sn_trial_values(trial, SN_INT8, count);
+    for (int64_t at = 0; at < count; at++)
+        if (at / STEP_TAPS / lanes % steps * STEP_TAPS + at % STEP_TAPS >= row->kernel_width)
+            w[at] = 0;
+    job.w = w;
+    job.bias = sn_trial_small_sums(trial, width);
+    if (types.out == SN_UINT8)
+        job.requantization = sn_trial_requantization(trial, row->channels);
+    for (int64_t at = 0; at < row->count * row->channels; at++) {
+        const int64_t i = at / row->channels, c = at % row->channels;
+        double sum = job.bias[c];
+        for (int64_t tap = 0; tap < taps_of(row); tap++) {
+            const int64_t y = tap / row->kernel_width, x = tap % row->kernel_width;
+            const int64_t step = (c / lanes * row->kernel_height + y) * steps + x / STEP_TAPS;
+            sum +=
+                tap_at(row, i, tap, c) * w[(step * lanes + c % lanes) * STEP_TAPS + x % STEP_TAPS];
+        }
+        sn_trial_want(&out, i * row->out_stride + c,
+                      job.requantization ? sn_requantized(job.requantization, c, sum, NULL) : sum,
+                      0);
+    }
+    for (start_row(trial, "byte_depthwise", row, 2); sn_trial_repeat(trial);)
+        trial->kernels->byte_depthwise(&job);
+    sn_trial_compare(trial, &out);
+}
+
 const sn_kernel_check sn_window_checks[] = {
+    SN_KERNEL_CHECK(byte_depthwise_is_exact, byte_depthwise, 240, 12),
     SN_KERNEL_CHECK(depthwise_is_right_for_every_width_and_stride, depthwise, 420, 10),
     SN_KERNEL_CHECK(max_pool_takes_the_largest_tap, max_pool, 210, 4),
     SN_KERNEL_CHECK(sum_pool_scales_each_output, sum_pool, 210, 3),

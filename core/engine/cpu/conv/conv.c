@@ -48,14 +48,26 @@ static bool is_finite_constant(const sn_value *value)
     return is_finite;
 }
 
+/* Leaving a tap out must not change the sum. A float layer's weights are searched for infinities
+ * only where that is likely to pay. */
+static bool skips_padding(const sn_node *node, const sn_gemm_config *config)
+{
+    const sn_fused_gemm *gemm = node->params;
+    if (gemm->window.taps == 1)
+        return false;
+    if (!gemm->integer)
+        return (is_dilated(&gemm->window) || gemm->is_bf16) && is_finite_constant(node->in[1]);
+    return !sn_node_input(node, SN_GEMM_ZERO_POINT) && !gemm->integer->has_zero_for_each_channel &&
+           gemm->integer->input_zeros[0] == config->operand_zero;
+}
+
 static void lower_direct(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
                          const sn_packing *packing)
 {
     const sn_fused_gemm *gemm = lowering->node->params;
     const sn_tensor *out = &lowering->node->out[0]->tensor;
     sn_gemm_problem problem = {
-        .skips_padding = !gemm->integer && is_dilated(&gemm->window) &&
-                         is_finite_constant(lowering->node->in[1]),
+        .skips_padding = skips_padding(lowering->node, config),
         .rows = out->dims[0] * gemm->window.output_size,
         .groups = packing->groups,
         .batch_count = 1,
@@ -68,7 +80,7 @@ static void lower_direct(sn_lowering *lowering, const sn_gemm_config *config, co
     /* A residual may be overwritten in place, and the fallback would need it again. */
     problem.epilogue =
         sn_lower_epilogue(lowering, problem.layer.sum_type, sn_order_channels_last(out->rank),
-                          needs_fallback ? 0 : sn_gemm_abilities(config));
+                          needs_fallback ? 0 : sn_gemm_abilities(&problem.layer.weights));
     sn_lower_gemm(lowering, kernel, &problem);
 }
 

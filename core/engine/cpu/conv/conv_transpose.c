@@ -73,6 +73,7 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
         .taps = 1,
         .steps = packing->depth,
         .indirection = pixels,
+        .a_stride = 1,
         .c_stride = block.sum_stride,
         .residual_stride = block.sum_stride,
         .low = -INFINITY,

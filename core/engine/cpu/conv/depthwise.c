@@ -49,10 +49,46 @@ static void convolve_piece(const sn_window_rows *rows, sn_window_piece *piece,
     sn_run_epilogue(epilogue, &block, thread);
 }
 
+static void convolve_bytes(const sn_window_rows *rows, sn_window_piece *piece,
+                           const sn_thread *thread)
+{
+    const depthwise_step *step = (const depthwise_step *)rows;
+    const sn_epilogue *epilogue = &step->epilogue;
+    sn_output_block block = { piece->pixel, piece->job.count, 1, 0, rows->image.channels, NULL, 0 };
+    sn_place_sums(epilogue, &block, thread->scratch + step->sums, thread);
+    sn_byte_depthwise job = {
+        .row = piece->job,
+        .w = sn_weights_panel(&step->layer.weights, 0, 0),
+        .bias = (const int32_t *)step->layer.bias->bytes,
+        .requantization = epilogue->sum_type == SN_UINT8 ? &epilogue->requantization : NULL,
+    };
+    job.row.out = block.sums;
+    job.row.out_stride = block.sum_stride;
+    thread->kernels->byte_depthwise(&job);
+    sn_run_epilogue(epilogue, &block, thread);
+}
+
+/* How the kernel for bytes wants its weights, or NULL if the layer cannot use that kernel. */
+static const sn_gemm_config *byte_config(sn_lowering *lowering, const sn_view *source)
+{
+    const sn_fused_gemm *gemm = lowering->node->params;
+    const sn_window_axis *x = &gemm->window.axes[gemm->window.rank - 1];
+    sn_gemm_config config = *sn_gemm_config_for(lowering->cpu, SN_UINT8);
+    if (!gemm->integer || !lowering->cpu->target.kernels.byte_depthwise ||
+        !sn_fits_byte_depthwise(x->kernel, x->stride, x->dilation) ||
+        sn_needs_weight_offsets(&config, source->type, gemm->integer->weight_zeros,
+                                source->dims[0]))
+        return NULL;
+    config.name = "u8 depthwise";
+    config.panel_cols = config.lanes;
+    return sn_arena_copy(lowering->arena, &config, sizeof config);
+}
+
 void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_packing *packing)
 {
     const sn_cpu *cpu = lowering->cpu;
     const sn_fused_gemm *gemm = lowering->node->params;
+    const sn_gemm_config *config = byte_config(lowering, source);
     /* One group whose columns are the channels, in panels of one vector. */
     const sn_packing across_channels = {
         .groups = 1,
@@ -61,18 +97,21 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
         .depth = packing->taps,
         .col_stride = packing->taps,
         .depth_stride = 1,
+        .run = config ? gemm->window.axes[gemm->window.rank - 1].kernel : 0,
     };
     const sn_view x = sn_lower_channels_last(lowering);
     depthwise_step state = { .prefetches = sn_outgrows_cache(cpu, &x) };
     state.epilogue =
-        sn_lower_epilogue(lowering, SN_FLOAT32, sn_order_channels_last(x.rank), SN_HANDLES_BF16);
-    state.layer = sn_lower_layer(lowering, NULL, source, &across_channels);
+        sn_lower_epilogue(lowering, config ? SN_INT32 : SN_FLOAT32, sn_order_channels_last(x.rank),
+                          config ? SN_REQUANTIZES : SN_HANDLES_BF16);
+    state.layer = sn_lower_layer(lowering, config, source, &across_channels);
     const sn_image_input image = sn_image_input_of(&x, &gemm->window, state.layer.padding);
     const int64_t sum_bytes = image.channels * (int64_t)sizeof(float);
     const int64_t most_cols =
         state.epilogue.program.count == 0 ? INT_MAX : cpu->target.l1_bytes / 4 / sum_bytes;
     int64_t scratch_bytes = sn_program_scratch_bytes(&state.epilogue.program);
-    state.rows = sn_plan_window_rows(cpu, &image, convolve_piece, most_cols, &scratch_bytes);
+    state.rows = sn_plan_window_rows(cpu, &image, config ? convolve_bytes : convolve_piece,
+                                     most_cols, &scratch_bytes);
     state.sums = sn_reserve(
         &scratch_bytes, sn_sums_in_output(&state.epilogue) ? 0 : state.rows.piece_cols * sum_bytes);
 

@@ -3,6 +3,9 @@
 enum {
     FEWEST_BLOCK_TILES = 8,
     MOST_STRIP_TILES = 16,
+    /* On wider images the borders are too few of the pixels to matter. */
+    WIDEST_BORDERED_IMAGE = 32,
+    MOST_BORDER_LINES = 18,
     /* Of a block whose sums go through scratch memory. */
     MOST_SCRATCH_COLS = 256,
 };
@@ -62,6 +65,12 @@ static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blo
     const int64_t row_parts = sn_divide_up(tasks, col_parts);
     most_rows = sn_min(most_rows, sn_max(problem->rows / row_parts, 2 * tile_rows));
     blocking->block_rows = even_part(problem->rows, most_rows + 2 * tile_rows - 1, 2 * tile_rows);
+    if (blocking->parts_borders) {
+        const int64_t width = problem->image.axes[SN_X].output;
+        const int64_t most_lines = sn_sums_in_output(&problem->epilogue) ? MOST_BORDER_LINES : 0;
+        const int64_t lines = sn_max(sn_min(most_rows / width, most_lines), tile_rows + 1);
+        blocking->block_rows = even_part(problem->rows, lines * width, width);
+    }
     blocking->row_blocks = sn_divide_up(problem->rows, blocking->block_rows);
     most_cols = sn_min(most_cols, all_cols / sn_divide_up(tasks, 2 * blocking->row_blocks));
 
@@ -78,14 +87,16 @@ static int64_t strip_rows(const sn_cpu *cpu, const sn_gemm_problem *problem,
                           const sn_blocking *blocking)
 {
     const sn_weights *weights = &problem->layer.weights;
+    if (blocking->parts_borders)
+        return blocking->block_rows;
     if (problem->epilogue.program.count == 0 && problem->groups == 1 &&
         (problem->a.buffer || blocking->gathered_stride))
         return blocking->block_rows;
     const int64_t cols =
         blocking->block_groups * sn_min(blocking->block_cols, weights->packing.cols);
     const int64_t tile_rows = weights->config->tile_rows;
-    const int64_t tiles =
-        cpu->target.l1_bytes * 3 / 8 / (cols * (int64_t)sizeof(float) * tile_rows);
+    const int64_t tiles = cpu->target.l1_bytes * 3 / 8 /
+                          (cols * (int64_t)sn_type_size(problem->epilogue.sum_type) * tile_rows);
     return sn_clamp(tiles / 2 * 2, 2, cpu->blas ? 2 : MOST_STRIP_TILES) * tile_rows;
 }
 
@@ -107,9 +118,21 @@ static bool streams_input(const sn_cpu *cpu, const sn_gemm_problem *problem)
            image->batch * y->input * x->input * pixel_bytes > half_cache;
 }
 
+static bool gains_from_parting_borders(const sn_gemm_problem *problem)
+{
+    const sn_weights *weights = &problem->layer.weights;
+    const sn_window_axis *x = &problem->image.axes[SN_X];
+    return problem->skips_padding && !problem->a.buffer && !problem->is_padded &&
+           weights->packing.cols >= weights->panel_cols && x->dilation == 1 &&
+           (sn_pads_first_output(x) || sn_pads_last_output(x)) &&
+           x->output >= weights->config->tile_rows &&
+           x->output <= WIDEST_BORDERED_IMAGE / x->stride;
+}
+
 sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem)
 {
     sn_blocking blocking = { .gathered_stride = gathered_stride(problem) };
+    blocking.parts_borders = !blocking.gathered_stride && gains_from_parting_borders(problem);
     cut_blocks(cpu, problem, &blocking);
     blocking.strip_rows = strip_rows(cpu, problem, &blocking);
     blocking.prefetches_input =

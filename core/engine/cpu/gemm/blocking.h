@@ -12,6 +12,7 @@ typedef struct {
     /* If not 0, a block's rows are first copied as the kernel's operands, this many bytes apart. */
     int64_t gathered_stride;
     bool prefetches_input, prefetches_output;
+    bool parts_borders; /* a block is one strip of whole lines, whose ends are done apart */
 } sn_blocking;
 
 sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem);
@@ -21,6 +22,17 @@ sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem
 static inline int64_t sn_weight_block_bytes(const sn_cpu *cpu)
 {
     return cpu->target.l2_bytes * 3 / 16;
+}
+
+static inline bool sn_pads_first_output(const sn_window_axis *axis)
+{
+    return axis->pad_before > 0;
+}
+
+static inline bool sn_pads_last_output(const sn_window_axis *axis)
+{
+    return (axis->output - 1) * axis->stride + (axis->kernel - 1) * axis->dilation >=
+           axis->pad_before + axis->input;
 }
 
 static inline int64_t sn_problem_taps(const sn_gemm_problem *problem)

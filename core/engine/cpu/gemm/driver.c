@@ -12,6 +12,7 @@ typedef struct {
     sn_blocking blocking;
     sn_fallback fallback;
     int64_t taps, tap_depth, width; /* as the left side has them; `width` is of a line */
+    int64_t sum_size;
     int64_t indirection, sums, gathered, totals; /* where each starts in the scratch */
 } gemm_step;
 
@@ -110,6 +111,8 @@ static void aim_at_rows(const gemm_step *step, const block *at, int64_t row, sn_
         const void **pixels = (const void **)(thread->scratch + step->indirection);
         sn_point_at_taps(&problem->image, row, job->rows, pixels, thread);
         job->indirection = pixels;
+        job->a_stride = 1;
+        job->tap_stride = job->rows;
         job->zeros = problem->skips_padding ? problem->image.padding->bytes : NULL;
     }
 }
@@ -185,6 +188,44 @@ static void redo_nan_pixels(const gemm_step *step, const sn_output_block *writte
     }
 }
 
+/* Some rows of the job, `step` apart. */
+static void run_rows(const gemm_step *state, sn_gemm *job, int64_t first, int64_t count,
+                     int64_t step)
+{
+    const sn_epilogue *epilogue = &state->problem.epilogue;
+    const sn_gemm_config *config = state->problem.layer.weights.config;
+    sn_gemm part = *job;
+    part.rows = count;
+    part.indirection += first;
+    part.a_stride = step;
+    part.c = (char *)job->c + first * job->c_stride * state->sum_size;
+    part.c_stride *= step;
+    if (job->residual)
+        part.residual = (const char *)job->residual +
+                        first * job->residual_stride * epilogue->residual.element_size;
+    part.residual_stride *= step;
+    part.next_weights.size = sn_divide_up(job->next_weights.size * count, job->rows);
+    part.next_input.size = sn_divide_up(job->next_input.size * count, job->rows);
+    config->run(config, &part);
+    job->next_weights.start += (uintptr_t)part.next_weights.size;
+    job->next_input.start += (uintptr_t)part.next_input.size;
+}
+
+/* A tile can skip a tap only if that is padding for all its rows. So of a job of whole lines, the
+ * first and last columns go by themselves, and then what is left of each line. */
+static void run_by_borders(const gemm_step *step, sn_gemm job)
+{
+    const sn_window_axis *x = &step->problem.image.axes[SN_X];
+    const int64_t width = step->width, lines = job.rows / width;
+    const int64_t left = sn_pads_first_output(x), right = sn_pads_last_output(x);
+    if (left)
+        run_rows(step, &job, 0, lines, width);
+    if (right)
+        run_rows(step, &job, width - 1, lines, width);
+    for (int64_t line = 0; line < lines; line++)
+        run_rows(step, &job, line * width + left, width - left - right, 1);
+}
+
 static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t rows,
                       const sn_thread *thread)
 {
@@ -212,6 +253,7 @@ static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t row
         job.next_input = input_ahead(step, &job, row, thread);
         job.next_input.size /= at->groups;
     }
+    sn_requantization requantization;
     const char *const a = job.a;
     const int64_t group_bytes = step->blocking.gathered_stride ? 0 : job.steps * SN_STEP_BYTES;
     for (int64_t i = 0; i < at->groups; i++) {
@@ -221,11 +263,20 @@ static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t row
         job.w = sn_weights_panel(weights, at->entry.weights_group + group, at->col);
         job.bias = (const float *)step->problem.layer.bias->bytes + out_col;
         job.weight_offsets = weights->offsets ? weights->offsets + out_col : NULL;
+        if (epilogue->sum_type == SN_UINT8) {
+            requantization = epilogue->requantization;
+            requantization.scale += out_col;
+            requantization.offset = requantization.offset ? requantization.offset + out_col : NULL;
+            job.requantization = &requantization;
+        }
         job.residual = sn_matrix_at(&epilogue->residual, written.row, out_col, thread);
-        job.c = (char *)written.sums + i * group_cols * (job.is_c_narrow ? 2 : SN_STEP_BYTES);
+        job.c = (char *)written.sums + i * group_cols * step->sum_size;
         job.next_weights = at->next_weights;
         at->next_weights.start += (uintptr_t)at->next_weights.size;
-        weights->config->run(weights->config, &job);
+        if (step->blocking.parts_borders)
+            run_by_borders(step, job);
+        else
+            weights->config->run(weights->config, &job);
         job.next_input.start += (uintptr_t)job.next_input.size;
     }
     if (step->fallback.source.buffer)
@@ -362,6 +413,7 @@ void sn_lower_gemm(sn_lowering *lowering, const char *kernel, const sn_gemm_prob
         .taps = sn_problem_taps(problem),
         .tap_depth = depth / sn_problem_taps(problem),
         .width = bands.width,
+        .sum_size = (int64_t)sn_type_size(problem->epilogue.sum_type),
     };
     const int64_t scratch_bytes = lay_out_scratch(lowering, &state);
     const sn_access input = problem->a.buffer ? sn_matrix_access(&problem->a, bands.width)

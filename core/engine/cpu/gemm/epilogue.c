@@ -49,25 +49,24 @@ static bool can_be_residual(const sn_matrix *operand, unsigned abilities)
     return (abilities & SN_ADDS_RESIDUAL) && operand->step == 1 && is_readable;
 }
 
-/* Hands the first term to the kernel, if it can do it. Returns the input that becomes the residual
- * if nothing else reads that, or else 0. */
-static int move_into_kernel(sn_epilogue *epilogue, sn_formula *formula, unsigned abilities)
+/* Hands the first term to the kernel, if it can do it. */
+static void move_into_kernel(sn_epilogue *epilogue, sn_formula *formula, unsigned abilities)
 {
     const sn_term first = formula->terms[0];
     if (formula->term_count == 0 || later_terms_read(formula, 0))
-        return 0;
+        return;
     const int a = first.operands[0], b = first.operands[1], other = a == 0 ? b : a;
     const bool adds_residual = first.code == SN_TERM_ADD && (a == 0) != (b == 0) &&
                                can_be_residual(&epilogue->inputs[other], abilities);
     if (!adds_residual && !(first.code == SN_TERM_CLAMP && a == 0))
-        return 0;
-    const bool is_sole_use = adds_residual && !later_terms_read(formula, other);
-    if (adds_residual)
+        return;
+    if (adds_residual) {
         epilogue->residual = epilogue->inputs[other];
+        epilogue->residual_input = other;
+    }
     epilogue->low = first.p;
     epilogue->high = first.q;
     drop_first_term(formula);
-    return is_sole_use ? other : 0;
 }
 
 static sn_matrix column_values(sn_lowering *lowering, const float *values, int64_t cols)
@@ -98,6 +97,42 @@ static void prepend_rescaling(sn_lowering *lowering, int64_t cols, sn_formula *f
     scalars[bias] = gemm->bias ? NULL : &zero;
 }
 
+unsigned sn_gemm_abilities(const sn_weights *weights)
+{
+    const sn_gemm_config *config = weights->config;
+    return SN_ADDS_RESIDUAL | (config->operand_type == SN_BFLOAT16 ? SN_HANDLES_BF16 : 0) |
+           (config->requantizes && !weights->offsets ? SN_REQUANTIZES : 0);
+}
+
+static void compile(sn_lowering *lowering, const sn_formula *formula, const void *const *scalars,
+                    unsigned abilities, sn_epilogue *epilogue)
+{
+    const sn_matrix *inputs = epilogue->inputs;
+    sn_operand layouts[SN_FORMULA_INPUTS];
+    for (int i = 0; i < formula->input_count; i++)
+        layouts[i] =
+            (sn_operand){ scalars[i], inputs[i].row_stride, inputs[i].step, inputs[i].type };
+    epilogue->program =
+        sn_compile_formula(lowering, formula, layouts, lowering->node->out[0]->tensor.type);
+    if (abilities & SN_REQUANTIZES && !lowering->arena->failed)
+        sn_move_requantization(epilogue, scalars, abilities & SN_ADDS_RESIDUAL);
+}
+
+/* The input whose memory the output may take, or 0. Sums that go straight to the output would
+ * overwrite it too soon, unless the kernel alone reads it. */
+static int reusable_input(const sn_epilogue *epilogue, int input_count, sn_type type)
+{
+    int reusable = 0;
+    for (int i = 1; i < input_count; i++) {
+        const sn_matrix *input = &epilogue->inputs[i];
+        const bool is_read_later = epilogue->program.inputs_read >> i & 1;
+        if (input->type == type && input->row_stride > 0 &&
+            (type != epilogue->sum_type || (i == epilogue->residual_input && !is_read_later)))
+            reusable = i;
+    }
+    return reusable;
+}
+
 sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_order order,
                               unsigned abilities)
 {
@@ -112,31 +147,23 @@ sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_o
     };
 
     sn_view views[SN_FORMULA_INPUTS];
-    int reusable = 0;
     for (int i = 1; i < formula.input_count; i++) {
         views[i] = operand_view(lowering, node->in[SN_GEMM_ZERO_POINT + i], order, &inputs[i]);
         scalars[i] = sn_scalar_data(node->in[SN_GEMM_ZERO_POINT + i]);
-        if (shape->type != sum_type && inputs[i].type == shape->type && inputs[i].row_stride > 0)
-            reusable = i;
     }
     if (!gemm->integer)
-        reusable = (int)sn_max(reusable, move_into_kernel(&epilogue, &formula, abilities));
+        move_into_kernel(&epilogue, &formula, abilities);
     else if (shape->type != SN_INT32)
         prepend_rescaling(lowering, shape->dims[order.axes[shape->rank - 1]], &formula, inputs,
                           scalars);
     if (formula.term_count == 0 && shape->type == SN_BFLOAT16 && (abilities & SN_HANDLES_BF16))
         epilogue.sum_type = inputs[0].type = SN_BFLOAT16;
-    if (reusable && inputs[reusable].type != shape->type)
-        reusable = 0;
+    compile(lowering, &formula, scalars, abilities, &epilogue);
+
+    const int reusable = reusable_input(&epilogue, gemm->epilogue.input_count, shape->type);
     epilogue.result =
         sn_lower_output(lowering, node->out[0], order, reusable ? &views[reusable] : NULL);
     sn_matrix_of(&epilogue.result, order, &epilogue.out);
-
-    sn_operand layouts[SN_FORMULA_INPUTS];
-    for (int i = 0; i < formula.input_count; i++)
-        layouts[i] =
-            (sn_operand){ scalars[i], inputs[i].row_stride, inputs[i].step, inputs[i].type };
-    epilogue.program = sn_compile_formula(lowering, &formula, layouts, shape->type);
     epilogue.inputs =
         sn_arena_copy(lowering->arena, inputs, (size_t)formula.input_count * sizeof *inputs);
     epilogue.input_count = epilogue.inputs ? formula.input_count : 0;

@@ -13,7 +13,9 @@
 
 typedef struct {
     sn_matrix residual;
+    int residual_input; /* which of `inputs` that is, or 0 */
     float low, high;
+    sn_requantization requantization; /* if `sum_type` is uint8 */
     sn_program program;
     const sn_matrix *inputs; /* of the formula, but for the first: the sums */
     int input_count;
@@ -26,17 +28,19 @@ typedef struct {
 enum {
     SN_ADDS_RESIDUAL = 1,
     SN_HANDLES_BF16 = 2, /* as its residual and as its output */
+    SN_REQUANTIZES = 4,
 };
 
 /* Those of a GEMM kernel. */
-static inline unsigned sn_gemm_abilities(const sn_gemm_config *config)
-{
-    return SN_ADDS_RESIDUAL | (config->operand_type == SN_BFLOAT16 ? SN_HANDLES_BF16 : 0);
-}
+unsigned sn_gemm_abilities(const sn_weights *weights);
 
 /* For the fused node being lowered, whose output it places, in `order`. */
 sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_order order,
                               unsigned abilities);
+
+/* Takes the program's first instruction as the kernel's requantization, if it fits one. `scalars`
+ * has sn_scalar_data of each input. */
+void sn_move_requantization(sn_epilogue *epilogue, const void *const *scalars, bool takes_residual);
 
 /* Fills `reads` for a step that reads `input`, in lines of `width` rows. Returns their number. */
 int sn_list_layer_reads(sn_access *reads, sn_access input, const sn_layer *layer,

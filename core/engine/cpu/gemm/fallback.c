@@ -74,6 +74,7 @@ void sn_run_fallback(const sn_fallback *fallback, const sn_epilogue *epilogue,
         .taps = packing->taps,
         .steps = packing->depth,
         .indirection = in.pixels,
+        .a_stride = 1,
         .w = in.panel,
         .c_stride = sum_stride,
         .residual_stride = epilogue->residual.row_stride,
@@ -93,7 +94,7 @@ void sn_run_fallback(const sn_fallback *fallback, const sn_epilogue *epilogue,
             if (span->col > col)
                 continue;
             sn_point_at_taps(&fallback->image, span->first, span->count, in.pixels, thread);
-            job.rows = span->count;
+            job.rows = job.tap_stride = span->count;
             job.a_offset = group * packing->depth * (int64_t)sn_type_size(fallback->image.type);
             if (fallback->image.type != SN_FLOAT32)
                 widen_pixels(fallback, &job, thread);

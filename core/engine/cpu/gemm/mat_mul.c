@@ -81,7 +81,7 @@ bool sn_lower_mat_mul(sn_lowering *lowering)
         (sn_matrix){ a.buffer, a.type, (int64_t)sn_type_size(a.type), a.offset, row_stride, 1 };
     problem.epilogue = sn_lower_epilogue(lowering, problem.layer.sum_type,
                                          sn_order_plain(node->out[0]->tensor.rank),
-                                         sn_gemm_abilities(problem.layer.weights.config));
+                                         sn_gemm_abilities(&problem.layer.weights));
     sn_lower_gemm(lowering, "gemm", &problem);
     return true;
 }

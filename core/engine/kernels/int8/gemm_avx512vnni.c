@@ -19,6 +19,7 @@ const sn_gemm_config sn_gemm_u8_avx512vnni = {
     .lanes = LANES,
     .tile_rows = TILE_ROWS,
     .panel_cols = PANEL_COLS,
+    .requantizes = true,
     .run = run_gemm,
     .pack_steps = KERNEL(pack_int8),
 };

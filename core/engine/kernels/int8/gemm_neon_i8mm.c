@@ -21,7 +21,8 @@ INLINE const uint8_t *row_of(const sn_gemm *job, int64_t tap, int64_t row)
 {
     row = sn_min(row, job->rows - 1);
     if (job->indirection)
-        return (const uint8_t *)job->indirection[tap * job->rows + row] + job->a_offset;
+        return (const uint8_t *)job->indirection[row * job->a_stride + tap * job->tap_stride] +
+               job->a_offset;
     return (const uint8_t *)job->a + row * job->a_stride + tap * job->tap_stride;
 }
 

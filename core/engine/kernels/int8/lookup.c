@@ -122,5 +122,6 @@ void KERNEL(lookup)(const uint8_t *table, const sn_elementwise *job)
 void KERNEL(fill_kernels)(sn_kernels *kernels)
 {
     kernels->lookup = KERNEL(lookup);
+    kernels->byte_depthwise = KERNEL(byte_depthwise);
 }
 #endif

@@ -1,4 +1,4 @@
-/* AVX-512 with the instructions that permute bytes. */
+/* AVX-512 with the instructions that permute and multiply bytes. */
 #include "core/engine/kernels/simd/avx512.h"
 
 #undef ISA
