@@ -67,6 +67,16 @@ const cli_command command_table[] = {
         .main = command_eval,
     },
     {
+        .id = COMMAND_QUANTIZE,
+        .name = "quantize",
+        .operands = "MODEL IMAGE|FOLDER... -o FILE",
+        .min_operands = 1,
+        .max_operands = ANY_NUMBER,
+        .summary = "make an int8 model, calibrated and checked on your own inputs",
+        .example = "quantize model.onnx photos/ -o small.onnx",
+        .main = command_quantize,
+    },
+    {
         .id = COMMAND_BENCH,
         .name = "bench",
         .operands = "MODEL",

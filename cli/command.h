@@ -26,6 +26,7 @@ typedef enum {
     COMMAND_NMS = 1 << 6,
     COMMAND_MERGE = 1 << 7,
     COMMAND_OPS = 1 << 8,
+    COMMAND_QUANTIZE = 1 << 9,
 } command_id;
 
 #define ANY_NUMBER (-1)
@@ -55,6 +56,7 @@ exit_status command_info(const cli_options *options);
 exit_status command_check(const cli_options *options);
 exit_status command_diff(const cli_options *options);
 exit_status command_eval(const cli_options *options);
+exit_status command_quantize(const cli_options *options);
 exit_status command_bench(const cli_options *options);
 exit_status command_nms(const cli_options *options);
 exit_status command_merge(const cli_options *options);

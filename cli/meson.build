@@ -19,6 +19,7 @@ cli_sources = files(
   'options/options.c',
   'options/table.c',
   'options/values.c',
+  'quantize/command.c',
   'run/command.c',
   'run/expect.c',
   'run/images.c',

@@ -5,4 +5,5 @@ subdir('measure')
 subdir('vision')
 if not is_wasm
   subdir('pipeline')
+  subdir('quantize')
 endif

@@ -96,8 +96,7 @@ exit_status job_check_task(const sn_job *job, sn_task task)
                        sn_results_format_name(job->to.format), sn_task_name(task));
 }
 
-/* Every file that the command names for reading, and one that stdin comes from. */
-static sn_status protect_named_files(const cli_options *options, sn_owner *owner, sn_error *error)
+sn_status job_protect_inputs(const cli_options *options, sn_owner *owner, sn_error *error)
 {
     sn_status status = sn_owner_protect(owner, "/dev/stdin", error);
     for (int i = 0; i < options->operand_count && status == SN_OK; i++)
@@ -127,7 +126,7 @@ exit_status job_prepare(const cli_options *options, const char *path, sn_job *jo
         job->folders[SN_FOLDER_LABELS] = job->to.path;
     sn_error error;
     if (sn_owner_create(job->overwrites, &job->owner, &error) ||
-        protect_named_files(options, job->owner, &error))
+        job_protect_inputs(options, job->owner, &error))
         return report_error(&error);
     return EXIT_OK;
 }

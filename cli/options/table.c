@@ -15,11 +15,12 @@ enum {
     NMS = COMMAND_NMS,
     MERGE = COMMAND_MERGE,
     OPS = COMMAND_OPS,
+    QUANTIZE = COMMAND_QUANTIZE,
 
-    WITH_MODEL = RUN | INFO | CHECK | DIFF | EVAL | BENCH,
+    WITH_MODEL = RUN | INFO | CHECK | DIFF | EVAL | BENCH | QUANTIZE,
     WITH_TENSORS = RUN | INFO | DIFF | BENCH,
-    WITH_IMAGES = RUN | INFO | DIFF | EVAL,
-    WITH_REPORT = INFO | CHECK | DIFF | EVAL | BENCH,
+    WITH_IMAGES = RUN | INFO | DIFF | EVAL | QUANTIZE,
+    WITH_REPORT = INFO | CHECK | DIFF | EVAL | BENCH | QUANTIZE,
     ALL = WITH_MODEL | NMS | MERGE | OPS,
 };
 
@@ -82,7 +83,7 @@ static const option_spec own_options[] = {
       "absolute tolerance of --expect for raw outputs (default: 1e-3)", INTO(atol) },
     { "atol", 0, VALUE_AMOUNT, "X", DIFF, GROUP_COMMAND,
       "absolute tolerance (default: 1e-3, and less for an output of small values)", INTO(atol) },
-    { "ignore", 0, VALUE_TEXT, "OUTPUT", CHECK | DIFF, GROUP_COMMAND,
+    { "ignore", 0, VALUE_TEXT, "OUTPUT", CHECK | DIFF | QUANTIZE, GROUP_COMMAND,
       "do not compare this output; repeatable", INTO(ignore) },
     { "layers", 0, VALUE_NONE, NULL, DIFF, GROUP_COMMAND,
       "find the first tensor that differs, and the first NaN or infinity", INTO(layers) },
@@ -104,9 +105,9 @@ static const option_spec own_options[] = {
       "also score this model or these results, for figures such as top1_drop", INTO(baseline) },
     { "html", 0, VALUE_FILE, "FILE", EVAL, GROUP_COMMAND,
       "write a page with curves, the confusion matrix and the worst images", INTO(html) },
-    { "min", 0, VALUE_TEXT, "FIGURE=X", DIFF | EVAL | BENCH, GROUP_COMMAND,
+    { "min", 0, VALUE_TEXT, "FIGURE=X", DIFF | EVAL | BENCH | QUANTIZE, GROUP_COMMAND,
       "fail if the figure is below X; repeatable", INTO(min) },
-    { "max", 0, VALUE_TEXT, "FIGURE=X", DIFF | EVAL | BENCH, GROUP_COMMAND,
+    { "max", 0, VALUE_TEXT, "FIGURE=X", DIFF | EVAL | BENCH | QUANTIZE, GROUP_COMMAND,
       "fail if the figure is above X; repeatable", INTO(max) },
     { "runs", 0, VALUE_COUNT, "N", BENCH, GROUP_COMMAND,
       "timed runs (default: two seconds' worth, and at least 10)", INTO(runs) },
@@ -132,8 +133,16 @@ static const option_spec own_options[] = {
     { "score-tolerance", 0, VALUE_AMOUNT, "X", RUN | DIFF, GROUP_RESULTS,
       "how far apart the scores of matching results may be (default: 0.02)",
       INTO(score_tolerance) },
-    { "match-iou", 0, VALUE_FRACTION, "X", RUN | DIFF, GROUP_RESULTS,
+    { "match-iou", 0, VALUE_FRACTION, "X", RUN | DIFF | QUANTIZE, GROUP_RESULTS,
       "the overlap that matching boxes must reach (default: 0.9)", INTO(match_iou) },
+
+    /* ---- quantize ---- */
+    { "output", 'o', VALUE_FILE, "FILE", QUANTIZE, GROUP_COMMAND, "write the int8 model here",
+      INTO(output) },
+    { "overwrite", 0, VALUE_NONE, NULL, QUANTIZE, GROUP_COMMAND, "replace that file if it exists",
+      INTO(overwrite) },
+    { "samples", 0, VALUE_COUNT, "N", QUANTIZE, GROUP_COMMAND,
+      "inputs to use: three quarters calibrate, and the rest check (default: 128)", INTO(samples) },
 
     /* ---- nms ---- */
     { "iou", 0, VALUE_AMOUNT, "X", NMS, GROUP_COMMAND,
@@ -178,9 +187,9 @@ static const option_spec own_options[] = {
       INTO(partial) },
 
     /* ---- Many inputs ---- */
-    { "list", 0, VALUE_FILE, "FILE", RUN | DIFF, GROUP_MANY_INPUTS,
+    { "list", 0, VALUE_FILE, "FILE", RUN | DIFF | QUANTIZE, GROUP_MANY_INPUTS,
       "read the names of the inputs from FILE, or from stdin if it is -", INTO(list) },
-    { "null", '0', VALUE_NONE, NULL, RUN | DIFF, GROUP_MANY_INPUTS,
+    { "null", '0', VALUE_NONE, NULL, RUN | DIFF | QUANTIZE, GROUP_MANY_INPUTS,
       "the names in the list end with NUL, not with a newline", INTO(null) },
     { "resume", 0, VALUE_NONE, NULL, RUN, GROUP_MANY_INPUTS,
       "go on with an interrupted run, or start afresh if there is none", INTO(resume) },
@@ -220,7 +229,7 @@ static const option_spec own_options[] = {
       INTO(branches) },
 
     /* ---- Tensors in ---- */
-    { "input", 'i', VALUE_FILE, "[NAME=]FILE", WITH_TENSORS | EVAL, GROUP_TENSORS,
+    { "input", 'i', VALUE_FILE, "[NAME=]FILE", WITH_TENSORS | EVAL | QUANTIZE, GROUP_TENSORS,
       "an image, .npy, .npz, .pb or plain numbers; without a name it fills the next input; "
       "repeatable",
       INTO(input), .effect = AFFECTS_SETUP },
@@ -229,7 +238,7 @@ static const option_spec own_options[] = {
     { "shape", 0, VALUE_TEXT, "NAME=1,3,640,640", WITH_TENSORS, GROUP_TENSORS,
       "fix the shape of an input; repeatable", INTO(shape), .effect = AFFECTS_SETUP },
     { "batch", 0, VALUE_COUNT, "N", WITH_TENSORS, GROUP_TENSORS, "the batch size", INTO(batch) },
-    { "fill", 0, VALUE_CHOICE, "zeros|ones|random", WITH_TENSORS | EVAL, GROUP_TENSORS,
+    { "fill", 0, VALUE_CHOICE, "zeros|ones|random", WITH_TENSORS | EVAL | QUANTIZE, GROUP_TENSORS,
       "feed the inputs that were not given", INTO(fill), .effect = AFFECTS_SETUP },
 
     /* ---- Engine ---- */
@@ -241,7 +250,7 @@ static const option_spec own_options[] = {
     { "backend", 0, VALUE_CHOICE, "auto|simd|blas|reference", WITH_MODEL, GROUP_ENGINE,
       "tuned kernels, OpenBLAS, or plain loops without rewrites", INTO(backend),
       .effect = AFFECTS_RESULTS, .noted_default = "simd" },
-    { "precision", 0, VALUE_CHOICE, "f32|bf16", WITH_MODEL, GROUP_ENGINE,
+    { "precision", 0, VALUE_CHOICE, "f32|bf16", WITH_MODEL & ~QUANTIZE, GROUP_ENGINE,
       "the arithmetic of float models (default: f32)", INTO(precision), .effect = AFFECTS_RESULTS },
     { "isa", 0, VALUE_TEXT, "NAME", WITH_MODEL, GROUP_ENGINE,
       "the best instruction set to allow, such as portable", INTO(isa) },

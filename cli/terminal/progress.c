@@ -83,6 +83,8 @@ void progress_show(progress *p)
         line = sn_phrase_format("%" PRId64 " %s, %.1f/s%s", p->done, p->noun, rate,
                                 if_any(p->failed, "failed").text);
     }
+    if (p->title)
+        line = sn_phrase_format("%s %s", p->title, line.text);
     /* A line that wraps cannot be drawn over. */
     fprintf(stderr, "\r%.*s\033[K", sn_terminal_width(stderr) - 1, line.text);
     fflush(stderr);

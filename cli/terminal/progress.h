@@ -5,8 +5,9 @@
 #include "formats/results/results.h"
 
 typedef struct {
-    const char *noun; /* "images" or "frames" */
-    int64_t total;    /* -1 for a stream */
+    const char *noun;  /* "images" or "frames" */
+    const char *title; /* goes before the bar; may be NULL */
+    int64_t total;     /* -1 for a stream */
     int64_t done, failed, failed_in_model, reused, with_objects, objects, truncated;
     bool counts_objects;
     bool has_line, line_is_shown;

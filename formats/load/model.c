@@ -1,4 +1,6 @@
 /* Loads a model of whichever format its content is. */
+#include "formats/load/model.h"
+
 #include "core/engine/graph/model.h"
 #include "formats/barracuda/model.h"
 #include "formats/load/signature.h"
@@ -32,13 +34,14 @@ static sn_status explain_refusal(sn_span file, sn_error *error)
     return sn_fail(error, SN_BAD_FILE, "it is not an ONNX or Barracuda model, or is damaged");
 }
 
-static sn_status import(sn_model *model, sn_span file, const char *path,
-                        const sn_load_options *options, sn_error *error)
+sn_status sn_model_import(sn_model *model, sn_span file, const char *path,
+                          const sn_load_options *given, sn_error *error)
 {
+    const sn_load_options options = with_defaults(given);
     const sn_status status =
         sn_nn_version(file.bytes, file.size) > 0
-            ? sn_barracuda_import(model, file.bytes, file.size, &options->limits, error)
-            : sn_onnx_import(model, file, path, options, error);
+            ? sn_barracuda_import(model, file.bytes, file.size, &options.limits, error)
+            : sn_onnx_import(model, file, path, &options, error);
     if (status == SN_BAD_FILE && !model->info.format)
         return explain_refusal(file, error);
     return status == SN_OK ? sn_model_finish(model, error) : status;
@@ -48,15 +51,14 @@ static sn_status import(sn_model *model, sn_span file, const char *path,
 static sn_status load(const char *path, sn_span file, const sn_load_options *given, sn_model **out,
                       sn_error *error)
 {
-    const sn_load_options options = with_defaults(given);
-    sn_status status = sn_model_create(options.allocator, out, error);
+    sn_status status = sn_model_create(given ? given->allocator : NULL, out, error);
     if (status == SN_OK && path) {
         sn_mapping mapping = { 0 };
         status = sn_model_map_file(*out, path, &mapping, error);
         file = (sn_span){ mapping.bytes, mapping.size };
     }
     if (status == SN_OK)
-        status = import(*out, file, path, &options, error);
+        status = sn_model_import(*out, file, path, given, error);
     if (status != SN_OK) {
         sn_model_destroy(*out);
         *out = NULL;

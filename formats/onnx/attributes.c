@@ -2,22 +2,8 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "formats/onnx/enums.h"
 #include "formats/onnx/importer.h"
-
-/* AttributeProto.AttributeType. The kinds that no operator has are left out. */
-enum {
-    TYPE_UNSTATED = 0,
-    TYPE_FLOAT = 1,
-    TYPE_INT = 2,
-    TYPE_STRING = 3,
-    TYPE_TENSOR = 4,
-    TYPE_GRAPH = 5,
-    TYPE_FLOATS = 6,
-    TYPE_INTS = 7,
-    TYPE_STRINGS = 8,
-    TYPE_SPARSE_TENSOR = 11,
-    TYPE_TYPE_PROTO = 13,
-};
 
 typedef struct {
     const void *stored; /* the key */
@@ -65,18 +51,18 @@ sn_attribute_source sn_import_attribute_source(const sn_scope *scope, const SnPb
 /* The oldest files do not state the type. */
 static int type_of(const SnPb__Attribute *text)
 {
-    if (text->type != TYPE_UNSTATED)
+    if (text->type != SN_ONNX_UNSTATED)
         return text->type;
     const bool is_set[] = {
-        [TYPE_FLOAT] = text->has_f,      [TYPE_INT] = text->has_i,
-        [TYPE_STRING] = text->s != NULL, [TYPE_TENSOR] = text->t != NULL,
-        [TYPE_GRAPH] = text->g != NULL,  [TYPE_FLOATS] = text->n_floats > 0,
-        [TYPE_INTS] = text->n_ints > 0,  [TYPE_STRINGS] = text->n_strings > 0,
+        [SN_ONNX_FLOAT] = text->has_f,      [SN_ONNX_INT] = text->has_i,
+        [SN_ONNX_STRING] = text->s != NULL, [SN_ONNX_TENSOR] = text->t != NULL,
+        [SN_ONNX_GRAPH] = text->g != NULL,  [SN_ONNX_FLOATS] = text->n_floats > 0,
+        [SN_ONNX_INTS] = text->n_ints > 0,  [SN_ONNX_STRINGS] = text->n_strings > 0,
     };
-    for (int type = TYPE_FLOAT; type <= TYPE_STRINGS; type++)
+    for (int type = SN_ONNX_FLOAT; type <= SN_ONNX_STRINGS; type++)
         if (is_set[type])
             return type;
-    return TYPE_UNSTATED;
+    return SN_ONNX_UNSTATED;
 }
 
 static const void *list_or_empty(const void *values)
@@ -89,22 +75,22 @@ static const void *list_or_empty(const void *values)
 static bool convert_plain(const SnPb__Attribute *text, const char *name, sn_attribute *out)
 {
     switch (type_of(text)) {
-    case TYPE_FLOAT:
+    case SN_ONNX_FLOAT:
         *out = (sn_attribute)SN_FLOAT(name, text->f);
         return true;
-    case TYPE_INT:
+    case SN_ONNX_INT:
         *out = (sn_attribute)SN_INT(name, text->i);
         return true;
-    case TYPE_STRING:
+    case SN_ONNX_STRING:
         *out = (sn_attribute)SN_TEXT(name, text->s ? text->s : "");
         return true;
-    case TYPE_FLOATS:
+    case SN_ONNX_FLOATS:
         *out = (sn_attribute)SN_FLOATS(name, list_or_empty(text->floats), (int64_t)text->n_floats);
         return true;
-    case TYPE_INTS:
+    case SN_ONNX_INTS:
         *out = (sn_attribute)SN_INTS(name, list_or_empty(text->ints), (int64_t)text->n_ints);
         return true;
-    case TYPE_STRINGS:
+    case SN_ONNX_STRINGS:
         *out = (sn_attribute){ .name = name, .kind = SN_ATTRIBUTE_STRINGS };
         out->value.strings = (sn_strings){ list_or_empty(text->strings), (int64_t)text->n_strings };
         return true;
@@ -132,14 +118,14 @@ static sn_status convert(sn_importer *importer, const sn_scope *scope, const SnP
     if (!source.text || convert_plain(source.text, text->name, out))
         return SN_OK;
     const int type = type_of(source.text);
-    if (type == TYPE_TENSOR || type == TYPE_SPARSE_TENSOR) {
+    if (type == SN_ONNX_TENSOR || type == SN_ONNX_SPARSE_TENSOR) {
         out->name = text->name;
         return convert_tensor(importer, source.text, out);
     }
     /* The oldest files cannot tell an empty list from none, and Optional's `type` only declares. */
-    if (type == TYPE_UNSTATED || (type == TYPE_TYPE_PROTO && strcmp(text->name, "type") == 0))
+    if (type == SN_ONNX_UNSTATED || (type == SN_ONNX_TYPE_PROTO && strcmp(text->name, "type") == 0))
         return SN_OK;
-    if (type != TYPE_GRAPH || !source.text->g) {
+    if (type != SN_ONNX_GRAPH || !source.text->g) {
         *out = (sn_attribute){ .name = text->name, .kind = SN_ATTRIBUTE_OTHER };
         return SN_OK;
     }

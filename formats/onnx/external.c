@@ -105,7 +105,12 @@ static sn_status map_location(sn_external_files *external, const char *location,
         return sn_fail(error, SN_BAD_FILE, "it is %s",
                        sn_signature_describe(out->bytes, out->size));
     sn_mapping *kept = sn_arena_copy(arena, out, sizeof *out);
-    return kept && sn_map_put_name(&external->files, arena, location, kept)
+    const char **paths = sn_arena_grow(arena, external->paths, external->path_count, sizeof *paths);
+    if (paths) {
+        paths[external->path_count++] = path;
+        external->paths = paths;
+    }
+    return kept && paths && sn_map_put_name(&external->files, arena, location, kept)
                ? SN_OK
                : sn_fail_no_memory(error);
 }

@@ -11,7 +11,9 @@ typedef struct {
     /* The model's folder as given, and the folder of the file that its path leads to. They differ
      * where the model is a link, as in a Hugging Face cache. Both end with a slash. */
     const char *folders[2];
-    sn_map files; /* location to sn_mapping */
+    sn_map files;       /* location to sn_mapping */
+    const char **paths; /* of those files */
+    int path_count;
 } sn_external_files;
 
 /* Maps the tensor's file for as long as the model lives, and finds its `size` bytes there. */

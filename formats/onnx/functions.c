@@ -30,8 +30,8 @@ sn_status sn_import_descend(sn_importer *importer)
                                                     : sn_fail_nesting(importer->error, limits);
 }
 
-static const char *function_key(sn_arena *arena, const char *domain, const char *name,
-                                const char *overload)
+const char *sn_onnx_function_key(sn_arena *arena, const char *domain, const char *name,
+                                 const char *overload)
 {
     domain = sn_onnx_domain(domain);
     return sn_arena_format(arena, "%zu %zu %s%s%s", strlen(domain), strlen(name), domain, name,
@@ -43,7 +43,8 @@ sn_function *sn_import_find_function(sn_importer *importer, const SnPb__Node *no
     if (importer->file->n_functions == 0)
         return NULL;
     const sn_arena_mark before_key = sn_arena_save(&importer->arena);
-    const char *key = function_key(&importer->arena, node->domain, node->op_type, node->overload);
+    const char *key =
+        sn_onnx_function_key(&importer->arena, node->domain, node->op_type, node->overload);
     sn_function *function = key ? sn_map_get_name(&importer->functions, key) : NULL;
     sn_arena_rewind(&importer->arena, before_key);
     return function;
@@ -100,7 +101,8 @@ sn_status sn_import_functions(sn_importer *importer)
     const SnPb__Model *file = importer->file;
     for (size_t i = 0; i < file->n_functions; i++) {
         const SnPb__Function *text = file->functions[i];
-        const char *key = function_key(&importer->arena, text->domain, text->name, text->overload);
+        const char *key =
+            sn_onnx_function_key(&importer->arena, text->domain, text->name, text->overload);
         sn_function *function = sn_arena_alloc(&importer->arena, sizeof *function);
         if (!key || !function ||
             !sn_map_put_name(&importer->functions, &importer->arena, key, function))

@@ -63,6 +63,9 @@ sn_status sn_import_operator(sn_importer *importer, const sn_scope *scope, const
 
 /* ---- functions.c ---- */
 
+/* What tells one function from another. NULL when out of memory. */
+const char *sn_onnx_function_key(sn_arena *arena, const char *domain, const char *name,
+                                 const char *overload);
 /* Indexes the model's functions, and refuses recursion and expansion past the limits. */
 sn_status sn_import_functions(sn_importer *importer);
 sn_function *sn_import_find_function(sn_importer *importer, const SnPb__Node *node); /* or NULL */

@@ -20,3 +20,6 @@ library_sources += files(
   'tensor.c',
   'wire.c',
 )
+if not is_wasm
+  subdir('writer')
+endif

@@ -5,10 +5,9 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "formats/onnx/enums.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are read in place");
-
-enum { LOCATION_EXTERNAL = 1 };
 
 /* The field that holds a type's elements when raw_data does not. It may come in several pieces. */
 typedef struct {
@@ -105,7 +104,7 @@ static sn_status find_elements(const sn_tensor_decoder *decoder, const SnPb__Ten
         stored_pitch(stored, tensor->type) < 8 ? sn_onnx_stored_size(tensor) : sn_byte_size(tensor);
     sn_status status = SN_OK;
     *out = sn_wire_payload(stored->raw_data);
-    if (stored->data_location == LOCATION_EXTERNAL)
+    if (stored->data_location == SN_ONNX_EXTERNAL)
         status = sn_external_find(decoder->external, stored, needed, out, decoder->error);
     else if (out->size == 0)
         status = read_typed_field(decoder, stored, tensor->type, out);

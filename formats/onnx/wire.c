@@ -22,6 +22,7 @@ typedef struct {
     unsigned char *skeleton;
     size_t size, capacity;
     int64_t depth, node_count;
+    bool is_lossless;
 } scanner;
 
 typedef struct {
@@ -195,8 +196,15 @@ static sn_status scan_message(scanner *scan, sn_span message,
         status = take_field(scan, &message, &field);
         const ProtobufCFieldDescriptor *known =
             protobuf_c_message_descriptor_get_field(type, field.number);
+        if (status == SN_OK && !known && scan->is_lossless)
+            status = append(scan, field.whole.bytes, field.whole.size);
         if (status != SN_OK || !known)
             continue;
+        if (scan->is_lossless && known->type == PROTOBUF_C_TYPE_STRING && field.payload.size > 0 &&
+            memchr(field.payload.bytes, '\0', field.payload.size))
+            return sn_fail(scan->error, SN_UNSUPPORTED,
+                           "the text at byte %td holds a NUL, which sennet cannot write back",
+                           field.payload.bytes - scan->file.bytes);
 
         /* protobuf-c would merge a message that comes twice, in quadratic time. No writer does. */
         const uint64_t bit = (uint64_t)1 << (known - type->fields);
@@ -225,21 +233,35 @@ static void leave_in_arena(void *arena, void *memory)
     (void)memory;
 }
 
+static sn_status parse(scanner *scan, const ProtobufCMessageDescriptor *type, sn_arena *arena,
+                       void **message)
+{
+    scan->allocator = arena->allocator;
+    sn_status status = scan_message(scan, scan->file, type);
+    if (status == SN_OK) {
+        ProtobufCAllocator allocator = { allocate_in_arena, leave_in_arena, arena };
+        *message = protobuf_c_message_unpack(type, &allocator, scan->size, scan->skeleton);
+        if (arena->failed)
+            status = sn_fail_no_memory(scan->error);
+        else if (!*message)
+            status = sn_fail(scan->error, SN_BAD_FILE,
+                             "the file is damaged: a field has the wrong type");
+    }
+    sn_free(scan->allocator, scan->skeleton, scan->capacity);
+    return status;
+}
+
 sn_status sn_wire_parse(sn_span file, const ProtobufCMessageDescriptor *type,
                         const sn_limits *limits, sn_arena *arena, void **message, sn_error *error)
 {
-    scanner scan = {
-        .file = file, .limits = limits, .allocator = arena->allocator, .error = error
-    };
-    sn_status status = scan_message(&scan, file, type);
-    if (status == SN_OK) {
-        ProtobufCAllocator allocator = { allocate_in_arena, leave_in_arena, arena };
-        *message = protobuf_c_message_unpack(type, &allocator, scan.size, scan.skeleton);
-        if (arena->failed)
-            status = sn_fail_no_memory(error);
-        else if (!*message)
-            status = sn_fail(error, SN_BAD_FILE, "the file is damaged: a field has the wrong type");
-    }
-    sn_free(scan.allocator, scan.skeleton, scan.capacity);
-    return status;
+    scanner scan = { .file = file, .limits = limits, .error = error };
+    return parse(&scan, type, arena, message);
+}
+
+sn_status sn_wire_parse_losslessly(sn_span file, const ProtobufCMessageDescriptor *type,
+                                   const sn_limits *limits, sn_arena *arena, void **message,
+                                   sn_error *error)
+{
+    scanner scan = { .file = file, .limits = limits, .error = error, .is_lossless = true };
+    return parse(&scan, type, arena, message);
 }

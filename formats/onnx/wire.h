@@ -20,6 +20,10 @@ typedef struct {
 /* The message lives in `arena` and points into `file`. `limits` has no zeros. */
 sn_status sn_wire_parse(sn_span file, const ProtobufCMessageDescriptor *type,
                         const sn_limits *limits, sn_arena *arena, void **message, sn_error *error);
+/* The same with the unknown fields, for a message that will be written again. */
+sn_status sn_wire_parse_losslessly(sn_span file, const ProtobufCMessageDescriptor *type,
+                                   const sn_limits *limits, sn_arena *arena, void **message,
+                                   sn_error *error);
 
 sn_status sn_fail_nesting(sn_error *error, const sn_limits *limits);
 

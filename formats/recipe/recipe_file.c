@@ -1,8 +1,10 @@
-/* Recipe files: a JSON object of settings, with a version. */
+/* Recipes, in files and in metadata: a JSON object of settings, with a version. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/memory.h"
+#include "formats/recipe/embedded.h"
 #include "formats/recipe/sources.h"
 #include "formats/text/file.h"
 
@@ -87,26 +89,54 @@ static sn_status offer_recipe(sn_setup *setup, const char *path, json_t *recipe,
     return status == SN_OK ? sn_offer_given(setup, from, settings, error) : status;
 }
 
-sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error)
+/* Takes the recipe, which is there if `status` is SN_OK. */
+static sn_status offer_parsed(sn_setup *setup, const char *origin, json_t *recipe, sn_status status,
+                              sn_error *error)
 {
-    const char *path = sn_asked_get(&setup->asked, "recipe").text;
-    if (!path)
-        path = sn_setup_find_file(setup, setup->stem, ".sennet.json");
-    if (!path || strcmp(path, "none") == 0)
-        return SN_OK;
-    json_t *recipe = NULL;
     sn_settings *settings = NULL;
-    sn_status status = sn_read_json_file(path, setup->max_depth, &recipe, error);
     if (status == SN_OK)
         status = sn_settings_create(&settings, error);
     if (status == SN_OK)
-        status = offer_recipe(setup, path, recipe, settings, error);
+        status = offer_recipe(setup, origin, recipe, settings, error);
     sn_settings_destroy(settings);
     json_decref(recipe);
     if (status == SN_OK || status == SN_NO_MEMORY)
         return status;
     error->status = SN_BAD_ARGUMENT;
-    return sn_error_prefix(error, "%s", path);
+    return sn_error_prefix(error, "%s", origin);
+}
+
+static sn_status offer_embedded(sn_setup *setup, sn_error *error)
+{
+    const char *text = sn_model_metadata(setup->model, SN_RECIPE_METADATA_KEY);
+    if (!text)
+        return SN_OK;
+    json_t *recipe = NULL;
+    sn_status status = sn_check_depth(text, setup->max_depth, error);
+    if (status == SN_OK)
+        status = sn_parse_json(text, &recipe, error);
+    /* A model must not be able to have any file read. */
+    const json_t *labels = json_object_get(recipe, "labels");
+    if (status == SN_OK && json_is_string(labels))
+        status =
+            sn_fail(error, SN_BAD_ARGUMENT, "its labels must be a list, and not a file's name");
+    return offer_parsed(setup, "the model's recipe", recipe, status, error);
+}
+
+sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error)
+{
+    const char *path = sn_asked_get(&setup->asked, "recipe").text;
+    if (path && strcmp(path, "none") == 0)
+        return SN_OK;
+    if (!path)
+        path = sn_setup_find_file(setup, setup->stem, ".sennet.json");
+    if (path) {
+        json_t *recipe = NULL;
+        const sn_status status = sn_read_json_file(path, setup->max_depth, &recipe, error);
+        if (offer_parsed(setup, path, recipe, status, error) != SN_OK)
+            return error->status;
+    }
+    return offer_embedded(setup, error);
 }
 
 /* ---- Writing ---- */
@@ -170,4 +200,27 @@ sn_status sn_setup_save(const sn_setup *setup, const char *path, sn_error *error
     const int cause = errno;
     json_decref(recipe);
     return is_written ? SN_OK : sn_fail(error, SN_IO, "%s: %s", path, strerror(cause));
+}
+
+sn_status sn_setup_embed(const sn_setup *setup, bool keeps_guesses, char **out, sn_error *error)
+{
+    json_t *recipe = setup_as_json(setup);
+    *out = NULL;
+    if (!recipe)
+        return sn_fail(error, SN_BAD_VALUE, "a label or setting is not UTF-8 text");
+    for (const sn_setting_value *value = setup->values; value < setup->values + setup->value_count;
+         value++) {
+        const bool is_guess = value->source <= SN_SOURCE_GUESS;
+        const bool is_settled =
+            keeps_guesses && (value->group == SN_SETTING_IMAGE || !setup->is_unread);
+        /* The model goes on naming its own classes. */
+        const bool is_in_model =
+            value->source == SN_SOURCE_MODEL && strcmp(value->name, "labels") == 0;
+        if ((is_guess && !is_settled) || is_in_model)
+            json_object_del(recipe, value->name);
+    }
+    const bool is_empty = json_object_size(recipe) == 1;
+    *out = is_empty ? NULL : json_dumps(recipe, JSON_COMPACT);
+    json_decref(recipe);
+    return *out || is_empty ? SN_OK : sn_fail_no_memory(error);
 }

@@ -137,10 +137,15 @@ static void check_class_names(const sn_stage *stages, sn_report *report)
             count, first, a->labels.names[first], b->labels.names[first]);
 }
 
-void sn_report_add_diff(sn_report *report, const sn_diff *diff, sn_diff_gates gates)
+void sn_report_add_diff_figures(sn_report *report, const sn_diff *diff)
 {
     add_overall_figures(diff, report);
     add_task_figures(diff, report);
+}
+
+void sn_report_add_diff(sn_report *report, const sn_diff *diff, sn_diff_gates gates)
+{
+    sn_report_add_diff_figures(report, diff);
     add_outputs(diff, report);
     for (const sn_output_tally *o = diff->outputs; o < diff->outputs + diff->output_count; o++)
         if (gates.tensors || o->is_broken)

@@ -100,6 +100,16 @@ void sn_marks_apply(sn_texts marks, bool are_minimums, sn_report *report)
             apply_mark(&mark, are_minimums, report);
 }
 
+bool sn_marks_are_measured(sn_texts marks, const sn_report *report)
+{
+    pass_mark mark;
+    double value;
+    for (int i = 0; i < marks.count; i++)
+        if (parse_mark(marks.values[i], &mark) && !sn_report_figure(report, mark.figure, &value))
+            return false;
+    return true;
+}
+
 bool sn_file_holds_data(const char *path)
 {
     static const char *const extensions[] = { ".pb",   ".npy",   ".npz", ".txt", ".csv",

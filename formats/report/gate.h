@@ -17,6 +17,8 @@ sn_status sn_marks_validate(sn_texts marks, bool are_minimums, const char *const
                             sn_error *error);
 /* Adds a check for each mark, on the report's fact of that name. */
 void sn_marks_apply(sn_texts marks, bool are_minimums, sn_report *report);
+/* Whether the report has a figure for every mark. */
+bool sn_marks_are_measured(sn_texts marks, const sn_report *report);
 
 /* Whether the file holds tensors, labels, results or the like, and not an earlier report. */
 bool sn_file_holds_data(const char *path);

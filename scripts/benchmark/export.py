@@ -5,7 +5,6 @@ model or a timm model with a tag, which are downloaded. It may end in -int8 (by 
 quantizer), -nncf, -batchN or -Npx.
 """
 
-import os
 import re
 import shutil
 import sys
@@ -13,15 +12,14 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import onnx
 import timm
 import torch
 from huggingface_hub import hf_hub_download
 from onnxruntime import quantization
-from PIL import Image
 from ultralytics.nn.tasks import DetectionModel
 
-from benchmark.models import PHOTOS, PRETRAINED, TEXT_MODEL, usual_size
+from benchmark.models import PRETRAINED, TEXT_MODEL, usual_size
+from benchmark.photos import quantize_with_nncf
 
 VARIANT = re.compile(r"(?P<base>.+?)(-batch(?P<batch>\d+))?(-(?P<size>\d+)px)?")
 
@@ -100,28 +98,6 @@ def export_int8(base: str, path: Path) -> None:
     prepared.unlink()
 
 
-def photo_tensor(path: Path) -> np.ndarray:
-    """The photos' short side is 256 already."""
-    image = Image.open(path).convert("RGB")
-    left, top = (round((side - 224) / 2) for side in image.size)
-    pixels = np.asarray(image.crop((left, top, left + 224, top + 224))) / 255
-    normalized = (pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    return np.asarray(normalized.transpose(2, 0, 1)[None], np.float32)
-
-
-def export_nncf(base: str, path: Path) -> None:
-    os.environ["NNCF_CI"] = "1"  # no usage reports
-    import nncf
-
-    photos = sorted((PHOTOS / "images").iterdir())[::3][:128]
-    feeds = nncf.Dataset([{"images": photo_tensor(photo)} for photo in photos])
-    original = onnx.load(export(base, path.parent))
-    preset = nncf.QuantizationPreset.MIXED
-    onnx.save(
-        nncf.quantize(original, feeds, preset=preset, subset_size=len(photos)), path, "protobuf"
-    )
-
-
 def export(name: str, folder: Path) -> Path:
     path = folder / f"{name}.onnx"
     if path.exists():
@@ -132,7 +108,7 @@ def export(name: str, folder: Path) -> Path:
     elif name.endswith("-int8"):
         export_int8(name.removesuffix("-int8"), partial)
     elif name.endswith("-nncf"):
-        export_nncf(name.removesuffix("-nncf"), partial)
+        quantize_with_nncf(export(name.removesuffix("-nncf"), folder), partial)
     else:
         export_float(name, partial)
     print(f"wrote {path}", file=sys.stderr)

@@ -24,6 +24,7 @@ CORE_LAYERS = {
     "core/pipeline": ["core/vision"],
     "core/measure/diff": ["core/measure/compare", "core/pipeline"],
     "core/measure/speed": ["core/sys"],
+    "core/quantize": ["core/engine/runtime"],
 }
 # Formats see the engine's public headers and its plumbing. These also build on one of its layers.
 FORMAT_FOOTINGS = {
@@ -37,7 +38,8 @@ FORMAT_FOOTINGS = {
     "formats/cases": "core/measure/compare",
     "formats/dataset": "core/measure/evaluation",
     "formats/evaluation": "core/measure/evaluation",
-    "formats/sources": "core/pipeline",
+    "formats/quantize": "core/measure/diff",
+    "formats/sources": "core/measure/diff",
     "formats/sinks": "core/pipeline",
     "formats/job": "core/pipeline",
     "formats/merge": "core/pipeline",
@@ -97,8 +99,10 @@ def may_include(source, header):
     if source.startswith("core/"):
         return wanted in beneath(layer)
     engine = beneath("core/sys") | beneath(FORMAT_FOOTINGS.get(layer, "core/base"))
-    if layer == "formats/report":
+    if layer in ("formats/report", "formats/quantize"):
         engine |= beneath("core/measure/speed")
+    if layer == "formats/quantize":
+        engine |= beneath("core/quantize")
     is_generated = header.endswith(".pb-c.h")
     return wanted in engine or wanted.startswith("formats") or is_generated
 

@@ -12,6 +12,7 @@ unit_test_names = [
   'engine_parts',
   'quota',
   'replanning',
+  'writer',
 ]
 
 # With SIMDe, the AVX-512 kernels are tested without AVX-512. Optimising them would take minutes.

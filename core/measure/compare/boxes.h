@@ -14,4 +14,7 @@
 const int *sn_pair_boxes(sn_arena *arena, const sn_result *got, const sn_result *want,
                          double least_iou);
 
+/* The intersection over the union; 1 for two empty masks (results.c). */
+double sn_mask_overlap(const sn_mask *a, const sn_mask *b);
+
 #endif

@@ -135,7 +135,7 @@ static bool compare_classes(comparison *c, class_list got, class_list want)
 
 /* ---- Detections ---- */
 
-static double mask_overlap(const sn_mask *a, const sn_mask *b)
+double sn_mask_overlap(const sn_mask *a, const sn_mask *b)
 {
     int64_t shared = 0;
     for (int64_t y = sn_max(a->y, b->y); y < sn_min(a->y + a->height, b->y + b->height); y++)
@@ -198,7 +198,7 @@ static void compare_pair(comparison *c, const sn_detection *got, const sn_detect
         fault(c, "%s is rotated differently", subject.text);
     if (!got->mask != !want->mask)
         fault(c, "%s has %s", subject.text, got->mask ? "a mask, want none" : "no mask");
-    else if (want->mask && mask_overlap(got->mask, want->mask) < c->tolerance->iou)
+    else if (want->mask && sn_mask_overlap(got->mask, want->mask) < c->tolerance->iou)
         fault(c, "%s has another mask", subject.text);
     const bool has_same_shape = c->faults == faults_before;
     const bool has_same_points = compare_keypoints(c, subject.text, got, want, reach);

@@ -38,10 +38,9 @@ sn_status sn_diff_open(sn_diff *diff, sn_error *error)
     const sn_model_info *a = info_of(diff, SN_SIDE_A), *b = info_of(diff, SN_SIDE_B);
     diff->outputs = sn_arena_array(&diff->arena, (int64_t)a->output_count + b->output_count,
                                    sizeof *diff->outputs);
-    diff->kept.inputs[SN_SIDE_A] =
-        sn_arena_array(&diff->arena, a->input_count, sizeof(sn_tensor *));
-    diff->kept.inputs[SN_SIDE_B] =
-        sn_arena_array(&diff->arena, b->input_count, sizeof(sn_tensor *));
+    for (int s = 0; s < SN_SIDES && diff->keeps_sample; s++)
+        diff->kept.inputs[s] =
+            sn_arena_array(&diff->arena, info_of(diff, s)->input_count, sizeof(sn_tensor *));
     if (diff->arena.failed)
         return sn_fail_no_memory(error);
     for (int i = 0; i < a->output_count; i++)

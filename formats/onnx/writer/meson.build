@@ -1,0 +1,9 @@
+library_sources += files(
+  'draft.c',
+  'edits.c',
+  'inline.c',
+  'messages.c',
+  'opset.c',
+  'serialize.c',
+  'widen.c',
+)
