@@ -45,6 +45,21 @@ static exit_status check_folder_names(const cli_options *options)
     return EXIT_OK;
 }
 
+static exit_status check_results_are_shown(const cli_options *options, const sn_job *job)
+{
+    const bool shows_results =
+        job->has_records || options->expect || options->crops || job->folders[SN_FOLDER_DRAW];
+    for (int i = 0; i < options->given_count && !shows_results; i++) {
+        const option_spec *spec = options->given[i].spec;
+        /* The task and the head also say how an image is prepared. */
+        if (spec->group == GROUP_OUTPUT && !sn_is_word_of(spec->name, "task head"))
+            return usage_error("--%s does not change the raw outputs that %s holds; leave it out, "
+                               "or add --format text to see the results too",
+                               spec->name, job->tensors);
+    }
+    return EXIT_OK;
+}
+
 /* An option that only adjusts another does nothing without it. */
 static exit_status check_companions(const cli_options *options, const sn_job *job)
 {
@@ -59,7 +74,7 @@ static exit_status check_companions(const cli_options *options, const sn_job *jo
     if (job->resumes && sn_outlet_is_stream(&job->to))
         return usage_error(
             "--resume needs a file of records to go on with, such as -o found.jsonl");
-    return EXIT_OK;
+    return check_results_are_shown(options, job);
 }
 
 static exit_status read_shard(const char *text, sn_shard *out)

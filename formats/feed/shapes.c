@@ -135,9 +135,31 @@ static sn_status check_dim(const sn_model_info *info, const char *text, sn_error
                    "no input has a size named '%s'; 'sennet info' shows their shapes", name);
 }
 
+static sn_status check_batch(const sn_model_info *info, int batch, sn_error *error)
+{
+    const sn_port *fixed = NULL;
+    for (int i = 0; i < info->input_count; i++) {
+        const sn_port *port = &info->inputs[i];
+        if (port->has_default || port->rank == 0)
+            continue;
+        if (port->rank < 0 || port->dims[0] < 0)
+            return SN_OK;
+        if (!fixed || port->rank > fixed->rank)
+            fixed = port;
+    }
+    if (!fixed || fixed->dims[0] == batch)
+        return SN_OK;
+    return sn_fail(error, SN_BAD_ARGUMENT,
+                   "--batch %d does not fit '%s', whose shape is fixed at %s; leave it out, or "
+                   "export the model with an open batch",
+                   batch, fixed->name, sn_dims_text(fixed->rank, fixed->dims).text);
+}
+
 sn_status sn_feed_check_shapes(const sn_feed *feed, sn_error *error)
 {
     sn_status status = SN_OK;
+    if (feed->asked.batch > 0)
+        status = check_batch(feed->info, feed->asked.batch, error);
     for (int i = 0; i < feed->asked.shapes.count && status == SN_OK; i++)
         status = check_shape(feed->info, feed->asked.shapes.values[i], error);
     for (int i = 0; i < feed->asked.dims.count && status == SN_OK; i++)

@@ -227,6 +227,23 @@ static sn_status read_plain(sn_arena *arena, const sn_lines *file, sn_label_list
     return status;
 }
 
+/* In "4:3" or "12:30" the colon is part of the name, unless a 0 shows that a side counts. */
+static bool holds_ratios(const sn_lines *file)
+{
+    bool has_ratio = false;
+    for (int i = 0; i < file->count; i++) {
+        const char *line = file->text[i], *colon = strchr(line, ':');
+        if (!colon || sn_line_is_skipped(file, line))
+            continue;
+        const bool joins_numbers = colon > line && colon == line + strspn(line, "0123456789.") &&
+                                   colon[1] >= '0' && colon[1] <= '9';
+        if (!joins_numbers || strncmp(line, "0:", 2) == 0 || strcmp(strrchr(line, ':'), ":0") == 0)
+            return false;
+        has_ratio = true;
+    }
+    return has_ratio;
+}
+
 static sn_status read_lines(sn_arena *arena, const sn_lines *file, sn_label_list *list,
                             sn_error *error)
 {
@@ -234,11 +251,13 @@ static sn_status read_lines(sn_arena *arena, const sn_lines *file, sn_label_list
     pairs named;
     if (sn_read_label_table(arena, file, list, &status, error))
         return status;
-    if (find_names_first(arena, file, ":,;|=\t", &named) ||
+    const bool has_ratios = holds_ratios(file);
+    if (find_names_first(arena, file, has_ratios ? ",;|=\t" : ":,;|=\t", &named) ||
         (find_names_first(arena, file, " ", &named) && needs_no_numbers(arena, &named)))
         return read_names_first(&named, list, error);
-    return is_numbered(arena, file) ? read_numbered(arena, file, list, error)
-                                    : read_plain(arena, file, list, error);
+    if (!has_ratios && is_numbered(arena, file))
+        return read_numbered(arena, file, list, error);
+    return read_plain(arena, file, list, error);
 }
 
 sn_status sn_read_label_lines(const char *text, sn_label_list *list, sn_error *error)

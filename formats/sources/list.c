@@ -10,31 +10,47 @@ typedef struct {
     FILE *stream;
     char *line;
     size_t capacity;
+    char *rest; /* of `line`, which CRs may divide into several names; NULL once it is used up */
     bool has_started, has_names;
 } list_reader;
+
+/* Leaves `rest` NULL at the end of the stream. */
+static sn_status read_line(list_reader *reader, const sn_source_options *wanted, sn_error *error)
+{
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    const char separator = wanted->ends_with_nul ? '\0' : '\n';
+    ssize_t length = getdelim(&reader->line, &reader->capacity, separator, reader->stream);
+    if (length <= 0)
+        return SN_OK;
+    char *line = reader->line;
+    length -= line[length - 1] == separator;
+    line[length] = '\0';
+    if (strlen(line) != (size_t)length)
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "--list %s holds NUL bytes; add -0 if they separate its names, or save it "
+                       "as UTF-8",
+                       wanted->list);
+    if (!reader->has_started && strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
+        line += strlen(byte_order_mark);
+    reader->has_started = true;
+    reader->rest = line;
+    return SN_OK;
+}
 
 /* `name` is NULL at the end, and valid until the next call. A list without names is an error. */
 static sn_status read_name(list_reader *reader, const sn_source_options *wanted, const char **name,
                            sn_error *error)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    const char separator = wanted->ends_with_nul ? '\0' : '\n';
     *name = NULL;
-    ssize_t length;
-    while ((length = getdelim(&reader->line, &reader->capacity, separator, reader->stream)) > 0) {
-        char *line = reader->line;
-        length -= line[length - 1] == separator;
-        if (separator == '\n' && length > 0 && line[length - 1] == '\r')
-            length--;
-        line[length] = '\0';
-        if (strlen(line) != (size_t)length)
-            return sn_fail(error, SN_BAD_ARGUMENT,
-                           "--list %s holds NUL bytes; add -0 if they separate its names, or save "
-                           "it as UTF-8",
-                           wanted->list);
-        if (!reader->has_started && strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
-            line += strlen(byte_order_mark);
-        reader->has_started = true;
+    for (;;) {
+        if (!reader->rest && read_line(reader, wanted, error) != SN_OK)
+            return error->status;
+        char *line = reader->rest;
+        if (!line)
+            break;
+        reader->rest = wanted->ends_with_nul ? NULL : strchr(line, '\r');
+        if (reader->rest)
+            *reader->rest++ = '\0';
         if (line[strspn(line, " \t")]) {
             *name = line;
             reader->has_names = true;

@@ -316,3 +316,18 @@ def test_a_missing_tile_is_damage(refusal):
 def test_a_lost_palette_is_not_grey(refusal):
     content = pillow_tiff("P", compression="tiff_lzw")
     assert "ends early" in refusal(content[:-600])
+
+
+@pytest.mark.parametrize(("kind", "name"), [("imagej", "ImageJ"), ("ome", "OME")])
+def test_channels_on_pages_are_not_taken_for_grey(sennet, tmp_path, refusal, kind, name):
+    def saved(samples, axes):
+        file, colours = io.BytesIO(), "rgb" if "S" in axes else "minisblack"
+        tifffile.imwrite(file, samples, photometric=colours, metadata={"axes": axes}, **{kind: True})
+        return file.getvalue()
+
+    samples = random_samples("u1", 3)
+    channels = saved(np.moveaxis(samples, -1, 0), "CYX")
+    assert f"{name} TIFF keeps its channels on 3 pages" in refusal(channels)
+    for content, flags in (channels, ["--bands", "1"]), (saved(samples, "YXS"), []):
+        (tmp_path / "a.tif").write_bytes(content)
+        sennet(tmp_path / "model.onnx", tmp_path / "a.tif", "--task", "raw", *flags)

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.models import make_model, node, save_model
 from support.paths import ROOT
 
 COMMANDS = ["run", "info", "check", "diff", "eval", "bench", "nms", "merge", "ops"]
@@ -110,3 +111,17 @@ def test_its_own_tool_accepts_the_page(sennet, topic, checker):
     page = sennet("help", topic).stdout
     result = subprocess.run(checker.split(), input=page, text=True, capture_output=True, check=True)
     assert not result.stderr
+
+
+def test_raw_outputs_alone_refuse_flags_for_reading_them(sennet, detector, photos):
+    run = detector, min(photos.rglob("*.*")), "-o", "raw.npz", "--conf", 0.3
+    assert "--conf does not change the raw outputs" in sennet(*run, status=2).stderr
+    assert sennet(*run, "--format", "jsonl").records()
+
+
+@pytest.mark.parametrize("command", ["run", "bench"])
+def test_a_fixed_batch_refuses_another(sennet, tmp_path, command):
+    model = make_model([node("Relu", "x", "y")], {"x": (2, 3, 8, 8)}, "y")
+    run = command, save_model(model, tmp_path / "model.onnx"), "--fill", "ones", "--batch"
+    assert "fixed at [2,3,8,8]" in sennet(*run, 4, status=2).stderr
+    sennet(*run, 2, *(["--runs", 1] if command == "bench" else []))

@@ -59,6 +59,7 @@ def test_lists_as_people_save_them(sennet, detector):
     for name in "a.png", "b c.png":
         save_picture(Path(name))
     want = sennet(detector, "b c.png", "a.png", *JSONL).stdout
+    assert sennet(detector, "--list", "-", *JSONL, stdin=b"b c.png\r\ra.png\r").stdout == want
     Path("list.txt").write_bytes(b"\xef\xbb\xbfb c.png\r\n\r\na.png")
     assert sennet(detector, "--list", "list.txt", *JSONL).stdout == want
     assert sennet(detector, "--list", "-", "-0", *JSONL, stdin="b c.png\0a.png\0").stdout == want

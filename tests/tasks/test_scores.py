@@ -279,3 +279,23 @@ def test_the_scores_are_told_from_a_classifiers_other_outputs(read, names):
         ({"aux": -LOGITS, "y": LOGITS}, names(*"abcde")),
     ]:
         np.testing.assert_allclose(class_scores(read(outputs, flag)), softmax(LOGITS)[0], atol=1e-5)
+
+
+NEGATED = [node("Neg", "z", "n"), node("Exp", "n", "e"), node("Add", "one e", "d")]
+SUMMED = [node("Exp", "z", "e"), node("ReduceSum", "e", "d")]
+SPELLED_OUT = {
+    "1 / (1 + exp)": ([*NEGATED, node("Div", "one d", "y")], sigmoid),
+    "reciprocal": ([*NEGATED, node("Reciprocal", "d", "y")], sigmoid),
+    "exp / sum": ([*SUMMED, node("Div", "e d", "y")], softmax),
+    "exp * 1 / sum": ([*SUMMED, node("Reciprocal", "d", "r"), node("Mul", "r e", "y")], softmax),
+    "exp of log": ([node("LogSoftmax", "z", "l"), node("Exp", "l", "y")], softmax),
+    "a swish is none": ([*NEGATED, node("Div", "n d", "y")], lambda z: softmax(-z * sigmoid(z))),
+}
+
+
+@pytest.mark.parametrize("kind", SPELLED_OUT)
+def test_an_activation_spelled_with_exp_is_not_applied_again(run_graph, kind):
+    nodes, function = SPELLED_OUT[kind]
+    weights = {"z": LOGITS, "one": np.float32(1)}
+    (record,) = run_graph(nodes, "y", weights, "--task", "classify").records()
+    np.testing.assert_allclose(class_scores(record), function(LOGITS)[0], atol=1e-5)

@@ -109,6 +109,56 @@ static bool combines_probabilities(const sn_node *node, int *budget)
     return found.others == 0 && found.sigmoids + found.softmaxes + found.combinations > 0;
 }
 
+/* Whether a node gives 1 + Exp(x) or the sum of Exp(x): what a sigmoid or softmax divides by. */
+static bool sums_exponentials(const sn_node *node)
+{
+    static const char *const spreads[] = { "Expand", "Tile", NULL };
+    static const char *const sums[] = { "Add", "Sum", "ReduceSum", NULL };
+    static const char *const exps[] = { "Exp", NULL };
+    for (node = skip_moves(node); is_one_of(node, spreads);)
+        node = skip_moves(producer_of(node, 0));
+    /* There may be a second sum, which adds an epsilon. */
+    for (int depth = 0; depth < 2 && is_one_of(node, sums); depth++) {
+        const sn_node *left = skip_moves(producer_of(node, 0));
+        const sn_node *right = skip_moves(producer_of(node, 1));
+        if (is_one_of(left, exps) || is_one_of(right, exps))
+            return true;
+        node = is_one_of(left, sums) ? left : right;
+    }
+    return false;
+}
+
+/* Whether a node ends a sigmoid or a softmax that is spelled out with Exp. */
+static bool spells_activation(const sn_node *node)
+{
+    static const char *const exps[] = { "Exp", NULL };
+    static const char *const divisions[] = { "Div", NULL };
+    static const char *const reciprocals[] = { "Reciprocal", NULL };
+    static const char *const products[] = { "Mul", NULL };
+    static const char *const differences[] = { "Sub", NULL };
+    static const char *const logarithms[] = { "LogSoftmax", NULL };
+    static const char *const normalizers[] = { "ReduceLogSumExp", NULL };
+    static const char *const numerators[] = { "Exp", "Constant", NULL };
+    if (!node)
+        return false;
+    const sn_node *left = skip_moves(producer_of(node, 0));
+    const sn_node *right = skip_moves(producer_of(node, 1));
+    if (is_one_of(node, reciprocals))
+        return sums_exponentials(left);
+    if (is_one_of(node, divisions))
+        return (!left || is_one_of(left, numerators)) && sums_exponentials(right);
+    if (is_one_of(node, products)) {
+        const sn_node *other = is_one_of(left, exps) ? right : left;
+        return (is_one_of(left, exps) || is_one_of(right, exps)) && !is_one_of(other, products) &&
+               spells_activation(other);
+    }
+    if (!is_one_of(node, exps))
+        return false;
+    if (is_one_of(left, differences))
+        return is_one_of(skip_moves(producer_of(left, 1)), normalizers);
+    return is_one_of(left, logarithms);
+}
+
 /* Counts the last operators of the parts that were joined into a value. */
 static void count_endings(const sn_node *node, endings *found, int *budget)
 {
@@ -120,7 +170,7 @@ static void count_endings(const sn_node *node, endings *found, int *budget)
         found->sigmoids++;
     else if (is_one_of(node, softmaxes))
         found->softmaxes++;
-    else if (combines_probabilities(node, budget))
+    else if (spells_activation(node) || combines_probabilities(node, budget))
         found->combinations++;
     else if (!is_one_of(node, joins) || (*budget -= node->in_count) < 0)
         found->others++;

@@ -2,6 +2,7 @@
 #include "formats/image/tiff/file.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
@@ -208,6 +209,35 @@ uint32_t sn_tiff_long(const sn_tiff *tiff, uint32_t tag, uint32_t fallback)
     return fallback;
 }
 
+static long number_after(const char *text, const char *key)
+{
+    const char *found = strstr(text, key);
+    return found ? strtol(found + strlen(key), NULL, 10) : 0;
+}
+
+/* ImageJ and OME-TIFF keep each channel on a page of its own, and say so in the description. */
+static sn_status check_channels(const sn_tiff *tiff)
+{
+    const char *text;
+    if (tiff->decoding->options.bands[0] > 0 ||
+        !tiff->library.get_field(tiff->handle, TIFFTAG_IMAGEDESCRIPTION, &text))
+        return SN_OK;
+    const bool is_imagej = strncmp(text, "ImageJ=", strlen("ImageJ=")) == 0;
+    long pages = 0;
+    if (is_imagej)
+        pages = number_after(text, "\nchannels=");
+    else if (strstr(text, "openmicroscopy.org"))
+        pages = sn_max(number_after(text, "SizeC=\""), number_after(text, "SizeC='")) /
+                sn_max(sn_tiff_short(tiff, TIFFTAG_SAMPLESPERPIXEL, 1), 1);
+    if (pages < 2)
+        return SN_OK;
+    return sn_fail(
+        tiff->decoding->error, SN_UNSUPPORTED,
+        "this %s TIFF keeps its channels on %ld pages; save it as RGB, or give --bands 1 "
+        "to read the first channel alone",
+        is_imagej ? "ImageJ" : "OME", pages);
+}
+
 /* Some scanners and every raw file put a thumbnail first. */
 static sn_status find_page(sn_tiff *tiff)
 {
@@ -224,7 +254,7 @@ static sn_status find_page(sn_tiff *tiff)
         if (!tiff->library.next_directory(tiff->handle))
             return sn_tiff_fail(tiff);
     }
-    return tiff->damage[0] ? sn_tiff_fail(tiff) : SN_OK;
+    return tiff->damage[0] ? sn_tiff_fail(tiff) : check_channels(tiff);
 }
 
 sn_status sn_tiff_open(sn_tiff *tiff, sn_decoding *decoding, bool is_mapped)
