@@ -112,6 +112,40 @@ INLINE floats gelu_by_tanh(floats x)
     return over_one_plus_exp2(x, x * multiply_add(x * x, splat(0.044715F * factor), splat(factor)));
 }
 
+/* ---- For results that are rounded to bfloat16. They are good to about 2e-4. ---- */
+
+INLINE floats rough_exp2_plus(floats x, floats addend)
+{
+    static const float coefficients[] = { 0.0551716691F, 0.242611122F, 0.693260985F, 0.999928074F };
+    const floats rounded = x + ROUNDER;
+    const floats fraction =
+        polynomial(x - (rounded - ROUNDER), coefficients, SN_COUNT_OF(coefficients));
+    return multiply_add(fraction, (floats)((bits)rounded << 23), addend);
+}
+
+INLINE floats rough_swish(floats x, floats p)
+{
+    const floats divisor =
+        rough_exp2_plus(clamp(x * (p * -LOG2_E), splat(-127), splat(128)), splat(1));
+#ifdef __AVX512F__
+    return x * _mm512_rcp14_ps(divisor);
+#else
+    return x / divisor;
+#endif
+}
+
+INLINE floats rough_gelu(floats x)
+{
+    static const float log2_of_tail[] = { 0.00333726887F, -0.0414491901F, -0.471875518F,
+                                          -1.14575757F, -1.00050858F };
+    const floats size = at_most(splat(NORMAL_TAIL_END), absolute(x));
+    const floats tail =
+        rough_exp2_plus(polynomial(size, log2_of_tail, SN_COUNT_OF(log2_of_tail)), splat(0));
+    return multiply_add(-size, tail, at_least(splat(0), x));
+}
+
+/* ---- Terms ---- */
+
 INLINE floats hard_sigmoid(floats a, floats p, floats q)
 {
     return clamp(multiply_add(a, p, q), splat(0), splat(1));

@@ -107,9 +107,20 @@ INLINE void activate_as(const sn_term_code code, const sn_term *term, place at, 
         x[r] = evaluate(code, x[r], x[r], x[r], splat(term->p), splat(term->q));
 }
 
-INLINE void activate(const sn_term *term, place at, floats *x)
+INLINE void activate_roughly(const sn_term_code code, const sn_term *term, place at, floats *x)
 {
-    if (term->code == SN_TERM_CLAMP)
+    UNROLL
+    for (int r = 0; r < at.rows; r++)
+        x[r] = code == SN_TERM_GELU ? rough_gelu(x[r]) : rough_swish(x[r], splat(term->p));
+}
+
+INLINE void activate(const sn_term *term, bool may_be_rough, place at, floats *x)
+{
+    if (term->code == SN_TERM_SWISH && may_be_rough)
+        activate_roughly(SN_TERM_SWISH, term, at, x);
+    else if (term->code == SN_TERM_GELU && may_be_rough)
+        activate_roughly(SN_TERM_GELU, term, at, x);
+    else if (term->code == SN_TERM_CLAMP)
         activate_as(SN_TERM_CLAMP, term, at, x);
     else if (term->code == SN_TERM_SWISH)
         activate_as(SN_TERM_SWISH, term, at, x);
@@ -165,7 +176,7 @@ INLINE void run_stages(const sn_fused_stages *stages, const sn_elementwise *job,
     if (operands[SN_FUSED_OTHER].data)
         combine(stages, operands, at, x);
     if (stages->activates)
-        activate(&stages->activation, at, x);
+        activate(&stages->activation, job->out_type == SN_BFLOAT16, at, x);
     if (job->out_type == SN_FLOAT32)
         store_rows_as(SN_FLOAT32, job, at, x);
     else if (job->out_type == SN_BFLOAT16)

@@ -318,7 +318,9 @@ static void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, p
     tiles_fn *const *by_height = by_width[vectors - 1];
     const int64_t tall = tall_rows[vectors - 1];
     if (tall > TILE_ROWS && job->rows >= tall) {
-        range.end_row = job->rows - job->rows % tall;
+        /* A last tile of a row or two would wait on its own sums. */
+        const int64_t rest = job->rows % tall;
+        range.end_row = job->rows - rest - (vectors > 1 && rest > 0 && rest < 3 ? tall : 0);
         by_height[0](job, &range, ahead);
         range.row = range.end_row;
     }

@@ -101,7 +101,10 @@ typedef struct {
  *     x = activation(x)
  *     x = clamp(round(x / OUT_SCALE) + OUT_ZERO, low, high)       if `out` is of bytes
  *
- * Rounding is to even, and NaN becomes the low end. */
+ * Rounding is to even, and NaN becomes the low end. On the way to bfloat16, an activation may be
+ * off by SN_ROUGH_ERROR * (|x| + 0.01), which is a tenth of the rounding that follows. */
+#define SN_ROUGH_ERROR 4e-4
+
 typedef struct {
     float grid_low, grid_high, grid_scale;
     bool multiplies, activates;

@@ -1,7 +1,7 @@
 /* Transposing matrices. */
 #include "core/engine/kernels/entries.h"
 
-enum { COLOURS = 3 };
+enum { COLOURS = 3, RUN = 16 };
 
 typedef struct {
     const char *from;
@@ -18,21 +18,53 @@ INLINE void transpose_part(matrices m, const int64_t size, int64_t row, int64_t 
                    (size_t)size);
 }
 
-/* With a constant number of rows, compilers turn this into shuffles. */
-INLINE void interleave(const char *restrict from, int64_t from_stride, const int64_t size,
-                       int64_t cols, char *restrict to)
+/* Compilers turn these two into shuffles, as their sizes are constant and their arrays their own.
+ */
+INLINE void interleave_words(const char *from, int64_t from_stride, char *to)
 {
-    for (int64_t c = 0; c < cols; c++) {
+    uint32_t planes[COLOURS][RUN], pixels[RUN][COLOURS];
+    UNROLL
+    for (int r = 0; r < COLOURS; r++)
+        memcpy(planes[r], from + r * from_stride, sizeof planes[r]);
+    for (int c = 0; c < RUN; c++) {
         UNROLL
-        for (int64_t r = 0; r < COLOURS; r++)
-            memcpy(to + (c * COLOURS + r) * size, from + r * from_stride + c * size, (size_t)size);
+        for (int r = 0; r < COLOURS; r++)
+            pixels[c][r] = planes[r][c];
     }
+    memcpy(to, pixels, sizeof pixels);
+}
+
+INLINE void interleave_bytes(const char *from, int64_t from_stride, char *to)
+{
+    uint8_t planes[COLOURS][RUN], pixels[RUN][COLOURS];
+    UNROLL
+    for (int r = 0; r < COLOURS; r++)
+        memcpy(planes[r], from + r * from_stride, sizeof planes[r]);
+    for (int c = 0; c < RUN; c++) {
+        UNROLL
+        for (int r = 0; r < COLOURS; r++)
+            pixels[c][r] = planes[r][c];
+    }
+    memcpy(to, pixels, sizeof pixels);
+}
+
+/* The planes of a colour image become pixels. */
+INLINE void interleave(matrices m, const int64_t size, int64_t cols)
+{
+    int64_t c = 0;
+    for (; size != 2 && c + RUN <= cols; c += RUN) {
+        if (size == 1)
+            interleave_bytes(m.from + c, m.from_stride, m.to + c * COLOURS);
+        else
+            interleave_words(m.from + c * size, m.from_stride, m.to + c * size * COLOURS);
+    }
+    transpose_part(m, size, 0, COLOURS, c, cols);
 }
 
 INLINE void transpose_sized(matrices m, const int64_t size, int64_t rows, int64_t cols)
 {
     if (rows == COLOURS && m.to_stride == COLOURS * size) {
-        interleave(m.from, m.from_stride, size, cols, m.to);
+        interleave(m, size, cols);
         return;
     }
     const int64_t whole_rows = size == sizeof(float) ? rows / BLOCK * BLOCK : 0;

@@ -140,6 +140,11 @@ INLINE floats choose(bits condition, floats if_true, floats if_false)
     return (floats)((condition & (bits)if_true) | (~condition & (bits)if_false));
 }
 
+INLINE floats larger_or_nan(floats largest, floats x)
+{
+    return choose((bits)(x <= INFINITY), at_least(x, largest), x);
+}
+
 /* NaN becomes `low`. */
 INLINE floats clamp_or_low(floats x, floats low, floats high)
 {
@@ -154,12 +159,16 @@ typedef float four_floats __attribute__((vector_size(16)));
 
 INLINE float sum_lanes(floats x)
 {
+#ifdef __AVX512F__
+    return _mm512_reduce_add_ps(x);
+#else
     four_floats quarters[LANES / 4];
     memcpy(quarters, &x, sizeof x);
     UNROLL
     for (int i = 1; i < LANES / 4; i++)
         quarters[0] += quarters[i];
     return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
+#endif
 }
 
 /* Bit i is set if the comparison holds in lane i. */

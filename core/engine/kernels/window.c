@@ -155,7 +155,12 @@ INLINE void pool_channels(const sn_window_row *job, const sn_type type, const bo
             UNROLL
             for (int64_t v = 0; v < vectors; v++) {
                 const floats value = load_typed(type, pixel, channel + v * LANES, last_lanes);
-                pooled[v] = takes_max ? at_least(value, pooled[v]) : pooled[v] + value;
+                if (!takes_max)
+                    pooled[v] += value;
+                else if (size_of(type) == 1)
+                    pooled[v] = at_least(value, pooled[v]);
+                else
+                    pooled[v] = larger_or_nan(pooled[v], value);
             }
         }
     }

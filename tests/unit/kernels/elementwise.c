@@ -285,8 +285,10 @@ static void want_fused(const sn_fused_stages *stages, const sn_elementwise *job,
     if (job->operands[SN_FUSED_OTHER].data)
         x = stages->multiplies ? x * other : x + other;
     const double want = stages->activates ? exact_term(&stages->activation, x, 0, 0) : x;
-    const double bound =
+    double bound =
         stages->activates && isfinite(want) ? term_bound(stages->activation.code, want) : 0;
+    if (bound > 0 && job->out_type == SN_BFLOAT16)
+        bound = SN_ROUGH_ERROR * (fabs(want) + 0.01);
     const int64_t at = row * job->out_stride + col;
     sn_trial_want(out, at, want, bound);
     if (!sn_type_is_float(job->out_type)) {

@@ -106,11 +106,12 @@ static void max_pool_takes_the_largest_tap(sn_trial *trial)
     const sn_type type = SN_TRIAL_VARIANT(trial, types);
     sn_trial_output out;
     const sn_window_row row = random_row(trial, (type_pair){ type, type }, 1, &out);
+    sn_trial_spoil(trial, type, (void *)row.pixels[0], row.channels);
     for (int64_t at = 0; at < row.count * row.channels; at++) {
         const int64_t i = at / row.channels, c = at % row.channels;
         double largest = -INFINITY;
-        for (int64_t tap = 0; tap < taps_of(&row); tap++)
-            largest = fmax(largest, tap_at(&row, i, tap, c));
+        for (int64_t tap = 0; tap < taps_of(&row) && !isnan(largest); tap++)
+            largest = tap_at(&row, i, tap, c) <= largest ? largest : tap_at(&row, i, tap, c);
         sn_trial_want(&out, i * row.out_stride + c, largest, 0);
     }
     for (start_row(trial, "max_pool", &row, 1); sn_trial_repeat(trial);)

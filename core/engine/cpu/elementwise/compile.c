@@ -281,6 +281,24 @@ static int match_grid(const compiler *c, match *m, int operand)
     return there->operands[0];
 }
 
+/* x * scale + offset, as a batch normalization leaves it. In float32 the term's own kernel does it
+ * in one rounding. */
+static const sn_term *match_affine(const compiler *c, match *m, int operand)
+{
+    sn_fused_stages *stages = &m->instruction.stages;
+    const sn_term *term = absorbable(c, m, operand, SN_TERM_MULTIPLY_ADD);
+    if (!has_column_parameters(c, term) || type_of(c, term->operands[0]) != SN_BFLOAT16)
+        return NULL;
+    if (term->p == -INFINITY && term->q == INFINITY)
+        return term;
+    if (stages->activates || m->instruction.operands[SN_FUSED_OTHER] != SN_NO_OPERAND ||
+        stages->grid_scale != 0)
+        return NULL;
+    stages->activates = true;
+    stages->activation = (sn_term){ SN_TERM_CLAMP, { 0 }, term->p, term->q };
+    return term;
+}
+
 static match match_stages(const compiler *c, int root)
 {
     match m = { blank_fused, root, 0 };
@@ -290,6 +308,7 @@ static match match_stages(const compiler *c, int root)
     operand = match_combination(c, &m, operand);
     operand = match_grid(c, &m, operand);
     const sn_term *rescaling = absorbable(c, &m, operand, SN_TERM_RESCALE);
+    rescaling = rescaling ? rescaling : match_affine(c, &m, operand);
     m.instruction.operands[SN_FUSED_X] =
         has_column_parameters(c, rescaling)
             ? take_parameters(c, &m, rescaling, SN_FUSED_X_SCALE, SN_FUSED_X_OFFSET)

@@ -5,17 +5,27 @@
 /* Sums are taken in stretches of this many terms, so that rounding grows slowly with length. */
 enum { STRETCH = 1024, CHAINS = 4 };
 
+INLINE four_floats larger_of(four_floats a, four_floats b)
+{
+    typedef int32_t four_ints __attribute__((vector_size(16)));
+    const four_ints is_first = a > b;
+    return (four_floats)((is_first & (four_ints)a) | (~is_first & (four_ints)b));
+}
+
 INLINE float max_lanes(floats x)
 {
-    float lanes[LANES];
-    store(lanes, x);
+#ifdef __AVX512F__
+    return _mm512_reduce_max_ps(x);
+#else
+    four_floats quarters[LANES / 4];
+    memcpy(quarters, &x, sizeof x);
+    four_floats largest = quarters[0];
     UNROLL
-    for (int half = LANES / 2; half > 0; half /= 2) {
-        UNROLL
-        for (int i = 0; i < half; i++)
-            lanes[i] = lanes[i] > lanes[i + half] ? lanes[i] : lanes[i + half];
-    }
-    return lanes[0];
+    for (int i = 1; i < LANES / 4; i++)
+        largest = larger_of(largest, quarters[i]);
+    largest = larger_of(largest, (four_floats){ largest[2], largest[3], largest[0], largest[1] });
+    return largest[0] > largest[1] ? largest[0] : largest[1];
+#endif
 }
 
 /* Passes over NaN, which softmax meets again in its next pass. */
@@ -63,11 +73,6 @@ float KERNEL(sum)(const float *x, int64_t count)
     return sum_all(x, count, false, 0);
 }
 
-INLINE floats larger_or_nan(floats largest, floats x)
-{
-    return choose((bits)(x <= INFINITY), at_least(x, largest), x);
-}
-
 float KERNEL(max)(const float *x, int64_t count)
 {
     floats largest = splat(-INFINITY);
@@ -81,6 +86,11 @@ float KERNEL(max)(const float *x, int64_t count)
 void KERNEL(softmax)(const float *x, int64_t count, float factor, float *out)
 {
     const float largest = largest_number(x, count);
+    if (count == LANES) {
+        const floats power = exp_of_negative((load(x) - largest) * factor);
+        store(out, power * (1 / sum_lanes(power)));
+        return;
+    }
     const int64_t whole = count / LANES * LANES, rest = count - whole;
     floats sums = splat(0), last = splat(0);
     for (int64_t at = 0; at < whole; at += LANES) {

@@ -142,21 +142,25 @@ void KERNEL(winograd_weights)(sn_winograd_form form, const float *from, int64_t 
     }
 }
 
-INLINE void input_vector(const sn_winograd_form form, const sn_type type,
-                         const sn_winograd_input *job, int64_t channel, int64_t lanes)
+/* The planes of columns `first` to `end - 1`. */
+INLINE void input_columns(const sn_winograd_form form, const sn_type type,
+                          const sn_winograd_input *job, int64_t channel, int64_t lanes,
+                          const int first, const int end)
 {
     const void *const *pixels = job->pixels;
     const int64_t row_step = job->row_step, plane_stride = job->plane_stride;
-    float *to = job->to;
+    float *to = (float *)job->to + first * plane_stride;
     const int side = sn_winograd_inputs(form);
     floats halfway[MOST_INPUTS][MOST_INPUTS], line[MOST_INPUTS];
+    UNROLL
     for (int y = 0; y < side; y++, pixels += row_step) {
         UNROLL
         for (int x = 0; x < side; x++)
             line[x] = load_typed(type, pixels[x], channel, lanes);
         transform_input(form, line, halfway[y]);
     }
-    for (int x = 0; x < side; x++, to += plane_stride) {
+    UNROLL
+    for (int x = first; x < end; x++, to += plane_stride) {
         floats column[MOST_INPUTS];
         UNROLL
         for (int y = 0; y < side; y++)
@@ -166,6 +170,18 @@ INLINE void input_vector(const sn_winograd_form form, const sn_type type,
         for (int64_t y = 0; y < side; y++)
             store(to + y * side * plane_stride + channel, line[y]);
     }
+}
+
+/* Loading pixels again costs less than storing halfway results, so the columns are taken in as many
+ * parts as the registers ask for. */
+INLINE void input_vector(const sn_winograd_form form, const sn_type type,
+                         const sn_winograd_input *job, int64_t channel, int64_t lanes)
+{
+    const int side = sn_winograd_inputs(form);
+    const int part = form == SN_WINOGRAD_2 || TILE_VECTORS < 4 ? side : 3;
+    UNROLL
+    for (int first = 0; first < side; first += part)
+        input_columns(form, type, job, channel, lanes, first, first + part);
 }
 
 INLINE void input_channels(const sn_winograd_form form, const sn_type type,
@@ -257,6 +273,7 @@ INLINE void transform_products(const sn_winograd_form form, const float *from, i
 {
     const int side = sn_winograd_inputs(form);
     floats halfway[MOST_INPUTS][MOST_OUTPUTS], line[MOST_INPUTS];
+    UNROLL
     for (int x = 0; x < side; x++, from += plane_stride) {
         UNROLL
         for (int64_t y = 0; y < side; y++)
