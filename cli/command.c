@@ -107,6 +107,16 @@ const cli_command command_table[] = {
         .main = command_merge,
     },
     {
+        .id = COMMAND_SIMILAR,
+        .name = "similar",
+        .operands = "VECTORS.npy",
+        .min_operands = 1,
+        .max_operands = 1,
+        .summary = "find neighbours or near-duplicates among saved embeddings",
+        .example = "similar vectors.npy --duplicates 0.95",
+        .main = command_similar,
+    },
+    {
         .id = COMMAND_OPS,
         .name = "ops",
         .operands = "",

@@ -27,6 +27,7 @@ typedef enum {
     COMMAND_MERGE = 1 << 7,
     COMMAND_OPS = 1 << 8,
     COMMAND_QUANTIZE = 1 << 9,
+    COMMAND_SIMILAR = 1 << 10,
 } command_id;
 
 #define ANY_NUMBER (-1)
@@ -60,6 +61,7 @@ exit_status command_quantize(const cli_options *options);
 exit_status command_bench(const cli_options *options);
 exit_status command_nms(const cli_options *options);
 exit_status command_merge(const cli_options *options);
+exit_status command_similar(const cli_options *options);
 exit_status command_ops(const cli_options *options);
 
 #endif

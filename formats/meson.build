@@ -1,5 +1,6 @@
 subdir('cases')
 subdir('dataset')
+subdir('embeddings')
 subdir('evaluation')
 subdir('expect')
 subdir('feed')

@@ -63,6 +63,11 @@ struct cli_options {
     const char *classes;
     bool center, agnostic, combined, clip_boxes, padded, sorted_input, canonical, partial;
 
+    /* similar */
+    const char *to;
+    int top;
+    option_number duplicates;
+
     /* Many inputs */
     const char *list, *shard;
     int workers;

@@ -14,6 +14,7 @@ enum {
     BENCH = COMMAND_BENCH,
     NMS = COMMAND_NMS,
     MERGE = COMMAND_MERGE,
+    SIMILAR = COMMAND_SIMILAR,
     OPS = COMMAND_OPS,
     QUANTIZE = COMMAND_QUANTIZE,
 
@@ -21,7 +22,7 @@ enum {
     WITH_TENSORS = RUN | INFO | DIFF | BENCH,
     WITH_IMAGES = RUN | INFO | DIFF | EVAL | QUANTIZE,
     WITH_REPORT = INFO | CHECK | DIFF | EVAL | BENCH | QUANTIZE,
-    ALL = WITH_MODEL | NMS | MERGE | OPS,
+    ALL = WITH_MODEL | NMS | MERGE | SIMILAR | OPS,
 };
 
 #define RESULT_FORMATS "text|jsonl|json|csv|coco|coco-dataset|yolo|megadetector|npy"
@@ -186,6 +187,16 @@ static const option_spec own_options[] = {
     { "partial", 0, VALUE_NONE, NULL, MERGE, GROUP_COMMAND, "accept missing and unfinished shards",
       INTO(partial) },
 
+    /* ---- similar ---- */
+    { "to", 0, VALUE_TEXT, "NAME", SIMILAR, GROUP_COMMAND,
+      "list the inputs that are nearest to this one, by cosine", INTO(to) },
+    { "top", 0, VALUE_COUNT, "K", SIMILAR, GROUP_COMMAND, "how many of them (default: 10)",
+      INTO(top) },
+    { "duplicates", 0, VALUE_FRACTION, "X", SIMILAR, GROUP_COMMAND,
+      "list the groups that pairs with a cosine of at least X join", INTO(duplicates) },
+    { "format", 0, VALUE_CHOICE, "text|jsonl", SIMILAR, GROUP_RESULTS,
+      "the form of the lists (default: text)", INTO(format) },
+
     /* ---- Many inputs ---- */
     { "list", 0, VALUE_FILE, "FILE", RUN | DIFF | QUANTIZE, GROUP_MANY_INPUTS,
       "read the names of the inputs from FILE, or from stdin if it is -", INTO(list) },
@@ -244,7 +255,7 @@ static const option_spec own_options[] = {
     /* ---- Engine ---- */
     /* Threads change no result. The instruction set changes the last digits, but is not marked, so
      * that a job can be requeued on another kind of node. */
-    { "threads", 0, VALUE_COUNT, "N", WITH_MODEL, GROUP_ENGINE,
+    { "threads", 0, VALUE_COUNT, "N", WITH_MODEL | SIMILAR, GROUP_ENGINE,
       "threads in all (default: the CPUs allowed, up to OMP_NUM_THREADS and SLURM_CPUS_PER_TASK)",
       INTO(threads) },
     { "backend", 0, VALUE_CHOICE, "auto|simd|blas|reference", WITH_MODEL, GROUP_ENGINE,
@@ -252,7 +263,7 @@ static const option_spec own_options[] = {
       .effect = AFFECTS_RESULTS, .noted_default = "simd" },
     { "precision", 0, VALUE_CHOICE, "f32|bf16", WITH_MODEL & ~QUANTIZE, GROUP_ENGINE,
       "the arithmetic of float models (default: f32)", INTO(precision), .effect = AFFECTS_RESULTS },
-    { "isa", 0, VALUE_TEXT, "NAME", WITH_MODEL, GROUP_ENGINE,
+    { "isa", 0, VALUE_TEXT, "NAME", WITH_MODEL | SIMILAR, GROUP_ENGINE,
       "the best instruction set to allow, such as portable", INTO(isa) },
     { "seed", 0, VALUE_SEED, "N", WITH_MODEL, GROUP_ENGINE,
       "for random operators and random input (default: 0)", INTO(seed), .effect = AFFECTS_RESULTS,

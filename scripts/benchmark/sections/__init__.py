@@ -13,6 +13,7 @@ from benchmark.sections import (
     latency,
     quantize,
     scaling,
+    similar,
     startup,
     text,
 )
@@ -28,6 +29,7 @@ SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
     "int8": int8.measure,
     "quantize": quantize.measure,
     "text": text.measure,
+    "similar": similar.measure,
     "scaling": scaling.measure,
     "startup": startup.measure,
 }
