@@ -6,6 +6,7 @@
 #include "cli/terminal/progress.h"
 #include "core/sys/signals.h"
 #include "core/sys/terminal.h"
+#include "formats/labels/built_in.h"
 
 /* A model that fails this often before it first succeeds is taken to be at fault itself. */
 #define MOST_MODEL_FAILURES_AT_START 20
@@ -125,6 +126,24 @@ static void describe(void *context, sn_job_state *state)
     options_describe(images->run->options, AFFECTS_FILES, note_extra, state);
 }
 
+static void explain_class_numbers(const run_request *run)
+{
+    const sn_recipe *recipe = &run->recipe;
+    const bool has_classes =
+        recipe->task == SN_TASK_CLASSIFY || sn_task_finds_objects(recipe->task);
+    if (!has_classes || recipe->labels.count > 0 || recipe->class_count == 1 ||
+        !run->job.has_records || run->job.to.format != SN_RESULTS_TEXT)
+        return;
+    const char *likely = sn_built_in_labels_for(recipe->class_count);
+    if (likely)
+        print_note("classes are shown as numbers; name them with --labels FILE, or with --labels "
+                   "%s if the model learnt that dataset",
+                   likely);
+    else
+        print_note("classes are shown as numbers; name them with --labels FILE%s",
+                   recipe->class_count == 0 ? ", or with --labels coco or voc" : "");
+}
+
 static exit_status process(run_request *run)
 {
     sn_job *job = &run->job;
@@ -132,6 +151,7 @@ static exit_status process(run_request *run)
     if (sn_runner_create(&run->pipeline, &run->runner, &error) != SN_OK)
         return report_error(&error);
     engine_print_notes(&run->models[0], true, job->has_records);
+    explain_class_numbers(run);
     const exit_status status = run_open_expected(run);
     if (status != EXIT_OK)
         return status;

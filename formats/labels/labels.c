@@ -7,6 +7,8 @@
 #include <strings.h>
 
 #include "core/base/memory.h"
+#include "core/sys/files.h"
+#include "formats/labels/built_in.h"
 #include "formats/labels/python.h"
 #include "formats/text/file.h"
 
@@ -190,8 +192,19 @@ static void tidy(char *text)
     *out = '\0';
 }
 
+sn_status sn_label_list_built_in(const char *name, sn_label_list **out, sn_error *error)
+{
+    sn_label_list *list = sn_label_list_create();
+    *out = NULL;
+    return list ? hand_over(list, sn_read_built_in_labels(name, list, error), out, error)
+                : sn_fail_no_memory(error);
+}
+
 sn_status sn_label_list_load(const char *path, int max_depth, sn_label_list **out, sn_error *error)
 {
+    /* A folder of that name is likely to be the dataset itself. */
+    if (sn_names_built_in_labels(path) && sn_file_examine(path).kind != SN_FILE_REGULAR)
+        return sn_label_list_built_in(path, out, error);
     char *text;
     sn_status status = sn_read_text_file(path, &text, error);
     *out = NULL;

@@ -6,8 +6,10 @@
 
 #include "core/vision/recipe/label_list.h"
 
-/* Each gives a list of at least one label, or NULL. Only the first names the file in an error. */
+/* Each gives a list of at least one label, or NULL. Only the first names the file in an error.
+ * Where there is no such file, it also takes the name of a built-in set. */
 sn_status sn_label_list_load(const char *path, int max_depth, sn_label_list **out, sn_error *error);
+sn_status sn_label_list_built_in(const char *name, sn_label_list **out, sn_error *error);
 sn_status sn_label_list_parse(const char *text, int max_depth, sn_label_list **out,
                               sn_error *error);
 sn_status sn_label_list_from_json(const json_t *names, sn_label_list **out, sn_error *error);

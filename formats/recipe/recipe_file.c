@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/sys/files.h"
+#include "formats/labels/built_in.h"
 #include "formats/recipe/embedded.h"
 #include "formats/recipe/sources.h"
 #include "formats/text/file.h"
@@ -49,8 +51,13 @@ static sn_status read_setting(sn_setup *setup, const char *path, const char *nam
     const char *text = value_text(&setup->arena, value, is_pair ? "x" : ",");
     const char *slash = strrchr(path, '/');
     /* A label file is looked for beside the recipe. */
-    if (text && slash && text[0] != '/' && strcmp(name, "labels") == 0)
-        text = sn_arena_format(&setup->arena, "%.*s/%s", (int)(slash - path), path, text);
+    if (text && slash && text[0] != '/' && strcmp(name, "labels") == 0) {
+        const char *beside =
+            sn_arena_format(&setup->arena, "%.*s/%s", (int)(slash - path), path, text);
+        if (!beside || !sn_names_built_in_labels(text) ||
+            sn_file_examine(beside).kind == SN_FILE_REGULAR)
+            text = beside;
+    }
     if (!text)
         return sn_fail(error, SN_BAD_ARGUMENT, "\"%s\" must be text, a number or a list", name);
     return sn_settings_set(settings, name, text, error);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/sys/files.h"
+#include "formats/labels/built_in.h"
 #include "formats/recipe/sources.h"
 #include "formats/text/file.h"
 
@@ -269,6 +270,29 @@ static void offer_preprocessing(sn_setup *setup, const side_files *files)
         sn_offer_preprocessing(&setup->asked, preprocessing);
 }
 
+/* timm's tags end with the data that was learnt last, and perhaps a size: "sw_in12k_ft_in1k_384".
+ * A model that was tuned further keeps the tag, but hardly the count of classes. */
+static bool has_learnt_imagenet(const sn_setup *setup, const side_files *files)
+{
+    const char *dataset = string_at(files->timm, "dataset");
+    const char *tag = strstr(string_at(files->timm, "tag"), "in1k");
+    const bool is_named = strcmp(dataset, "imagenet-1k") == 0 || (tag && !strstr(tag, "_ft_"));
+    return is_named && stated_classes(files) == SN_IMAGENET_CLASSES &&
+           compare_classes(setup, files) != CONTRADICTS;
+}
+
+static void offer_built_in_labels(sn_setup *setup, const side_files *files)
+{
+    if (!has_learnt_imagenet(setup, files))
+        return;
+    /* Names that someone put beside the model come first. */
+    sn_offer_labels_beside(setup);
+    sn_label_list *labels;
+    sn_error ignored;
+    if (sn_label_list_built_in("imagenet", &labels, &ignored) == SN_OK)
+        sn_setup_offer_labels(setup, files->config.from, labels);
+}
+
 static void offer_all(sn_setup *setup, const side_files *files)
 {
     const json_t *config = files->config.document;
@@ -278,6 +302,7 @@ static void offer_all(sn_setup *setup, const side_files *files)
     offer_labels(setup, from, json_object_get(config, "label_names"));
     offer_labels(setup, from, json_object_get(files->timm, "label_names"));
     offer_labels(setup, from, json_object_get(files->timm, "labels"));
+    offer_built_in_labels(setup, files);
     offer_preprocessing(setup, files);
 }
 

@@ -45,7 +45,7 @@ sn_status sn_offer_given(sn_setup *setup, sn_origin from, const sn_settings *set
     return SN_OK;
 }
 
-static void offer_labels_beside(sn_setup *setup)
+void sn_offer_labels_beside(sn_setup *setup)
 {
     if (setup->labels->labels.count > 0 || !setup->input)
         return;
@@ -100,7 +100,7 @@ static sn_status gather(sn_setup *setup, const sn_settings *settings,
         sn_offer_side_files(setup);
     status = sn_offer_given(setup, SN_FROM_DEFAULT, options->defaults, error);
     sn_drop_default_refinements(&setup->asked);
-    offer_labels_beside(setup);
+    sn_offer_labels_beside(setup);
     setup->before_guesses = setup->asked;
     return status;
 }

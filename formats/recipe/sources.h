@@ -32,5 +32,7 @@ void sn_preprocessing_refuse_key(sn_preprocessing *out, const char *key, const j
 
 /* Reads a number, or a list of 1, 3 or 4. Returns the count, or 0 for anything else. */
 int sn_read_channel_numbers(const json_t *value, double numbers[4]);
+/* NAME.labels.txt or labels.txt, unless there are labels already. */
+void sn_offer_labels_beside(sn_setup *setup);
 
 #endif
