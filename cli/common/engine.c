@@ -1,5 +1,7 @@
 #include "cli/common/engine.h"
 
+#include <string.h>
+
 #include "cli/terminal/print.h"
 #include "core/engine/runtime/engine.h"
 #include "formats/load/policy.h"
@@ -86,6 +88,37 @@ exit_status engine_create_worker(const cli_model *model, const sn_worker_options
     return status == SN_OK ? EXIT_OK : engine_report(model, &error);
 }
 
+static sn_status set_on_stage(sn_settings *stage, const char *text, sn_error *error)
+{
+    const char *equals = strchr(text, '=');
+    const sn_phrase name = sn_phrase_format("%.*s", (int)strcspn(text, "="), text);
+    if (sn_settings_set(stage, name.text, equals ? equals + 1 : NULL, error) != SN_OK)
+        return sn_error_prefix(error, "--then-set %s", text);
+    return SN_OK;
+}
+
+/* What comes before the first --then belongs to that one. */
+static sn_status read_stages(const cli_options *options, sn_settings *settings, sn_error *error)
+{
+    const char *stray = OPTIONS_FIRST_GIVEN(options, &options->then_set, &options->then_classes);
+    if (options->then.count == 0)
+        return stray ? sn_fail(error, SN_BAD_ARGUMENT,
+                               "--%s needs a second model; add --then MODEL", stray)
+                     : SN_OK;
+    sn_settings *stage;
+    sn_status status = sn_settings_add_stage(settings, options->then.values[0], &stage, error);
+    for (int i = 0, models = 0; i < options->given_count && status == SN_OK; i++) {
+        const char *name = options->given[i].spec->name, *text = options->given[i].text;
+        if (strcmp(name, "then") == 0 && models++ > 0)
+            status = sn_settings_add_stage(settings, text, &stage, error);
+        else if (strcmp(name, "then-set") == 0)
+            status = set_on_stage(stage, text, error);
+        else if (strcmp(name, "then-classes") == 0)
+            status = sn_settings_set(stage, "on-classes", text, error);
+    }
+    return status;
+}
+
 static sn_status read_settings(const cli_options *options, sn_settings **out, sn_error *error)
 {
     sn_status status = sn_settings_create(out, error);
@@ -95,7 +128,7 @@ static sn_status read_settings(const cli_options *options, sn_settings **out, sn
         if (spec->type == FIELD_NONE)
             status = sn_settings_set(*out, spec->name, value, error);
     }
-    return status;
+    return status == SN_OK ? read_stages(options, *out, error) : status;
 }
 
 exit_status engine_settings(const cli_options *options, sn_settings **out)
@@ -110,6 +143,7 @@ static sn_status set_up_with(const cli_options *options, const sn_settings *sett
 {
     sn_setup_options setup_options = wanted ? *wanted : (sn_setup_options){ 0 };
     setup_options.limits = limits_of(options);
+    setup_options.try_newer_opset = options->try_newer_opset;
     setup_options.max_depth = options->max_depth;
     setup_options.may_lack_images |= setup_options.lenient;
     sn_settings *conventions = sn_policy_settings(model->model);

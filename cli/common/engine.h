@@ -31,12 +31,13 @@ exit_status engine_report(const cli_model *model, sn_error *error);
 exit_status engine_create_worker(const cli_model *model, const sn_worker_options *wanted,
                                  sn_worker **out);
 
-/* The flags of GROUP_IMAGE and GROUP_OUTPUT. Destroy them whatever the outcome. */
+/* The flags of GROUP_IMAGE, GROUP_OUTPUT and GROUP_LATER_STAGES. Destroy them whatever the outcome.
+ */
 exit_status engine_settings(const cli_options *options, sn_settings **out);
 /* Fills in `model->setup` from those flags, unless it is there. `wanted` may be NULL. */
 exit_status engine_set_up(const cli_options *options, const sn_setup_options *wanted,
                           cli_model *model);
-/* The same from other settings, and as the next stage of `job` unless that is NULL. */
+/* The same from other settings, and for `job` unless that is NULL. */
 exit_status engine_set_up_with(const cli_options *options, const sn_settings *settings,
                                const sn_setup_options *wanted, sn_job *job, cli_model *model);
 /* After a lenient setup, refuses a model whose preprocessing is not known. */

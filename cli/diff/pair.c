@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/terminal/print.h"
+#include "formats/recipe/stages.h"
 
 /* Converters often drop a model's metadata. Where the second model would have to guess, it takes
  * the first one's settings, or the two would be fed differently. */
@@ -14,8 +15,11 @@ static sn_status inherit_settings(const model_pair *pair, sn_settings **out, sn_
         [SN_SETTING_IMAGE] = sn_ports_match(a->inputs, a->input_count, b->inputs, b->input_count),
         [SN_SETTING_OUTPUTS] =
             sn_ports_match(a->outputs, a->output_count, b->outputs, b->output_count),
+        [SN_SETTING_REGION] = false,
     };
     sn_status status = sn_settings_create(out, error);
+    if (status == SN_OK)
+        status = sn_settings_take_stages(*out, pair->sides[SN_SIDE_A].model.setup, NULL, error);
     sn_setting_value setting;
     for (int i = 0;
          status == SN_OK && sn_setup_value_at(pair->sides[SN_SIDE_A].model.setup, i, &setting);

@@ -85,7 +85,8 @@ static exit_status refuse_settings(const cli_options *options, const char *path)
 {
     for (int i = 0; i < options->given_count; i++) {
         const option_spec *spec = options->given[i].spec;
-        const bool is_setting = spec->group == GROUP_IMAGE || spec->group == GROUP_OUTPUT;
+        const bool is_setting = spec->group == GROUP_IMAGE || spec->group == GROUP_OUTPUT ||
+                                spec->group == GROUP_LATER_STAGES;
         if (is_setting && strcmp(spec->name, "labels") != 0)
             return usage_error("--%s is for a model, and %s holds results; `sennet merge` filters "
                                "those",

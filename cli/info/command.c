@@ -291,6 +291,14 @@ static void add_rewrites(const sn_plan *plan, bool is_shown, sn_report *report)
 
 /* ---- Settings ---- */
 
+static void add_later_setting(sn_report *report, int stage, const char *name, const char *value,
+                              const char *origin)
+{
+    const sn_phrase key = sn_phrase_format("then.%d.%s", stage + 1, name);
+    sn_report_add_row(
+        report, (sn_cell[]){ sn_cell_text(key.text), sn_cell_text(value), sn_cell_text(origin) });
+}
+
 static void add_settings(const sn_setup *setup, sn_report *report)
 {
     static const sn_column columns[] = { { "name", "setting" },
@@ -302,6 +310,12 @@ static void add_settings(const sn_setup *setup, sn_report *report)
         sn_report_add_row(report,
                           (sn_cell[]){ sn_cell_text(setting.name), sn_cell_text(setting.value),
                                        sn_cell_text(setting.origin) });
+    const sn_recipe *recipe = sn_setup_recipe(setup);
+    for (int stage = 0; stage < recipe->stage_count; stage++) {
+        add_later_setting(report, stage, "model", recipe->stages[stage].path, "");
+        for (int i = 0; sn_setup_value_at(sn_setup_later(setup, stage), i, &setting); i++)
+            add_later_setting(report, stage, setting.name, setting.value, setting.origin);
+    }
 }
 
 static exit_status save_recipe(const cli_options *options, const sn_setup *setup)

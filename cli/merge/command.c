@@ -72,7 +72,8 @@ static exit_status create_filter(merge *m)
     if (!filter->was_seen || !has_names)
         return report_no_memory();
 
-    const bool knows_labels = context->labels.count > 0 && !context->has_second_stage;
+    const bool knows_labels =
+        context->labels.count > 0 && !(context->later_fields & SN_FIELD_CLASSES);
     exit_status status = EXIT_OK;
     for (int64_t i = 0; knows_labels && i < filter->classes.count && status == EXIT_OK; i++) {
         status = check_class(sn_names_at(&filter->classes, i), &context->labels);

@@ -73,9 +73,8 @@ struct cli_options {
     int workers;
     bool null, resume, retry_failed, fast_decode;
 
-    /* A second stage */
-    const char *then, *then_classes;
-    sn_texts then_set;
+    /* Later stages. Their order is in `given`. */
+    sn_texts then, then_set, then_classes;
 
     /* Step after step */
     sn_texts state;

@@ -21,6 +21,7 @@ enum {
     WITH_MODEL = RUN | INFO | CHECK | DIFF | EVAL | BENCH | QUANTIZE,
     WITH_TENSORS = RUN | INFO | DIFF | BENCH,
     WITH_IMAGES = RUN | INFO | DIFF | EVAL | QUANTIZE,
+    WITH_STAGES = RUN | INFO | DIFF | EVAL,
     WITH_REPORT = INFO | CHECK | DIFF | EVAL | BENCH | QUANTIZE,
     ALL = WITH_MODEL | NMS | MERGE | SIMILAR | OPS,
 };
@@ -215,15 +216,15 @@ static const option_spec own_options[] = {
       "decode large JPEGs at reduced scale; scores change slightly", INTO(fast_decode),
       .effect = AFFECTS_RESULTS },
 
-    /* ---- A second stage ---- */
-    { "then", 0, VALUE_FILE, "MODEL", RUN, GROUP_SECOND_STAGE,
-      "classify the crop of each detection with this model", INTO(then), .effect = AFFECTS_SETUP },
-    { "then-set", 0, VALUE_TEXT, "NAME=VALUE", RUN, GROUP_SECOND_STAGE,
-      "a setting of that model, such as labels=species.txt or preset=imagenet; repeatable",
+    /* ---- Later stages ---- */
+    { "then", 0, VALUE_FILE, "MODEL", WITH_STAGES, GROUP_LATER_STAGES,
+      "run this model on each detection; repeatable", INTO(then), .effect = AFFECTS_SETUP },
+    { "then-set", 0, VALUE_TEXT, "NAME=VALUE", WITH_STAGES, GROUP_LATER_STAGES,
+      "a setting of the --then before it, such as labels=species.txt or margin=0.1; repeatable",
       INTO(then_set), .effect = AFFECTS_SETUP },
-    { "then-classes", 0, VALUE_TEXT, "A,B", RUN, GROUP_SECOND_STAGE,
-      "classify only the detections of these classes", INTO(then_classes),
-      .effect = AFFECTS_RESULTS },
+    { "then-classes", 0, VALUE_TEXT, "A,B", WITH_STAGES, GROUP_LATER_STAGES,
+      "run the --then before it only on the detections of these classes", INTO(then_classes),
+      .effect = AFFECTS_SETUP },
 
     /* ---- Step after step ---- */
     { "steps", 0, VALUE_NONE, NULL, RUN, GROUP_MANY_INPUTS,
@@ -329,7 +330,8 @@ const option_spec *option_at(int row)
     static int setting_count;
     sn_setting_info setting;
     if (setting_count == 0)
-        while (setting_count < MOST_SETTINGS && sn_setting_at(setting_count, &setting))
+        while (setting_count < MOST_SETTINGS && sn_setting_at(setting_count, &setting) &&
+               setting.group != SN_SETTING_REGION)
             settings[setting_count++] = option_of_setting(&setting);
     if (row < OWN_COUNT)
         return &own_options[row];
@@ -352,7 +354,7 @@ const char *option_group_title(option_group group)
         [GROUP_MANY_INPUTS] = "Many inputs",
         [GROUP_IMAGE] = "Image to tensor",
         [GROUP_OUTPUT] = "Reading the outputs",
-        [GROUP_SECOND_STAGE] = "A second stage",
+        [GROUP_LATER_STAGES] = "Later stages",
         [GROUP_TENSORS] = "Tensors in",
         [GROUP_ENGINE] = "Engine",
         [GROUP_LIMITS] = "Limits",

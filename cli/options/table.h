@@ -28,7 +28,7 @@ typedef enum {
     GROUP_MANY_INPUTS,
     GROUP_IMAGE,  /* passed on as settings of the same name */
     GROUP_OUTPUT, /* likewise */
-    GROUP_SECOND_STAGE,
+    GROUP_LATER_STAGES,
     GROUP_TENSORS,
     GROUP_ENGINE,
     GROUP_LIMITS,

@@ -1,6 +1,4 @@
 /* sennet run: chooses between steps, images and tensors. */
-#include <stdlib.h>
-
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 #include "core/sys/signals.h"
@@ -17,11 +15,10 @@ static bool feeds_an_image(const sn_feed *feed)
  * coordinates, tiles, or the inputs that follow from it. Returns its input, or NULL. */
 static sn_fed_input *image_for_predictor(const run_request *run)
 {
-    const sn_recipe *recipe = sn_setup_recipe(run->models[0].setup);
+    const sn_recipe *recipe = sn_setup_recipe(run->model.setup);
     const sn_feed *feed = &run->feed;
     sn_fed_input *input =
-        recipe->input ? &feed->inputs[sn_model_find_input(run->models[0].model, recipe->input)]
-                      : NULL;
+        recipe->input ? &feed->inputs[sn_model_find_input(run->model.model, recipe->input)] : NULL;
     if (!input || !input->is_image)
         return NULL;
     bool adds_something = recipe->task != SN_TASK_RAW;
@@ -42,7 +39,7 @@ static exit_status dispatch(run_request *run)
 
     exit_status status = run_set_up_model(run);
     if (status == EXIT_OK)
-        status = engine_check_images(&run->models[0]);
+        status = engine_check_images(&run->model);
     if (status != EXIT_OK)
         return status;
     if (has_images)
@@ -75,9 +72,9 @@ exit_status command_run(const cli_options *options)
     if (status == EXIT_OK)
         status = run_read_outputs(options, &run.job);
     if (status == EXIT_OK)
-        status = engine_open(options, options->operands[0], &run.models[0]);
+        status = engine_open(options, options->operands[0], &run.model);
     if (status == EXIT_OK)
-        status = feed_read(options, &run.models[0], &run.feed);
+        status = feed_read(options, &run.model, &run.feed);
     if (status == EXIT_OK)
         status = dispatch(&run);
     sn_job_close(&run.job);
@@ -85,9 +82,7 @@ exit_status command_run(const cli_options *options)
     sn_runner_destroy(run.runner);
     sn_source_close(&run.source);
     sn_feed_release(&run.feed);
-    free(run.second_classes);
-    for (int i = 0; i < SN_JOB_STAGES; i++)
-        engine_close(&run.models[i]);
+    engine_close(&run.model);
     sn_signals_pass_on();
     return status;
 }

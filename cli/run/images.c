@@ -75,7 +75,7 @@ static sn_status give_up_if_hopeless(void *context, sn_sample *sample, sn_error 
         !model_never_works(&images->counts, MOST_MODEL_FAILURES_AT_START))
         return SN_OK;
     return sn_fail(error, SN_BAD_MODEL, "%s has failed on each of %" PRId64 " images; giving up",
-                   images->run->models[0].path, images->counts.done);
+                   images->run->model.path, images->counts.done);
 }
 
 static exit_status report_stop(run_request *run, progress *counts, const sn_error *error)
@@ -150,7 +150,7 @@ static exit_status process(run_request *run)
     sn_error error;
     if (sn_runner_create(&run->pipeline, &run->runner, &error) != SN_OK)
         return report_error(&error);
-    engine_print_notes(&run->models[0], true, job->has_records);
+    engine_print_notes(&run->model, true, job->has_records);
     explain_class_numbers(run);
     const exit_status status = run_open_expected(run);
     if (status != EXIT_OK)
@@ -181,7 +181,7 @@ static exit_status open_source(run_request *run, const char *only)
 {
     sn_image_source *source = &run->source;
     source->wanted = job_inputs(run->options, 1);
-    source->decoding[0] = engine_decode_options(run->options, &run->models[0], NULL);
+    source->decoding[0] = engine_decode_options(run->options, &run->model, NULL);
     if (only && !sn_names_add(&source->names, only))
         return report_no_memory();
     sn_error error;
@@ -199,7 +199,7 @@ static exit_status open_source(run_request *run, const char *only)
 
 exit_status run_images(run_request *run, const char *only)
 {
-    cli_model *model = &run->models[0];
+    cli_model *model = &run->model;
     const char *input = sn_setup_recipe(model->setup)->input;
     if (!input)
         return usage_error("%s has no input that takes an image; feed it with -i NAME=FILE",

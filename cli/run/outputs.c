@@ -136,8 +136,7 @@ exit_status run_check_outputs(const run_request *run)
                            sn_results_format_name(job->to.format), sn_task_name(task));
     if (task == SN_TASK_RAW && (job->image || job->folders[SN_FOLDER_DRAW]))
         return usage_error("raw outputs make no picture; say what they are with --task");
-    if (!sn_task_finds_objects(task) && (job->folders[SN_FOLDER_CROPS] || run->options->then))
-        return usage_error("--crops and --then need a detector, but the task is '%s'",
-                           sn_task_name(task));
+    if (!sn_task_finds_objects(task) && job->folders[SN_FOLDER_CROPS])
+        return usage_error("--crops needs a detector, but the task is '%s'", sn_task_name(task));
     return job_check_task(job, task);
 }

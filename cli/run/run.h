@@ -8,10 +8,9 @@
 
 typedef struct {
     const cli_options *options;
-    cli_model models[SN_JOB_STAGES];
+    cli_model model;
     sn_recipe recipe; /* of the first model, as this run uses it */
     sn_feed feed;
-    int *second_classes;
 
     sn_image_source source;
     sn_pipeline pipeline;

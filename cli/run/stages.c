@@ -1,7 +1,5 @@
 /* The stages of a run, and how its images reach them. */
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
@@ -46,14 +44,14 @@ exit_status run_set_up_model(run_request *run)
         .lenient = run->job.tensors || options->record || options->trace || options->tap.count > 0,
     };
     if (status == EXIT_OK)
-        status = engine_set_up_with(options, settings, &wanted, &run->job, &run->models[0]);
+        status = engine_set_up_with(options, settings, &wanted, &run->job, &run->model);
     sn_settings_destroy(settings);
     return status;
 }
 
 sn_stage run_first_stage(const run_request *run)
 {
-    sn_stage stage = engine_stage(run->options, &run->models[0]);
+    sn_stage stage = engine_stage(run->options, &run->model);
     stage.recipe = &run->recipe;
     stage.inputs = run->feed.inputs;
     stage.worker.taps = run->options->tap.values;
@@ -62,76 +60,7 @@ sn_stage run_first_stage(const run_request *run)
     return stage;
 }
 
-/* ---- The second stage ---- */
-
-static exit_status set_up_second(run_request *run, cli_model *second)
-{
-    const sn_texts *given = &run->options->then_set;
-    sn_settings *settings;
-    sn_error error;
-    sn_status status = sn_settings_create(&settings, &error);
-    if (status == SN_OK)
-        status = sn_settings_set(settings, "task", "classify", &error);
-    for (int i = 0; status == SN_OK && i < given->count; i++) {
-        const char *text = given->values[i], *equals = strchr(text, '=');
-        char name[64];
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "="), text);
-        if (sn_is_word_of(name, "alpha orientation bit-depth sample-range bands"))
-            status = sn_fail(&error, SN_BAD_ARGUMENT,
-                             "an image is decoded once, for both models; give --%s", name);
-        else
-            status = sn_settings_set(settings, name, equals ? equals + 1 : NULL, &error);
-        if (status != SN_OK)
-            sn_error_prefix(&error, "--then-set %s", text);
-    }
-    const exit_status outcome =
-        status == SN_OK ? engine_set_up_with(run->options, settings, NULL, &run->job, second)
-                        : report_error(&error);
-    sn_settings_destroy(settings);
-    sn_setup_note note;
-    for (int i = 0; outcome == EXIT_OK && sn_setup_note_at(second->setup, i, &note); i++)
-        (note.is_warning ? print_warning : print_guess)(
-            "%s, whose flags are given as --then-set NAME=VALUE: %s", second->path, note.text);
-    return outcome;
-}
-
-static exit_status choose_second_classes(run_request *run, const char *list, sn_stage *stage)
-{
-    sn_names names = { 0 };
-    stage->classes = run->second_classes = calloc(strlen(list) + 1, sizeof(int));
-    exit_status status =
-        stage->classes && sn_names_add_each(&names, list) ? EXIT_OK : report_no_memory();
-    for (int64_t i = 0; i < names.count && status == EXIT_OK; i++) {
-        const int index = sn_labels_find(&run->recipe.labels, sn_names_at(&names, i));
-        if (index < 0)
-            status = usage_error("--then-classes: %s has no class '%s'", run->models[0].path,
-                                 sn_names_at(&names, i));
-        run->second_classes[stage->class_count++] = index;
-    }
-    sn_names_release(&names);
-    return status;
-}
-
-static exit_status add_second_stage(run_request *run)
-{
-    const cli_options *options = run->options;
-    if (!options->then && (options->then_set.count > 0 || options->then_classes))
-        return usage_error("--then-set and --then-classes need a second model; add --then MODEL");
-    if (!options->then)
-        return EXIT_OK;
-    exit_status status = engine_open(options, options->then, &run->models[1]);
-    if (status == EXIT_OK)
-        status = set_up_second(run, &run->models[1]);
-    if (status != EXIT_OK)
-        return status;
-    sn_stage *stage = &run->pipeline.stages[run->pipeline.stage_count++];
-    *stage = engine_stage(options, &run->models[1]);
-    stage->takes_regions = true;
-    return options->then_classes ? choose_second_classes(run, options->then_classes, stage)
-                                 : EXIT_OK;
-}
-
-/* ---- The first stage, on images ---- */
+/* ---- On images ---- */
 
 static void keep_unsaved_image_raw(run_request *run)
 {
@@ -148,8 +77,8 @@ static void keep_unsaved_image_raw(run_request *run)
 static void decode_fast(const sn_recipe *recipe, sn_decode_options *decoding)
 {
     const sn_preprocess *preprocess = &recipe->preprocess;
-    if (recipe->task == SN_TASK_SEGMENT || recipe->task == SN_TASK_IMAGE ||
-        recipe->tile_width > 0 || sn_preprocess_needs_full_size(preprocess)) {
+    if (sn_recipe_gives_masks(recipe) || recipe->task == SN_TASK_IMAGE || recipe->tile_width > 0 ||
+        sn_preprocess_needs_full_size(preprocess)) {
         print_warning("--fast-decode is ignored: masks, pictures, tiles and a --fit that goes by "
                       "the image's own size need every pixel");
         return;
@@ -173,8 +102,8 @@ static exit_status choose_batch(run_request *run)
             return usage_error("--batch cannot follow the batch of the input '%s', which is the "
                                "same for every image",
                                info->inputs[i].name);
-    const sn_port image = sn_feed_settled_port(
-        &run->feed, sn_model_find_input(run->models[0].model, run->recipe.input));
+    const sn_port image =
+        sn_feed_settled_port(&run->feed, sn_model_find_input(run->model.model, run->recipe.input));
     /* A worker holds the values of one run only. */
     if (image.rank >= 4 && !options->record && !options->trace)
         run->pipeline.batch = (int)sn_clamp(image.dims[0], 1, LARGEST_BATCH);
@@ -209,7 +138,7 @@ static const char *choose_matrix_output(const run_request *run)
 
 exit_status run_plan_stages(run_request *run)
 {
-    run->recipe = *sn_setup_recipe(run->models[0].setup);
+    run->recipe = *sn_setup_recipe(run->model.setup);
     keep_unsaved_image_raw(run);
     if (run->options->fast_decode)
         decode_fast(&run->recipe, &run->source.decoding[0]);
@@ -221,5 +150,5 @@ exit_status run_plan_stages(run_request *run)
         run->pipeline.sample_count == 1 && run->recipe.tile_width == 0 && !run->options->trace;
     if (run->job.to.format == SN_RESULTS_NPY)
         first->only_output = choose_matrix_output(run);
-    return add_second_stage(run);
+    return EXIT_OK;
 }

@@ -44,7 +44,7 @@ void run_check_policy(const sn_model *model, const sn_worker *worker)
 static sn_status answer(void *context, sn_sample *sample, sn_error *error)
 {
     step_run *run = context;
-    const cli_model *model = &run->request->models[0];
+    const cli_model *model = &run->request->model;
     const sn_stage_worker *own = sn_runner_stages(run->request->runner);
     /* The model is set up when it is first fed an image. */
     if (model->setup && !run->has_told_guesses) {
@@ -98,10 +98,10 @@ static exit_status check_usage(const cli_options *options, const sn_model *model
 exit_status run_steps(run_request *request)
 {
     const cli_options *options = request->options;
-    if (check_usage(options, request->models[0].model) != EXIT_OK)
+    if (check_usage(options, request->model.model) != EXIT_OK)
         return EXIT_USAGE;
     sn_stage *stage = &request->pipeline.stages[request->pipeline.stage_count++];
-    *stage = engine_stage(options, &request->models[0]);
+    *stage = engine_stage(options, &request->model);
     stage->worker.taps = options->tap.values;
     stage->worker.tap_count = options->tap.count;
     step_run run = { .request = request };

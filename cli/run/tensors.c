@@ -17,7 +17,7 @@ static bool asks_to_read_outputs(const run_request *run)
 
 static exit_status prepare(run_request *run)
 {
-    cli_model *model = &run->models[0];
+    cli_model *model = &run->model;
     const bool reads_outputs = asks_to_read_outputs(run);
     exit_status status = reads_outputs && !model->setup ? run_set_up_model(run) : EXIT_OK;
     if (status == EXIT_OK)

@@ -17,6 +17,7 @@ extern "C" {
 typedef enum {
     SN_SETTING_IMAGE,   /* from a picture to a tensor */
     SN_SETTING_OUTPUTS, /* reading the outputs */
+    SN_SETTING_REGION,  /* what a later stage runs on; these are no flags */
 } sn_setting_group;
 
 typedef struct {
@@ -45,6 +46,10 @@ SN_API void sn_settings_destroy(sn_settings *settings);
 SN_API sn_status sn_settings_set(sn_settings *settings, const char *name, const char *value,
                                  sn_error *error);
 SN_API const char *sn_settings_get(const sn_settings *settings, const char *name); /* or NULL */
+/* Adds a later stage, and gives the settings of its model, which `settings` owns. Stages that are
+ * added here take the place of a recipe file's. */
+SN_API sn_status sn_settings_add_stage(sn_settings *settings, const char *model_path,
+                                       sn_settings **stage, sn_error *error);
 
 /* ---- Setups ---- */
 
@@ -67,6 +72,8 @@ typedef struct {
     /* If not NULL, these labels and the settings are all that an earlier setup came to. No file,
      * metadata or guess adds to them, and a setting that does not apply is no error. */
     const sn_labels *settled_labels;
+    bool is_later_stage;  /* the model will run on the detections of another */
+    bool try_newer_opset; /* for loading the models of later stages, as are the limits */
 } sn_setup_options;
 
 /* `model_path` is where to look for a recipe and side files; NULL for nowhere. `settings` may be
@@ -78,7 +85,9 @@ SN_API sn_status sn_setup_create(sn_model *model, const char *model_path,
                                  sn_setup **out, sn_error *error);
 SN_API void sn_setup_destroy(sn_setup *setup);
 
+/* It has the later stages, whose models the setup has loaded and owns. */
 SN_API const sn_recipe *sn_setup_recipe(const sn_setup *setup);
+SN_API const sn_setup *sn_setup_later(const sn_setup *setup, int index); /* NULL past the last */
 /* SN_BAD_ARGUMENT if the model's files ask for preprocessing that is not implemented, and the
  * settings give none in its place. */
 SN_API sn_status sn_setup_check_images(const sn_setup *setup, sn_error *error);

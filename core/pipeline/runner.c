@@ -200,9 +200,7 @@ static void run_stage(pipeline_worker *own, int number, int batch_size)
     const sn_pipeline *pipeline = own->runner->pipeline;
     sn_sample_source *source = pipeline->source;
     sn_stage_worker *stage = &own->stages[number];
-    int count = 0, finder = number;
-    while (pipeline->stages[finder].takes_regions)
-        finder--;
+    int count = 0;
     for (int i = 0; i < batch_size; i++) {
         sn_sample *sample = own->batch[i];
         sample->worker = (int)(own - own->runner->workers);
@@ -212,8 +210,6 @@ static void run_stage(pipeline_worker *own, int number, int batch_size)
             continue;
         if (!source->decode)
             sn_stage_run_tensors(stage, sample);
-        else if (stage->stage->takes_regions)
-            sn_stage_run_regions(stage, sample, sample->results[finder]);
         else
             own->running[count++] = sample;
     }
@@ -295,7 +291,7 @@ static void stop_workers(sn_runner *r)
     sn_lock_release(&r->lock);
     for (int w = 0; w < r->started; w++) {
         for (int i = 0; i < r->pipeline->stage_count; i++)
-            sn_worker_cancel(r->workers[w].stages[i].worker);
+            sn_stage_cancel(&r->workers[w].stages[i]);
         sn_signals_end_wait_for_stdin(r->workers[w].thread);
     }
 }

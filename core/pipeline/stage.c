@@ -4,18 +4,23 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "sennet_task.h"
+#include "core/vision/chain/chain.h"
 
-/* Each smaller batch needs a plan of its own, and a worker keeps only a few. */
-#define REGIONS_AT_ONCE 4
-
-static bool has_operator(const sn_stage *stage, const char *prefix)
+static bool model_has_operator(const sn_model *model, const char *prefix)
 {
-    const sn_model_info *info = sn_model_describe(stage->model);
+    const sn_model_info *info = sn_model_describe(model);
     for (int i = 0; i < info->operator_count; i++)
         if (strncmp(info->operators[i].name, prefix, strlen(prefix)) == 0)
             return true;
     return false;
+}
+
+static bool has_operator(const sn_stage *stage, const char *prefix)
+{
+    for (int i = 0; stage->recipe && i < stage->recipe->stage_count; i++)
+        if (model_has_operator(stage->recipe->stages[i].model, prefix))
+            return true;
+    return model_has_operator(stage->model, prefix);
 }
 
 bool sn_stage_is_random(const sn_stage *stage)
@@ -57,11 +62,14 @@ static sn_status create_predictor(sn_stage_worker *own, int batch, sn_error *err
     const char **given = calloc((size_t)info->input_count + 1, sizeof *given);
     if (!given)
         return sn_fail_no_memory(error);
+    sn_worker_options later = stage->worker;
+    later.threads = sn_worker_describe(own->worker).threads;
     sn_predictor_options wanted = {
         .batch = batch,
         .keep_outputs = stage->keeps_outputs &&
                         (stage->recipe->task == SN_TASK_RAW || stage->worker.tap_count > 0),
         .given_inputs = given,
+        .later_workers = &later,
     };
     for (int i = 0; stage->inputs && i < info->input_count; i++)
         if (stage->inputs[i].tensor)
@@ -84,7 +92,7 @@ sn_status sn_stage_open(sn_stage_worker *own, const sn_stage *stage, int threads
         return SN_OK;
     if (set_inputs(own, error) != SN_OK)
         return error->status;
-    return create_predictor(own, stage->takes_regions ? REGIONS_AT_ONCE : batch, error);
+    return create_predictor(own, batch, error);
 }
 
 void sn_stage_close(sn_stage_worker *own)
@@ -93,9 +101,19 @@ void sn_stage_close(sn_stage_worker *own)
     sn_worker_destroy(own->worker);
 }
 
+void sn_stage_cancel(const sn_stage_worker *own)
+{
+    sn_worker_cancel(own->worker);
+    for (int i = 0; sn_predictor_later_worker(own->predictor, i); i++)
+        sn_worker_cancel(sn_predictor_later_worker(own->predictor, i));
+}
+
 static void reseed(const sn_stage_worker *own, const sn_sample *sample)
 {
-    sn_worker_reseed(own->worker, sn_seed_for_sample(own->stage->worker.seed, sample->index));
+    const uint64_t seed = sn_seed_for_sample(own->stage->worker.seed, sample->index);
+    sn_worker_reseed(own->worker, seed);
+    for (int i = 0; sn_predictor_later_worker(own->predictor, i); i++)
+        sn_worker_reseed(sn_predictor_later_worker(own->predictor, i), seed);
 }
 
 /* A run that succeeds may have left a message too. */
@@ -108,15 +126,9 @@ static bool settle(const sn_stage_worker *own, sn_sample *sample, sn_status stat
 
 /* ---- Whole images ---- */
 
-/* A source may have decoded fewer pixels than the file has. */
-static void scale_to_original(sn_result *result, const sn_sample *sample)
+static void scale_detections(sn_detection *all, int count, float across, float down)
 {
-    const float across = (float)sample->width / (float)result->width;
-    const float down = (float)sample->height / (float)result->height;
-    result->width = sample->width;
-    result->height = sample->height;
-    for (int i = 0; i < result->detection_count; i++) {
-        sn_detection *found = &result->detections[i];
+    for (sn_detection *found = all; count-- > 0; found++) {
         for (int k = 0; k < 4; k++) {
             found->box[k] *= k % 2 ? down : across;
             found->rotated[k] *= k % 2 ? down : across;
@@ -125,7 +137,22 @@ static void scale_to_original(sn_result *result, const sn_sample *sample)
             found->keypoints[k].x *= across;
             found->keypoints[k].y *= down;
         }
+        for (int k = 0; k < found->corner_count; k++) {
+            found->polygon[k].x *= across;
+            found->polygon[k].y *= down;
+        }
+        scale_detections(found->detections, found->detection_count, across, down);
     }
+}
+
+/* A source may have decoded fewer pixels than the file has. */
+static void scale_to_original(sn_result *result, const sn_sample *sample)
+{
+    scale_detections(result->detections, result->detection_count,
+                     (float)sample->width / (float)result->width,
+                     (float)sample->height / (float)result->height);
+    result->width = sample->width;
+    result->height = sample->height;
 }
 
 static void select_outputs(const sn_stage *stage, sn_result *result)
@@ -179,64 +206,6 @@ void sn_stage_run_images(sn_stage_worker *own, int number, sn_sample *const *sam
         select_outputs(own->stage, results[i]);
         sample->results[number] = results[i];
     }
-}
-
-/* ---- Regions ---- */
-
-static bool takes_class(const sn_stage *stage, int index)
-{
-    for (int i = 0; i < stage->class_count; i++)
-        if (stage->classes[i] == index)
-            return true;
-    return !stage->classes;
-}
-
-/* Hangs what the stage made of a region on its detection, which `owner` holds. */
-static sn_status attach(sn_result *owner, sn_detection *region, const sn_result *result,
-                        sn_error *error)
-{
-    region->classes = sn_result_allocate(owner, result->class_count, sizeof(sn_class));
-    bool is_whole = region->classes != NULL;
-    for (int i = 0; is_whole && i < result->class_count; i++) {
-        region->classes[i] = result->classes[i];
-        region->classes[i].label = sn_result_copy_text(owner, result->classes[i].label);
-        is_whole = region->classes[i].label != NULL;
-    }
-    region->class_count = is_whole ? result->class_count : 0;
-    return is_whole ? SN_OK : sn_fail_no_memory(error);
-}
-
-void sn_stage_run_regions(sn_stage_worker *own, sn_sample *sample, sn_result *found)
-{
-    /* OpenBLAS may round differently for another batch size. */
-    const bool runs_alone =
-        sn_stage_runs_alone(own->stage) || own->stage->worker.backend == SN_BACKEND_BLAS;
-    const sn_pixels pixels = sn_image_pixels(sample->image);
-    sn_status status = SN_OK;
-    reseed(own, sample);
-    for (int next = 0; next < found->detection_count && status == SN_OK;) {
-        sn_detection *regions[REGIONS_AT_ONCE];
-        sn_pixels crops[REGIONS_AT_ONCE];
-        sn_result *results[REGIONS_AT_ONCE] = { NULL };
-        int count = 0;
-        for (; next < found->detection_count && count < REGIONS_AT_ONCE; next++) {
-            regions[count] = &found->detections[next];
-            crops[count] = sn_result_crop(found, next, &pixels, false);
-            if (takes_class(own->stage, regions[count]->index) && crops[count].width > 0 &&
-                crops[count].height > 0)
-                count++;
-        }
-        const bool is_done = !runs_alone && run_together(own, crops, count, results);
-        for (int i = 0; i < count; i++) {
-            if (status == SN_OK && !is_done)
-                status =
-                    sn_predictor_run(own->predictor, &crops[i], 1, &results[i], &sample->failure);
-            if (status == SN_OK)
-                status = attach(found, regions[i], results[i], &sample->failure);
-            sn_result_destroy(results[i]);
-        }
-    }
-    settle(own, sample, status);
 }
 
 /* ---- Tensors ---- */

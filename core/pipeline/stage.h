@@ -1,4 +1,5 @@
-/* Samples, and the stages that they pass. A stage is preprocessing, a model and a head. */
+/* Samples, and the stages that they pass. A stage is preprocessing, a model and a head, and then
+ * the later stages of its recipe, which its predictor runs. */
 #ifndef SN_PIPELINE_STAGE_H
 #define SN_PIPELINE_STAGE_H
 
@@ -25,11 +26,6 @@ typedef struct {
 
     bool keeps_outputs;      /* results hold the taps, and for a raw task every output */
     const char *only_output; /* or just this one */
-
-    /* It classifies the detections of the last stage that took the whole image. */
-    bool takes_regions;
-    const int *classes; /* of the detections that it takes; NULL for all */
-    int class_count;
 } sn_stage;
 
 typedef enum {
@@ -54,10 +50,10 @@ typedef struct {
     int width, height; /* of the original, which `image` may be smaller than */
     bool has_alpha;
 
-    sn_result *results[SN_MOST_STAGES]; /* of the stages that take the whole image */
-    sn_error failure;                   /* its status is SN_OK unless the sample has failed */
-    const sn_stage *failed_stage;       /* NULL if the failure was no model's */
-    bool is_fatal;                      /* the failure stops the run */
+    sn_result *results[SN_MOST_STAGES];
+    sn_error failure;             /* its status is SN_OK unless the sample has failed */
+    const sn_stage *failed_stage; /* NULL if the failure was no model's */
+    bool is_fatal;                /* the failure stops the run */
 } sn_sample;
 
 /* What one worker has for one stage. */
@@ -80,11 +76,11 @@ uint64_t sn_seed_for_sample(uint64_t seed, int64_t index);
 sn_status sn_stage_open(sn_stage_worker *own, const sn_stage *stage, int threads, int batch,
                         sn_error *error);
 void sn_stage_close(sn_stage_worker *own);
+void sn_stage_cancel(const sn_stage_worker *own); /* from any thread */
 
 /* These give each sample its result, or fail it. `pixels` and `results` have room for `count`. */
 void sn_stage_run_images(sn_stage_worker *own, int number, sn_sample *const *samples, int count,
                          sn_pixels *pixels, sn_result **results);
-void sn_stage_run_regions(sn_stage_worker *own, sn_sample *sample, sn_result *found);
 void sn_stage_run_tensors(sn_stage_worker *own, sn_sample *sample);
 
 /* ---- For sinks, after a run ---- */

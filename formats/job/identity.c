@@ -84,12 +84,22 @@ void sn_identity_add(json_t **identity, const char *flag, const char *value, sn_
     }
 }
 
+sn_phrase sn_identity_flag(int stage, const char *name)
+{
+    if (stage == 0)
+        return sn_phrase_format("--%s", name);
+    if (stage > 1)
+        return sn_phrase_format("--then-set (%d) %s", stage, name);
+    return strcmp(name, "on-classes") == 0 ? sn_phrase_format("--then-classes")
+                                           : sn_phrase_format("--then-set %s", name);
+}
+
 /* "--conf" and "--then-set conf" give "conf". */
 static const char *name_in(const char *flag)
 {
-    const size_t length = strlen(SN_SECOND_STAGE_PREFIX);
-    return strncmp(flag, SN_SECOND_STAGE_PREFIX, length) == 0 ? flag + length
-                                                              : flag + strspn(flag, "-");
+    const char *space =
+        strncmp(flag, "--then-set ", strlen("--then-set ")) ? NULL : strrchr(flag, ' ');
+    return space ? space + 1 : flag + strspn(flag, "-");
 }
 
 const char *sn_identity_get(const json_t *identity, const char *flag)

@@ -8,8 +8,6 @@
 #include "core/base/phrase.h"
 #include "sennet_task.h"
 
-#define SN_SECOND_STAGE_PREFIX "--then-set "
-
 /* Stands for what is too long to keep, such as labels, tensors and the list of inputs. */
 typedef enum { SN_CHECKSUM_XXH3, SN_CHECKSUM_OF_VERSION_1 } sn_checksum_kind;
 
@@ -26,6 +24,9 @@ sn_phrase sn_identity_describe_labels(const sn_labels *labels, sn_checksum_kind 
 
 json_t *sn_identity_create(int generation); /* NULL when out of memory */
 int sn_generation_of(const json_t *identity);
+
+/* What a setting of a stage goes by: "--conf", "--then-set conf", "--then-set (2) conf". */
+sn_phrase sn_identity_flag(int stage, const char *name);
 
 /* Adds a value to the object `*identity`, after any that `flag` has. If memory runs out, the object
  * is dropped and `*identity` becomes NULL. */

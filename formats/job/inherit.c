@@ -2,8 +2,7 @@
 #include <string.h>
 
 #include "formats/job/parts.h"
-
-static const char *const prefixes[SN_JOB_STAGES] = { "--", SN_SECOND_STAGE_PREFIX };
+#include "formats/recipe/stages.h"
 
 /* One stage, as the earlier run had it and as the job asks for it. */
 typedef struct {
@@ -35,18 +34,13 @@ static void find_earlier_run(sn_job *job)
         sn_state_release(earlier);
 }
 
-static sn_phrase flag_of(int stage, const char *name)
-{
-    return sn_phrase_format("%s%s", prefixes[stage], name);
-}
-
 static void describe_setup(const sn_setup *setup, int stage, sn_checksum_kind kind,
                            json_t **identity)
 {
     sn_setting_value setting;
     for (int i = 0; sn_setup_value_at(setup, i, &setting); i++) {
         const bool is_labels = strcmp(setting.name, "labels") == 0;
-        sn_identity_add(identity, flag_of(stage, setting.name).text,
+        sn_identity_add(identity, sn_identity_flag(stage, setting.name).text,
                         is_labels ? sn_identity_describe_labels(sn_setup_labels(setup), kind).text
                                   : setting.value,
                         kind);
@@ -57,7 +51,7 @@ static void describe_earlier(const sn_job_state *earlier, int stage, json_t **id
 {
     sn_setting_info setting;
     for (int i = 0; sn_setting_at(i, &setting); i++) {
-        const sn_phrase flag = flag_of(stage, setting.name);
+        const sn_phrase flag = sn_identity_flag(stage, setting.name);
         const char *value = json_string_value(json_object_get(earlier->settings, flag.text));
         if (value)
             sn_identity_add(identity, flag.text, value, earlier->checksums);
@@ -81,7 +75,7 @@ static bool is_of_older_generation(const comparison *c)
 
 static const char *earlier_value(const comparison *c, const char *name)
 {
-    return sn_identity_get(c->earlier->settings, flag_of(c->stage, name).text);
+    return sn_identity_get(c->earlier->settings, sn_identity_flag(c->stage, name).text);
 }
 
 static bool had_labels(const comparison *c, const sn_labels *labels)
@@ -92,7 +86,8 @@ static bool had_labels(const comparison *c, const sn_labels *labels)
     return strcmp(then, sn_identity_describe_labels(labels, c->earlier->checksums).text) == 0;
 }
 
-/* NULL if they are lost: of a second model's, version 1 kept only the checksum. */
+/* NULL if they are lost. Of a third model's, and in version 1 of a second's, only the checksum is
+ * kept. */
 static const sn_labels *earlier_labels(const comparison *c)
 {
     const sn_job_state *earlier = c->earlier;
@@ -146,7 +141,7 @@ static void note_if_changed(const comparison *c, const char *name, const char *v
                             json_t **changed)
 {
     const json_t *settings = c->earlier->settings;
-    const sn_phrase flag = flag_of(c->stage, name);
+    const sn_phrase flag = sn_identity_flag(c->stage, name);
     const sn_checksum_kind kind = c->earlier->checksums;
     if (strcmp(name, "labels") == 0) {
         const sn_labels *labels = c->today ? sn_setup_labels(c->today) : c->given_labels;
@@ -217,11 +212,13 @@ static sn_status set_up_as_before(const comparison *c, sn_setup **out, sn_error 
                                sn_generation_of(c->earlier->settings) == 1 && head &&
                                sn_is_word_of(head, "classify picture matte depth semantic");
     sn_status status = collect_earlier_settings(c, settings, error);
+    if (status == SN_OK)
+        status = sn_settings_take_stages(settings, c->today, c->given, error);
     for (int i = 0; status == SN_OK && i < (tries_outputs ? info->output_count : 1) && !*out; i++) {
         if (tries_outputs)
             status = sn_settings_set(settings, "read-output", info->outputs[i].name, error);
         if (status == SN_OK)
-            sn_setup_create(c->model, c->path, settings, &wanted, out, error);
+            sn_setup_create_alone(c->model, c->path, settings, &wanted, out, error);
     }
     sn_settings_destroy(settings);
     return *out ? SN_OK : error->status;
@@ -260,16 +257,18 @@ static sn_status inherit(sn_job *job, const comparison *c, sn_setup **out, sn_er
     return SN_OK;
 }
 
-sn_status sn_job_set_up(sn_job *job, sn_model *model, const char *path, const sn_settings *given,
-                        const sn_setup_options *wanted, sn_setup **out, sn_error *error)
+static sn_status set_up_next(void *context, sn_model *model, const char *path,
+                             const sn_settings *given, const sn_setup_options *wanted,
+                             sn_setup **out, sn_error *error)
 {
+    sn_job *job = context;
     const int stage = job->stage_count++;
     if (stage == 0)
         find_earlier_run(job);
     comparison c = { &job->inherited, stage, model, path, given, wanted, NULL, NULL };
     sn_setup *as_before = NULL;
     sn_status status = SN_OK;
-    sn_setup_create(model, path, given, wanted, &c.today, error);
+    sn_setup_create_alone(model, path, given, wanted, &c.today, error);
     if (job->inherited.version && earlier_value(&c, "task")) {
         sn_error ignored;
         if (sn_settings_get(given, "labels"))
@@ -281,4 +280,16 @@ sn_status sn_job_set_up(sn_job *job, sn_model *model, const char *path, const sn
     if (as_before)
         sn_setup_destroy(c.today);
     return *out ? status : error->status;
+}
+
+sn_status sn_job_set_up(sn_job *job, sn_model *model, const char *path, const sn_settings *given,
+                        const sn_setup_options *wanted, sn_setup **out, sn_error *error)
+{
+    if (set_up_next(job, model, path, given, wanted, out, error) != SN_OK)
+        return error->status;
+    sn_status status = sn_setup_add_stages(*out, wanted, set_up_next, job, error);
+    const sn_recipe *recipe = sn_setup_recipe(*out);
+    for (int i = 0; i < recipe->stage_count && status == SN_OK; i++)
+        status = sn_owner_protect(job->owner, recipe->stages[i].path, error);
+    return status;
 }

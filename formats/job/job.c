@@ -45,14 +45,14 @@ static sn_job_state state_at_start(const sn_job *job)
 {
     const sn_image_source *source = job->source;
     const sn_stage *stages = job->pipeline->stages;
-    const bool has_second_stage = job->pipeline->stage_count > 1;
+    const sn_recipe *recipe = stages[0].recipe;
     return (sn_job_state){
         .input_count = source->kind->is_stream ? -1 : source->names.count,
         .base_length = (int)strlen(source->base.text),
         .shard = job->shard,
         .format = job->to.format,
         .extensions = source->wanted.extensions ? source->wanted.extensions : sn_image_extensions,
-        .second_labels = has_second_stage ? stages[1].recipe->labels : (sn_labels){ 0 },
+        .second_labels = recipe->stage_count > 0 ? recipe->stages[0].recipe->labels : (sn_labels){ 0 },
         .context = {
             .task = stages[0].recipe->task,
             .labels = stages[0].recipe->labels,
@@ -60,7 +60,7 @@ static sn_job_state state_at_start(const sn_job *job)
             .base = source->base.text,
             .classes_are_ids = stages[0].recipe->classes_are_ids,
             .has_frames = source->kind->has_frames,
-            .has_second_stage = has_second_stage,
+            .later_fields = sn_later_fields(recipe),
             .yolo_scores = job->yolo_scores,
         },
     };

@@ -7,8 +7,7 @@
 #include "formats/sources/source.h"
 #include "sennet_recipe.h"
 
-/* Side files know a detector and one stage after it. */
-#define SN_JOB_STAGES 2
+#define SN_JOB_STAGES (1 + SN_MAX_LATER_STAGES)
 
 /* Zero it, and fill in the first group. Close it whatever the outcome. */
 typedef struct {
@@ -56,7 +55,7 @@ typedef struct {
     bool was_finished;        /* so that its document and state stay as they are */
 } sn_job;
 
-/* sn_setup_create for the next stage. A resumed job goes on with the settings that it
+/* sn_setup_create for the job's models. A resumed job goes on with the settings that it
  * began with. Those that are `given` must be the same; all others come from the earlier state,
  * whatever today's defaults, guesses, presets and side files would say. */
 sn_status sn_job_set_up(sn_job *job, sn_model *model, const char *path, const sn_settings *given,

@@ -9,9 +9,10 @@
 static uint64_t checksum_of_models(const sn_pipeline *pipeline)
 {
     uint64_t sum = sn_model_checksum(pipeline->stages[0].model);
-    for (int i = 1; i < pipeline->stage_count; i++) {
+    const sn_recipe *recipe = pipeline->stages[0].recipe;
+    for (int i = 0; i < recipe->stage_count; i++) {
         /* Every version joins them in this way. */
-        const uint64_t next = sn_model_checksum(pipeline->stages[i].model);
+        const uint64_t next = sn_model_checksum(recipe->stages[i].model);
         sum = sn_checksum_bytes(SN_CHECKSUM_OF_VERSION_1, sum, &next, sizeof next);
     }
     return sum;
@@ -55,7 +56,7 @@ static sn_status describe(sn_job *job, sn_checksum_kind kind, sn_error *error)
             sn_identity_add(&state->settings,
                             sn_phrase_format("--input %s", info->inputs[i].name).text,
                             describe_input(&first->inputs[i], kind).text, kind);
-    for (int i = 1; i < job->pipeline->stage_count; i++)
+    for (int i = 1; i < job->stage_count; i++)
         sn_job_describe_stage(job, i);
     return state->settings && state->extras ? SN_OK : sn_fail_no_memory(error);
 }

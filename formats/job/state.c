@@ -87,7 +87,7 @@ sn_status sn_state_save(const sn_job_state *state, const char *stem, sn_error *e
 {
     const sn_results_context *context = &state->context;
     /* clang-format off */
-    json_t *tree = json_pack("{si sb ss so s[ii] sI so si ss so? so ss ss sb sb sb s[oo] sO sO so so}",
+    json_t *tree = json_pack("{si sb ss so s[ii] sI so si ss so? so ss ss sb sb si sb s[oo] sO sO so so}",
         "version", STATE_VERSION,
         "finished", state->is_finished,
         "checksums", state->checksums == SN_CHECKSUM_XXH3 ? "xxh3" : "fnv1a",
@@ -102,7 +102,8 @@ sn_status sn_state_save(const sn_job_state *state, const char *stem, sn_error *e
         "format", sn_results_format_name(state->format),
         "task", sn_task_name(context->task),
         "frames", context->has_frames,
-        "second_stage", context->has_second_stage,
+        "second_stage", (context->later_fields & SN_FIELD_CLASSES) != 0,
+        "later_fields", (int)context->later_fields,
         "classes_are_ids", context->classes_are_ids,
         "documents", content_to_json(state->documents[0]), content_to_json(state->documents[1]),
         "settings", state->settings,
@@ -162,7 +163,9 @@ static bool read_fields(sn_job_state *state, json_t *tree)
     state->input_count = input_count;
     state->context.has_frames = has_frames;
     state->context.classes_are_ids = json_is_true(json_object_get(tree, "classes_are_ids"));
-    state->context.has_second_stage = has_second_stage;
+    state->context.later_fields =
+        (unsigned)json_integer_value(json_object_get(tree, "later_fields")) |
+        (has_second_stage ? SN_FIELD_CLASSES : 0);
     state->context.model = json_string_value(json_object_get(tree, "model"));
     state->inputs_checksum = checksum_of(tree, "inputs_checksum");
     state->model_checksum = checksum_of(tree, "model_checksum");

@@ -141,8 +141,7 @@ static sn_status note_record(void *context, sn_record *record, int64_t index, sn
     if (!s->has_task || known == SN_TASK_DETECT)
         merge->context.task = result->task;
     s->has_task = true;
-    for (int i = 0; i < result->detection_count; i++)
-        merge->context.has_second_stage |= result->detections[i].class_count > 0;
+    merge->context.later_fields |= sn_fields_among(result->detections, result->detection_count);
     return SN_OK;
 }
 

@@ -7,5 +7,6 @@ library_sources += files(
   'recipe_file.c',
   'side_files.c',
   'sources.c',
+  'stages.c',
   'timm.c',
 )

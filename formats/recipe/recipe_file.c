@@ -1,17 +1,20 @@
-/* Recipes, in files and in metadata: a JSON object of settings, with a version. */
+/* Recipes, in files and in metadata: a JSON object of settings, with a version, and the later
+ * stages under "then". */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/sys/files.h"
+#include "core/sys/path.h"
 #include "formats/labels/built_in.h"
 #include "formats/recipe/embedded.h"
 #include "formats/recipe/sources.h"
 #include "formats/text/file.h"
 
 #define VERSION_KEY "sennet_recipe"
-#define VERSION 1
+#define VERSION 2 /* which has later stages; a recipe without any is saved as version 1 */
 
 /* A string, number or boolean as a flag would give it; NULL for anything else. */
 static const char *scalar_text(sn_arena *arena, const json_t *value)
@@ -41,6 +44,15 @@ static const char *value_text(sn_arena *arena, const json_t *value, const char *
     return text;
 }
 
+/* The files that a recipe names are looked for from its folder. */
+static const char *path_from(sn_arena *arena, const char *recipe_path, const char *name)
+{
+    const char *slash = strrchr(recipe_path, '/');
+    if (!slash || name[0] == '/')
+        return name;
+    return sn_arena_format(arena, "%.*s/%s", (int)(slash - recipe_path), recipe_path, name);
+}
+
 static sn_status read_setting(sn_setup *setup, const char *path, const char *name,
                               const json_t *value, sn_settings *settings, sn_error *error)
 {
@@ -49,11 +61,8 @@ static sn_status read_setting(sn_setup *setup, const char *path, const char *nam
         return sn_fail(error, SN_BAD_ARGUMENT, "\"%s\" is not a setting", name);
     const bool is_pair = sn_setting_by_index(index)->kind == SN_KIND_PAIR;
     const char *text = value_text(&setup->arena, value, is_pair ? "x" : ",");
-    const char *slash = strrchr(path, '/');
-    /* A label file is looked for beside the recipe. */
-    if (text && slash && text[0] != '/' && strcmp(name, "labels") == 0) {
-        const char *beside =
-            sn_arena_format(&setup->arena, "%.*s/%s", (int)(slash - path), path, text);
+    if (text && strcmp(name, "labels") == 0) {
+        const char *beside = path_from(&setup->arena, path, text);
         if (!beside || !sn_names_built_in_labels(text) ||
             sn_file_examine(beside).kind == SN_FILE_REGULAR)
             text = beside;
@@ -69,18 +78,47 @@ static sn_status check_version(const json_t *recipe, sn_error *error)
     if (!json_is_number(version))
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "this is not a recipe, which is a JSON object with \"" VERSION_KEY "\": 1");
-    if (json_number_value(version) != VERSION)
+    if (json_number_value(version) != 1 && json_number_value(version) != VERSION)
         return sn_fail(error, SN_BAD_ARGUMENT,
-                       "the recipe is of version %g, and this sennet reads version %d",
+                       "the recipe is of version %g, and this sennet reads up to version %d",
                        json_number_value(version), VERSION);
     return SN_OK;
+}
+
+static sn_status read_stage(sn_setup *setup, const char *path, const json_t *object,
+                            sn_error *error)
+{
+    const char *model = json_string_value(json_object_get(object, "model"));
+    if (!model)
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "each stage in \"then\" must be an object with a \"model\"");
+    model = path_from(&setup->arena, path, model);
+    sn_settings *stage;
+    if (!model || sn_settings_add_stage(setup->chain, model, &stage, error) != SN_OK)
+        return model ? error->status : sn_fail_no_memory(error);
+    char *text = json_dumps(object, JSON_COMPACT);
+    stage->recipe_json = text ? sn_arena_text(&stage->arena, text, strlen(text)) : NULL;
+    stage->recipe_path = sn_arena_text(&stage->arena, path, strlen(path));
+    free(text);
+    return stage->recipe_json && stage->recipe_path ? SN_OK : sn_fail_no_memory(error);
+}
+
+static sn_status read_stages(sn_setup *setup, const char *path, const json_t *list, sn_error *error)
+{
+    if (!json_is_array(list))
+        return sn_fail(error, SN_BAD_ARGUMENT, "\"then\" must be a list of stages");
+    const size_t count = setup->chain->stage_count == 0 ? json_array_size(list) : 0;
+    sn_status status = SN_OK;
+    for (size_t i = 0; i < count && status == SN_OK; i++)
+        status = read_stage(setup, path, json_array_get(list, i), error);
+    return status;
 }
 
 static sn_status offer_recipe(sn_setup *setup, const char *path, json_t *recipe,
                               sn_settings *settings, sn_error *error)
 {
     const sn_origin from = { SN_SOURCE_RECIPE, path };
-    sn_status status = check_version(recipe, error);
+    sn_status status = SN_OK;
     for (void *at = json_object_iter(recipe); at && status == SN_OK;
          at = json_object_iter_next(recipe, at)) {
         const char *name = json_object_iter_key(at);
@@ -89,6 +127,8 @@ static sn_status offer_recipe(sn_setup *setup, const char *path, json_t *recipe,
             sn_label_list *labels;
             status = sn_label_list_from_json(value, &labels, error);
             sn_setup_offer_labels(setup, from, labels);
+        } else if (strcmp(name, "then") == 0) {
+            status = read_stages(setup, path, value, error);
         } else if (strcmp(name, VERSION_KEY) != 0) {
             status = read_setting(setup, path, name, value, settings, error);
         }
@@ -123,6 +163,10 @@ static sn_status offer_embedded(sn_setup *setup, sn_error *error)
     if (status == SN_OK)
         status = sn_parse_json(text, &recipe, error);
     /* A model must not be able to have any file read. */
+    if (status == SN_OK && json_object_get(recipe, "then"))
+        status = sn_fail(error, SN_BAD_ARGUMENT, "it cannot name other models");
+    if (status == SN_OK)
+        status = check_version(recipe, error);
     const json_t *labels = json_object_get(recipe, "labels");
     if (status == SN_OK && json_is_string(labels))
         status =
@@ -130,8 +174,21 @@ static sn_status offer_embedded(sn_setup *setup, sn_error *error)
     return offer_parsed(setup, "the model's recipe", recipe, status, error);
 }
 
-sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error)
+/* A stage of another recipe takes the place of the file beside its model. */
+static sn_status offer_stage(sn_setup *setup, const sn_settings *given, sn_error *error)
 {
+    const char *origin = sn_arena_format(&setup->arena, "%s", given->recipe_path);
+    json_t *stage = origin ? json_loads(given->recipe_json, 0, NULL) : NULL;
+    if (!stage)
+        return sn_fail_no_memory(error);
+    json_object_del(stage, "model");
+    return offer_parsed(setup, origin, stage, SN_OK, error);
+}
+
+sn_status sn_offer_recipe_file(sn_setup *setup, const sn_settings *given, sn_error *error)
+{
+    if (given && given->recipe_json)
+        return offer_stage(setup, given, error) ? error->status : offer_embedded(setup, error);
     const char *path = sn_asked_get(&setup->asked, "recipe").text;
     if (path && strcmp(path, "none") == 0)
         return SN_OK;
@@ -139,7 +196,9 @@ sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error)
         path = sn_setup_find_file(setup, setup->stem, ".sennet.json");
     if (path) {
         json_t *recipe = NULL;
-        const sn_status status = sn_read_json_file(path, setup->max_depth, &recipe, error);
+        sn_status status = sn_read_json_file(path, setup->max_depth, &recipe, error);
+        if (status == SN_OK)
+            status = check_version(recipe, error);
         if (offer_parsed(setup, path, recipe, status, error) != SN_OK)
             return error->status;
     }
@@ -164,13 +223,13 @@ static json_t *labels_as_json(const sn_labels *labels)
 /* A default for reading the outputs is left out, so that a command can have its own. */
 static bool is_worth_saving(const sn_setting_value *value)
 {
-    return value->group == SN_SETTING_IMAGE || value->source != SN_SOURCE_DEFAULT ||
+    return value->group != SN_SETTING_OUTPUTS || value->source != SN_SOURCE_DEFAULT ||
            strcmp(value->name, "task") == 0;
 }
 
-static json_t *setup_as_json(const sn_setup *setup)
+/* Takes `recipe`, which may be NULL, and adds to it. */
+static json_t *setup_as_json(const sn_setup *setup, json_t *recipe)
 {
-    json_t *recipe = json_pack("{s:i}", VERSION_KEY, VERSION);
     bool failed = !recipe, has_labels = false;
     for (int i = 0; !failed && i < setup->value_count; i++) {
         const sn_setting_value *value = &setup->values[i];
@@ -192,11 +251,54 @@ static json_t *setup_as_json(const sn_setup *setup)
     return NULL;
 }
 
+/* The way from the recipe's folder to a model, so that the two can be moved together. */
+static sn_path path_to_model(const char *recipe_path, const char *model)
+{
+    sn_arena arena = { 0 };
+    sn_error ignored;
+    const char *from = path_from(&arena, recipe_path, ".");
+    const char *to = path_from(&arena, model, ".");
+    sn_path way = sn_path_format("%s", model);
+    if (from && to && sn_path_resolve(from, &arena, &from, &ignored) == SN_OK &&
+        sn_path_resolve(to, &arena, &to, &ignored) == SN_OK) {
+        const sn_path folder = sn_path_format("%s/", from);
+        const char *slash = strrchr(model, '/');
+        const sn_path target = sn_path_format("%s/%s", to, slash ? slash + 1 : model);
+        sn_path shared = folder;
+        sn_path_narrow(&shared, target.text);
+        const size_t length = strlen(shared.text);
+        /* Folders that share only the root are not moved together. */
+        way = length > 1 ? sn_path_format("%s", target.text + length) : target;
+        for (const char *at = folder.text + length; length > 1 && *at; at++)
+            if (*at == '/')
+                way = sn_path_format("../%s", way.text);
+    }
+    sn_arena_clear(&arena);
+    return way;
+}
+
+static json_t *chain_as_json(const sn_setup *setup, const char *path)
+{
+    const int count = setup->recipe.stage_count;
+    json_t *recipe = setup_as_json(setup, json_pack("{s:i}", VERSION_KEY, count > 0 ? VERSION : 1));
+    bool failed = count > 0 && json_object_set_new(recipe, "then", json_array()) != 0;
+    for (int i = 0; i < count && !failed; i++) {
+        json_t *stage =
+            json_pack("{s:s}", "model", path_to_model(path, setup->stages[i].path).text);
+        failed = json_array_append_new(json_object_get(recipe, "then"),
+                                       setup_as_json(setup->later_setups[i], stage)) != 0;
+    }
+    if (!failed)
+        return recipe;
+    json_decref(recipe);
+    return NULL;
+}
+
 sn_status sn_setup_save(const sn_setup *setup, const char *path, sn_error *error)
 {
     if (sn_setup_check_images(setup, error) != SN_OK)
         return error->status;
-    json_t *recipe = setup_as_json(setup);
+    json_t *recipe = chain_as_json(setup, path);
     if (!recipe)
         return sn_fail(error, SN_BAD_VALUE, "%s: a label or setting is not UTF-8 text", path);
     FILE *file = fopen(path, "w");
@@ -211,7 +313,7 @@ sn_status sn_setup_save(const sn_setup *setup, const char *path, sn_error *error
 
 sn_status sn_setup_embed(const sn_setup *setup, bool keeps_guesses, char **out, sn_error *error)
 {
-    json_t *recipe = setup_as_json(setup);
+    json_t *recipe = setup_as_json(setup, json_pack("{s:i}", VERSION_KEY, 1));
     *out = NULL;
     if (!recipe)
         return sn_fail(error, SN_BAD_VALUE, "a label or setting is not UTF-8 text");

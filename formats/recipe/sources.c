@@ -7,6 +7,7 @@
 
 #include "core/sys/files.h"
 #include "formats/load/policy.h"
+#include "formats/recipe/stages.h"
 
 const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *name)
 {
@@ -63,6 +64,7 @@ static void split_path(sn_setup *setup, const char *path)
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     const char *dot = strrchr(name, '.');
+    setup->path = sn_arena_text(&setup->arena, path, strlen(path));
     setup->stem = sn_arena_text(&setup->arena, name, dot ? (size_t)(dot - name) : strlen(name));
     if (setup->stem)
         setup->folder = sn_arena_text(&setup->arena, path, (size_t)(name - path));
@@ -88,12 +90,18 @@ static sn_status gather(sn_setup *setup, const sn_settings *settings,
     sn_status status = sn_outputs_declare(setup->model, &setup->arena, &setup->outputs, error);
     if (status == SN_OK)
         status = sn_setup_choose_input(setup, options->input, error);
+    if (status == SN_OK)
+        status = sn_settings_create(&setup->chain, error);
+    if (status == SN_OK)
+        status = sn_settings_copy_stages(setup->chain, settings, error);
     if (status == SN_OK && options->settled_labels)
         return take_settled(setup, settings, options->settled_labels, error);
     if (status == SN_OK)
         status = sn_offer_given(setup, (sn_origin){ SN_SOURCE_FLAG, "flag" }, settings, error);
     if (status == SN_OK)
-        status = sn_offer_recipe_file(setup, error);
+        status = sn_offer_recipe_file(setup, settings, error);
+    if (status == SN_OK)
+        status = sn_settings_copy_stages(setup->chain, options->defaults, error);
     if (status != SN_OK)
         return status;
     if (setup->input && !sn_offer_metadata(setup))
@@ -105,8 +113,9 @@ static sn_status gather(sn_setup *setup, const sn_settings *settings,
     return status;
 }
 
-sn_status sn_setup_create(sn_model *model, const char *model_path, const sn_settings *settings,
-                          const sn_setup_options *options, sn_setup **out, sn_error *error)
+sn_status sn_setup_create_alone(sn_model *model, const char *model_path,
+                                const sn_settings *settings, const sn_setup_options *options,
+                                sn_setup **out, sn_error *error)
 {
     static const sn_setup_options defaults = { 0 };
     sn_setup *setup = calloc(1, sizeof *setup);
@@ -121,8 +130,11 @@ sn_status sn_setup_create(sn_model *model, const char *model_path, const sn_sett
     if (model_path)
         split_path(setup, model_path);
     options = options ? options : &defaults;
+    setup->is_later = options->is_later_stage;
     sn_status status =
         setup->labels ? gather(setup, settings, options, error) : sn_fail_no_memory(error);
+    if (status == SN_OK)
+        status = sn_load_stages(setup, options, error);
     if (status == SN_OK)
         status = sn_setup_resolve(setup, options, error);
     if (setup->arena.failed)

@@ -16,10 +16,14 @@ const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *
 /* Offers the settings, then their preset's, and loads their labels. */
 sn_status sn_offer_given(sn_setup *setup, sn_origin from, const sn_settings *settings,
                          sn_error *error);
-sn_status sn_offer_recipe_file(sn_setup *setup, sn_error *error);
+/* `given` may be NULL. */
+sn_status sn_offer_recipe_file(sn_setup *setup, const sn_settings *given, sn_error *error);
 /* Returns whether it is a model of Ultralytics', which needs no side files. */
 bool sn_offer_metadata(sn_setup *setup);
 void sn_offer_side_files(sn_setup *setup);
+
+/* Loads the models of the setup's `chain`. */
+sn_status sn_load_stages(sn_setup *setup, const sn_setup_options *options, sn_error *error);
 
 /* ---- Descriptions of preprocessing ---- */
 

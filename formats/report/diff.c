@@ -157,7 +157,11 @@ void sn_report_add_diff(sn_report *report, const sn_diff *diff, sn_diff_gates ga
     check_class_names(diff->stages, report);
 
     const bool results_are_all = diff->output_count == 0 && !gates.has_marks;
-    if (!gates.results && !results_are_all)
+    /* The tensors are only those of the first models. */
+    const int later_stages =
+        diff->stages[SN_SIDE_A].recipe->stage_count + diff->stages[SN_SIDE_B].recipe->stage_count;
+    const bool judges_stages = gates.tensors && diff->takes_images && later_stages > 0;
+    if (!gates.results && !results_are_all && !judges_stages)
         return;
     if (diff->results == 0)
         sn_report_add_verdict(report, "results", false,

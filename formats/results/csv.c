@@ -1,12 +1,15 @@
 /* A row for each class, detection or output. An input with none of them still has one row. */
 #include <inttypes.h>
 
+#include "core/base/numbers.h"
+#include "core/base/phrase.h"
 #include "formats/results/numbers.h"
 #include "formats/results/writer.h"
 #include "formats/text/escape.h"
 
 typedef struct {
-    char columns[160]; /* those between the image's size and the error, each after a comma */
+    char columns[200]; /* those between the image's size and the error, each after a comma */
+    unsigned fields;   /* sn_later_field bits, which have columns too */
 } csv_state;
 
 static const char *task_columns(sn_task task)
@@ -16,8 +19,8 @@ static const char *task_columns(sn_task task)
         return ",output,type,shape,data";
     case SN_TASK_CLASSIFY:
         return ",rank,class,label,score";
-    case SN_TASK_POSE:
-        return ",class,label,score,x1,y1,x2,y2,keypoints";
+    case SN_TASK_EMBED:
+        return ",embedding";
     case SN_TASK_OBB:
         return ",class,label,score,x1,y1,x2,y2,cx,cy,w,h,radians";
     case SN_TASK_IMAGE:
@@ -29,13 +32,25 @@ static const char *task_columns(sn_task task)
     }
 }
 
+static const struct {
+    sn_later_field field;
+    const char *columns;
+} later_columns[] = {
+    { SN_FIELD_KEYPOINTS, ",keypoints" },  { SN_FIELD_CLASSES, ",class2,label2,score2" },
+    { SN_FIELD_TEXT, ",text,text_score" }, { SN_FIELD_EMBEDDING, ",embedding" },
+    { SN_FIELD_DETECTIONS, ",parent" },
+};
+
 static sn_status begin(sn_results_writer *writer, sn_error *error)
 {
     (void)error;
     csv_state *csv = writer->state;
     const sn_results_context *context = &writer->context;
-    snprintf(csv->columns, sizeof csv->columns, "%s%s", task_columns(context->task),
-             context->has_second_stage ? ",class2,label2,score2" : "");
+    csv->fields = context->later_fields | (context->task == SN_TASK_POSE ? SN_FIELD_KEYPOINTS : 0);
+    snprintf(csv->columns, sizeof csv->columns, "%s", task_columns(context->task));
+    for (int i = 0; i < SN_COUNT_OF(later_columns); i++)
+        if (csv->fields & later_columns[i].field)
+            sn_text_append(csv->columns, sizeof csv->columns, "%s", later_columns[i].columns);
     fprintf(writer->out, "input%s,width,height%s,error\n", context->has_frames ? ",frame" : "",
             csv->columns);
     return SN_OK;
@@ -54,9 +69,17 @@ static void write_class(FILE *out, int index, const char *label, float score)
     fprintf(out, ",%s", sn_score_text(score).text);
 }
 
+static void write_embedding(FILE *out, const float *values, int count)
+{
+    fputs(",\"", out);
+    sn_write_vector(out, values, count);
+    fputc('"', out);
+}
+
 static void write_detection(const sn_results_writer *writer, const sn_detection *found)
 {
     FILE *out = writer->out;
+    const unsigned fields = ((const csv_state *)writer->state)->fields;
     write_class(out, found->index, found->label, found->score);
     fputc(',', out);
     sn_write_pixels(out, found->box, 4, ',');
@@ -65,7 +88,7 @@ static void write_detection(const sn_results_writer *writer, const sn_detection 
         sn_write_pixels(out, found->rotated, 4, ',');
         fprintf(out, ",%s", sn_score_text(found->rotated[4]).text);
     }
-    if (writer->context.task == SN_TASK_POSE) {
+    if (fields & SN_FIELD_KEYPOINTS) {
         fputs(",\"[", out);
         for (int i = 0; i < found->keypoint_count; i++) {
             const sn_keypoint *point = &found->keypoints[i];
@@ -74,10 +97,16 @@ static void write_detection(const sn_results_writer *writer, const sn_detection 
         }
         fputs("]\"", out);
     }
-    if (writer->context.has_second_stage && found->class_count > 0)
+    if ((fields & SN_FIELD_CLASSES) && found->class_count > 0)
         write_class(out, found->classes[0].index, found->classes[0].label, found->classes[0].score);
-    else if (writer->context.has_second_stage)
+    else if (fields & SN_FIELD_CLASSES)
         fputs(",,,", out);
+    if (fields & SN_FIELD_TEXT) {
+        write_text(out, found->text ? found->text : "");
+        fprintf(out, ",%s", found->text ? sn_score_text(found->text_score).text : "");
+    }
+    if (fields & SN_FIELD_EMBEDDING)
+        write_embedding(out, found->embedding, found->embedding_size);
 }
 
 static void write_output(FILE *out, const char *name, const sn_tensor *tensor)
@@ -106,6 +135,8 @@ static int row_count(sn_task task, const sn_result *result)
         return result->detection_count;
     if (task == SN_TASK_CLASSIFY)
         return result->class_count;
+    if (task == SN_TASK_EMBED)
+        return 1;
     return task == SN_TASK_RAW ? result->output_count : task == SN_TASK_TEXT && result->text;
 }
 
@@ -122,7 +153,7 @@ static void write_cells(const sn_results_writer *writer, const sn_result *result
         fprintf(out, ",%d", row + 1);
         write_class(out, class->index, class->label, class->score);
     } else {
-        write_detection(writer, &result->detections[row]);
+        write_embedding(out, result->embedding, result->embedding_size);
     }
 }
 
@@ -137,6 +168,24 @@ static void write_input(const sn_results_writer *writer, const sn_record *record
         fputs(",,", writer->out);
 }
 
+/* Each is followed by those inside it, whose `parent` is its row among the record's, from 1. */
+static void write_detection_rows(const sn_results_writer *writer, const sn_record *record,
+                                 const sn_detection *all, int count, int parent, int *row)
+{
+    const csv_state *csv = writer->state;
+    for (int i = 0; i < count; i++) {
+        write_input(writer, record);
+        write_detection(writer, &all[i]);
+        if ((csv->fields & SN_FIELD_DETECTIONS) && parent > 0)
+            fprintf(writer->out, ",%d", parent);
+        else if (csv->fields & SN_FIELD_DETECTIONS)
+            fputc(',', writer->out);
+        fputs(",\n", writer->out);
+        ++*row;
+        write_detection_rows(writer, record, all[i].detections, all[i].detection_count, *row, row);
+    }
+}
+
 static bool fits_a_cell(const sn_tensor *tensor)
 {
     const sn_type type = sn_tensor_type(tensor);
@@ -148,7 +197,10 @@ static sn_status add(sn_results_writer *writer, const sn_record *record, sn_erro
 {
     const csv_state *csv = writer->state;
     const int rows = row_count(writer->context.task, record->result);
-    for (int row = 0; row < rows; row++) {
+    int row = 0;
+    if (rows > 0 && sn_task_finds_objects(writer->context.task))
+        write_detection_rows(writer, record, record->result->detections, rows, 0, &row);
+    for (; row < rows; row++) {
         if (writer->context.task == SN_TASK_RAW && !fits_a_cell(record->result->outputs[row]))
             return sn_fail(error, SN_BAD_ARGUMENT,
                            "CSV cannot hold the output '%s', which is %s; use --format jsonl",

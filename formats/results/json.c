@@ -35,6 +35,24 @@ static void write_keypoints(FILE *out, const sn_detection *found)
     fputc(']', out);
 }
 
+static void write_polygon(FILE *out, const sn_detection *found)
+{
+    fputs(",\"polygon\":[", out);
+    for (int i = 0; i < found->corner_count; i++)
+        fprintf(out, "%s[%s,%s]", i > 0 ? "," : "", sn_pixels_text(found->polygon[i].x).text,
+                sn_pixels_text(found->polygon[i].y).text);
+    fputc(']', out);
+}
+
+static void write_embedding(FILE *out, const float *values, int count)
+{
+    fputs(",\"embedding\":", out);
+    sn_write_vector(out, values, count);
+}
+
+static sn_status write_detections(FILE *out, const sn_detection *all, int count,
+                                  const sn_result *result, sn_error *error);
+
 static sn_status write_detection(FILE *out, const sn_detection *found, const sn_result *result,
                                  sn_error *error)
 {
@@ -49,6 +67,8 @@ static sn_status write_detection(FILE *out, const sn_detection *found, const sn_
         sn_write_pixels(out, found->rotated, 4, ',');
         fprintf(out, ",%s]", sn_score_text(found->rotated[4]).text);
     }
+    if (found->corner_count > 0)
+        write_polygon(out, found);
     if (found->keypoint_count > 0)
         write_keypoints(out, found);
     if (found->mask) {
@@ -57,18 +77,28 @@ static sn_status write_detection(FILE *out, const sn_detection *found, const sn_
     }
     if (found->class_count > 0)
         write_classes(out, found->classes, found->class_count);
+    if (found->text) {
+        fputs(",\"text\":", out);
+        sn_text_write_json(out, found->text);
+        fprintf(out, ",\"text_score\":%s", sn_score_text(found->text_score).text);
+    }
+    if (found->embedding_size > 0)
+        write_embedding(out, found->embedding, found->embedding_size);
+    if (status == SN_OK && found->was_searched)
+        status = write_detections(out, found->detections, found->detection_count, result, error);
     fputc('}', out);
     return status;
 }
 
-static sn_status write_detections(FILE *out, const sn_result *result, sn_error *error)
+static sn_status write_detections(FILE *out, const sn_detection *all, int count,
+                                  const sn_result *result, sn_error *error)
 {
     sn_status status = SN_OK;
     fputs(",\"detections\":[", out);
-    for (int i = 0; i < result->detection_count && status == SN_OK; i++) {
+    for (int i = 0; i < count && status == SN_OK; i++) {
         if (i > 0)
             fputc(',', out);
-        status = write_detection(out, &result->detections[i], result, error);
+        status = write_detection(out, &all[i], result, error);
     }
     fputc(']', out);
     return status;
@@ -127,8 +157,14 @@ static sn_status write_result(FILE *out, const sn_result *result, sn_error *erro
         fprintf(out, ",\"width\":%d,\"height\":%d", result->width, result->height);
     if (result->task == SN_TASK_CLASSIFY)
         write_classes(out, result->classes, result->class_count);
+    if (result->task == SN_TASK_EMBED)
+        write_embedding(out, result->embedding, result->embedding_size);
+    if (sn_task_finds_objects(result->task) && result->text) {
+        fputs(",\"text\":", out);
+        sn_text_write_json(out, result->text);
+    }
     if (sn_task_finds_objects(result->task))
-        status = write_detections(out, result, error);
+        status = write_detections(out, result->detections, result->detection_count, result, error);
     if (result->is_truncated)
         fputs(",\"truncated\":true", out);
     if (result->task == SN_TASK_TEXT) {

@@ -30,6 +30,14 @@ void sn_write_pixels(FILE *out, const float *values, int count, char separator)
     }
 }
 
+void sn_write_vector(FILE *out, const float *values, int count)
+{
+    fputc('[', out);
+    for (int i = 0; i < count; i++)
+        fprintf(out, "%s%s", i > 0 ? "," : "", sn_score_text(values[i]).text);
+    fputc(']', out);
+}
+
 static void round_pixels(float *values, int count)
 {
     for (int i = 0; i < count; i++)
@@ -47,23 +55,41 @@ static void round_classes(sn_class *classes, int count)
         round_score(&classes[i].score);
 }
 
-void sn_result_round(sn_result *result)
+static void round_vector(float *values, int count)
 {
-    round_classes(result->classes, result->class_count);
-    round_score(&result->text_score);
-    for (int i = 0; i < result->detection_count; i++) {
-        sn_detection *found = &result->detections[i];
+    for (int i = 0; i < count; i++)
+        round_score(&values[i]);
+}
+
+static void round_detections(sn_detection *all, int count)
+{
+    for (sn_detection *found = all; count-- > 0; found++) {
         round_score(&found->score);
         round_pixels(found->box, 4);
         round_pixels(found->rotated, 4);
         round_score(&found->rotated[4]);
         round_classes(found->classes, found->class_count);
+        round_score(&found->text_score);
+        round_vector(found->embedding, found->embedding_size);
         for (int k = 0; k < found->keypoint_count; k++) {
             round_pixels(&found->keypoints[k].x, 1);
             round_pixels(&found->keypoints[k].y, 1);
             round_score(&found->keypoints[k].score);
         }
+        for (int k = 0; k < found->corner_count; k++) {
+            round_pixels(&found->polygon[k].x, 1);
+            round_pixels(&found->polygon[k].y, 1);
+        }
+        round_detections(found->detections, found->detection_count);
     }
+}
+
+void sn_result_round(sn_result *result)
+{
+    round_classes(result->classes, result->class_count);
+    round_score(&result->text_score);
+    round_vector(result->embedding, result->embedding_size);
+    round_detections(result->detections, result->detection_count);
 }
 
 static sn_number_text real_text(double value, bool is_double, bool *needs_quotes)

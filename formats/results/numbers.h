@@ -14,6 +14,8 @@ sn_number_text sn_pixels_text(double pixels);
 sn_number_text sn_score_text(double score);
 /* Joined by `separator`. */
 void sn_write_pixels(FILE *out, const float *values, int count, char separator);
+/* As a JSON list. */
+void sn_write_vector(FILE *out, const float *values, int count);
 
 /* Gives each number the value that reading its text would. What is not finite becomes 0. */
 void sn_result_round(sn_result *result);

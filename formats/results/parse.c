@@ -47,6 +47,79 @@ static sn_status read_mask(sn_result *result, const json_t *mask, sn_detection *
     return sn_mask_read_counts(result, counts, &found->mask, error);
 }
 
+static sn_status read_polygon(sn_result *result, const json_t *array, sn_detection *found,
+                              sn_error *error)
+{
+    found->corner_count = (int)json_array_size(array);
+    found->polygon = sn_result_allocate(result, found->corner_count, sizeof(sn_point));
+    if (!found->polygon)
+        return sn_fail_no_memory(error);
+    for (int i = 0; i < found->corner_count; i++) {
+        float values[2];
+        if (!sn_field_floats(json_array_get(array, (size_t)i), 2, values))
+            return sn_field_fail(error, "polygon", "a list of [x, y]");
+        found->polygon[i] = (sn_point){ values[0], values[1] };
+    }
+    return SN_OK;
+}
+
+static sn_status read_embedding(sn_result *result, const json_t *array, float **values, int *count,
+                                sn_error *error)
+{
+    *count = (int)json_array_size(array);
+    *values = sn_result_allocate(result, *count, sizeof **values);
+    if (!*values)
+        return sn_fail_no_memory(error);
+    if (*count == 0 || !sn_field_floats(array, (size_t)*count, *values))
+        return sn_field_fail(error, "embedding", "a list of numbers");
+    return SN_OK;
+}
+
+static sn_status read_detection(sn_result *result, const json_t *object, bool skip_masks,
+                                sn_error *error);
+
+/* Each is read as one of the result's, and then moved into the last of those that were there. */
+static sn_status read_nested(sn_result *result, const json_t *array, bool skip_masks,
+                             sn_error *error)
+{
+    const int count = (int)json_array_size(array), before = result->detection_count;
+    const sn_task task = result->task;
+    sn_detection *nested = sn_result_allocate(result, count, sizeof *nested);
+    if (!nested)
+        return sn_fail_no_memory(error);
+    if (!json_is_array(array))
+        return sn_field_fail(error, "detections", "a list");
+    for (int i = 0; i < count; i++) {
+        if (read_detection(result, json_array_get(array, (size_t)i), skip_masks, error) != SN_OK)
+            return error->status;
+        nested[i] = result->detections[--result->detection_count];
+    }
+    sn_detection *parent = &result->detections[before - 1];
+    parent->was_searched = true;
+    parent->detections = nested;
+    parent->detection_count = count;
+    result->task = task;
+    return SN_OK;
+}
+
+static sn_status read_later_fields(sn_result *result, const json_t *object, bool skip_masks,
+                                   sn_error *error)
+{
+    sn_detection *found = &result->detections[result->detection_count - 1];
+    const json_t *polygon = json_object_get(object, "polygon");
+    const json_t *text = json_object_get(object, "text");
+    const json_t *embedding = json_object_get(object, "embedding");
+    const json_t *nested = json_object_get(object, "detections");
+    found->text_score = (float)json_number_value(json_object_get(object, "text_score"));
+    sn_status status = polygon ? read_polygon(result, polygon, found, error) : SN_OK;
+    if (status == SN_OK && text)
+        status = sn_field_text(result, text, "text", &found->text, error);
+    if (status == SN_OK && embedding)
+        status =
+            read_embedding(result, embedding, &found->embedding, &found->embedding_size, error);
+    return status == SN_OK && nested ? read_nested(result, nested, skip_masks, error) : status;
+}
+
 static sn_status read_detection(sn_result *result, const json_t *object, bool skip_masks,
                                 sn_error *error)
 {
@@ -70,7 +143,7 @@ static sn_status read_detection(sn_result *result, const json_t *object, bool sk
         status = read_mask(result, mask, found, error);
     if (status == SN_OK && classes)
         status = read_classes(result, classes, &found->classes, &found->class_count, error);
-    return status;
+    return status == SN_OK ? read_later_fields(result, object, skip_masks, error) : status;
 }
 
 static sn_status read_result(sn_result *result, const json_t *object, bool skip_masks,
@@ -97,6 +170,12 @@ static sn_status read_result(sn_result *result, const json_t *object, bool skip_
         result->task = SN_TASK_TEXT;
         result->text_score = (float)json_number_value(json_object_get(object, "score"));
         status = sn_field_text(result, text, "text", &result->text, error);
+    }
+    const json_t *embedding = json_object_get(object, "embedding");
+    if (status == SN_OK && embedding) {
+        result->task = SN_TASK_EMBED;
+        status =
+            read_embedding(result, embedding, &result->embedding, &result->embedding_size, error);
     }
     if (status == SN_OK && detections) {
         result->task = SN_TASK_DETECT;

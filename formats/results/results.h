@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "core/sys/path.h"
-#include "sennet_task.h"
+#include "core/vision/chain/chain.h"
 
 /* ---- Records ---- */
 
@@ -105,9 +105,10 @@ typedef struct {
     sn_labels labels;
     const char *model; /* the name of its file, or NULL */
     const char *base;  /* as for sn_mirror_create, or NULL */
-    bool has_frames, has_second_stage;
-    bool yolo_scores;     /* end each line of a YOLO file with the score */
-    bool classes_are_ids; /* as in sn_recipe */
+    bool has_frames;
+    unsigned later_fields; /* sn_later_field bits */
+    bool yolo_scores;      /* end each line of a YOLO file with the score */
+    bool classes_are_ids;  /* as in sn_recipe */
 } sn_results_context;
 
 typedef struct {

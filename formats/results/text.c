@@ -60,16 +60,30 @@ void sn_results_write_tensor_summary(FILE *stream, const sn_tensor *tensor)
         write_values(stream, tensor);
 }
 
-static void write_detections(FILE *out, const sn_result *result)
+static void write_later_fields(FILE *out, const sn_detection *found)
+{
+    if (found->class_count > 0) {
+        fprintf(out, "  -> %.3f  ", found->classes[0].score);
+        sn_text_write_plain(out, found->classes[0].label);
+    }
+    if (found->text) {
+        fprintf(out, "  -> %.3f  ", found->text_score);
+        sn_text_write_plain(out, found->text);
+    }
+    if (found->embedding_size > 0)
+        fprintf(out, "  an embedding of %d", found->embedding_size);
+}
+
+static void write_detection_list(FILE *out, const sn_detection *all, int count, int indent)
 {
     int widest = 0;
-    for (int i = 0; i < result->detection_count; i++) {
-        const int width = sn_text_write_plain(NULL, result->detections[i].label);
+    for (int i = 0; i < count; i++) {
+        const int width = sn_text_write_plain(NULL, all[i].label);
         widest = width > widest ? width : widest;
     }
-    for (int i = 0; i < result->detection_count; i++) {
-        const sn_detection *found = &result->detections[i];
-        fprintf(out, "  %.3f  ", found->score);
+    for (int i = 0; i < count; i++) {
+        const sn_detection *found = &all[i];
+        fprintf(out, "%*s%.3f  ", indent, "", found->score);
         const int width = sn_text_write_plain(out, found->label);
         fprintf(out, "%*s  [%.1f, %.1f, %.1f, %.1f]", widest - width, "", found->box[0],
                 found->box[1], found->box[2], found->box[3]);
@@ -77,12 +91,15 @@ static void write_detections(FILE *out, const sn_result *result)
             fprintf(out, "  turned %.1f degrees", found->rotated[4] * 180 / M_PI);
         if (found->keypoint_count > 0)
             fprintf(out, "  %d keypoints", found->keypoint_count);
-        if (found->class_count > 0) {
-            fprintf(out, "  -> %.3f  ", found->classes[0].score);
-            sn_text_write_plain(out, found->classes[0].label);
-        }
+        write_later_fields(out, found);
         fputc('\n', out);
+        write_detection_list(out, found->detections, found->detection_count, indent + 2);
     }
+}
+
+static void write_detections(FILE *out, const sn_result *result)
+{
+    write_detection_list(out, result->detections, result->detection_count, 2);
     if (result->detection_count == 0)
         fputs("  nothing found\n", out);
     if (result->is_truncated)
@@ -100,7 +117,9 @@ static void write_result(FILE *out, const sn_result *result)
         fputs("  no class passes\n", out);
     if (sn_task_finds_objects(result->task))
         write_detections(out, result);
-    if (result->text) {
+    if (result->task == SN_TASK_EMBED)
+        fprintf(out, "  an embedding of %d\n", result->embedding_size);
+    if (result->text && !sn_task_finds_objects(result->task)) {
         fprintf(out, "  %.3f  ", result->text_score);
         sn_text_write_plain(out, result->text);
         fputc('\n', out);

@@ -33,11 +33,8 @@ static sn_status decode(sn_sample_source *samples, sn_sample *sample, const sn_s
 {
     const sn_image_source *source = (const sn_image_source *)samples;
     const sn_decode_options *options = &source->decoding[number];
-    /* The regions of a model that takes alpha, for one that does not. */
-    if (stage->takes_regions && sample->has_alpha &&
-        stage->recipe->preprocess.channels != SN_CHANNELS_RGBA)
-        sn_image_flatten(sample->image, source->decoding[0].alpha);
-    if (stage->takes_regions || (number > 0 && decode_alike(options, options - 1)))
+    (void)stage;
+    if (number > 0 && decode_alike(options, options - 1))
         return SN_OK;
 
     if (source->marks_files && !sample->is_frame)

@@ -183,6 +183,55 @@ static bool compare_keypoints(comparison *c, const char *subject, const sn_detec
     return agrees;
 }
 
+/* By their directions, which is all that a search looks at. */
+static void compare_embeddings(comparison *c, const char *subject, const float *got, int got_size,
+                               const float *want, int want_size)
+{
+    double product = 0, got_norm = 0, want_norm = 0;
+    for (int i = 0; got_size == want_size && i < want_size; i++) {
+        product += (double)got[i] * want[i];
+        got_norm += (double)got[i] * got[i];
+        want_norm += (double)want[i] * want[i];
+    }
+    const double norms = sqrt(got_norm * want_norm);
+    const double cosine = norms > 0 ? product / norms : got_norm == want_norm;
+    if (got_size != want_size)
+        fault(c, "%s has an embedding of %d, want %d", subject, got_size, want_size);
+    else if (!(1 - cosine <= c->tolerance->score))
+        fault(c, "%s has another embedding, at a cosine of %.4f", subject, cosine);
+}
+
+static bool same_polygon(const sn_detection *got, const sn_detection *want, double reach)
+{
+    bool is_same = got->corner_count == want->corner_count;
+    for (int i = 0; is_same && i < want->corner_count; i++)
+        is_same = hypotf(got->polygon[i].x - want->polygon[i].x,
+                         got->polygon[i].y - want->polygon[i].y) <= reach;
+    return is_same;
+}
+
+static void compare_detections(comparison *c, const sn_result *got, const sn_result *want);
+
+static void compare_later_fields(comparison *c, const char *subject, const sn_detection *got,
+                                 const sn_detection *want)
+{
+    const char *read = got->text ? got->text : "", *wanted = want->text ? want->text : "";
+    if (strcmp(read, wanted) != 0)
+        fault(c, "%s reads \"%.200s\", want \"%.200s\"", subject, read, wanted);
+    compare_embeddings(c, subject, got->embedding, got->embedding_size, want->embedding,
+                       want->embedding_size);
+    /* The counts of boxes are those of the first model. */
+    const sn_result_difference before = *c->out;
+    if (got->detection_count + want->detection_count > 0)
+        compare_detections(
+            c,
+            &(sn_result){ .detections = got->detections, .detection_count = got->detection_count },
+            &(sn_result){ .detections = want->detections,
+                          .detection_count = want->detection_count });
+    c->out->matched_boxes = before.matched_boxes;
+    c->out->agreeing_boxes = before.agreeing_boxes;
+}
+
 /* What only one side has counts too, or a model would pass on its boxes alone. */
 static void compare_pair(comparison *c, const sn_detection *got, const sn_detection *want)
 {
@@ -196,10 +245,13 @@ static void compare_pair(comparison *c, const sn_detection *got, const sn_detect
     if (got->is_rotated != want->is_rotated ||
         (want->is_rotated && !same_rotation(got->rotated, want->rotated, reach)))
         fault(c, "%s is rotated differently", subject.text);
+    if (!same_polygon(got, want, reach))
+        fault(c, "%s has another polygon", subject.text);
     if (!got->mask != !want->mask)
         fault(c, "%s has %s", subject.text, got->mask ? "a mask, want none" : "no mask");
     else if (want->mask && sn_mask_overlap(got->mask, want->mask) < c->tolerance->iou)
         fault(c, "%s has another mask", subject.text);
+    compare_later_fields(c, subject.text, got, want);
     const bool has_same_shape = c->faults == faults_before;
     const bool has_same_points = compare_keypoints(c, subject.text, got, want, reach);
     c->out->agreeing_boxes += has_same_shape && has_same_points;
@@ -300,6 +352,11 @@ static void compare_contents(comparison *c, const sn_result *got, const sn_resul
         out->top1_agrees = compare_classes(c, list_classes(c, got->classes, got->class_count),
                                            list_classes(c, want->classes, want->class_count));
         out->has_substance = sn_result_has_best_class(want);
+    } else if (want->task == SN_TASK_EMBED) {
+        compare_embeddings(c, "the image", got->embedding, got->embedding_size, want->embedding,
+                           want->embedding_size);
+        for (int i = 0; i < want->embedding_size; i++)
+            out->has_substance |= want->embedding[i] != 0;
     } else if (want->task == SN_TASK_TEXT) {
         out->has_substance = compare_text(c, got, want);
     } else {

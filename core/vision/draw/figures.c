@@ -60,7 +60,14 @@ static void find_corners(const sn_sheet *sheet, const float rotated[5], sn_point
 
 void sn_sheet_draw_outline(const sn_sheet *sheet, const sn_detection *detection, sn_color color)
 {
-    if (detection->is_rotated) {
+    if (detection->corner_count > 0) {
+        for (int i = 0; i < detection->corner_count; i++) {
+            const sn_point from = detection->polygon[i];
+            const sn_point to = detection->polygon[(i + 1) % detection->corner_count];
+            sn_draw_line(sheet->canvas, on_sheet(sheet, from.x, from.y),
+                         on_sheet(sheet, to.x, to.y), sheet->stroke, color);
+        }
+    } else if (detection->is_rotated) {
         sn_point corners[4];
         find_corners(sheet, detection->rotated, corners);
         sn_draw_polygon(sheet->canvas, corners, 4, sheet->stroke, color);
@@ -73,6 +80,8 @@ void sn_sheet_draw_outline(const sn_sheet *sheet, const sn_detection *detection,
 
 sn_point sn_sheet_label_corner(const sn_sheet *sheet, const sn_detection *detection)
 {
+    if (detection->corner_count > 0)
+        return on_sheet(sheet, detection->polygon[0].x, detection->polygon[0].y);
     if (!detection->is_rotated)
         return on_sheet(sheet, detection->box[0], detection->box[1]);
     sn_point corners[4];
@@ -125,12 +134,18 @@ static void draw_skeleton(const sn_sheet *sheet, const sn_keypoint *points, int 
 void sn_sheet_draw_keypoints(const sn_sheet *sheet, const sn_detection *detection, sn_color color)
 {
     draw_skeleton(sheet, detection->keypoints, detection->keypoint_count);
+    /* The points of a mesh must stay apart. */
+    const float *box = detection->box;
+    const float area = (box[2] - box[0]) * sheet->zoom_x * (box[3] - box[1]) * sheet->zoom_y;
+    const float room = sqrtf(area / (float)sn_max(detection->keypoint_count, 1)) / 8;
+    const bool is_dense = detection->keypoint_count > HAND_POINTS && room < sheet->stroke;
+    const float radius = is_dense ? fmaxf(room, 0.5F) : sheet->stroke;
     for (int i = 0; i < detection->keypoint_count; i++) {
         const sn_keypoint *point = &detection->keypoints[i];
         if (point->score < LEAST_KEYPOINT_SCORE)
             continue;
         const sn_point center = on_sheet(sheet, point->x, point->y);
-        sn_draw_disc(sheet->canvas, center, sheet->stroke * 1.5F, (sn_color){ 255, 255, 255, 255 });
-        sn_draw_disc(sheet->canvas, center, sheet->stroke, color);
+        sn_draw_disc(sheet->canvas, center, radius * 1.5F, (sn_color){ 255, 255, 255, 255 });
+        sn_draw_disc(sheet->canvas, center, radius, color);
     }
 }

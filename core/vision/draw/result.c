@@ -77,6 +77,8 @@ static sn_class class_to_show(const sn_detection *detection)
 {
     if (detection->class_count > 0)
         return detection->classes[0];
+    if (detection->text && detection->text[0])
+        return (sn_class){ detection->index, detection->text, detection->text_score };
     return (sn_class){ detection->index, detection->label, detection->score };
 }
 
@@ -108,21 +110,23 @@ static sn_status draw_detection_label(painter *paint, const sn_detection *detect
     return SN_OK;
 }
 
-static sn_status draw_detections(painter *paint, const sn_result *result)
+/* The boxes of a semantic map's classes would say nothing. */
+static sn_status draw_detections(painter *paint, const sn_detection *all, int count,
+                                 bool is_semantic)
 {
-    const bool is_semantic = result->picture != NULL; /* whose boxes would say nothing */
-    const sn_detection *all = result->detections;
     sn_status status = SN_OK;
     /* The best come last, and so lie on top. */
-    for (int i = result->detection_count - 1; i >= 0 && status == SN_OK; i--)
+    for (int i = count - 1; i >= 0 && status == SN_OK; i--)
         if (all[i].mask)
             status = sn_sheet_draw_mask(&paint->sheet, all[i].mask, color_of(&all[i]),
                                         paint->scratch, paint->error);
-    for (int i = result->detection_count - 1; i >= 0 && !is_semantic; i--) {
+    for (int i = count - 1; i >= 0 && !is_semantic; i--) {
         sn_sheet_draw_outline(&paint->sheet, &all[i], color_of(&all[i]));
         sn_sheet_draw_keypoints(&paint->sheet, &all[i], color_of(&all[i]));
     }
-    for (int i = 0; i < result->detection_count && paint->tag_count < MAX_TAGS; i++) {
+    for (int i = 0; i < count && status == SN_OK; i++)
+        status = draw_detections(paint, all[i].detections, all[i].detection_count, false);
+    for (int i = 0; i < count && paint->tag_count < MAX_TAGS; i++) {
         if (status != SN_OK)
             break;
         status = is_semantic ? draw_list_entry(paint, class_to_show(&all[i]), color_of(&all[i]))
@@ -136,11 +140,13 @@ static sn_status draw_all(painter *paint, const sn_result *result)
     const sn_color best = sn_color_for_index(0);
     const sn_color others = { 20, 20, 20, 190 };
     sn_status status = SN_OK;
-    if (result->text)
+    if (result->text && !sn_task_finds_objects(result->task))
         status = draw_list_entry(paint, (sn_class){ 0, result->text, result->text_score }, best);
     for (int i = 0; i < result->class_count && status == SN_OK; i++)
         status = draw_list_entry(paint, result->classes[i], i == 0 ? best : others);
-    return status == SN_OK ? draw_detections(paint, result) : status;
+    return status == SN_OK ? draw_detections(paint, result->detections, result->detection_count,
+                                             result->picture != NULL)
+                           : status;
 }
 
 static float zoom(int shown_size, int result_size)

@@ -1,5 +1,6 @@
-/* One score for each class. */
+/* Outputs that are one vector: a score for each class, or an embedding. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/vision/heads/head.h"
 #include "core/vision/task/result.h"
@@ -190,4 +191,63 @@ const sn_head sn_head_classify = {
     .flags = SN_HEAD_BACKGROUND,
     .match = match,
     .read = read_outputs,
+};
+
+/* ---- Embeddings ---- */
+
+static bool is_vector(const sn_output *output)
+{
+    return is_scores(output) && sn_output_count(output) > 1;
+}
+
+static bool is_embedding_vector(const sn_output *output)
+{
+    return is_vector(output) && is_embedding(output);
+}
+
+static const sn_output *pick_embedding(const sn_outputs *outputs, const sn_recipe *recipe)
+{
+    const sn_output *evident = sn_pick_output(outputs, recipe, is_embedding_vector);
+    return evident ? evident : sn_pick_output(outputs, recipe, is_vector);
+}
+
+static sn_match match_embedding(const sn_outputs *outputs, const sn_recipe *recipe)
+{
+    const sn_output *output = pick_embedding(outputs, recipe);
+    if (!output)
+        return SN_NO_MATCH;
+    /* ArcFace and its kin may end in a plain product, as a classifier does. */
+    const int64_t count = sn_output_count(output);
+    const bool is_of_a_face = outputs->input_height == 112 && outputs->input_width <= 112 &&
+                              (count == 128 || count == 256 || count == 512) &&
+                              output->activation == SN_ACTIVATION_NONE;
+    const bool has_classes = recipe->labels.count > 0 || is_named_scores(output) ||
+                             match(outputs, recipe).level == SN_MATCH_LIKELY;
+    const bool is_unlabelled_face =
+        is_of_a_face && recipe->labels.count == 0 && !is_named_scores(output);
+    return sn_match_if((is_embedding(output) && !has_classes) || is_unlabelled_face, 0);
+}
+
+static sn_status read_embedding(sn_reading *reading)
+{
+    const sn_output *output = pick_embedding(reading->outputs, reading->recipe);
+    const int64_t count = sn_output_count(output);
+    const sn_table values = { sn_read_floats(reading, output), 1, count, count, 1 };
+    sn_result *result = reading->result;
+    result->embedding = sn_result_allocate(result, count, sizeof(float));
+    if (!values.data || !result->embedding)
+        return sn_fail_no_memory(reading->error);
+    sn_check_for_nan(reading, output, values);
+    memcpy(result->embedding, values.data, (size_t)count * sizeof(float));
+    result->embedding_size = (int)count;
+    return SN_OK;
+}
+
+const sn_head sn_head_embedding = {
+    .name = "embedding",
+    .summary = "a vector that stands for the image",
+    .task = SN_TASK_EMBED,
+    .flags = SN_HEAD_ONE_OBJECT | SN_HEAD_FINAL_SCORES,
+    .match = match_embedding,
+    .read = read_embedding,
 };

@@ -29,6 +29,7 @@ enum {
     SN_HEAD_FINAL_SCORES = 1 << 6, /* takes no activation */
     SN_HEAD_ONE_CLASS = 1 << 7,    /* lists no box under a second class */
     SN_HEAD_MANY_OUTPUTS = 1 << 8, /* finds its outputs itself, whichever the recipe names */
+    SN_HEAD_ONE_OBJECT = 1 << 9,   /* describes the one object that fills the image */
 };
 
 typedef struct {
@@ -46,6 +47,9 @@ typedef struct {
 const sn_head *sn_head_by_index(int index); /* NULL past the last */
 const sn_head *sn_head_find(const char *name);
 bool sn_head_does(const sn_head *head, sn_task task);
+/* The heads for one object fit almost any shape, so for a first model they count only if its task
+ * is theirs. */
+bool sn_head_is_eligible(const sn_head *head, sn_task task);
 /* SN_BAD_ARGUMENT, with a message that shows the outputs and the heads that do fit them. */
 sn_status sn_head_refuse(const sn_head *head, const sn_outputs *outputs, const sn_recipe *recipe,
                          sn_error *error);
@@ -53,7 +57,8 @@ sn_status sn_head_refuse(const sn_head *head, const sn_outputs *outputs, const s
 extern const sn_head sn_head_classify, sn_head_yolov5, sn_head_yolov8, sn_head_end2end,
     sn_head_yolox, sn_head_yolov7_nms, sn_head_paddle, sn_head_rows, sn_head_boxes_scores,
     sn_head_rtdetr, sn_head_detr, sn_head_nms, sn_head_nanodet, sn_head_fastestdet, sn_head_yunet,
-    sn_head_blazeface, sn_head_semantic, sn_head_image, sn_head_matte, sn_head_depth, sn_head_ctc;
+    sn_head_blazeface, sn_head_semantic, sn_head_image, sn_head_matte, sn_head_depth, sn_head_ctc,
+    sn_head_landmarks, sn_head_heat_maps, sn_head_simcc, sn_head_embedding;
 
 /* ---- For heads ---- */
 

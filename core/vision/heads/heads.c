@@ -6,12 +6,13 @@
 #include "core/vision/heads/head.h"
 
 static const sn_head *const heads[] = {
-    &sn_head_classify,     &sn_head_yolov5,     &sn_head_yolov8, &sn_head_end2end,
-    &sn_head_yolox,        &sn_head_yolov7_nms, &sn_head_paddle, &sn_head_rows,
-    &sn_head_boxes_scores, &sn_head_rtdetr,     &sn_head_detr,   &sn_head_nms,
-    &sn_head_nanodet,      &sn_head_fastestdet, &sn_head_yunet,  &sn_head_blazeface,
-    &sn_head_semantic,     &sn_head_image,      &sn_head_matte,  &sn_head_depth,
-    &sn_head_ctc,
+    &sn_head_classify,     &sn_head_yolov5,     &sn_head_yolov8,    &sn_head_end2end,
+    &sn_head_yolox,        &sn_head_yolov7_nms, &sn_head_paddle,    &sn_head_rows,
+    &sn_head_boxes_scores, &sn_head_rtdetr,     &sn_head_detr,      &sn_head_nms,
+    &sn_head_nanodet,      &sn_head_fastestdet, &sn_head_yunet,     &sn_head_blazeface,
+    &sn_head_semantic,     &sn_head_image,      &sn_head_matte,     &sn_head_depth,
+    &sn_head_ctc,          &sn_head_landmarks,  &sn_head_heat_maps, &sn_head_simcc,
+    &sn_head_embedding,
 };
 
 const sn_head *sn_head_by_index(int index)
@@ -40,6 +41,11 @@ bool sn_head_does(const sn_head *head, sn_task task)
     return task == head->task || (head->other_tasks & SN_TASK_BIT(task)) != 0;
 }
 
+bool sn_head_is_eligible(const sn_head *head, sn_task task)
+{
+    return !(head->flags & SN_HEAD_ONE_OBJECT) || sn_head_does(head, task);
+}
+
 sn_status sn_head_refuse(const sn_head *head, const sn_outputs *outputs, const sn_recipe *recipe,
                          sn_error *error)
 {
@@ -47,7 +53,8 @@ sn_status sn_head_refuse(const sn_head *head, const sn_outputs *outputs, const s
     size_t used = 0;
     sn_outputs_text(outputs, shapes, sizeof shapes);
     for (int i = 0; i < SN_COUNT_OF(heads); i++)
-        if (heads[i]->match(outputs, recipe).level != SN_MATCH_NO)
+        if (sn_head_is_eligible(heads[i], recipe->task) &&
+            heads[i]->match(outputs, recipe).level != SN_MATCH_NO)
             used += (size_t)snprintf(others + used, sizeof others - used, "%s%s",
                                      used > 0 ? "|" : "--head ", heads[i]->name);
     return sn_fail(error, SN_BAD_ARGUMENT,

@@ -9,6 +9,7 @@ library_sources += files(
   'fastestdet.c',
   'heads.c',
   'image.c',
+  'keypoints.c',
   'nanodet.c',
   'nms.c',
   'pairs.c',

@@ -9,6 +9,7 @@ library_sources += files(
   'taps.c',
   'tensor_view.c',
   'to_tensor.c',
+  'warp.c',
 )
 
 row_kernel_builds = {'portable': []}

@@ -197,28 +197,28 @@ static const char *scan_class(sn_setup *setup, const char *text, int *index)
     return found;
 }
 
-static sn_status resolve_classes(sn_setup *setup, const char *text, sn_error *error)
+sn_status sn_find_classes(sn_setup *setup, const char *list, const int **classes, int *count,
+                          sn_error *error)
 {
-    sn_recipe *recipe = &setup->recipe;
+    const sn_recipe *recipe = &setup->recipe;
     const int known = recipe->class_count > 0 ? recipe->class_count : recipe->labels.count;
-    int *classes = sn_arena_array(&setup->arena, (int64_t)strlen(text) + 1, sizeof *classes);
-    if (!classes)
+    int *found = sn_arena_array(&setup->arena, (int64_t)strlen(list) + 1, sizeof *found);
+    if (!found)
         return sn_fail_no_memory(error);
-    recipe->only_classes = classes;
-    while (*text) {
+    *classes = found;
+    for (*count = 0; *list;) {
         int index = 0;
-        const char *end = scan_class(setup, text, &index);
+        const char *end = scan_class(setup, list, &index);
         if (!end)
-            return sn_fail(error, SN_BAD_ARGUMENT, "--classes: no class is called \"%.*s\"; %s",
-                           (int)strcspn(text, ","), text,
+            return sn_fail(error, SN_BAD_ARGUMENT, "no class is called \"%.*s\"; %s",
+                           (int)strcspn(list, ","), list,
                            recipe->labels.count > 0 ? "`sennet info` shows the labels"
                                                     : "give numbers, or names with --labels");
         if (known > 0 && index >= known)
-            return sn_fail(error, SN_BAD_ARGUMENT,
-                           "--classes: there is no class %d; they go from 0 to %d", index,
-                           known - 1);
-        classes[recipe->only_class_count++] = index;
-        text = end + (*end == ',');
+            return sn_fail(error, SN_BAD_ARGUMENT, "there is no class %d; they go from 0 to %d",
+                           index, known - 1);
+        found[(*count)++] = index;
+        list = end + (*end == ',');
     }
     return SN_OK;
 }
@@ -236,5 +236,8 @@ sn_status sn_settle_classes(sn_setup *setup, sn_error *error)
         return status;
     setup->recipe.labels = setup->labels->labels;
     setup->recipe.classes_are_ids = classes_are_ids(setup, head);
-    return classes ? resolve_classes(setup, classes, error) : SN_OK;
+    if (classes && sn_find_classes(setup, classes, &setup->recipe.only_classes,
+                                   &setup->recipe.only_class_count, error) != SN_OK)
+        return sn_error_prefix(error, "--classes");
+    return SN_OK;
 }

@@ -52,10 +52,11 @@ void sn_describe_setup(sn_setup *setup)
     for (int i = 0; i < sn_setting_count(); i++) {
         const char *name = sn_setting_by_index(i)->name;
         const sn_setting_group group = sn_setting_group_of(i);
-        const bool applies =
-            group == SN_SETTING_IMAGE
-                ? setup->input && sn_preprocess_uses(&setup->recipe.preprocess, name)
-                : sn_applies_to_outputs(setup, name);
+        bool applies = setup->is_later;
+        if (group == SN_SETTING_IMAGE)
+            applies = setup->input && sn_preprocess_uses(&setup->recipe.preprocess, name);
+        else if (group == SN_SETTING_OUTPUTS)
+            applies = sn_applies_to_outputs(setup, name);
         const sn_asked_value choice = applies ? describe_choice(setup, i) : (sn_asked_value){ 0 };
         if (choice.text)
             setup->values[setup->value_count++] =
@@ -63,6 +64,7 @@ void sn_describe_setup(sn_setup *setup)
                                     group };
     }
     announce_guesses(setup, SN_SETTING_OUTPUTS, " from the shapes of the outputs");
+    announce_guesses(setup, SN_SETTING_REGION, " for each detection");
     sn_error refusal;
     if (sn_setup_check_images(setup, &refusal) != SN_OK)
         sn_setup_add_note(setup, SN_SETTING_IMAGE, true, "%s", refusal.message);
@@ -112,5 +114,8 @@ uint64_t sn_setup_fingerprint(const sn_setup *setup)
     hash = sn_digest_bytes(hash, recipe->only_classes, recipe->only_class_count * sizeof(int));
     for (int i = 0; recipe->task != SN_TASK_RAW && i < recipe->labels.count; i++)
         hash = hash_text(hash, recipe->labels.names[i]);
+    hash = sn_digest_bytes(hash, recipe->on_classes, recipe->on_class_count * sizeof(int));
+    for (int i = 0; i < recipe->stage_count; i++)
+        hash = sn_digest_number(hash, sn_setup_fingerprint(setup->later_setups[i]));
     return hash;
 }

@@ -27,6 +27,9 @@ static const struct {
     { &sn_head_matte, NULL, "original-size=true output-range=unit" },
     { &sn_head_depth, NULL, "original-size=true output-range=stretch" },
     { &sn_head_ctc, "ppocr-rec", "background=first" },
+    { &sn_head_landmarks, NULL, "box-units=auto" },
+    { &sn_head_heat_maps, "mmpose", "" },
+    { &sn_head_simcc, "mmpose", "" },
 };
 
 static bool has_output(const sn_setup *setup, const char *word)
@@ -57,7 +60,8 @@ static const sn_head *likely_head(const sn_setup *setup, const sn_recipe *recipe
 {
     const sn_head *head, *found = NULL;
     for (int i = 0; (head = sn_head_by_index(i)); i++) {
-        if (head->match(&setup->outputs, recipe).level != SN_MATCH_LIKELY)
+        if (!sn_head_is_eligible(head, recipe->task) ||
+            head->match(&setup->outputs, recipe).level != SN_MATCH_LIKELY)
             continue;
         if (found)
             return NULL;
@@ -79,6 +83,8 @@ const char *sn_guess_family(const sn_setup *setup, const sn_head *head)
         const bool is_known = setup->family || classes == 1000 || classes == 1001;
         return is_known ? classifier_family(setup, &recipe.preprocess) : "plain";
     }
+    if (sn_embeds_faces(setup, head))
+        return "arcface";
     if (is_decoded_yolox(setup, head))
         return "yolox";
     if (head == &sn_head_rtdetr && sn_pair_is_of_rf_detr(sn_find_pair(&setup->outputs)))
@@ -265,7 +271,9 @@ void sn_offer_head_defaults(sn_setup *setup, const sn_head *head)
 {
     const sn_recipe recipe = sn_setup_draft(setup);
     sn_asked *asked = &setup->asked;
-    if (sn_task_finds_objects(head->task))
+    if (setup->is_later)
+        sn_guess_region(setup, head);
+    if (sn_task_finds_objects(head->task) && !(head->flags & SN_HEAD_ONE_OBJECT))
         offer_thresholds(setup, head, &recipe);
     for (int i = 0; i < SN_COUNT_OF(families); i++)
         if (families[i].head == head)
@@ -282,6 +290,6 @@ void sn_offer_head_defaults(sn_setup *setup, const sn_head *head)
         guess_first_class(setup);
     if (head == &sn_head_rtdetr)
         guess_spare_slot(setup);
-    if (head == &sn_head_classify)
+    if (head == &sn_head_classify || head == &sn_head_embedding)
         sn_asked_offer(asked, SN_FROM_GUESS, "size", "224");
 }

@@ -283,7 +283,7 @@ static sn_status check_page_steps(const fitting *fit, const sn_recipe *recipe)
         return sn_fail(fit->error, SN_BAD_ARGUMENT,
                        "--trim-margins needs a --size, and a --fit that fills it");
     const bool gives_places = recipe->task != SN_TASK_RAW && recipe->task != SN_TASK_CLASSIFY &&
-                              recipe->task != SN_TASK_TEXT;
+                              recipe->task != SN_TASK_TEXT && recipe->task != SN_TASK_EMBED;
     if (gives_places && (image->trim_margins || image->align_long_axis))
         return sn_fail(fit->error, SN_BAD_ARGUMENT,
                        "after --%s, nothing can be placed in the image again; give --task raw",

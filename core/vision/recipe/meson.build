@@ -14,6 +14,7 @@ library_sources += files(
   'recognize.c',
   'settings.c',
   'setup.c',
+  'stages.c',
   'trial.c',
   'usage.c',
 )

@@ -83,6 +83,11 @@ static const struct {
                   " head=yunet" },
     { "blazeface", "BlazeFace with NMS in the graph",
       .settings = "size=128 fit=stretch filter=linear channels=rgb" SIGNED " head=blazeface" },
+    { "arcface", "ArcFace and other face embedders, on an aligned face",
+      .settings = "size=112 fit=stretch filter=linear channels=rgb" SIGNED
+                  " head=embedding region=aligned" },
+    { "mmpose", "MMPose's models of one body, hand or face, such as RTMPose",
+      .settings = "size=192x256 fit=stretch filter=linear channels=rgb" IMAGENET },
     { "ppocr-det", "PaddleOCR's map of where text is",
       .settings = "fit=none long-side=960 stride=32 stretch-to-stride=true filter=linear "
                   "channels=bgr" IMAGENET " head=picture output-range=unit" },

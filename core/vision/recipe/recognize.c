@@ -58,7 +58,10 @@ static void guess_keypoints(sn_setup *setup)
 {
     const sn_recipe recipe = sn_setup_draft(setup);
     const sn_output *table = sn_pick_output(&setup->outputs, &recipe, sn_is_table);
-    if (!table || setup->outputs.count != 1)
+    const sn_head *head = chosen_head(setup);
+    const bool has_one_object =
+        head ? head->flags & SN_HEAD_ONE_OBJECT : table && table->dims[2] <= 3;
+    if (!table || setup->outputs.count != 1 || has_one_object)
         return;
     const bool has_cells_last = sn_find_pyramid(&setup->outputs, table->dims[2]).finest > 0;
     const bool is_coco_pose = has_cells_last && table->dims[1] == COCO_POSE_FIELDS &&
@@ -80,6 +83,7 @@ static head_list heads_matching(const sn_setup *setup, sn_match_level level)
     const sn_head *head;
     for (int i = 0; i < MAX_HEADS && (head = sn_head_by_index(i)); i++)
         if ((recipe.task == SN_TASK_RAW || sn_head_does(head, recipe.task)) &&
+            sn_head_is_eligible(head, recipe.task) &&
             head->match(&setup->outputs, &recipe).level >= level)
             list.heads[list.count++] = head;
     return list;
@@ -140,7 +144,11 @@ static sn_status guess_head(sn_setup *setup, sn_error *error)
     const head_list likely = heads_matching(setup, SN_MATCH_LIKELY);
     const head_list possible = heads_matching(setup, SN_MATCH_POSSIBLE);
     const sn_task task = sn_setup_draft(setup).task;
-    const sn_head *head = NULL;
+    const sn_head *head = setup->is_later ? sn_guess_later_head(setup) : NULL;
+    if (head) {
+        sn_asked_offer(&setup->asked, SN_FROM_GUESS, "head", "%s", head->name);
+        return SN_OK;
+    }
     if (likely.count == 1 && !selects_six_columns(setup))
         head = likely.heads[0];
     else if (likely.count > 1)
@@ -156,7 +164,8 @@ static sn_status guess_head(sn_setup *setup, sn_error *error)
         return SN_OK;
     }
     /* Some tasks have but one head, and some metadata allows but one. */
-    const bool is_implied = task == SN_TASK_CLASSIFY || task == SN_TASK_TEXT;
+    const bool is_implied =
+        task == SN_TASK_CLASSIFY || task == SN_TASK_TEXT || task == SN_TASK_EMBED;
     const sn_origin from = is_implied      ? sn_asked_get(&setup->asked, "task").from
                            : setup->family ? (sn_origin){ SN_SOURCE_MODEL, "YOLOv5 metadata" }
                                            : SN_FROM_GUESS;

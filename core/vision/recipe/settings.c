@@ -13,7 +13,8 @@
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define MAX_SIDE 65536
 
-/* Those up to "task" are about the image, and the rest about the outputs. */
+/* Those up to "task" are about the image, those up to "region" about the outputs, and the rest
+ * about a later stage. */
 static const sn_setting settings[] = {
     { "preset", "NAME", "the settings of a family of models", .kind = SN_KIND_PRESET },
     { "recipe", "FILE", "settings from a file, or `none` to ignore the one beside the model",
@@ -107,9 +108,10 @@ static const sn_setting settings[] = {
     { "bands", "A,B,C", "the bands of a TIFF to read as grey, RGB or RGBA, counted from 1",
       SN_KIND_BANDS, IN_DECODING(bands), .low = 1, .high = UINT16_MAX },
 
-    { "task", "TASK", "auto, raw, classify, detect, segment, pose, obb, image or text",
+    { "task", "TASK", "auto, raw, classify, detect, segment, pose, obb, image, text or embed",
       SN_KIND_CHOICE, IN_RECIPE(task),
-      .choices = WORDS("raw", "classify", "detect", "segment", "pose", "obb", "image", "text") },
+      .choices =
+          WORDS("raw", "classify", "detect", "segment", "pose", "obb", "image", "text", "embed") },
     { "head", "NAME", "the layout of the outputs", .kind = SN_KIND_HEAD },
     { "read-output", "NAME", "the output to read, of a model that has several",
       .kind = SN_KIND_TEXT },
@@ -162,6 +164,13 @@ static const sn_setting settings[] = {
       IN_RECIPE(tile_width), .low = 1, .high = MAX_SIDE },
     { "tile-overlap", "X", "the share of a tile that its neighbour covers too (0.2)",
       SN_KIND_NUMBER, IN_RECIPE(tile_overlap), "0.2", .high = 0.95 },
+
+    { "region", "SHAPE", "what is cut for each detection: box, square, rectified or aligned",
+      SN_KIND_CHOICE, IN_RECIPE(region),
+      .choices = WORDS("box", "square", "rectified", "aligned") },
+    { "margin", "X", "add this share of the region's size on each side", SN_KIND_NUMBER,
+      IN_RECIPE(margin), .low = -0.45, .high = 10 },
+    { "on-classes", "A,B", "run only on the detections of these classes", .kind = SN_KIND_TEXT },
 };
 
 _Static_assert(SN_COUNT_OF(settings) <= SN_MAX_SETTINGS, "raise SN_MAX_SETTINGS");
@@ -186,6 +195,8 @@ int sn_setting_find(const char *name)
 
 sn_setting_group sn_setting_group_of(int index)
 {
+    if (index >= sn_setting_find("region"))
+        return SN_SETTING_REGION;
     return index < sn_setting_find("task") ? SN_SETTING_IMAGE : SN_SETTING_OUTPUTS;
 }
 
@@ -207,8 +218,11 @@ sn_status sn_settings_create(sn_settings **out, sn_error *error)
 
 void sn_settings_destroy(sn_settings *given)
 {
-    if (given)
-        sn_arena_clear(&given->arena);
+    if (!given)
+        return;
+    for (int i = 0; i < given->stage_count; i++)
+        sn_settings_destroy(given->stages[i].settings);
+    sn_arena_clear(&given->arena);
     free(given);
 }
 
@@ -235,4 +249,42 @@ const char *sn_settings_get(const sn_settings *given, const char *name)
 {
     const int index = sn_setting_find(name);
     return given && index >= 0 ? given->values[index] : NULL;
+}
+
+static const char *keep_text(sn_settings *given, const char *text)
+{
+    return text ? sn_arena_text(&given->arena, text, strlen(text)) : NULL;
+}
+
+sn_status sn_settings_add_stage(sn_settings *given, const char *model_path, sn_settings **stage,
+                                sn_error *error)
+{
+    *stage = NULL;
+    if (given->stage_count == SN_MAX_LATER_STAGES)
+        return sn_fail(error, SN_BAD_ARGUMENT, "at most %d models can follow the first",
+                       SN_MAX_LATER_STAGES);
+    const char *path = keep_text(given, model_path);
+    if (!path || sn_settings_create(stage, error) != SN_OK)
+        return sn_fail_no_memory(error);
+    given->stages[given->stage_count].path = path;
+    given->stages[given->stage_count++].settings = *stage;
+    return SN_OK;
+}
+
+sn_status sn_settings_copy_stages(sn_settings *target, const sn_settings *source, sn_error *error)
+{
+    const int count = source && target->stage_count == 0 ? source->stage_count : 0;
+    for (int i = 0; i < count; i++) {
+        const sn_settings *from = source->stages[i].settings;
+        sn_settings *to;
+        if (sn_settings_add_stage(target, source->stages[i].path, &to, error) != SN_OK)
+            return error->status;
+        for (int k = 0; k < SN_COUNT_OF(settings); k++)
+            to->values[k] = keep_text(to, from->values[k]);
+        to->recipe_json = keep_text(to, from->recipe_json);
+        to->recipe_path = keep_text(to, from->recipe_path);
+        if (to->arena.failed)
+            return sn_fail_no_memory(error);
+    }
+    return SN_OK;
 }

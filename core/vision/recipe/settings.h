@@ -46,7 +46,17 @@ typedef struct {
 struct sn_settings {
     sn_arena arena;
     const char *values[SN_MAX_SETTINGS];
+    struct {
+        const char *path;
+        sn_settings *settings;
+    } stages[SN_MAX_LATER_STAGES];
+    int stage_count;
+    /* Of a stage that a recipe file lists: its object there, and the file's path. Else NULL. */
+    const char *recipe_json, *recipe_path;
 };
+
+/* Unless `target` has stages already. `source` may be NULL. */
+sn_status sn_settings_copy_stages(sn_settings *target, const sn_settings *source, sn_error *error);
 
 int sn_setting_count(void);
 const sn_setting *sn_setting_by_index(int index);

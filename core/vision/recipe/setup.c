@@ -108,6 +108,11 @@ void sn_setup_destroy(sn_setup *setup)
 {
     if (!setup)
         return;
+    for (int i = 0; i < SN_MAX_LATER_STAGES; i++) {
+        sn_setup_destroy(setup->later_setups[i]);
+        sn_model_destroy(setup->stages[i].model);
+    }
+    sn_settings_destroy(setup->chain);
     sn_label_list_destroy(setup->labels);
     sn_arena_clear(&setup->arena);
     free(setup);

@@ -11,6 +11,7 @@ struct sn_setup {
     sn_model *model;
     bool is_policy; /* of ML-Agents */
     int max_depth;
+    const char *path;          /* of the model's file, or NULL */
     const char *folder, *stem; /* of the model's file: "models/" and "net"; NULL if it has none */
     const sn_port *input;      /* that takes the image, or NULL */
     sn_asked asked;
@@ -27,6 +28,11 @@ struct sn_setup {
     sn_outputs outputs;
     int64_t class_count;
     sn_recipe recipe;
+
+    bool is_later;
+    sn_settings *chain; /* holds the later stages that were asked for, and nothing else */
+    sn_later_stage stages[SN_MAX_LATER_STAGES];
+    sn_setup *later_setups[SN_MAX_LATER_STAGES];
 
     sn_setting_value values[SN_MAX_SETTINGS];
     int value_count;
@@ -86,6 +92,19 @@ bool sn_applies_to_outputs(const sn_setup *setup, const char *name);
 sn_status sn_check_usage(sn_setup *setup, sn_error *error);
 /* Squares the labels with the model's classes, and resolves --classes. */
 sn_status sn_settle_classes(sn_setup *setup, sn_error *error);
+
+/* The classes in a list of names and numbers, in the setup's memory. */
+sn_status sn_find_classes(sn_setup *setup, const char *list, const int **classes, int *count,
+                          sn_error *error);
+
+/* ---- Later stages ---- */
+
+/* The head that only a later stage would be taken to have, or NULL. */
+const sn_head *sn_guess_later_head(const sn_setup *setup);
+bool sn_embeds_faces(const sn_setup *setup, const sn_head *head);
+void sn_guess_region(sn_setup *setup, const sn_head *head);
+/* Adds the next stage to the recipe. `first` takes `later` whatever the outcome. */
+sn_status sn_setup_join(sn_setup *first, int index, sn_setup *later, sn_error *error);
 
 /* Lists the values that apply, and words the assumptions. */
 void sn_describe_setup(sn_setup *setup);

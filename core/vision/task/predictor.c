@@ -25,6 +25,17 @@ static sn_status check_recipe(const sn_model *model, const sn_recipe *recipe, sn
     return sn_check_tiles(recipe, error);
 }
 
+static sn_status create_chain(sn_predictor *predictor, const sn_worker_options *given,
+                              sn_error *error)
+{
+    const sn_worker_info first = sn_worker_describe(predictor->worker);
+    const sn_worker_options alike = { .backend = first.backend,
+                                      .isa = first.isa,
+                                      .threads = first.threads,
+                                      .precision = first.precision };
+    return sn_chain_create(&predictor->recipe, given ? given : &alike, &predictor->chain, error);
+}
+
 sn_status sn_predictor_create(const sn_model *model, sn_worker *worker, const sn_recipe *recipe,
                               const sn_predictor_options *options, sn_predictor **out,
                               sn_error *error)
@@ -45,6 +56,8 @@ sn_status sn_predictor_create(const sn_model *model, sn_worker *worker, const sn
     status = sn_outputs_declare(model, &predictor->arena, &predictor->outputs, error);
     if (status == SN_OK)
         status = sn_plan_feeds(predictor, options, error);
+    if (status == SN_OK && recipe->stage_count > 0)
+        status = create_chain(predictor, options->later_workers, error);
     if (status == SN_OK)
         *out = predictor;
     else
@@ -63,6 +76,7 @@ void sn_predictor_destroy(sn_predictor *predictor)
             sn_worker_set_input(predictor->worker, feed->port->name, NULL, &ignored);
         sn_tensor_destroy(feed->tensor);
     }
+    sn_chain_destroy(predictor->chain);
     sn_arena_clear(&predictor->scratch);
     sn_arena_clear(&predictor->arena);
     free(predictor);
@@ -313,6 +327,8 @@ sn_status sn_predictor_run(sn_predictor *predictor, const sn_pixels *images, int
         status = predict_all(predictor, images, count, results, error);
     for (int i = 0; status == SN_OK && i < count; i++)
         status = finish(predictor, results[i], error);
+    for (int i = 0; status == SN_OK && predictor->chain && i < count; i++)
+        status = sn_chain_run(predictor->chain, &images[i], results[i], error);
     for (int i = 0; status != SN_OK && i < count; i++) {
         sn_result_destroy(results[i]);
         results[i] = NULL;

@@ -2,6 +2,7 @@
 #ifndef SN_VISION_PREDICTOR_H
 #define SN_VISION_PREDICTOR_H
 
+#include "core/vision/chain/chain.h"
 #include "core/vision/heads/head.h"
 #include "core/vision/task/inputs.h"
 
@@ -17,6 +18,7 @@ struct sn_predictor {
     bool target_size_is_given;
     sn_placement *placements; /* [batch] */
     sn_outputs outputs;
+    sn_chain *chain; /* NULL without later stages */
     sn_arena arena, scratch;
 };
 
