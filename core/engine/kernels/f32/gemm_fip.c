@@ -26,7 +26,7 @@ INLINE bits dot(bits sums, bits a, bits w)
 
 /* The extra steps. A CORRECTION of NaN marks a plain row or panel. */
 enum { CORRECTION, SCALE, EXTRA_STEPS };
-enum { TRIPLE = 3 };
+enum { TRIPLE = 3, PLAIN_LEAD_BYTES = 4096 };
 
 /* Of a squared norm. A row's limit keeps the error within the accuracy bound even if the weights
  * ignore its largest values. The others keep squares and scales within float32. */
@@ -163,6 +163,18 @@ INLINE bits add_three_products(bits sum, const char *row, int64_t at, const floa
 #endif
 }
 
+INLINE bits add_one_product(bits sum, const char *row, int64_t at, floats w)
+{
+#ifdef __AVX512F__
+    __asm__ volatile("vfmadd231ps (%[row],%[at])%{1to16%}, %[w], %[sum]"
+                     : [sum] "+v"(sum)
+                     : [row] "r"(row), [at] "r"(at), [w] "v"(w));
+    return sum;
+#else
+    return dot(sum, (bits)splat(*(const float *)(row + at)), (bits)w);
+#endif
+}
+
 /* Row r starts at firsts[r / 3] + r % 3 * stride, as there are too few registers to point at each.
  */
 typedef struct {
@@ -195,11 +207,12 @@ INLINE void add_step(tile sums, const int rows, const int vectors, const tile_ro
                      const float *w)
 {
     UNROLL
-    for (int r = 0; r < rows; r++) {
-        const floats operand = splat(operand_at(a, r, k));
+    for (int64_t v = 0; v < vectors; v++) {
+        const floats weights = load(w + v * LANES);
         UNROLL
-        for (int64_t v = 0; v < vectors; v++)
-            sums[r][v] = dot(sums[r][v], (bits)operand, load_bits(w + v * LANES));
+        for (int r = 0; r < rows; r++)
+            sums[r][v] = add_one_product(sums[r][v], a->firsts[r / TRIPLE],
+                                         r % TRIPLE * a->stride + k * SN_STEP_BYTES, weights);
     }
 }
 
@@ -229,8 +242,10 @@ INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int ve
         fetch_input(ahead);
         add_triple(sums, rows, vectors, &a, k, w + k * width);
     }
-    for (; k < depth; k++)
+    for (; k < depth; k++) {
+        prefetch((uintptr_t)(w + k * width) + PLAIN_LEAD_BYTES);
         add_step(sums, rows, vectors, &a, k, w + k * width);
+    }
     UNROLL
     for (int r = 0; r < rows; r++) {
         const float row_scale = operand_at(&a, r, depth + SCALE);

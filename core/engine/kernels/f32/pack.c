@@ -1,6 +1,8 @@
 /* Rearranging weights into panels of floats. */
 #include "core/engine/kernels/entries.h"
 
+enum { ROWS_AHEAD = 24 };
+
 static const char *element(const sn_pack *job, int64_t col, int64_t position)
 {
     return (const char *)job->from +
@@ -29,6 +31,12 @@ static void pack_rows(const sn_pack *job, int64_t position, int64_t count, int64
     for (const int64_t end = position + count; position < end; position++) {
         float *row = next_row(job, &cursor);
         int64_t col = first_col;
+        /* The rows are too far apart for the processor to guess. */
+        for (int64_t at = 0;
+             job->col_stride == 1 && at < job->cols * (int64_t)sizeof(float) + CACHE_LINE;
+             at += CACHE_LINE)
+            prefetch((uintptr_t)element(job, 0, position) +
+                     (uintptr_t)(ROWS_AHEAD * job->depth_stride * (int64_t)sizeof(float) + at));
         for (; job->col_stride == 1 && col + LANES <= job->cols; col += LANES)
             memcpy(row + col, element(job, col, position), sizeof(floats));
         for (; col < job->cols; col++)
@@ -38,21 +46,27 @@ static void pack_rows(const sn_pack *job, int64_t position, int64_t count, int64
     }
 }
 
+/* The columns that follow in the source are fetched meanwhile, as one run. */
 static void transpose_blocks(const sn_pack *job, int64_t positions, int64_t cols)
 {
+    const int64_t col_bytes = job->col_stride * (int64_t)sizeof(float);
+    enum { BLOCK_BYTES = BLOCK * BLOCK * sizeof(float) };
+    uintptr_t ahead = (uintptr_t)job->from + (uintptr_t)(job->cols * col_bytes);
     row_cursor cursor = { 0 };
     for (int64_t position = 0; position < positions; position += BLOCK) {
         float *rows[BLOCK];
         UNROLL
         for (int i = 0; i < BLOCK; i++)
             rows[i] = next_row(job, &cursor);
-        for (int64_t col = 0; col < cols; col += BLOCK) {
+        for (int64_t col = 0; col < cols; col += BLOCK, ahead += BLOCK_BYTES) {
             float *to[BLOCK];
             UNROLL
             for (int i = 0; i < BLOCK; i++)
                 to[i] = rows[i] + col;
-            transpose_block(element(job, col, position), job->col_stride * (int64_t)sizeof(float),
-                            to);
+            UNROLL
+            for (uintptr_t at = 0; at < BLOCK_BYTES; at += CACHE_LINE)
+                prefetch(ahead + at);
+            transpose_block(element(job, col, position), col_bytes, to);
         }
     }
 }
