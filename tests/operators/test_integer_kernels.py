@@ -174,6 +174,48 @@ def qdq_residual_and_pool(g):
     g.add("QuantizeLinear", g.add("Flatten", g.add("DequantizeLinear", pooled, *coding)), *coding)
 
 
+def rounded(g, real, scale, zero=None):
+    coding = g.coding(scale) if zero is None else (np.float32(scale), zero)
+    return g.add("DequantizeLinear", g.add("QuantizeLinear", real, *coding), *coding)
+
+
+def qdq_residual_block(g):
+    """After a ReLU the padding is the byte 0, which the kernel leaves out at the borders."""
+    channels, zero = g.pick(16, 64, 80), g.pick(np.uint8(0), np.uint8(0), np.int8(-128))
+    x = g.input(g.levels(zero.dtype, g.pick(1, 2), channels, g.pick(3, 7, 20), g.pick(6, 7, 15)))
+    x = g.add("DequantizeLinear", x, np.float32(2**-4), zero)
+    stride = g.pick(1, 1, 2)
+    weights = g.real_weights((channels, channels, 3, 3), 0)
+    pads = g.pick([1, 1, 1, 1], [0, 1, 2, 1], [1, 2, 1, 0]) if stride == 1 else [1, 1, 1, 1]
+    branch = g.add("Conv", x, *weights, pads=pads, strides=[stride, stride])
+    if g.pick(True, False):
+        branch = rounded(g, branch, 2)
+    if stride == 2:
+        x = rounded(g, g.add("Conv", x, *g.real_weights((channels, channels, 1, 1), 0), strides=[2, 2]), 1)
+    g.add("QuantizeLinear", g.add("Relu", g.add("Add", branch, x)), *g.coding(1))
+
+
+def qdq_neck(g):
+    """Split, Resize and Concat between layers, each with a quantizer of its own or not."""
+    x = g.real_input(g.pick(1, 2), 24, 6, 10)
+    x = rounded(g, g.add("Conv", x, *g.real_weights((32, 24, 1, 1), 0)), 2**-2)
+    g.nodes.append(node("Split", x, "left right", axis=1))
+    left, right = (g.pick(half, rounded(g, half, g.pick(2**-2, 2**-1))) for half in ("left", "right"))
+    pooled = g.add("MaxPool", g.add("LeakyRelu", left, alpha=0.25), kernel_shape=[2, 2], strides=[2, 2])
+    enlarged = g.add("Resize", rounded(g, pooled, 2**-2), "", np.float32([1, 1, 2, 2]))
+    joined = rounded(g, g.add("Concat", enlarged, right, left, axis=1), g.pick(2**-2, 2**-1))
+    g.finish(g.add("Conv", joined, *g.real_weights((20, 48, 1, 1), 0)))
+
+
+def qdq_squeeze_excite(g):
+    channels = g.pick(8, 40)
+    x = g.real_input(g.pick(1, 2), channels, 4, 8)
+    mean = rounded(g, g.add("GlobalAveragePool", x), 2**-4)
+    logits = rounded(g, g.add("Conv", mean, *g.real_weights((channels, channels, 1, 1), 0)), 2**-3)
+    gate = rounded(g, g.add("HardSigmoid", logits, alpha=0.125), 2**-8, np.uint8(0))
+    g.add("QuantizeLinear", g.add("Mul", x, gate), *g.coding(2**-4))
+
+
 def q_linear_conv(g):
     x_shape, w_shape, attributes = g.window()
     x = g.input(g.levels(np.uint8, *x_shape)), np.float32(2**-4), g.levels(np.uint8)
@@ -212,6 +254,9 @@ def fed_zero_point(g):
         qdq_long_epilogue,
         qdq_product,
         qdq_residual_and_pool,
+        qdq_residual_block,
+        qdq_neck,
+        qdq_squeeze_excite,
         q_linear_conv,
         dynamic_product,
         fed_zero_point,

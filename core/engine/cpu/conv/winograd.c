@@ -31,7 +31,7 @@ typedef struct {
     int64_t tiles_across, tiles_down, tile_count;
     int64_t block_tiles, run_tiles, panel_count, task_panels, tasks_per_block;
     int64_t depth, pitch, input_plane, product_pitch, product_plane; /* in steps and sums */
-    int64_t transformed, products, sums, indirection; /* where each starts in the scratch */
+    int64_t transformed, products, sums, indirection, packed; /* where each starts in the scratch */
     bool prefetches, streams_weights;
 } winograd_step;
 
@@ -194,7 +194,9 @@ static void multiply_planes(const winograd_step *step, const panel_place *place,
     };
     const int64_t tile_rows = config->tile_rows * (2 * width <= config->panel_cols ? 2 : 1);
     const int64_t turns = sn_divide_up(tiles, tile_rows) * (step->depth / STEPS_PER_TURN);
-    const char *panel = sn_weights_panel(weights, place->group, place->col);
+    const char *panel = weights->packer ? sn_pack_columns(weights, place->col, place->cols,
+                                                          thread->scratch + step->packed, thread)
+                                        : sn_weights_panel(weights, place->group, place->col);
     const uint32_t *transformed = (const uint32_t *)(thread->scratch + step->transformed);
     for (int64_t turn = 0; turn < step->planes; turn++) {
         const plane_pair planes = step->order[turn];
@@ -333,7 +335,7 @@ static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
     /* Weights that stream from farther away need more tiles to meet each time. */
     step->streams_weights = (int64_t)weights->buffer->size > cpu->target.l2_bytes / 2;
     const int64_t most_tiles = sn_clamp(fitting, step->streams_weights ? 5 : 3, 8) * tile_rows;
-    int64_t blocks = sn_divide_up(step->tile_count, most_tiles);
+    int64_t blocks = weights->packer ? 1 : sn_divide_up(step->tile_count, most_tiles);
     if (blocks > 1 && blocks < 8 * (int64_t)cpu->threads && cpu->threads <= blocks)
         blocks = sn_round_up(blocks, cpu->threads);
     step->block_tiles = sn_divide_up(step->tile_count, blocks);
@@ -365,6 +367,8 @@ static int64_t lay_out_scratch(sn_lowering *lowering, winograd_step *step, const
     step->sums =
         sn_reserve(&bytes, sn_sums_in_output(&step->epilogue) ? 0 : run_sums * SN_STEP_BYTES);
     step->indirection = sn_reserve(&bytes, pointers * (int64_t)sizeof(void *));
+    const sn_weights *weights = &step->layer.weights;
+    step->packed = sn_reserve(&bytes, sn_packer_scratch_bytes(weights, weights->panel_cols));
     if (step->layer.sum_type == SN_FLOAT32)
         step->fallback = sn_lower_fallback(lowering, &step->image, source, &step->layer, &bytes);
     return bytes;
@@ -401,6 +405,7 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, cons
     const sn_matrix *out = &state.epilogue.out;
     sn_bands bands =
         sn_image_bands(&state.image, out->row_stride * out->element_size, winograd_band);
+    bands.run = state.layer.weights.packer ? NULL : bands.run;
     bands.grain = state.outputs;
     bands.weight_bytes = (int64_t)state.layer.weights.buffer->size;
     sn_access reads[SN_MOST_LAYER_READS];
@@ -418,6 +423,7 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, cons
         .task_count = sn_divide_up(state.tile_count, state.block_tiles) * state.tasks_per_block,
         .scratch_bytes = scratch_bytes,
         .bands = bands,
+        .spent = state.layer.weights.packer ? sn_spent_source(source->buffer) : NULL,
         .result = &state.epilogue.result,
     };
     sn_lower_step(lowering, &step);

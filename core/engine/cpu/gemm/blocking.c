@@ -52,7 +52,7 @@ static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blo
     const int64_t tasks = sn_divide_up(sn_tasks_wanted(cpu, work), problem->batch_count);
 
     int64_t most_cols = all_cols, most_rows = problem->rows;
-    if (all_cols * weights->col_bytes > half_cache)
+    if (all_cols * weights->col_bytes > half_cache || weights->packer)
         most_cols = sn_weight_block_bytes(cpu) / weights->col_bytes;
     if (!sn_sums_in_output(&problem->epilogue))
         most_cols = sn_min(most_cols, MOST_SCRATCH_COLS);
@@ -71,6 +71,8 @@ static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blo
         const int64_t lines = sn_max(sn_min(most_rows / width, most_lines), tile_rows + 1);
         blocking->block_rows = even_part(problem->rows, lines * width, width);
     }
+    if (weights->packer)
+        blocking->block_rows = problem->rows;
     blocking->row_blocks = sn_divide_up(problem->rows, blocking->block_rows);
     most_cols = sn_min(most_cols, all_cols / sn_divide_up(tasks, 2 * blocking->row_blocks));
 

@@ -13,7 +13,7 @@ typedef struct {
     sn_fallback fallback;
     int64_t taps, tap_depth, width; /* as the left side has them; `width` is of a line */
     int64_t sum_size;
-    int64_t indirection, sums, gathered, totals; /* where each starts in the scratch */
+    int64_t indirection, sums, gathered, totals, packed; /* where each starts in the scratch */
 } gemm_step;
 
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
     int64_t out_row;      /* of the entry's first */
     int64_t row, end_row; /* within the entry */
     int64_t group, groups, col, cols;
+    const char *packed;       /* its panels, if it has packed them itself */
     sn_prefetch next_weights; /* for the next call of the kernel */
 } block;
 
@@ -260,7 +261,8 @@ static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t row
         const int64_t group = at->group + i, out_col = written.col + i * group_cols;
         job.a_offset = group * group_bytes;
         job.a = a ? a + job.a_offset : NULL;
-        job.w = sn_weights_panel(weights, at->entry.weights_group + group, at->col);
+        job.w = at->packed ? at->packed
+                           : sn_weights_panel(weights, at->entry.weights_group + group, at->col);
         job.bias = (const float *)step->problem.layer.bias->bytes + out_col;
         job.weight_offsets = weights->offsets ? weights->offsets + out_col : NULL;
         if (epilogue->sum_type == SN_UINT8) {
@@ -307,8 +309,9 @@ static sn_prefetch weights_ahead(const gemm_step *step, const block *at, int64_t
 static void run_block(const gemm_step *step, block at, int64_t part, const sn_thread *thread)
 {
     const sn_blocking *blocking = &step->blocking;
+    const sn_weights *weights = &step->problem.layer.weights;
     at.col = part % blocking->col_blocks * blocking->block_cols;
-    at.cols = sn_min(blocking->block_cols, step->problem.layer.weights.packing.cols - at.col);
+    at.cols = sn_min(blocking->block_cols, weights->packing.cols - at.col);
     at.group = part / blocking->col_blocks * blocking->block_groups;
     at.groups = sn_min(blocking->block_groups, step->problem.groups - at.group);
     const int64_t rows_id = (at.out_row + at.row) * step->problem.groups + at.group;
@@ -319,8 +322,12 @@ static void run_block(const gemm_step *step, block at, int64_t part, const sn_th
     /* The last strip takes in a short rest, which the kernel then shares out evenly. */
     const int64_t strip = blocking->strip_rows;
     const bool keeps_to_lines = step->problem.is_padded && !blocking->gathered_stride;
-    at.next_weights =
-        weights_ahead(step, &at, sn_max(1, (at.end_row - at.row + strip / 2) / strip), thread->cpu);
+    const int64_t strips = sn_max(1, (at.end_row - at.row + strip / 2) / strip);
+    if (weights->packer)
+        at.packed =
+            sn_pack_columns(weights, at.col, at.cols, thread->scratch + step->packed, thread);
+    else
+        at.next_weights = weights_ahead(step, &at, strips, thread->cpu);
     for (int64_t row = at.row, rows = 0; row < at.end_row && !sn_must_stop(thread); row += rows) {
         rows = at.end_row - row;
         if (keeps_to_lines)
@@ -380,6 +387,8 @@ static int64_t lay_out_scratch(sn_lowering *lowering, gemm_step *step)
     step->sums =
         sn_reserve(&bytes, sn_sums_in_output(&problem->epilogue) ? 0 : strip_rows * row_bytes);
     step->gathered = sn_reserve(&bytes, blocking->block_rows * blocking->gathered_stride);
+    step->packed =
+        sn_reserve(&bytes, sn_packer_scratch_bytes(&problem->layer.weights, blocking->block_cols));
     if (problem->source.buffer) {
         step->totals = sn_reserve(&bytes, row_bytes);
         step->fallback =
@@ -398,6 +407,8 @@ static sn_bands bands_of(const sn_gemm_problem *problem)
     else if (!problem->batch)
         bands = sn_matrix_bands(&epilogue->result, sn_order_plain(4), &epilogue->out, gemm_band);
     bands.weight_bytes = (int64_t)problem->layer.weights.buffer->size;
+    if (problem->layer.weights.packer)
+        bands.run = NULL;
     return bands;
 }
 
@@ -437,6 +448,7 @@ void sn_lower_gemm(sn_lowering *lowering, const char *kernel, const sn_gemm_prob
                       blocking->group_blocks,
         .scratch_bytes = scratch_bytes,
         .bands = bands,
+        .spent = weights->packer ? sn_spent_source(weights->buffer) : NULL,
         .result = &problem->epilogue.result,
     };
     sn_lower_step(lowering, &step);

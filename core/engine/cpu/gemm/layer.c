@@ -80,6 +80,21 @@ static void lower_zero_points(sn_lowering *lowering, zero_point_step *state, int
     sn_lower_step(lowering, &step);
 }
 
+/* Large weights that meet so few rows that one block can hold them all. */
+static bool reads_weights_once(const sn_lowering *lowering, const sn_packing *packing)
+{
+    enum { MOST_WINOGRAD_PIXELS = 256 };
+    const sn_node *node = lowering->node;
+    const int64_t cache = lowering->cpu->target.l2_bytes;
+    const int64_t rows = sn_count(&node->out[0]->tensor) / packing->cols;
+    const int64_t col_bytes = packing->taps * packing->depth * (int64_t)sizeof(float);
+    if (((const sn_fused_gemm *)node->params)->integer || node->op == &sn_op_fused_conv_transpose ||
+        lowering->cpu->blas || packing->groups > 1 || packing->merged > 1 ||
+        packing->cols * col_bytes < cache / 2)
+        return false;
+    return packing->winograd ? rows <= MOST_WINOGRAD_PIXELS : rows * col_bytes <= 2 * cache;
+}
+
 sn_layer sn_lower_layer(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
                         const sn_packing *packing)
 {
@@ -89,7 +104,8 @@ sn_layer sn_lower_layer(sn_lowering *lowering, const sn_gemm_config *config, con
     const int64_t cols = is_mat_mul ? packing->cols : node->out[0]->tensor.dims[1];
     const int64_t channels = is_mat_mul ? 0 : node->in[0]->tensor.dims[1];
     const sn_weight_adjustment adjustment = { gemm->integer ? NULL : gemm->scale,
-                                              gemm->integer ? gemm->integer->weight_zeros : NULL };
+                                              gemm->integer ? gemm->integer->weight_zeros : NULL,
+                                              config && reads_weights_once(lowering, packing) };
     sn_layer layer = {
         .weights = sn_lower_weights(lowering, config, source, packing, adjustment),
         .sum_type = gemm->integer && config ? SN_INT32 : SN_FLOAT32,

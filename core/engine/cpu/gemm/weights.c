@@ -11,13 +11,13 @@
 
 enum { PACK_WORK = 8, WHOLE_WINOGRAD_SCALE = 4 };
 
-typedef struct {
+struct sn_packer {
     sn_view source;
     sn_weights weights;
     const float *scale, *zeros;
     int64_t panels_per_group, panels_per_task;
-    int64_t area_floats;
-} pack_step;
+    int64_t area_floats, scratch_bytes;
+};
 
 /* One panel on its way. */
 typedef struct {
@@ -86,7 +86,7 @@ static float *next_area(panel *p)
     return p->areas[p->turn++ % 2];
 }
 
-static void widen_bytes(const pack_step *step, const sn_kernels *kernels, panel *p)
+static void widen_bytes(const sn_packer *step, const sn_kernels *kernels, panel *p)
 {
     static const sn_fused_stages subtract_only = { 0 };
     sn_pack *job = &p->job;
@@ -139,7 +139,7 @@ static void narrow_runs(const sn_weights *weights, const float *from, int64_t wi
                                     to + run * width * (weights->col_bytes / runs));
 }
 
-static panel open_panel(const pack_step *step, int64_t group, int64_t col, const sn_thread *thread)
+static panel open_panel(const sn_packer *step, int64_t group, int64_t col, float *scratch)
 {
     const sn_packing *packing = &step->weights.packing;
     const int64_t set = group / groups_per_set(packing), member = group % groups_per_set(packing);
@@ -147,7 +147,6 @@ static panel open_panel(const pack_step *step, int64_t group, int64_t col, const
         set * packing->set_stride + member * packing->group_stride + col * packing->col_stride;
     const int64_t cols = sn_min(step->weights.panel_cols, packing->cols - col);
     const int64_t first_col = member * packing->cols + col;
-    float *scratch = (float *)thread->scratch;
     const sn_pack job = {
         .cols = cols,
         .width = sn_round_up(cols, step->weights.lanes),
@@ -162,13 +161,12 @@ static panel open_panel(const pack_step *step, int64_t group, int64_t col, const
     return (panel){ job, first_col, { scratch, scratch + step->area_floats }, 0 };
 }
 
-static void pack_panel(const pack_step *step, int64_t group, int64_t col, const sn_thread *thread)
+static void pack_panel(const sn_packer *step, int64_t group, int64_t col, char *to, float *scratch,
+                       const sn_kernels *kernels)
 {
-    const sn_kernels *kernels = thread->kernels;
     const sn_weights *weights = &step->weights;
     const sn_packing *packing = &weights->packing;
-    char *const to = sn_weights_panel(weights, group, col);
-    panel p = open_panel(step, group, col, thread);
+    panel p = open_panel(step, group, col, scratch);
     if (step->zeros)
         widen_bytes(step, kernels, &p);
     if (packing->merged > 1)
@@ -192,13 +190,33 @@ static void pack_panel(const pack_step *step, int64_t group, int64_t col, const 
 
 static void pack_task(const void *state, int64_t task, const sn_thread *thread)
 {
-    const pack_step *step = state;
+    const sn_packer *step = state;
     const int64_t first = task * step->panels_per_task;
     const int64_t end = sn_min(first + step->panels_per_task,
                                step->weights.packing.groups * step->panels_per_group);
-    for (int64_t i = first; i < end; i++)
-        pack_panel(step, i / step->panels_per_group,
-                   i % step->panels_per_group * step->weights.panel_cols, thread);
+    for (int64_t i = first; i < end; i++) {
+        const int64_t group = i / step->panels_per_group;
+        const int64_t col = i % step->panels_per_group * step->weights.panel_cols;
+        pack_panel(step, group, col, sn_weights_panel(&step->weights, group, col),
+                   (float *)thread->scratch, thread->kernels);
+    }
+}
+
+int64_t sn_packer_scratch_bytes(const sn_weights *weights, int64_t cols)
+{
+    if (!weights->packer)
+        return 0;
+    return weights->packer->scratch_bytes + sn_round_up(cols, weights->lanes) * weights->col_bytes;
+}
+
+const char *sn_pack_columns(const sn_weights *weights, int64_t col, int64_t cols, char *scratch,
+                            const sn_thread *thread)
+{
+    char *const panels = scratch + weights->packer->scratch_bytes;
+    for (int64_t done = 0; done < cols; done += weights->panel_cols)
+        pack_panel(weights->packer, 0, col + done, panels + done * weights->col_bytes,
+                   (float *)scratch, thread->kernels);
+    return panels;
 }
 
 /* ---- Planning ---- */
@@ -228,7 +246,7 @@ static bool pack_now(sn_lowering *lowering, const sn_step *step)
 
 static bool pack_into_store(sn_lowering *lowering, const sn_step *step)
 {
-    const pack_step *state = step->state;
+    const sn_packer *state = step->state;
     sn_store *store = &lowering->planning->model->store;
     const sn_packing *packing = &state->weights.packing;
     const size_t column_bytes = (size_t)(groups_per_set(packing) * packing->cols) * sizeof(float);
@@ -267,7 +285,7 @@ static sn_weights lay_out(const sn_cpu *cpu, const sn_gemm_config *config,
     return weights;
 }
 
-static void centre_bytes(sn_arena *arena, const int32_t *given, pack_step *step)
+static void centre_bytes(sn_arena *arena, const int32_t *given, sn_packer *step)
 {
     const sn_packing *packing = &step->weights.packing;
     const int64_t count = groups_per_set(packing) * packing->cols;
@@ -289,7 +307,7 @@ static void centre_bytes(sn_arena *arena, const int32_t *given, pack_step *step)
     step->weights.offsets = has_offsets ? offsets : NULL;
 }
 
-static int64_t plan_scratch(pack_step *step)
+static int64_t plan_scratch(sn_packer *step)
 {
     const sn_weights *weights = &step->weights;
     const sn_packing *packing = &weights->packing;
@@ -301,11 +319,16 @@ static int64_t plan_scratch(pack_step *step)
     return sn_min(areas, 2) * step->area_floats * (int64_t)sizeof(float);
 }
 
+const sn_buffer *sn_spent_source(const sn_buffer *source)
+{
+    return source->is_lasting && source->size > 4 * (size_t)SN_SMALL_CONSTANT ? source : NULL;
+}
+
 sn_weights sn_lower_weights(sn_lowering *lowering, const sn_gemm_config *config,
                             const sn_view *source, const sn_packing *packing,
                             sn_weight_adjustment adjustment)
 {
-    pack_step state = { .source = *source,
+    sn_packer state = { .source = *source,
                         .weights = lay_out(lowering->cpu, config, packing),
                         .scale = adjustment.scale };
     if (adjustment.zeros)
@@ -320,9 +343,14 @@ sn_weights sn_lower_weights(sn_lowering *lowering, const sn_gemm_config *config,
     state.panels_per_task = sn_divide_up(panels, sn_tasks_wanted(lowering->cpu, work));
 
     const bool is_kept = source->buffer->is_lasting && lowering->cpu->keeps_weights;
+    state.scratch_bytes = sn_round_up(plan_scratch(&state), SN_ALIGNMENT);
+    if (!is_kept && adjustment.is_read_once) {
+        state.weights.buffer = source->buffer;
+        state.weights.packer = sn_arena_copy(lowering->arena, &state, sizeof state);
+        return state.weights;
+    }
     state.weights.buffer = is_kept ? sn_lower_constant(lowering, NULL, (size_t)size)
                                    : sn_lower_buffer(lowering, (size_t)size);
-    const bool is_large = source->buffer->size > 4 * (size_t)SN_SMALL_CONSTANT;
     const sn_step step = {
         .kernel = "pack",
         .reads = &(sn_access){ source->buffer, 0 },
@@ -333,8 +361,8 @@ sn_weights sn_lower_weights(sn_lowering *lowering, const sn_gemm_config *config,
         .state = &state,
         .state_size = sizeof state,
         .task_count = sn_divide_up(panels, state.panels_per_task),
-        .scratch_bytes = plan_scratch(&state),
-        .spent = source->buffer->is_lasting && is_large ? source->buffer : NULL,
+        .scratch_bytes = state.scratch_bytes,
+        .spent = sn_spent_source(source->buffer),
     };
     if (!is_kept)
         sn_lower_step(lowering, &step);

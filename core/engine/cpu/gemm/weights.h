@@ -20,6 +20,8 @@ typedef struct {
     int64_t winograd; /* an sn_winograd_form, to store each panel as planes */
 } sn_packing;
 
+typedef struct sn_packer sn_packer;
+
 typedef struct {
     const sn_gemm_config *config; /* NULL for the depthwise kernel's panels of one vector */
     sn_packing packing;
@@ -28,6 +30,8 @@ typedef struct {
     int64_t col_bytes; /* that one column takes */
     /* Of bytes: NULL, or the sn_gemm's `weight_offsets`, for each column of each group. */
     const int32_t *offsets;
+    /* If not NULL, `buffer` is the source, and the layer's own tasks call sn_pack_columns. */
+    const sn_packer *packer;
 } sn_weights;
 
 /* What is folded into the weights as they are packed. Each has an entry for each column of each
@@ -35,6 +39,7 @@ typedef struct {
 typedef struct {
     const float *scale;   /* of floats, or NULL */
     const int32_t *zeros; /* of bytes */
+    bool is_read_once;    /* each panel, in each run; only for floats in one group */
 } sn_weight_adjustment;
 
 /* The kernel for inputs of that type. */
@@ -47,10 +52,18 @@ bool sn_needs_weight_offsets(const sn_gemm_config *config, sn_type type, const i
                              int64_t count);
 
 /* Packs constants now, once for the whole model. For other weights, and on a CPU that keeps none,
- * it adds a step that packs them. */
+ * it adds a step that packs them or, if they are read once, leaves that to the reader: each panel
+ * is then used while it is still in cache, and the whole is never in memory. */
 sn_weights sn_lower_weights(sn_lowering *lowering, const sn_gemm_config *config,
                             const sn_view *source, const sn_packing *packing,
                             sn_weight_adjustment adjustment);
+
+/* For weights with a `packer`: the scratch that so many columns need, and their panels in it. */
+int64_t sn_packer_scratch_bytes(const sn_weights *weights, int64_t cols);
+const char *sn_pack_columns(const sn_weights *weights, int64_t col, int64_t cols, char *scratch,
+                            const sn_thread *thread);
+/* The source, if its pages should be given back once they are packed. */
+const sn_buffer *sn_spent_source(const sn_buffer *source);
 
 /* Where the panel that starts at `col` lies, in bytes from the start of the buffer. */
 static inline int64_t sn_panel_offset(const sn_weights *weights, int64_t group, int64_t col)

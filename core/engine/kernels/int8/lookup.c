@@ -57,6 +57,8 @@ INLINE void look_up(const table_part *parts, const uint8_t *from, uint8_t *to, i
 enum { PARTS = 16, WIDTH = 32, LEAST = 16 };
 
 #elif defined(__ARM_NEON)
+#include <arm_neon.h>
+
 /* One instruction looks into 64 entries, and leaves the bytes that are beyond them as they were. */
 typedef uint8x16x4_t table_part;
 

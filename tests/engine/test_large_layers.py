@@ -1,0 +1,52 @@
+"""Layers that are large enough for the fast inner product, and to be packed as they are read."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from support.models import assert_close, make_model, node, run_onnxruntime, run_sennet, write_case
+
+LAYERS = {
+    "product": ("MatMul", (2, 25, 700), (700, 520), {}),
+    "one row": ("MatMul", (1, 1000), (1000, 600), {}),
+    "pointwise": ("Conv", (1, 515, 7, 9), (520, 515, 1, 1), {}),
+    "strided": ("Conv", (1, 130, 9, 9), (260, 130, 3, 3), {"strides": [2, 2], "pads": [1] * 4}),
+    "square": ("Conv", (1, 176, 13, 14), (200, 176, 3, 3), {"pads": [1] * 4}),
+}
+
+
+def make_layer(name):
+    operator, x_shape, w_shape, attributes = LAYERS[name]
+    random = np.random.default_rng(0)
+    x = np.maximum(random.standard_normal(x_shape, np.float32), 0)
+    w = random.standard_normal(w_shape, np.float32) / 32
+    return x, w, lambda: make_model([node(operator, "x w", "y", **attributes)], {"x": x}, "y", {"w": w})
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_single_run_gives_the_bits_of_a_long_one(sennet, tmp_path, name):
+    x, _, build = make_layer(name)
+    model, feeds = build(), {"x": x}
+    once = run_sennet(sennet, model, feeds, tmp_path, "--threads", 3)
+    assert_close(once, run_onnxruntime(model, feeds), 1e-4)
+    case = write_case(tmp_path / "case", model, feeds, once)
+    shutil.copytree(case / "test_data_set_0", case / "test_data_set_1")
+    sennet("check", case, "--rtol", 0, "--atol", 0, "--threads", 1)
+
+
+@pytest.mark.parametrize("value", [-9999, 3e38, np.inf, np.nan])
+def test_a_wild_value_spoils_no_more_than_in_the_direct_form(sennet, tmp_path, value):
+    """Half of the filters ignore its channel."""
+    x, w, build = make_layer("pointwise")
+    x[0, 5, 2, 3], w[::2, 5] = value, 0
+    feeds = {"x": x}
+    assert_close(run_sennet(sennet, build(), feeds, tmp_path), run_onnxruntime(build(), feeds), 1e-4)
+
+
+def test_zeros_of_either_side_give_exact_zeros(sennet, tmp_path):
+    x, w, build = make_layer("pointwise")
+    x[0, :, 4], w[7] = 0, 0
+    y = run_sennet(sennet, build(), {"x": x}, tmp_path)["y"]
+    assert not y[0, :, 4].any()
+    assert not y[0, 7].any()
