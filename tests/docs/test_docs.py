@@ -51,3 +51,11 @@ def test_links_lead_to_headings(page):
         (to, name) for to, name in links if name not in anchors(path.parent / (to or path.name))
     ]
     assert lost == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_named_sources_exist(page):
+    text = (ROOT / page).read_text()
+    paths = re.findall(r"`((?:cli|core|formats|tests|cpu|passes|kernels)/[a-z0-9_/.]+)`", text)
+    roots = ROOT, ROOT / "core/engine"
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
