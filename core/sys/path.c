@@ -41,6 +41,12 @@ sn_path sn_path_format(const char *format, ...)
     return path;
 }
 
+const char *sn_path_tail(const char *path)
+{
+    const char *slash = strchr(path, '/');
+    return slash ? slash + 1 : NULL;
+}
+
 void sn_path_narrow(sn_path *base, const char *path)
 {
     size_t shared = 0;

@@ -14,6 +14,8 @@ typedef struct {
 sn_path sn_path_format(const char *format, ...) SN_PRINTF(1, 2);
 /* Shortens `base` to the folder that it shares with `path`: "", or one that ends in a slash. */
 void sn_path_narrow(sn_path *base, const char *path);
+/* What follows the first slash, or NULL. */
+const char *sn_path_tail(const char *path);
 bool sn_path_ends_with(const char *path, const char *extension); /* in any letter case */
 
 /* The absolute path of an existing file, without links or dots. The error gives only the cause. */

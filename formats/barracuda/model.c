@@ -6,6 +6,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 #include "core/engine/graph/model.h"
 #include "formats/barracuda/layers.h"
 
@@ -48,7 +49,7 @@ static sn_status refuse_unsupported(const importer *import)
                  kind.build ? "activation" : "layer type",
                  kind.build ? layer->activation : kind.type);
         if (!strstr(list, entry))
-            snprintf(list + strlen(list), sizeof list - strlen(list), "%s", entry);
+            sn_text_append(list, sizeof list, "%s", entry);
     }
     if (!list[0])
         return SN_OK;

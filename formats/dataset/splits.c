@@ -5,6 +5,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
+#include "core/sys/path.h"
 #include "formats/dataset/dataset.h"
 
 /* The length of the one among `words` with which `text` starts, or 0. Longer ones come first. */
@@ -61,8 +63,7 @@ static sn_status refuse_choice(const sn_dataset_builder *b, const char *const *n
     enum { MOST_SHOWN = 6 };
     char list[400] = "";
     for (int i = 0; i < sn_min(count, MOST_SHOWN); i++)
-        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%.50s", i > 0 ? ", " : "",
-                 names[i]);
+        sn_text_append(list, sizeof list, "%s%.50s", i > 0 ? ", " : "", names[i]);
     const char *more = count > MOST_SHOWN ? ", ..." : "";
     if (b->options.split)
         return sn_fail(error, SN_BAD_ARGUMENT, "the dataset has no one split for --split %s%s%s%s",
@@ -121,17 +122,6 @@ bool sn_are_splits(const char *const *names, int count)
 
 /* ---- Splits among the images that have been listed ---- */
 
-static size_t shared_folder_length(const sn_dataset_builder *b)
-{
-    const char *first = b->images[0].path;
-    size_t length = strlen(first);
-    for (int i = 0; i < b->dataset.image_count; i++)
-        while (length > 0 &&
-               (first[length - 1] != '/' || strncmp(first, b->images[i].path, length) != 0))
-            length--;
-    return length;
-}
-
 /* The first of the path's folders that is named like a split, or as --split says; else "". */
 static const char *split_in_path(sn_dataset_builder *b, const char *path)
 {
@@ -149,7 +139,10 @@ static const char *split_in_path(sn_dataset_builder *b, const char *path)
 static const char **splits_in_paths(sn_dataset_builder *b)
 {
     const char **splits = sn_arena_array(&b->arena, b->dataset.image_count, sizeof *splits);
-    const size_t shared = shared_folder_length(b);
+    sn_path base = sn_path_format("%s", b->images[0].path);
+    for (int i = 0; i < b->dataset.image_count; i++)
+        sn_path_narrow(&base, b->images[i].path);
+    const size_t shared = strlen(base.text);
     for (int i = 0; splits && i < b->dataset.image_count; i++) {
         const char *path = b->images[i].path + shared;
         /* There the first folder is the class, unless there is only one. */

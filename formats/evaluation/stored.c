@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/sys/digest.h"
+#include "core/sys/path.h"
 #include "core/vision/task/shapes.h"
 #include "formats/dataset/coco_json.h"
 #include "formats/dataset/dataset.h"
@@ -30,12 +31,6 @@ static void index_name(results_file *f, sn_map *map, const char *key, int image)
     sn_index_put(map, &f->scratch, key, sn_index_of(map, key) == -1 ? image : AMBIGUOUS);
 }
 
-static const char *next_ending(const char *path)
-{
-    const char *slash = strchr(path, '/');
-    return slash ? slash + 1 : NULL;
-}
-
 /* Without ids of its own, an image's is its stem, and a numeric stem loses its zeros. */
 static const char *image_id(sn_arena *arena, const sn_dataset_image *image)
 {
@@ -53,7 +48,7 @@ static void index_images(results_file *f)
 {
     const sn_dataset *dataset = f->evaluation->dataset;
     for (int i = 0; i < dataset->image_count; i++) {
-        for (const char *ending = dataset->images[i].path; ending; ending = next_ending(ending))
+        for (const char *ending = dataset->images[i].path; ending; ending = sn_path_tail(ending))
             index_name(f, &f->by_path, ending, i);
         index_name(f, &f->by_id, image_id(&f->scratch, &dataset->images[i]), i);
     }
@@ -82,7 +77,7 @@ static bool is_another_file(results_file *f, const char *path, int image)
  * train/1.jpg is not val/1.jpg, so where they part the files are compared too. */
 static int find_image(results_file *f, const char *path)
 {
-    for (const char *ending = path; ending; ending = next_ending(ending)) {
+    for (const char *ending = path; ending; ending = sn_path_tail(ending)) {
         const int image = sn_index_of(&f->by_path, ending);
         if (image == -1)
             continue;

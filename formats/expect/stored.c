@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/sys/path.h"
 
 /* The records of one name. */
 typedef struct {
@@ -18,23 +19,6 @@ typedef struct {
     bool is_shared; /* by different paths */
 } ending;
 
-static const char *next_ending(const char *path)
-{
-    const char *slash = strchr(path, '/');
-    return slash ? slash + 1 : NULL;
-}
-
-static size_t shared_folder_length(const sn_stored_records *stored)
-{
-    const char *first = stored->records[0].name;
-    size_t length = strlen(first);
-    for (int64_t i = 0; i < stored->count; i++)
-        while (length > 0 &&
-               (first[length - 1] != '/' || strncmp(first, stored->records[i].name, length) != 0))
-            length--;
-    return length;
-}
-
 static bool index_record(sn_stored_records *stored, sn_stored_record *record, size_t shared_length)
 {
     const ending *known = sn_map_get_name(&stored->endings, record->name);
@@ -44,7 +28,7 @@ static bool index_record(sn_stored_records *stored, sn_stored_record *record, si
     }
     namesakes *own =
         sn_arena_copy(&stored->arena, &(namesakes){ record, record, record }, sizeof *own);
-    for (const char *text = record->name; own && text; text = next_ending(text)) {
+    for (const char *text = record->name; own && text; text = sn_path_tail(text)) {
         ending *entry = sn_map_get_name(&stored->endings, text);
         if (!entry) {
             entry = sn_arena_alloc(&stored->arena, sizeof *entry);
@@ -104,9 +88,11 @@ sn_status sn_stored_read(sn_stored_records *stored, const char *path, int max_de
     }
     sn_results_reader_destroy(reader);
 
-    const size_t shared_length = stored->count > 0 ? shared_folder_length(stored) : 0;
+    sn_path base = sn_path_format("%s", stored->count > 0 ? stored->records[0].name : "");
+    for (int64_t i = 0; i < stored->count; i++)
+        sn_path_narrow(&base, stored->records[i].name);
     for (int64_t i = 0; i < stored->count && status == SN_OK; i++)
-        if (!index_record(stored, &stored->records[i], shared_length))
+        if (!index_record(stored, &stored->records[i], strlen(base.text)))
             status = sn_fail_no_memory(error);
     return status;
 }
@@ -120,7 +106,7 @@ void sn_stored_release(sn_stored_records *stored)
 
 static namesakes *find_namesakes(const sn_stored_records *stored, const char *name)
 {
-    for (const char *text = name; text; text = next_ending(text)) {
+    for (const char *text = name; text; text = sn_path_tail(text)) {
         const ending *entry = sn_map_get_name(&stored->endings, text);
         if (!entry)
             continue;

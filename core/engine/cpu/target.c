@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 #include "core/sys/clock.h"
 #include "core/sys/machine.h"
 
@@ -107,10 +108,9 @@ sn_status sn_target_open(sn_target *target, const char *cap, sn_error *error)
             return SN_OK;
         }
     char names[128] = "";
-    for (int i = 0, length = 0; i < SN_COUNT_OF(tiers); i++)
+    for (int i = 0; i < SN_COUNT_OF(tiers); i++)
         if (starts_isa(i))
-            length += snprintf(names + length, sizeof names - (size_t)length, "%s%s",
-                               i > 0 ? ", " : "", tiers[i].isa);
+            sn_text_append(names, sizeof names, "%s%s", i > 0 ? ", " : "", tiers[i].isa);
     return sn_fail(error, SN_BAD_ARGUMENT,
                    "the instruction set \"%s\" is unknown; this build has %s", cap, names);
 }

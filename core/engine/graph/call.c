@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 
 /* An operator that takes any number still gets a few NULLs, for its optional first entries. */
 static int padded_count(int count, int most)
@@ -109,12 +110,10 @@ sn_status sn_call_evaluate(sn_call *call)
 sn_status sn_call_blame(const sn_call *call)
 {
     char shapes[400] = "";
-    size_t length = 0;
-    for (int i = 0; i < call->in_count && length < sizeof shapes; i++)
+    for (int i = 0; i < call->in_count; i++)
         if (call->in[i])
-            length +=
-                (size_t)snprintf(shapes + length, sizeof shapes - length, "%s%s",
-                                 length > 0 ? ", " : " on ", sn_tensor_text(call->in[i]).text);
+            sn_text_append(shapes, sizeof shapes, "%s%s", *shapes ? ", " : " on ",
+                           sn_tensor_text(call->in[i]).text);
     return sn_error_prefix(call->error, "node \"%.300s\" (%s)%s", sn_node_label(call->node),
                            call->node->op->name, shapes);
 }

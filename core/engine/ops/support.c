@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/phrase.h"
+
 static unsigned class_of(sn_type type)
 {
     if (sn_type_is_float(type))
@@ -21,10 +23,9 @@ sn_status sn_check_type(const sn_call *call, const char *what, const sn_tensor *
     if (!tensor || (class_of(tensor->type) & classes))
         return SN_OK;
     char wanted[64] = "";
-    for (int i = 0, used = 0; i < SN_COUNT_OF(names); i++)
+    for (int i = 0; i < SN_COUNT_OF(names); i++)
         if (classes & (1U << i))
-            used += snprintf(wanted + used, sizeof wanted - (size_t)used, "%s%s",
-                             used ? " or " : "", names[i]);
+            sn_text_append(wanted, sizeof wanted, "%s%s", *wanted ? " or " : "", names[i]);
     return sn_fail(call->error, SN_BAD_TYPE, "%s is %s, but must hold %s", what,
                    sn_tensor_text(tensor).text, wanted);
 }

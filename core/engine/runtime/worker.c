@@ -5,20 +5,19 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/phrase.h"
 #include "core/sys/clock.h"
 
 static sn_status check_operators(const sn_model_info *info, sn_error *error)
 {
     char list[sizeof error->message - 256] = "";
-    size_t length = 0;
     int count = 0;
     for (int i = 0; i < info->operator_count; i++) {
         const sn_operator_use *use = &info->operators[i];
         count += !use->supported;
-        if (!use->supported && length < sizeof list)
-            length += (size_t)snprintf(list + length, sizeof list - length, "%s%s%s%s",
-                                       length > 0 ? ", " : "", use->domain,
-                                       use->domain[0] ? "." : "", use->name);
+        if (!use->supported)
+            sn_text_append(list, sizeof list, "%s%s%s%s", *list ? ", " : "", use->domain,
+                           use->domain[0] ? "." : "", use->name);
     }
     if (count == 0)
         return SN_OK;

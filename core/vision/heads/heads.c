@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 #include "core/vision/heads/head.h"
 
 static const sn_head *const heads[] = {
@@ -50,17 +51,16 @@ sn_status sn_head_refuse(const sn_head *head, const sn_outputs *outputs, const s
                          sn_error *error)
 {
     char shapes[600], others[400] = "";
-    size_t used = 0;
     sn_outputs_text(outputs, shapes, sizeof shapes);
     for (int i = 0; i < SN_COUNT_OF(heads); i++)
         if (sn_head_is_eligible(heads[i], recipe->task) &&
             heads[i]->match(outputs, recipe).level != SN_MATCH_NO)
-            used += (size_t)snprintf(others + used, sizeof others - used, "%s%s",
-                                     used > 0 ? "|" : "--head ", heads[i]->name);
+            sn_text_append(others, sizeof others, "%s%s", *others ? "|" : "--head ",
+                           heads[i]->name);
     return sn_fail(error, SN_BAD_ARGUMENT,
                    "the %s head (%s) cannot read %s for the task %s; try %s%s--task raw",
                    head->name, head->summary, shapes, sn_task_name(recipe->task), others,
-                   used > 0 ? " or " : "");
+                   *others ? " or " : "");
 }
 
 const sn_output *sn_pick_output(const sn_outputs *outputs, const sn_recipe *recipe,

@@ -7,6 +7,7 @@
 #include "core/engine/graph/model.h"
 #include "core/engine/tensor/convert.h"
 #include "core/vision/recipe/setup.h"
+#include "core/vision/task/tracing.h"
 
 /* How many nodes the walk may visit. */
 #define WALK_BUDGET 128
@@ -26,19 +27,6 @@ typedef enum {
 typedef struct {
     double gain, offset;
 } affine;
-
-static bool is_among(const sn_node *node, const char *const *names)
-{
-    for (; node && *names; names++)
-        if (strcmp(node->op->name, *names) == 0)
-            return true;
-    return false;
-}
-
-static bool is_called(const sn_node *node, const char *name)
-{
-    return strcmp(node->op->name, name) == 0;
-}
 
 /* NaN unless it is a constant with a number for each channel, or one such as a mean image, whose
  * numbers are all of one sign and size. A mask or an embedding of positions is not. */
@@ -72,35 +60,34 @@ static double joined_mean(const sn_node *concat, int *budget)
 /* The same, through the nodes that exporters leave between a constant and its reader. */
 static double constant_mean(const sn_value *value, int *budget)
 {
-    static const char *const moves[] = { "Identity", "Cast",      "CastLike",  "Reshape", "Expand",
-                                         "Squeeze",  "Unsqueeze", "Transpose", NULL };
+    const char *moves = "Identity Cast CastLike Reshape Expand Squeeze Unsqueeze Transpose";
     const sn_node *node = value ? value->producer : NULL;
     if (!node || sn_is_constant(value))
         return stored_mean(value);
     if (--*budget < 0)
         return NAN;
-    if (is_called(node, "Concat"))
+    if (sn_node_is_one_of(node, "Concat"))
         return joined_mean(node, budget);
     const double first = constant_mean(sn_node_input(node, 0), budget);
     if (isnan(first))
         return NAN;
-    if (is_called(node, "Mul"))
+    if (sn_node_is_one_of(node, "Mul"))
         return first * constant_mean(sn_node_input(node, 1), budget);
-    if (is_called(node, "Div"))
+    if (sn_node_is_one_of(node, "Div"))
         return first / constant_mean(sn_node_input(node, 1), budget);
-    if (is_called(node, "Neg"))
+    if (sn_node_is_one_of(node, "Neg"))
         return -first;
     const double scale = stored_mean(sn_node_input(node, 1));
     const double zero = sn_node_input(node, 2) ? stored_mean(sn_node_input(node, 2)) : 0;
-    if (is_called(node, "DequantizeLinear"))
+    if (sn_node_is_one_of(node, "DequantizeLinear"))
         return (first - zero) * scale;
-    if (is_called(node, "QuantizeLinear"))
+    if (sn_node_is_one_of(node, "QuantizeLinear"))
         return first / scale + zero;
-    if (is_called(node, "Reciprocal"))
+    if (sn_node_is_one_of(node, "Reciprocal"))
         return 1 / first;
-    if (is_called(node, "Sqrt"))
+    if (sn_node_is_one_of(node, "Sqrt"))
         return sqrt(first);
-    return is_among(node, moves) ? first : NAN;
+    return sn_node_is_one_of(node, moves) ? first : NAN;
 }
 
 static affine then(affine map, double gain, double offset)
@@ -155,22 +142,21 @@ static affine through_convolution(const sn_node *node, affine map, int *budget)
 static affine through_arithmetic(const sn_node *node, const sn_value *value, affine map,
                                  int *budget)
 {
-    static const char *const binary[] = { "Add", "Sum", "Sub", "Mul", "Div", NULL };
-    if (is_called(node, "ImageScaler") || is_called(node, "Scale"))
+    if (sn_node_is_one_of(node, "ImageScaler") || sn_node_is_one_of(node, "Scale"))
         return through_image_scaler(node, map);
-    if (is_called(node, "Affine"))
+    if (sn_node_is_one_of(node, "Affine"))
         return then(map, float_attribute(node, "alpha", 1), float_attribute(node, "beta", 0));
-    if (is_called(node, "Conv"))
+    if (sn_node_is_one_of(node, "Conv"))
         return through_convolution(node, map, budget);
-    if (!is_among(node, binary) || node->in_count != 2)
+    if (!sn_node_is_one_of(node, "Add Sum Sub Mul Div") || node->in_count != 2)
         return (affine){ NAN, NAN };
     const bool is_first = sn_node_input(node, 0) == value;
     const double other = constant_mean(sn_node_input(node, is_first ? 1 : 0), budget);
-    if (is_called(node, "Add") || is_called(node, "Sum"))
+    if (sn_node_is_one_of(node, "Add") || sn_node_is_one_of(node, "Sum"))
         return then(map, 1, other);
-    if (is_called(node, "Sub"))
+    if (sn_node_is_one_of(node, "Sub"))
         return is_first ? then(map, 1, -other) : then(map, -1, other);
-    if (is_called(node, "Mul"))
+    if (sn_node_is_one_of(node, "Mul"))
         return then(map, other, 0);
     return then(map, is_first ? 1 / other : NAN, 0);
 }
@@ -223,49 +209,21 @@ static value_range follow(const sn_value *value, affine map, int *budget);
 
 static value_range follow_node(const sn_node *node, const sn_value *value, affine map, int *budget)
 {
-    static const char *const moves[] = {
-        "Identity",
-        "Cast",
-        "CastLike",
-        "Transpose",
-        "Reshape",
-        "Flatten",
-        "Squeeze",
-        "Slice",
-        "Split",
-        "Gather",
-        "Unsqueeze",
-        "Pad",
-        "Resize",
-        "Upsample",
-        "ReverseSequence",
-        "QuantizeLinear",
-        "DequantizeLinear",
-        "Tile",
-        "Expand",
-        "Dropout",
-        "Clip",
-        "Crop",
-        "CenterCropPad",
-        "GridSample",
-        "AveragePool",
-        "MaxPool",
-        "SpaceToDepth",
-        "DepthToSpace",
-        NULL,
-    };
-    static const char *const layers[] = { "Conv",        "ConvTranspose",
-                                          "MatMul",      "Gemm",
-                                          "QLinearConv", "DynamicQuantizeLinear",
-                                          "ConvInteger", NULL };
+    const char *moves =
+        "Identity Cast CastLike Transpose Reshape Flatten Squeeze Slice Split Gather Unsqueeze Pad "
+        "Resize Upsample ReverseSequence QuantizeLinear DequantizeLinear Tile Expand Dropout Clip "
+        "Crop CenterCropPad GridSample AveragePool MaxPool SpaceToDepth DepthToSpace";
+    const char *layers =
+        "Conv ConvTranspose MatMul Gemm QLinearConv DynamicQuantizeLinear ConvInteger";
     const bool is_first = sn_node_input(node, 0) == value;
-    if (is_first && is_called(node, "BatchNormalization"))
+    if (is_first && sn_node_is_one_of(node, "BatchNormalization"))
         return range_before_batch_norm(node, map, budget);
-    const bool is_move = (is_first && is_among(node, moves)) || is_called(node, "Concat");
+    const bool is_move =
+        (is_first && sn_node_is_one_of(node, moves)) || sn_node_is_one_of(node, "Concat");
     const affine after = is_move ? map : through_arithmetic(node, value, map, budget);
     if (isnan(after.gain) || isnan(after.offset)) {
         const bool is_untouched = map.gain == 1 && map.offset == 0;
-        return is_untouched && !is_among(node, layers) ? RANGE_UNSTATED : range_for(map);
+        return is_untouched && !sn_node_is_one_of(node, layers) ? RANGE_UNSTATED : range_for(map);
     }
     value_range range = RANGE_UNSTATED;
     for (int i = 0; i < node->out_count; i++)
@@ -282,7 +240,7 @@ static value_range follow(const sn_value *value, affine map, int *budget)
     for (const sn_use *use = value->uses; use; use = use->next) {
         if (--*budget < 0)
             return RANGE_OTHER;
-        if (!is_called(use->node, "Shape"))
+        if (!sn_node_is_one_of(use->node, "Shape"))
             range = agreed(range, follow_node(use->node, value, map, budget));
     }
     return range;

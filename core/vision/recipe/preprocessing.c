@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 #include "core/vision/image/placement.h"
 
 void sn_preprocessing_refuse(sn_preprocessing *out, const char *format, ...)
@@ -40,10 +41,8 @@ void sn_preprocessing_set_numbers(sn_preprocessing *out, const char *name, const
                                   int count)
 {
     char text[128] = "";
-    size_t used = 0;
     for (int i = 0; i < count; i++)
-        used += (size_t)snprintf(text + used, sizeof text - used, "%s%.9g", i > 0 ? "," : "",
-                                 numbers[i]);
+        sn_text_append(text, sizeof text, "%s%.9g", i > 0 ? "," : "", numbers[i]);
     sn_preprocessing_set(out, name, "%s", text);
 }
 

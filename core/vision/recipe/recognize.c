@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/phrase.h"
 #include "core/vision/heads/dense.h"
 #include "core/vision/heads/yolo.h"
 #include "core/vision/recipe/setup.h"
@@ -92,15 +93,14 @@ static head_list heads_matching(const sn_setup *setup, sn_match_level level)
 static sn_status ask_for_head(const sn_setup *setup, const head_list *list, sn_error *error)
 {
     char shapes[400], heads[1200] = "";
-    size_t used = 0;
     sn_outputs_text(&setup->outputs, shapes, sizeof shapes);
     if (list->count == 0)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "no head reads %s for --task %s; --task raw gives the tensors as they are",
                        shapes, sn_asked_get(&setup->asked, "task").text);
-    for (int i = 0; i < list->count && used < sizeof heads; i++)
-        used += (size_t)snprintf(heads + used, sizeof heads - used, "--head %s (%s), ",
-                                 list->heads[i]->name, list->heads[i]->summary);
+    for (int i = 0; i < list->count; i++)
+        sn_text_append(heads, sizeof heads, "--head %s (%s), ", list->heads[i]->name,
+                       list->heads[i]->summary);
     return sn_fail(error, SN_BAD_ARGUMENT,
                    "nothing in the model says how to read %s; give %sor --task raw", shapes, heads);
 }
@@ -127,11 +127,9 @@ static bool selects_six_columns(const sn_setup *setup)
 static void leave_unread(sn_setup *setup, const head_list *possible)
 {
     char shapes[400], heads[300] = "";
-    size_t used = 0;
     sn_outputs_text(&setup->outputs, shapes, sizeof shapes);
-    for (int i = 0; i < possible->count && used < sizeof heads; i++)
-        used += (size_t)snprintf(heads + used, sizeof heads - used, "%s%s", i > 0 ? "|" : " ",
-                                 possible->heads[i]->name);
+    for (int i = 0; i < possible->count; i++)
+        sn_text_append(heads, sizeof heads, "%s%s", i > 0 ? "|" : " ", possible->heads[i]->name);
     sn_setup_add_note(
         setup, SN_SETTING_OUTPUTS, false,
         "assumed --task raw, as no layout is evident in %s; to read it, give --head%s", shapes,

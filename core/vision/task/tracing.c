@@ -4,16 +4,14 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 
 /* How many nodes a walk back from an output may visit. */
 #define WALK_BUDGET 256
 
-static bool is_one_of(const sn_node *node, const char *const *names)
+bool sn_node_is_one_of(const sn_node *node, const char *ops)
 {
-    for (; node && *names; names++)
-        if (strcmp(node->op->name, *names) == 0)
-            return true;
-    return false;
+    return node && sn_is_word_of(node->op->name, ops);
 }
 
 static const sn_node *producer_of(const sn_node *node, int input)
@@ -25,38 +23,31 @@ static const sn_node *producer_of(const sn_node *node, int input)
 /* Steps back over the nodes that only reshape or convert their first input. */
 static const sn_node *skip_moves(const sn_node *node)
 {
-    static const char *const moves[] = { "Identity",       "Cast",      "Reshape",
-                                         "Flatten",        "Squeeze",   "Unsqueeze",
-                                         "Dropout",        "Transpose", "DequantizeLinear",
-                                         "QuantizeLinear", "ZipMap",    NULL };
-    while (is_one_of(node, moves))
+    const char *moves = "Identity Cast Reshape Flatten Squeeze Unsqueeze Dropout Transpose "
+                        "DequantizeLinear QuantizeLinear ZipMap";
+    while (sn_node_is_one_of(node, moves))
         node = producer_of(node, 0);
     return node;
 }
 
 static bool is_convolution(const sn_node *node)
 {
-    static const char *const whole[] = { "Conv", "QLinearConv", NULL };
-    static const char *const integer[] = { "ConvInteger", NULL };
-    static const char *const rescales[] = { "Add", "Mul", NULL };
-    if (is_one_of(node, whole))
+    if (sn_node_is_one_of(node, "Conv QLinearConv"))
         return true;
     /* An integer convolution's scale and bias are nodes of their own. */
-    for (int step = 0; step < 2 && is_one_of(node, rescales); step++)
+    for (int step = 0; step < 2 && sn_node_is_one_of(node, "Add Mul"); step++)
         node = skip_moves(producer_of(node, 0));
-    return is_one_of(node, integer);
+    return sn_node_is_one_of(node, "ConvInteger");
 }
 
 static bool is_undecoded(const sn_node *node, int *budget)
 {
-    static const char *const squashes[] = { "Sigmoid", "Softmax", "Split", "Slice", NULL };
-    static const char *const joins[] = { "Concat", NULL };
     node = skip_moves(node);
     if (!node || --*budget < 0)
         return false;
-    if (is_one_of(node, squashes))
+    if (sn_node_is_one_of(node, "Sigmoid Softmax Split Slice"))
         return is_undecoded(producer_of(node, 0), budget);
-    if (!is_one_of(node, joins))
+    if (!sn_node_is_one_of(node, "Concat"))
         return is_convolution(node);
     for (int input = 0; input < node->in_count; input++)
         if (!is_undecoded(producer_of(node, input), budget))
@@ -77,12 +68,10 @@ static float scalar_or_zero(const sn_value *value)
 /* Steps back over the nodes that give probabilities when they are given probabilities. */
 static const sn_node *skip_selections(const sn_node *node)
 {
-    static const char *const selections[] = {
-        "Slice",  "Split",       "Gather",        "GatherElements",    "GatherND",  "TopK",
-        "Clip",   "Resize",      "Upsample",      "ReduceMean",        "ReduceMax", "MaxPool",
-        "Expand", "AveragePool", "GlobalMaxPool", "GlobalAveragePool", NULL,
-    };
-    for (node = skip_moves(node); is_one_of(node, selections);)
+    const char *selections =
+        "Slice Split Gather GatherElements GatherND TopK Clip Resize Upsample ReduceMean ReduceMax "
+        "MaxPool Expand AveragePool GlobalMaxPool GlobalAveragePool";
+    for (node = skip_moves(node); sn_node_is_one_of(node, selections);)
         node = skip_moves(producer_of(node, 0));
     return node;
 }
@@ -96,15 +85,13 @@ static void count_endings(const sn_node *node, endings *found, int *budget);
 /* Whether a node only combines probabilities and constants, as the mean of an ensemble does. */
 static bool combines_probabilities(const sn_node *node, int *budget)
 {
-    static const char *const arithmetic[] = { "Add", "Sub", "Mul", "Div",  "Sum",       "Mean",
-                                              "Max", "Min", "Pow", "Sqrt", "ReduceSum", NULL };
-    static const char *const constants[] = { "Constant", NULL };
-    if (!is_one_of(node, arithmetic) || (*budget -= node->in_count) < 0)
+    const char *arithmetic = "Add Sub Mul Div Sum Mean Max Min Pow Sqrt ReduceSum";
+    if (!sn_node_is_one_of(node, arithmetic) || (*budget -= node->in_count) < 0)
         return false;
     endings found = { 0 };
     for (int input = 0; input < node->in_count; input++)
         if (!sn_is_constant(node->in[input]) &&
-            !is_one_of(skip_moves(producer_of(node, input)), constants))
+            !sn_node_is_one_of(skip_moves(producer_of(node, input)), "Constant"))
             count_endings(producer_of(node, input), &found, budget);
     return found.others == 0 && found.sigmoids + found.softmaxes + found.combinations > 0;
 }
@@ -112,18 +99,15 @@ static bool combines_probabilities(const sn_node *node, int *budget)
 /* Whether a node gives 1 + Exp(x) or the sum of Exp(x): what a sigmoid or softmax divides by. */
 static bool sums_exponentials(const sn_node *node)
 {
-    static const char *const spreads[] = { "Expand", "Tile", NULL };
-    static const char *const sums[] = { "Add", "Sum", "ReduceSum", NULL };
-    static const char *const exps[] = { "Exp", NULL };
-    for (node = skip_moves(node); is_one_of(node, spreads);)
+    for (node = skip_moves(node); sn_node_is_one_of(node, "Expand Tile");)
         node = skip_moves(producer_of(node, 0));
     /* There may be a second sum, which adds an epsilon. */
-    for (int depth = 0; depth < 2 && is_one_of(node, sums); depth++) {
+    for (int depth = 0; depth < 2 && sn_node_is_one_of(node, "Add Sum ReduceSum"); depth++) {
         const sn_node *left = skip_moves(producer_of(node, 0));
         const sn_node *right = skip_moves(producer_of(node, 1));
-        if (is_one_of(left, exps) || is_one_of(right, exps))
+        if (sn_node_is_one_of(left, "Exp") || sn_node_is_one_of(right, "Exp"))
             return true;
-        node = is_one_of(left, sums) ? left : right;
+        node = sn_node_is_one_of(left, "Add Sum ReduceSum") ? left : right;
     }
     return false;
 }
@@ -131,48 +115,37 @@ static bool sums_exponentials(const sn_node *node)
 /* Whether a node ends a sigmoid or a softmax that is spelled out with Exp. */
 static bool spells_activation(const sn_node *node)
 {
-    static const char *const exps[] = { "Exp", NULL };
-    static const char *const divisions[] = { "Div", NULL };
-    static const char *const reciprocals[] = { "Reciprocal", NULL };
-    static const char *const products[] = { "Mul", NULL };
-    static const char *const differences[] = { "Sub", NULL };
-    static const char *const logarithms[] = { "LogSoftmax", NULL };
-    static const char *const normalizers[] = { "ReduceLogSumExp", NULL };
-    static const char *const numerators[] = { "Exp", "Constant", NULL };
     if (!node)
         return false;
     const sn_node *left = skip_moves(producer_of(node, 0));
     const sn_node *right = skip_moves(producer_of(node, 1));
-    if (is_one_of(node, reciprocals))
+    if (sn_node_is_one_of(node, "Reciprocal"))
         return sums_exponentials(left);
-    if (is_one_of(node, divisions))
-        return (!left || is_one_of(left, numerators)) && sums_exponentials(right);
-    if (is_one_of(node, products)) {
-        const sn_node *other = is_one_of(left, exps) ? right : left;
-        return (is_one_of(left, exps) || is_one_of(right, exps)) && !is_one_of(other, products) &&
-               spells_activation(other);
+    if (sn_node_is_one_of(node, "Div"))
+        return (!left || sn_node_is_one_of(left, "Exp Constant")) && sums_exponentials(right);
+    if (sn_node_is_one_of(node, "Mul")) {
+        const sn_node *other = sn_node_is_one_of(left, "Exp") ? right : left;
+        return (sn_node_is_one_of(left, "Exp") || sn_node_is_one_of(right, "Exp")) &&
+               !sn_node_is_one_of(other, "Mul") && spells_activation(other);
     }
-    if (!is_one_of(node, exps))
+    if (!sn_node_is_one_of(node, "Exp"))
         return false;
-    if (is_one_of(left, differences))
-        return is_one_of(skip_moves(producer_of(left, 1)), normalizers);
-    return is_one_of(left, logarithms);
+    if (sn_node_is_one_of(left, "Sub"))
+        return sn_node_is_one_of(skip_moves(producer_of(left, 1)), "ReduceLogSumExp");
+    return sn_node_is_one_of(left, "LogSoftmax");
 }
 
 /* Counts the last operators of the parts that were joined into a value. */
 static void count_endings(const sn_node *node, endings *found, int *budget)
 {
-    static const char *const sigmoids[] = { "Sigmoid", "HardSigmoid", "QLinearSigmoid", NULL };
-    static const char *const softmaxes[] = { "Softmax", "QLinearSoftmax", NULL };
-    static const char *const joins[] = { "Concat", NULL };
     node = skip_selections(node);
-    if (is_one_of(node, sigmoids))
+    if (sn_node_is_one_of(node, "Sigmoid HardSigmoid QLinearSigmoid"))
         found->sigmoids++;
-    else if (is_one_of(node, softmaxes))
+    else if (sn_node_is_one_of(node, "Softmax QLinearSoftmax"))
         found->softmaxes++;
     else if (spells_activation(node) || combines_probabilities(node, budget))
         found->combinations++;
-    else if (!is_one_of(node, joins) || (*budget -= node->in_count) < 0)
+    else if (!sn_node_is_one_of(node, "Concat") || (*budget -= node->in_count) < 0)
         found->others++;
     else
         for (int input = 0; input < node->in_count; input++)
@@ -193,16 +166,13 @@ static void trace_activation(const sn_node *producer, sn_output *output)
 /* How many scores an ArgMax chooses among, if a convolution gave them. Else 0. */
 static int64_t count_choices(const sn_node *last)
 {
-    static const char *const choosers[] = { "ArgMax", NULL };
-    static const char *const keep_channels[] = { "Resize", "Upsample", "Softmax", "Sigmoid", NULL };
-    static const char *const convolutions[] = { "Conv", NULL };
-    if (!last || !is_one_of(last, choosers))
+    if (!last || !sn_node_is_one_of(last, "ArgMax"))
         return 0;
     const sn_node *node = producer_of(last, 0);
     const sn_attribute *axis = sn_attribute_find(last->attributes, "axis");
-    while (is_one_of(node, keep_channels))
+    while (sn_node_is_one_of(node, "Resize Upsample Softmax Sigmoid"))
         node = producer_of(node, 0);
-    if (!axis || axis->value.integer != 1 || !is_one_of(node, convolutions))
+    if (!axis || axis->value.integer != 1 || !sn_node_is_one_of(node, "Conv"))
         return 0;
     const sn_value *weights = sn_node_input(node, 1);
     return sn_is_constant(weights) && weights->tensor.rank > 0 ? weights->tensor.dims[0] : 0;
@@ -235,17 +205,14 @@ static double resize_factor(const sn_node *node)
 /* By how much a node enlarges an image, or 0 if that cannot be told. */
 static double enlargement_by(const sn_node *node)
 {
-    static const char *const resizes[] = { "Resize", "Upsample", NULL };
-    static const char *const enlarge[] = { "ConvTranspose", "DepthToSpace", NULL };
-    static const char *const opaque[] = { "Reshape",    "Flatten",           "GridSample", "Tile",
-                                          "ReduceMean", "GlobalAveragePool", "If",         "Loop",
-                                          "Expand",     "GlobalMaxPool",     "Slice",      NULL };
+    const char *opaque = "Reshape Flatten GridSample Tile ReduceMean GlobalAveragePool If Loop "
+                         "Expand GlobalMaxPool Slice";
     const double step = (double)first_of(node, "strides", first_of(node, "blocksize", 1));
-    if (is_one_of(node, resizes))
+    if (sn_node_is_one_of(node, "Resize Upsample"))
         return resize_factor(node);
-    if (is_one_of(node, opaque) || step < 1)
+    if (sn_node_is_one_of(node, opaque) || step < 1)
         return 0;
-    return is_one_of(node, enlarge) ? step : 1 / step;
+    return sn_node_is_one_of(node, "ConvTranspose DepthToSpace") ? step : 1 / step;
 }
 
 /* What a Pad adds before the third of four axes. Amounts that are computed pass for enough. */
@@ -263,14 +230,9 @@ static double padding_by(const sn_node *pad)
 
 static bool may_trim(const sn_node *node)
 {
-    static const char *const cutters[] = { "Slice", "Crop", "CenterCropPad", NULL };
-    static const char *const pads[] = { "Pad", NULL };
-    static const char *const convolutions[] = { "Conv", "ConvInteger", "QLinearConv", NULL };
-    static const char *const transposed[] = { "ConvTranspose", NULL };
-    static const char *const pools[] = { "AveragePool", "MaxPool", NULL };
     const sn_value *second = sn_node_input(node, 1);
     const bool is_known = sn_is_constant(second) && second->tensor.rank > 0;
-    if (is_one_of(node, pads))
+    if (sn_node_is_one_of(node, "Pad"))
         return padding_by(node) < 0;
     const sn_attribute *auto_pad = sn_attribute_find(node->attributes, "auto_pad");
     if (auto_pad && auto_pad->kind == SN_ATTRIBUTE_STRING && strstr(auto_pad->value.string, "SAME"))
@@ -281,14 +243,15 @@ static bool may_trim(const sn_node *node)
     const double overlap =
         ((double)window - 1) * (double)first_of(node, "dilations", 1) + 1 - stride;
     const double padding = (double)first_of(node, "pads", 0);
-    if (is_one_of(node, transposed))
+    if (sn_node_is_one_of(node, "ConvTranspose"))
         return padding > ceil(overlap / 2);
-    if (is_one_of(node, convolutions) || (is_one_of(node, pools) && stride == 1)) {
+    if (sn_node_is_one_of(node, "Conv ConvInteger QLinearConv") ||
+        (sn_node_is_one_of(node, "AveragePool MaxPool") && stride == 1)) {
         const sn_node *before = skip_moves(producer_of(node, 0));
-        const double added = before && is_one_of(before, pads) ? padding_by(before) : 0;
+        const double added = before && sn_node_is_one_of(before, "Pad") ? padding_by(before) : 0;
         return padding + added < floor(overlap / 2);
     }
-    return is_one_of(node, cutters);
+    return sn_node_is_one_of(node, "Slice Crop CenterCropPad");
 }
 
 static const sn_node *first_computed_input(const sn_node *node)
@@ -310,9 +273,7 @@ static void trace_geometry(const sn_node *node, sn_output *output)
 
 void sn_trace_output(const sn_node *producer, sn_output *output)
 {
-    static const char *const reshapes[] = { "Identity", "Reshape",   "Flatten",
-                                            "Squeeze",  "Transpose", NULL };
-    static const char *const quantizes[] = { "QuantizeLinear", NULL };
+    const char *reshapes = "Identity Reshape Flatten Squeeze Transpose";
     const sn_node *last = skip_moves(producer);
     int budget = WALK_BUDGET;
     output->last_op = last ? last->op->name : "";
@@ -321,9 +282,9 @@ void sn_trace_output(const sn_node *producer, sn_output *output)
     trace_activation(producer, output);
     trace_geometry(producer, output);
 
-    while (is_one_of(producer, reshapes))
+    while (sn_node_is_one_of(producer, reshapes))
         producer = producer_of(producer, 0);
-    if (is_one_of(producer, quantizes)) {
+    if (sn_node_is_one_of(producer, "QuantizeLinear")) {
         output->step = scalar_or_zero(sn_node_input(producer, 1));
         output->zero_point = scalar_or_zero(sn_node_input(producer, 2));
     }

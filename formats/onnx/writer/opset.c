@@ -4,6 +4,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 #include "formats/onnx/importer.h"
 #include "formats/onnx/writer/messages.h"
 
@@ -46,22 +47,13 @@ static const struct {
     { "Upsample", "scales", 1 },
 };
 
-static bool is_one_of(const SnPb__Node *node, const char *const *ops)
-{
-    for (; *ops; ops++)
-        if (strcmp(node->op_type, *ops) == 0)
-            return true;
-    return false;
-}
-
 /* What went away before opset 13, and has no plain successor. */
 static bool is_obsolete(const raiser *raise, const SnPb__Node *node)
 {
-    static const char *const withdrawn[] = { "Crop", "ParametricSoftplus", "ScaledTanh", NULL };
-    static const char *const rewritten_in_9[] = { "Scan", "MeanVarianceNormalization", NULL };
     const SnPb__Attribute *spatial = sn_find_attribute(node, "spatial");
     const SnPb__Attribute *to = sn_find_attribute(node, "to");
-    return is_one_of(node, withdrawn) || (raise->opset < 9 && is_one_of(node, rewritten_in_9)) ||
+    return sn_is_word_of(node->op_type, "Crop ParametricSoftplus ScaledTanh") ||
+           (raise->opset < 9 && sn_is_word_of(node->op_type, "Scan MeanVarianceNormalization")) ||
            (sn_find_attribute(node, "broadcast") && sn_find_attribute(node, "axis")) ||
            (spatial && spatial->i == 0) || (to && to->s) || sn_find_attribute(node, "paddings") ||
            sn_find_attribute(node, "height_scale");
@@ -174,8 +166,6 @@ static void raise_scaler(raiser *raise, SnPb__Node *node)
 
 static sn_status raise_node(raiser *raise, SnPb__Node *node)
 {
-    static const char *const softmaxes[] = { "Softmax", "LogSoftmax", "Hardmax", NULL };
-    static const char *const scalers[] = { "Affine", "ImageScaler", "Scale", NULL };
     if (sn_onnx_domain(node->domain)[0] || node->n_input == 0 || node->n_output == 0) {
         sn_onnx_append(raise->draft, &raise->list, node);
         return SN_OK;
@@ -193,9 +183,9 @@ static sn_status raise_node(raiser *raise, SnPb__Node *node)
     if (sn_is_standard(node, "Concat") && !sn_find_attribute(node, "axis"))
         sn_onnx_set_int(raise->draft, node, "axis", 1);
 
-    if (is_one_of(node, softmaxes))
+    if (sn_is_word_of(node->op_type, "Softmax LogSoftmax Hardmax"))
         raise_softmax(raise, node);
-    else if (is_one_of(node, scalers))
+    else if (sn_is_word_of(node->op_type, "Affine ImageScaler Scale"))
         raise_scaler(raise, node);
     else
         sn_onnx_append(raise->draft, &raise->list, node);
