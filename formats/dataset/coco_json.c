@@ -61,7 +61,7 @@ bool sn_coco_read_number(const json_t *value, double *out)
     return true;
 }
 
-sn_status sn_coco_read_box(const json_t *entry, sn_rectangle *out, sn_error *error)
+sn_status sn_coco_read_box(const json_t *entry, sn_bbox *out, sn_error *error)
 {
     const json_t *box = json_object_get(entry, "bbox");
     double *const fields[] = { &out->x, &out->y, &out->width, &out->height };

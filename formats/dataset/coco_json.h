@@ -14,7 +14,7 @@ typedef struct {
 } sn_coco_id;
 
 sn_status sn_coco_read_id(const json_t *entry, const char *key, sn_coco_id *out, sn_error *error);
-sn_status sn_coco_read_box(const json_t *entry, sn_rectangle *out, sn_error *error);
+sn_status sn_coco_read_box(const json_t *entry, sn_bbox *out, sn_error *error);
 /* Both fill in their part of `details` from `arena`, if the entry has it and it is valid. */
 sn_status sn_coco_read_segmentation(const json_t *entry, sn_arena *arena,
                                     sn_object_details *details, sn_error *error);

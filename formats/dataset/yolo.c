@@ -68,12 +68,12 @@ static bool is_polygon(const yolo_reader *r, const label_line *line)
     return line->count > 6 && r->builder->keypoint_count == 0;
 }
 
-static sn_status read_box(const yolo_reader *r, const label_line *line, sn_rectangle *out,
+static sn_status read_box(const yolo_reader *r, const label_line *line, sn_bbox *out,
                           sn_error *error)
 {
     const double *box = line->values + 1;
     if (line->count >= 5 && !is_polygon(r, line))
-        *out = (sn_rectangle){ box[0] - box[2] / 2, box[1] - box[3] / 2, box[2], box[3] };
+        *out = (sn_bbox){ box[0] - box[2] / 2, box[1] - box[3] / 2, box[2], box[3] };
     else if (is_polygon(r, line) && line->count % 2 == 1)
         *out = sn_points_bounds(line->values + 1, line->count / 2, 2);
     else

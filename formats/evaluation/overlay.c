@@ -77,11 +77,11 @@ sn_overlay *sn_overlay_create(const sn_evaluation *e, int image, sn_arena *arena
 
 typedef struct {
     double width, height, font_size;
-    sn_rectangle taken[MOST_LABELS];
+    sn_bbox taken[MOST_LABELS];
     int label_count;
 } canvas;
 
-static bool is_free(const canvas *c, const sn_rectangle *place)
+static bool is_free(const canvas *c, const sn_bbox *place)
 {
     for (int i = 0; i < c->label_count; i++)
         if (sn_true_box_overlap(place, &(sn_true_box){ .box = c->taken[i] }) > 0)
@@ -89,7 +89,7 @@ static bool is_free(const canvas *c, const sn_rectangle *place)
     return place->y >= 0 && place->y + place->height <= c->height;
 }
 
-static void write_label(const mark *item, const sn_rectangle *place, double font_size, FILE *stream)
+static void write_label(const mark *item, const sn_bbox *place, double font_size, FILE *stream)
 {
     fprintf(stream, "<g class=\"%s\"><rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"/>",
             styles[item->kind], place->x, place->y, place->width, place->height);
@@ -102,13 +102,12 @@ static void write_label(const mark *item, const sn_rectangle *place, double font
 /* Above the box, else below it, else inside. A label that would cover another is left out. */
 static void place_label(canvas *c, const mark *item, FILE *stream)
 {
-    const sn_rectangle box = sn_points_bounds(item->corners, 4, 2);
+    const sn_bbox box = sn_points_bounds(item->corners, 4, 2);
     const double width = (0.6 * sn_text_write_plain(NULL, item->name) + 0.4) * c->font_size;
     const double height = 1.2 * c->font_size;
     const double tops[] = { box.y - height, box.y + box.height, fmax(box.y, 0) };
     for (int i = 0; i < SN_COUNT_OF(tops) && c->label_count < MOST_LABELS; i++) {
-        const sn_rectangle place = { fmax(0, fmin(box.x, c->width - width)), tops[i], width,
-                                     height };
+        const sn_bbox place = { fmax(0, fmin(box.x, c->width - width)), tops[i], width, height };
         if (is_free(c, &place)) {
             c->taken[c->label_count++] = place;
             write_label(item, &place, c->font_size, stream);

@@ -58,7 +58,7 @@ bool sn_fuse_attention(sn_planning *planning, sn_node *node)
     if (node->op != &sn_op_mat_mul || !sn_is_float_node(node) || node->in[1]->tensor.rank < 3)
         return false;
     const sn_value *weights = unguarded(node->in[0]);
-    sn_attention params = { .scale = 1, .zeroes_nan = weights != node->in[0] };
+    sn_fused_attention params = { .scale = 1, .zeroes_nan = weights != node->in[0] };
     sn_value *scores = under_row_softmax(planning, weights, params.zeroes_nan ? 2 : 1);
     if (!scores)
         return false;

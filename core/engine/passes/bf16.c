@@ -44,7 +44,7 @@ bool sn_multiply_in_bf16(sn_planning *planning, sn_node *node)
     if (!params)
         return false;
     if (is_attention)
-        ((sn_attention *)params)->is_bf16 = true;
+        ((sn_fused_attention *)params)->is_bf16 = true;
     else
         ((sn_fused_gemm *)params)->is_bf16 = true;
     node->params = params;

@@ -60,7 +60,7 @@ typedef struct {
     float scale;     /* above 0 */
     bool zeroes_nan; /* a row of weights that is NaN, as when all of it is masked, becomes zeros */
     bool is_bf16;
-} sn_attention;
+} sn_fused_attention;
 
 /* Enlarges the height and width of input 0. Its params are an sn_resize. */
 extern const sn_op sn_op_fused_resize;

@@ -146,7 +146,7 @@ sn_status sn_evaluation_add_detection(sn_evaluation *e, int image, const sn_resu
     }
 
     const float *b = found->box;
-    const sn_rectangle box = { b[0], b[1], (double)b[2] - b[0], (double)b[3] - b[1] };
+    const sn_bbox box = { b[0], b[1], (double)b[2] - b[0], (double)b[3] - b[1] };
     const sn_found_box object = { .image = image,
                                   .class_index = found->index,
                                   .box = box,

@@ -30,10 +30,10 @@ bool sn_true_box_corners(const sn_true_box *truth, double corners[8])
     return has_four;
 }
 
-sn_rectangle sn_rectangle_scaled(sn_rectangle box, const double scale[2])
+sn_bbox sn_rectangle_scaled(sn_bbox box, const double scale[2])
 {
-    return (sn_rectangle){ box.x * scale[0], box.y * scale[1], box.width * scale[0],
-                           box.height * scale[1] };
+    return (sn_bbox){ box.x * scale[0], box.y * scale[1], box.width * scale[0],
+                      box.height * scale[1] };
 }
 
 static double shared_length(double start_a, double length_a, double start_b, double length_b)
@@ -42,9 +42,9 @@ static double shared_length(double start_a, double length_a, double start_b, dou
     return (end_a < end_b ? end_a : end_b) - (start_a > start_b ? start_a : start_b);
 }
 
-double sn_true_box_overlap(const sn_rectangle *found, const sn_true_box *truth)
+double sn_true_box_overlap(const sn_bbox *found, const sn_true_box *truth)
 {
-    const sn_rectangle *box = &truth->box;
+    const sn_bbox *box = &truth->box;
     const double width = shared_length(found->x, found->width, box->x, box->width);
     const double height = shared_length(found->y, found->height, box->y, box->height);
     if (width <= 0 || height <= 0)

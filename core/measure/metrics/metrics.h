@@ -79,7 +79,7 @@ typedef struct {
 
 typedef struct {
     int image, class_index;
-    sn_rectangle box;
+    sn_bbox box;
     double area; /* of the object, which decides whether it is small, medium or large */
     bool is_crowd;
     const sn_object_details *details; /* or NULL */
@@ -93,7 +93,7 @@ typedef struct {
 
 typedef struct {
     int image, class_index;
-    sn_rectangle box;
+    sn_bbox box;
     double score, area;
     const double *corners; /* of its rotated box, or NULL */
     sn_near_truth *near;   /* each overlap of SN_LEAST_OVERLAP or more, but for those of boxes */
@@ -106,8 +106,8 @@ bool sn_true_box_has(const sn_true_box *truth, sn_iou_type type);
 /* Those of its polygon if that has four, and else those of its box. Returns which. */
 bool sn_true_box_corners(const sn_true_box *truth, double corners[8]);
 /* Intersection over union; with a crowd, over the area of `found` alone. */
-double sn_true_box_overlap(const sn_rectangle *found, const sn_true_box *truth);
-sn_rectangle sn_rectangle_scaled(sn_rectangle box, const double scale[2]);
+double sn_true_box_overlap(const sn_bbox *found, const sn_true_box *truth);
+sn_bbox sn_rectangle_scaled(sn_bbox box, const double scale[2]);
 
 /* Equal scores rank by image, and then by their order here. Every number must be finite. */
 typedef struct {

@@ -10,16 +10,16 @@
 
 static int by_start(const void *left, const void *right)
 {
-    const sn_pixel_span *a = left, *b = right;
+    const sn_region_span *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
 /* Joins, in place, sorted spans that touch, and drops the empty ones. */
-static sn_region join_spans(sn_pixel_span *spans, int64_t count, int width, int height)
+static sn_region join_spans(sn_region_span *spans, int64_t count, int width, int height)
 {
     sn_region region = { .width = width, .height = height, .spans = spans };
     for (int64_t i = 0; i < count; i++) {
-        sn_pixel_span *last = region.count > 0 ? &spans[region.count - 1] : NULL;
+        sn_region_span *last = region.count > 0 ? &spans[region.count - 1] : NULL;
         if (last && spans[i].start <= last->end)
             last->end = sn_max(last->end, spans[i].end);
         else if (spans[i].start < spans[i].end)
@@ -33,11 +33,11 @@ static sn_region join_spans(sn_pixel_span *spans, int64_t count, int width, int 
 bool sn_region_from_runs(sn_arena *arena, const uint32_t *runs, int64_t count, int width,
                          int height, sn_region *out)
 {
-    sn_pixel_span *spans = sn_arena_array(arena, count / 2, sizeof *spans);
+    sn_region_span *spans = sn_arena_array(arena, count / 2, sizeof *spans);
     int64_t position = 0;
     for (int64_t i = 0; i < count; position += runs[i++])
         if (spans && i % 2 == 1)
-            spans[i / 2] = (sn_pixel_span){ position, position + runs[i] };
+            spans[i / 2] = (sn_region_span){ position, position + runs[i] };
     if (position == 0 || position != (int64_t)width * height)
         return false;
     *out = join_spans(spans, spans ? count / 2 : 0, width, height);
@@ -56,7 +56,7 @@ typedef struct {
     int size[2];
     const double *scale;
     grid_point last;
-    sn_pixel_span *crossings; /* with only a start, until they are paired */
+    sn_region_span *crossings; /* with only a start, until they are paired */
     int64_t count;
 } tracer;
 
@@ -80,7 +80,7 @@ static void step_to(tracer *t, grid_point point)
         left / FINENESS >= t->size[0])
         return;
     const double row = ((double)sn_min(point.at[1], last.at[1]) + 0.5) / FINENESS - 0.5;
-    sn_pixel_span *crossings = sn_arena_grow(t->arena, t->crossings, t->count, sizeof *crossings);
+    sn_region_span *crossings = sn_arena_grow(t->arena, t->crossings, t->count, sizeof *crossings);
     if (!crossings)
         return;
     t->crossings = crossings;
@@ -115,7 +115,7 @@ static void trace_polygon(tracer *t, const sn_polygon *polygon)
                    corner_on_grid(t, polygon, (i + 1) % polygon->count));
     if (t->count == first)
         return;
-    qsort(t->crossings + first, (size_t)(t->count - first), sizeof(sn_pixel_span), by_start);
+    qsort(t->crossings + first, (size_t)(t->count - first), sizeof(sn_region_span), by_start);
     for (int64_t i = first; i < t->count; i++) {
         const bool opens = (i - first) % 2 == 0 && i + 1 < t->count;
         t->crossings[i].end = t->crossings[opens ? i + 1 : i].start;
@@ -130,11 +130,11 @@ sn_region sn_region_from_polygons(sn_arena *arena, const sn_polygon *polygons, i
     for (int i = 0; i < count; i++)
         trace_polygon(&t, &polygons[i]);
     if (t.count > 0)
-        qsort(t.crossings, (size_t)t.count, sizeof(sn_pixel_span), by_start);
+        qsort(t.crossings, (size_t)t.count, sizeof(sn_region_span), by_start);
     sn_region region = join_spans(t.crossings, t.count, width, height);
     if (region.count > 0)
         region.spans =
-            sn_arena_copy(arena, region.spans, (size_t)region.count * sizeof(sn_pixel_span));
+            sn_arena_copy(arena, region.spans, (size_t)region.count * sizeof(sn_region_span));
     arena->failed |= scratch.failed;
     sn_arena_clear(&scratch);
     return arena->failed ? (sn_region){ 0 } : region;
@@ -142,7 +142,7 @@ sn_region sn_region_from_polygons(sn_arena *arena, const sn_polygon *polygons, i
 
 /* ---- Measuring ---- */
 
-sn_rectangle sn_points_bounds(const double *points, int count, int step)
+sn_bbox sn_points_bounds(const double *points, int count, int step)
 {
     double low[2] = { INFINITY, INFINITY }, high[2] = { -INFINITY, -INFINITY };
     for (int i = 0; i < count; i++, points += step) {
@@ -151,24 +151,23 @@ sn_rectangle sn_points_bounds(const double *points, int count, int step)
             high[axis] = fmax(high[axis], points[axis]);
         }
     }
-    return (sn_rectangle){ low[0], low[1], high[0] - low[0], high[1] - low[1] };
+    return (sn_bbox){ low[0], low[1], high[0] - low[0], high[1] - low[1] };
 }
 
-sn_rectangle sn_region_bounds(const sn_region *region)
+sn_bbox sn_region_bounds(const sn_region *region)
 {
     if (region->count == 0)
-        return (sn_rectangle){ 0 };
+        return (sn_bbox){ 0 };
     const int64_t height = region->height;
     int64_t top = height, bottom = 0;
-    for (const sn_pixel_span *span = region->spans; span < region->spans + region->count; span++) {
+    for (const sn_region_span *span = region->spans; span < region->spans + region->count; span++) {
         const bool wraps = span->start / height != (span->end - 1) / height;
         top = sn_min(top, wraps ? 0 : span->start % height);
         bottom = sn_max(bottom, wraps ? height : (span->end - 1) % height + 1);
     }
     const int64_t left = region->spans[0].start / height;
     const int64_t right = (region->spans[region->count - 1].end - 1) / height + 1;
-    return (sn_rectangle){ (double)left, (double)top, (double)(right - left),
-                           (double)(bottom - top) };
+    return (sn_bbox){ (double)left, (double)top, (double)(right - left), (double)(bottom - top) };
 }
 
 double sn_region_overlap(const sn_region *found, const sn_region *truth, bool is_crowd)
@@ -177,7 +176,7 @@ double sn_region_overlap(const sn_region *found, const sn_region *truth, bool is
         return 0;
     int64_t shared = 0;
     for (int64_t f = 0, t = 0; f < found->count && t < truth->count;) {
-        const sn_pixel_span a = found->spans[f], b = truth->spans[t];
+        const sn_region_span a = found->spans[f], b = truth->spans[t];
         shared += sn_max(0, sn_min(a.end, b.end) - sn_max(a.start, b.start));
         if (a.end < b.end)
             f++;

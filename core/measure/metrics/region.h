@@ -7,7 +7,7 @@
 /* In pixels, as COCO stores a box, and in double precision, as ties at a threshold depend on it. */
 typedef struct {
     double x, y, width, height;
-} sn_rectangle;
+} sn_bbox;
 
 typedef struct {
     const double *xy; /* two for each corner */
@@ -16,11 +16,11 @@ typedef struct {
 
 typedef struct {
     int64_t start, end;
-} sn_pixel_span;
+} sn_region_span;
 
 typedef struct {
-    int width, height;          /* of the image; 0 for no mask at all */
-    const sn_pixel_span *spans; /* in order, and apart */
+    int width, height;           /* of the image; 0 for no mask at all */
+    const sn_region_span *spans; /* in order, and apart */
     int64_t count, area;
 } sn_region;
 
@@ -33,8 +33,8 @@ sn_region sn_region_from_polygons(sn_arena *arena, const sn_polygon *polygons, i
                                   const double scale[2], int width, int height);
 
 /* Of one or more, each of which is `step` numbers that start with x and y. */
-sn_rectangle sn_points_bounds(const double *points, int count, int step);
-sn_rectangle sn_region_bounds(const sn_region *region);
+sn_bbox sn_points_bounds(const double *points, int count, int step);
+sn_bbox sn_region_bounds(const sn_region *region);
 /* Intersection over union; with a crowd, over the area of `found` alone. */
 double sn_region_overlap(const sn_region *found, const sn_region *truth, bool is_crowd);
 

@@ -29,7 +29,7 @@ double sn_keypoint_similarity(const sn_object_details *found, const sn_true_box 
     const sn_object_details *wanted = truth->details;
     const bool is_labelled = wanted && sn_true_box_has(truth, SN_IOU_KEYPOINTS);
     const double area = (wanted ? wanted->keypoint_area : truth->area) * scale[0] * scale[1];
-    const sn_rectangle *box = &truth->box;
+    const sn_bbox *box = &truth->box;
     double sum = 0;
     int counted = 0;
     for (int i = 0; i < (is_labelled ? wanted : found)->keypoint_count; i++) {

@@ -82,7 +82,7 @@ static uint8_t class_of_cell(const class_grid *grid, int64_t cell)
 }
 
 /* Scores are enlarged before they are compared, which gives smooth borders. */
-static uint8_t class_of_pixel(const class_grid *grid, sn_sample x, sn_sample y)
+static uint8_t class_of_pixel(const class_grid *grid, sn_grid_tap x, sn_grid_tap y)
 {
     const int64_t above = (int64_t)y.low * grid->width, below = (int64_t)y.high * grid->width;
     const int64_t cells[4] = { above + x.low, above + x.high, below + x.low, below + x.high };
@@ -129,8 +129,8 @@ static sn_status read_outputs(sn_reading *reading)
     if (status != SN_OK)
         return status;
     uint8_t *best = sn_arena_array(reading->scratch, grid.scores.rows, 1);
-    const sn_sample *xs = sn_sample_axis(reading, 0, dense.width, 0, width);
-    const sn_sample *ys = sn_sample_axis(reading, 1, dense.height, 0, height);
+    const sn_grid_tap *xs = sn_grid_taps(reading, 0, dense.width, 0, width);
+    const sn_grid_tap *ys = sn_grid_taps(reading, 1, dense.height, 0, height);
     const sn_pixels *image = sn_result_add_image(reading->result, width, height, SN_PIXELS_GRAY);
     if (reading->scratch->failed || !image)
         return sn_fail_no_memory(reading->error);

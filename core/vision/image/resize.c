@@ -102,9 +102,9 @@ static bool allocate_rows(sn_resizer *resizer, sn_arena *arena)
 
 static bool make_plan(sn_resizer *resizer, sn_arena *arena, const sn_resize_job *job)
 {
-    const sn_resize_axis across = { resizer->source_width, job->window.width, job->window.x,
+    const sn_filter_axis across = { resizer->source_width, job->window.width, job->window.x,
                                     job->width, job->extent.x };
-    const sn_resize_axis down = { resizer->source_height, job->window.height, job->window.y,
+    const sn_filter_axis down = { resizer->source_height, job->window.height, job->window.y,
                                   job->height, job->extent.y };
     /* Float pixels cannot take fixed-point weights, but still have Pillow's nearest neighbour. */
     const bool needs_floats =

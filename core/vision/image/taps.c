@@ -22,19 +22,19 @@ static sn_weight *weights_of(const sn_taps *taps, int output)
     return taps->weights + (ptrdiff_t)output * taps->most;
 }
 
-static double opencv_step(const sn_resize_axis *axis)
+static double opencv_step(const sn_filter_axis *axis)
 {
     return 1 / ((double)axis->resized_size / axis->source_size);
 }
 
-static double pillow_step(const sn_resize_axis *axis)
+static double pillow_step(const sn_filter_axis *axis)
 {
     return (axis->extent > 0 ? axis->extent : (double)axis->source_size) / axis->resized_size;
 }
 
 /* ---- Nearest ---- */
 
-static bool make_nearest(sn_taps *taps, sn_arena *arena, const sn_resize_axis *axis, bool centered,
+static bool make_nearest(sn_taps *taps, sn_arena *arena, const sn_filter_axis *axis, bool centered,
                          bool as_torch)
 {
     if (!allocate(taps, arena, axis->count, 1))
@@ -62,20 +62,20 @@ typedef struct {
     float fraction; /* the weight of the pixel after `first` */
 } neighbours;
 
-static neighbours linear_neighbours(const sn_resize_axis *axis, int output)
+static neighbours linear_neighbours(const sn_filter_axis *axis, int output)
 {
     const float at = (float)((output + 0.5) * opencv_step(axis) - 0.5);
     return (neighbours){ (int)floorf(at), at - floorf(at) };
 }
 
 /* OpenCV's position is a float, which far along a row has few bits left for the fraction. */
-static neighbours precise_neighbours(const sn_resize_axis *axis, int output)
+static neighbours precise_neighbours(const sn_filter_axis *axis, int output)
 {
     const double at = (output + 0.5) * axis->source_size / axis->resized_size - 0.5;
     return (neighbours){ (int)floor(at), (float)(at - floor(at)) };
 }
 
-static neighbours enlarged_area_neighbours(const sn_resize_axis *axis, int output)
+static neighbours enlarged_area_neighbours(const sn_filter_axis *axis, int output)
 {
     const int first = (int)(output * opencv_step(axis));
     const double zoom = (double)axis->resized_size / axis->source_size;
@@ -83,7 +83,7 @@ static neighbours enlarged_area_neighbours(const sn_resize_axis *axis, int outpu
     return (neighbours){ first, beyond <= 0 ? 0 : beyond - floorf(beyond) };
 }
 
-static neighbours neighbours_for(sn_filter filter, const sn_resize_axis *axis, int output)
+static neighbours neighbours_for(sn_filter filter, const sn_filter_axis *axis, int output)
 {
     if (filter == SN_FILTER_AREA)
         return enlarged_area_neighbours(axis, output);
@@ -99,7 +99,7 @@ static sn_weight opencv_weight(float weight, bool is_float)
 }
 
 /* OpenCV gives an edge column all the weight, but blends an edge row with itself. */
-static bool make_linear(sn_taps *taps, sn_arena *arena, const sn_resize_axis *axis,
+static bool make_linear(sn_taps *taps, sn_arena *arena, const sn_filter_axis *axis,
                         sn_filter filter, bool is_float, bool snap_to_edges)
 {
     if (!allocate(taps, arena, axis->count, 2))
@@ -120,7 +120,7 @@ static bool make_linear(sn_taps *taps, sn_arena *arena, const sn_resize_axis *ax
 /* ---- OpenCV's area when shrinking ---- */
 
 /* With `plain_sum`, pixels are only added, and the caller divides. */
-static bool make_area(sn_taps *taps, sn_arena *arena, const sn_resize_axis *axis, bool plain_sum)
+static bool make_area(sn_taps *taps, sn_arena *arena, const sn_filter_axis *axis, bool plain_sum)
 {
     const double step = opencv_step(axis);
     const double negligible = 1e-3;
@@ -196,7 +196,7 @@ typedef struct {
     double *weights; /* all 0 to begin with */
 } window;
 
-static void pillow_window(const sn_resize_axis *axis, sn_filter filter, int output, window *out)
+static void pillow_window(const sn_filter_axis *axis, sn_filter filter, int output, window *out)
 {
     const double step = pillow_step(axis);
     const double widening = fmax(step, 1);
@@ -214,14 +214,14 @@ static void pillow_window(const sn_resize_axis *axis, sn_filter filter, int outp
         out->weights[tap] = total != 0 ? out->weights[tap] / total : 0;
 }
 
-static void span_window(const sn_resize_axis *axis, int64_t low, int64_t high, window *out)
+static void span_window(const sn_filter_axis *axis, int64_t low, int64_t high, window *out)
 {
     out->first = (int)sn_clamp(low, 0, axis->source_size - 1);
     out->count = (int)sn_clamp(high, 0, axis->source_size - 1) - out->first + 1;
 }
 
 /* PyTorch's without antialiasing. A neighbour past the edge is the edge pixel again. */
-static void torch_window(const sn_resize_axis *axis, sn_filter filter, int output, window *out)
+static void torch_window(const sn_filter_axis *axis, sn_filter filter, int output, window *out)
 {
     const bool is_cubic = filter == SN_FILTER_CUBIC || filter == SN_FILTER_CUBIC_CORNERS;
     const int reach = is_cubic ? 2 : 1;
@@ -244,12 +244,12 @@ int sn_reflect_index(int64_t index, int size)
     return (int)sn_min(phase, period - phase);
 }
 
-static double gaussian_sigma(const sn_resize_axis *axis)
+static double gaussian_sigma(const sn_filter_axis *axis)
 {
     return fmax(pillow_step(axis) - 1, 0) / 2;
 }
 
-static int gaussian_radius(const sn_resize_axis *axis)
+static int gaussian_radius(const sn_filter_axis *axis)
 {
     return (int)(4 * gaussian_sigma(axis) + 0.5);
 }
@@ -260,7 +260,7 @@ static double gaussian(int offset, double sigma)
 }
 
 /* The blur and the linear step in one. Both reflect the image at its edges. */
-static void gaussian_window(const sn_resize_axis *axis, int output, window *out)
+static void gaussian_window(const sn_filter_axis *axis, int output, window *out)
 {
     const double at = fabs((output + 0.5) * pillow_step(axis) - 0.5);
     const int before = (int)at, radius = gaussian_radius(axis);
@@ -284,7 +284,7 @@ static bool is_pillows(sn_filter filter)
 }
 
 /* A multiple of 4, as the kernels take that many at a time. */
-static int most_taps(const sn_resize_axis *axis, sn_filter filter)
+static int most_taps(const sn_filter_axis *axis, sn_filter filter)
 {
     int64_t most = 4;
     if (is_pillows(filter))
@@ -295,7 +295,7 @@ static int most_taps(const sn_resize_axis *axis, sn_filter filter)
 }
 
 /* `out` holds the window before, whose weights are cleared. */
-static void find_window(const sn_resize_axis *axis, sn_filter filter, int output, window *out)
+static void find_window(const sn_filter_axis *axis, sn_filter filter, int output, window *out)
 {
     memset(out->weights, 0, (size_t)out->count * sizeof *out->weights);
     if (is_pillows(filter))
@@ -307,7 +307,7 @@ static void find_window(const sn_resize_axis *axis, sn_filter filter, int output
 }
 
 /* As many as leave the axis' largest weight in an int16_t. */
-static int torch_weight_bits(const sn_resize_axis *axis, sn_filter filter, window *scratch)
+static int torch_weight_bits(const sn_filter_axis *axis, sn_filter filter, window *scratch)
 {
     /* Far more than a tensor's side, and so more than enough to meet the largest weight. */
     const int enough = 1 << 16;
@@ -324,7 +324,7 @@ static int torch_weight_bits(const sn_resize_axis *axis, sn_filter filter, windo
 }
 
 /* SN_ARITHMETIC_DEFAULT is Pillow's here. PyTorch's is the same with coarser weights. */
-static bool make_windows(sn_taps *taps, sn_arena *arena, const sn_resize_axis *axis,
+static bool make_windows(sn_taps *taps, sn_arena *arena, const sn_filter_axis *axis,
                          sn_filter filter, sn_arithmetic arithmetic)
 {
     const int most = most_taps(axis, filter);
@@ -350,13 +350,13 @@ static bool make_windows(sn_taps *taps, sn_arena *arena, const sn_resize_axis *a
 
 /* ---- Choosing ---- */
 
-static bool shrinks_by(const sn_resize_axis *axis, int factor)
+static bool shrinks_by(const sn_filter_axis *axis, int factor)
 {
     return axis->source_size == (int64_t)axis->resized_size * factor;
 }
 
-static bool plan_area(sn_resize_plan *plan, sn_arena *arena, const sn_resize_axis *across,
-                      const sn_resize_axis *down)
+static bool plan_area(sn_resize_plan *plan, sn_arena *arena, const sn_filter_axis *across,
+                      const sn_filter_axis *down)
 {
     const int columns = across->source_size / across->resized_size;
     const int rows = down->source_size / down->resized_size;
@@ -368,8 +368,8 @@ static bool plan_area(sn_resize_plan *plan, sn_arena *arena, const sn_resize_axi
            make_area(&plan->down, arena, down, whole_blocks);
 }
 
-static bool plan_windows(sn_resize_plan *plan, sn_arena *arena, const sn_resize_axis *across,
-                         const sn_resize_axis *down, sn_filter filter, sn_arithmetic arithmetic)
+static bool plan_windows(sn_resize_plan *plan, sn_arena *arena, const sn_filter_axis *across,
+                         const sn_filter_axis *down, sn_filter filter, sn_arithmetic arithmetic)
 {
     if (arithmetic == SN_ARITHMETIC_DEFAULT && !is_pillows(filter))
         arithmetic = SN_ARITHMETIC_FLOAT;
@@ -383,8 +383,8 @@ static bool plan_windows(sn_resize_plan *plan, sn_arena *arena, const sn_resize_
            make_windows(&plan->down, arena, down, filter, arithmetic);
 }
 
-bool sn_resize_plan_make(sn_resize_plan *plan, sn_arena *arena, const sn_resize_axis *across,
-                         const sn_resize_axis *down, sn_filter filter, sn_arithmetic arithmetic)
+bool sn_resize_plan_make(sn_resize_plan *plan, sn_arena *arena, const sn_filter_axis *across,
+                         const sn_filter_axis *down, sn_filter filter, sn_arithmetic arithmetic)
 {
     const bool is_float = arithmetic == SN_ARITHMETIC_FLOAT;
     *plan = (sn_resize_plan){ .gain = 1 };

@@ -33,7 +33,7 @@ typedef struct {
     int source_size, resized_size;
     int begin, count; /* the resized pixels that are wanted */
     float extent;     /* for Pillow's filters, how much of the source is resized; 0 for all */
-} sn_resize_axis;
+} sn_filter_axis;
 
 typedef struct {
     sn_resampling resampling;
@@ -43,8 +43,8 @@ typedef struct {
 } sn_resize_plan;
 
 /* False if memory runs out. */
-bool sn_resize_plan_make(sn_resize_plan *plan, sn_arena *arena, const sn_resize_axis *across,
-                         const sn_resize_axis *down, sn_filter filter, sn_arithmetic arithmetic);
+bool sn_resize_plan_make(sn_resize_plan *plan, sn_arena *arena, const sn_filter_axis *across,
+                         const sn_filter_axis *down, sn_filter filter, sn_arithmetic arithmetic);
 
 /* The pixel that `index` shows if a row of `size` is reflected about its end pixels. */
 int sn_reflect_index(int64_t index, int size);

@@ -18,19 +18,19 @@ sn_point sn_to_image(const sn_reading *reading, float x, float y)
                        (float)(((double)y - reading->placement.top) / gain(reading, 1)) };
 }
 
-const sn_sample *sn_sample_axis(sn_reading *reading, int axis, int grid_size, int first, int count)
+const sn_grid_tap *sn_grid_taps(sn_reading *reading, int axis, int grid_size, int first, int count)
 {
     const sn_placement *placement = &reading->placement;
     const int offset = axis == 0 ? placement->left : placement->top;
     const int tensor_size = axis == 0 ? placement->width : placement->height;
     const double scale = gain(reading, axis);
-    sn_sample *samples = sn_arena_array(reading->scratch, count, sizeof *samples);
+    sn_grid_tap *samples = sn_arena_array(reading->scratch, count, sizeof *samples);
     for (int i = 0; samples && i < count; i++) {
         const double in_tensor = (first + i + 0.5) * scale + offset;
         const double cell = fmin(fmax(in_tensor * grid_size / tensor_size - 0.5, 0), grid_size - 1);
         const int low = (int)cell;
-        samples[i] = (sn_sample){ low, (int)sn_min(low + 1, grid_size - 1), (float)(cell - low),
-                                  in_tensor >= 0 && in_tensor < tensor_size + 0.5 };
+        samples[i] = (sn_grid_tap){ low, (int)sn_min(low + 1, grid_size - 1), (float)(cell - low),
+                                    in_tensor >= 0 && in_tensor < tensor_size + 0.5 };
     }
     return samples;
 }
@@ -55,8 +55,8 @@ static void fill_grid_row(const sn_extras *masks, const float *extras, int row, 
 static bool fill_mask(sn_reading *reading, const float *extras, sn_mask *mask)
 {
     const sn_extras *masks = &reading->extras;
-    const sn_sample *xs = sn_sample_axis(reading, 0, masks->mask_width, mask->x, mask->width);
-    const sn_sample *ys = sn_sample_axis(reading, 1, masks->mask_height, mask->y, mask->height);
+    const sn_grid_tap *xs = sn_grid_taps(reading, 0, masks->mask_width, mask->x, mask->width);
+    const sn_grid_tap *ys = sn_grid_taps(reading, 1, masks->mask_height, mask->y, mask->height);
     if (!xs || !ys)
         return false;
     const int left = xs[0].low, width = xs[mask->width - 1].high + 1 - left;

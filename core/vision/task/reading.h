@@ -158,11 +158,11 @@ typedef struct {
     int low, high;
     float weight; /* of `high` */
     bool is_seen; /* false where the pixel was cropped away */
-} sn_sample;
+} sn_grid_tap;
 
 /* For `count` columns (axis 0) or rows (axis 1) of the image, from `first`. NULL if memory runs
  * out. */
-const sn_sample *sn_sample_axis(sn_reading *reading, int axis, int grid_size, int first, int count);
+const sn_grid_tap *sn_grid_taps(sn_reading *reading, int axis, int grid_size, int first, int count);
 sn_point sn_to_image(const sn_reading *reading, float x, float y);
 
 static inline float sn_blend(float low, float high, float weight)

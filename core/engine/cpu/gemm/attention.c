@@ -12,7 +12,7 @@ enum { STRIP_TILES = 4, LINE_FLOATS = 16 };
 
 typedef struct {
     sn_view views[OPERANDS]; /* broadcast to the output's batch; the mask may have no buffer */
-    sn_attention params;
+    sn_fused_attention params;
     const sn_gemm_config *config;
     int64_t heads, queries, keys, depth, value_cols;
     int64_t strip_rows, task_rows, tasks_per_head;
@@ -214,7 +214,7 @@ static void lower_operands(sn_lowering *lowering, attention_step *step)
 bool sn_lower_attention(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
-    const sn_attention *params = node->params;
+    const sn_fused_attention *params = node->params;
     const sn_gemm_config *config =
         sn_gemm_config_for(lowering->cpu, params->is_bf16 ? SN_BFLOAT16 : SN_FLOAT32);
     const sn_tensor *shape = &node->out[0]->tensor;

@@ -2,12 +2,12 @@
 
 #include "core/engine/ops/move/move.h"
 
-sn_operand sn_operand_at(const sn_builder *builder, int first)
+sn_quant_operand sn_operand_at(const sn_builder *builder, int first)
 {
-    return (sn_operand){ builder->in[first], builder->in[first + 1], builder->in[first + 2] };
+    return (sn_quant_operand){ builder->in[first], builder->in[first + 1], builder->in[first + 2] };
 }
 
-sn_value *sn_build_dequantize(sn_builder *builder, sn_operand operand, int64_t axis)
+sn_value *sn_build_dequantize(sn_builder *builder, sn_quant_operand operand, int64_t axis)
 {
     return sn_build(builder, &sn_op_dequantize_linear,
                     SN_VALUES(operand.values, operand.scale, operand.zero_point),

@@ -11,13 +11,13 @@
 /* Any may be NULL. A node that needs the missing one then fails. */
 typedef struct {
     sn_value *values, *scale, *zero_point;
-} sn_operand;
+} sn_quant_operand;
 
 /* Three inputs in a row. */
-sn_operand sn_operand_at(const sn_builder *builder, int first);
+sn_quant_operand sn_operand_at(const sn_builder *builder, int first);
 
 /* `axis` matters if there is more than one scale. */
-sn_value *sn_build_dequantize(sn_builder *builder, sn_operand operand, int64_t axis);
+sn_value *sn_build_dequantize(sn_builder *builder, sn_quant_operand operand, int64_t axis);
 /* `type` is that of the result if there is no zero point. */
 sn_value *sn_build_quantize(sn_builder *builder, sn_value *x, sn_value *scale, sn_value *zero_point,
                             sn_type type);

@@ -31,7 +31,7 @@ static sn_value *along(sn_builder *builder, sn_value *list, int trailing)
     return rank == 1 ? list : sn_build_reshape(builder, list, rank, dims);
 }
 
-static sn_value *centred(sn_builder *builder, sn_operand operand, int trailing)
+static sn_value *centred(sn_builder *builder, sn_quant_operand operand, int trailing)
 {
     const sn_type type = sn_type_is_float(operand.values->tensor.type) ? SN_FLOAT32 : SN_INT32;
     sn_value *wide = sn_build_cast(builder, operand.values, type);
@@ -51,8 +51,8 @@ static sn_value *scaled(sn_builder *builder, sn_value *sums, sn_value *factor)
     return sn_build_binary(builder, &sn_op_mul, sn_build_cast(builder, sums, SN_FLOAT32), factor);
 }
 
-static sn_value *requantized(sn_builder *builder, sn_value *sums, sn_value *factor, sn_operand to,
-                             sn_type type)
+static sn_value *requantized(sn_builder *builder, sn_value *sums, sn_value *factor,
+                             sn_quant_operand to, sn_type type)
 {
     sn_value *ratio =
         sn_build_binary(builder, &sn_op_div, factor, float_scale(builder, to.scale, 0));
@@ -67,20 +67,21 @@ static sn_status finish(sn_builder *builder, sn_value *result)
 }
 
 /* `a` may be quantized by rows, and `b` by columns. */
-static sn_value *matrix_sums(sn_builder *builder, sn_operand a, sn_operand b)
+static sn_value *matrix_sums(sn_builder *builder, sn_quant_operand a, sn_quant_operand b)
 {
     sn_value *left = centred(builder, a, 1);
     return sn_build_binary(builder, &sn_op_mat_mul, left, centred(builder, b, 0));
 }
 
-static sn_value *matrix_factor(sn_builder *builder, sn_operand a, sn_operand b)
+static sn_value *matrix_factor(sn_builder *builder, sn_quant_operand a, sn_quant_operand b)
 {
     sn_value *left = float_scale(builder, a.scale, 1);
     return sn_build_binary(builder, &sn_op_mul, left, float_scale(builder, b.scale, 0));
 }
 
 /* `w` may be quantized by output channels. */
-static sn_value *conv_sums(sn_builder *builder, sn_operand x, sn_operand w, sn_value *bias)
+static sn_value *conv_sums(sn_builder *builder, sn_quant_operand x, sn_quant_operand w,
+                           sn_value *bias)
 {
     sn_value *image = centred(builder, x, 0);
     sn_value *weights = centred(builder, w, w.values->tensor.rank - 1);
@@ -91,21 +92,21 @@ static sn_value *conv_sums(sn_builder *builder, sn_operand x, sn_operand w, sn_v
 static sn_status mat_mul_integer_expand(sn_builder *builder)
 {
     sn_value *const *in = builder->in;
-    const sn_operand a = { in[0], NULL, in[2] }, b = { in[1], NULL, in[3] };
+    const sn_quant_operand a = { in[0], NULL, in[2] }, b = { in[1], NULL, in[3] };
     return finish(builder, matrix_sums(builder, a, b));
 }
 
 static sn_status conv_integer_expand(sn_builder *builder)
 {
     sn_value *const *in = builder->in;
-    const sn_operand x = { in[0], NULL, in[2] }, w = { in[1], NULL, in[3] };
+    const sn_quant_operand x = { in[0], NULL, in[2] }, w = { in[1], NULL, in[3] };
     return finish(builder, conv_sums(builder, x, w, NULL));
 }
 
 static sn_status q_linear_mat_mul_expand(sn_builder *builder)
 {
-    const sn_operand a = sn_operand_at(builder, 0), b = sn_operand_at(builder, 3);
-    const sn_operand y = { NULL, builder->in[6], builder->in[7] };
+    const sn_quant_operand a = sn_operand_at(builder, 0), b = sn_operand_at(builder, 3);
+    const sn_quant_operand y = { NULL, builder->in[6], builder->in[7] };
     sn_value *factor = matrix_factor(builder, a, b);
     return finish(builder, requantized(builder, matrix_sums(builder, a, b), factor, y, SN_NONE));
 }
@@ -113,8 +114,9 @@ static sn_status q_linear_mat_mul_expand(sn_builder *builder)
 static sn_status q_linear_conv_expand(sn_builder *builder)
 {
     const product *op = builder->call->params;
-    sn_operand x = sn_operand_at(builder, 0);
-    const sn_operand w = sn_operand_at(builder, 3), y = { NULL, builder->in[6], builder->in[7] };
+    sn_quant_operand x = sn_operand_at(builder, 0);
+    const sn_quant_operand w = sn_operand_at(builder, 3),
+                           y = { NULL, builder->in[6], builder->in[7] };
     if (op->channels_last)
         x.values = sn_build_channels_first(builder, x.values);
     sn_value *per_channel = float_scale(builder, w.scale, w.values->tensor.rank - 2);
@@ -128,8 +130,8 @@ static sn_status q_linear_conv_expand(sn_builder *builder)
 static sn_status q_gemm_expand(sn_builder *builder)
 {
     const product *op = builder->call->params;
-    sn_operand a = sn_operand_at(builder, 0), b = sn_operand_at(builder, 3);
-    const sn_operand y = { NULL, builder->in[7], builder->in[8] };
+    sn_quant_operand a = sn_operand_at(builder, 0), b = sn_operand_at(builder, 3);
+    const sn_quant_operand y = { NULL, builder->in[7], builder->in[8] };
     if (op->transA)
         a.values = sn_build_flipped(builder, a.values);
     if (op->transB)
@@ -142,7 +144,7 @@ static sn_status q_gemm_expand(sn_builder *builder)
     return finish(builder, requantized(builder, sums, factor, y, a.values->tensor.type));
 }
 
-static sn_status finish_float_product(sn_builder *builder, sn_operand a, sn_operand b,
+static sn_status finish_float_product(sn_builder *builder, sn_quant_operand a, sn_quant_operand b,
                                       sn_value *bias)
 {
     sn_value *factor = matrix_factor(builder, a, b);
@@ -154,7 +156,7 @@ static sn_status finish_float_product(sn_builder *builder, sn_operand a, sn_oper
 static sn_status mat_mul_integer_to_float_expand(sn_builder *builder)
 {
     sn_value *const *in = builder->in;
-    const sn_operand a = { in[0], in[2], in[4] }, b = { in[1], in[3], in[5] };
+    const sn_quant_operand a = { in[0], in[2], in[4] }, b = { in[1], in[3], in[5] };
     return finish_float_product(builder, a, b, in[6]);
 }
 
@@ -163,7 +165,7 @@ static sn_status dynamic_quantize_mat_mul_expand(sn_builder *builder)
     sn_value *parts[3];
     sn_build_several(builder, &sn_op_dynamic_quantize_linear, SN_VALUES(builder->in[0]), NULL,
                      parts, 3);
-    const sn_operand a = { parts[0], parts[1], parts[2] };
+    const sn_quant_operand a = { parts[0], parts[1], parts[2] };
     return finish_float_product(builder, a, sn_operand_at(builder, 1), builder->in[4]);
 }
 

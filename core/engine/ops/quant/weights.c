@@ -35,8 +35,8 @@ static sn_status q_embed_layer_normalization_expand(sn_builder *builder)
     sn_value *const *in = builder->in;
     sn_value *real[TABLES];
     for (int i = 0; i < TABLES; i++) {
-        const sn_operand table = { in[FIRST_TABLE + i], in[FIRST_SCALE + i],
-                                   in[FIRST_ZERO_POINT + i] };
+        const sn_quant_operand table = { in[FIRST_TABLE + i], in[FIRST_SCALE + i],
+                                         in[FIRST_ZERO_POINT + i] };
         real[i] = table.values ? sn_build_dequantize(builder, table, 0) : NULL;
     }
     return finish_as(

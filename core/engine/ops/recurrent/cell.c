@@ -29,7 +29,7 @@ ACTIVATION(softplus, fmax(x, 0) + log1p(exp(-fabs(x))))
 static const struct {
     const char *name;
     int parameter_count;
-    sn_activation with_defaults;
+    sn_rnn_activation with_defaults;
 } known_activations[] = {
     { "Relu", 0, { relu, 0, 0 } },
     { "Tanh", 0, { plain_tanh, 0, 0 } },
@@ -52,10 +52,11 @@ static void take_parameter(sn_floats *remaining, double *parameter)
     }
 }
 
-sn_status sn_cells_choose_activations(const sn_call *call, int direction_count, sn_cell *cells)
+sn_status sn_cells_choose_activations(const sn_call *call, int direction_count,
+                                      sn_rnn_direction *cells)
 {
     const sn_recurrent_params *op = call->params;
-    const sn_cell_kind *kind = sn_variant(call);
+    const sn_rnn_kind *kind = sn_variant(call);
     const int each = kind->activation_count, needed = direction_count * each;
     sn_floats alphas = op->activation_alpha, betas = op->activation_beta;
     if (op->activations.count && op->activations.count < needed)
@@ -70,7 +71,7 @@ sn_status sn_cells_choose_activations(const sn_call *call, int direction_count, 
             row++;
         if (row == SN_COUNT_OF(known_activations))
             return sn_fail(call->error, SN_BAD_MODEL, "the activation \"%s\" is unknown", name);
-        sn_activation *activation = &cells[i / each].activations[i % each];
+        sn_rnn_activation *activation = &cells[i / each].activations[i % each];
         *activation = known_activations[row].with_defaults;
         if (known_activations[row].parameter_count > 0)
             take_parameter(&alphas, &activation->alpha);
@@ -83,7 +84,7 @@ sn_status sn_cells_choose_activations(const sn_call *call, int direction_count, 
 bool sn_has_default_activations(const sn_call *call)
 {
     const sn_recurrent_params *op = call->params;
-    const sn_cell_kind *kind = sn_variant(call);
+    const sn_rnn_kind *kind = sn_variant(call);
     const int each = kind->activation_count;
     for (int64_t i = 0; i < op->activations.count; i++)
         if (strcasecmp(op->activations.values[i], kind->default_activations[i % each]) != 0)
@@ -92,13 +93,13 @@ bool sn_has_default_activations(const sn_call *call)
            op->activations.count >= sn_recurrent_shape_of(call).directions * each;
 }
 
-static double activate(const sn_cell *cell, int which, double x)
+static double activate(const sn_rnn_direction *cell, int which, double x)
 {
-    const sn_activation *activation = &cell->activations[which];
+    const sn_rnn_activation *activation = &cell->activations[which];
     return activation->function(x, activation->alpha, activation->beta);
 }
 
-static double activate_gate(const sn_cell *cell, int which, double x)
+static double activate_gate(const sn_rnn_direction *cell, int which, double x)
 {
     const double clip = cell->op->clip;
     return activate(cell, which, fabs(x) > clip ? copysign(clip, x) : x);
@@ -128,7 +129,7 @@ static double dot_floats(const float *a, const float *b, int64_t count)
 }
 
 /* Sets some gates to R times `state`, plus their bias. */
-static void recur(const sn_cell *cell, const double *state, int first_gate, int gate_count)
+static void recur(const sn_rnn_direction *cell, const double *state, int first_gate, int gate_count)
 {
     const int64_t first = first_gate * cell->size, count = gate_count * cell->size;
     const void *rows = sn_element(&cell->recurrence, first * cell->size);
@@ -146,7 +147,8 @@ static void recur(const sn_cell *cell, const double *state, int first_gate, int 
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the three steps share one signature. */
-static void rnn_step(const sn_cell *cell, const double *input, double *hidden, double *memory)
+static void rnn_step(const sn_rnn_direction *cell, const double *input, double *hidden,
+                     double *memory)
 {
     (void)memory;
     recur(cell, hidden, 0, 1);
@@ -155,7 +157,8 @@ static void rnn_step(const sn_cell *cell, const double *input, double *hidden, d
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
-static void gru_step(const sn_cell *cell, const double *input, double *hidden, double *memory)
+static void gru_step(const sn_rnn_direction *cell, const double *input, double *hidden,
+                     double *memory)
 {
     (void)memory;
     const int64_t size = cell->size;
@@ -174,7 +177,8 @@ static void gru_step(const sn_cell *cell, const double *input, double *hidden, d
     }
 }
 
-static void lstm_step(const sn_cell *cell, const double *input, double *hidden, double *memory)
+static void lstm_step(const sn_rnn_direction *cell, const double *input, double *hidden,
+                      double *memory)
 {
     const int64_t size = cell->size;
     const double *gates = cell->gates, *peepholes = cell->peepholes;
@@ -194,6 +198,6 @@ static void lstm_step(const sn_cell *cell, const double *input, double *hidden, 
     }
 }
 
-const sn_cell_kind sn_rnn_cell = { 1, 1, { "Tanh" }, rnn_step };
-const sn_cell_kind sn_gru_cell = { 3, 2, { "Sigmoid", "Tanh" }, gru_step };
-const sn_cell_kind sn_lstm_cell = { 4, 3, { "Sigmoid", "Tanh", "Tanh" }, lstm_step };
+const sn_rnn_kind sn_rnn_cell = { 1, 1, { "Tanh" }, rnn_step };
+const sn_rnn_kind sn_gru_cell = { 3, 2, { "Sigmoid", "Tanh" }, gru_step };
+const sn_rnn_kind sn_lstm_cell = { 4, 3, { "Sigmoid", "Tanh", "Tanh" }, lstm_step };

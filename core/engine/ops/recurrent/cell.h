@@ -30,30 +30,31 @@ typedef struct {
 typedef struct {
     double (*function)(double x, double alpha, double beta);
     double alpha, beta;
-} sn_activation;
+} sn_rnn_activation;
 
 /* One direction of a layer. Arrays hold `size` values for each gate, in the standard's order. */
 typedef struct {
     const sn_recurrent_params *op;
     int64_t size;
-    sn_activation activations[SN_MOST_ACTIVATIONS];
+    sn_rnn_activation activations[SN_MOST_ACTIVATIONS];
     sn_tensor recurrence; /* this direction's R, in float32 or float64 */
     const double *recurrence_bias, *peepholes;
     float *narrow_state;
     double *gates, *spare; /* room for all gates, and for one */
-} sn_cell;
+} sn_rnn_direction;
 
 typedef struct {
     int gate_count, activation_count;
     const char *default_activations[SN_MOST_ACTIVATIONS];
     /* `input` is W x plus its bias. Updates `hidden` and, in an LSTM, `memory`. */
-    void (*step)(const sn_cell *cell, const double *input, double *hidden, double *memory);
-} sn_cell_kind;
+    void (*step)(const sn_rnn_direction *cell, const double *input, double *hidden, double *memory);
+} sn_rnn_kind;
 
-extern const sn_cell_kind sn_rnn_cell, sn_gru_cell, sn_lstm_cell;
+extern const sn_rnn_kind sn_rnn_cell, sn_gru_cell, sn_lstm_cell;
 
 /* Fills in the activations of each direction's cell. */
-sn_status sn_cells_choose_activations(const sn_call *call, int direction_count, sn_cell *cells);
+sn_status sn_cells_choose_activations(const sn_call *call, int direction_count,
+                                      sn_rnn_direction *cells);
 
 bool sn_has_default_activations(const sn_call *call);
 

@@ -26,7 +26,7 @@ static const sn_attr recurrent_attrs[] = {
 sn_recurrent_shape sn_recurrent_shape_of(const sn_call *call)
 {
     const sn_recurrent_params *op = call->params;
-    const sn_cell_kind *kind = sn_variant(call);
+    const sn_rnn_kind *kind = sn_variant(call);
     const int64_t *x = call->in[SN_RNN_X]->dims;
     const int64_t size = op->hidden_size ? op->hidden_size : call->in[SN_RNN_R]->dims[2];
     return (sn_recurrent_shape){

@@ -22,7 +22,7 @@ sn_status sn_walk_sequences_infer(sn_call *call)
 
 typedef struct {
     sn_recurrent_shape shape;
-    sn_cell cells[2];
+    sn_rnn_direction cells[2];
     double *input;
     double *states[2]; /* hidden, then memory */
 } layer;
@@ -33,7 +33,7 @@ static sn_status prepare_layer(sn_call *call, layer *l)
     const double *peepholes =
         sn_doubles_or(call, call->in[SN_RNN_P], s->directions * 3 * s->size, 0);
     const double *biases = sn_doubles_or(call, call->in[SN_RNN_B], s->directions * 2 * s->width, 0);
-    sn_cell cell = {
+    sn_rnn_direction cell = {
         .op = call->params,
         .size = s->size,
         .recurrence = *call->in[SN_RNN_R],
@@ -68,7 +68,7 @@ static sn_status run_direction(sn_call *call, const layer *l, int64_t entry, int
                                int64_t length)
 {
     const sn_recurrent_params *op = call->params;
-    const sn_cell_kind *kind = sn_variant(call);
+    const sn_rnn_kind *kind = sn_variant(call);
     const sn_recurrent_shape *s = &l->shape;
     const int64_t state_row =
         s->is_batch_first ? entry * s->directions + direction : direction * s->batch + entry;
