@@ -40,9 +40,28 @@ INLINE floats exp2_fraction(floats x)
 /* 2^x + addend for x in [-127, 128]. The power is 0 and infinite at the two ends. */
 INLINE floats exp2_plus(floats x, floats addend)
 {
+#ifdef __AVX512F__
+    /* A table of 2^(i/32) leaves less for the multipliers to do. */
+    static const float powers[] = { 1,           1.02189715F, 1.04427378F, 1.0671404F,  1.09050773F,
+                                    1.11438674F, 1.13878863F, 1.16372486F, 1.18920712F, 1.21524736F,
+                                    1.24185781F, 1.26905096F, 1.29683955F, 1.32523664F, 1.35425555F,
+                                    1.38390988F, 1.41421356F, 1.44518081F, 1.47682615F, 1.50916443F,
+                                    1.54221083F, 1.57598085F, 1.61049033F, 1.64575548F, 1.68179283F,
+                                    1.7186193F,  1.75625216F, 1.79470908F, 1.83400809F, 1.87416763F,
+                                    1.91520656F, 1.95714412F };
+    const floats rounded = x + (0x1.8p18F + 127);
+    const floats rest = x - (rounded - (0x1.8p18F + 127));
+    const floats entry =
+        _mm512_permutex2var_ps(load(powers), (__m512i)rounded, load(powers + LANES));
+    const bits power = ((bits)rounded << 18 & 0xFF800000U) | ((bits)entry & 0x7FFFFFU);
+    const floats growth =
+        multiply_add(multiply_add(rest, splat(0.240226507F), splat(0.693157344F)), rest, splat(1));
+    return multiply_add(growth, (floats)power, addend);
+#else
     const floats rounded = x + ROUNDER;
     const floats power = (floats)((bits)rounded << 23);
     return multiply_add(exp2_fraction(x - (rounded - ROUNDER)), power, addend);
+#endif
 }
 
 /* e^x for x <= 0. */

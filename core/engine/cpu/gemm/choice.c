@@ -10,7 +10,7 @@
 /* What the fast inner product costs for one row, in plain multiply-adds of a vector. */
 #define FIP_PRODUCT_COST 0.72
 #define FIP_OUTPUT_COST 3.0  /* for each vector of sums */
-#define FIP_SCALING_COST 5.0 /* for each vector of operands */
+#define FIP_SCALING_COST 4.0 /* for each vector of operands */
 #define FIP_COPYING_COST 3.0 /* more, if those are first gathered from several places */
 #define FIP_ROW_COST 30.0
 

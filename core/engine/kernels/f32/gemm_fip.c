@@ -48,59 +48,87 @@ INLINE floats inverse_of_power(floats power)
     return (floats)((254U << 23) - (bits)power);
 }
 
-/* Sums the squares of the row, and the products of its pairs. */
-INLINE void measure_row(const float *a, int64_t depth, float *energy, float *pairs)
+INLINE float energy_of(const float *a, int64_t depth)
 {
-    static const uint32_t starts_pair[] = { ~0U, 0, 0, ~0U, 0, 0, ~0U, 0, 0,
-                                            ~0U, 0, 0, ~0U, 0, 0, ~0U, 0, 0 };
-    floats squares[TRIPLE] = { 0 }, products[TRIPLE] = { 0 };
-    const int64_t paired = depth / TRIPLE * TRIPLE;
+    floats squares[TRIPLE] = { 0 };
     int64_t at = 0;
-    while (at + (int64_t)TRIPLE * LANES < depth) {
+    while (at + (int64_t)TRIPLE * LANES <= depth) {
+        UNROLL
+        for (int i = 0; i < TRIPLE; i++, at += LANES)
+            squares[i] = multiply_add(load(a + at), load(a + at), squares[i]);
+    }
+    for (; at < depth; at += LANES) {
+        const floats x = load_up_to(a + at, depth - at);
+        squares[0] = multiply_add(x, x, squares[0]);
+    }
+    return sum_lanes(squares[0] + squares[1] + squares[2]);
+}
+
+/* Each lane gets the element before it, and the first the last of `before`. */
+INLINE floats predecessors(floats before, floats x)
+{
+#ifdef __AVX512F__
+    return (floats)_mm512_alignr_epi32((__m512i)x, (__m512i)before, LANES - 1);
+#else
+    float both[2 * LANES];
+    store(both, before);
+    store(both + LANES, x);
+    return load(both + LANES - 1);
+#endif
+}
+
+/* Adds the products of the pairs that end in vector `i` of three. */
+INLINE floats add_pairs(floats sums, floats before, floats x, const int i)
+{
+    static const uint32_t ends_pair[] = { 0, ~0U, 0, 0, ~0U, 0, 0, ~0U, 0,
+                                          0, ~0U, 0, 0, ~0U, 0, 0, ~0U, 0 };
+    const bits firsts = (bits)predecessors(before, x) & load_bits(ends_pair + i * LANES % TRIPLE);
+    return multiply_add((floats)firsts, x, sums);
+}
+
+/* Returns the sum of the products of the scaled pairs. */
+INLINE float scale_row(const float *a, int64_t depth, floats factor, float *to)
+{
+    floats products[TRIPLE] = { 0 }, before = splat(0);
+    int64_t at = 0;
+    while (at + (int64_t)TRIPLE * LANES <= depth) {
         UNROLL
         for (int i = 0; i < TRIPLE; i++, at += LANES) {
-            const floats x = load(a + at);
-            const bits firsts = (bits)x & load_bits(starts_pair + i * LANES % TRIPLE);
-            squares[i] = multiply_add(x, x, squares[i]);
-            products[i] = multiply_add((floats)firsts, load(a + at + 1), products[i]);
+            const floats x = load(a + at) * factor;
+            store(to + at, x);
+            products[i] = add_pairs(products[i], before, x, i);
+            before = x;
         }
     }
+    const int64_t paired = depth / TRIPLE * TRIPLE;
     UNROLL
     for (int i = 0; i < TRIPLE; i++, at += LANES) {
         if (at >= depth)
             break;
-        const floats x = load_up_to(a + at, depth - at);
-        const bits firsts = (bits)x & load_bits(starts_pair + i * LANES % TRIPLE);
-        squares[i] = multiply_add(x, x, squares[i]);
-        if (at + 1 < paired)
-            products[i] =
-                multiply_add((floats)firsts, load_up_to(a + at + 1, paired - at - 1), products[i]);
+        const floats x = load_up_to(a + at, depth - at) * factor;
+        store_up_to(to + at, x, depth - at);
+        products[i] = add_pairs(products[i], before, keep_first(x, paired - at, 0), i);
+        before = x;
     }
-    *energy = sum_lanes(squares[0] + squares[1] + squares[2]);
-    *pairs = sum_lanes(products[0] + products[1] + products[2]);
+    return sum_lanes(products[0] + products[1] + products[2]);
 }
 
+/* A few rows at a time, so that no row waits for its own scale. */
 static void prepare_rows(const void *const *from, int64_t rows, int64_t depth, float *to,
                          int64_t to_stride)
 {
     assert(depth > 0 && to_stride >= depth + EXTRA_STEPS);
     for (int64_t first = 0; first < rows; first += TILE_ROWS) {
         const int64_t count = sn_min(TILE_ROWS, rows - first);
-        float energies[TILE_ROWS], pairs[TILE_ROWS];
+        float energies[TILE_ROWS];
         for (int64_t r = 0; r < count; r++)
-            measure_row(from[first + r], depth, &energies[r], &pairs[r]);
+            energies[r] = energy_of(from[first + r], depth);
         for (int64_t r = 0; r < count; r++) {
-            const float *a = from[first + r];
             float *row = to + (first + r) * to_stride;
             const bool is_paired = energies[r] >= LEAST_ENERGY && energies[r] <= MOST_ROW_ENERGY;
             const floats scale = scale_for(splat(is_paired ? energies[r] : 1));
-            const floats factor = inverse_of_power(scale);
-            int64_t at = 0;
-            for (; at + LANES <= depth; at += LANES)
-                store(row + at, load(a + at) * factor);
-            if (at < depth)
-                store_part(row + at, load_part(a + at, depth - at) * factor, depth - at);
-            row[depth + CORRECTION] = is_paired ? -pairs[r] * factor[0] * factor[0] : NAN;
+            const float pairs = scale_row(from[first + r], depth, inverse_of_power(scale), row);
+            row[depth + CORRECTION] = is_paired ? -pairs : NAN;
             row[depth + SCALE] = scale[0];
         }
     }
@@ -237,9 +265,14 @@ INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int ve
                          keeps_correction;
     }
     int64_t k = 0;
-    for (const int64_t end = is_paired ? depth : 0; k + TRIPLE <= end; k += TRIPLE) {
+    const int64_t paired = is_paired ? depth - depth % TRIPLE : 0;
+    for (const int64_t end = ahead->input_step ? paired : 0; k < end; k += TRIPLE) {
         fetch_weights(ahead);
         fetch_input(ahead);
+        add_triple(sums, rows, vectors, &a, k, w + k * width);
+    }
+    for (; k < paired; k += TRIPLE) {
+        fetch_weights(ahead);
         add_triple(sums, rows, vectors, &a, k, w + k * width);
     }
     for (; k < depth; k++) {
