@@ -259,7 +259,9 @@ static void gemm_is_right_on_tiles_of_every_height_and_width(sn_trial *trial)
 
 static void gemm_is_right_on_the_shapes_of_layers(sn_trial *trial)
 {
-    static const int64_t shapes[][3] = { { 96, 128, 256 }, { 192, 16, 96 }, { 1, 256, 512 } };
+    static const int64_t shapes[][3] = {
+        { 96, 128, 256 }, { 192, 32, 96 }, { 192, 16, 96 }, { 1, 256, 512 }
+    };
     const int64_t *shape = SN_TRIAL_VARIANT(trial, shapes);
     check_gemm(trial, random_gemm(trial, shape[0], shape[1], shape[2]));
 }
@@ -289,7 +291,7 @@ static void fma_peak_counts_a_tile_of_multiply_adds_each_round(sn_trial *trial)
 
 const sn_kernel_check sn_gemm_checks[] = {
     SN_KERNEL_CHECK(gemm_is_right_on_tiles_of_every_height_and_width, gemm, 12 * MOST_ROWS, 0),
-    SN_KERNEL_CHECK(gemm_is_right_on_the_shapes_of_layers, gemm, 6, 3),
+    SN_KERNEL_CHECK(gemm_is_right_on_the_shapes_of_layers, gemm, 8, 4),
     SN_KERNEL_CHECK(gemm_gives_the_same_bits_however_rows_are_split, gemm, 30, 0),
     SN_KERNEL_CHECK(fma_peak_counts_a_tile_of_multiply_adds_each_round, fma_peak, 1, 1),
     { 0 },

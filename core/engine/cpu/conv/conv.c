@@ -50,7 +50,7 @@ static bool is_finite_constant(const sn_value *value)
 
 /* Leaving a tap out must not change the sum. A float layer's weights are searched for infinities
  * only where that is likely to pay. */
-static bool skips_padding(const sn_node *node, const sn_gemm_config *config)
+static bool may_skip_padding(const sn_node *node, const sn_gemm_config *config)
 {
     const sn_fused_gemm *gemm = node->params;
     if (gemm->window.taps == 1)
@@ -67,7 +67,7 @@ static void lower_direct(sn_lowering *lowering, const sn_gemm_config *config, co
     const sn_fused_gemm *gemm = lowering->node->params;
     const sn_tensor *out = &lowering->node->out[0]->tensor;
     sn_gemm_problem problem = {
-        .skips_padding = skips_padding(lowering->node, config),
+        .may_skip_padding = may_skip_padding(lowering->node, config),
         .rows = out->dims[0] * gemm->window.output_size,
         .groups = packing->groups,
         .batch_count = 1,

@@ -124,7 +124,7 @@ static bool gains_from_parting_borders(const sn_gemm_problem *problem)
 {
     const sn_weights *weights = &problem->layer.weights;
     const sn_window_axis *x = &problem->image.axes[SN_X];
-    return problem->skips_padding && !problem->a.buffer && !problem->is_padded &&
+    return problem->may_skip_padding && !problem->a.buffer && !problem->is_padded &&
            weights->packing.cols >= weights->panel_cols && x->dilation == 1 &&
            (sn_pads_first_output(x) || sn_pads_last_output(x)) &&
            x->output >= weights->config->tile_rows &&
@@ -135,6 +135,10 @@ sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem
 {
     sn_blocking blocking = { .gathered_stride = gathered_stride(problem) };
     blocking.parts_borders = !blocking.gathered_stride && gains_from_parting_borders(problem);
+    const sn_window_axis *axes = problem->image.axes;
+    const bool is_dilated =
+        axes[SN_Z].dilation > 1 || axes[SN_Y].dilation > 1 || axes[SN_X].dilation > 1;
+    blocking.skips_padding = problem->may_skip_padding && (blocking.parts_borders || is_dilated);
     cut_blocks(cpu, problem, &blocking);
     blocking.strip_rows = strip_rows(cpu, problem, &blocking);
     blocking.prefetches_input =

@@ -12,6 +12,7 @@ typedef struct {
     /* If not 0, a block's rows are first copied as the kernel's operands, this many bytes apart. */
     int64_t gathered_stride;
     bool prefetches_input, prefetches_output;
+    bool skips_padding;
     bool parts_borders; /* a block is one strip of whole lines, whose ends are done apart */
 } sn_blocking;
 

@@ -114,7 +114,7 @@ static void aim_at_rows(const gemm_step *step, const block *at, int64_t row, sn_
         job->indirection = pixels;
         job->a_stride = 1;
         job->tap_stride = job->rows;
-        job->zeros = problem->skips_padding ? problem->image.padding->bytes : NULL;
+        job->zeros = step->blocking.skips_padding ? problem->image.padding->bytes : NULL;
     }
 }
 

@@ -14,9 +14,9 @@ typedef struct {
      * convolution has both. */
     sn_matrix a;
     sn_image_input image;
-    bool is_padded;     /* no tap of the image lies outside it */
-    bool skips_padding; /* leave out the taps that lie in the padding for a whole tile */
-    int64_t rows;       /* of one batch entry; entries follow each other in the output */
+    bool is_padded;        /* no tap of the image lies outside it */
+    bool may_skip_padding; /* a tap that lies in the padding adds exactly nothing */
+    int64_t rows;          /* of one batch entry; entries follow each other in the output */
     /* Group g reads from column g * depth of the left side, and writes from column g * cols. */
     int64_t groups;
     const sn_batch_entry *batch; /* or NULL */
