@@ -28,6 +28,7 @@ cli_sources = files(
   'run/steps.c',
   'run/tensors.c',
   'run/trace.c',
+  'run/videos.c',
   'similar/command.c',
   'terminal/print.c',
   'terminal/progress.c',

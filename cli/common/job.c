@@ -42,20 +42,14 @@ static void warn_of_misleading_extension(const sn_outlet *to)
 
 bool names_a_video(const char *path)
 {
-    static const char *const extensions[] = { ".mp4", ".m4v",  ".mov",  ".mkv", ".webm",
-                                              ".avi", ".mpg",  ".mpeg", ".wmv", ".flv",
-                                              ".mts", ".m2ts", ".ts",   ".ogv", ".3gp" };
-    for (int i = 0; i < SN_COUNT_OF(extensions); i++)
-        if (sn_path_ends_with(path, extensions[i]))
-            return !sn_path_is_folder(path);
-    return false;
+    return sn_path_is_video(path) && !sn_path_is_folder(path);
 }
 
 static exit_status check_name(const char *path)
 {
     if (names_a_video(path))
-        return usage_error("-o %s: sennet does not write videos; write the frames with --draw DIR, "
-                           "and join them with ffmpeg",
+        return usage_error("-o %s: records are not written as a video; end the name in .csv, .json "
+                           "or .jsonl",
                            path);
     if (sn_state_is_side_file(path))
         return usage_error("-o %s: that is the name of a side file; choose another", path);

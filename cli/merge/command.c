@@ -6,10 +6,14 @@
 
 #include "cli/common/job.h"
 #include "cli/terminal/print.h"
+#include "cli/terminal/progress.h"
 #include "core/base/suggest.h"
 #include "core/sys/signals.h"
 #include "core/sys/terminal.h"
 #include "formats/merge/merge.h"
+
+/* As in `run`. */
+#define USUAL_SURE_SCORE 0.25
 
 typedef enum { SELECT_FOUND, SELECT_EMPTY, SELECT_FAILED } selection;
 
@@ -18,7 +22,12 @@ typedef struct {
     sn_merge files;
     sn_record_filter filter;
     sn_job job;
-    int64_t count, failed;
+    int64_t count, failed; /* inputs */
+    /* The input at hand, which may have many records. */
+    struct {
+        sn_path name;
+        bool has_something, has_failed;
+    } input;
 } merge;
 
 static exit_status check_class(const char *name, const sn_labels *labels)
@@ -85,38 +94,77 @@ static exit_status create_filter(merge *m)
 static sn_status write_record(void *context, sn_record *record, int64_t index, sn_error *error)
 {
     merge *m = context;
-    m->count++;
-    m->failed += !record->result;
+    m->input.has_failed &= index < m->count;
+    m->failed += !record->result && !m->input.has_failed;
+    m->input.has_failed |= !record->result;
+    m->count = index + 1;
     sn_record_filter_apply(&m->filter, record);
     return sn_merge_write(&m->job, record, index, error);
 }
 
-static sn_status add_if_selected(void *context, sn_record *record, int64_t index, sn_error *error)
+static sn_status print_if_selected(merge *m, sn_error *error)
 {
-    merge *m = context;
-    (void)index;
-    sn_record_filter_apply(&m->filter, record);
-    const sn_result *result = record->result;
-    const bool has_something = result && (result->detection_count > 0 || result->class_count > 0 ||
-                                          (result->text && *result->text));
-    const selection outcome = !result ? SELECT_FAILED : has_something ? SELECT_FOUND : SELECT_EMPTY;
-    if ((int)outcome != m->options->select.index)
+    const bool is_selected[] = {
+        [SELECT_FOUND] = m->input.has_something,
+        [SELECT_EMPTY] = !m->input.has_something && !m->input.has_failed,
+        [SELECT_FAILED] = m->input.has_failed,
+    };
+    if (m->count == 0 || !is_selected[m->options->select.index])
         return SN_OK;
 
     FILE *out = m->job.document.stream;
+    const char *name = m->input.name.text;
     const bool ends_with_nul = m->options->null;
     /* The rest of such a name would be taken for another file's. */
-    if (!ends_with_nul && strchr(record->input, '\n'))
-        return sn_fail(error, SN_BAD_ARGUMENT, "the name %s holds a newline; add -0",
-                       record->input);
-    if (record->is_frame)
-        fprintf(out, "%" PRId64, record->frame);
-    else if (sn_is_terminal(out))
-        sn_text_write_plain(out, record->input);
+    if (!ends_with_nul && strchr(name, '\n'))
+        return sn_fail(error, SN_BAD_ARGUMENT, "the name %s holds a newline; add -0", name);
+    if (sn_is_terminal(out))
+        sn_text_write_plain(out, name);
     else
-        fputs(record->input, out);
+        fputs(name, out);
     fputc(ends_with_nul ? '\0' : '\n', out);
     return ferror(out) ? sn_document_end(&m->job.document, error) : SN_OK;
+}
+
+static sn_status note_for_selection(void *context, sn_record *record, int64_t index,
+                                    sn_error *error)
+{
+    merge *m = context;
+    if (index == m->count) {
+        if (print_if_selected(m, error) != SN_OK)
+            return error->status;
+        m->count++;
+        m->input.name = record->is_frame && !sn_record_is_of_video(record)
+                            ? sn_path_format("%" PRId64, record->frame)
+                            : sn_path_format("%s", record->input);
+        m->input.has_something = m->input.has_failed = false;
+    }
+    sn_record_filter_apply(&m->filter, record);
+    const sn_result *result = record->result;
+    m->input.has_failed |= !result;
+    m->input.has_something |= result && (result->detection_count > 0 || result->class_count > 0 ||
+                                         (result->text && *result->text));
+    return SN_OK;
+}
+
+static exit_status set_up_tracker(merge *m)
+{
+    const sn_results_context *context = &m->files.context;
+    if (!m->options->track && m->job.to.format == SN_RESULTS_MOT && !context->has_tracks)
+        return usage_error("--format mot holds tracks, and these results have none; add --track");
+    if (!m->options->track)
+        return EXIT_OK;
+    if (m->options->select.word)
+        return usage_error("--select prints names, so it takes no --track");
+    if (!sn_task_finds_objects(context->task))
+        return usage_error("--track needs detections, but the task is '%s'",
+                           sn_task_name(context->task));
+    if (!context->has_frames && !context->has_videos)
+        return usage_error("--track needs the records of a video, and these have no \"frame\"");
+    const float sure_score = (float)number_or(m->options->conf, USUAL_SURE_SCORE);
+    m->filter.lowest_score = fminf(sure_score, SN_LOWEST_TRACKED_SCORE);
+    sn_error error;
+    return sn_tracker_create(sure_score, &m->job.tracker, &error) ? report_error(&error) : EXIT_OK;
 }
 
 static exit_status write_results(merge *m)
@@ -129,12 +177,13 @@ static exit_status write_results(merge *m)
         m->job.to.format = SN_RESULTS_TEXT;
     sn_error error;
     if (sn_merge_open_job(&m->files, &m->job, &error) ||
-        sn_merge_read(&m->files, selects ? add_if_selected : write_record, m, &error) ||
-        sn_job_finish(&m->job, &error))
+        sn_merge_read(&m->files, selects ? note_for_selection : write_record, m, &error) ||
+        (selects && print_if_selected(m, &error)) || sn_job_finish(&m->job, &error))
         return m->job.document.reader_has_left ? EXIT_OK : report_error(&error);
     if (m->failed > 0)
         print_note("%" PRId64 " of the %" PRId64 " inputs had failed; --select failed lists them",
                    m->failed, m->count);
+    progress_summarise_tracks(m->job.tracker);
     /* Without the model's labels, that is the only sign of a misspelt class. */
     for (int64_t i = 0; i < m->filter.classes.count; i++)
         if (!m->filter.was_seen[i])
@@ -158,6 +207,8 @@ exit_status command_merge(const cli_options *options)
         status = report_error(&error);
     if (status == EXIT_OK)
         status = m.files.is_refused ? EXIT_CHECK_FAILED : create_filter(&m);
+    if (status == EXIT_OK)
+        status = set_up_tracker(&m);
     if (status == EXIT_OK)
         status = write_results(&m);
     sn_job_close(&m.job);

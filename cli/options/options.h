@@ -73,6 +73,10 @@ struct cli_options {
     int workers;
     bool null, resume, retry_failed, fast_decode;
 
+    /* Video */
+    option_number fps;
+    bool track, no_videos;
+
     /* Later stages. Their order is in `given`. */
     sn_texts then, then_set, then_classes;
 

@@ -26,7 +26,7 @@ enum {
     ALL = WITH_MODEL | NMS | MERGE | SIMILAR | OPS,
 };
 
-#define RESULT_FORMATS "text|jsonl|json|csv|coco|coco-dataset|yolo|megadetector|npy"
+#define RESULT_FORMATS "text|jsonl|json|csv|coco|coco-dataset|yolo|megadetector|npy|mot"
 
 /* clang-format off */
 #define TYPE_OF(value)                                                                     \
@@ -42,15 +42,16 @@ enum {
 static const option_spec own_options[] = {
     /* ---- Results out ---- */
     { "output", 'o', VALUE_FILE, "FILE", RUN | MERGE, GROUP_RESULTS,
-      "write the results here; from run, .npz holds the raw outputs and .png or .jpg an image "
-      "output",
+      "write the results here; from run, .npz holds the raw outputs, .png or .jpg an image "
+      "output, and .mp4 a marked video",
       INTO(output) },
     { "format", 0, VALUE_CHOICE, RESULT_FORMATS, RUN | MERGE, GROUP_RESULTS,
       "the form of the results (default: by the extension of -o, else text)", INTO(format) },
     { "overwrite", 0, VALUE_NONE, NULL, RUN | MERGE | INFO, GROUP_RESULTS,
       "replace existing results, and remove the stale files of their run", INTO(overwrite) },
     { "draw", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "write each image with its results drawn on it", INTO(draw), .effect = AFFECTS_FILES },
+      "write each image or video with its results drawn on it", INTO(draw),
+      .effect = AFFECTS_FILES },
     { "crops", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
       "write each detection as an image, in a folder for its class", INTO(crops),
       .effect = AFFECTS_FILES },
@@ -216,6 +217,17 @@ static const option_spec own_options[] = {
       "decode large JPEGs at reduced scale; scores change slightly", INTO(fast_decode),
       .effect = AFFECTS_RESULTS },
 
+    /* ---- Video ---- */
+    { "fps", 0, VALUE_AMOUNT, "N", RUN, GROUP_VIDEO,
+      "take at most N frames from each second of a video (default: all)", INTO(fps),
+      .effect = AFFECTS_RESULTS },
+    { "track", 0, VALUE_NONE, NULL, RUN | MERGE, GROUP_VIDEO,
+      "give each object a number that it keeps from frame to frame; scores below --conf only "
+      "hold a track",
+      INTO(track), .effect = AFFECTS_RESULTS },
+    { "no-videos", 0, VALUE_NONE, NULL, RUN, GROUP_VIDEO, "pass over the videos in folders",
+      INTO(no_videos), .effect = AFFECTS_RESULTS },
+
     /* ---- Later stages ---- */
     { "then", 0, VALUE_FILE, "MODEL", WITH_STAGES, GROUP_LATER_STAGES,
       "run this model on each detection; repeatable", INTO(then), .effect = AFFECTS_SETUP },
@@ -352,6 +364,7 @@ const char *option_group_title(option_group group)
         [GROUP_COMMAND] = "Options",
         [GROUP_RESULTS] = "Results",
         [GROUP_MANY_INPUTS] = "Many inputs",
+        [GROUP_VIDEO] = "Video",
         [GROUP_IMAGE] = "Image to tensor",
         [GROUP_OUTPUT] = "Reading the outputs",
         [GROUP_LATER_STAGES] = "Later stages",

@@ -26,6 +26,7 @@ typedef enum {
     GROUP_COMMAND, /* the command's own */
     GROUP_RESULTS,
     GROUP_MANY_INPUTS,
+    GROUP_VIDEO,
     GROUP_IMAGE,  /* passed on as settings of the same name */
     GROUP_OUTPUT, /* likewise */
     GROUP_LATER_STAGES,

@@ -55,7 +55,7 @@ static exit_status dispatch(run_request *run)
 static exit_status check_model_comes_first(const cli_options *options)
 {
     const char *first = options->operands[0];
-    if (!sn_path_is_image(first) && !sn_path_is_folder(first))
+    if (!sn_path_is_image(first) && !sn_path_is_video(first) && !sn_path_is_folder(first))
         return EXIT_OK;
     for (int i = 1; i < options->operand_count; i++)
         if (sn_path_ends_with(options->operands[i], ".onnx"))

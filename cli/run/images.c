@@ -40,7 +40,9 @@ static sn_status observe(void *context, const sn_record *record, bool is_reused,
     /* A text record shows its own error. */
     const bool is_shown =
         is_reused || (images->shares_terminal && images->run->job.to.format == SN_RESULTS_TEXT);
-    if (record->error && !is_shown && record->is_frame)
+    if (record->error && !is_shown && sn_record_is_of_video(record))
+        print_error("%s: frame %" PRId64 ": %s", record->input, record->frame, record->error);
+    else if (record->error && !is_shown && record->is_frame)
         print_error("frame %" PRId64 ": %s", record->frame, record->error);
     else if (record->error && !is_shown)
         print_error("%s: %s", record->input, record->error);
@@ -100,6 +102,7 @@ static exit_status conclude(run_request *run, progress *counts)
         return EXIT_SOME_INPUTS_FAILED;
     }
     progress_summarise(counts, sn_source_describe_passed_over(&run->source).text);
+    progress_summarise_tracks(run->job.tracker);
     if (model_never_works(counts, 1))
         return EXIT_CANNOT_RUN;
     sn_expect_note_inputs(&run->expected, &run->source.names);
@@ -144,6 +147,13 @@ static void explain_class_numbers(const run_request *run)
                    recipe->class_count == 0 ? ", or with --labels coco or voc" : "");
 }
 
+static const char *noun_for(const sn_image_source *source)
+{
+    if (source->video_count > 0 && source->video_count < source->names.count)
+        return "images and frames";
+    return source->kind->has_frames || source->video_count > 0 ? "frames" : "images";
+}
+
 static exit_status process(run_request *run)
 {
     sn_job *job = &run->job;
@@ -157,8 +167,7 @@ static exit_status process(run_request *run)
         return status;
 
     image_run images = { .run = run };
-    progress_start(&images.counts, run->source.kind->has_frames ? "frames" : "images",
-                   run->pipeline.sample_count);
+    progress_start(&images.counts, noun_for(&run->source), run->pipeline.sample_count);
     job->context = &images;
     job->describe = describe;
     job->observe = observe;
@@ -181,6 +190,7 @@ static exit_status open_source(run_request *run, const char *only)
 {
     sn_image_source *source = &run->source;
     source->wanted = job_inputs(run->options, 1);
+    run_ask_for_videos(run, &source->wanted);
     source->decoding[0] = engine_decode_options(run->options, &run->model, NULL);
     if (only && !sn_names_add(&source->names, only))
         return report_no_memory();
@@ -188,8 +198,9 @@ static exit_status open_source(run_request *run, const char *only)
     if (sn_job_open_source(&run->job, source, &error) != SN_OK)
         return report_error(&error);
     run->pipeline.source = &source->samples;
-    run->pipeline.sample_count =
-        source->kind->is_stream ? -1 : sn_shard_size(run->job.shard, source->names.count);
+    run->pipeline.sample_count = source->kind->is_stream || source->video_count > 0
+                                     ? -1
+                                     : sn_shard_size(run->job.shard, source->names.count);
     if (source->kind->is_stream || source->names.count > 0)
         return EXIT_OK;
     const sn_phrase skipped = sn_source_describe_passed_over(source);

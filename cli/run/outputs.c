@@ -18,6 +18,8 @@ static const char *sort_out_output(const cli_options *options, sn_job *job)
         job->tensors = path;
     else if (sn_path_is_image(path))
         job->image = path;
+    else if (names_a_video(path))
+        job->video = path;
     else if (names_a_folder && !options->format.word && !job->folders[SN_FOLDER_DRAW])
         job->folders[SN_FOLDER_DRAW] = path;
     else
@@ -36,7 +38,7 @@ static exit_status check_folder_names(const cli_options *options)
                                "--%s out/",
                                flag, flag);
         if (names_a_video(name))
-            return usage_error("--%s %s: sennet does not write videos; name a folder", flag, name);
+            return usage_error("--%s takes a folder, and %s is the name of a video", flag, name);
         if (sn_path_is_image(name) && !sn_path_is_folder(name) && strcmp(flag, "draw") == 0)
             return usage_error("--draw takes a folder; for one picture, use -o %s", name);
         if (sn_file_exists(name) && !sn_path_is_folder(name))
@@ -69,7 +71,7 @@ static exit_status check_companions(const cli_options *options, const sn_job *jo
         return usage_error("--%s needs --expect FILE", tolerance);
     if (options->null && !options->list)
         return usage_error("--null needs --list FILE");
-    if (options->font && !job->folders[SN_FOLDER_DRAW] && !job->image)
+    if (options->font && !job->folders[SN_FOLDER_DRAW] && !job->image && !job->video)
         return usage_error("--font needs something to draw on; add --draw DIR or -o NAME.png");
     if (job->resumes && sn_outlet_is_stream(&job->to))
         return usage_error(
@@ -107,6 +109,8 @@ exit_status run_read_outputs(const cli_options *options, sn_job *job)
     if (image && !sn_path_ends_with(image, ".png") && !sn_path_ends_with(image, ".jpg") &&
         !sn_path_ends_with(image, ".jpeg"))
         return usage_error("-o %s: pictures are written as .png or .jpg", image);
+    if (job->video && !sn_path_ends_with(job->video, ".mp4"))
+        return usage_error("-o %s: videos are written as .mp4", job->video);
     if (check_folder_names(options) != EXIT_OK || check_companions(options, job) != EXIT_OK)
         return EXIT_USAGE;
     return options->shard ? read_shard(options->shard, &job->shard) : EXIT_OK;
@@ -134,7 +138,7 @@ exit_status run_check_outputs(const run_request *run)
         return usage_error("--format %s has no room for --tap beside the task '%s'; use jsonl, "
                            "or add --task raw",
                            sn_results_format_name(job->to.format), sn_task_name(task));
-    if (task == SN_TASK_RAW && (job->image || job->folders[SN_FOLDER_DRAW]))
+    if (task == SN_TASK_RAW && (job->image || job->video || job->folders[SN_FOLDER_DRAW]))
         return usage_error("raw outputs make no picture; say what they are with --task");
     if (!sn_task_finds_objects(task) && job->folders[SN_FOLDER_CROPS])
         return usage_error("--crops needs a detector, but the task is '%s'", sn_task_name(task));

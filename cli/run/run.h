@@ -29,6 +29,11 @@ exit_status run_set_up_model(run_request *run);
 sn_stage run_first_stage(const run_request *run);
 exit_status run_plan_stages(run_request *run);
 
+/* videos.c. The first tells the source how to read them. */
+void run_ask_for_videos(const run_request *run, sn_source_options *wanted);
+/* Refuses options that do not suit the videos, or their absence, and sets up --track. */
+exit_status run_plan_videos(run_request *run);
+
 /* trace.c: runs the worker a step at a time, and prints each step on stderr. */
 sn_status run_trace(sn_worker *worker, sn_error *error);
 

@@ -64,7 +64,8 @@ sn_stage run_first_stage(const run_request *run)
 
 static void keep_unsaved_image_raw(run_request *run)
 {
-    if (run->recipe.task != SN_TASK_IMAGE || run->job.image || run->job.folders[SN_FOLDER_DRAW])
+    if (run->recipe.task != SN_TASK_IMAGE || run->job.image || run->job.video ||
+        run->job.folders[SN_FOLDER_DRAW])
         return;
     if (run->job.has_records)
         print_note("the model makes a picture; save it with -o NAME.png or --draw DIR");
@@ -142,6 +143,9 @@ exit_status run_plan_stages(run_request *run)
     keep_unsaved_image_raw(run);
     if (run->options->fast_decode)
         decode_fast(&run->recipe, &run->source.decoding[0]);
+    const exit_status status = run_plan_videos(run);
+    if (status != EXIT_OK)
+        return status;
     if (run_check_outputs(run) != EXIT_OK || choose_batch(run) != EXIT_OK)
         return EXIT_USAGE;
     sn_stage *first = &run->pipeline.stages[run->pipeline.stage_count++];

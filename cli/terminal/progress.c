@@ -118,3 +118,20 @@ void progress_summarise(progress *p, const char *skipped)
                if_any(p->reused, "from the earlier run").text, if_any(p->failed, "failed").text,
                found.text, *skipped ? "; " : "", skipped);
 }
+
+void progress_summarise_tracks(const sn_tracker *tracker)
+{
+    if (!tracker)
+        return;
+    const sn_track_tally *tallies;
+    const int count = sn_tracker_tallies(tracker, &tallies);
+    sn_phrase classes = { "" };
+    int64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        if (tallies[i].count > 0)
+            sn_text_append(classes.text, sizeof classes.text, "%s %" PRId64 " %s",
+                           total > 0 ? "," : ":", tallies[i].count, tallies[i].label);
+        total += tallies[i].count;
+    }
+    print_note("tracked %" PRId64 " %s%s", total, total == 1 ? "object" : "objects", classes.text);
+}

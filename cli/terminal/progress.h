@@ -2,6 +2,7 @@
 #ifndef CLI_TERMINAL_PROGRESS_H
 #define CLI_TERMINAL_PROGRESS_H
 
+#include "core/vision/track/tracker.h"
 #include "formats/results/results.h"
 
 typedef struct {
@@ -22,5 +23,7 @@ void progress_show(progress *p);
 void progress_hide(progress *p);
 /* `skipped` tells of the files that were passed over, or is empty. */
 void progress_summarise(progress *p, const char *skipped);
+/* "tracked 12 objects: 9 person, 3 car". Accepts NULL. */
+void progress_summarise_tracks(const sn_tracker *tracker);
 
 #endif

@@ -8,7 +8,6 @@
 #include "core/sys/signals.h"
 #include "core/sys/threads.h"
 
-#define MOST_WORKERS 1024
 /* Batches that each worker may finish while an earlier, slower one is still in progress. */
 #define BATCHES_AHEAD 4
 
@@ -47,7 +46,7 @@ static void clear_sample(sn_sample *sample)
 {
     for (int i = 0; i < SN_MOST_STAGES; i++)
         sn_result_destroy(sample->results[i]);
-    free(sample->bytes);
+    (sample->release_bytes ? sample->release_bytes : free)(sample->bytes);
     free(sample->sink_notes);
     *sample = (sn_sample){ 0 };
 }
@@ -65,7 +64,7 @@ static void settle_workers(sn_pipeline *pipeline, int threads)
     pipeline->batch = (int)sn_clamp(pipeline->batch, 1, samples);
     const int wanted = pipeline->worker_count > 0 ? pipeline->worker_count : threads;
     const int64_t useful = has_images ? sn_divide_up(samples, pipeline->batch) : 1;
-    pipeline->worker_count = (int)sn_min(wanted, sn_min(useful, MOST_WORKERS));
+    pipeline->worker_count = (int)sn_min(wanted, sn_min(useful, SN_MOST_WORKERS));
 }
 
 static sn_status open_worker(sn_runner *r, pipeline_worker *own, int threads, sn_error *error)

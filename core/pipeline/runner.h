@@ -8,6 +8,8 @@
 
 #include "core/pipeline/stage.h"
 
+#define SN_MOST_WORKERS 1024
+
 /* ---- Sources ---- */
 
 typedef struct sn_sample_source sn_sample_source;
@@ -16,7 +18,8 @@ typedef struct sn_sample_source sn_sample_source;
 struct sn_sample_source {
     bool is_live; /* each sample is answered at once, without waiting for more to fill a batch */
     /* Fills in a sample that has only its index, or fails it. False at the end. It is called by one
-     * worker at a time, and may block on stdin. */
+     * worker at a time, and may block on stdin. A source that gives many samples for one input sets
+     * the indexes itself. */
     bool (*next)(sn_sample_source *source, sn_sample *sample);
     /* Makes `sample->image` what stage `number` takes. It holds what the stage before it took.
      *

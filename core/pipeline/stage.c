@@ -110,7 +110,8 @@ void sn_stage_cancel(const sn_stage_worker *own)
 
 static void reseed(const sn_stage_worker *own, const sn_sample *sample)
 {
-    const uint64_t seed = sn_seed_for_sample(own->stage->worker.seed, sample->index);
+    const uint64_t seed =
+        sn_seed_for_sample(own->stage->worker.seed + (uint64_t)sample->part, sample->index);
     sn_worker_reseed(own->worker, seed);
     for (int i = 0; sn_predictor_later_worker(own->predictor, i); i++)
         sn_worker_reseed(sn_predictor_later_worker(own->predictor, i), seed);

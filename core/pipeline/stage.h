@@ -35,14 +35,16 @@ typedef enum {
 } sn_sample_route;
 
 typedef struct {
-    int64_t index; /* in the source */
+    int64_t index; /* of its input in the source */
+    int64_t part;  /* of an input that gives many samples: the number of a video's frame */
     const char *name;
-    bool is_frame; /* of a stream; its number is `index` */
+    bool is_frame; /* of a video, or of a stream, where its number is `index` */
     sn_file_mark mark;
     sn_sample_route route;
     /* From malloc, or NULL. They go with the sample. */
     void *bytes, *sink_notes;
-    size_t size; /* of `bytes`, which are the source's */
+    size_t size;                        /* of `bytes`, which are the source's */
+    void (*release_bytes)(void *bytes); /* in place of free, unless it is NULL */
 
     /* Only while a worker has it. */
     int worker;

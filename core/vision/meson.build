@@ -4,6 +4,7 @@ subdir('nms')
 subdir('heads')
 subdir('task')
 subdir('chain')
+subdir('track')
 if not is_wasm
   subdir('recipe')
 endif

@@ -117,8 +117,7 @@ static const char *explain_other_file(header file)
     if (has(file, 0, "version https://git-lfs"))
         return "this is a Git LFS pointer, not an image; fetch the image with `git lfs pull`";
     if (has(file, 4, "ftyp") || has(file, 8, "AVI ") || has(file, 0, "\x1A\x45\xDF\xA3"))
-        return "this is a video, not an image; pipe its frames in with "
-               "`ffmpeg -i VIDEO -f image2pipe -c:v ppm - | sennet run MODEL -`";
+        return "this is a video, not an image; `sennet run` reads one that is named as such (.mp4)";
     if (has(file, 0, "%PDF"))
         return "this is a PDF document, not an image";
     if (has(file, 0, "PK\3\4"))

@@ -1,6 +1,7 @@
 /* Making a job's output folders ready, through the owner of its files. */
 #include <string.h>
 
+#include "formats/image/identify.h"
 #include "formats/sinks/sinks.h"
 
 /* The path of that kind of folder, if the job writes images there. */
@@ -22,8 +23,8 @@ static bool holds_an_image(const char *path)
 /* That means examining every input, so it is left out where no image could be replaced. */
 static sn_status protect_inputs(sn_job *job, sn_error *error)
 {
-    bool is_needed =
-        holds_an_image(job->image) || holds_an_image(job->tensors) || holds_an_image(job->to.path);
+    bool is_needed = job->video || holds_an_image(job->image) || holds_an_image(job->tensors) ||
+                     holds_an_image(job->to.path);
     for (int kind = 0; kind < SN_FOLDER_KINDS && (job->overwrites || job->resumes); kind++)
         is_needed |= image_folder(job, kind) && sn_file_exists(job->folders[kind]);
     const sn_names *names = &job->source->names;
@@ -142,6 +143,7 @@ sn_status sn_job_plan_folders(sn_job *job, sn_error *error)
         .labels = job->state.context.labels,
         .draws_model_image = job->state.context.task == SN_TASK_IMAGE,
         .records_one_case = job->source->names.count == 1,
+        .takes_videos = job->source->videos != NULL,
     };
     memcpy(wanted.paths, job->folders, sizeof wanted.paths);
     for (int i = 0; i < job->pipeline->stage_count; i++)
@@ -172,7 +174,7 @@ static sn_status list_images(void *context, const char *path, const sn_folder *f
     *descend = !is_of_another_kind || sn_files_are_same(path, job->folders[search->kind]);
     for (int i = 0; *descend && i < folder->count; i++) {
         const sn_folder_entry *entry = &folder->entries[i];
-        if (!entry->is_folder && sn_path_is_image(entry->name) &&
+        if (!entry->is_folder && sn_path_has_extension_of(entry->name, job->source->searched) &&
             !sn_names_add(&search->images, entry->path))
             return sn_fail_no_memory(error);
     }
@@ -257,9 +259,17 @@ sn_status sn_job_make_way_for(sn_job *job, const sn_sample *sample, sn_error *er
                        job->image);
     if (!sn_layout_has_folders(&job->layout))
         return SN_OK;
-    for (int kind = 0; kind < SN_FOLDER_KINDS && !sample->is_frame; kind++)
+    const bool starts_video = sn_sample_video_frame(sample) && sample->part == 0;
+    const bool is_new_file = job->source->kind->is_stream && (starts_video || !sample->is_frame);
+    for (int kind = 0; kind < SN_FOLDER_KINDS && is_new_file; kind++)
         if (image_folder(job, kind) && sn_owner_protect(job->owner, sample->name, error) != SN_OK)
             return error->status;
+    sn_place video;
+    if (is_new_file && starts_video &&
+        (sn_layout_place(&job->layout, &(sn_record){ .input = sample->name }, sample->index, &video,
+                         error) ||
+         sn_layout_make_way(&job->layout, &video, error)))
+        return error->status;
     const sn_status status = sn_layout_make_way(&job->layout, sample->sink_notes, error);
     return status == SN_OK ? sn_owner_sweep(job->owner, error) : status;
 }

@@ -104,10 +104,16 @@ static sn_status note_unvouched(sn_history *h, sn_journal_line *line, sn_error *
     if (line->record || line->text[0] == '\0' || strncmp(line->text, RECORD_START, start) == 0)
         h->is_foreign = false;
     h->damaged_count += !line->record && line->text[line->length - 1] == '\n';
-    const bool has_results = line->record && line->record->result && !line->record->is_frame;
-    return has_results && !sn_names_add(&h->unvouched, line->record->input)
-               ? sn_fail_no_memory(error)
-               : SN_OK;
+    const sn_record *record = line->record;
+    if (!record || !record->result || (record->is_frame && !sn_record_is_of_video(record)))
+        return SN_OK;
+    const size_t count = (size_t)h->unvouched.count;
+    uint64_t *names = make_room(h->unvouched_names, count, &h->unvouched_capacity, sizeof *names);
+    if (!names)
+        return sn_fail_no_memory(error);
+    names[count] = sn_receipt_name(record);
+    h->unvouched_names = names;
+    return sn_names_add(&h->unvouched, record->input) ? SN_OK : sn_fail_no_memory(error);
 }
 
 static sn_status note_journal_line(sn_history *h, uint64_t digest, sn_error *error)
@@ -149,11 +155,10 @@ static void find_edited(sn_history *h)
     if (h->unvouched.count > 0)
         sort_records(h, by_name);
     for (int64_t i = 0; i < h->unvouched.count && !h->edited; i++) {
-        const char *input = sn_names_at(&h->unvouched, i);
-        const sn_saved_record *saved = search(
-            h, (sn_receipt){ .name = sn_receipt_name(&(sn_record){ .input = input }) }, by_name);
+        const sn_saved_record *saved =
+            search(h, (sn_receipt){ .name = h->unvouched_names[i] }, by_name);
         if (saved && saved->offset < 0)
-            h->edited = input;
+            h->edited = sn_names_at(&h->unvouched, i);
     }
 }
 
@@ -218,6 +223,7 @@ void sn_history_release(sn_history *h)
         fclose(h->spare);
     free(h->records);
     free(h->lines);
+    free(h->unvouched_names);
     sn_names_release(&h->unvouched);
     *h = (sn_history){ 0 };
 }
@@ -300,9 +306,8 @@ static sn_status cut_journal(const sn_history *h, int64_t size, sn_error *error)
 }
 
 sn_status sn_history_trim(sn_history *h, sn_saved_record *const *kept, int64_t count,
-                          sn_error *error)
+                          int64_t in_place, sn_error *error)
 {
-    const int64_t in_place = sn_history_count_in_place(h, kept, count);
     int64_t size = 0;
     for (int64_t i = 0; i < in_place; i++)
         size += kept[i]->length;

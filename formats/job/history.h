@@ -25,7 +25,9 @@ typedef struct {
     size_t receipt_count; /* lines in their file */
 
     /* Of the lines without receipts. */
-    sn_names unvouched;    /* the inputs that they give results for */
+    sn_names unvouched;        /* the inputs that they give results for */
+    uint64_t *unvouched_names; /* for each of those, what its receipt would be named */
+    size_t unvouched_capacity;
     int64_t damaged_count; /* without a last one that is only torn */
     const char *edited;    /* an input whose line is not the one that the run wrote, or NULL */
     bool is_foreign;       /* nothing in the journal looks like a record */
@@ -42,10 +44,12 @@ sn_saved_record *sn_history_find(const sn_history *h, uint64_t source); /* or NU
 sn_status sn_history_read(const sn_history *h, const sn_saved_record *saved, sn_journal_line *line,
                           sn_error *error);
 
-/* `kept` has a record or NULL for each input, in order. Returns how many lie in their place. */
+/* `kept` has the records in order, and NULL for an input without any. Returns how many lie in their
+ * place. */
 int64_t sn_history_count_in_place(const sn_history *h, sn_saved_record *const *kept, int64_t count);
-/* Leaves those in the journal, moves the other kept ones to the spare file, and drops the rest. */
+/* Leaves the first `in_place` of those in the journal, moves the other kept ones to the spare file,
+ * and drops the rest. */
 sn_status sn_history_trim(sn_history *h, sn_saved_record *const *kept, int64_t count,
-                          sn_error *error);
+                          int64_t in_place, sn_error *error);
 
 #endif

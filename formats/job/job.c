@@ -1,9 +1,9 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/sys/machine.h"
-#include "formats/image/identify.h"
 #include "formats/sinks/sinks.h"
 
 #define FILES_READ_AHEAD 16
@@ -51,7 +51,7 @@ static sn_job_state state_at_start(const sn_job *job)
         .base_length = (int)strlen(source->base.text),
         .shard = job->shard,
         .format = job->to.format,
-        .extensions = source->wanted.extensions ? source->wanted.extensions : sn_image_extensions,
+        .extensions = source->searched,
         .second_labels = recipe->stage_count > 0 ? recipe->stages[0].recipe->labels : (sn_labels){ 0 },
         .context = {
             .task = stages[0].recipe->task,
@@ -60,6 +60,8 @@ static sn_job_state state_at_start(const sn_job *job)
             .base = source->base.text,
             .classes_are_ids = stages[0].recipe->classes_are_ids,
             .has_frames = source->kind->has_frames,
+            .has_videos = source->video_count > 0,
+            .has_tracks = job->tracker != NULL,
             .later_fields = sn_later_fields(recipe),
             .yolo_scores = job->yolo_scores,
         },
@@ -89,7 +91,7 @@ static uint64_t id_by_inputs(const sn_job *job)
 
 static sn_status open_without_journal(sn_job *job, sn_error *error)
 {
-    const char *single = job->tensors ? job->tensors : job->image;
+    const char *single = job->tensors ? job->tensors : job->video ? job->video : job->image;
     const uint64_t id = id_by_inputs(job);
     const sn_owner_job ownership = {
         .id = id,
@@ -119,6 +121,18 @@ static sn_status begin_writing(sn_job *job, sn_error *error)
     return status == SN_OK ? sn_job_open_document(job, error) : status;
 }
 
+static bool is_wanted(const sn_job *job, int64_t index)
+{
+    return index % job->shard.count == job->shard.index &&
+           index / job->shard.count >= job->done_before;
+}
+
+static bool needs_frames(void *context, int64_t index)
+{
+    const sn_job *job = context;
+    return is_wanted(job, index) && !(job->is_kept && job->is_kept[index / job->shard.count]);
+}
+
 sn_status sn_job_open(sn_job *job, const sn_pipeline *pipeline, sn_error *error)
 {
     job->pipeline = pipeline;
@@ -129,6 +143,8 @@ sn_status sn_job_open(sn_job *job, const sn_pipeline *pipeline, sn_error *error)
         job->to.format = SN_RESULTS_TEXT;
     job->state = state_at_start(job);
     job->source->marks_files = has_images(job) && !sn_outlet_is_stream(&job->to);
+    job->source->needs_frames = needs_frames;
+    job->source->context = job;
     if (sn_open_fonts(job, error) || sn_job_plan_folders(job, error))
         return error->status;
     if (job->source->marks_files)
@@ -141,6 +157,10 @@ sn_status sn_job_open(sn_job *job, const sn_pipeline *pipeline, sn_error *error)
 
 void sn_job_close(sn_job *job)
 {
+    sn_error unused;
+    sn_job_close_videos(job, SN_CANCELLED, &unused);
+    sn_image_destroy(job->canvas);
+    sn_tracker_destroy(job->tracker);
     sn_document_close(&job->document);
     sn_journal_close(&job->journal);
     sn_layout_close(&job->layout);
@@ -152,6 +172,7 @@ void sn_job_close(sn_job *job)
         sn_font_destroy(job->fonts[i]);
     free(job->fonts);
     free(job->is_kept);
+    free(job->first_new_frames);
     free(job->earlier_frames);
 }
 
@@ -160,10 +181,14 @@ void sn_job_close(sn_job *job)
 static sn_record record_of(const sn_sample *sample)
 {
     const bool has_failed = sample->failure.status != SN_OK;
+    const sn_video_frame *frame = sn_sample_video_frame(sample);
     return (sn_record){
         .input = sample->name,
         .is_frame = sample->is_frame,
-        .frame = sample->is_frame ? sample->index : 0,
+        .frame = sample->is_frame && !frame ? sample->index : sample->part,
+        .has_time = frame != NULL,
+        .time = frame ? round(frame->time * 1e6) / 1e6 : 0,
+        .frame_rate = frame && frame->number == 0 ? frame->rate : 0,
         .error = has_failed ? sample->failure.message : NULL,
         .result = has_failed ? NULL : sample->results[0],
     };
@@ -183,12 +208,11 @@ static sn_status admit(void *context, sn_sample *sample, sn_error *error)
     const bool is_live = job->source->samples.is_live;
     const int64_t position = sample->index / job->shard.count;
     const bool is_ours = sample->index % job->shard.count == job->shard.index;
-    const bool is_wanted = is_ours && position >= job->done_before;
-    job->seen++;
-    if (is_live)
+    job->seen = sample->index + 1;
+    if (is_live && sample->part == 0)
         job->state.inputs_checksum = sn_digest_text(job->state.inputs_checksum, sample->name);
     /* Names are given out over all shards, so that these agree. */
-    if (is_wanted || is_live) {
+    if (is_wanted(job, sample->index) || is_live) {
         const sn_record record = record_of(sample);
         sample->sink_notes = malloc(sizeof(sn_place));
         if (!sample->sink_notes)
@@ -196,7 +220,7 @@ static sn_status admit(void *context, sn_sample *sample, sn_error *error)
         if (sn_layout_place(&job->layout, &record, sample->index, sample->sink_notes, error))
             return error->status;
     }
-    if (!is_wanted) {
+    if (!is_wanted(job, sample->index)) {
         const uint64_t earlier = is_ours && job->earlier_frames ? job->earlier_frames[position] : 0;
         sample->route = SN_SAMPLE_DROPPED;
         return earlier && earlier != sample->mark.content
@@ -205,26 +229,51 @@ static sn_status admit(void *context, sn_sample *sample, sn_error *error)
     }
     if (job->source->kind->is_stream)
         return sn_job_make_way_for(job, sample, error);
-    if (job->is_kept && job->is_kept[position])
+    const bool has_records = job->is_kept && sample->part < job->first_new_frames[position];
+    if (has_records && !job->is_kept[position] && !sample->is_frame)
+        return sn_fail(error, SN_IO, "cannot resume: %s: %s", sample->name,
+                       sample->failure.message);
+    if (has_records || (job->is_kept && job->is_kept[position]))
         sample->route = SN_SAMPLE_PASSES;
+    else if (sample->is_frame)
+        return sn_job_make_way_for(job, sample, error);
     return SN_OK;
+}
+
+static sn_status write_to_folders(sn_job *job, bool images, sn_stage_worker *stages,
+                                  sn_sample *sample, sn_error *error)
+{
+    sn_status status = SN_OK;
+    for (int kind = 0; kind < SN_FOLDER_KINDS && status == SN_OK; kind++) {
+        const sn_folder_sink *sink = sn_folder_sinks[kind];
+        if (job->folders[kind] && sink->write && sink->writes_images == images &&
+            sn_sink_serves(sink, sample->sink_notes))
+            status = sink->write(job, stages, sample, error);
+    }
+    return status;
+}
+
+sn_status sn_job_write_images(sn_job *job, sn_sample *sample, sn_error *error)
+{
+    const sn_status status = write_to_folders(job, true, NULL, sample, error);
+    return status == SN_OK && job->image ? sn_write_single_drawing(job, sample, error) : status;
 }
 
 static sn_status inspect(void *context, sn_stage_worker *stages, sn_sample *sample, sn_error *error)
 {
     sn_job *job = context;
-    const sn_place *place = sample->sink_notes;
-    sn_status status = job->tensors ? sn_write_npz(job, stages, error) : SN_OK;
-    if (status == SN_OK && !has_images(job))
-        status = begin_writing(job, error);
-    for (int kind = 0; kind < SN_FOLDER_KINDS && status == SN_OK; kind++) {
-        const sn_folder_sink *sink = sn_folder_sinks[kind];
-        if (job->folders[kind] && sink->write && (sink->has_fixed_names || !place->is_repeat))
-            status = sink->write(job, stages, sample, error);
-    }
-    if (status == SN_OK && !has_images(job))
+    if ((job->tensors && sn_write_npz(job, stages, error)) ||
+        (!has_images(job) && begin_writing(job, error)) ||
+        write_to_folders(job, false, stages, sample, error))
+        return error->status;
+    if (!has_images(job))
         return sn_write_entries(job, stages, error);
-    return status == SN_OK && job->image ? sn_write_single_drawing(job, sample, error) : status;
+    /* The images of a frame wait for its tracks. */
+    if (job->tracker && sample->is_frame)
+        return SN_OK;
+    if (job->tracker)
+        sn_tracker_drop_unsure(job->tracker, sample->results[0]);
+    return sn_job_write_images(job, sample, error);
 }
 
 sn_status sn_job_pass_on(sn_job *job, sn_record *record, const sn_place *place, bool is_reused,
@@ -233,6 +282,9 @@ sn_status sn_job_pass_on(sn_job *job, sn_record *record, const sn_place *place, 
     /* A record does not say what kind of detector found nothing. */
     if (record->result)
         record->result->task = job->state.context.task;
+    job->state.record_count++;
+    if (sn_job_track(job, record, error) != SN_OK)
+        return error->status;
     if (job->document.writer && !job->holds_array &&
         sn_document_add(&job->document, record, place, error) != SN_OK)
         return error->status;
@@ -247,21 +299,52 @@ static bool is_fault_of_model(sn_status status)
 }
 
 /* The journal comes last, so that a record in it has all its files claimed. */
-static sn_status add_record(sn_job *job, const sn_sample *sample, sn_error *error)
+static sn_status add_fresh_record(sn_job *job, sn_sample *sample, sn_error *error)
 {
     const sn_place *place = sample->sink_notes;
-    const bool is_saved = sample->route == SN_SAMPLE_PASSES;
+    const sn_video_frame *frame = sn_sample_video_frame(sample);
+    sn_record record = record_of(sample);
+    if (sn_job_pass_on(job, &record, place, false, error) ||
+        (sample->is_frame && sn_job_write_frame(job, sample, record.result, error)))
+        return error->status;
+    const sn_receipt r = {
+        .source = place->source,
+        .input = sample->mark,
+        .file_count = place->file_count,
+        .frame = sample->part,
+        .next_frame = frame ? frame->next_number : 0,
+    };
+    return job->journal.stream ? sn_journal_add(&job->journal, &record, r, error) : SN_OK;
+}
+
+static sn_status add_saved_record(sn_job *job, sn_sample *sample, sn_record *record, sn_receipt r,
+                                  sn_error *error)
+{
+    const sn_video_frame *frame = sn_sample_video_frame(sample);
+    if (frame && (r.frame != frame->number || r.next_frame != frame->next_number))
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "cannot resume: %s gives other frames than it did, after frame %" PRId64
+                       "; start again with --overwrite in place of --resume",
+                       sample->name, frame->number);
+    sn_place place;
+    if (sn_layout_place(&job->layout, record, sample->index, &place, error) ||
+        sn_job_pass_on(job, record, &place, true, error) ||
+        (frame && sn_job_write_frame(job, sample, record->result, error)))
+        return error->status;
+    return sn_journal_add(&job->journal, record, r, error);
+}
+
+/* One sample stands for all the frames of a video that is done. */
+static sn_status add_saved_records(sn_job *job, sn_sample *sample, sn_error *error)
+{
     sn_journal_line saved = { 0 };
-    sn_record fresh = record_of(sample);
-    sn_receipt r = { .source = place->source,
-                     .input = sample->mark,
-                     .file_count = place->file_count };
-    sn_status status = is_saved ? sn_journal_read_spare(&job->journal, &saved, &r, error) : SN_OK;
-    sn_record *record = is_saved ? saved.record : &fresh;
-    if (status == SN_OK)
-        status = sn_job_pass_on(job, record, place, is_saved, error);
-    if (status == SN_OK && job->journal.stream)
-        status = sn_journal_add(&job->journal, record, r, error);
+    sn_receipt r = { 0 };
+    sn_status status;
+    do {
+        status = sn_journal_read_spare(&job->journal, &saved, &r, error);
+        if (status == SN_OK)
+            status = add_saved_record(job, sample, saved.record, r, error);
+    } while (status == SN_OK && !sample->is_frame && r.next_frame > 0);
     sn_journal_line_release(&saved);
     return status;
 }
@@ -281,9 +364,12 @@ static sn_status deliver(void *context, sn_sample *sample, sn_error *error)
 
     const int64_t ahead = (int64_t)job->pipeline->worker_count * job->pipeline->batch;
     const int64_t soon = sample->index + (ahead + FILES_READ_AHEAD) * job->shard.count;
-    if (sample->route == SN_SAMPLE_RUNS && soon < job->source->names.count)
+    if (sample->route == SN_SAMPLE_RUNS && soon < job->source->names.count && sample->part == 0 &&
+        !sn_path_is_video(sn_names_at(&job->source->names, soon)))
         sn_file_prefetch(sn_names_at(&job->source->names, soon));
-    return has_images(job) ? add_record(job, sample, error) : SN_OK;
+    if (sample->route == SN_SAMPLE_PASSES)
+        return add_saved_records(job, sample, error);
+    return has_images(job) ? add_fresh_record(job, sample, error) : SN_OK;
 }
 
 static sn_status tick(void *job, sn_error *error)

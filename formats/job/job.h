@@ -3,11 +3,22 @@
 #ifndef SN_JOB_JOB_H
 #define SN_JOB_JOB_H
 
+#include "core/vision/track/tracker.h"
 #include "formats/job/journal.h"
 #include "formats/sources/source.h"
 #include "sennet_recipe.h"
 
 #define SN_JOB_STAGES (1 + SN_MAX_LATER_STAGES)
+
+/* A video that is being written. */
+typedef struct {
+    sn_output_file file;
+    sn_path name; /* in its folder */
+    sn_video_writer *writer;
+} sn_job_video;
+
+/* Among a job's videos, the one that goes to no folder. */
+#define SN_NAMED_VIDEO SN_FOLDER_KINDS
 
 /* Zero it, and fill in the first group. Close it whatever the outcome. */
 typedef struct {
@@ -15,7 +26,9 @@ typedef struct {
     bool has_records;                     /* else nothing goes to `to` */
     const char *folders[SN_FOLDER_KINDS]; /* NULL for those that are not wanted */
     const char *tensors, *image;          /* files for the outputs or the drawing of one sample */
+    const char *video;                    /* a file for the drawing of one video */
     const char *font;
+    sn_tracker *tracker; /* the job's own, or NULL */
     sn_shard shard;
     bool overwrites, resumes, retries_failed, yolo_scores;
     sn_owner *owner; /* which protects the files that were named for reading; the job's own */
@@ -38,7 +51,7 @@ typedef struct {
     const sn_pipeline *pipeline;
     sn_image_source *source;
     bool holds_array; /* the document is one tensor, and takes no records */
-    sn_font **fonts;  /* one for each worker, if the job draws */
+    sn_font **fonts;  /* if the job draws: for each worker, then the calling thread */
     int font_count;
     sn_layout layout;
     sn_document document; /* zeroed if the journal is all that is wanted */
@@ -46,13 +59,19 @@ typedef struct {
     sn_path stem;         /* of the side files */
     sn_job_state state;
     sn_job_state earlier; /* what lay there, as read under the lock; `state` may borrow from it */
-    int64_t seen;         /* samples of any shard so far */
+    int64_t seen;         /* inputs of any shard so far */
 
-    /* These count this shard's samples in a resumed job. */
-    int64_t done_before;      /* the first ones, whose records are in their place */
-    bool *is_kept;            /* whether each has its record */
-    uint64_t *earlier_frames; /* their digests; 0 for one that is unknown */
-    bool was_finished;        /* so that its document and state stay as they are */
+    sn_job_video *videos[SN_NAMED_VIDEO + 1]; /* by kind of folder */
+    sn_image *canvas;                         /* the calling thread's, for frames */
+    uint64_t tracked_input;                   /* the digest of the last frame's */
+    int64_t tracked_frame;
+
+    /* These count this shard's inputs in a resumed job. */
+    int64_t done_before;       /* the first ones, whose records are in their place */
+    bool *is_kept;             /* whether each has its records and files */
+    int64_t *first_new_frames; /* of each other video: the frames before it have their records */
+    uint64_t *earlier_frames;  /* their digests; 0 for one that is unknown */
+    bool was_finished;         /* so that its document and state stay as they are */
 } sn_job;
 
 /* sn_setup_create for the job's models. A resumed job goes on with the settings that it

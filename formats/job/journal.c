@@ -17,30 +17,36 @@
 
 uint64_t sn_receipt_name(const sn_record *record)
 {
-    return sn_digest_text(record->is_frame ? (uint64_t)record->frame + 1 : 0, record->input);
+    /* A video's first frame has the name of the input itself. */
+    const uint64_t first = record->is_frame && !sn_record_is_of_video(record);
+    return sn_digest_text(first + (uint64_t)record->frame, record->input);
 }
 
 void sn_receipt_write(FILE *stream, const sn_receipt *r)
 {
     fprintf(stream,
             "%016" PRIx64 " %016" PRIx64 " %016" PRIx64 " %016" PRIx64 " %016" PRIx64 " %" PRIx64
-            " %d\n",
+            " %d",
             r->line, r->name, r->source, r->input.content, r->input.stamp, r->file_count,
             r->has_failed);
+    if (r->frame > 0 || r->next_frame > 0)
+        fprintf(stream, " %" PRIx64 " %" PRIx64, (uint64_t)r->frame, (uint64_t)r->next_frame);
+    fputc('\n', stream);
 }
 
 bool sn_receipt_parse(const char *line, sn_receipt *out)
 {
-    uint64_t fields[7];
-    for (int i = 0; i < SN_COUNT_OF(fields); i++) {
+    enum { FIELDS_OF_AN_IMAGE = 7 };
+    uint64_t fields[9] = { 0 };
+    for (int i = 0; i < SN_COUNT_OF(fields) && (i != FIELDS_OF_AN_IMAGE || *line == ' '); i++) {
         char *end;
         fields[i] = strtoull(line, &end, 16);
         if (end == line || (*end != ' ' && *end != '\n'))
             return false;
         line = end;
     }
-    *out = (sn_receipt){ fields[0], fields[1],     fields[2], { fields[3], fields[4] },
-                         fields[5], fields[6] != 0 };
+    *out = (sn_receipt){ fields[0], fields[1],      fields[2],          { fields[3], fields[4] },
+                         fields[5], fields[6] != 0, (int64_t)fields[7], (int64_t)fields[8] };
     return true;
 }
 

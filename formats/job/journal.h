@@ -17,6 +17,7 @@ typedef struct {
     sn_file_mark input;
     uint64_t file_count; /* those written for the input, without its label */
     bool has_failed;
+    int64_t frame, next_frame; /* of a video, where 0 is next after the last; else both 0 */
 } sn_receipt;
 
 uint64_t sn_receipt_name(const sn_record *record);

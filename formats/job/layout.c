@@ -27,6 +27,37 @@ bool sn_layout_has_folders(const sn_layout *l)
 
 /* ---- Names ---- */
 
+static bool needs_stems(const sn_layout *l)
+{
+    bool needs_stem = false;
+    for (int kind = 0; kind < SN_FOLDER_KINDS; kind++)
+        needs_stem |= l->wanted.paths[kind] && sn_folder_sinks[kind]->needs_stem;
+    return needs_stem;
+}
+
+/* The record is a frame's, or stands for the whole video. */
+static sn_status place_video(sn_layout *l, const sn_record *record, sn_place *out, sn_error *error)
+{
+    int64_t first = out->index, ignored = 0;
+    const sn_record video = { .input = record->input };
+    if ((sn_layout_has_folders(l) &&
+         sn_mirror_claim(l->mirror, SN_MIRROR_VIDEO, &video, &first, &out->drawing, error)) ||
+        (record->is_frame && needs_stems(l) &&
+         sn_mirror_claim(l->mirror, SN_MIRROR_STEM, record, &ignored, &out->stem, error)))
+        return error->status;
+    out->kind = record->is_frame ? SN_PLACE_FRAME : SN_PLACE_VIDEO;
+    out->is_repeat = first != out->index;
+    uint64_t source = sn_digest_text(sn_digest_text(0, record->input), out->drawing.text);
+    if (l->wanted.is_random)
+        source = sn_digest_number(source, (uint64_t)out->index);
+    out->video_source = source;
+    if (record->is_frame)
+        source = sn_digest_number(sn_digest_text(source, out->stem.text), (uint64_t)record->frame);
+    out->source = source;
+    out->label_source = sn_digest_text(source, "label");
+    return SN_OK;
+}
+
 sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, sn_place *out,
                           sn_error *error)
 {
@@ -35,12 +66,12 @@ sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, 
     out->index = index;
     out->file_count = 0;
     out->stem.text[0] = out->drawing.text[0] = '\0';
+    if (sn_record_is_of_video(record) || (wanted->takes_videos && sn_path_is_video(record->input)))
+        return place_video(l, record, out, error);
+    out->kind = SN_PLACE_IMAGE;
     int64_t first = index;
     sn_status status = SN_OK;
-    bool needs_stem = draws && wanted->draws_model_image;
-    for (int kind = 0; kind < SN_FOLDER_KINDS; kind++)
-        needs_stem |= wanted->paths[kind] && sn_folder_sinks[kind]->needs_stem;
-    if (needs_stem)
+    if (needs_stems(l) || (draws && wanted->draws_model_image))
         status = sn_mirror_claim(l->mirror, SN_MIRROR_STEM, record, &first, &out->stem, error);
     /* Mattes and depth maps are data, which JPEG would change. */
     if (status == SN_OK && draws && wanted->draws_model_image)
@@ -94,7 +125,7 @@ sn_status sn_layout_visit_names(const sn_layout *l, const sn_place *place, sn_la
     sn_status status = SN_OK;
     for (int kind = SN_FOLDER_KINDS - 1; kind >= 0 && status == SN_OK; kind--) {
         const sn_folder_sink *sink = sn_folder_sinks[kind];
-        if (l->folders[kind] && sink->visit_names && (sink->has_fixed_names || !place->is_repeat))
+        if (l->folders[kind] && sink->visit_names && sn_sink_serves(sink, place))
             status = sink->visit_names(l, place, visit, context, error);
     }
     return status;
@@ -114,7 +145,7 @@ sn_status sn_layout_make_way(const sn_layout *l, const sn_place *place, sn_error
 
 sn_status sn_layout_make_way_for_label(const sn_layout *l, const sn_place *place, sn_error *error)
 {
-    if (!l->folders[SN_FOLDER_LABELS] || place->is_repeat)
+    if (!l->folders[SN_FOLDER_LABELS] || place->is_repeat || place->kind == SN_PLACE_VIDEO)
         return SN_OK;
     return sn_owner_make_way(l->folders[SN_FOLDER_LABELS], sn_layout_label_name(place).text,
                              place->label_source, error);

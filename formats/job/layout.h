@@ -21,7 +21,8 @@ typedef struct {
     sn_labels labels;
     bool draws_model_image; /* the model makes an image, which takes the drawing's place */
     bool records_one_case;  /* so it needs no folder of its own */
-    bool is_random;         /* an input's results depend on its place in the list */
+    bool takes_videos;
+    bool is_random; /* an input's results depend on its place in the list */
 } sn_layout_options;
 
 typedef struct {
@@ -32,15 +33,23 @@ typedef struct {
     sn_map crops; /* from a stem to the crops that were there at the start */
 } sn_layout;
 
-/* Where one input's files go. */
+typedef enum {
+    SN_PLACE_IMAGE, /* or a frame of a stream */
+    SN_PLACE_VIDEO, /* it has no stem */
+    SN_PLACE_FRAME, /* of a video, whose drawing it has */
+} sn_place_kind;
+
+/* Where one input's files go, or one frame's. */
 typedef struct {
+    sn_place_kind kind;
     int64_t index; /* among the inputs of all shards */
     sn_path stem, drawing;
     bool is_repeat; /* the input came before, and has its files */
     /* These stand for the input and all of the above. A label can be made from its record alone, so
      * it has a source of its own. */
     uint64_t source, label_source;
-    uint64_t file_count; /* written so far, without the label */
+    uint64_t video_source; /* of a frame's video */
+    uint64_t file_count;   /* written so far, without the label */
 } sn_place;
 
 /* Close the layout whatever the outcome. It accepts a zeroed one. */

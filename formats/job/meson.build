@@ -1,6 +1,7 @@
 library_sources += files(
   'document.c',
   'folders.c',
+  'frames.c',
   'history.c',
   'identity.c',
   'inherit.c',

@@ -15,6 +15,18 @@ sn_status sn_job_pass_on(sn_job *job, sn_record *record, const sn_place *place, 
 sn_record sn_job_record_at(const sn_job *job, int64_t index);
 sn_status sn_job_place_at(sn_job *job, int64_t index, sn_place *out, sn_error *error);
 
+/* Writes the images of a sample that has its pixels and its results. */
+sn_status sn_job_write_images(sn_job *job, sn_sample *sample, sn_error *error);
+
+/* ---- frames.c ---- */
+
+/* Does nothing without a tracker. */
+sn_status sn_job_track(sn_job *job, sn_record *record, sn_error *error);
+/* For a frame that has been tracked. `result` is its own or a saved one, or NULL if it failed. */
+sn_status sn_job_write_frame(sn_job *job, sn_sample *sample, sn_result *result, sn_error *error);
+/* Keeps the videos that are being written if `status` is SN_OK, and drops them otherwise. */
+sn_status sn_job_close_videos(sn_job *job, sn_status status, sn_error *error);
+
 /* ---- folders.c ---- */
 
 /* Opens the layout, and names the files of every input that is known. */
@@ -24,7 +36,7 @@ sn_status sn_job_start_folders(sn_job *job, const sn_owner_job *ownership, bool 
                                sn_error *error);
 /* The last step before anything is changed. */
 sn_status sn_job_make_way(sn_job *job, sn_error *error);
-/* For a sample of a stream, whose name was not known at the start. */
+/* For a sample of a stream or a frame of a video, whose name was not known at the start. */
 sn_status sn_job_make_way_for(sn_job *job, const sn_sample *sample, sn_error *error);
 
 /* ---- takeover.c ---- */

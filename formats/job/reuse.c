@@ -5,13 +5,15 @@
 #include <string.h>
 
 #include "formats/job/history.h"
-#include "formats/job/parts.h"
+#include "formats/sinks/sinks.h"
 
 typedef struct {
     sn_job *job;
     sn_history history;
-    sn_saved_record **kept; /* for each input, or NULL */
-    int64_t count;
+    sn_saved_record **kept; /* the records of each input in turn; NULL for one without any */
+    int64_t kept_count, capacity;
+    int64_t count; /* of the inputs */
+    int64_t *ends; /* for each: where its records end in `kept` */
     int64_t changed, mended;
 } reuse;
 
@@ -49,7 +51,7 @@ static sn_status find_unlisted(const reuse *r, const uint64_t *listed, size_t co
     }
     for (size_t i = 0; i < h->count; i++) {
         const sn_receipt *found = &h->records[i].receipt;
-        if (found->has_failed ||
+        if (found->has_failed || found->frame > 0 ||
             bsearch(&found->name, listed, count, sizeof *listed, compare_numbers))
             continue;
         sn_journal_line line = { 0 };
@@ -161,7 +163,7 @@ static sn_status check_documents(reuse *r, bool *are_intact, sn_error *error)
 
 static bool input_is_unchanged(reuse *r, const sn_record *record, sn_receipt *saved)
 {
-    if (record->is_frame)
+    if (record->is_frame && !sn_record_is_of_video(record))
         return !saved->has_failed || saved->input.content != 0;
     const sn_file_mark now = sn_file_mark_renew(record->input, saved->input);
     if (now.content == 0 && !saved->has_failed) {
@@ -177,70 +179,178 @@ static bool input_is_unchanged(reuse *r, const sn_record *record, sn_receipt *sa
     return true;
 }
 
-static sn_status judge_input(reuse *r, int64_t position, sn_error *error)
+static sn_status keep(reuse *r, sn_saved_record *saved, sn_error *error)
+{
+    if (r->kept_count == r->capacity) {
+        const int64_t capacity = 2 * r->capacity + 256;
+        sn_saved_record **kept = realloc(r->kept, (size_t)capacity * sizeof(sn_saved_record *));
+        if (!kept)
+            return sn_fail_no_memory(error);
+        r->kept = kept;
+        r->capacity = capacity;
+    }
+    r->kept[r->kept_count++] = saved;
+    return SN_OK;
+}
+
+/* Whether the place has its `count` files. */
+static sn_status judge_files(reuse *r, const sn_place *place, int64_t count, bool *is_whole,
+                             sn_error *error)
 {
     sn_job *job = r->job;
-    const sn_record record = sn_job_record_at(job, index_at(job, position));
+    *is_whole = true;
+    if (!place->is_repeat && sn_owner_inspect(job->owner, place->source, count, is_whole, error))
+        return error->status;
+    r->mended += !*is_whole;
+    if (place->is_repeat && !job->layout.wanted.is_random && !job->folders[SN_FOLDER_RECORD])
+        return SN_OK;
+    if (sn_owner_set_fate(job->owner, place->source, *is_whole ? SN_FATE_KEPT : SN_FATE_MENDED,
+                          error))
+        return error->status;
+    return sn_owner_set_fate(job->owner, place->label_source, SN_FATE_KEPT, error);
+}
+
+/* Gives the saved record if it still holds, or else NULL. A video's later frames go by `first`. */
+static sn_status judge_record(reuse *r, const sn_record *record, int64_t index,
+                              const sn_saved_record *first, sn_saved_record **out, sn_error *error)
+{
+    sn_job *job = r->job;
     sn_place place;
-    if (sn_job_place_at(job, index_at(job, position), &place, error) != SN_OK)
+    *out = NULL;
+    if (sn_layout_place(&job->layout, record, index, &place, error) != SN_OK)
         return error->status;
     sn_saved_record *saved = sn_history_find(&r->history, place.source);
     if (!saved || (saved->receipt.has_failed && job->retries_failed))
         return SN_OK;
-    if (!input_is_unchanged(r, &record, &saved->receipt)) {
-        r->changed += !record.is_frame;
+    if (first ? saved->receipt.input.content != first->receipt.input.content
+              : !input_is_unchanged(r, record, &saved->receipt)) {
+        r->changed += !job->source->kind->has_frames;
         return SN_OK;
     }
-    bool is_whole = true;
-    if (!place.is_repeat && sn_owner_inspect(job->owner, place.source,
-                                             (int64_t)saved->receipt.file_count, &is_whole, error))
-        return error->status;
-    r->kept[position] = is_whole ? saved : NULL;
-    r->mended += !is_whole;
-    if (place.is_repeat && !job->layout.wanted.is_random && !job->folders[SN_FOLDER_RECORD])
-        return SN_OK;
-    if (sn_owner_set_fate(job->owner, place.source, is_whole ? SN_FATE_KEPT : SN_FATE_MENDED,
-                          error))
-        return error->status;
-    return sn_owner_set_fate(job->owner, place.label_source, SN_FATE_KEPT, error);
+    bool is_whole;
+    const sn_status status =
+        judge_files(r, &place, (int64_t)saved->receipt.file_count, &is_whole, error);
+    *out = is_whole ? saved : NULL;
+    return status;
 }
 
-/* Frames are kept only up to the first that is not. */
+static int count_videos_written(const sn_job *job)
+{
+    int count = 0;
+    for (int kind = 0; kind < SN_FOLDER_KINDS; kind++)
+        count += job->folders[kind] && sn_folder_sinks[kind]->paint;
+    return count;
+}
+
+/* Records do not hold the images that a model makes. */
+static bool can_paint_from_records(const sn_job *job)
+{
+    const sn_recipe *recipe = job->pipeline->stages[0].recipe;
+    return recipe->task != SN_TASK_IMAGE &&
+           (!recipe->head || strcmp(recipe->head, "semantic") != 0);
+}
+
+/* A video keeps its frames up to the first that it cannot, as tracks depend on all before them. A
+ * drawing that is not whole is made again, from the records as far as they go. */
+static sn_status judge_video(reuse *r, int64_t position, sn_error *error)
+{
+    sn_job *job = r->job;
+    const int64_t index = index_at(job, position), start = r->kept_count;
+    sn_record record = sn_job_record_at(job, index);
+    record.is_frame = true;
+    sn_saved_record *saved;
+    bool has_results = false;
+    do {
+        const sn_saved_record *first = record.frame > 0 ? r->kept[start] : NULL;
+        if (judge_record(r, &record, index, first, &saved, error) ||
+            (saved && keep(r, saved, error)))
+            return error->status;
+        has_results |= saved && !saved->receipt.has_failed;
+        if (saved)
+            record.frame =
+                saved->receipt.next_frame > record.frame ? saved->receipt.next_frame : INT64_MAX;
+    } while (saved && record.frame < INT64_MAX);
+
+    sn_place place;
+    if (saved && (sn_job_place_at(job, index, &place, error) ||
+                  judge_files(r, &place, has_results ? count_videos_written(job) : 0,
+                              &job->is_kept[position], error)))
+        return error->status;
+    if (!job->is_kept[position] && count_videos_written(job) > 0 && !can_paint_from_records(job))
+        r->kept_count = start;
+    else
+        job->first_new_frames[position] = record.frame;
+    return SN_OK;
+}
+
+static sn_status judge_input(reuse *r, int64_t position, sn_error *error)
+{
+    sn_job *job = r->job;
+    const sn_record record = sn_job_record_at(job, index_at(job, position));
+    const int64_t start = r->kept_count;
+    if (job->source->videos && sn_path_is_video(record.input) && judge_video(r, position, error))
+        return error->status;
+    if (r->kept_count > start)
+        return SN_OK;
+    /* A video that could not be opened has one record, as an image has. */
+    sn_saved_record *saved;
+    if (judge_record(r, &record, index_at(job, position), NULL, &saved, error) != SN_OK)
+        return error->status;
+    job->is_kept[position] = saved != NULL;
+    return keep(r, saved, error);
+}
+
+/* The frames of a stream are kept only up to the first that is not. */
 static sn_status judge_inputs(reuse *r, sn_error *error)
 {
-    const bool has_frames = r->job->source->kind->has_frames;
-    r->count = has_frames ? (int64_t)r->history.line_count : r->job->pipeline->sample_count;
-    r->kept = calloc((size_t)r->count + 1, sizeof *r->kept);
-    r->job->is_kept = calloc((size_t)r->count + 1, sizeof *r->job->is_kept);
-    if (!r->kept || !r->job->is_kept)
+    sn_job *job = r->job;
+    const bool has_frames = job->source->kind->has_frames;
+    r->count = has_frames ? (int64_t)r->history.line_count
+                          : sn_shard_size(job->shard, job->source->names.count);
+    r->ends = calloc((size_t)r->count + 1, sizeof *r->ends);
+    job->is_kept = calloc((size_t)r->count + 1, sizeof *job->is_kept);
+    job->first_new_frames = calloc((size_t)r->count + 1, sizeof *job->first_new_frames);
+    if (!r->ends || !job->is_kept || !job->first_new_frames)
         return sn_fail_no_memory(error);
     for (int64_t i = 0; i < r->count; i++) {
         if (judge_input(r, i, error) != SN_OK)
             return error->status;
-        r->job->is_kept[i] = r->kept[i] != NULL;
+        r->ends[i] = r->kept_count;
         if (has_frames && (!r->kept[i] || r->kept[i]->receipt.line != r->history.lines[i]))
-            r->count = i;
+            r->count = r->kept_count = i;
     }
     return SN_OK;
 }
 
-static sn_status replay(reuse *r, int64_t in_place, sn_error *error)
+/* The first inputs that are done, and all of whose records lie in their place. */
+static int64_t count_inputs_in_place(const reuse *r)
+{
+    const int64_t records = sn_history_count_in_place(&r->history, r->kept, r->kept_count);
+    int64_t count = 0;
+    while (count < r->count && r->job->is_kept[count] && r->ends[count] <= records)
+        count++;
+    return count;
+}
+
+static sn_status replay(reuse *r, int64_t record_count, sn_error *error)
 {
     sn_job *job = r->job;
     sn_journal_line line = { 0 };
     sn_place place;
     sn_status status = SN_OK;
-    for (int64_t i = 0; i < in_place && status == SN_OK; i++) {
+    for (int64_t i = 0, position = 0; i < record_count && status == SN_OK; i++) {
+        position += i == r->ends[position];
         if (sn_journal_line_read(&line, job->journal.stream, error) ||
-            sn_journal_line_parse(&line, error) ||
-            sn_job_place_at(job, index_at(job, i), &place, error) ||
-            sn_owner_tick(job->owner, error))
+            sn_journal_line_parse(&line, error) || sn_owner_tick(job->owner, error))
             status = error->status;
         else if (!line.record)
             status = sn_fail(error, SN_BAD_FILE,
                              "%s: line %" PRId64 " cannot be read; start again with --overwrite",
                              job->journal.path.text, i + 1);
         else
+            status =
+                sn_layout_place(&job->layout, line.record, index_at(job, position), &place, error);
+        if (status == SN_OK)
             status = sn_job_pass_on(job, line.record, &place, true, error);
     }
     sn_journal_line_release(&line);
@@ -282,21 +392,22 @@ static sn_status go_on(reuse *r, sn_error *error)
         judge_inputs(r, error) || sn_job_make_way(job, error))
         return error->status;
 
-    const int64_t in_place = sn_history_count_in_place(&r->history, r->kept, r->count);
+    const int64_t done = count_inputs_in_place(r);
+    const int64_t in_place = done > 0 ? r->ends[done - 1] : 0;
     job->was_finished = job->earlier.is_finished && has_documents &&
-                        in_place == job->pipeline->sample_count &&
+                        !job->source->kind->is_stream && done == r->count &&
                         (size_t)in_place == r->history.line_count &&
                         job->earlier.inputs_checksum == job->state.inputs_checksum;
     report_repairs(r);
     if ((!job->was_finished && sn_state_save(&job->state, stem, error)) ||
-        sn_history_trim(&r->history, r->kept, r->count, error) ||
+        sn_history_trim(&r->history, r->kept, r->kept_count, in_place, error) ||
         sn_owner_sweep(job->owner, error) ||
         sn_journal_open(&job->journal, stem, job->state.format, error))
         return error->status;
     const bool needs_document = !job->was_finished || job->state.format == SN_RESULTS_YOLO;
     if ((needs_document && sn_job_open_document(job, error)) || replay(r, in_place, error))
         return error->status;
-    job->done_before = in_place;
+    job->done_before = done;
     return job->source->kind->has_frames ? note_earlier_frames(r, error) : SN_OK;
 }
 
@@ -306,5 +417,6 @@ sn_status sn_job_reuse(sn_job *job, sn_error *error)
     const sn_status status = go_on(&r, error);
     sn_history_release(&r.history);
     free(r.kept);
+    free(r.ends);
     return status;
 }

@@ -87,7 +87,7 @@ sn_status sn_state_save(const sn_job_state *state, const char *stem, sn_error *e
 {
     const sn_results_context *context = &state->context;
     /* clang-format off */
-    json_t *tree = json_pack("{si sb ss so s[ii] sI so si ss so? so ss ss sb sb si sb s[oo] sO sO so so}",
+    json_t *tree = json_pack("{si sb ss so s[ii] sI so si ss so? so ss ss sI sb sb sb sb si sb s[oo] sO sO so so}",
         "version", STATE_VERSION,
         "finished", state->is_finished,
         "checksums", state->checksums == SN_CHECKSUM_XXH3 ? "xxh3" : "fnv1a",
@@ -101,7 +101,10 @@ sn_status sn_state_save(const sn_job_state *state, const char *stem, sn_error *e
         "model_checksum", checksum_to_json(state->model_checksum),
         "format", sn_results_format_name(state->format),
         "task", sn_task_name(context->task),
+        "records", (json_int_t)(state->is_finished ? state->record_count : 0),
         "frames", context->has_frames,
+        "videos", context->has_videos,
+        "tracks", context->has_tracks,
         "second_stage", (context->later_fields & SN_FIELD_CLASSES) != 0,
         "later_fields", (int)context->later_fields,
         "classes_are_ids", context->classes_are_ids,
@@ -185,6 +188,9 @@ static void read_newer_fields(sn_job_state *state, json_t *tree)
         checksums && strcmp(checksums, "xxh3") == 0 ? SN_CHECKSUM_XXH3 : SN_CHECKSUM_OF_VERSION_1;
     state->extensions = extensions ? extensions : VERSION_1_EXTENSIONS;
     state->job = checksum_of(tree, "job");
+    state->record_count = json_integer_value(json_object_get(tree, "records"));
+    state->context.has_videos = json_is_true(json_object_get(tree, "videos"));
+    state->context.has_tracks = json_is_true(json_object_get(tree, "tracks"));
     for (size_t i = 0; i < SN_MOST_DOCUMENT_FILES; i++) {
         const json_t *content = json_array_get(json_object_get(tree, "documents"), i);
         state->documents[i] = (sn_content){ json_integer_value(json_object_get(content, "size")),

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t model_checksum;
     uint64_t inputs_checksum; /* of the names of all shards' inputs, without their base */
     int64_t input_count;      /* of all shards; -1 while a stream goes on */
+    int64_t record_count;     /* of this shard, once it is finished; 0 if that is not known */
     int base_length;          /* the start of every input's name that mirrored names leave out */
     sn_shard shard;
     sn_results_format format;

@@ -83,6 +83,28 @@ static sn_status next_record(const sn_merge *merge, sn_merge_part *p, sn_record 
     return status;
 }
 
+/* Visits the records of the part's next input, if it has one. */
+static sn_status read_input(const sn_merge *merge, sn_merge_part *p, sn_record_visitor *visit,
+                            void *context, int64_t *index, sn_error *error)
+{
+    if (!p->ahead && next_record(merge, p, &p->ahead, error) != SN_OK)
+        return error->status;
+    if (!p->ahead)
+        return SN_OK;
+    const int64_t own = (*index)++;
+    const bool is_video = sn_record_is_of_video(p->ahead);
+    const uint64_t input = sn_digest_text(0, p->ahead->input);
+    do {
+        sn_record *record = p->ahead;
+        p->ahead = NULL;
+        if (visit(context, record, own, error) ||
+            (is_video && next_record(merge, p, &p->ahead, error)))
+            return error->status;
+    } while (p->ahead && sn_record_continues_input(p->ahead) &&
+             sn_digest_text(0, p->ahead->input) == input);
+    return SN_OK;
+}
+
 sn_status sn_merge_read(sn_merge *merge, sn_record_visitor *visit, void *context, sn_error *error)
 {
     for (int i = 0; i < merge->count; i++) {
@@ -92,10 +114,8 @@ sn_status sn_merge_read(sn_merge *merge, sn_record_visitor *visit, void *context
     int64_t index = 0;
     for (int turn = 0, remaining = merge->count; remaining > 0;) {
         sn_merge_part *p = &merge->parts[turn];
-        sn_record *record = NULL;
         if (!p->has_ended) {
-            if (next_record(merge, p, &record, error) ||
-                (record && visit(context, record, index++, error)))
+            if (read_input(merge, p, visit, context, &index, error) != SN_OK)
                 return error->status;
             remaining -= p->has_ended;
         }
@@ -123,9 +143,12 @@ static sn_status note_record(void *context, sn_record *record, int64_t index, sn
             "%.*s", is_one_run ? merge->parts[0].state.base_length : INT32_MAX, record->input);
     if (!is_one_run)
         sn_path_narrow(&merge->base, record->input);
-    merge->context.has_frames |= record->is_frame;
-    const bool may_be_doubled =
-        (!merge->are_shards || merge->mixes_checksums) && merge->count > 1 && !record->is_frame;
+    const bool is_of_stream = record->is_frame && !sn_record_is_of_video(record);
+    merge->context.has_frames |= is_of_stream;
+    merge->context.has_videos |= sn_record_is_of_video(record);
+    const bool may_be_doubled = (!merge->are_shards || merge->mixes_checksums) &&
+                                merge->count > 1 && !is_of_stream &&
+                                !sn_record_continues_input(record);
     if (may_be_doubled && !sn_names_add(&s->inputs, record->input))
         return sn_fail_no_memory(error);
 
@@ -142,6 +165,8 @@ static sn_status note_record(void *context, sn_record *record, int64_t index, sn
         merge->context.task = result->task;
     s->has_task = true;
     merge->context.later_fields |= sn_fields_among(result->detections, result->detection_count);
+    for (int i = 0; i < result->detection_count; i++)
+        merge->context.has_tracks |= result->detections[i].track > 0;
     return SN_OK;
 }
 
@@ -152,7 +177,9 @@ static void check_counts(sn_merge *merge)
         const sn_merge_part *p = &merge->parts[i];
         if (!p->state.is_finished)
             continue;
-        const int64_t expected = sn_shard_size(p->state.shard, p->state.input_count);
+        const int64_t expected = p->state.record_count > 0
+                                     ? p->state.record_count
+                                     : sn_shard_size(p->state.shard, p->state.input_count);
         if (p->count != expected)
             (is_fatal ? merge->messages->error : merge->messages->warning)(
                 "%s holds %" PRId64 " records, but its run wrote %" PRId64, p->name, p->count,

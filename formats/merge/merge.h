@@ -10,6 +10,7 @@ typedef struct {
     sn_path records;    /* the file to read */
     sn_job_state state; /* zeroed if it has no side file */
     sn_results_reader *reader;
+    sn_record *ahead; /* read, and waiting for the part's next turn */
     int64_t count;
     bool has_ended;
 } sn_merge_part;
@@ -34,7 +35,7 @@ typedef struct {
 sn_status sn_merge_open(sn_merge *merge, char *const *paths, int count, sn_error *error);
 void sn_merge_close(sn_merge *merge);
 
-/* `index` counts the records of all the files. */
+/* `index` counts the inputs of all the files. A video's frames share theirs. */
 typedef sn_status sn_record_visitor(void *context, sn_record *record, int64_t index,
                                     sn_error *error);
 sn_status sn_merge_read(sn_merge *merge, sn_record_visitor *visit, void *context, sn_error *error);

@@ -51,6 +51,7 @@ sn_status sn_merge_open_job(sn_merge *merge, sn_job *job, sn_error *error)
                                        .base = merge->context.base };
     job->state.context = merge->context;
     job->state.context.yolo_scores = job->yolo_scores;
+    job->state.context.has_tracks |= job->tracker != NULL;
     if (protect_parts(merge, job, error) || sn_job_begin_takeover(job, error) ||
         sn_layout_open(&job->layout, &wanted, error) || (labels && clear_labels(merge, job, error)))
         return error->status;
@@ -60,6 +61,8 @@ sn_status sn_merge_open_job(sn_merge *merge, sn_job *job, sn_error *error)
 sn_status sn_merge_write(sn_job *job, sn_record *record, int64_t index, sn_error *error)
 {
     sn_place place;
-    const sn_status status = sn_layout_place(&job->layout, record, index, &place, error);
-    return status == SN_OK ? sn_document_add(&job->document, record, &place, error) : status;
+    if (sn_job_track(job, record, error) ||
+        sn_layout_place(&job->layout, record, index, &place, error))
+        return error->status;
+    return sn_document_add(&job->document, record, &place, error);
 }

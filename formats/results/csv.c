@@ -51,8 +51,11 @@ static sn_status begin(sn_results_writer *writer, sn_error *error)
     for (int i = 0; i < SN_COUNT_OF(later_columns); i++)
         if (csv->fields & later_columns[i].field)
             sn_text_append(csv->columns, sizeof csv->columns, "%s", later_columns[i].columns);
-    fprintf(writer->out, "input%s,width,height%s,error\n", context->has_frames ? ",frame" : "",
-            csv->columns);
+    if (context->has_tracks)
+        sn_text_append(csv->columns, sizeof csv->columns, ",track");
+    fprintf(writer->out, "input%s%s,width,height%s,error\n",
+            context->has_frames || context->has_videos ? ",frame" : "",
+            context->has_videos ? ",time" : "", csv->columns);
     return SN_OK;
 }
 
@@ -107,6 +110,10 @@ static void write_detection(const sn_results_writer *writer, const sn_detection 
     }
     if (fields & SN_FIELD_EMBEDDING)
         write_embedding(out, found->embedding, found->embedding_size);
+    if (writer->context.has_tracks)
+        fputc(',', out);
+    if (writer->context.has_tracks && found->track > 0)
+        fprintf(out, "%d", found->track);
 }
 
 static void write_output(FILE *out, const char *name, const sn_tensor *tensor)
@@ -160,8 +167,12 @@ static void write_cells(const sn_results_writer *writer, const sn_result *result
 static void write_input(const sn_results_writer *writer, const sn_record *record)
 {
     sn_text_write_csv(writer->out, record->input);
-    if (writer->context.has_frames)
-        fprintf(writer->out, ",%" PRId64, record->frame);
+    if (writer->context.has_frames || writer->context.has_videos)
+        fputc(',', writer->out);
+    if (record->is_frame)
+        fprintf(writer->out, "%" PRId64, record->frame);
+    if (writer->context.has_videos)
+        fprintf(writer->out, ",%s", record->has_time ? sn_seconds_text(record->time).text : "");
     if (record->result && record->result->width > 0)
         fprintf(writer->out, ",%d,%d", record->result->width, record->result->height);
     else

@@ -62,6 +62,8 @@ static sn_status write_detection(FILE *out, const sn_detection *found, const sn_
     fputs(",\"box\":[", out);
     sn_write_pixels(out, found->box, 4, ',');
     fputc(']', out);
+    if (found->track > 0)
+        fprintf(out, ",\"track\":%d", found->track);
     if (found->is_rotated) {
         fputs(",\"rotated\":[", out);
         sn_write_pixels(out, found->rotated, 4, ',');
@@ -184,6 +186,10 @@ sn_status sn_record_write_json(FILE *out, const sn_record *record, sn_error *err
     sn_text_write_json(out, record->input);
     if (record->is_frame)
         fprintf(out, ",\"frame\":%" PRId64, record->frame);
+    if (record->has_time)
+        fprintf(out, ",\"time\":%s", sn_seconds_text(record->time).text);
+    if (record->frame_rate > 0)
+        fprintf(out, ",\"frame_rate\":%s", sn_score_text(record->frame_rate).text);
     if (record->result) {
         status = write_result(out, record->result, error);
     } else {

@@ -55,12 +55,14 @@ static sn_status check_row(const matrix_state *matrix, const sn_record *record, 
 
 static void write_name(FILE *out, const sn_record *record)
 {
-    if (record->is_frame)
+    if (record->is_frame && !sn_record_is_of_video(record))
         fprintf(out, "%" PRId64, record->frame);
     else if (strpbrk(record->input, "\r\n") || record->input[0] == '"')
         sn_text_write_json(out, record->input);
     else
         fputs(record->input, out);
+    if (sn_record_is_of_video(record))
+        fprintf(out, " frame %" PRId64, record->frame);
     fputc('\n', out);
 }
 

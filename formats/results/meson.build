@@ -8,6 +8,7 @@ library_sources += files(
   'matrix.c',
   'megadetector.c',
   'mirror.c',
+  'mot.c',
   'numbers.c',
   'parse.c',
   'parse_coco.c',

@@ -30,7 +30,10 @@ sn_path sn_relative_name(const char *base, const sn_record *record)
 {
     sn_path name;
     const size_t cut = base && !strncmp(record->input, base, strlen(base)) ? strlen(base) : 0;
-    if (record->is_frame)
+    if (sn_record_is_of_video(record))
+        snprintf(name.text, sizeof name.text, "%s_%06" PRId64 ".jpg", record->input + cut,
+                 record->frame);
+    else if (record->is_frame)
         snprintf(name.text, sizeof name.text, "frame_%06" PRId64 ".jpg", record->frame);
     else
         snprintf(name.text, sizeof name.text, "%s", record->input + cut);
@@ -108,14 +111,16 @@ static bool propose(sn_mirror_kind kind, const char *name, int attempt, sn_path 
     const size_t size = sizeof out->text;
     const int stem = (int)stem_length(name);
     const char *extension = name + stem;
-    const bool can_keep_name = !strcasecmp(extension, ".jpg") || !strcasecmp(extension, ".jpeg") ||
-                               !strcasecmp(extension, ".png");
+    const char *usual = kind == SN_MIRROR_VIDEO ? ".mp4" : ".png";
+    const bool is_jpeg = !strcasecmp(extension, ".jpg") || !strcasecmp(extension, ".jpeg");
+    const bool can_keep_name =
+        !strcasecmp(extension, usual) || (is_jpeg && kind == SN_MIRROR_IMAGE);
     int length;
-    if (kind == SN_MIRROR_IMAGE && attempt == 0)
-        length = snprintf(out->text, size, "%s%s", name, can_keep_name ? "" : ".png");
-    else if (kind == SN_MIRROR_IMAGE)
+    if (kind != SN_MIRROR_STEM && attempt == 0)
+        length = snprintf(out->text, size, "%s%s", name, can_keep_name ? "" : usual);
+    else if (kind != SN_MIRROR_STEM)
         length =
-            snprintf(out->text, size, "%s~%d%s", name, attempt, can_keep_name ? extension : ".png");
+            snprintf(out->text, size, "%s~%d%s", name, attempt, can_keep_name ? extension : usual);
     else if (attempt <= 1)
         length = snprintf(out->text, size, "%.*s%s", stem, name, attempt == 0 ? "" : extension);
     else

@@ -21,6 +21,13 @@ sn_number_text sn_score_text(double score)
     return number;
 }
 
+sn_number_text sn_seconds_text(double seconds)
+{
+    sn_number_text number;
+    snprintf(number.text, sizeof number.text, "%.15g", round(seconds * 1e6) / 1e6);
+    return number;
+}
+
 void sn_write_pixels(FILE *out, const float *values, int count, char separator)
 {
     for (int i = 0; i < count; i++) {

@@ -12,6 +12,8 @@ typedef struct {
 
 sn_number_text sn_pixels_text(double pixels);
 sn_number_text sn_score_text(double score);
+/* To the microsecond. */
+sn_number_text sn_seconds_text(double seconds);
 /* Joined by `separator`. */
 void sn_write_pixels(FILE *out, const float *values, int count, char separator);
 /* As a JSON list. */

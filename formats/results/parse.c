@@ -132,6 +132,9 @@ static sn_status read_detection(sn_result *result, const json_t *object, bool sk
     const json_t *mask = json_object_get(object, "mask");
     const json_t *classes = json_object_get(object, "classes");
 
+    const json_t *track = json_object_get(object, "track");
+    if (track && !sn_field_int(track, INT32_MAX, &found->track))
+        return sn_field_fail(error, "track", "a whole number");
     found->is_rotated = rotated != NULL;
     if (rotated && !sn_field_floats(rotated, 5, found->rotated))
         return sn_field_fail(error, "rotated", "five numbers");
@@ -195,7 +198,13 @@ sn_status sn_record_parse(const json_t *object, bool skip_masks, sn_record *reco
     if (!input)
         return sn_fail(error, SN_BAD_FILE,
                        "there is no \"input\", so these are not sennet's JSONL or JSON results");
-    *record = (sn_record){ .is_frame = frame != NULL, .frame = json_integer_value(frame) };
+    *record = (sn_record){
+        .is_frame = frame != NULL,
+        .frame = json_integer_value(frame),
+        .has_time = json_is_number(json_object_get(object, "time")),
+        .time = json_number_value(json_object_get(object, "time")),
+        .frame_rate = json_number_value(json_object_get(object, "frame_rate")),
+    };
     sn_status status = sn_result_create(SN_TASK_RAW, 0, 0, owner, error);
     if (status == SN_OK)
         status = sn_field_text(*owner, input, "input", &record->input, error);

@@ -17,8 +17,11 @@
 /* What became of one input. It has either a result or an error. */
 typedef struct {
     const char *input;
-    bool is_frame; /* of a stream */
+    bool is_frame; /* of a video, or of the stream "-" */
     int64_t frame;
+    bool has_time;
+    double time;       /* in seconds */
+    double frame_rate; /* of a video, in the record of its frame 0; else 0 */
     const char *error;
     sn_result *result;
     bool has_image_id; /* only when read from COCO results */
@@ -26,6 +29,9 @@ typedef struct {
 } sn_record;
 
 bool sn_record_failed_in_model(const sn_record *record);
+bool sn_record_is_of_video(const sn_record *record);
+/* Whether it is not the first record of its input. A video's first is of frame 0, or a failure. */
+bool sn_record_continues_input(const sn_record *record);
 
 typedef enum {
     SN_RESULTS_TEXT,
@@ -37,6 +43,7 @@ typedef enum {
     SN_RESULTS_YOLO,
     SN_RESULTS_MEGADETECTOR,
     SN_RESULTS_NPY,
+    SN_RESULTS_MOT,
 } sn_results_format;
 
 const char *sn_results_format_name(sn_results_format format); /* NULL past the last */
@@ -86,6 +93,7 @@ void sn_mirror_destroy(sn_mirror *mirror);
 
 typedef enum {
     SN_MIRROR_STEM,  /* "photos/a/1.jpg" gives "a/1"; a later "photos/a/1.png" gives "a/1.png" */
+    SN_MIRROR_VIDEO, /* "a/1.mp4", with ".mp4" added unless it ends so */
     SN_MIRROR_IMAGE, /* "a/1.jpg", with ".png" added unless it ends like a JPEG or a PNG */
 } sn_mirror_kind;
 
@@ -105,7 +113,8 @@ typedef struct {
     sn_labels labels;
     const char *model; /* the name of its file, or NULL */
     const char *base;  /* as for sn_mirror_create, or NULL */
-    bool has_frames;
+    bool has_frames;   /* of a stream */
+    bool has_videos, has_tracks;
     unsigned later_fields; /* sn_later_field bits */
     bool yolo_scores;      /* end each line of a YOLO file with the score */
     bool classes_are_ids;  /* as in sn_recipe */

@@ -87,6 +87,8 @@ static void write_detection_list(FILE *out, const sn_detection *all, int count, 
         const int width = sn_text_write_plain(out, found->label);
         fprintf(out, "%*s  [%.1f, %.1f, %.1f, %.1f]", widest - width, "", found->box[0],
                 found->box[1], found->box[2], found->box[3]);
+        if (found->track > 0)
+            fprintf(out, "  #%d", found->track);
         if (found->is_rotated)
             fprintf(out, "  turned %.1f degrees", found->rotated[4] * 180 / M_PI);
         if (found->keypoint_count > 0)
@@ -138,10 +140,12 @@ static sn_status add(sn_results_writer *writer, const sn_record *record, sn_erro
     (void)error;
     FILE *out = writer->out;
     const sn_result *result = record->result;
-    if (record->is_frame)
-        fprintf(out, "frame %" PRId64, record->frame);
-    else
+    if (!record->is_frame || sn_record_is_of_video(record))
         sn_text_write_plain(out, record->input);
+    if (record->is_frame)
+        fprintf(out, "%sframe %" PRId64, sn_record_is_of_video(record) ? ", " : "", record->frame);
+    if (record->has_time)
+        fprintf(out, " at %.3f s", record->time);
     if (result && result->width > 0)
         fprintf(out, " (%dx%d)", result->width, result->height);
     if (record->input[0])

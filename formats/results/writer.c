@@ -13,12 +13,22 @@ static const sn_format_writer *const formats[] = {
     [SN_RESULTS_JSON] = &sn_writer_json, [SN_RESULTS_CSV] = &sn_writer_csv,
     [SN_RESULTS_COCO] = &sn_writer_coco, [SN_RESULTS_COCO_DATASET] = &sn_writer_coco_dataset,
     [SN_RESULTS_YOLO] = &sn_writer_yolo, [SN_RESULTS_MEGADETECTOR] = &sn_writer_megadetector,
-    [SN_RESULTS_NPY] = &sn_writer_npy,
+    [SN_RESULTS_NPY] = &sn_writer_npy,   [SN_RESULTS_MOT] = &sn_writer_mot,
 };
 
 bool sn_record_failed_in_model(const sn_record *record)
 {
     return record->error && strncmp(record->error, SN_MODEL_FAILURE, strlen(SN_MODEL_FAILURE)) == 0;
+}
+
+bool sn_record_is_of_video(const sn_record *record)
+{
+    return record->is_frame && strcmp(record->input, "-") != 0;
+}
+
+bool sn_record_continues_input(const sn_record *record)
+{
+    return sn_record_is_of_video(record) && record->frame > 0;
 }
 
 const char *sn_results_format_name(sn_results_format format)

@@ -6,11 +6,12 @@
 
 sn_status sn_open_fonts(sn_job *job, sn_error *error)
 {
-    if (!job->source->samples.decode || (!job->folders[SN_FOLDER_DRAW] && !job->image))
+    if (!job->source->samples.decode ||
+        (!job->folders[SN_FOLDER_DRAW] && !job->image && !job->video))
         return SN_OK;
-    job->fonts = calloc((size_t)job->pipeline->worker_count, sizeof(sn_font *));
+    job->fonts = calloc((size_t)job->pipeline->worker_count + 1, sizeof(sn_font *));
     sn_status status = job->fonts ? SN_OK : sn_fail_no_memory(error);
-    while (status == SN_OK && job->font_count < job->pipeline->worker_count)
+    while (status == SN_OK && job->font_count <= job->pipeline->worker_count)
         status = sn_font_create(job->font, &job->fonts[job->font_count++], error);
     return status;
 }
@@ -21,6 +22,8 @@ static sn_status draw(const sn_job *job, const sn_sample *sample, sn_pixels *out
     const sn_text_renderer renderer = sn_font_renderer(job->fonts[sample->worker]);
     const sn_pixels *made = result->task == SN_TASK_IMAGE ? result->picture : NULL;
     *out = made ? *made : sn_sink_pixels(sample);
+    if (job->tracker && sample->is_frame)
+        sn_tracker_draw_trails(job->tracker, out);
     return made ? SN_OK : sn_result_draw(result, out, &renderer, error);
 }
 
@@ -65,4 +68,5 @@ const sn_folder_sink sn_sink_drawings = {
     .writes_images = true,
     .visit_names = visit_name,
     .write = write_drawing,
+    .paint = draw,
 };

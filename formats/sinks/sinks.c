@@ -13,6 +13,15 @@ const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS] = {
     [SN_FOLDER_DRAW] = &sn_sink_drawings,
 };
 
+bool sn_sink_serves(const sn_folder_sink *sink, const sn_place *place)
+{
+    if (place->is_repeat && !sink->has_fixed_names)
+        return false;
+    if (place->kind == SN_PLACE_FRAME)
+        return sink->needs_stem && !sink->paint;
+    return place->kind == SN_PLACE_IMAGE || sink->paint;
+}
+
 sn_status sn_sink_open(sn_job *job, sn_folder_kind kind, const char *name, sn_sample *sample,
                        sn_output_file *file, sn_error *error)
 {

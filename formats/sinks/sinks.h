@@ -18,11 +18,16 @@ typedef struct {
                              void *context, sn_error *error);
     /* On a worker's thread. The sample's place is its `sink_notes`. */
     sn_status (*write)(sn_job *job, sn_stage_worker *stages, sn_sample *sample, sn_error *error);
+    /* Gives what its video shows for a frame, and may change the sample's image for that. Without
+     * it, a sink that `needs_stem` writes each frame as it would an image. */
+    sn_status (*paint)(const sn_job *job, const sn_sample *sample, sn_pixels *out, sn_error *error);
 } sn_folder_sink;
 
 extern const sn_folder_sink sn_sink_cases, sn_sink_crops, sn_sink_drawings;
 extern const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS];
 
+/* Whether the sink has a file of that very place's: not of a frame's video, or a video's frames. */
+bool sn_sink_serves(const sn_folder_sink *sink, const sn_place *place);
 /* Opens a file of the sample's, and counts it. End it with sn_owner_close. */
 sn_status sn_sink_open(sn_job *job, sn_folder_kind kind, const char *name, sn_sample *sample,
                        sn_output_file *file, sn_error *error);

@@ -50,13 +50,11 @@ static sn_status add_images(void *context, const char *path, const sn_folder *fo
                             sn_error *error)
 {
     const walk *w = context;
-    const char *wanted = w->source->wanted.extensions;
     *descend = strcmp(path, w->root) == 0 || !keeps_out_of(w->source, path);
     for (int i = 0; *descend && i < folder->count; i++) {
         const sn_folder_entry *entry = &folder->entries[i];
-        const bool is_image =
-            entry->kind == SN_FILE_REGULAR &&
-            sn_path_has_extension_of(entry->name, wanted ? wanted : sn_image_extensions);
+        const bool is_image = entry->kind == SN_FILE_REGULAR &&
+                              sn_path_has_extension_of(entry->name, w->source->searched);
         /* What cannot be reached may be a whole drive of images, so it must fail aloud later. */
         if (is_image || entry->kind == SN_FILE_UNREACHABLE) {
             if (!sn_names_add(&w->source->names, entry->path))

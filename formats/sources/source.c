@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "formats/image/identify.h"
 
 /* The last takes whatever the others do not. */
 static const sn_source_kind *const kinds[] = {
@@ -37,6 +38,8 @@ static sn_status decode(sn_sample_source *samples, sn_sample *sample, const sn_s
     if (number > 0 && decode_alike(options, options - 1))
         return SN_OK;
 
+    if (sn_sample_video_frame(sample))
+        return sn_source_convert_frame(source, sample, options);
     if (source->marks_files && !sample->is_frame)
         sample->mark = sn_file_mark_renew(sample->name, sample->mark);
     sn_image_info info = { 0 };
@@ -60,7 +63,15 @@ sn_status sn_source_open(sn_image_source *source, sn_error *error)
         kind++;
     source->kind = kinds[kind];
     source->samples = (sn_sample_source){ .next = next_name, .decode = decode };
-    return source->kind->open(source, error);
+    const sn_source_options *wanted = &source->wanted;
+    const bool adds_videos = wanted->takes_videos && !wanted->extensions;
+    snprintf(source->searched, sizeof source->searched, "%s%s%s",
+             wanted->extensions ? wanted->extensions : sn_image_extensions, adds_videos ? " " : "",
+             adds_videos ? sn_video_extensions : "");
+    const sn_status status = source->kind->open(source, error);
+    if (status != SN_OK || !wanted->takes_videos || source->kind->has_frames)
+        return status;
+    return sn_source_open_videos(source, error);
 }
 
 sn_status sn_source_open_tensors(sn_image_source *source, sn_error *error)
@@ -74,6 +85,7 @@ void sn_source_close(sn_image_source *source)
 {
     if (source->reader && source->kind->close)
         source->kind->close(source->reader);
+    sn_source_close_videos(source);
     sn_names_release(&source->names);
 }
 

@@ -127,7 +127,7 @@ def test_a_download_that_ends_in_zeros_is_refused(refusal, kind):
         (b"version https://git-lfs", "git lfs pull"),
         (b"\0\0\0\x14ftypheic\0\0\0\0mif1", "HEIC"),
         (b"\0\0\0\x14ftypmif1\0\0\0\0avif", "AVIF"),
-        (b"\0\0\0\x10ftypisom\0\0\0\0", "ffmpeg"),
+        (b"\0\0\0\x10ftypisom\0\0\0\0", "a video"),
         (b"GIF89a", "GIF"),
         (bytes(16), "zeros"),
         (b"P6 0 5 255\n", "no pixels"),

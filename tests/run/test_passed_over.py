@@ -36,9 +36,9 @@ def test_names_keep_the_spelling_of_their_folder(sennet, detector):
 @pytest.mark.parametrize("images", [1, 2])
 def test_the_summary_counts_skipped_files_by_extension(sennet, detector, images):
     save_folder(Path("in"), images)
-    for name in "a.MP4", "site0/b.mp4", "c.cr2", "README", ".DS_Store":
+    for name in "a.XMP", "site0/b.xmp", "c.cr2", "README", ".DS_Store":
         Path("in", name).write_text("no image")
-    assert "skipped 2 .mp4, 1 without an extension, 1 .cr2\n" in sennet(detector, "in").stderr
+    assert "skipped 2 .xmp, 1 without an extension, 1 .cr2\n" in sennet(detector, "in").stderr
 
 
 def test_a_folder_of_other_files_says_what_they_are(sennet, detector):

@@ -20,18 +20,20 @@ typedef struct {
     sn_error *error;
 } painter;
 
-static sn_status measure_caption(painter *paint, sn_class entry, sn_tag *tag)
+static sn_status measure_caption(painter *paint, sn_class entry, int track, sn_tag *tag)
 {
-    char text[MAX_NAME_BYTES + 64];
+    char text[MAX_NAME_BYTES + 96], number[16] = "";
+    if (track > 0)
+        snprintf(number, sizeof number, "#%d ", track);
     if (entry.label) {
         int length = 0;
         while (length < MAX_NAME_BYTES && entry.label[length])
             length++;
         while (length > 0 && (entry.label[length] & 0xC0) == 0x80)
             length--; /* never half a character */
-        snprintf(text, sizeof text, "%.*s %.2f", length, entry.label, entry.score);
+        snprintf(text, sizeof text, "%s%.*s %.2f", number, length, entry.label, entry.score);
     } else {
-        snprintf(text, sizeof text, "%d %.2f", entry.index, entry.score);
+        snprintf(text, sizeof text, "%s%d %.2f", number, entry.index, entry.score);
     }
     return sn_tag_measure(paint->renderer, text, paint->text_height, paint->scratch, tag,
                           paint->error);
@@ -52,7 +54,7 @@ static sn_status draw_list_entry(painter *paint, sn_class entry, sn_color color)
     if (paint->tag_count == MAX_TAGS || (!fits && paint->tag_count > 0))
         return SN_OK;
     sn_tag tag;
-    if (measure_caption(paint, entry, &tag) != SN_OK)
+    if (measure_caption(paint, entry, 0, &tag) != SN_OK)
         return paint->error->status;
     sn_tag_move(&tag, paint->sheet.canvas, (float)margin, (float)top);
     draw_tag(paint, &tag, color);
@@ -84,7 +86,8 @@ static sn_class class_to_show(const sn_detection *detection)
 
 static sn_color color_of(const sn_detection *detection)
 {
-    return sn_color_for_index(class_to_show(detection).index);
+    return sn_color_for_index(detection->track > 0 ? detection->track
+                                                   : class_to_show(detection).index);
 }
 
 /* The label takes the first free place around its box. In a crowd it is left out, since it could
@@ -92,7 +95,7 @@ static sn_color color_of(const sn_detection *detection)
 static sn_status draw_detection_label(painter *paint, const sn_detection *detection)
 {
     sn_tag tag;
-    if (measure_caption(paint, class_to_show(detection), &tag) != SN_OK)
+    if (measure_caption(paint, class_to_show(detection), detection->track, &tag) != SN_OK)
         return paint->error->status;
 
     const sn_sheet *sheet = &paint->sheet;

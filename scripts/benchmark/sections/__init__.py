@@ -16,6 +16,7 @@ from benchmark.sections import (
     similar,
     startup,
     text,
+    video,
 )
 from benchmark.setup import Setup
 
@@ -24,6 +25,7 @@ SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
     "latency": latency.measure,
     "cold": cold.measure,
     "folder": folder.measure,
+    "video": video.measure,
     "growth": growth.measure,
     "bf16": bf16.measure,
     "int8": int8.measure,

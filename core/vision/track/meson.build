@@ -1,0 +1,1 @@
+library_sources += files('assignment.c', 'motion.c', 'tracker.c')
