@@ -64,7 +64,12 @@ def network():
         node("MatMul", "active down", "y"),
     ]
     shapes = {"stem": (32, 3, 3, 3), "expand": (96, 32, 1, 1), "depthwise": (96, 1, 3, 3)}
-    shapes |= {"project": (32, 96, 1, 1), "square": (64, 64, 3, 3), "up": (32, 80), "down": (80, 10)}
+    shapes |= {
+        "project": (32, 96, 1, 1),
+        "square": (64, 64, 3, 3),
+        "up": (32, 80),
+        "down": (80, 10),
+    }
     random = np.random.default_rng(1)
     weights = {
         name: np.float32(random.normal(0, 0.5 * (shape[0] / np.prod(shape)) ** 0.5, shape))
@@ -98,4 +103,7 @@ def test_where_it_gains_nothing_float32_runs_and_says_so(sennet, tmp_path, netwo
     path = save_model(model, tmp_path / "model.onnx")
     got = run_sennet(sennet, path, feeds, tmp_path, *BF16, *option)["y"]
     np.testing.assert_array_equal(got, run_sennet(sennet, path, feeds, tmp_path, *option)["y"])
-    assert "runs in float32" in sennet("run", path, "--fill", "ones", "--task", "raw", *BF16, *option).stderr
+    assert (
+        "runs in float32"
+        in sennet("run", path, "--fill", "ones", "--task", "raw", *BF16, *option).stderr
+    )

@@ -21,7 +21,11 @@ def make_layer(name):
     random = np.random.default_rng(0)
     x = np.maximum(random.standard_normal(x_shape, np.float32), 0)
     w = random.standard_normal(w_shape, np.float32) / 32
-    return x, w, lambda: make_model([node(operator, "x w", "y", **attributes)], {"x": x}, "y", {"w": w})
+    return (
+        x,
+        w,
+        lambda: make_model([node(operator, "x w", "y", **attributes)], {"x": x}, "y", {"w": w}),
+    )
 
 
 @pytest.mark.parametrize("name", LAYERS)
@@ -41,7 +45,9 @@ def test_a_wild_value_spoils_no_more_than_in_the_direct_form(sennet, tmp_path, v
     x, w, build = make_layer("pointwise")
     x[0, 5, 2, 3], w[::2, 5] = value, 0
     feeds = {"x": x}
-    assert_close(run_sennet(sennet, build(), feeds, tmp_path), run_onnxruntime(build(), feeds), 1e-4)
+    assert_close(
+        run_sennet(sennet, build(), feeds, tmp_path), run_onnxruntime(build(), feeds), 1e-4
+    )
 
 
 def test_zeros_of_either_side_give_exact_zeros(sennet, tmp_path):

@@ -81,7 +81,9 @@ class Graph:
     def window(self):
         """The shapes of an input and of its weights, and the attributes."""
         rank = self.pick(1, 2, 2, 2, 3)
-        groups, depth, cols = self.pick((1, 3, 20), (1, 19, 70), (3, 5, 9), (37, 1, 1), (5, 1, 1), (8, 3, 2))
+        groups, depth, cols = self.pick(
+            (1, 3, 20), (1, 19, 70), (3, 5, 9), (37, 1, 1), (5, 1, 1), (8, 3, 2)
+        )
         kernel = self.random.integers(1, self.pick(2, 4, 4), rank).tolist()
         sizes = self.random.integers(5, 14, rank).tolist()
         attributes = {
@@ -191,7 +193,9 @@ def qdq_residual_block(g):
     if g.pick(True, False):
         branch = rounded(g, branch, 2)
     if stride == 2:
-        x = rounded(g, g.add("Conv", x, *g.real_weights((channels, channels, 1, 1), 0), strides=[2, 2]), 1)
+        x = rounded(
+            g, g.add("Conv", x, *g.real_weights((channels, channels, 1, 1), 0), strides=[2, 2]), 1
+        )
     g.add("QuantizeLinear", g.add("Relu", g.add("Add", branch, x)), *g.coding(1))
 
 
@@ -200,8 +204,12 @@ def qdq_neck(g):
     x = g.real_input(g.pick(1, 2), 24, 6, 10)
     x = rounded(g, g.add("Conv", x, *g.real_weights((32, 24, 1, 1), 0)), 2**-2)
     g.nodes.append(node("Split", x, "left right", axis=1))
-    left, right = (g.pick(half, rounded(g, half, g.pick(2**-2, 2**-1))) for half in ("left", "right"))
-    pooled = g.add("MaxPool", g.add("LeakyRelu", left, alpha=0.25), kernel_shape=[2, 2], strides=[2, 2])
+    left, right = (
+        g.pick(half, rounded(g, half, g.pick(2**-2, 2**-1))) for half in ("left", "right")
+    )
+    pooled = g.add(
+        "MaxPool", g.add("LeakyRelu", left, alpha=0.25), kernel_shape=[2, 2], strides=[2, 2]
+    )
     enlarged = g.add("Resize", rounded(g, pooled, 2**-2), "", np.float32([1, 1, 2, 2]))
     joined = rounded(g, g.add("Concat", enlarged, right, left, axis=1), g.pick(2**-2, 2**-1))
     g.finish(g.add("Conv", joined, *g.real_weights((20, 48, 1, 1), 0)))

@@ -399,9 +399,10 @@ static void run_gemm(const sn_gemm_config *config, const sn_gemm *job)
 {
     assert(job->rows > 0 && job->cols > 0 && job->taps > 0 && job->steps > 0);
     assert((job->indirection || (job->a && !job->zeros)) && job->w && job->c);
-    assert(HAS_FLOAT_SUMS || !job->residual || job->requantization);
-    assert(!job->requantization || (IS_UINT8 && !job->weight_offsets));
-    assert(IS_BF16 || !(job->is_c_narrow || job->is_residual_narrow));
+    assert(config->operand_type == SN_FLOAT32 || config->operand_type == SN_BFLOAT16 ||
+           !job->residual || job->requantization);
+    assert(!job->requantization || (config->requantizes && !job->weight_offsets));
+    assert(config->operand_type == SN_BFLOAT16 || !(job->is_c_narrow || job->is_residual_narrow));
     assert(config->operand_type == (sn_type)OPERAND_TYPE);
     assert(!job->weight_offsets || config->operand_type == SN_UINT8);
     prefetcher ahead = plan_prefetching(job);

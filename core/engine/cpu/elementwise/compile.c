@@ -332,7 +332,7 @@ static int emit_float(compiler *c, int operand)
 
 static bool is_all_float(const compiler *c, int operand)
 {
-    const int *operands = term_of(c, operand)->operands;
+    const int *operands = c->formula->terms[operand - SN_FORMULA_INPUTS].operands;
     return type_of(c, operand) == SN_FLOAT32 && type_of(c, operands[0]) == SN_FLOAT32 &&
            type_of(c, operands[1]) == SN_FLOAT32;
 }

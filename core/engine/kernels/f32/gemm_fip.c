@@ -249,10 +249,11 @@ INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int ve
 {
     const int64_t depth = job->steps - EXTRA_STEPS, width = (int64_t)vectors * LANES;
     const float *w = (const float *)panel_at(job, col), *column_extra = w + depth * width;
-    tile_rows a = { .stride = job->a_stride };
+    tile_rows a;
+    a.stride = job->a_stride;
     UNROLL
-    for (int r = 0; r < rows; r += TRIPLE)
-        a.firsts[r / TRIPLE] = (const char *)job->a + (row + r) * a.stride;
+    for (int r = 0; r < TALLEST_TILE; r += TRIPLE)
+        a.firsts[r / TRIPLE] = (const char *)job->a + (row + (r < rows ? r : 0)) * a.stride;
     const bool is_paired =
         !isnan(operand_at(&a, 0, depth + CORRECTION) + column_extra[CORRECTION * width]);
     const bits keeps_correction = splat_bits(is_paired ? ~0U : 0);
