@@ -36,7 +36,10 @@ typedef struct sn_layer {
     const sn_value *result; /* with the bias added */
     bool can_rescale;       /* its rows can be multiplied by editing the scales and the bias */
     bool is_last;           /* no layer reads what follows from it */
-    float *gains;           /* of the batch norm that follows, for each row; or NULL */
+    /* A batch norm that follows is folded in: each row is multiplied by its gain, the bias then
+     * gets its shift, and `result` is the norm's. All three are NULL without one. */
+    const sn_node *norm;
+    float *gains, *shifts;
 
     /* Chosen. */
     int8_t *bytes; /* laid out as the weights are */

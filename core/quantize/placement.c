@@ -23,25 +23,31 @@ typedef struct {
     const char *bytes;
 } shared_weights;
 
+/* What a layer's rows are divided by, and what its result is then called; or two NULLs. */
+typedef struct {
+    const float *divisors;
+    const char *result;
+} division;
+
 /* After memory has run out, names are "" and nothing is added. */
 typedef struct {
     const sn_quantizer *q;
     sn_arena *arena;
     sn_edits *edits;
-    sn_map names;          /* that it has made */
+    int name_count;
     sn_map shared;         /* the address of weights, to shared_weights */
     const char **read_as;  /* by value id: what stands for it, if a site has replaced it */
-    const float **divided; /* by layer: what its rows are divided by, or NULL */
+    division *divided; /* by layer */
 } placer;
 
-static const char *new_name(placer *p, const char *stem, const char *suffix)
+/* Names are numbered, as long ones would be a large part of a small model's file. */
+static const char *new_name(placer *p, const char *role)
 {
-    const char *name = sn_arena_format(p->arena, "%s_%s", stem, suffix);
-    for (int number = 2; name && (sn_map_get_name(&p->names, name) ||
-                                  sn_map_get_name(&p->q->model->values_by_name, name));
-         number++)
-        name = sn_arena_format(p->arena, "%s_%s%d", stem, suffix, number);
-    return name && sn_map_put_name(&p->names, p->arena, name, p) ? name : "";
+    const char *name;
+    do {
+        name = sn_arena_format(p->arena, "%s%d", role, ++p->name_count);
+    } while (name && sn_map_get_name(&p->q->model->values_by_name, name));
+    return name ? name : "";
 }
 
 static const char *add_constant(placer *p, const char *name, sn_tensor tensor)
@@ -112,7 +118,7 @@ static const char *multiply(placer *p, const char *input, const sn_site *site, c
     sn_tensor list = list_of(SN_FLOAT32, factors, count);
     while (site->is_image && list.rank < site->layers->weights->rank - 1)
         list.dims[list.rank++] = 1;
-    const char *name = add_constant(p, new_name(p, output, "by"), list);
+    const char *name = add_constant(p, new_name(p, "factors"), list);
     return add_node(p, (sn_new_node){ .op = "Mul", .in = { input, name }, .out = output });
 }
 
@@ -161,10 +167,12 @@ static const char *divide(placer *p, const sn_value *value, channel_span span, b
 {
     const sn_node *node = is_spent && depth < FARTHEST_RISE ? value->producer : NULL;
     const sn_layer *layer = p->q->layer_of_result[value->id];
-    const char *name = new_name(p, value->name, "equalized");
+    const char *name = new_name(p, "equalized");
     if (node && can_absorb(layer, span)) {
-        p->divided[layer - p->q->layers] = span.divisors;
-    } else if (node && (commutes(p, node, span) || joins_channels(p, node, span))) {
+        p->divided[layer - p->q->layers] = (division){ span.divisors, name };
+        return name;
+    }
+    if (node && (commutes(p, node, span) || joins_channels(p, node, span))) {
         for (int i = 0; i < (node->op == &sn_op_concat ? node->in_count : 1); i++) {
             const sn_value *input = node->in[i];
             if (node->op == &sn_op_concat)
@@ -172,14 +180,12 @@ static const char *divide(placer *p, const sn_value *value, channel_span span, b
             rewire(p, node, false, i, divide(p, input, span, input->use_count == 1, depth + 1));
             span.divisors += span.count;
         }
-    } else {
-        const char *source =
-            depth > 0 && p->read_as[value->id] ? p->read_as[value->id] : value->name;
-        return multiply(p, source, span.site, quotients(p, NULL, span.divisors, span.count),
-                        span.count, name);
+        rewire(p, node, true, 0, name);
+        return name;
     }
-    rewire(p, node, true, 0, name);
-    return name;
+    const char *source = depth > 0 && p->read_as[value->id] ? p->read_as[value->id] : value->name;
+    return multiply(p, source, span.site, quotients(p, NULL, span.divisors, span.count), span.count,
+                    name);
 }
 
 /* ---- Sites ---- */
@@ -188,12 +194,12 @@ static const char *divide(placer *p, const sn_value *value, channel_span span, b
 static const char *redirect_readers(placer *p, const sn_site *site)
 {
     const sn_value *value = site->value;
-    const char *dequantized = new_name(p, value->name, "dequantized"), *restored = dequantized;
+    const char *dequantized = new_name(p, "dq"), *restored = dequantized;
     if (!site->replaces_value)
         return dequantized;
     if (site->is_equalized && site->has_other_readers)
         restored = multiply(p, dequantized, site, site->divisors, site->statistics.channels,
-                            new_name(p, value->name, "restored"));
+                            new_name(p, "restored"));
     for (const sn_use *use = value->uses; use; use = use->next)
         rewire(p, use->node, false, (int)(use - use->node->in_uses), restored);
     p->read_as[value->id] = restored;
@@ -207,14 +213,14 @@ static void add_quantizer(placer *p, const sn_site *site, const char *dequantize
     const char *input =
         site->is_equalized ? divide(p, value, all, site->replaces_value, 0) : value->name;
     const char *scale =
-        add_constant(p, new_name(p, value->name, "scale"),
+        add_constant(p, new_name(p, "scale"),
                      (sn_tensor){ .type = SN_FLOAT32, .data = (void *)&site->scale });
     const char *zero =
-        add_constant(p, new_name(p, value->name, "zero"),
+        add_constant(p, new_name(p, "zero"),
                      (sn_tensor){ .type = SN_UINT8, .data = (void *)&site->zero_point });
     const char *bytes = add_node(p, (sn_new_node){ .op = "QuantizeLinear",
                                                    .in = { input, scale, zero },
-                                                   .out = new_name(p, value->name, "uint8") });
+                                                   .out = new_name(p, "q") });
     add_node(p, (sn_new_node){
                     .op = "DequantizeLinear", .in = { bytes, scale, zero }, .out = dequantized });
     for (const sn_layer *layer = site->layers; layer; layer = layer->next_in_site)
@@ -224,7 +230,7 @@ static void add_quantizer(placer *p, const sn_site *site, const char *dequantize
 /* ---- Weights ---- */
 
 /* Layers that share weights share their bytes, if they round them alike. */
-static const char *bytes_for(placer *p, const sn_layer *layer, const char *stem)
+static const char *bytes_for(placer *p, const sn_layer *layer)
 {
     const void *key = &layer->weights->data;
     const shared_weights *known = sn_map_get(&p->shared, key, sizeof(void *));
@@ -234,7 +240,7 @@ static const char *bytes_for(placer *p, const sn_layer *layer, const char *stem)
     sn_tensor bytes = *layer->weights;
     bytes.type = SN_INT8;
     bytes.data = layer->bytes;
-    const shared_weights own = { layer, add_constant(p, new_name(p, stem, "int8"), bytes) };
+    const shared_weights own = { layer, add_constant(p, new_name(p, "weights"), bytes) };
     if (layer->shares_weights)
         sn_map_put(&p->shared, p->arena, key, sizeof(void *),
                    sn_arena_copy(p->arena, &own, sizeof own));
@@ -244,38 +250,49 @@ static const char *bytes_for(placer *p, const sn_layer *layer, const char *stem)
 static void add_weights(placer *p, const sn_layer *layer)
 {
     const sn_node *node = layer->node;
-    const char *stem = node->in[layer->slot]->name;
-    const float *divisors = p->divided[layer - p->q->layers];
+    const float *divisors = p->divided[layer - p->q->layers].divisors;
     const float *scales = quotients(p, layer->scales, divisors, layer->rows);
     /* The standard lets them be left out or shared, but some runtimes do not. */
     const sn_tensor zeros = list_of(SN_INT8, sn_arena_array(p->arena, layer->rows, 1), layer->rows);
     sn_new_node dequantizer = {
         .op = "DequantizeLinear",
-        .in = { bytes_for(p, layer, stem),
-                add_constant(p, new_name(p, stem, "scale"),
+        .in = { bytes_for(p, layer),
+                add_constant(p, new_name(p, "scale"),
                              list_of(SN_FLOAT32, scales, layer->rows)),
-                add_constant(p, new_name(p, stem, "zero"), zeros) },
+                add_constant(p, new_name(p, "zero"), zeros) },
         .has_axis = true,
         .axis = layer->axis,
     };
     /* Only the rows that are taken from a table are dequantized. */
     if (node->op == &sn_op_gather) {
         rewire(p, node, false, 0, dequantizer.in[0]);
-        dequantizer.in[0] = new_name(p, node->out[0]->name, "int8");
+        dequantizer.in[0] = new_name(p, "q");
         dequantizer.out = node->out[0]->name;
         dequantizer.axis = -1;
         rewire(p, node, true, 0, dequantizer.in[0]);
     } else {
-        dequantizer.out = new_name(p, stem, "dequantized");
+        dequantizer.out = new_name(p, "dq");
         rewire(p, node, false, layer->slot, dequantizer.out);
     }
     add_node(p, dequantizer);
     if (layer->bias_node) {
         const float *bias = quotients(p, layer->corrected_bias, divisors, layer->rows);
         rewire(p, layer->bias_node, false, layer->bias_slot,
-               add_constant(p, new_name(p, stem, "bias"), list_of(SN_FLOAT32, bias, layer->rows)));
+               add_constant(p, new_name(p, "bias"), list_of(SN_FLOAT32, bias, layer->rows)));
     }
     p->edits->needs_float32 |= layer->weights->type != SN_FLOAT32;
+}
+
+/* A norm that was folded in hands its output to the layer, and is left with one that is not read. */
+static void name_result(placer *p, const sn_layer *layer)
+{
+    const char *divided = p->divided[layer - p->q->layers].result;
+    if (layer->norm) {
+        rewire(p, layer->norm, true, 0, new_name(p, "unread"));
+        rewire(p, layer->node, true, 0, divided ? divided : layer->result->name);
+    } else if (divided) {
+        rewire(p, layer->result->producer, true, 0, divided);
+    }
 }
 
 sn_status sn_quantizer_edits(const sn_quantizer *q, sn_arena *arena, sn_edits *out, sn_error *error)
@@ -287,7 +304,7 @@ sn_status sn_quantizer_edits(const sn_quantizer *q, sn_arena *arena, sn_edits *o
         .arena = arena,
         .edits = out,
         .read_as = sn_arena_array(arena, q->model->graph->value_count, sizeof(void *)),
-        .divided = sn_arena_array(arena, q->layer_count, sizeof(void *)),
+        .divided = sn_arena_array(arena, q->layer_count, sizeof(division)),
     };
     const char **dequantized = sn_arena_array(arena, q->site_count, sizeof(void *));
     if (arena->failed)
@@ -300,7 +317,9 @@ sn_status sn_quantizer_edits(const sn_quantizer *q, sn_arena *arena, sn_edits *o
         if (q->sites[i].value && !q->sites[i].is_float)
             add_quantizer(&p, &q->sites[i], dequantized[i]);
     for (const sn_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++)
-        if (layer->site && !layer->site->is_float)
+        if (layer->site && !layer->site->is_float) {
             add_weights(&p, layer);
+            name_result(&p, layer);
+        }
     return arena->failed ? sn_fail_no_memory(error) : SN_OK;
 }

@@ -56,20 +56,15 @@ typedef struct {
     double error;
 } range;
 
-static float gain_squared(const sn_layer *layer, int64_t row)
-{
-    return layer->gains ? layer->gains[row] * layer->gains[row] : 1;
-}
-
 /* Adds each channel's squared weights to `sums`. */
 static void sum_squared_weights(const sn_layer *layer, const float *matrix, float *sums)
 {
     for (int64_t row = 0; row < layer->rows; row++) {
-        const float *weights = &matrix[row * layer->cols], gain = gain_squared(layer, row);
+        const float *weights = &matrix[row * layer->cols];
         float *own = &sums[sn_first_channel_of(layer, row)];
         for (int64_t c = 0; c < layer->cols / layer->taps; c++)
             for (int64_t tap = 0; tap < layer->taps; tap++, weights++)
-                own[c] += gain * *weights * *weights;
+                own[c] += *weights * *weights;
     }
 }
 
@@ -155,7 +150,7 @@ static double weight_error(const problem *p, const sn_layer *layer, const float 
                 largest = fabsf(*weights) * divisor > largest ? fabsf(*weights) * divisor : largest;
             variance += p->channels[c].variance / (divisor * divisor);
         }
-        error += (double)gain_squared(layer, row) * largest * largest * variance;
+        error += (double)largest * largest * variance;
     }
     return error * (double)(step * layer->taps) / (12.0 * SN_LARGEST_WEIGHT * SN_LARGEST_WEIGHT);
 }

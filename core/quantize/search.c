@@ -9,10 +9,13 @@
 #include "core/engine/tensor/convert.h"
 #include "core/quantize/parts.h"
 
-/* The shares of the work and of the weights that may be float: to come closer, and to pass at all.
- */
-#define CHEAP 0.08
-#define MOST 0.5
+typedef struct {
+    double work, weight_count;
+} budget;
+
+/* The shares that may be float. The first is for coming closer, and the others for passing at all.
+ * A ninth of the weights in float makes the file a third of the source's size. */
+static const budget budgets[] = { { 0.08, 0.08 }, { 0.2, 0.11 }, { 0.5, 0.11 }, { 0.5, 0.5 } };
 /* To come closer, a site must have this many times its share of the harm. */
 #define LEAST_BENEFIT 2.5
 /* While the model does not pass, each round leaves at most this share of the harm. */
@@ -201,7 +204,7 @@ static sn_status rank_sites(searcher *s, sn_error *error)
 /* ---- Returning sites to float ---- */
 
 /* Goes on until at most `share` of the present harm is left. Returns whether any site went back. */
-static bool restore(searcher *s, double share, double budget, double least_benefit)
+static bool restore(searcher *s, double share, budget most, double least_benefit)
 {
     double harm = 0, work = 0, weight_count = 0;
     int quantized = 0;
@@ -216,8 +219,8 @@ static bool restore(searcher *s, double share, double budget, double least_benef
     const int before = quantized;
     for (int i = 0; i < s->order_count && harm > goal && quantized > 1; i++) {
         sn_site *site = s->order[i];
-        if (site->is_float || work + site->work > budget ||
-            weight_count + site->weight_count > budget || benefit_of(site) < least_benefit * harm)
+        if (site->is_float || work + site->work > most.work ||
+            weight_count + site->weight_count > most.weight_count || benefit_of(site) < least_benefit * harm)
             continue;
         site->is_float = true;
         harm -= site->harm;
@@ -237,17 +240,14 @@ static double share_to_keep(const sn_verdict *verdict)
 static sn_status improve(searcher *s, sn_verdict *verdict, sn_error *error)
 {
     sn_status status = rank_sites(s, error);
-    if (status == SN_OK && restore(s, share_to_keep(verdict), CHEAP, LEAST_BENEFIT))
+    if (status == SN_OK && restore(s, share_to_keep(verdict), budgets[0], LEAST_BENEFIT))
         status = judge(s, verdict, error);
     /* The budget grows by steps, lest one round spend all of it on a goal that was set too low. */
-    double budget = CHEAP;
-    while (status == SN_OK && !verdict->passes) {
-        if (restore(s, fmin(share_to_keep(verdict), LEAST_PROGRESS), budget, 0))
+    for (int step = 0; status == SN_OK && !verdict->passes && step < SN_COUNT_OF(budgets);) {
+        if (restore(s, fmin(share_to_keep(verdict), LEAST_PROGRESS), budgets[step], 0))
             status = judge(s, verdict, error);
-        else if (budget < MOST)
-            budget = fmin(2 * budget, MOST);
         else
-            break;
+            step++;
     }
     return status;
 }

@@ -182,26 +182,33 @@ static void find_bias(const sn_quantizer *q, sn_layer *layer)
     layer->can_rescale = true;
 }
 
-/* A batch norm that was not folded decides how much each row matters. */
-static void find_gains(sn_quantizer *q, sn_layer *layer)
+static void fold_norm(sn_quantizer *q, sn_layer *layer)
 {
+    enum { SCALE, SHIFT, MEAN, VARIANCE, LISTS };
     const sn_node *norm = sn_sole_reader(layer->result);
-    if (!norm || norm->op != &sn_op_batch_normalization || layer->node->op == &sn_op_mat_mul)
+    if (!norm || norm->op != &sn_op_batch_normalization || norm->out_count > 1 ||
+        layer->bias_node != layer->node || layer->shares_weights)
         return;
-    const sn_tensor *scale = fixed_floats(q, norm->in[1]);
-    const sn_tensor *variance = fixed_floats(q, sn_node_input(norm, 4));
+    const sn_attribute *training = sn_attribute_find(norm->attributes, "training_mode");
     const sn_attribute *epsilon = sn_attribute_find(norm->attributes, "epsilon");
-    if (!is_list_of(scale, layer->rows) || !is_list_of(variance, layer->rows))
-        return;
-    layer->gains = sn_arena_array(&q->arena, layer->rows, sizeof *layer->gains);
-    for (int64_t row = 0; layer->gains && row < layer->rows; row++) {
-        float own_scale, own_variance;
-        sn_read_unaligned(scale, row, 1, &own_scale);
-        sn_read_unaligned(variance, row, 1, &own_variance);
-        const float gain =
-            own_scale / sqrtf(own_variance + (epsilon ? epsilon->value.real : 1e-5F));
-        layer->gains[row] = isfinite(gain) ? gain : 1;
+    const sn_tensor *lists[LISTS];
+    for (int i = 0; i < LISTS; i++) {
+        lists[i] = fixed_floats(q, sn_node_input(norm, 1 + i));
+        if (!is_list_of(lists[i], layer->rows) || (training && training->value.integer))
+            return;
     }
+    layer->gains = sn_arena_array(&q->arena, layer->rows, sizeof(float));
+    layer->shifts = sn_arena_array(&q->arena, layer->rows, sizeof(float));
+    for (int64_t row = 0; row < layer->rows && !q->arena.failed; row++) {
+        float own[LISTS];
+        for (int i = 0; i < LISTS; i++)
+            sn_read_unaligned(lists[i], row, 1, &own[i]);
+        layer->gains[row] =
+            own[SCALE] / sqrtf(own[VARIANCE] + (epsilon ? epsilon->value.real : 1e-5F));
+        layer->shifts[row] = own[SHIFT] - own[MEAN] * layer->gains[row];
+    }
+    layer->norm = norm;
+    layer->result = norm->out[0];
 }
 
 static sn_layer_fate settle_layer(sn_quantizer *q, sn_layer *layer)
@@ -224,7 +231,6 @@ static sn_layer_fate settle_layer(sn_quantizer *q, sn_layer *layer)
     if (!computes_in_bytes)
         return SN_LAYER_INT8_WEIGHTS;
     find_bias(q, layer);
-    find_gains(q, layer);
     return SN_LAYER_INT8;
 }
 
@@ -253,6 +259,8 @@ static void settle_layers(sn_quantizer *q)
             sn_map_put(&owners, &q->arena, key, sizeof(void *), layer);
     }
     q->layer_count = kept;
+    for (int i = 0; i < kept; i++)
+        fold_norm(q, &q->layers[i]);
 }
 
 /* ---- Sites ---- */

@@ -35,6 +35,9 @@ bool sn_read_matrix(const sn_layer *layer, float *matrix)
             for (int64_t i = 0; i < height; i++)
                 matrix[(top + i) * cols + col] = strip[i];
         }
+    for (int64_t row = 0; layer->norm && row < rows; row++)
+        for (int64_t col = 0; col < cols; col++)
+            matrix[row * cols + col] *= layer->gains[row];
     bool is_finite = true;
     for (int64_t i = 0; i < rows * cols; i++)
         is_finite &= fabsf(matrix[i]) <= FLT_MAX;
@@ -111,7 +114,9 @@ void sn_round_weights(sn_layer *layer, float *matrix, const sn_channel *channels
             largest = fabsf(weights[col]) > largest ? fabsf(weights[col]) : largest;
 
         float scale = largest > SMALLEST_SCALE ? largest / SN_LARGEST_WEIGHT : 1e-8F;
-        const float bias = layer->corrected_bias[row];
+        float bias = layer->corrected_bias[row];
+        if (layer->norm)
+            bias = bias * layer->gains[row] + layer->shifts[row];
         if (channels && !layer->shares_weights && isfinite(bias))
             scale = fmaxf(scale, fabsf(bias) / (site->scale * LARGEST_INTEGER_BIAS));
         const float steps = 1 / scale;

@@ -253,13 +253,26 @@ def test_an_output_that_a_layer_reads_keeps_its_floats(sennet, tmp_path):
     assert len(np.unique(run_onnxruntime(quantized, normal_inputs(model, 0))["c"])) > 256
 
 
-def test_new_names_avoid_the_models_own(sennet, tmp_path):
+def test_a_batch_norm_is_folded_into_its_layer(sennet, tmp_path):
+    """One is followed by a layer whose factors it takes in, and one ends the model."""
     nodes = [
-        node("Neg", "c", "x_scale"),
-        node("Neg", "x_scale", "w_int8"),
-        node("Neg", "w_int8", "y"),
+        node("BatchNormalization", ["c", *NORM], "normal", epsilon=0.5),
+        node("Relu", "normal", "active"),
+        node("Conv", "active v shift", "second"),
+        node("BatchNormalization", "second signs shift mean variance", "y"),
     ]
-    model = around_convolution(nodes, {"x_zero": np.float32(3)})
+    sizes = np.logspace(-2, 2, 16, dtype="f")
+    weights = NORM | {"gain": sizes, "shift": sizes / 1e3, "signs": np.resize(np.float32([1, -2]), 16)}
+    model = around_convolution(nodes, weights | {"v": weights_of(16, 16, 1, 1) / sizes[:, None, None]})
+    quantized, _ = quantize(sennet, tmp_path, model)
+    assert {"BatchNormalization", "Mul"}.isdisjoint(operators(quantized))
+    assert error_on_unseen_input(model, quantized) < CLOSE
+
+
+def test_new_names_avoid_the_models_own(sennet, tmp_path):
+    nodes = [node("Neg", "c", "dq1"), node("Neg", "dq1", "y")]
+    unused = {f"{role}{i}": np.float32(3) for role in ("scale", "zero", "q") for i in range(12)}
+    model = around_convolution(nodes, unused)
     quantized, _ = quantize(sennet, tmp_path, model)
     assert error_on_unseen_input(model, quantized) < CLOSE
 

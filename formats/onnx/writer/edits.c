@@ -87,6 +87,7 @@ static sn_status rewire(editor *edit, const sn_rewiring *rewiring, sn_error *err
     const char *name = in_file(edit, rewiring->name);
     if (rewiring->is_output) {
         entry->node->output[slot] = (char *)name;
+        entry_of(edit, name)->may_go = true;
         return SN_OK;
     }
     if (slot < entry->node->n_input)
