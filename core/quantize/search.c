@@ -18,7 +18,7 @@ typedef struct {
 static const budget budgets[] = { { 0.08, 0.08 }, { 0.2, 0.11 }, { 0.5, 0.11 }, { 0.5, 0.5 } };
 /* To come closer, a site must have this many times its share of the harm. */
 #define LEAST_BENEFIT 2.5
-/* While the model does not pass, each round leaves at most this share of the harm. */
+/* Each round leaves at most this share of the harm. */
 #define LEAST_PROGRESS 0.6
 
 enum { FEWEST_PROBES = 4 };
@@ -234,17 +234,19 @@ static bool restore(searcher *s, double share, budget most, double least_benefit
 /* The answers move as the square root of the harm. */
 static double share_to_keep(const sn_verdict *verdict)
 {
-    return verdict->excess > 1 ? 1 / (verdict->excess * verdict->excess) : 1;
+    return fmin(1 / (verdict->excess * verdict->excess), LEAST_PROGRESS);
 }
 
 static sn_status improve(searcher *s, sn_verdict *verdict, sn_error *error)
 {
     sn_status status = rank_sites(s, error);
-    if (status == SN_OK && restore(s, share_to_keep(verdict), budgets[0], LEAST_BENEFIT))
+    /* Some harm shows only where there is nothing to find, so one round may not be enough. */
+    while (status == SN_OK && verdict->excess > 1 &&
+           restore(s, share_to_keep(verdict), budgets[0], LEAST_BENEFIT))
         status = judge(s, verdict, error);
     /* The budget grows by steps, lest one round spend all of it on a goal that was set too low. */
     for (int step = 0; status == SN_OK && !verdict->passes && step < SN_COUNT_OF(budgets);) {
-        if (restore(s, fmin(share_to_keep(verdict), LEAST_PROGRESS), budgets[step], 0))
+        if (restore(s, share_to_keep(verdict), budgets[step], 0))
             status = judge(s, verdict, error);
         else
             step++;
