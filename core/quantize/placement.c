@@ -35,9 +35,9 @@ typedef struct {
     sn_arena *arena;
     sn_edits *edits;
     int name_count;
-    sn_map shared;         /* the address of weights, to shared_weights */
-    const char **read_as;  /* by value id: what stands for it, if a site has replaced it */
-    division *divided; /* by layer */
+    sn_map shared;        /* the address of weights, to shared_weights */
+    const char **read_as; /* by value id: what stands for it, if a site has replaced it */
+    division *divided;    /* by layer */
 } placer;
 
 /* Names are numbered, as long ones would be a large part of a small model's file. */
@@ -212,12 +212,10 @@ static void add_quantizer(placer *p, const sn_site *site, const char *dequantize
     const channel_span all = { site, site->divisors, site->statistics.channels };
     const char *input =
         site->is_equalized ? divide(p, value, all, site->replaces_value, 0) : value->name;
-    const char *scale =
-        add_constant(p, new_name(p, "scale"),
-                     (sn_tensor){ .type = SN_FLOAT32, .data = (void *)&site->scale });
-    const char *zero =
-        add_constant(p, new_name(p, "zero"),
-                     (sn_tensor){ .type = SN_UINT8, .data = (void *)&site->zero_point });
+    const char *scale = add_constant(
+        p, new_name(p, "scale"), (sn_tensor){ .type = SN_FLOAT32, .data = (void *)&site->scale });
+    const char *zero = add_constant(
+        p, new_name(p, "zero"), (sn_tensor){ .type = SN_UINT8, .data = (void *)&site->zero_point });
     const char *bytes = add_node(p, (sn_new_node){ .op = "QuantizeLinear",
                                                    .in = { input, scale, zero },
                                                    .out = new_name(p, "q") });
@@ -257,8 +255,7 @@ static void add_weights(placer *p, const sn_layer *layer)
     sn_new_node dequantizer = {
         .op = "DequantizeLinear",
         .in = { bytes_for(p, layer),
-                add_constant(p, new_name(p, "scale"),
-                             list_of(SN_FLOAT32, scales, layer->rows)),
+                add_constant(p, new_name(p, "scale"), list_of(SN_FLOAT32, scales, layer->rows)),
                 add_constant(p, new_name(p, "zero"), zeros) },
         .has_axis = true,
         .axis = layer->axis,
@@ -283,7 +280,8 @@ static void add_weights(placer *p, const sn_layer *layer)
     p->edits->needs_float32 |= layer->weights->type != SN_FLOAT32;
 }
 
-/* A norm that was folded in hands its output to the layer, and is left with one that is not read. */
+/* A norm that was folded in hands its output to the layer, and is left with one that is not read.
+ */
 static void name_result(placer *p, const sn_layer *layer)
 {
     const char *divided = p->divided[layer - p->q->layers].result;

@@ -220,7 +220,8 @@ static bool restore(searcher *s, double share, budget most, double least_benefit
     for (int i = 0; i < s->order_count && harm > goal && quantized > 1; i++) {
         sn_site *site = s->order[i];
         if (site->is_float || work + site->work > most.work ||
-            weight_count + site->weight_count > most.weight_count || benefit_of(site) < least_benefit * harm)
+            weight_count + site->weight_count > most.weight_count ||
+            benefit_of(site) < least_benefit * harm)
             continue;
         site->is_float = true;
         harm -= site->harm;

@@ -72,11 +72,10 @@ static sn_status open_timed_worker(const sn_quantize_job *job, sn_model *model, 
 static void add_speed(sn_timings *timings, sn_report *report)
 {
     const double speedup = 1 / sn_quantile(timings->ratios, timings->runs, 0.5);
-    sn_report_add_fact(
-        report, "float_ms", "float time (ms)",
-        sn_cell_number(sn_quantile(timings->baseline_times, timings->runs, 0.5), -1));
+    sn_report_add_fact(report, "float_ms", "float time (ms)",
+                       sn_cell_number(sn_quantile(timings->baseline_times, timings->runs, 0.5), 2));
     sn_report_add_fact(report, "ms", "int8 time (ms)",
-                       sn_cell_number(sn_quantile(timings->times, timings->runs, 0.5), -1));
+                       sn_cell_number(sn_quantile(timings->times, timings->runs, 0.5), 2));
     sn_report_add_fact(report, "speedup", "times as fast", sn_cell_number(speedup, 2));
 }
 

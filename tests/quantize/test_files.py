@@ -262,8 +262,14 @@ def test_a_batch_norm_is_folded_into_its_layer(sennet, tmp_path):
         node("BatchNormalization", "second signs shift mean variance", "y"),
     ]
     sizes = np.logspace(-2, 2, 16, dtype="f")
-    weights = NORM | {"gain": sizes, "shift": sizes / 1e3, "signs": np.resize(np.float32([1, -2]), 16)}
-    model = around_convolution(nodes, weights | {"v": weights_of(16, 16, 1, 1) / sizes[:, None, None]})
+    weights = NORM | {
+        "gain": sizes,
+        "shift": sizes / 1e3,
+        "signs": np.resize(np.float32([1, -2]), 16),
+    }
+    model = around_convolution(
+        nodes, weights | {"v": weights_of(16, 16, 1, 1) / sizes[:, None, None]}
+    )
     quantized, _ = quantize(sennet, tmp_path, model)
     assert {"BatchNormalization", "Mul"}.isdisjoint(operators(quantized))
     assert error_on_unseen_input(model, quantized) < CLOSE
