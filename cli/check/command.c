@@ -58,20 +58,16 @@ static void check_all(const cli_options *options, sn_report *report)
 
 exit_status command_check(const cli_options *options)
 {
-    sn_report *report;
-    sn_error error;
     if (gate_check_paths(options) != EXIT_OK)
         return EXIT_USAGE;
-    if (sn_report_create("check", options->model, &report, &error) != SN_OK)
-        return report_error(&error);
-    check_all(options, report);
+    sn_report report = { .command = "check", .subject = options->model };
+    check_all(options, &report);
     exit_status status = EXIT_OK;
     if (gate_format(options) == SN_REPORT_TEXT)
-        printf("%d passed, %d failed\n", sn_report_passed_count(report),
-               sn_report_failed_count(report));
+        printf("%d passed, %d failed\n", sn_report_passed_count(&report), report.failed_count);
     else
-        status = gate_print(options, report);
-    status = gate_finish(options, report, status);
-    sn_report_destroy(report);
+        status = gate_print(options, &report);
+    status = gate_finish(options, &report, status);
+    sn_arena_clear(&report.arena);
     return status;
 }

@@ -24,7 +24,7 @@ const char *backend_name(sn_backend backend)
 
 exit_status gate_add_failed_inputs(sn_report *report, const sn_fault_log *failures)
 {
-    const bool failed_already = sn_report_failed_count(report) > 0;
+    const bool failed_already = report->failed_count > 0;
     sn_report_add_verdict(report, "every picture is answered", false, "%lld failed, such as %s",
                           (long long)failures->count, failures->first);
     return failed_already ? EXIT_CHECK_FAILED : EXIT_SOME_INPUTS_FAILED;
@@ -165,10 +165,10 @@ exit_status gate_finish(const cli_options *options, sn_report *report, exit_stat
 {
     if (status == EXIT_USAGE)
         return status;
-    if (status == EXIT_OK && sn_report_failed_count(report) > 0)
+    if (status == EXIT_OK && report->failed_count > 0)
         status = EXIT_CHECK_FAILED;
     /* A CI service shows only the files, so they must not look clean, or be stale. */
-    if (status != EXIT_OK && sn_report_failed_count(report) == 0)
+    if (status != EXIT_OK && report->failed_count == 0)
         sn_report_add_verdict(report, "completes", false, "exit status %d; the log gives the cause",
                               (int)status);
     bool written = write_file(options->junit, report, SN_REPORT_JUNIT);
@@ -179,18 +179,15 @@ exit_status gate_finish(const cli_options *options, sn_report *report, exit_stat
 
 exit_status gate_run(const cli_options *options, const char *subject, gate_body *body)
 {
-    sn_report *report;
-    sn_error error;
     if (gate_check_paths(options) != EXIT_OK)
         return EXIT_USAGE;
-    if (sn_report_create(options->command->name, subject, &report, &error) != SN_OK)
-        return report_error(&error);
-    exit_status status = body(options, report);
-    const bool has_verdict = status == EXIT_OK || sn_report_failed_count(report) > 0;
-    if (has_verdict && status != EXIT_USAGE && gate_print(options, report) != EXIT_OK)
+    sn_report report = { .command = options->command->name, .subject = subject };
+    exit_status status = body(options, &report);
+    const bool has_verdict = status == EXIT_OK || report.failed_count > 0;
+    if (has_verdict && status != EXIT_USAGE && gate_print(options, &report) != EXIT_OK)
         status = EXIT_CANNOT_RUN;
-    status = gate_finish(options, report, status);
-    sn_report_destroy(report);
+    status = gate_finish(options, &report, status);
+    sn_arena_clear(&report.arena);
     return status;
 }
 

@@ -1,37 +1,9 @@
 #include "cli/diff/pair.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/terminal/print.h"
-#include "formats/recipe/stages.h"
-
-/* Converters often drop a model's metadata. Where the second model would have to guess, it takes
- * the first one's settings, or the two would be fed differently. */
-static sn_status inherit_settings(const model_pair *pair, sn_settings **out, sn_error *error)
-{
-    const sn_model_info *a = pair->sides[SN_SIDE_A].info, *b = pair->sides[SN_SIDE_B].info;
-    const bool applies[] = {
-        [SN_SETTING_IMAGE] = sn_ports_match(a->inputs, a->input_count, b->inputs, b->input_count),
-        [SN_SETTING_OUTPUTS] =
-            sn_ports_match(a->outputs, a->output_count, b->outputs, b->output_count),
-        [SN_SETTING_REGION] = false,
-    };
-    sn_status status = sn_settings_create(out, error);
-    if (status == SN_OK)
-        status = sn_settings_take_stages(*out, pair->sides[SN_SIDE_A].model.setup, NULL, error);
-    sn_setting_value setting;
-    for (int i = 0;
-         status == SN_OK && sn_setup_value_at(pair->sides[SN_SIDE_A].model.setup, i, &setting);
-         i++) {
-        const bool names_something = strcmp(setting.name, "labels") == 0 ||
-                                     strcmp(setting.name, "classes") == 0 ||
-                                     strcmp(setting.name, "output") == 0;
-        if (applies[setting.group] && !names_something)
-            status = sn_settings_set(*out, setting.name, setting.value, error);
-    }
-    return status;
-}
+#include "formats/recipe/counterpart.h"
 
 /* What the second model could not take from the first. */
 static void print_own_guesses(const cli_model *model)
@@ -54,7 +26,8 @@ static exit_status set_up(const cli_options *options, model_pair *pair)
 
     sn_settings *inherited = NULL;
     sn_error error;
-    if (inherit_settings(pair, &inherited, &error) != SN_OK)
+    if (sn_settings_for_counterpart(pair->sides[SN_SIDE_A].model.setup, pair->sides[SN_SIDE_B].info,
+                                    &inherited, &error) != SN_OK)
         status = report_error(&error);
     wanted.defaults = inherited;
     if (status == EXIT_OK)

@@ -375,7 +375,7 @@ static exit_status info(const cli_options *options, sn_report *report)
     if (status == EXIT_OK && options->junit)
         sn_report_add_check(report,
                             (sn_check){ .name = "operators are supported", .passed = true });
-    if (status == EXIT_CANNOT_RUN && model.model && sn_report_failed_count(report) == 0)
+    if (status == EXIT_CANNOT_RUN && model.model && report->failed_count == 0)
         sn_report_add_verdict(report, "completes", false, "the log gives the cause");
     sn_worker_destroy(p.layers);
     sn_worker_destroy(p.steps);

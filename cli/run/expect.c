@@ -32,9 +32,9 @@ exit_status run_finish_expected(run_request *run, bool was_cut_short)
     if (!run->expected.path)
         return EXIT_OK;
     sn_expect_finish(&run->expected, was_cut_short);
-    sn_report *report = run->expected.report;
-    if (sn_report_failed_count(report) > 0 || !print_is_quiet())
+    sn_report *report = &run->expected.report;
+    if (report->failed_count > 0 || !print_is_quiet())
         fprintf(stderr, "%d passed, %d failed\n", sn_report_passed_count(report),
-                sn_report_failed_count(report));
+                report->failed_count);
     return gate_finish(run->options, report, EXIT_OK);
 }

@@ -79,7 +79,7 @@ static void correct_site(const void *context, int64_t index, int thread)
     mean_errors *errors = job->errors[index];
     for (int64_t c = 0; c < site->statistics.channels; c++)
         errors[c].pending = trusted_mean(&errors[c], job->quantizer->probe_count) * site->scale;
-    for (sn_layer *layer = site->layers; layer; layer = layer->next_in_site) {
+    for (sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site) {
         const int8_t *weight = layer->bytes;
         const int64_t channels = layer->cols / layer->taps;
         for (int64_t row = 0; layer->axis == 0 && row < layer->rows; row++) {

@@ -17,12 +17,12 @@
 
 typedef struct sn_site sn_site;
 
-typedef struct sn_layer {
+typedef struct sn_quantized_layer {
     const sn_node *node;
     int slot; /* of its weights */
     sn_layer_fate fate;
     sn_site *site; /* NULL if it always stays float */
-    struct sn_layer *next_in_site;
+    struct sn_quantized_layer *next_in_site;
 
     /* From the survey. The weights are a matrix with a row for each output channel, and `taps`
      * neighbouring columns for each input channel of that row's group. */
@@ -44,12 +44,12 @@ typedef struct sn_layer {
     /* Chosen. */
     int8_t *bytes; /* laid out as the weights are */
     float *scales, *corrected_bias;
-} sn_layer;
+} sn_quantized_layer;
 
 struct sn_site {
     const sn_value *value; /* NULL for a layer that only stores its weights in bytes */
     bool is_image;         /* its channels are on axis 1, and not on the last */
-    sn_layer *layers;
+    sn_quantized_layer *layers;
     int tap;
     /* Its other readers take the dequantized tensor too, so that only bytes are stored. */
     bool replaces_value;
@@ -74,14 +74,14 @@ struct sn_quantizer {
     sn_worker_options options; /* without taps */
     sn_pool *pool;
 
-    sn_layer *layers;
+    sn_quantized_layer *layers;
     sn_site *sites;
     int layer_count, site_count;
     /* By the id of a value of the model's graph. */
     bool *is_static;     /* it follows from constants alone */
     bool *feeds_layer;   /* by some path */
     sn_tensor *surveyed; /* a shape where that is known, with the data of a static value */
-    sn_layer **layer_of_result;
+    sn_quantized_layer **layer_of_result;
 
     const char **taps;
     int tap_count;
@@ -111,9 +111,9 @@ sn_status sn_survey(sn_quantizer *quantizer, sn_worker *worker, sn_error *error)
 void sn_read_unaligned(const sn_tensor *tensor, int64_t first, int64_t count, float *values);
 
 /* weights.c: the layer's weights as its matrix. False if they are not all finite. */
-bool sn_read_matrix(const sn_layer *layer, float *matrix);
+bool sn_read_matrix(const sn_quantized_layer *layer, float *matrix);
 /* Fills in what is chosen for a layer. `channels` describe its input; NULL if that stays float. */
-void sn_round_weights(sn_layer *layer, float *matrix, const sn_channel *channels);
+void sn_round_weights(sn_quantized_layer *layer, float *matrix, const sn_channel *channels);
 
 /* bias.c: comes after the weights are rounded. */
 sn_status sn_correct_biases(sn_quantizer *quantizer, sn_error *error);
@@ -129,7 +129,7 @@ static inline float sn_nearest(float x)
     return shifted - 0x1.8p23F;
 }
 
-static inline int64_t sn_first_channel_of(const sn_layer *layer, int64_t row)
+static inline int64_t sn_first_channel_of(const sn_quantized_layer *layer, int64_t row)
 {
     return row / (layer->rows / layer->groups) * (layer->cols / layer->taps);
 }

@@ -19,7 +19,7 @@
 enum { FARTHEST_RISE = 8 };
 
 typedef struct {
-    const sn_layer *layer;
+    const sn_quantized_layer *layer;
     const char *bytes;
 } shared_weights;
 
@@ -154,7 +154,7 @@ static bool joins_channels(const placer *p, const sn_node *node, channel_span sp
     return true;
 }
 
-static bool can_absorb(const sn_layer *layer, channel_span span)
+static bool can_absorb(const sn_quantized_layer *layer, channel_span span)
 {
     return layer && layer->can_rescale && !layer->shares_weights && !layer->site->is_float &&
            layer->rows == span.count && layer->site->is_image == span.site->is_image;
@@ -166,7 +166,7 @@ static const char *divide(placer *p, const sn_value *value, channel_span span, b
                           int depth)
 {
     const sn_node *node = is_spent && depth < FARTHEST_RISE ? value->producer : NULL;
-    const sn_layer *layer = p->q->layer_of_result[value->id];
+    const sn_quantized_layer *layer = p->q->layer_of_result[value->id];
     const char *name = new_name(p, "equalized");
     if (node && can_absorb(layer, span)) {
         p->divided[layer - p->q->layers] = (division){ span.divisors, name };
@@ -221,14 +221,14 @@ static void add_quantizer(placer *p, const sn_site *site, const char *dequantize
                                                    .out = new_name(p, "q") });
     add_node(p, (sn_new_node){
                     .op = "DequantizeLinear", .in = { bytes, scale, zero }, .out = dequantized });
-    for (const sn_layer *layer = site->layers; layer; layer = layer->next_in_site)
+    for (const sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site)
         rewire(p, layer->node, false, 0, dequantized);
 }
 
 /* ---- Weights ---- */
 
 /* Layers that share weights share their bytes, if they round them alike. */
-static const char *bytes_for(placer *p, const sn_layer *layer)
+static const char *bytes_for(placer *p, const sn_quantized_layer *layer)
 {
     const void *key = &layer->weights->data;
     const shared_weights *known = sn_map_get(&p->shared, key, sizeof(void *));
@@ -245,7 +245,7 @@ static const char *bytes_for(placer *p, const sn_layer *layer)
     return own.bytes;
 }
 
-static void add_weights(placer *p, const sn_layer *layer)
+static void add_weights(placer *p, const sn_quantized_layer *layer)
 {
     const sn_node *node = layer->node;
     const float *divisors = p->divided[layer - p->q->layers].divisors;
@@ -282,7 +282,7 @@ static void add_weights(placer *p, const sn_layer *layer)
 
 /* A norm that was folded in hands its output to the layer, and is left with one that is not read.
  */
-static void name_result(placer *p, const sn_layer *layer)
+static void name_result(placer *p, const sn_quantized_layer *layer)
 {
     const char *divided = p->divided[layer - p->q->layers].result;
     if (layer->norm) {
@@ -314,7 +314,7 @@ sn_status sn_quantizer_edits(const sn_quantizer *q, sn_arena *arena, sn_edits *o
     for (int i = 0; i < q->site_count; i++)
         if (q->sites[i].value && !q->sites[i].is_float)
             add_quantizer(&p, &q->sites[i], dequantized[i]);
-    for (const sn_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++)
+    for (const sn_quantized_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++)
         if (layer->site && !layer->site->is_float) {
             add_weights(&p, layer);
             name_result(&p, layer);

@@ -139,20 +139,20 @@ sn_status sn_quantizer_observe(sn_quantizer *q, sn_worker *worker, sn_error *err
 static void leave_in_float(sn_site *site)
 {
     site->is_float = true;
-    for (sn_layer *layer = site->layers; layer; layer = layer->next_in_site)
+    for (sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site)
         layer->fate = SN_LAYER_UNFIT;
 }
 
 static bool choose_with(sn_site *site, sn_arena *scratch)
 {
     int count = 0;
-    for (const sn_layer *layer = site->layers; layer; layer = layer->next_in_site)
+    for (const sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site)
         count++;
     float **matrices = sn_arena_array(scratch, count, sizeof *matrices);
     sn_channel *channels = sn_arena_array(scratch, site->statistics.channels, sizeof *channels);
     bool is_fit = !site->value || site->statistics.samples > 0;
     int index = 0;
-    for (const sn_layer *layer = site->layers; layer; layer = layer->next_in_site, index++) {
+    for (const sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site, index++) {
         float *matrix = sn_arena_array(scratch, sn_count(layer->weights), sizeof *matrix);
         if (scratch->failed)
             return false;
@@ -168,7 +168,7 @@ static bool choose_with(sn_site *site, sn_arena *scratch)
     if (site->value && !sn_choose_site_scales(site, channels, matrices))
         return false;
     index = 0;
-    for (sn_layer *layer = site->layers; layer; layer = layer->next_in_site, index++)
+    for (sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site, index++)
         sn_round_weights(layer, matrices[index], site->value ? channels : NULL);
     return true;
 }
@@ -194,7 +194,7 @@ sn_status sn_quantizer_choose_scales(sn_quantizer *q, sn_error *error)
         return sn_fail(error, SN_BAD_ARGUMENT, "there was no input to calibrate on");
     for (sn_site *site = q->sites; site < q->sites + q->site_count; site++) {
         site->divisors = sn_arena_array(&q->arena, site->statistics.channels, sizeof(float));
-        for (sn_layer *layer = site->layers; layer; layer = layer->next_in_site) {
+        for (sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site) {
             layer->bytes = sn_arena_array(&q->arena, sn_count(layer->weights), 1);
             layer->scales = sn_arena_array(&q->arena, layer->rows, sizeof(float));
             layer->corrected_bias = sn_arena_array(&q->arena, layer->rows, sizeof(float));
@@ -213,7 +213,7 @@ bool sn_quantizer_layer_at(const sn_quantizer *q, int index, sn_layer_info *out)
 {
     if (index < 0 || index >= q->layer_count)
         return false;
-    const sn_layer *layer = &q->layers[index];
+    const sn_quantized_layer *layer = &q->layers[index];
     const bool was_returned = layer->site && layer->site->is_float && layer->fate != SN_LAYER_UNFIT;
     *out = (sn_layer_info){
         .name = sn_node_label(layer->node),

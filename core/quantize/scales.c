@@ -57,7 +57,7 @@ typedef struct {
 } range;
 
 /* Adds each channel's squared weights to `sums`. */
-static void sum_squared_weights(const sn_layer *layer, const float *matrix, float *sums)
+static void sum_squared_weights(const sn_quantized_layer *layer, const float *matrix, float *sums)
 {
     for (int64_t row = 0; row < layer->rows; row++) {
         const float *weights = &matrix[row * layer->cols];
@@ -71,7 +71,7 @@ static void sum_squared_weights(const sn_layer *layer, const float *matrix, floa
 static void weigh_channels(problem *p, float *scratch)
 {
     int index = 0;
-    for (const sn_layer *layer = p->site->layers; layer; layer = layer->next_in_site, index++) {
+    for (const sn_quantized_layer *layer = p->site->layers; layer; layer = layer->next_in_site, index++) {
         for (int64_t c = 0; c < p->count; c++)
             scratch[c] = 0;
         sum_squared_weights(layer, p->matrices[index], scratch);
@@ -134,7 +134,7 @@ static double rounding_factor(const problem *p)
 }
 
 /* A sample of the rows stands for all. */
-static double weight_error(const problem *p, const sn_layer *layer, const float *matrix)
+static double weight_error(const problem *p, const sn_quantized_layer *layer, const float *matrix)
 {
     enum { ROWS_SAMPLED = 128 };
     const int64_t step = layer->groups > 1 ? 1 : sn_divide_up(layer->rows, ROWS_SAMPLED);
@@ -202,7 +202,7 @@ static range find_range(const problem *p)
     const double width = (double)r.ends[SN_BELOW] + r.ends[SN_ABOVE];
     r.error += rounding * width * width;
     int index = 0;
-    for (const sn_layer *layer = p->site->layers; layer; layer = layer->next_in_site, index++)
+    for (const sn_quantized_layer *layer = p->site->layers; layer; layer = layer->next_in_site, index++)
         r.error += p->layer_weights[index] * weight_error(p, layer, p->matrices[index]);
     return r;
 }
@@ -265,7 +265,7 @@ static bool can_equalize(const sn_site *site)
     if (site->statistics.channels == 1 ||
         (site->is_image && site->statistics.channels <= MOST_COLOURS))
         return false;
-    for (const sn_layer *layer = site->layers; layer; layer = layer->next_in_site)
+    for (const sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site)
         if (layer->shares_weights)
             return false;
     return true;
@@ -309,7 +309,7 @@ bool sn_choose_site_scales(sn_site *site, const sn_channel *channels, float *con
     const sn_statistics *statistics = &site->statistics;
     const int64_t count = statistics->channels;
     int layer_count = 0;
-    for (const sn_layer *layer = site->layers; layer; layer = layer->next_in_site)
+    for (const sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site)
         layer_count++;
     sn_arena arena = { 0 };
     float *lists = sn_arena_array(&arena, LISTS * count, sizeof *lists);

@@ -171,7 +171,7 @@ static sn_status open_ranking(searcher *s, sn_error *error)
     s->order = sn_arena_array(&s->arena, q->site_count, sizeof(void *));
     if (s->arena.failed)
         return sn_fail_no_memory(error);
-    for (const sn_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++)
+    for (const sn_quantized_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++)
         if (layer->is_last)
             s->ends[s->end_count++] = layer->result->name;
     for (sn_site *site = q->sites; site < q->sites + q->site_count; site++)

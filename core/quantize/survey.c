@@ -137,7 +137,7 @@ static bool is_list_of(const sn_tensor *tensor, int64_t count)
 }
 
 /* -1 for weights of a shape that has no scale for each output channel. */
-static int axis_of_rows(const sn_layer *layer)
+static int axis_of_rows(const sn_quantized_layer *layer)
 {
     const sn_node *node = layer->node;
     const int rank = layer->weights->rank;
@@ -154,7 +154,7 @@ static int axis_of_rows(const sn_layer *layer)
     return takes_rows && layer->weights->dims[1] >= FEWEST_TABLE_COLUMNS ? 1 : -1;
 }
 
-static void find_bias(const sn_quantizer *q, sn_layer *layer)
+static void find_bias(const sn_quantizer *q, sn_quantized_layer *layer)
 {
     const sn_node *node = layer->node;
     if (node->op == &sn_op_mat_mul) {
@@ -182,7 +182,7 @@ static void find_bias(const sn_quantizer *q, sn_layer *layer)
     layer->can_rescale = true;
 }
 
-static void fold_norm(sn_quantizer *q, sn_layer *layer)
+static void fold_norm(sn_quantizer *q, sn_quantized_layer *layer)
 {
     enum { SCALE, SHIFT, MEAN, VARIANCE, LISTS };
     const sn_node *norm = sn_sole_reader(layer->result);
@@ -211,7 +211,7 @@ static void fold_norm(sn_quantizer *q, sn_layer *layer)
     layer->result = norm->out[0];
 }
 
-static sn_layer_fate settle_layer(sn_quantizer *q, sn_layer *layer)
+static sn_layer_fate settle_layer(sn_quantizer *q, sn_quantized_layer *layer)
 {
     const sn_node *node = layer->node;
     const sn_tensor *weights = layer->weights = fixed_floats(q, node->in[layer->slot]);
@@ -234,7 +234,7 @@ static sn_layer_fate settle_layer(sn_quantizer *q, sn_layer *layer)
     return SN_LAYER_INT8;
 }
 
-static bool is_quantized(const sn_layer *layer)
+static bool is_quantized(const sn_quantized_layer *layer)
 {
     return layer->fate == SN_LAYER_INT8 || layer->fate == SN_LAYER_INT8_WEIGHTS;
 }
@@ -244,7 +244,7 @@ static void settle_layers(sn_quantizer *q)
     sn_map owners = { 0 }; /* of weights, by their address */
     int kept = 0;
     for (int i = 0; i < q->layer_count; i++) {
-        sn_layer *layer = &q->layers[kept];
+        sn_quantized_layer *layer = &q->layers[kept];
         *layer = q->layers[i];
         layer->fate = settle_layer(q, layer);
         /* Most Gathers of constants only work out shapes. */
@@ -252,7 +252,7 @@ static void settle_layers(sn_quantizer *q)
         if (!is_quantized(layer))
             continue;
         const void *key = &layer->weights->data;
-        sn_layer *owner = sn_map_get(&owners, key, sizeof(void *));
+        sn_quantized_layer *owner = sn_map_get(&owners, key, sizeof(void *));
         if (owner)
             owner->shares_weights = layer->shares_weights = true;
         else
@@ -275,7 +275,7 @@ static bool node_feeds_layer(const sn_quantizer *q, const sn_node *node)
 
 static void mark_what_feeds_layers(sn_quantizer *q)
 {
-    for (const sn_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++)
+    for (const sn_quantized_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++)
         for (int i = 0; is_quantized(layer) && i < layer->node->in_count; i++)
             if (layer->node->in[i])
                 q->feeds_layer[layer->node->in[i]->id] = true;
@@ -289,7 +289,7 @@ static void mark_what_feeds_layers(sn_quantizer *q)
 
 static bool is_layer_of(const sn_site *site, const sn_node *node)
 {
-    for (const sn_layer *layer = site->layers; layer; layer = layer->next_in_site)
+    for (const sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site)
         if (layer->node == node)
             return true;
     return false;
@@ -314,7 +314,7 @@ static void examine_readers(const sn_quantizer *q, sn_site *site)
 }
 
 /* `sites` has two entries for each value: as an image, and as rows. */
-static sn_site *site_for(sn_quantizer *q, sn_site **sites, const sn_layer *layer)
+static sn_site *site_for(sn_quantizer *q, sn_site **sites, const sn_quantized_layer *layer)
 {
     if (layer->fate == SN_LAYER_INT8_WEIGHTS)
         return &q->sites[q->site_count++];
@@ -330,7 +330,7 @@ static sn_site *site_for(sn_quantizer *q, sn_site **sites, const sn_layer *layer
     return *site;
 }
 
-static double work_of(const sn_quantizer *q, const sn_layer *layer)
+static double work_of(const sn_quantizer *q, const sn_quantized_layer *layer)
 {
     const sn_tensor *in = &q->surveyed[layer->node->in[0]->id];
     const sn_tensor *out = &q->surveyed[layer->result->id];
@@ -345,7 +345,7 @@ static double work_of(const sn_quantizer *q, const sn_layer *layer)
 static void form_sites(sn_quantizer *q, sn_site **by_value)
 {
     double work = 1, weight_count = 0;
-    for (sn_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++) {
+    for (sn_quantized_layer *layer = q->layers; layer < q->layers + q->layer_count; layer++) {
         if (!is_quantized(layer))
             continue;
         sn_site *site = layer->site = site_for(q, by_value, layer);

@@ -14,12 +14,12 @@
 
 enum { TILE = 32 };
 
-static int64_t run_of(const sn_layer *layer)
+static int64_t run_of(const sn_quantized_layer *layer)
 {
     return sn_count_between(layer->weights, layer->axis + 1, layer->weights->rank);
 }
 
-bool sn_read_matrix(const sn_layer *layer, float *matrix)
+bool sn_read_matrix(const sn_quantized_layer *layer, float *matrix)
 {
     const int64_t run = run_of(layer), rows = layer->rows, cols = layer->cols;
     for (int64_t row = 0; run > 1 && row < rows; row++)
@@ -44,7 +44,7 @@ bool sn_read_matrix(const sn_layer *layer, float *matrix)
     return is_finite;
 }
 
-static void store_bytes(const sn_layer *layer, const float *matrix)
+static void store_bytes(const sn_quantized_layer *layer, const float *matrix)
 {
     const int64_t run = run_of(layer), rows = layer->rows, cols = layer->cols;
     for (int64_t top = 0; top < rows; top += TILE)
@@ -82,7 +82,7 @@ static float round_window(float *weights, float *errors, int64_t taps)
 }
 
 /* Returns the mean error of the row's output, in steps of its weights. */
-static double round_row(const sn_layer *layer, float *weights, const sn_channel *channels,
+static double round_row(const sn_quantized_layer *layer, float *weights, const sn_channel *channels,
                         const float *divisors)
 {
     float errors[SN_BLOCK];
@@ -98,7 +98,7 @@ static double round_row(const sn_layer *layer, float *weights, const sn_channel 
     return mean_error;
 }
 
-void sn_round_weights(sn_layer *layer, float *matrix, const sn_channel *channels)
+void sn_round_weights(sn_quantized_layer *layer, float *matrix, const sn_channel *channels)
 {
     const sn_site *site = layer->site;
     if (layer->bias)

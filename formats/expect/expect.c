@@ -5,15 +5,15 @@
 
 sn_status sn_expect_open(sn_expectation *e, sn_error *error)
 {
-    const sn_status status = sn_report_create("run", e->path, &e->report, error);
-    return status == SN_OK ? sn_stored_read(&e->stored, e->path, e->max_depth, error) : status;
+    e->report = (sn_report){ .command = "run", .subject = e->path };
+    return sn_stored_read(&e->stored, e->path, e->max_depth, error);
 }
 
 void sn_expect_close(sn_expectation *e)
 {
     sn_stored_release(&e->stored);
     sn_arena_clear(&e->scratch);
-    sn_report_destroy(e->report);
+    sn_arena_clear(&e->report.arena);
 }
 
 void sn_expect_note_inputs(sn_expectation *e, const sn_names *names)
@@ -27,7 +27,7 @@ void sn_expect_note_inputs(sn_expectation *e, const sn_names *names)
 static void add_verdict(sn_expectation *e, const char *name, const char *fault)
 {
     const sn_check check = { .name = name, .passed = !fault, .message = fault };
-    sn_report_add_check(e->report, check);
+    sn_report_add_check(&e->report, check);
     if (fault)
         sn_check_write(check, e->log);
 }
@@ -66,6 +66,6 @@ void sn_expect_finish(sn_expectation *e, bool was_cut_short)
         if (!e->stored.records[i].has_input)
             add_verdict(e, e->stored.records[i].name,
                         "it has a stored result, but was not among the inputs");
-    if (!e->has_substance && sn_report_failed_count(e->report) == 0)
+    if (!e->has_substance && e->report.failed_count == 0)
         add_verdict(e, e->path, SN_NOTHING_COMPARED);
 }

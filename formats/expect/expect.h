@@ -15,7 +15,7 @@ typedef struct {
     bool knows_all_inputs; /* a shard does not, unless it is told */
     FILE *log;             /* gets a line for each failure as it is found */
 
-    sn_report *report; /* has a check for each record */
+    sn_report report; /* has a check for each record */
     sn_stored_records stored;
     sn_arena scratch;
     bool has_substance;

@@ -111,17 +111,17 @@ void sn_quantize_report_check(const sn_quantize_job *job, sn_report *report)
 sn_status sn_quantize_judge(void *context, sn_model *model, sn_verdict *out, sn_error *error)
 {
     sn_quantize_job *job = context;
-    sn_report *report = NULL;
-    if (measure(job, model, error) || sn_report_create("quantize", "", &report, error))
+    if (measure(job, model, error) != SN_OK)
         return error->status;
-    sn_quantize_report_check(job, report);
+    sn_report report = { 0 };
+    sn_quantize_report_check(job, &report);
     *out = (sn_verdict){
-        .passes = sn_report_failed_count(report) == 0,
+        .passes = report.failed_count == 0,
         .excess = job->drift / drifts[job->drift_kind].aim,
         .is_final = job->faults.count == 0 &&
-                    (isnan(job->drift) || !sn_marks_are_measured(job->minimums, report) ||
-                     !sn_marks_are_measured(job->maximums, report)),
+                    (isnan(job->drift) || !sn_marks_are_measured(job->minimums, &report) ||
+                     !sn_marks_are_measured(job->maximums, &report)),
     };
-    sn_report_destroy(report);
+    sn_arena_clear(&report.arena);
     return SN_OK;
 }

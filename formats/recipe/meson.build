@@ -1,4 +1,5 @@
 library_sources += files(
+  'counterpart.c',
   'metadata.c',
   'policy.c',
   'processor.c',

@@ -118,14 +118,6 @@ static side_files load_all(sn_setup *setup, const char *prefix)
 
 typedef enum { CONTRADICTS = -1, SAYS_NOTHING, AGREES } evidence;
 
-static bool has_output(const sn_setup *setup, const char *word)
-{
-    for (int i = 0; i < setup->outputs.count; i++)
-        if (sn_output_is_called(&setup->outputs.items[i], word))
-            return true;
-    return false;
-}
-
 static const char *architecture_of(const json_t *config)
 {
     return json_string_value(json_array_get(json_object_get(config, "architectures"), 0));
@@ -134,7 +126,7 @@ static const char *architecture_of(const json_t *config)
 /* An export of the features alone keeps the whole model's configuration. */
 static bool gives_only_features(const sn_setup *setup)
 {
-    return has_output(setup, "last_hidden_state") && !has_output(setup, "logits");
+    return sn_has_output(setup, "last_hidden_state") && !sn_has_output(setup, "logits");
 }
 
 static bool has_hugging_face_input(const sn_setup *setup)
@@ -164,8 +156,9 @@ static evidence compare_classes(const sn_setup *setup, const side_files *files)
         json_integer_value(json_object_get(files->config.document, "num_features"));
     bool is_open = false;
     const bool gives_embedding =
-        has_hugging_face_input(setup) && !has_output(setup, "logits") &&
-        (has_output(setup, "embed") || has_output(setup, "feature") || has_output(setup, "pooler"));
+        has_hugging_face_input(setup) && !sn_has_output(setup, "logits") &&
+        (sn_has_output(setup, "embed") || sn_has_output(setup, "feature") ||
+         sn_has_output(setup, "pooler"));
     if (classes <= 0 || gives_only_features(setup) || gives_embedding)
         return SAYS_NOTHING;
     for (int i = 0; i < setup->outputs.count; i++) {

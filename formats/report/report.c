@@ -19,25 +19,6 @@ static const sn_port *copy_shape(sn_report *report, const sn_port *port)
     return copy;
 }
 
-sn_status sn_report_create(const char *command, const char *subject, sn_report **out,
-                           sn_error *error)
-{
-    sn_report *report = *out = sn_alloc_zeroed(NULL, sizeof *report);
-    if (!report)
-        return sn_fail_no_memory(error);
-    report->command = copy_text(report, command);
-    report->subject = copy_text(report, subject);
-    return SN_OK;
-}
-
-void sn_report_destroy(sn_report *report)
-{
-    if (!report)
-        return;
-    sn_arena_clear(&report->arena);
-    sn_free(NULL, report, sizeof *report);
-}
-
 static void add_section(sn_report *report, sn_section section)
 {
     sn_section *sections =
@@ -126,11 +107,6 @@ void sn_report_add_check(sn_report *report, sn_check check)
 int sn_report_passed_count(const sn_report *report)
 {
     return report->check_count - report->failed_count;
-}
-
-int sn_report_failed_count(const sn_report *report)
-{
-    return report->failed_count;
 }
 
 sn_status sn_report_write(const sn_report *report, sn_report_format format, FILE *stream,

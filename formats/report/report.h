@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "sennet.h"
+#include "core/base/arena.h"
 
 /* ---- Cells ---- */
 
@@ -43,14 +43,25 @@ sn_cell sn_cell_shape(const sn_port *port); /* empty where the rank is unknown *
 
 /* ---- Building ---- */
 
-/* A report copies what it is given, but for keys, labels and columns, which must outlive it. Its
- * text may hold any byte. Running out of memory while adding is reported on writing. */
-typedef struct sn_report sn_report;
+typedef struct {
+    const char *name;
+    bool passed;
+    const char *message; /* what was found; may be NULL */
+    double seconds;
+} sn_check;
 
-/* `command` names the test suite in JUnit; `subject` says what was examined. */
-sn_status sn_report_create(const char *command, const char *subject, sn_report **out,
-                           sn_error *error);
-void sn_report_destroy(sn_report *report);
+/* Zero it and fill in the first line, and clear its arena at the end. It copies what is added, but
+ * for keys, labels and columns, which must outlive it. Its text may hold any byte. Running out of
+ * memory while adding is reported on writing. */
+typedef struct {
+    const char *command, *subject; /* the test suite in JUnit, and what was examined or NULL */
+
+    sn_arena arena;
+    struct sn_section *sections;
+    int section_count;
+    sn_check *checks;
+    int check_count, failed_count;
+} sn_report;
 
 /* Throughout, a `key` is a name in JSON and a `label` is what people read. Without the one, a thing
  * is left out of JSON; without the other, it is left out of text and Markdown. */
@@ -83,16 +94,8 @@ typedef enum {
 /* Shows the newest fact or table to only one kind of reader. */
 void sn_report_keep_for(sn_report *report, sn_audience audience);
 
-typedef struct {
-    const char *name;
-    bool passed;
-    const char *message; /* what was found; may be NULL */
-    double seconds;
-} sn_check;
-
 void sn_report_add_check(sn_report *report, sn_check check);
 int sn_report_passed_count(const sn_report *report);
-int sn_report_failed_count(const sn_report *report);
 
 /* ---- Writing ---- */
 

@@ -2,7 +2,6 @@
 #ifndef SN_REPORT_SECTIONS_H
 #define SN_REPORT_SECTIONS_H
 
-#include "core/base/arena.h"
 #include "formats/report/report.h"
 
 typedef enum {
@@ -11,7 +10,7 @@ typedef enum {
     SN_SECTION_DICTIONARY,
 } sn_section_kind;
 
-typedef struct {
+typedef struct sn_section {
     sn_section_kind kind;
     const char *key, *label;
     const sn_column *columns;
@@ -20,15 +19,6 @@ typedef struct {
     int64_t row_count;
     sn_audience audience;
 } sn_section;
-
-struct sn_report {
-    sn_arena arena;
-    const char *command, *subject;
-    sn_section *sections;
-    int section_count;
-    sn_check *checks;
-    int check_count, failed_count;
-};
 
 /* Each writer may allocate from `scratch`, whose failure the caller notices. */
 void sn_report_write_text(const sn_report *report, sn_arena *scratch, FILE *stream);

@@ -38,7 +38,7 @@ static sn_status write_value(sn_job *job, sn_sample *sample, const char *kind, i
     const sn_path name = sn_path_format("%s%s_%d.pb", prefix.text, kind, number);
     sn_output_file file;
     sn_status status = sn_sink_open(job, SN_FOLDER_RECORD, name.text, sample, &file, error);
-    if (status == SN_OK && sn_pb_write(sn_sink_of_stream(file.atomic.stream), &entry, error))
+    if (status == SN_OK && sn_pb_write(sn_byte_sink_of_stream(file.atomic.stream), &entry, error))
         status = sn_error_prefix(error, "%s", file.atomic.path);
     return sn_owner_close(&file, status, error);
 }

@@ -36,7 +36,7 @@ static sn_status write_array(sn_job *job, const sn_stage_worker *stage, sn_error
                        job->to.path, count);
     /* Taps come last. */
     const sn_named_tensor array = { "", *sn_worker_output(stage->worker, count - 1), NULL };
-    if (sn_npy_write(sn_sink_of_stream(job->document.stream), &array, error) != SN_OK)
+    if (sn_npy_write(sn_byte_sink_of_stream(job->document.stream), &array, error) != SN_OK)
         return sn_error_prefix(error, "%s", job->to.path);
     return SN_OK;
 }

@@ -9,7 +9,7 @@
 #include "core/sys/mapping.h"
 #include "formats/load/signature.h"
 
-typedef sn_status tensor_writer(sn_sink sink, const sn_named_tensor *entry, sn_error *error);
+typedef sn_status tensor_writer(sn_byte_sink sink, const sn_named_tensor *entry, sn_error *error);
 
 sn_status sn_tensor_file_add(sn_tensor_file *file, const char *name, const sn_tensor *tensor,
                              sn_error *error)
@@ -96,9 +96,9 @@ static bool write_to_stream(void *stream, const void *bytes, size_t size)
     return size == 0 || fwrite(bytes, 1, size, stream) == size;
 }
 
-sn_sink sn_sink_of_stream(FILE *stream)
+sn_byte_sink sn_byte_sink_of_stream(FILE *stream)
 {
-    return (sn_sink){ write_to_stream, stream };
+    return (sn_byte_sink){ write_to_stream, stream };
 }
 
 static sn_status save(const char *path, tensor_writer *write, const sn_named_tensor *entry,
@@ -106,7 +106,7 @@ static sn_status save(const char *path, tensor_writer *write, const sn_named_ten
 {
     sn_atomic_file file;
     sn_status status = sn_atomic_file_open(&file, path, 0, error);
-    if (status == SN_OK && write(sn_sink_of_stream(file.stream), entry, error) != SN_OK)
+    if (status == SN_OK && write(sn_byte_sink_of_stream(file.stream), entry, error) != SN_OK)
         status = sn_error_prefix(error, "%s", path);
     return sn_atomic_file_close(&file, status, error);
 }

@@ -27,9 +27,9 @@ struct sn_tensor_file {
 typedef struct {
     bool (*write)(void *context, const void *bytes, size_t size);
     void *context;
-} sn_sink;
+} sn_byte_sink;
 
-sn_sink sn_sink_of_stream(FILE *stream);
+sn_byte_sink sn_byte_sink_of_stream(FILE *stream);
 
 /* Borrows both. */
 sn_status sn_tensor_file_add(sn_tensor_file *file, const char *name, const sn_tensor *tensor,
@@ -42,8 +42,8 @@ sn_status sn_pb_decode_maps(const sn_tensor_decoder *decoder, SnPb__Map *const *
 sn_status sn_npy_read(sn_span bytes, sn_arena *arena, sn_tensor *out, sn_error *error);
 sn_status sn_npz_read(const char *path, size_t size, sn_tensor_file *file, sn_error *error);
 
-sn_status sn_pb_write(sn_sink sink, const sn_named_tensor *entry, sn_error *error);
-sn_status sn_npy_write(sn_sink sink, const sn_named_tensor *entry, sn_error *error);
+sn_status sn_pb_write(sn_byte_sink sink, const sn_named_tensor *entry, sn_error *error);
+sn_status sn_npy_write(sn_byte_sink sink, const sn_named_tensor *entry, sn_error *error);
 sn_status sn_npz_write(const char *path, const char *const *names, const sn_tensor *const *tensors,
                        int count, sn_error *error);
 

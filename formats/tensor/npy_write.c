@@ -22,7 +22,7 @@ char sn_npy_kind(sn_type type)
     return sn_type_is_unsigned(type) ? 'u' : 'i';
 }
 
-static bool write_header(sn_sink sink, const sn_tensor *tensor, char kind, size_t item_size)
+static bool write_header(sn_byte_sink sink, const sn_tensor *tensor, char kind, size_t item_size)
 {
     char header[SN_MAX_RANK * 24 + 3 * HEADER_ALIGNMENT] = SN_NPY_MAGIC "\x01";
     int length = PREAMBLE_BYTES;
@@ -42,7 +42,7 @@ static bool write_header(sn_sink sink, const sn_tensor *tensor, char kind, size_
     return sink.write(sink.context, header, (size_t)padded);
 }
 
-static bool write_strings(sn_sink sink, const sn_tensor *tensor)
+static bool write_strings(sn_byte_sink sink, const sn_tensor *tensor)
 {
     const char *const *strings = tensor->data;
     const int64_t count = sn_count(tensor);
@@ -64,7 +64,7 @@ static bool write_strings(sn_sink sink, const sn_tensor *tensor)
     return written;
 }
 
-static bool write_widened(sn_sink sink, const sn_tensor *tensor)
+static bool write_widened(sn_byte_sink sink, const sn_tensor *tensor)
 {
     const sn_type small_integer = sn_type_is_unsigned(tensor->type) ? SN_UINT8 : SN_INT8;
     const sn_type wide = sn_type_is_float(tensor->type) ? SN_FLOAT32 : small_integer;
@@ -78,7 +78,7 @@ static bool write_widened(sn_sink sink, const sn_tensor *tensor)
     return written;
 }
 
-sn_status sn_npy_write(sn_sink sink, const sn_named_tensor *entry, sn_error *error)
+sn_status sn_npy_write(sn_byte_sink sink, const sn_named_tensor *entry, sn_error *error)
 {
     const sn_tensor *tensor = &entry->tensor;
     const char kind = sn_npy_kind(tensor->type);

@@ -111,7 +111,7 @@ static sn_status write_array(zipFile zip, const char *file_name, const sn_tensor
     if (zipOpenNewFileInZip4_64(zip, file_name, &info, NULL, 0, NULL, 0, NULL, 0, 0, 0, 0, 0, 0,
                                 NULL, 0, MADE_ON_UNIX, FLAG_UTF8_NAME, may_need_zip64) != ZIP_OK)
         return sn_fail_writing(error);
-    const sn_status status = sn_npy_write((sn_sink){ write_to_entry, zip },
+    const sn_status status = sn_npy_write((sn_byte_sink){ write_to_entry, zip },
                                           &(sn_named_tensor){ "", *tensor, NULL }, error);
     return zipCloseFileInZip(zip) != ZIP_OK && status == SN_OK ? sn_fail_writing(error) : status;
 }

@@ -211,7 +211,7 @@ static ProtobufCMessage *encode_entry(const sn_named_tensor *entry, sn_arena *ar
 
 typedef struct {
     ProtobufCBuffer base;
-    sn_sink sink;
+    sn_byte_sink sink;
     bool failed;
 } sink_buffer;
 
@@ -221,7 +221,7 @@ static void append_to_sink(ProtobufCBuffer *base, size_t size, const uint8_t *by
     buffer->failed = buffer->failed || !buffer->sink.write(buffer->sink.context, bytes, size);
 }
 
-sn_status sn_pb_write(sn_sink sink, const sn_named_tensor *entry, sn_error *error)
+sn_status sn_pb_write(sn_byte_sink sink, const sn_named_tensor *entry, sn_error *error)
 {
     sn_arena arena = { 0 };
     sink_buffer buffer = { .base.append = append_to_sink, .sink = sink };

@@ -159,6 +159,16 @@ def test_a_copy_without_metadata_is_fed_alike_and_its_boxes_match(sennet, exampl
     assert report["boxes_a"] == report["boxes_b"] == report["matched_boxes"] > 20
 
 
+def test_a_copy_with_renamed_outputs_reads_the_same_one(sennet, tmp_path):
+    scores = np.float32([[0, 3, 1]])
+    first = constant_model(tmp_path / "a.onnx", {"one": -scores, "two": scores})
+    second = constant_model(tmp_path / "b.onnx", {"out0": -scores, "out1": scores})
+    sennet("info", first, "--read-output", "two", "--save-recipe", tmp_path / "a.sennet.json")
+    Image.new("RGB", (SIDE, SIDE)).save(tmp_path / "photo.png")
+    report = diff(sennet, first, second, tmp_path / "photo.png", "--score-tolerance", "0.001")
+    assert checks(report) == {"results": True}
+
+
 def test_results_can_be_the_gate(sennet, example, tmp_path):
     changed = onnx.load(example / "model.onnx")
     (image,) = changed.graph.input

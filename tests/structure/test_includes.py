@@ -1,6 +1,7 @@
 """Includes point one way, as docs/architecture.md draws them."""
 
 import re
+from collections import Counter
 
 import pytest
 
@@ -33,7 +34,7 @@ FORMAT_FOOTINGS = {
     "formats/onnx": "core/engine/ops",
     "formats/barracuda": "core/engine/ops",
     "formats/tensor": "core/engine/tensor",
-    "formats/recipe": "core/vision",
+    "formats/recipe": "core/measure/compare",
     "formats/labels": "core/vision",
     "formats/results": "core/vision",
     "formats/cases": "core/measure/compare",
@@ -157,3 +158,9 @@ def test_only_formats_includes_a_file_format_library():
         if FORMAT_LIBRARY.search(header)
     ]
     assert not faults, "\n".join(faults)
+
+
+def test_no_two_types_share_a_name():
+    headers = [(ROOT / source).read_text() for source in SOURCES if source.endswith(".h")]
+    names = Counter(re.findall(r"^\} (sn_\w+);", "".join(headers), re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -32,14 +32,6 @@ static const struct {
     { &sn_head_simcc, "mmpose", "" },
 };
 
-static bool has_output(const sn_setup *setup, const char *word)
-{
-    for (int i = 0; i < setup->outputs.count; i++)
-        if (sn_output_is_called(&setup->outputs.items[i], word))
-            return true;
-    return false;
-}
-
 static const char *classifier_family(const sn_setup *setup, const sn_preprocess *image)
 {
     if (setup->family)
@@ -91,7 +83,7 @@ const char *sn_guess_family(const sn_setup *setup, const sn_head *head)
         return "rf-detr";
     if (head == &sn_head_nms && sn_has_scores_after_boxes(&setup->outputs))
         return "mmdetection";
-    if (head == &sn_head_nms && has_output(setup, "num_predictions"))
+    if (head == &sn_head_nms && sn_has_output(setup, "num_predictions"))
         return "yolo-nas";
     for (int i = 0; i < SN_COUNT_OF(families); i++)
         if (families[i].head == head && families[i].preset)
@@ -140,7 +132,7 @@ static bool is_torchvision(const sn_setup *setup)
                               sn_find_coco_layout(labels, &unused) ||
                               sn_model_uses(setup->model, "RoiAlign");
     return sn_asked_is(&setup->asked, "preset", "torchvision-detection") ||
-           (has_bare_boxes && has_output(setup, "labels") && has_output(setup, "scores") &&
+           (has_bare_boxes && sn_has_output(setup, "labels") && sn_has_output(setup, "scores") &&
             is_supported);
 }
 
@@ -148,8 +140,8 @@ static bool is_torchvision(const sn_setup *setup)
 static bool is_tensorflow(const sn_setup *setup)
 {
     return sn_asked_is(&setup->asked, "preset", "tensorflow-detection") ||
-           has_output(setup, "detection_classes") || has_output(setup, "TFLite_Detection") ||
-           has_output(setup, "StatefulPartitionedCall");
+           sn_has_output(setup, "detection_classes") || sn_has_output(setup, "TFLite_Detection") ||
+           sn_has_output(setup, "StatefulPartitionedCall");
 }
 
 bool sn_keeps_dataset_ids(const sn_setup *setup, const sn_head *head)
@@ -161,14 +153,14 @@ bool sn_numbers_classes_compactly(const sn_setup *setup, const sn_head *head)
 {
     if (head != &sn_head_nms || sn_keeps_dataset_ids(setup, head))
         return false;
-    return sn_has_scores_after_boxes(&setup->outputs) || has_output(setup, "num_predictions") ||
+    return sn_has_scores_after_boxes(&setup->outputs) || sn_has_output(setup, "num_predictions") ||
            sn_asked_is(&setup->asked, "preset", "yolo-nas");
 }
 
 static void guess_first_class(sn_setup *setup)
 {
-    const bool is_lite = has_output(setup, "TFLite_Detection");
-    const bool is_renamed = is_lite || has_output(setup, "StatefulPartitionedCall");
+    const bool is_lite = sn_has_output(setup, "TFLite_Detection");
+    const bool is_renamed = is_lite || sn_has_output(setup, "StatefulPartitionedCall");
     if (is_lite)
         sn_asked_offer(&setup->asked, SN_FROM_GUESS, "background", "none");
     if (!is_renamed && sn_keeps_dataset_ids(setup, &sn_head_nms)) {

@@ -37,6 +37,14 @@ sn_recipe sn_setup_draft(const sn_setup *setup)
     return recipe;
 }
 
+bool sn_has_output(const sn_setup *setup, const char *word)
+{
+    for (int i = 0; i < setup->outputs.count; i++)
+        if (sn_output_is_called(&setup->outputs.items[i], word))
+            return true;
+    return false;
+}
+
 void sn_setup_offer_labels(sn_setup *setup, sn_origin from, sn_label_list *labels)
 {
     if (labels && from.source == SN_SOURCE_MODEL)

@@ -44,6 +44,8 @@ void sn_setup_add_note(sn_setup *setup, sn_setting_group group, bool is_warning,
                        ...) SN_PRINTF(4, 5);
 /* The recipe as far as it is known. */
 sn_recipe sn_setup_draft(const sn_setup *setup);
+/* Whether the name of some output holds `word`, in any letter case. */
+bool sn_has_output(const sn_setup *setup, const char *word);
 /* Takes `labels`, and keeps them unless a stronger source has given some. Accepts NULL. */
 void sn_setup_offer_labels(sn_setup *setup, sn_origin from, sn_label_list *labels);
 /* The input of that name, or for NULL the first that can take an image. */

@@ -74,14 +74,16 @@ sn_status sn_plan_feeds(sn_predictor *predictor, const sn_predictor_options *opt
 {
     const sn_model_info *info = sn_model_describe(predictor->outputs.model);
     predictor->batch = 1;
-    predictor->feeds = sn_arena_array(&predictor->arena, info->input_count, sizeof(sn_feed));
+    predictor->feeds =
+        sn_arena_array(&predictor->arena, info->input_count, sizeof(sn_predictor_feed));
     for (int i = 0; predictor->feeds && i < info->input_count; i++) {
         const sn_port *port = &info->inputs[i];
         const sn_input_role role = sn_input_role_of(&predictor->recipe, port);
         if (role == SN_ROLE_IMAGE)
             choose_batch(predictor, port, options);
         if (role == SN_ROLE_IMAGE || (role != SN_ROLE_NONE && !is_given(options, port->name)))
-            predictor->feeds[predictor->feed_count++] = (sn_feed){ .port = port, .role = role };
+            predictor->feeds[predictor->feed_count++] =
+                (sn_predictor_feed){ .port = port, .role = role };
         else if (role == SN_ROLE_TARGET_SIZE)
             predictor->target_size_is_given = true;
     }

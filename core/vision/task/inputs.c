@@ -77,7 +77,7 @@ sn_point sn_target_size(const sn_recipe *recipe, const sn_placement *placement)
     return (sn_point){ (float)placement->width, (float)placement->height };
 }
 
-static sn_status reshape(sn_feed *feed, int rank, const int64_t *dims, sn_worker *worker,
+static sn_status reshape(sn_predictor_feed *feed, int rank, const int64_t *dims, sn_worker *worker,
                          sn_error *error)
 {
     const sn_tensor *old = feed->tensor;
@@ -96,7 +96,7 @@ static sn_status reshape(sn_feed *feed, int rank, const int64_t *dims, sn_worker
     return status;
 }
 
-static sn_status feed_images(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
+static sn_status feed_images(sn_predictor_feed *feed, const sn_batch *batch, sn_worker *worker,
                              sn_error *error)
 {
     const sn_preprocess *recipe = &batch->recipe->preprocess;
@@ -140,7 +140,7 @@ static const sn_placement *placement_of(const sn_batch *batch, int slot)
     return &batch->placements[sn_min(slot, batch->count - 1)];
 }
 
-static sn_status feed_pairs(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
+static sn_status feed_pairs(sn_predictor_feed *feed, const sn_batch *batch, sn_worker *worker,
                             sn_error *error)
 {
     const int64_t dims[] = { batch->slots, 2 };
@@ -179,7 +179,7 @@ static void mask_padding(sn_tensor *mask, int slot, const sn_placement *placemen
 
 /* Ones, with zeros over the padding of SN_FIT_PAD. A detector gets all ones, so that its fractions
  * are of the whole tensor, however it was trained. */
-static sn_status feed_pixel_mask(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
+static sn_status feed_pixel_mask(sn_predictor_feed *feed, const sn_batch *batch, sn_worker *worker,
                                  sn_error *error)
 {
     const sn_recipe *recipe = batch->recipe;
@@ -199,7 +199,8 @@ static sn_status feed_pixel_mask(sn_feed *feed, const sn_batch *batch, sn_worker
     return SN_OK;
 }
 
-static sn_status feed_number(sn_feed *feed, double value, sn_worker *worker, sn_error *error)
+static sn_status feed_number(sn_predictor_feed *feed, double value, sn_worker *worker,
+                             sn_error *error)
 {
     const int64_t dims[] = { 1 };
     const sn_status status = reshape(feed, feed->port->rank, dims, worker, error);
@@ -208,7 +209,8 @@ static sn_status feed_number(sn_feed *feed, double value, sn_worker *worker, sn_
     return status;
 }
 
-static sn_status fill(sn_feed *feed, const sn_batch *batch, sn_worker *worker, sn_error *error)
+static sn_status fill(sn_predictor_feed *feed, const sn_batch *batch, sn_worker *worker,
+                      sn_error *error)
 {
     switch (feed->role) {
     case SN_ROLE_IMAGE:
@@ -228,7 +230,8 @@ static sn_status fill(sn_feed *feed, const sn_batch *batch, sn_worker *worker, s
     }
 }
 
-sn_status sn_feed_batch(sn_feed *feed, const sn_batch *batch, sn_worker *worker, sn_error *error)
+sn_status sn_input_feed_batch(sn_predictor_feed *feed, const sn_batch *batch, sn_worker *worker,
+                              sn_error *error)
 {
     const sn_status status = fill(feed, batch, worker, error);
     return status == SN_OK ? sn_worker_set_input(worker, feed->port->name, feed->tensor, error)
@@ -237,7 +240,8 @@ sn_status sn_feed_batch(sn_feed *feed, const sn_batch *batch, sn_worker *worker,
 
 /* Most networks halve an image five times and then join the scales, which only works if no
  * halving leaves a remainder. Their declared shapes do not say so. */
-void sn_feed_explain_bad_shape(const sn_feed *feed, const sn_batch *batch, sn_error *error)
+void sn_input_explain_bad_shape(const sn_predictor_feed *feed, const sn_batch *batch,
+                                sn_error *error)
 {
     const int usual_stride = 32;
     const sn_preprocess *preprocess = &batch->recipe->preprocess;

@@ -40,7 +40,7 @@ typedef struct {
     const sn_port *port;
     sn_input_role role;
     sn_tensor *tensor; /* made on first use, and again when its shape changes */
-} sn_feed;
+} sn_predictor_feed;
 
 typedef struct {
     const sn_recipe *recipe;
@@ -51,10 +51,12 @@ typedef struct {
 } sn_batch;
 
 /* Fills the input's tensor and gives it to the worker. */
-sn_status sn_feed_batch(sn_feed *feed, const sn_batch *batch, sn_worker *worker, sn_error *error);
+sn_status sn_input_feed_batch(sn_predictor_feed *feed, const sn_batch *batch, sn_worker *worker,
+                              sn_error *error);
 
 /* Adds the likely cure to an SN_BAD_SHAPE from the model, if this input's size could be to blame.
  */
-void sn_feed_explain_bad_shape(const sn_feed *feed, const sn_batch *batch, sn_error *error);
+void sn_input_explain_bad_shape(const sn_predictor_feed *feed, const sn_batch *batch,
+                                sn_error *error);
 
 #endif

@@ -70,7 +70,7 @@ void sn_predictor_destroy(sn_predictor *predictor)
     if (!predictor)
         return;
     for (int i = 0; i < predictor->feed_count; i++) {
-        const sn_feed *feed = &predictor->feeds[i];
+        const sn_predictor_feed *feed = &predictor->feeds[i];
         sn_error ignored;
         if (feed->tensor)
             sn_worker_set_input(predictor->worker, feed->port->name, NULL, &ignored);
@@ -251,12 +251,12 @@ static sn_status run_batch(sn_predictor *predictor, const sn_batch *batch, sn_er
 {
     sn_status status = SN_OK;
     for (int i = 0; status == SN_OK && i < predictor->feed_count; i++)
-        status = sn_feed_batch(&predictor->feeds[i], batch, predictor->worker, error);
+        status = sn_input_feed_batch(&predictor->feeds[i], batch, predictor->worker, error);
     if (status != SN_OK)
         return status;
     status = sn_worker_run(predictor->worker, error);
     for (int i = 0; status == SN_BAD_SHAPE && i < predictor->feed_count; i++)
-        sn_feed_explain_bad_shape(&predictor->feeds[i], batch, error);
+        sn_input_explain_bad_shape(&predictor->feeds[i], batch, error);
     return status;
 }
 

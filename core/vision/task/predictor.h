@@ -13,7 +13,7 @@ struct sn_predictor {
     bool keep_outputs;
     int batch;       /* images in one run */
     int fixed_slots; /* entries that the model insists on, or 0 */
-    sn_feed *feeds;
+    sn_predictor_feed *feeds;
     int feed_count;
     bool target_size_is_given;
     sn_placement *placements; /* [batch] */
