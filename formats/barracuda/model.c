@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/base/numbers.h"
 #include "core/base/phrase.h"
 #include "core/engine/graph/model.h"
 #include "formats/barracuda/layers.h"

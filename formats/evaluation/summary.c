@@ -1,8 +1,6 @@
 /* An evaluation as a report. A terminal shows its end, so there the result comes last and the
  * tables hold only their worst rows. Files get the result first, and every row. */
-#include <string.h>
 
-#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/measure/evaluation/figures.h"
 #include "formats/evaluation/evaluation.h"

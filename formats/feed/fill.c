@@ -1,6 +1,5 @@
 /* Values for the inputs that the user does not give: a fill, or a policy's defaults. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/engine/tensor/convert.h"

@@ -1,6 +1,5 @@
 /* Tensors from typed numbers, from images, and from the tensors of files. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -1,6 +1,5 @@
 /* ONNX's own files of one value: a tensor, a sequence, an optional or a map. */
 #include "core/base/memory.h"
-#include "core/base/numbers.h"
 #include "formats/onnx/tensor.h"
 #include "formats/tensor/file.h"
 

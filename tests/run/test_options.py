@@ -33,7 +33,7 @@ COMMANDS = ["run", "info", "check", "diff", "eval", "bench", "nms", "merge", "op
         ("m.onnx a.png -iou=0.5", "-iou=0.5 needs two dashes: --iou=0.5"),
         ("m.onnx a.png -overwrite", "-overwrite needs two dashes"),
         ("m.onnx -quiet a.png", "-quiet needs two dashes"),
-        ("m.onnx a.png --draw out.jpg", "for one picture, use -o out.jpg"),
+        ("m.onnx a.png --draw out.jpg", "for one image, use -o out.jpg"),
         ("m.onnx a.png --draw -", "not to stdout"),
         ("m.onnx a.png --crops -", "not to stdout"),
         ("m.onnx a.png --record -", "not to stdout"),

@@ -1,6 +1,5 @@
 #include "core/engine/cpu/target.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "core/base/numbers.h"

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/base/numbers.h"
 #include "core/engine/ops/elementwise/elementwise.h"
 #include "core/engine/ops/matrix/matrix.h"
 #include "core/engine/ops/move/move.h"

@@ -1,6 +1,5 @@
 /* Running a plan, one step at a time. */
 #include "core/base/memory.h"
-#include "core/base/numbers.h"
 #include "core/base/poison.h"
 #include "core/engine/graph/call.h"
 #include "core/engine/runtime/nested.h"

@@ -1,7 +1,6 @@
 /* Creating a worker, feeding it, and running it. */
 #include "core/engine/runtime/worker.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "core/base/memory.h"

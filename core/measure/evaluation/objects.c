@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/base/numbers.h"
 #include "core/measure/evaluation/evaluation.h"
 #include "core/measure/metrics/similarity.h"
 #include "core/vision/task/shapes.h"

@@ -1,7 +1,6 @@
 /* What the first nodes of a graph say of the values that it expects. A graph that divides its input
  * by 255, or takes a mean from it, must not be given values that have had that done already. */
 #include <math.h>
-#include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/engine/graph/model.h"

@@ -1,5 +1,4 @@
 /* A setting's text to its value. */
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

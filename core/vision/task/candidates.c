@@ -1,5 +1,4 @@
 /* From the objects that a detector offers to the detections of a result. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/vision/task/reading.h"

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/base/numbers.h"
 #include "core/base/phrase.h"
 
 /* How many nodes a walk back from an output may visit. */

@@ -1,7 +1,6 @@
 /* Replaces calls of functions by their bodies, so that each call's nodes can be edited apart. */
 #include <string.h>
 
-#include "core/base/memory.h"
 #include "formats/onnx/importer.h"
 #include "formats/onnx/writer/messages.h"
 

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/base/phrase.h"
 #include "formats/onnx/importer.h"

@@ -2,7 +2,6 @@
 #include "core/engine/cpu/elementwise/loop.h"
 #include "core/engine/cpu/elementwise/matrix.h"
 #include "core/engine/cpu/elementwise/program.h"
-#include "core/engine/passes/fused.h"
 
 enum { TERM_WORK = 8, FEWEST_SHORT_ROWS = 8 };
 

@@ -1,7 +1,6 @@
 /* CDist: the distance from each row of A to each row of B. scikit-learn's converter writes it. */
 #include <math.h>
 
-#include "core/engine/ops/doubles.h"
 #include "core/engine/ops/expect.h"
 #include "core/engine/ops/microsoft/microsoft.h"
 
