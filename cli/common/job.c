@@ -65,9 +65,10 @@ static exit_status choose_outlet(const cli_options *options, const char *path, s
     if (path && check_name(path) != EXIT_OK)
         return EXIT_USAGE;
     out->path = path && strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0 ? path : NULL;
-    out->format = (sn_results_format)(options->format.word ? options->format.index
-                                                           : (int)(path ? format_by_extension(path)
-                                                                        : SN_RESULTS_TEXT));
+    if (options->format.word)
+        out->format = (sn_results_format)options->format.index;
+    else
+        out->format = path ? format_by_extension(path) : SN_RESULTS_TEXT;
     if (out->format == SN_RESULTS_YOLO && (sn_outlet_is_stream(out) || sn_file_is_regular(path)))
         return usage_error("--format yolo writes a file for each image; name a folder with -o");
     if (out->format == SN_RESULTS_NPY && sn_outlet_is_stream(out))

@@ -123,7 +123,7 @@ static exit_status conclude(comparison *c, sn_report *report)
     const sn_diff_gates gates = gates_of(c->options);
     sn_report_add_fact(report, "samples", "inputs compared", sn_cell_integer(c->diff.samples));
     if (c->diff.samples == 0) {
-        sn_report_add_verdict(report, "inputs", false, "there was no picture to compare on");
+        sn_report_add_verdict(report, "inputs", false, "there was no image to compare on");
     } else {
         sn_report_add_diff(report, &c->diff, gates);
         sn_layer_search search;

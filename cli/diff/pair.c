@@ -73,7 +73,7 @@ exit_status pair_open(const cli_options *options, const char *const paths[SN_SID
         status = feed_create(options, &a->model, &fed, &out->feed);
     for (pair_side *side = a; side <= b && status == EXIT_OK && feeds_images; side++)
         if (!sn_setup_recipe(side->model.setup)->input)
-            status = usage_error("%s takes no picture; give its inputs with -i", side->model.path);
+            status = usage_error("%s takes no image; give its inputs with -i", side->model.path);
     return status;
 }
 

@@ -183,7 +183,7 @@ static exit_status write_results(merge *m)
     if (m->failed > 0)
         print_note("%" PRId64 " of the %" PRId64 " inputs had failed; --select failed lists them",
                    m->failed, m->count);
-    progress_summarise_tracks(m->job.tracker);
+    progress_summarize_tracks(m->job.tracker);
     /* Without the model's labels, that is the only sign of a misspelt class. */
     for (int64_t i = 0; i < m->filter.classes.count; i++)
         if (!m->filter.was_seen[i])

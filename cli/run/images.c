@@ -101,8 +101,8 @@ static exit_status conclude(run_request *run, progress *counts)
         print_error("stdin is empty: no frame came");
         return EXIT_SOME_INPUTS_FAILED;
     }
-    progress_summarise(counts, sn_source_describe_passed_over(&run->source).text);
-    progress_summarise_tracks(run->job.tracker);
+    progress_summarize(counts, sn_source_describe_passed_over(&run->source).text);
+    progress_summarize_tracks(run->job.tracker);
     if (model_never_works(counts, 1))
         return EXIT_CANNOT_RUN;
     sn_expect_note_inputs(&run->expected, &run->source.names);

@@ -40,7 +40,7 @@ static exit_status check_folder_names(const cli_options *options)
         if (names_a_video(name))
             return usage_error("--%s takes a folder, and %s is the name of a video", flag, name);
         if (sn_path_is_image(name) && !sn_path_is_folder(name) && strcmp(flag, "draw") == 0)
-            return usage_error("--draw takes a folder; for one picture, use -o %s", name);
+            return usage_error("--draw takes a folder; for one image, use -o %s", name);
         if (sn_file_exists(name) && !sn_path_is_folder(name))
             return usage_error("--%s takes a folder, and %s is a file", flag, name);
     }
@@ -108,7 +108,7 @@ exit_status run_read_outputs(const cli_options *options, sn_job *job)
     const char *image = job->image;
     if (image && !sn_path_ends_with(image, ".png") && !sn_path_ends_with(image, ".jpg") &&
         !sn_path_ends_with(image, ".jpeg"))
-        return usage_error("-o %s: pictures are written as .png or .jpg", image);
+        return usage_error("-o %s: images are written as .png or .jpg", image);
     if (job->video && !sn_path_ends_with(job->video, ".mp4"))
         return usage_error("-o %s: videos are written as .mp4", job->video);
     if (check_folder_names(options) != EXIT_OK || check_companions(options, job) != EXIT_OK)
@@ -126,7 +126,7 @@ exit_status run_check_outputs(const run_request *run)
                            "--record DIR",
                            job->tensors);
     if (job->image && size > 1)
-        return usage_error("%s holds one picture; for many, use --draw DIR", job->image);
+        return usage_error("%s holds one image; for many, use --draw DIR", job->image);
     if (run->recipe.tile_width > 0 &&
         (job->tensors || job->folders[SN_FOLDER_RECORD] || run->options->tap.count > 0))
         return usage_error("--tile runs the model many times, so there is no one set of raw values "
@@ -139,7 +139,7 @@ exit_status run_check_outputs(const run_request *run)
                            "or add --task raw",
                            sn_results_format_name(job->to.format), sn_task_name(task));
     if (task == SN_TASK_RAW && (job->image || job->video || job->folders[SN_FOLDER_DRAW]))
-        return usage_error("raw outputs make no picture; say what they are with --task");
+        return usage_error("raw outputs make no image; say what they are with --task");
     if (!sn_task_finds_objects(task) && job->folders[SN_FOLDER_CROPS])
         return usage_error("--crops needs a detector, but the task is '%s'", sn_task_name(task));
     return job_check_task(job, task);

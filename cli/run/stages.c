@@ -68,7 +68,7 @@ static void keep_unsaved_image_raw(run_request *run)
         run->job.folders[SN_FOLDER_DRAW])
         return;
     if (run->job.has_records)
-        print_note("the model makes a picture; save it with -o NAME.png or --draw DIR");
+        print_note("the model makes an image; save it with -o NAME.png or --draw DIR");
     if (run->recipe.tile_width == 0) {
         run->recipe.task = SN_TASK_RAW;
         run->recipe.head = NULL;
@@ -80,7 +80,7 @@ static void decode_fast(const sn_recipe *recipe, sn_decode_options *decoding)
     const sn_preprocess *preprocess = &recipe->preprocess;
     if (sn_recipe_gives_masks(recipe) || recipe->task == SN_TASK_IMAGE || recipe->tile_width > 0 ||
         sn_preprocess_needs_full_size(preprocess)) {
-        print_warning("--fast-decode is ignored: masks, pictures, tiles and a --fit that goes by "
+        print_warning("--fast-decode is ignored: masks, images, tiles and a --fit that goes by "
                       "the image's own size need every pixel");
         return;
     }

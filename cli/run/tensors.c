@@ -27,7 +27,7 @@ static exit_status prepare(run_request *run)
     if (reads_outputs && sn_setup_recipe(model->setup)->task != SN_TASK_RAW)
         run->recipe = *sn_setup_recipe(model->setup);
     if (run->job.image && run->recipe.task != SN_TASK_IMAGE)
-        return usage_error("the outputs are not read as a picture; add --task image");
+        return usage_error("the outputs are not read as an image; add --task image");
 
     bool feeds_images = false;
     for (int i = 0; i < run->feed.info->input_count; i++)

@@ -99,7 +99,7 @@ void progress_hide(progress *p)
     p->line_is_shown = false;
 }
 
-void progress_summarise(progress *p, const char *skipped)
+void progress_summarize(progress *p, const char *skipped)
 {
     progress_hide(p);
     if (p->truncated > 0)
@@ -119,7 +119,7 @@ void progress_summarise(progress *p, const char *skipped)
                found.text, *skipped ? "; " : "", skipped);
 }
 
-void progress_summarise_tracks(const sn_tracker *tracker)
+void progress_summarize_tracks(const sn_tracker *tracker)
 {
     if (!tracker)
         return;

@@ -22,8 +22,8 @@ void progress_show(progress *p);
 /* Call it before anything else is printed to the terminal. */
 void progress_hide(progress *p);
 /* `skipped` tells of the files that were passed over, or is empty. */
-void progress_summarise(progress *p, const char *skipped);
+void progress_summarize(progress *p, const char *skipped);
 /* "tracked 12 objects: 9 person, 3 car". Accepts NULL. */
-void progress_summarise_tracks(const sn_tracker *tracker);
+void progress_summarize_tracks(const sn_tracker *tracker);
 
 #endif

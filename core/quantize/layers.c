@@ -100,11 +100,13 @@ static void add_layer(sn_quantizer *q, const sn_node *node, int slot, sn_layer_f
 {
     if (!is_static(q, node->in[slot]))
         return;
-    sn_quantized_layer *layers = sn_arena_grow(&q->arena, q->layers, q->layer_count, sizeof *layers);
+    sn_quantized_layer *layers =
+        sn_arena_grow(&q->arena, q->layers, q->layer_count, sizeof *layers);
     if (!layers)
         return;
-    layers[q->layer_count++] =
-        (sn_quantized_layer){ .node = node, .slot = slot, .fate = fate, .result = first_output(node) };
+    layers[q->layer_count++] = (sn_quantized_layer){
+        .node = node, .slot = slot, .fate = fate, .result = first_output(node)
+    };
     q->layers = layers;
 }
 

@@ -152,7 +152,8 @@ static bool choose_with(sn_site *site, sn_arena *scratch)
     sn_channel *channels = sn_arena_array(scratch, site->statistics.channels, sizeof *channels);
     bool is_fit = !site->value || site->statistics.samples > 0;
     int index = 0;
-    for (const sn_quantized_layer *layer = site->layers; layer; layer = layer->next_in_site, index++) {
+    for (const sn_quantized_layer *layer = site->layers; layer;
+         layer = layer->next_in_site, index++) {
         float *matrix = sn_arena_array(scratch, sn_count(layer->weights), sizeof *matrix);
         if (scratch->failed)
             return false;

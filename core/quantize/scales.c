@@ -71,7 +71,8 @@ static void sum_squared_weights(const sn_quantized_layer *layer, const float *ma
 static void weigh_channels(problem *p, float *scratch)
 {
     int index = 0;
-    for (const sn_quantized_layer *layer = p->site->layers; layer; layer = layer->next_in_site, index++) {
+    for (const sn_quantized_layer *layer = p->site->layers; layer;
+         layer = layer->next_in_site, index++) {
         for (int64_t c = 0; c < p->count; c++)
             scratch[c] = 0;
         sum_squared_weights(layer, p->matrices[index], scratch);
@@ -202,7 +203,8 @@ static range find_range(const problem *p)
     const double width = (double)r.ends[SN_BELOW] + r.ends[SN_ABOVE];
     r.error += rounding * width * width;
     int index = 0;
-    for (const sn_quantized_layer *layer = p->site->layers; layer; layer = layer->next_in_site, index++)
+    for (const sn_quantized_layer *layer = p->site->layers; layer;
+         layer = layer->next_in_site, index++)
         r.error += p->layer_weights[index] * weight_error(p, layer, p->matrices[index]);
     return r;
 }

@@ -1,4 +1,4 @@
-/* The layers that work on pictures. Their parameters list the width first, and ONNX's the height.
+/* The layers that work on images. Their parameters list the width first, and ONNX's the height.
  */
 #include "core/base/numbers.h"
 #include "core/engine/ops/move/move.h"

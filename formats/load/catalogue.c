@@ -12,7 +12,7 @@ static const sn_op constant = { .name = "Constant", .since = 1 };
 
 static const sn_op *const own_operators[] = {
     &constant,
-#ifndef __EMSCRIPTEN__ /* the browser decodes pictures itself */
+#ifndef __EMSCRIPTEN__ /* the browser decodes images itself */
     &sn_op_image_decoder,
 #endif
 };

@@ -38,7 +38,9 @@ static sn_status take_arrays(sn_tensor_source *source, const sn_tensor_file *fil
             const int named = sn_model_find_input(source->model, name);
             const bool is_unnamed =
                 named < 0 && (count == 1 || strncmp(name, "arr_", strlen("arr_")) == 0);
-            const int input = pass == 0 ? named : is_unnamed ? first_missing(source) : -1;
+            if (pass == 1 && !is_unnamed)
+                continue;
+            const int input = pass == 0 ? named : first_missing(source);
             if (input >= 0 && !source->inputs[input].tensor &&
                 sn_tensor_clone_as(sn_tensor_file_tensor(file, i), info->inputs[input].type,
                                    &source->inputs[input].tensor, error) != SN_OK)

@@ -1,4 +1,4 @@
-/* Activations and normalisations that exporters spell out in simpler operators. */
+/* Activations and normalizations that exporters spell out in simpler operators. */
 #include <math.h>
 
 #include "core/engine/ops/elementwise/elementwise.h"

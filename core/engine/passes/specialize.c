@@ -104,7 +104,7 @@ static sn_status infer_or_expand(sn_planning *planning, sn_node *node, sn_value 
     return SN_OK;
 }
 
-/* The optimiser may find a better use for these weights than a folded copy: it can pack them
+/* The optimizer may find a better use for these weights than a folded copy: it can pack them
  * through a Transpose, or keep them as integers. It folds those that are left. */
 static bool is_left_to_optimizer(const sn_planning *planning, const sn_node *node)
 {

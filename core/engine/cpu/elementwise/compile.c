@@ -90,7 +90,8 @@ static void analyse(compiler *c)
         c->emitted[i] = c->emitted_float[i] = SN_NO_OPERAND;
     for (int i = 0; i < c->formula->input_count; i++) {
         const bool can_index = is_byte(c, i) && c->inputs[i].step == 1;
-        c->source[i] = can_index ? i : is_scalar(c, i) ? DEPENDS_ON_NOTHING : DEPENDS_ON_MORE;
+        const int otherwise = is_scalar(c, i) ? DEPENDS_ON_NOTHING : DEPENDS_ON_MORE;
+        c->source[i] = can_index ? i : otherwise;
         c->emitted[i] = i;
     }
     for (int operand = SN_FORMULA_INPUTS; operand <= last_operand(c); operand++) {

@@ -1,4 +1,4 @@
-/* Sums and maxima, and the normalisations that are built on them. */
+/* Sums and maxima, and the normalizations that are built on them. */
 #include "core/engine/kernels/entries.h"
 #include "core/engine/kernels/functions.h"
 
