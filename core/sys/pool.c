@@ -30,6 +30,7 @@ struct sn_pool {
     const sn_allocator *allocator;
     int threads, started;
     bool has_tried_starting;
+    double shared_seconds;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
 
@@ -209,6 +210,7 @@ void sn_pool_destroy(sn_pool *pool)
 
 static void share_out(sn_pool *pool, int64_t count, sn_task_fn *run, const void *context)
 {
+    const double start = sn_clock_seconds();
     const int64_t ended = atomic_load(&pool->loops_ended);
     pool->run = run;
     pool->context = context;
@@ -223,6 +225,7 @@ static void share_out(sn_pool *pool, int64_t count, sn_task_fn *run, const void 
         start_threads(pool);
     work(pool, 0);
     await_change(pool, &pool->loops_ended, ended);
+    pool->shared_seconds += sn_clock_seconds() - start;
 }
 
 void sn_parallel_for(sn_pool *pool, int64_t count, sn_task_fn *run, const void *context)
@@ -235,4 +238,31 @@ void sn_parallel_for(sn_pool *pool, int64_t count, sn_task_fn *run, const void *
             run(context, task, 0);
     }
     restore_float_mode(float_mode);
+}
+
+typedef struct {
+    sn_task_fn *run;
+    const void *context;
+    uint64_t float_mode;
+} loop_in_mode;
+
+static void run_in_mode(const void *context, int64_t task, int thread)
+{
+    const loop_in_mode *loop = context;
+    restore_float_mode(loop->float_mode);
+    loop->run(loop->context, task, thread);
+    flush_denormals();
+}
+
+void sn_parallel_for_with_denormals(sn_pool *pool, int64_t count, sn_task_fn *run,
+                                    const void *context)
+{
+    const loop_in_mode loop = { run, context, flush_denormals() };
+    sn_parallel_for(pool, count, run_in_mode, &loop);
+    restore_float_mode(loop.float_mode);
+}
+
+double sn_pool_shared_seconds(const sn_pool *pool)
+{
+    return pool->shared_seconds;
 }

@@ -19,5 +19,11 @@ void sn_pool_destroy(sn_pool *pool);
  * neighbouring tasks and takes them in order, so task + 1 usually follows on the same thread. A
  * NULL pool runs them all on the caller. */
 void sn_parallel_for(sn_pool *pool, int64_t count, sn_task_fn *run, const void *context);
+/* The same, but the tasks treat denormals as the caller does. */
+void sn_parallel_for_with_denormals(sn_pool *pool, int64_t count, sn_task_fn *run,
+                                    const void *context);
+
+/* The time so far in loops that were shared among threads. */
+double sn_pool_shared_seconds(const sn_pool *pool);
 
 #endif

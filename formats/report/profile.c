@@ -23,11 +23,12 @@ static sn_cell peak_share(double peak, double flops, double ms)
 static void add_steps(const sn_profile *p, double peak, sn_report *report)
 {
     static const sn_column columns[] = {
-        { "step", "step" },          { "ms", "ms" },
-        { "share", "share" },        { "gflops", "GFLOP/s" },
-        { "peak_share", "of peak" }, { "flops", NULL },
-        { "kernel", "kernel" },      { "shape", "output" },
-        { "ops", "operators" },      { "name", "node" },
+        { "step", "step" },      { "ms", "ms" },
+        { "share", "share" },    { "serial_share", "on one thread" },
+        { "gflops", "GFLOP/s" }, { "peak_share", "of peak" },
+        { "flops", NULL },       { "kernel", "kernel" },
+        { "shape", "output" },   { "ops", "operators" },
+        { "name", "node" },
     };
     sn_report_add_table(report, "steps", "Steps", columns, SN_COUNT_OF(columns));
     for (int i = 0; i < p->step_count; i++) {
@@ -37,6 +38,7 @@ static void add_steps(const sn_profile *p, double peak, sn_report *report)
             sn_cell_integer(i),
             sn_cell_number(step->ms, 3),
             time_share(p, step->ms),
+            time_share(p, step->serial_ms),
             speed(flops, step->ms),
             peak_share(peak, flops, step->ms),
             sn_cell_integer(step->info.flops),

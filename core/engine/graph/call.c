@@ -33,6 +33,8 @@ bool sn_call_open(sn_call *call, const sn_node *node, sn_arena *arena, const sn_
     call->out_count = node->out_count;
     call->in = inputs;
     call->out = outputs;
+    call->is_part = false;
+    call->unchecked_work = 0;
     if (in)
         *in = inputs;
     if (out)
@@ -68,6 +70,13 @@ static bool has_elements_to_write(const sn_call *call)
     return false;
 }
 
+bool sn_call_only_reshapes(const sn_call *call)
+{
+    const unsigned flags = call->node->op->flags;
+    return (flags & SN_OP_RESHAPES) ||
+           ((flags & SN_OP_CONVERTS) && call->out[0] && call->out[0]->type == call->in[0]->type);
+}
+
 sn_status sn_call_run(sn_call *call)
 {
     const sn_op *op = call->node->op;
@@ -94,7 +103,7 @@ sn_status sn_call_evaluate(sn_call *call)
 {
     const sn_op *op = call->node->op;
     sn_status status = sn_call_infer(call);
-    if (status == SN_OK && (op->flags & SN_OP_RESHAPES))
+    if (status == SN_OK && sn_call_only_reshapes(call))
         return share_reshaped(call);
     for (int i = 0; i < call->out_count && op->infer && status == SN_OK; i++)
         if (call->out[i])

@@ -12,6 +12,8 @@ bool sn_call_open(sn_call *call, const sn_node *node, sn_arena *arena, const sn_
 
 /* Checks the kinds of the inputs, and shapes the outputs if the operator has `infer`. */
 sn_status sn_call_infer(sn_call *call);
+/* Whether the one output, which has been shaped, is the elements of input 0 in their order. */
+bool sn_call_only_reshapes(const sn_call *call);
 /* Fills outputs that are shaped and have memory. Without `infer`, creates them. */
 sn_status sn_call_run(sn_call *call);
 /* Infers, allocates and runs. On success the caller must release the outputs. */

@@ -7,4 +7,5 @@ library_sources += files(
   'model.c',
   'op.c',
   'store.c',
+  'work.c',
 )

@@ -14,6 +14,7 @@
 typedef struct sn_node sn_node;
 typedef struct sn_call sn_call;
 typedef struct sn_builder sn_builder;
+typedef struct sn_work sn_work;
 
 /* What the executor offers to operators. */
 typedef struct {
@@ -29,7 +30,13 @@ typedef struct {
                            sn_tensor *outputs);
     /* Fails once the run is cancelled or out of time. For loops whose length the data decides. */
     sn_status (*poll_cancel)(sn_call *call);
-    int64_t unchecked_work; /* for sn_count_work */
+    /* For sn_share_work. NULL keeps all work on the caller. */
+    sn_status (*run_parts)(sn_call *call, const sn_work *work, int64_t most_parts);
+    /* The vector kernels of these names in kernels.h. NULL on the reference backend. */
+    void (*blend)(const float *const *sources, const float *weights, int64_t source_count,
+                  int64_t count, float *out);
+    void (*transpose)(const void *from, int64_t rows, int64_t cols, int64_t from_stride, void *to,
+                      int64_t to_stride, int64_t element_size);
 } sn_host;
 
 struct sn_call {
@@ -43,6 +50,8 @@ struct sn_call {
     sn_tensor *const *out;
     sn_host *host;
     sn_error *error;
+    bool is_part;           /* of shared work */
+    int64_t unchecked_work; /* for sn_count_work */
 };
 
 sn_status sn_check_tensor_size(const sn_tensor *tensor, uint64_t most_bytes, sn_error *error);
@@ -50,10 +59,10 @@ sn_status sn_check_tensor_size(const sn_tensor *tensor, uint64_t most_bytes, sn_
 /* For inner loops whose work can far outgrow the tensors: polls once in a million turns. */
 static inline sn_status sn_count_work(sn_call *call, int64_t turns)
 {
-    call->host->unchecked_work += turns;
-    if (call->host->unchecked_work < 1 << 20)
+    call->unchecked_work += turns;
+    if (call->unchecked_work < 1 << 20)
         return SN_OK;
-    call->host->unchecked_work = 0;
+    call->unchecked_work = 0;
     return call->host->poll_cancel(call);
 }
 
@@ -66,6 +75,7 @@ enum {
     SN_OP_RESHAPES = 1 << 2,    /* its one output is input 0's elements in order: needs no `run` */
     SN_OP_CONTAINERS = 1 << 3,  /* takes sequences and empty optionals, which others never see */
     SN_OP_GAPS = 1 << 4,        /* takes SN_ANY_NUMBER of inputs, and some may be omitted */
+    SN_OP_CONVERTS = 1 << 5,    /* is SN_OP_RESHAPES where its output has the type of input 0 */
 };
 
 /* An operator has one of three forms:

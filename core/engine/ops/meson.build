@@ -2,6 +2,8 @@ library_sources += files(
   'compose.c',
   'doubles.c',
   'expect.c',
+  'parallel.c',
+  'ranking.c',
   'registry.c',
   'support.c',
 )

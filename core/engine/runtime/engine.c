@@ -5,6 +5,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/engine/runtime/nested.h"
+#include "core/engine/runtime/parts.h"
 #include "core/sys/clock.h"
 #include "core/sys/machine.h"
 
@@ -49,6 +50,10 @@ static sn_status open_cpu(sn_engine *engine, const sn_worker_options *options, s
     if (!cpu->pool)
         return sn_fail_no_memory(error);
     engine->precision = sn_engine_precision(options);
+    if (engine->backend != SN_BACKEND_REFERENCE) {
+        engine->host.blend = cpu->target.kernels.blend;
+        engine->host.transpose = cpu->target.kernels.transpose;
+    }
     if (engine->backend != SN_BACKEND_BLAS)
         return SN_OK;
     cpu->blas = &engine->blas.config;
@@ -76,6 +81,7 @@ sn_status sn_engine_open(sn_engine *engine, sn_model *model, const sn_worker_opt
             limits->max_tensor_bytes ? limits->max_tensor_bytes : SN_DEFAULT_MAX_TENSOR_BYTES,
         .run_graph = sn_run_subgraph,
         .poll_cancel = poll_for_operator,
+        .run_parts = sn_run_parts,
     };
     return open_cpu(engine, options, error);
 }

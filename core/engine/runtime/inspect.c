@@ -134,3 +134,8 @@ sn_worker_info sn_worker_describe(const sn_worker *worker)
         .packed_weight_bytes = plan ? plan->schedule.packed_bytes : 0,
     };
 }
+
+double sn_worker_shared_seconds(const sn_worker *worker)
+{
+    return sn_pool_shared_seconds(worker->engine.cpu.pool);
+}

@@ -3,6 +3,7 @@ library_sources += files(
   'execute.c',
   'inspect.c',
   'nested.c',
+  'parts.c',
   'placement.c',
   'plan.c',
   'worker.c',

@@ -51,7 +51,7 @@ sn_status sn_run_subgraph(sn_call *call, const sn_graph *graph, const sn_tensor 
 bool sn_needs_own_plan(const sn_engine *engine, const sn_call *call)
 {
     const sn_op *op = call->node->op;
-    return op->expand || (engine->backend != SN_BACKEND_REFERENCE && sn_has_heavy_kernel(op));
+    return op->expand || (engine->backend != SN_BACKEND_REFERENCE && sn_is_worth_planning(call));
 }
 
 /* Constants stay constants, so that weights are packed once. The other slots become inputs. */

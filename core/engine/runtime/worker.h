@@ -24,4 +24,7 @@ struct sn_worker {
     bool is_running, has_outputs;
 };
 
+/* The time so far that its threads have shared. The rest of a run is on one thread. */
+double sn_worker_shared_seconds(const sn_worker *worker);
+
 #endif

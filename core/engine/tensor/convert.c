@@ -299,8 +299,23 @@ int64_t sn_int_at(const sn_tensor *tensor, int64_t index)
     return tensor->type == SN_UINT64 && value < 0 ? INT64_MAX : value;
 }
 
+static void read_float_keys(const float *restrict from, int64_t count, uint64_t *restrict keys)
+{
+    enum { RUN = 16 };
+    int64_t at = 0;
+    for (; at + RUN <= count; at += RUN)
+        for (int i = 0; i < RUN; i++)
+            keys[at + i] = sn_float_key(from[at + i]);
+    for (; at < count; at++)
+        keys[at] = sn_float_key(from[at]);
+}
+
 void sn_tensor_read_keys(const sn_tensor *tensor, int64_t first, int64_t count, uint64_t *keys)
 {
+    if (tensor->type == SN_FLOAT32 && count > 0) {
+        read_float_keys(sn_element(tensor, first), count, keys);
+        return;
+    }
     const uint64_t sign = (uint64_t)1 << 63, infinity = (uint64_t)0x7ff << 52;
     const sn_type wide = sn_wide_type(tensor->type);
     read_as(wide, tensor, first, count, keys);

@@ -7,6 +7,8 @@
 #ifndef SN_TENSOR_CONVERT_H
 #define SN_TENSOR_CONVERT_H
 
+#include <string.h>
+
 #include "core/engine/tensor/tensor.h"
 
 /* How many elements are widened at a time: few enough for the stack and the first-level cache. */
@@ -48,7 +50,19 @@ void sn_convert(sn_tensor *to, const sn_tensor *from);
 double sn_double_at(const sn_tensor *tensor, int64_t index);
 int64_t sn_int_at(const sn_tensor *tensor, int64_t index);
 
-/* Keys that compare as the elements do, whatever their type. NaN is above everything. */
+/* Keys that compare as the elements of one tensor do, whatever its type. NaN is above everything.
+ */
 void sn_tensor_read_keys(const sn_tensor *tensor, int64_t first, int64_t count, uint64_t *keys);
+
+/* The key of a float32. It has no branches, so that its loops become vector code. */
+static inline uint32_t sn_float_key(float x)
+{
+    const uint32_t sign = 1U << 31, infinity = 0xffU << 23;
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    const uint32_t magnitude = bits & ~sign;
+    const uint32_t negative = 0U - (bits >> 31), is_nan = 0U - ((infinity - magnitude) >> 31);
+    return (sign + ((magnitude ^ negative) - negative)) | is_nan;
+}
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "core/base/numbers.h"
 
+enum { LEAST_REPEATED = 128, MOST_REPEATED = 1024 };
+
 /* Whether stepping along the walk's last axis equals crossing all of `axis`, in every operand. */
 static bool continues_last_axis(const sn_walk *walk, int kept, int64_t dim,
                                 const int64_t *const *strides, int axis)
@@ -58,6 +60,17 @@ void sn_walk_next(sn_walk *walk)
     walk->done = true;
 }
 
+int64_t sn_walk_seek(sn_walk *walk, int64_t element)
+{
+    int64_t row = element / walk->length;
+    for (int axis = walk->outer_rank - 1; row > 0; row /= walk->dims[axis--]) {
+        walk->index[axis] = row % walk->dims[axis];
+        for (int k = 0; k < walk->operand_count; k++)
+            walk->offset[k] += walk->index[axis] * walk->strides[axis][k];
+    }
+    return element % walk->length;
+}
+
 /* Inlined with a constant size, memcpy becomes one move. */
 static inline void copy_each(int64_t size, int64_t count, char *to, int64_t to_step,
                              const char *from, int64_t from_step)
@@ -66,15 +79,30 @@ static inline void copy_each(int64_t size, int64_t count, char *to, int64_t to_s
         memcpy(to + i * to_step * size, from + i * from_step * size, (size_t)size);
 }
 
+/* Doubles what it has written, and then repeats a piece that stays in the first-level cache. */
+static void repeat_element(int64_t size, int64_t count, char *to, const char *element)
+{
+    memcpy(to, element, (size_t)size);
+    for (int64_t done = 1; done < count;) {
+        const int64_t piece = sn_min(sn_min(done, MOST_REPEATED), count - done);
+        memcpy(to + done * size, to, (size_t)(piece * size));
+        done += piece;
+    }
+}
+
 void sn_copy_row(size_t element_size, int64_t count, void *to, int64_t to_step, const void *from,
                  int64_t from_step)
 {
     if (count > 1 && to_step == 1 && from_step == 1)
         memcpy(to, from, (size_t)count * element_size);
+    else if (count >= LEAST_REPEATED && to_step == 1 && from_step == 0)
+        repeat_element((int64_t)element_size, count, to, from);
     else if (element_size == 4)
         copy_each(4, count, to, to_step, from, from_step);
     else if (element_size == 8)
         copy_each(8, count, to, to_step, from, from_step);
+    else if (element_size == 16)
+        copy_each(16, count, to, to_step, from, from_step);
     else if (element_size == 2)
         copy_each(2, count, to, to_step, from, from_step);
     else if (element_size == 1)
@@ -158,6 +186,11 @@ void sn_stream_start_broadcast(sn_stream *stream, const sn_tensor *tensor, const
     int64_t strides[SN_MAX_RANK];
     sn_broadcast_strides(tensor, shape->rank, strides);
     sn_stream_start(stream, tensor, shape->rank, shape->dims, strides);
+}
+
+void sn_stream_seek(sn_stream *stream, int64_t element)
+{
+    stream->position = sn_walk_seek(&stream->walk, element);
 }
 
 const void *sn_stream_next(sn_stream *stream, int64_t count, void *spare)

@@ -25,6 +25,8 @@ typedef struct {
 void sn_walk_start(sn_walk *walk, int rank, const int64_t *dims, int operand_count,
                    const int64_t *const *strides);
 void sn_walk_next(sn_walk *walk);
+/* Moves a fresh walk to the row that holds an element, and returns its position in that row. */
+int64_t sn_walk_seek(sn_walk *walk, int64_t element);
 
 /* Copies one row. */
 void sn_copy_row(size_t element_size, int64_t count, void *to, int64_t to_step, const void *from,
@@ -54,6 +56,8 @@ typedef struct {
 void sn_stream_start(sn_stream *stream, const sn_tensor *tensor, int rank, const int64_t *dims,
                      const int64_t *strides);
 void sn_stream_start_broadcast(sn_stream *stream, const sn_tensor *tensor, const sn_tensor *shape);
+/* Makes a fresh stream start at this element. */
+void sn_stream_seek(sn_stream *stream, int64_t element);
 /* The next `count` elements: where they lie if they are adjacent, and else copied to `spare`. */
 const void *sn_stream_next(sn_stream *stream, int64_t count, void *spare);
 

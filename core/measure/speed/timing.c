@@ -6,6 +6,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/engine/runtime/worker.h"
 #include "core/sys/clock.h"
 #include "core/sys/machine.h"
 
@@ -91,15 +92,18 @@ sn_status sn_time_runs(sn_worker *worker, sn_worker *baseline, int runs, sn_aren
 
 /* ---- Steps ---- */
 
-/* `times` has `runs` entries for each step. */
+/* `times` has `runs` entries for each step, and then as many for their time on one thread. */
 static sn_status time_each_step(sn_worker *worker, sn_profile *p, double *times, int runs,
                                 sn_error *error)
 {
     sn_status status = sn_worker_start(worker, error);
     for (int i = 0; i < p->step_count && status == SN_OK && sn_worker_is_running(worker); i++) {
-        const double start = sn_clock_seconds();
+        const double start = sn_clock_seconds(), shared = sn_worker_shared_seconds(worker);
         status = sn_worker_step(worker, error);
-        times[(size_t)i * (size_t)runs] = ms_since(start);
+        const double ms = ms_since(start);
+        times[(size_t)i * (size_t)runs] = ms;
+        times[(size_t)(p->step_count + i) * (size_t)runs] =
+            ms - 1000 * (sn_worker_shared_seconds(worker) - shared);
         p->steps[i].info = sn_worker_step_info(worker, i);
         p->steps[i].port = p->steps[i].info.output_count > 0 ? sn_worker_step_port(worker, i, 0)
                                                              : (sn_port){ .rank = -1 };
@@ -137,7 +141,7 @@ sn_status sn_time_steps(sn_worker *worker, int runs, sn_arena *arena, sn_profile
         .kernels = sn_arena_array(arena, count, sizeof *out->kernels),
         .step_count = count,
     };
-    double *times = sn_arena_array(arena, (int64_t)count * runs, sizeof *times);
+    double *times = sn_arena_array(arena, 2 * (int64_t)count * runs, sizeof *times);
     if (arena->failed)
         return sn_fail_no_memory(error);
     for (int run = 0; run < runs; run++)
@@ -145,6 +149,8 @@ sn_status sn_time_steps(sn_worker *worker, int runs, sn_arena *arena, sn_profile
             return error->status;
     for (int i = 0; i < count; i++) {
         out->steps[i].ms = sn_quantile(times + (size_t)i * (size_t)runs, runs, 0.5);
+        out->steps[i].serial_ms =
+            sn_quantile(times + (size_t)(count + i) * (size_t)runs, runs, 0.5);
         add_to_totals(out, &out->steps[i]);
     }
     qsort(out->kernels, (size_t)out->kernel_count, sizeof *out->kernels, by_falling_time);

@@ -25,8 +25,9 @@ sn_status sn_time_runs(sn_worker *worker, sn_worker *baseline, int runs, sn_aren
 
 typedef struct {
     sn_step_info info;
-    sn_port port; /* of its first output */
-    double ms;    /* the median over the runs */
+    sn_port port;     /* of its first output */
+    double ms;        /* the median over the runs */
+    double serial_ms; /* the same, of the time that it spends on one thread */
 } sn_timed_step;
 
 typedef struct {

@@ -5,6 +5,7 @@
 
 /* A transposed tile this size, read and written, fits the first-level cache. */
 enum { TILE = 32, COPY_WORK = 8 };
+enum { SHORT_ROW_BYTES = 16 };
 
 typedef struct {
     sn_loop loop;
@@ -59,6 +60,13 @@ static void copy_block(const copy_step *step, int64_t number, const sn_thread *t
     const char *from = sn_loop_data(&copy->loop, &block, 1);
     if (copy->transposes) {
         transpose(thread->kernels, copy, &block, to, from);
+        return;
+    }
+    /* A short row is moved as one element. */
+    if (block.cols * size <= SHORT_ROW_BYTES && to_strides[0] == 1 && from_strides[0] == 1 &&
+        to_strides[1] % block.cols == 0 && from_strides[1] % block.cols == 0) {
+        sn_copy_row((size_t)(block.cols * size), block.rows, to, to_strides[1] / block.cols, from,
+                    from_strides[1] / block.cols);
         return;
     }
     for (int64_t row = 0; row < block.rows; row++)

@@ -11,6 +11,7 @@
 #include "core/engine/ops/recurrent/recurrent.h"
 #include "core/engine/ops/reduce/reduce.h"
 #include "core/engine/ops/sample/sample.h"
+#include "core/engine/passes/formulas.h"
 #include "core/engine/passes/fused.h"
 
 static const struct {
@@ -46,19 +47,37 @@ static const struct {
     { &sn_op_dynamic_quantize_linear, sn_lower_dynamic_quantize },
 };
 
-bool sn_has_heavy_kernel(const sn_op *op)
+/* Light kernels repay planning on rows this long. Rows, so that the batch size has no say. */
+enum { LONG_ROW = 1024 };
+
+static bool has_long_float_rows(const sn_call *call)
 {
-    return op == &sn_op_conv || op == &sn_op_conv_transpose || op == &sn_op_mat_mul ||
-           op == &sn_op_max_pool || op == &sn_op_average_pool || op == &sn_op_resize ||
-           op == &sn_op_softmax || op == &sn_op_layer_normalization;
+    for (int i = 0; i < call->in_count; i++) {
+        const sn_tensor *x = call->in[i];
+        if (x && x->type == SN_FLOAT32 && sn_count_between(x, 1, x->rank) >= LONG_ROW)
+            return true;
+    }
+    return false;
 }
 
-static sn_lower_fn *lowering_of(const sn_node *node)
+bool sn_is_worth_planning(const sn_call *call)
 {
-    if (node->op->flags & SN_OP_RESHAPES)
+    const sn_op *op = call->node->op;
+    if (op == &sn_op_conv || op == &sn_op_conv_transpose || op == &sn_op_mat_mul ||
+        op == &sn_op_max_pool || op == &sn_op_average_pool || op == &sn_op_resize ||
+        op == &sn_op_softmax || op == &sn_op_layer_normalization)
+        return true;
+    const bool reduces =
+        op == &sn_op_reduce_sum || op == &sn_op_reduce_mean || op == &sn_op_reduce_max;
+    return has_long_float_rows(call) && (reduces || sn_has_formula(op));
+}
+
+static sn_lower_fn *lowering_of(const sn_call *call)
+{
+    if (sn_call_only_reshapes(call))
         return sn_lower_reshape;
     for (int i = 0; i < SN_COUNT_OF(lowerings); i++)
-        if (lowerings[i].op == node->op)
+        if (lowerings[i].op == call->node->op)
             return lowerings[i].lower;
     return NULL;
 }
@@ -69,7 +88,7 @@ static void lower_node(sn_lowering *lowering, const sn_node *node)
     if (!sn_call_open(&lowering->call, node, lowering->arena, NULL, NULL))
         return;
     const bool is_dynamic = !lowering->cpu || !sn_node_is_static(node);
-    sn_lower_fn *lower = is_dynamic ? NULL : lowering_of(node);
+    sn_lower_fn *lower = is_dynamic ? NULL : lowering_of(&lowering->call);
     if (!lower || !lower(lowering))
         sn_lower_operator(lowering, is_dynamic);
 }

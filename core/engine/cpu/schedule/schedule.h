@@ -71,7 +71,7 @@ typedef struct {
 sn_status sn_lower(sn_planning *planning, const sn_cpu *cpu, sn_schedule *out);
 
 /* Whether a dynamic node is worth a plan of its own once its shapes are known. */
-bool sn_has_heavy_kernel(const sn_op *op);
+bool sn_is_worth_planning(const sn_call *call);
 
 /* What tuned steps run on. */
 typedef struct {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/engine/graph/work.h"
+
 #define FIRST_NUMPY_OPSET 7
 
 const sn_attr sn_binary_attrs[] = {
@@ -86,13 +88,15 @@ static bool holds_zero(const sn_block *block, int64_t count)
     return false;
 }
 
-static sn_status fold_numbers(sn_call *call, const sn_binary *op, sn_stream *streams)
+static sn_status fold_numbers(const sn_part *part, sn_stream *streams)
 {
+    const sn_call *call = part->call;
+    const sn_binary *op = part->context;
     sn_tensor *out = call->out[0];
     const bool has_float = sn_type_is_float(call->in[call->in_count - 1]->type);
     const sn_type wide = has_float ? SN_FLOAT64 : sn_wide_type(call->in[0]->type);
-    for (int64_t at = 0, total = sn_count(out); at < total; at += SN_BLOCK) {
-        const int64_t count = sn_min(SN_BLOCK, total - at);
+    for (int64_t at = part->first; at < part->end; at += SN_BLOCK) {
+        const int64_t count = sn_min(SN_BLOCK, part->end - at);
         sn_block left, right;
         read_block(&streams[0], call->in[0]->type, count, wide, &left);
         for (int i = 1; i < call->in_count; i++) {
@@ -110,10 +114,10 @@ static sn_status fold_numbers(sn_call *call, const sn_binary *op, sn_stream *str
 }
 
 /* Equal alone takes strings. */
-static void match_strings(sn_tensor *out, sn_stream *streams)
+static void match_strings(const sn_part *part, sn_stream *streams)
 {
-    uint8_t *is_equal = out->data;
-    for (int64_t i = 0, total = sn_count(out); i < total; i++) {
+    uint8_t *is_equal = part->call->out[0]->data;
+    for (int64_t i = part->first; i < part->end; i++) {
         const char *spares[2];
         const char *const *a = sn_stream_next(&streams[0], 1, (void *)&spares[0]);
         const char *const *b = sn_stream_next(&streams[1], 1, (void *)&spares[1]);
@@ -121,26 +125,34 @@ static void match_strings(sn_tensor *out, sn_stream *streams)
     }
 }
 
+static sn_status binary_part(const sn_part *part)
+{
+    const sn_call *call = part->call;
+    sn_stream pair[2];
+    sn_stream *streams = call->in_count <= 2 ? pair : part->scratch;
+    for (int i = 0; i < call->in_count; i++) {
+        const sn_tensor operand = sn_binary_operand(call, i);
+        sn_stream_start_broadcast(&streams[i], &operand, call->out[0]);
+        sn_stream_seek(&streams[i], part->first);
+    }
+    if (call->in[0]->type != SN_STRING)
+        return fold_numbers(part, streams);
+    match_strings(part, streams);
+    return SN_OK;
+}
+
 sn_status sn_binary_run(sn_call *call)
 {
     const sn_binary *op = sn_variant(call);
     const sn_binary_params *params = call->params;
-    if (op->alternate && (params->fmod || params->direction))
-        op = op->alternate;
-
-    sn_stream pair[2];
-    sn_stream *streams =
-        call->in_count <= 2 ? pair : sn_scratch(call, call->in_count, sizeof *pair);
-    if (!streams)
-        return SN_NO_MEMORY;
-    for (int i = 0; i < call->in_count; i++) {
-        const sn_tensor operand = sn_binary_operand(call, i);
-        sn_stream_start_broadcast(&streams[i], &operand, call->out[0]);
-    }
-    if (call->in[0]->type != SN_STRING)
-        return fold_numbers(call, op, streams);
-    match_strings(call->out[0], streams);
-    return SN_OK;
+    const sn_work work = {
+        .run = binary_part,
+        .context = op->alternate && (params->fmod || params->direction) ? op->alternate : op,
+        .count = sn_count(call->out[0]),
+        .cost = call->in_count,
+        .scratch_bytes = call->in_count <= 2 ? 0 : call->in_count * (int64_t)sizeof(sn_stream),
+    };
+    return sn_share_work(call, &work);
 }
 
 void sn_binary_accumulate(const sn_op *op, sn_tensor *to, int64_t to_first, const sn_tensor *from,

@@ -8,14 +8,21 @@
 /* left[i] = f(left[i], right[i]), in one of the wide types. */
 typedef void sn_binary_loop(sn_block *left, const sn_block *right, int64_t count);
 
-/* Defines a loop over one member of sn_block, whose `expression` combines `a` and `b`. */
+/* Defines a loop over one member of sn_block, whose `expression` combines `a` and `b`. At -O2,
+ * compilers vectorize a loop only when they know its length. */
 #define SN_BINARY_LOOP(name, type, member, expression)                                             \
+    static inline type name##_step(type a, type b)                                                 \
+    {                                                                                              \
+        return (expression);                                                                       \
+    }                                                                                              \
     static void name(sn_block *restrict left, const sn_block *restrict right, int64_t count)       \
     {                                                                                              \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            const type a = left->member[i], b = right->member[i];                                  \
-            left->member[i] = (expression);                                                        \
-        }                                                                                          \
+        if (count == SN_BLOCK)                                                                     \
+            for (int64_t i = 0; i < SN_BLOCK; i++)                                                 \
+                left->member[i] = name##_step(left->member[i], right->member[i]);                  \
+        else                                                                                       \
+            for (int64_t i = 0; i < count; i++)                                                    \
+                left->member[i] = name##_step(left->member[i], right->member[i]);                  \
     }
 #define SN_REAL_LOOP(name, expression) SN_BINARY_LOOP(name, double, reals, expression)
 #define SN_INT_LOOP(name, expression) SN_BINARY_LOOP(name, int64_t, ints, expression)

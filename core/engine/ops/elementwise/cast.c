@@ -6,6 +6,7 @@
 #include "core/base/memory.h"
 #include "core/engine/graph/builder.h"
 #include "core/engine/ops/elementwise/elementwise.h"
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/support.h"
 #include "core/engine/tensor/minifloat.h"
 
@@ -129,17 +130,12 @@ static void cast_with_wrapping(sn_tensor *out, const sn_tensor *x)
     }
 }
 
-static sn_status cast_run(sn_call *call)
+static sn_status cast_numbers(sn_call *call)
 {
     const sn_tensor *x = call->in[0];
     sn_tensor *out = call->out[0];
     const bool changes = x->type != out->type;
     const size_t size = sn_type_size(out->type);
-    if (changes && out->type == SN_STRING)
-        return cast_to_strings(call);
-    if (changes && x->type == SN_STRING)
-        return cast_from_strings(call);
-
     if (changes && sn_type_is_float(out->type) && size == 1)
         cast_to_byte_floats(call->params, out, x);
     else if (changes && sn_type_is_integer(out->type) && (size <= 2 || out->type == SN_UINT32))
@@ -147,6 +143,16 @@ static sn_status cast_run(sn_call *call)
     else
         sn_convert(out, x);
     return SN_OK;
+}
+
+static sn_status cast_run(sn_call *call)
+{
+    const sn_type from = call->in[0]->type, to = call->out[0]->type;
+    if (from != to && to == SN_STRING)
+        return cast_to_strings(call);
+    if (from != to && from == SN_STRING)
+        return cast_from_strings(call);
+    return sn_parallel_map(call, cast_numbers);
 }
 
 const sn_op sn_op_cast = {
@@ -157,6 +163,7 @@ const sn_op sn_op_cast = {
     .attrs = cast_attrs,
     .params_size = sizeof(sn_cast_params),
     .infer = cast_infer,
+    .flags = SN_OP_CONVERTS,
     .run = cast_run,
 };
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/engine/ops/elementwise/elementwise.h"
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/support.h"
 
 typedef struct {
@@ -63,7 +64,7 @@ static void clip_integers(const sn_call *call, sn_type wide, uint64_t *values, i
     }
 }
 
-static sn_status clip_run(sn_call *call)
+static sn_status clip_elements(sn_call *call)
 {
     const sn_tensor *x = call->in[0];
     const sn_type wide = sn_wide_type(x->type);
@@ -78,6 +79,11 @@ static sn_status clip_run(sn_call *call)
         sn_convert_elements(x->type, sn_element(call->out[0], at), wide, &block, count);
     }
     return SN_OK;
+}
+
+static sn_status clip_run(sn_call *call)
+{
+    return sn_parallel_map(call, clip_elements);
 }
 
 const sn_op sn_op_clip = {

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "core/engine/ops/parallel.h"
+
 sn_status sn_unary_infer(sn_call *call)
 {
     const sn_unary *op = sn_variant(call);
@@ -13,7 +15,7 @@ sn_status sn_unary_infer(sn_call *call)
     return sn_output_shape(call, 0, op->gives_bool ? SN_BOOL : x->type, x->rank, x->dims);
 }
 
-sn_status sn_unary_run(sn_call *call)
+static sn_status apply_function(sn_call *call)
 {
     const sn_unary *op = sn_variant(call);
     const sn_tensor *x = call->in[0];
@@ -35,6 +37,11 @@ sn_status sn_unary_run(sn_call *call)
         }
     }
     return SN_OK;
+}
+
+sn_status sn_unary_run(sn_call *call)
+{
+    return sn_parallel_map(call, apply_function);
 }
 
 static double negate(double x)

@@ -43,9 +43,8 @@ static sn_status gather_run(sn_call *call)
     const int axis = sn_gather_axis(call);
     sn_places places;
     const sn_status status = sn_places_of_slabs(call, axis, &places);
-    if (status == SN_OK)
-        sn_gather_places(call->out[0], data, &places, sn_count_between(data, axis, data->rank));
-    return status;
+    const int64_t stride = sn_count_between(data, axis, data->rank);
+    return status == SN_OK ? sn_gather_places(call, call->out[0], &places, stride) : status;
 }
 
 const sn_op sn_op_gather = {
@@ -68,13 +67,16 @@ static sn_status gather_elements_infer(sn_call *call)
     return sn_output_shape(call, 0, call->in[0]->type, call->in[1]->rank, call->in[1]->dims);
 }
 
+static void gather_block(const sn_call *call, void *context, const sn_places *places, int64_t first)
+{
+    (void)context;
+    sn_gather_runs(sn_type_size(call->in[0]->type), sn_element(call->out[0], first),
+                   call->in[0]->data, places);
+}
+
 static sn_status gather_elements_run(sn_call *call)
 {
-    sn_places places;
-    const sn_status status = sn_places_of_elements(call, sn_gather_axis(call), &places);
-    if (status == SN_OK)
-        sn_gather_places(call->out[0], call->in[0], &places, 0);
-    return status;
+    return sn_visit_elements(call, sn_gather_axis(call), gather_block, NULL);
 }
 
 const sn_op sn_op_gather_elements = {
@@ -101,9 +103,7 @@ static sn_status gather_nd_run(sn_call *call)
     const gather *op = call->params;
     sn_places places;
     const sn_status status = sn_places_of_tuples(call, (int)op->batch_dims, &places);
-    if (status == SN_OK)
-        sn_gather_places(call->out[0], call->in[0], &places, 0);
-    return status;
+    return status == SN_OK ? sn_gather_places(call, call->out[0], &places, 0) : status;
 }
 
 const sn_op sn_op_gather_nd = {

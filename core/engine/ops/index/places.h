@@ -17,6 +17,13 @@ sn_status sn_places_of_slabs(sn_call *call, int axis, sn_places *places);
 
 /* Each index replaces one coordinate of its own position. */
 sn_status sn_check_element_indices(const sn_call *call, int64_t axis);
+/* Takes the places in the data of some of the indices, from number `first` on. Equal indices
+ * along a row may come as one run. */
+typedef void sn_visit_fn(const sn_call *call, void *context, const sn_places *places,
+                         int64_t first);
+/* Visits run side by side, but those of one place come in the order of the indices. */
+sn_status sn_visit_elements(sn_call *call, int axis, sn_visit_fn *visit, void *context);
+/* The same places, all at once. */
 sn_status sn_places_of_elements(sn_call *call, int axis, sn_places *places);
 
 /* Each row of indices gives the coordinates that follow the batch axes. The check also works out
@@ -25,7 +32,9 @@ sn_status sn_check_tuple_indices(const sn_call *call, int64_t batch_dims, sn_ten
 sn_status sn_places_of_tuples(sn_call *call, int batch_dims, sn_places *places);
 
 /* Fills `out` from the places of each outer entry in turn. Entries are `stride` elements apart. */
-void sn_gather_places(sn_tensor *out, const sn_tensor *data, const sn_places *places,
-                      int64_t stride);
+sn_status sn_gather_places(sn_call *call, sn_tensor *out, const sn_places *places, int64_t stride);
+/* Between the places in one array, and another that holds their runs one after the other. */
+void sn_gather_runs(size_t element_size, char *to, const char *from, const sn_places *places);
+void sn_scatter_runs(size_t element_size, char *to, const char *from, const sn_places *places);
 
 #endif

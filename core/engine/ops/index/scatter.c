@@ -2,6 +2,7 @@
 #include "core/engine/ops/elementwise/elementwise.h"
 #include "core/engine/ops/index/index.h"
 #include "core/engine/ops/index/places.h"
+#include "core/engine/ops/parallel.h"
 
 typedef struct {
     int64_t axis;
@@ -9,6 +10,8 @@ typedef struct {
 } scatter;
 
 enum { NONE, ADD, MUL, MAX, MIN, MEAN };
+/* Every part looks through all the places, which pays only if they are at least this long. */
+enum { LONG_RUN = 32 };
 
 static const char *const reduction_names[] = { "none", "add", "mul", "max", "min", "mean", NULL };
 static const sn_op *const reductions[] = {
@@ -86,22 +89,57 @@ static sn_status scatter_means(sn_call *call, const sn_places *places)
     return SN_OK;
 }
 
+static sn_status copy_data(sn_call *call)
+{
+    return sn_parallel_read(call, call->out[0], call->in[0]->data, NULL);
+}
+
+/* Applies `count` updates from number `first` on, to neighbouring elements. */
+static void update_run(const sn_call *call, int64_t place, int64_t first, int64_t count)
+{
+    const sn_op *reduction = reductions[((const scatter *)call->params)->reduction];
+    if (reduction)
+        sn_binary_accumulate(reduction, call->out[0], place, call->in[2], first, count);
+    else
+        sn_copy_elements(call->out[0], place, call->in[2], first, count);
+}
+
+static void update_places(const sn_call *call, void *context, const sn_places *places,
+                          int64_t first)
+{
+    (void)context;
+    if (((const scatter *)call->params)->reduction == NONE)
+        sn_scatter_runs(sn_type_size(call->out[0]->type), call->out[0]->data,
+                        sn_element(call->in[2], first), places);
+    else
+        for (int64_t i = 0; i < places->count; i++)
+            update_run(call, places->starts[i], first + i * places->length, places->length);
+}
+
+/* An item is an element of the output, so each gets its updates in order. */
+static sn_status update_part(const sn_part *part)
+{
+    const sn_places *places = part->context;
+    for (int64_t i = 0; i < places->count; i++) {
+        const int64_t start = places->starts[i], first = sn_max(start, part->first);
+        const int64_t end = sn_min(start + places->length, part->end);
+        if (first < end)
+            update_run(part->call, first, i * places->length + first - start, end - first);
+    }
+    return SN_OK;
+}
+
 static sn_status scatter_to(sn_call *call, const sn_places *places)
 {
-    const scatter *op = call->params;
-    if (op->reduction == MEAN)
+    if (((const scatter *)call->params)->reduction == MEAN)
         return scatter_means(call, places);
-    const sn_op *reduction = reductions[op->reduction];
-    const sn_tensor *updates = call->in[2];
-    sn_tensor *out = call->out[0];
-    const int64_t length = places->length;
-    sn_copy_elements(out, 0, call->in[0], 0, sn_count(out));
-    for (int64_t i = 0; i < places->count; i++) {
-        if (reduction)
-            sn_binary_accumulate(reduction, out, places->starts[i], updates, i * length, length);
-        else
-            sn_copy_elements(out, places->starts[i], updates, i * length, length);
-    }
+    const sn_status status = copy_data(call);
+    if (status != SN_OK || sn_count(call->in[2]) == 0)
+        return status;
+    if (places->length >= LONG_RUN)
+        return sn_share_work(call,
+                             &(sn_work){ update_part, places, sn_count(call->out[0]), .cost = 1 });
+    update_places(call, NULL, places, 0);
     return SN_OK;
 }
 
@@ -115,10 +153,14 @@ static sn_status scatter_elements_infer(sn_call *call)
 static sn_status scatter_elements_run(sn_call *call)
 {
     const scatter *op = call->params;
-    sn_places places;
-    const sn_status status =
-        sn_places_of_elements(call, sn_axis(op->axis, call->in[0]->rank), &places);
-    return status == SN_OK ? scatter_to(call, &places) : status;
+    const int axis = sn_axis(op->axis, call->in[0]->rank);
+    if (op->reduction == MEAN) {
+        sn_places places;
+        const sn_status status = sn_places_of_elements(call, axis, &places);
+        return status == SN_OK ? scatter_means(call, &places) : status;
+    }
+    const sn_status status = copy_data(call);
+    return status == SN_OK ? sn_visit_elements(call, axis, update_places, NULL) : status;
 }
 
 const sn_op sn_op_scatter_elements = {

@@ -115,10 +115,10 @@ static sn_status write_outputs(sn_call *call, sn_tensor x, int axis, const group
         for (int64_t member = 0; member < groups[i].count; member++)
             set_if_wanted(call, INVERSE, groups[i].members[member].index, i);
     }
-    if (call->out[VALUES])
-        sn_gather_places(call->out[VALUES], call->in[0], &(sn_places){ starts, count, lanes.inner },
-                         lanes.length * lanes.inner);
-    return SN_OK;
+    if (!call->out[VALUES])
+        return SN_OK;
+    return sn_gather_places(call, call->out[VALUES], &(sn_places){ starts, count, lanes.inner },
+                            lanes.length * lanes.inner);
 }
 
 static sn_status unique_run(sn_call *call)

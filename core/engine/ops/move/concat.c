@@ -1,5 +1,6 @@
 /* Concat and Split. */
 #include "core/engine/ops/move/move.h"
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/support.h"
 
 typedef struct {
@@ -51,15 +52,18 @@ static sn_status concat_run(sn_call *call)
     const int axis = sn_concat_axis(call);
     int64_t strides[SN_MAX_RANK], start = 0;
     sn_dense_strides(out, strides);
-    for (int i = 0; i < call->in_count; i++) {
+    sn_status status = SN_OK;
+    for (int i = 0; i < call->in_count && status == SN_OK; i++) {
         const sn_tensor *part = call->in[i];
         if (sn_count(part) == 0)
             continue;
-        sn_copy_strided(sn_type_size(out->type), part->rank, part->dims,
-                        sn_element(out, start * strides[axis]), strides, part->data, NULL);
+        void *to = sn_element(out, start * strides[axis]);
+        const sn_strided_copy copy = { out->type, part->rank, part->dims, to,
+                                       strides,   part->data, NULL };
+        status = sn_parallel_copy(call, &copy);
         start += part->dims[axis];
     }
-    return SN_OK;
+    return status;
 }
 
 const sn_op sn_op_concat = {
@@ -163,13 +167,12 @@ static sn_status split_run(sn_call *call)
     const int axis = sn_split_axis(call);
     int64_t strides[SN_MAX_RANK], start = 0;
     sn_dense_strides(x, strides);
-    for (int i = 0; i < call->out_count; start += part_length(call, i++)) {
-        sn_tensor *part = call->out[i];
-        if (part)
-            sn_copy_strided(sn_type_size(x->type), part->rank, part->dims, part->data, NULL,
-                            sn_element(x, start * strides[axis]), strides);
-    }
-    return SN_OK;
+    sn_status status = SN_OK;
+    for (int i = 0; i < call->out_count && status == SN_OK; start += part_length(call, i++))
+        if (call->out[i])
+            status =
+                sn_parallel_read(call, call->out[i], sn_element(x, start * strides[axis]), strides);
+    return status;
 }
 
 const sn_op sn_op_split = {

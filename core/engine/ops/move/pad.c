@@ -1,6 +1,7 @@
 /* Pad and CenterCropPad. Negative amounts crop first, and the rest pads what is left. */
 #include "core/engine/graph/builder.h"
 #include "core/engine/ops/move/move.h"
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/support.h"
 
 /* Larger than any dimension, yet safe to add to one. */
@@ -112,19 +113,17 @@ static sn_status pad_infer(sn_call *call)
     return status;
 }
 
-static void fill_with_constant(const sn_call *call)
+static sn_status fill_with_constant(sn_call *call)
 {
     const pad *op = call->params;
     sn_tensor *out = call->out[0];
-    if (call->in[2] && sn_count(call->in[2]) > 0) {
-        sn_fill(out, call->in[2]->data);
-    } else if (op->value != 0 && sn_type_is_number(out->type)) {
-        sn_block element;
-        sn_convert_elements(out->type, &element, SN_FLOAT32, &op->value, 1);
-        sn_fill(out, &element);
-    } else {
-        sn_fill_zero(out);
-    }
+    if (call->in[2] && sn_count(call->in[2]) > 0)
+        return sn_parallel_fill(call, out, call->in[2]->data);
+    if (op->value == 0 || !sn_type_is_number(out->type))
+        return sn_parallel_fill(call, out, NULL);
+    sn_block element;
+    sn_convert_elements(out->type, &element, SN_FLOAT32, &op->value, 1);
+    return sn_parallel_fill(call, out, &element);
 }
 
 /* Which of `length` elements shows at a position outside them. */
@@ -138,8 +137,10 @@ static int64_t source_of(sn_pad_mode mode, int64_t position, int64_t length)
 }
 
 /* Grows the filled box, which starts at element `first`, to the whole output, an axis at a time. */
-static void fill_borders(sn_tensor *out, const sn_padding *padding, sn_tensor box, int64_t first)
+static sn_status fill_borders(sn_call *call, const sn_padding *padding, sn_tensor box,
+                              int64_t first)
 {
+    sn_tensor *out = call->out[0];
     int64_t strides[SN_MAX_RANK];
     sn_dense_strides(out, strides);
     for (int axis = out->rank - 1; axis >= 0; axis--) {
@@ -149,13 +150,19 @@ static void fill_borders(sn_tensor *out, const sn_padding *padding, sn_tensor bo
             if (position >= 0 && position < length)
                 continue;
             const int64_t source = source_of(padding->mode, position, length);
-            sn_copy_strided(sn_type_size(out->type), box.rank, box.dims,
-                            sn_element(out, first + position * strides[axis]), strides,
-                            sn_element(out, first + source * strides[axis]), strides);
+            void *to = sn_element(out, first + position * strides[axis]);
+            const void *from = sn_element(out, first + source * strides[axis]);
+            const sn_strided_copy copy = {
+                out->type, box.rank, box.dims, to, strides, from, strides
+            };
+            const sn_status status = sn_parallel_copy(call, &copy);
+            if (status != SN_OK)
+                return status;
         }
         box.dims[axis] = out->dims[axis];
         first -= before * strides[axis];
     }
+    return SN_OK;
 }
 
 static sn_status pad_run(sn_call *call)
@@ -164,10 +171,9 @@ static sn_status pad_run(sn_call *call)
     sn_tensor *out = call->out[0];
     const sn_padding padding = sn_pad_resolve(call);
     const sn_tensor kept = kept_part(x, &padding);
-    if (padding.mode == SN_PAD_CONSTANT)
-        fill_with_constant(call);
-    if (sn_count(&kept) == 0)
-        return SN_OK;
+    sn_status status = padding.mode == SN_PAD_CONSTANT ? fill_with_constant(call) : SN_OK;
+    if (status != SN_OK || sn_count(&kept) == 0)
+        return status;
 
     int64_t from_strides[SN_MAX_RANK], to_strides[SN_MAX_RANK], from = 0, to = 0;
     sn_dense_strides(x, from_strides);
@@ -176,11 +182,14 @@ static sn_status pad_run(sn_call *call)
         from += sn_max(-padding.before[axis], 0) * from_strides[axis];
         to += sn_max(padding.before[axis], 0) * to_strides[axis];
     }
-    sn_copy_strided(sn_type_size(x->type), kept.rank, kept.dims, sn_element(out, to), to_strides,
-                    sn_element(x, from), from_strides);
-    if (padding.mode != SN_PAD_CONSTANT)
-        fill_borders(out, &padding, kept, to);
-    return SN_OK;
+    const sn_strided_copy copy = { x->type,     kept.rank,
+                                   kept.dims,   sn_element(out, to),
+                                   to_strides,  sn_element(x, from),
+                                   from_strides };
+    status = sn_parallel_copy(call, &copy);
+    if (status == SN_OK && padding.mode != SN_PAD_CONSTANT)
+        status = fill_borders(call, &padding, kept, to);
+    return status;
 }
 
 const sn_op sn_op_pad = {

@@ -1,5 +1,6 @@
 /* Expand and Tile. */
 #include "core/engine/ops/move/move.h"
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/support.h"
 
 static sn_status expand_infer(sn_call *call)
@@ -16,8 +17,9 @@ static sn_status expand_infer(sn_call *call)
 
 static sn_status expand_run(sn_call *call)
 {
-    sn_copy_broadcast(call->out[0], call->in[0]);
-    return SN_OK;
+    int64_t strides[SN_MAX_RANK];
+    sn_broadcast_strides(call->in[0], call->out[0]->rank, strides);
+    return sn_parallel_read(call, call->out[0], call->in[0]->data, strides);
 }
 
 const sn_op sn_op_expand = {
@@ -78,8 +80,8 @@ static sn_status tile_run(sn_call *call)
         dims[rank] = x->dims[axis];
         strides[rank++] = dense[axis];
     }
-    sn_copy_strided(sn_type_size(x->type), rank, dims, out->data, NULL, x->data, strides);
-    return SN_OK;
+    const sn_strided_copy copy = { x->type, rank, dims, out->data, NULL, x->data, strides };
+    return sn_parallel_copy(call, &copy);
 }
 
 const sn_op sn_op_tile = {

@@ -1,5 +1,6 @@
 /* Slice. */
 #include "core/engine/ops/move/move.h"
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/support.h"
 
 typedef struct {
@@ -114,9 +115,7 @@ static sn_status slice_run(sn_call *call)
         first += slicing.start[axis] * strides[axis];
         strides[axis] *= slicing.step[axis];
     }
-    sn_copy_strided(sn_type_size(x->type), x->rank, slicing.count, call->out[0]->data, NULL,
-                    sn_element(x, first), strides);
-    return SN_OK;
+    return sn_parallel_read(call, call->out[0], sn_element(x, first), strides);
 }
 
 const sn_op sn_op_slice = {

@@ -1,6 +1,7 @@
 /* Transpose, and the operators that are a transposition between two reshapes. */
 #include "core/engine/graph/builder.h"
 #include "core/engine/ops/move/move.h"
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/shape/shape.h"
 #include "core/engine/ops/support.h"
 
@@ -49,8 +50,7 @@ static sn_status transpose_run(sn_call *call)
     sn_dense_strides(x, dense);
     for (int axis = 0; axis < x->rank; axis++)
         strides[axis] = dense[perm[axis]];
-    sn_copy_strided(sn_type_size(x->type), out->rank, out->dims, out->data, NULL, x->data, strides);
-    return SN_OK;
+    return sn_parallel_read(call, out, x->data, strides);
 }
 
 const sn_op sn_op_transpose = {

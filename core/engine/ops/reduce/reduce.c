@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/support.h"
 
 typedef struct {
@@ -76,22 +77,40 @@ static sn_status reduce_infer(sn_call *call)
     return status == SN_OK ? sn_output_like(call, 0, &shape) : status;
 }
 
-static void fold_input(const sn_tensor *x, fold_loop *fold, sn_tensor *totals)
+typedef struct {
+    fold_loop *fold;
+    const sn_tensor *totals;
+    int axis; /* a kept one, whose entries are the items; -1 if the whole input is one item */
+} folding;
+
+static sn_status fold_part(const sn_part *part)
 {
-    int64_t strides[SN_MAX_RANK];
-    sn_broadcast_strides(totals, x->rank, strides);
+    const folding *job = part->context;
+    sn_tensor x = *part->call->in[0];
+    int64_t from_strides[SN_MAX_RANK], strides[SN_MAX_RANK];
+    sn_dense_strides(&x, from_strides);
+    sn_broadcast_strides(job->totals, x.rank, strides);
+    uint64_t *totals = job->totals->data;
+    if (job->axis >= 0) {
+        x.data = sn_element(&x, part->first * from_strides[job->axis]);
+        x.dims[job->axis] = part->end - part->first;
+        totals += part->first * strides[job->axis];
+    }
+    sn_stream stream;
+    sn_stream_start(&stream, &x, x.rank, x.dims, from_strides);
     sn_walk walk;
-    sn_walk_start(&walk, x->rank, x->dims, 1, (const int64_t *[]){ strides });
+    sn_walk_start(&walk, x.rank, x.dims, 1, (const int64_t *[]){ strides });
 
     int64_t position = 0; /* in the walk's row, which blocks cut anywhere */
-    for (int64_t at = 0, total = sn_count(x); at < total; at += SN_BLOCK) {
+    for (int64_t at = 0, total = sn_count(&x); at < total; at += SN_BLOCK) {
         const int64_t count = sn_min(SN_BLOCK, total - at);
-        sn_block block;
-        sn_convert_elements(totals->type, &block, x->type, sn_element(x, at), count);
+        sn_block block, spare;
+        sn_convert_elements(job->totals->type, &block, x.type,
+                            sn_stream_next(&stream, count, &spare), count);
         for (int64_t done = 0; done < count;) {
             const int64_t piece = sn_min(count - done, walk.length - position);
-            fold((uint64_t *)totals->data + walk.offset[0] + position * walk.step[0],
-                 walk.step[0] != 0, block.naturals + done, piece);
+            job->fold(totals + walk.offset[0] + position * walk.step[0], walk.step[0] != 0,
+                      block.naturals + done, piece);
             done += piece;
             position += piece;
             if (position == walk.length) {
@@ -100,6 +119,17 @@ static void fold_input(const sn_tensor *x, fold_loop *fold, sn_tensor *totals)
             }
         }
     }
+    return SN_OK;
+}
+
+static sn_status fold_input(sn_call *call, fold_loop *fold, const sn_tensor *totals)
+{
+    const sn_tensor *x = call->in[0];
+    if (sn_count(x) == 0)
+        return SN_OK;
+    const folding job = { fold, totals, sn_axis_to_share(x, ~sn_reduce_axes(call)) };
+    const int64_t count = job.axis < 0 ? 1 : x->dims[job.axis];
+    return sn_share_work(call, &(sn_work){ fold_part, &job, count, .cost = sn_count(x) / count });
 }
 
 static void finish_totals(finish how, sn_tensor *totals, int64_t input_count)
@@ -145,7 +175,9 @@ static sn_status reduce_run(sn_call *call)
         fold = totals.type == SN_INT64 && how->ints ? how->ints : how->naturals;
 
     start_totals(&totals, how->identity, x->type);
-    fold_input(x, fold, &totals);
+    const sn_status status = fold_input(call, fold, &totals);
+    if (status != SN_OK)
+        return status;
     finish_totals(how->finish, &totals, sn_count(x));
     sn_convert(call->out[0], &totals);
     return SN_OK;

@@ -3,12 +3,13 @@
 
 #include "core/engine/ops/doubles.h"
 #include "core/engine/ops/expect.h"
+#include "core/engine/ops/sample/blender.h"
 #include "core/engine/ops/sample/resize.h"
 #include "core/engine/ops/sample/sample.h"
 
 enum { MODE_LINEAR, MODE_NEAREST, MODE_CUBIC, MODE_BILINEAR, MODE_BICUBIC };
 enum { PADDING_ZEROS, PADDING_BORDER, PADDING_REFLECTION };
-enum { MOST_TAPS = 4, BLOCK_TAPS = 1024 };
+enum { MOST_TAPS = 4, TAP_COST = 8 };
 
 /* Further out than any image, and well within int64_t. */
 #define FAR_AWAY 0x1p50
@@ -65,14 +66,27 @@ static int taps_per_axis(const grid_params *op)
     return op->mode == MODE_CUBIC || op->mode == MODE_BICUBIC ? 4 : 2;
 }
 
+/* NaN is far before the image. Unlike fmin, fmax and floor, these need no call. */
+static double within_reach(double pixel)
+{
+    if (pixel > FAR_AWAY)
+        return FAR_AWAY;
+    return pixel > -FAR_AWAY ? pixel : -FAR_AWAY;
+}
+
+static int64_t round_down(double x)
+{
+    const int64_t whole = (int64_t)x;
+    return whole - ((double)whole > x);
+}
+
 /* The pixels of one axis around `position`, which runs from -1 to 1. Returns their number. */
 static int axis_taps(const grid_params *op, double position, int64_t size, tap *taps)
 {
-    const double pixel = op->align_corners ? (position + 1) / 2 * (double)(size - 1)
-                                           : ((position + 1) * (double)size - 1) / 2;
-    const double at = fmin(fmax(pixel, -FAR_AWAY), FAR_AWAY);
+    const double at = within_reach(op->align_corners ? (position + 1) / 2 * (double)(size - 1)
+                                                     : ((position + 1) * (double)size - 1) / 2);
     const int width = taps_per_axis(op);
-    const int64_t first = width == 1 ? (int64_t)nearbyint(at) : (int64_t)floor(at) + 1 - width / 2;
+    const int64_t first = width == 1 ? (int64_t)nearbyint(at) : round_down(at) + 1 - width / 2;
     int count = 0;
     for (int64_t index = first; index < first + width; index++) {
         const int64_t source = op->padding_mode == PADDING_REFLECTION
@@ -105,61 +119,51 @@ static int64_t point_taps(const grid_params *op, const sn_tensor *x, const doubl
     return count;
 }
 
-/* Points are located a block at a time, so that one channel's plane is read for all of them. */
-typedef struct {
-    int64_t most_taps, first, count;
-    tap *taps; /* [count][most_taps] */
-    int64_t tap_counts[SN_BLOCK];
-} point_block;
-
-static void sample_block(sn_call *call, const point_block *block, const double *image,
-                         int64_t entry)
+static int64_t most_taps(const sn_call *call)
 {
-    const sn_tensor *x = call->in[0];
-    sn_tensor *y = call->out[0];
-    const int64_t plane_size = sn_count_between(x, 2, x->rank),
-                  points = sn_count_between(y, 2, y->rank);
-    double sums[SN_BLOCK];
-    for (int64_t channel = 0; channel < x->dims[1]; channel++) {
-        const double *plane = image + channel * plane_size;
-        for (int64_t point = 0; point < block->count; point++) {
-            const tap *taps = block->taps + point * block->most_taps;
-            double sum = 0;
-            for (int64_t i = 0; i < block->tap_counts[point]; i++)
-                sum += taps[i].weight * plane[taps[i].offset];
-            sums[point] = sum;
+    int64_t count = 1;
+    for (int axis = 2; axis < call->in[0]->rank; axis++)
+        count *= taps_per_axis(call->params);
+    return count;
+}
+
+/* An item is a point, counted through the batch. */
+static sn_status sample_part(const sn_part *part)
+{
+    const sn_call *call = part->call;
+    const sn_tensor *x = call->in[0], *y = call->out[0];
+    const int64_t axes = x->rank - 2, points = sn_count_between(y, 2, y->rank);
+    tap *taps = part->scratch;
+    for (int64_t first = part->first; first < part->end;) {
+        const int64_t entry = first / points;
+        const int64_t count = sn_min(SN_BLOCK, sn_min(part->end, (entry + 1) * points) - first);
+        double grid[SN_BLOCK * (SN_MAX_RANK - 2)];
+        sn_tensor_read_doubles(call->in[1], first * axes, count * axes, grid);
+        sn_blender blender;
+        sn_blender_start(&blender, part, taps + most_taps(call), entry, entry, first % points);
+        for (int64_t point = 0; point < count; point++) {
+            const int64_t tap_count = point_taps(call->params, x, grid + point * axes, taps);
+            for (int64_t i = 0; i < tap_count; i++)
+                sn_blender_add(&blender, taps[i].offset, taps[i].weight);
+            sn_blender_sum(&blender);
+            sn_blender_next(&blender);
         }
-        sn_tensor_write_doubles(y, (entry * x->dims[1] + channel) * points + block->first,
-                                block->count, sums);
+        sn_blender_finish(&blender);
+        first += count;
     }
+    return SN_OK;
 }
 
 static sn_status grid_sample_run(sn_call *call)
 {
-    const sn_tensor *x = call->in[0], *y = call->out[0];
-    const int64_t image_size = sn_count_between(x, 1, x->rank),
-                  points = sn_count_between(y, 2, y->rank);
-    point_block block = { .most_taps = 1 };
-    for (int axis = 2; axis < x->rank; axis++)
-        block.most_taps *= taps_per_axis(call->params);
-    const int64_t capacity = sn_clamp(BLOCK_TAPS / block.most_taps, 1, SN_BLOCK);
-    const double *grid = sn_widen_doubles(call, call->in[1]);
-    double *image = sn_doubles(call, 1, image_size);
-    block.taps = sn_scratch(call, capacity * block.most_taps, sizeof(tap));
-    sn_status status = grid && image && block.taps ? SN_OK : SN_NO_MEMORY;
-
-    for (int64_t entry = 0; entry < x->dims[0] && status == SN_OK; entry++) {
-        sn_tensor_read_doubles(x, entry * image_size, image_size, image);
-        for (block.first = 0; block.first < points && status == SN_OK; block.first += capacity) {
-            block.count = sn_min(capacity, points - block.first);
-            for (int64_t i = 0; i < block.count; i++, grid += x->rank - 2)
-                block.tap_counts[i] =
-                    point_taps(call->params, x, grid, block.taps + i * block.most_taps);
-            sample_block(call, &block, image, entry);
-            status = call->host->poll_cancel(call);
-        }
-    }
-    return status;
+    const int64_t channels = call->in[0]->dims[1];
+    const sn_work work = {
+        .run = sample_part,
+        .count = sn_count(call->out[0]) / channels,
+        .cost = most_taps(call) * (TAP_COST + channels / TAP_COST),
+        .scratch_bytes = most_taps(call) * (int64_t)sizeof(tap),
+    };
+    return sn_blend_images(call, work, true);
 }
 
 const sn_op sn_op_grid_sample = {

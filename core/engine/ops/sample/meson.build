@@ -1,4 +1,5 @@
 library_sources += files(
+  'blender.c',
   'grid.c',
   'non_max_suppression.c',
   'resize.c',

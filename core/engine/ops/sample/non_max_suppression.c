@@ -1,10 +1,10 @@
 /* NonMaxSuppression: for each batch entry and class, the best boxes that do not overlap. Overlaps
  * are worked out in float, so that one which equals a float threshold is seen to. */
 #include <math.h>
-#include <string.h>
 
-#include "core/base/memory.h"
+#include "core/engine/graph/work.h"
 #include "core/engine/ops/expect.h"
+#include "core/engine/ops/ranking.h"
 #include "core/engine/ops/sample/sample.h"
 
 enum { INPUT_BOXES, INPUT_SCORES, INPUT_LIMIT, INPUT_OVERLAP, INPUT_MIN_SCORE };
@@ -18,111 +18,218 @@ static const sn_attr suppression_attrs[] = {
     { 0 },
 };
 
+/* So many overlaps are tested at once, in a loop that becomes vector code. */
+enum { RUN = 8 };
+/* With fewer candidates than this, or a lower limit, finding groups costs more than it saves. */
+enum { LEAST_GROUPED = 256 };
+enum { CANDIDATE_COST = 4 };
+
 typedef struct {
     float low[2], high[2], area;
 } box;
 
+/* A list is the scores of one class in one entry of the batch. */
 typedef struct {
-    float score;
-    int64_t index;
-} candidate;
-
-typedef struct {
-    int64_t entry, class_index, index;
-} selection;
-
-typedef struct {
-    int64_t box_count, limit;
+    int64_t box_count, class_count;
+    int64_t limit;                /* at most `box_count` */
     float max_overlap, min_score; /* the latter is NaN if there is none */
     const float *boxes, *scores;
-    candidate *heap; /* a heap, as most candidates are never reached */
-    box *kept;
-    selection *selected;
-    int64_t selected_count;
+    int64_t *selected;        /* [lists][limit] */
+    int64_t *selected_counts; /* [lists] */
 } suppression;
 
-static box read_box(const float *values, bool is_centred)
+/* One list's working arrays, each with room for all its boxes. */
+typedef struct {
+    const suppression *job;
+    const float *boxes;
+    bool is_centred;
+    int64_t count, group_count;
+    sn_ranked *candidates; /* best first */
+    sn_ranked *members;    /* group after group; `index` is a candidate's position, in order */
+    sn_ranked *spare;
+    int64_t *group_ends;
+    float *low[2], *high[2], *area; /* a group's kept boxes start where its members do */
+    bool *is_kept;                  /* by candidate */
+} box_list;
+
+enum { BYTES_PER_BOX = 3 * sizeof(sn_ranked) + sizeof(int64_t) + sizeof(box) + sizeof(bool) };
+
+static box_list open_list(const sn_part *part, int64_t number)
 {
+    const suppression *job = part->context;
+    const int64_t room = job->box_count;
+    sn_ranked *ranked = part->scratch;
+    int64_t *ends = (int64_t *)(ranked + 3 * room);
+    float *kept = (float *)(ends + room);
+    return (box_list){
+        .job = job,
+        .boxes = job->boxes + number / job->class_count * room * 4,
+        .is_centred = ((const suppression_params *)part->call->params)->center_point_box,
+        .candidates = ranked,
+        .members = ranked + room,
+        .spare = ranked + 2 * room,
+        .group_ends = ends,
+        .low = { kept, kept + room },
+        .high = { kept + 2 * room, kept + 3 * room },
+        .area = kept + 4 * room,
+        .is_kept = (bool *)(kept + 5 * room),
+    };
+}
+
+static inline float lesser(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+static inline float greater(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+static box read_box(const box_list *list, int64_t candidate)
+{
+    const float *values = list->boxes + list->candidates[candidate].index * 4;
     box result;
     for (int axis = 0; axis < 2; axis++) {
         const float first = values[axis], second = values[axis + 2];
-        result.low[axis] = is_centred ? first - second / 2 : fminf(first, second);
-        result.high[axis] = is_centred ? first + second / 2 : fmaxf(first, second);
+        result.low[axis] = list->is_centred ? first - second / 2 : lesser(first, second);
+        result.high[axis] = list->is_centred ? first + second / 2 : greater(first, second);
     }
     result.area = (result.high[0] - result.low[0]) * (result.high[1] - result.low[1]);
     return result;
 }
 
-static float shared_length(const box *a, const box *b, int axis)
+static void rank_candidates(box_list *list, const float *scores)
 {
-    return (a->high[axis] < b->high[axis] ? a->high[axis] : b->high[axis]) -
-           (a->low[axis] > b->low[axis] ? a->low[axis] : b->low[axis]);
+    const float min_score = list->job->min_score;
+    for (int64_t i = 0; i < list->job->box_count; i++)
+        if (isnan(min_score) ? !isnan(scores[i]) : scores[i] > min_score)
+            list->candidates[list->count++] = (sn_ranked){ ~sn_float_key(scores[i]), i };
+    sn_sort_ranked(list->candidates, list->count, list->spare);
 }
 
-static bool overlaps_any(const box *kept, int64_t count, const box *next, float max_overlap)
+/* Boxes cannot overlap across a gap along the first axis, so the groups between gaps are
+ * independent. Exporters keep classes apart in one list in just this way. */
+static void find_groups(box_list *list)
 {
-    for (int64_t i = 0; i < count; i++) {
-        const float height = shared_length(&kept[i], next, 0);
-        const float width = shared_length(&kept[i], next, 1);
-        const float shared = height * width;
-        if (height > 0 && width > 0 && shared / (kept[i].area + next->area - shared) > max_overlap)
-            return true;
+    const bool is_worth_it = sn_min(list->count, list->job->limit) >= LEAST_GROUPED;
+    sn_ranked *members = list->members;
+    for (int64_t i = 0; i < list->count; i++)
+        members[i] = (sn_ranked){ is_worth_it ? sn_float_key(read_box(list, i).low[0]) : 0, i };
+    if (is_worth_it) {
+        sn_sort_ranked(members, list->count, list->spare);
+        float reach = -INFINITY;
+        for (int64_t i = 0; i < list->count; i++) {
+            const box next = read_box(list, members[i].index);
+            if (i > 0 && next.low[0] >= reach)
+                list->group_ends[list->group_count++] = i;
+            reach = greater(next.high[0], reach);
+            members[i].key = (uint64_t)members[i].index;
+        }
     }
-    return false;
+    list->group_ends[list->group_count++] = list->count;
 }
 
-static bool ranks_before(candidate a, candidate b)
+static inline int overlaps(const box_list *list, int64_t kept, box next, float max_overlap)
 {
-    return a.score > b.score || (a.score == b.score && a.index < b.index);
+    const float height =
+        lesser(list->high[0][kept], next.high[0]) - greater(list->low[0][kept], next.low[0]);
+    const float width =
+        lesser(list->high[1][kept], next.high[1]) - greater(list->low[1][kept], next.low[1]);
+    const float shared = height * width;
+    const float overlap = shared / (list->area[kept] + next.area - shared);
+    return (height > 0) & (width > 0) & (overlap > max_overlap);
 }
 
-static void sift_down(candidate *heap, int64_t count, int64_t at)
+static bool overlaps_any(const box_list *list, int64_t kept, int64_t end, box next)
 {
-    const candidate sinking = heap[at];
-    for (int64_t child = 2 * at + 1; child < count; child = 2 * at + 1) {
-        child += child + 1 < count && ranks_before(heap[child + 1], heap[child]);
-        if (!ranks_before(heap[child], sinking))
-            break;
-        heap[at] = heap[child];
-        at = child;
-    }
-    heap[at] = sinking;
+    const float max_overlap = list->job->max_overlap;
+    int found = 0;
+    for (; kept + RUN <= end && !found; kept += RUN)
+        for (int i = 0; i < RUN; i++)
+            found |= overlaps(list, kept + i, next, max_overlap);
+    for (; kept < end && !found; kept++)
+        found = overlaps(list, kept, next, max_overlap);
+    return found;
 }
 
-static int64_t heap_candidates(const suppression *job, const float *scores)
+static sn_status suppress_in_group(sn_call *call, const box_list *list, int64_t first, int64_t end)
 {
-    int64_t count = 0;
-    for (int64_t i = 0; i < job->box_count; i++)
-        if (isnan(job->min_score) ? !isnan(scores[i]) : scores[i] > job->min_score)
-            job->heap[count++] = (candidate){ scores[i], i };
-    for (int64_t i = count / 2 - 1; i >= 0; i--)
-        sift_down(job->heap, count, i);
-    return count;
-}
-
-static sn_status select_boxes(sn_call *call, suppression *job, int64_t entry, int64_t class_index)
-{
-    const suppression_params *op = call->params;
-    const int64_t list = entry * call->in[INPUT_SCORES]->dims[1] + class_index;
-    int64_t waiting = heap_candidates(job, job->scores + list * job->box_count), kept = 0;
+    sn_sort_ranked(list->members + first, end - first, list->spare + first);
+    for (int64_t i = first; i < end; i++)
+        list->is_kept[list->members[i].index] = false;
     sn_status status = SN_OK;
-    while (waiting > 0 && kept < job->limit && status == SN_OK) {
-        const int64_t index = job->heap[0].index;
-        job->heap[0] = job->heap[--waiting];
-        sift_down(job->heap, waiting, 0);
-        const box next =
-            read_box(job->boxes + (entry * job->box_count + index) * 4, op->center_point_box);
-        if (overlaps_any(job->kept, kept, &next, job->max_overlap))
+    int64_t kept = first;
+    for (int64_t i = first; i < end && kept - first < list->job->limit && status == SN_OK; i++) {
+        const box next = read_box(list, list->members[i].index);
+        status = sn_count_work(call, kept - first);
+        if (overlaps_any(list, first, kept, next))
             continue;
-        job->kept[kept++] = next;
-        job->selected = sn_arena_grow(call->host->scratch, job->selected, job->selected_count,
-                                      sizeof(selection));
-        if (!job->selected)
-            return sn_fail_no_memory(call->error);
-        job->selected[job->selected_count++] = (selection){ entry, class_index, index };
-        status = call->host->poll_cancel(call);
+        for (int axis = 0; axis < 2; axis++) {
+            list->low[axis][kept] = next.low[axis];
+            list->high[axis][kept] = next.high[axis];
+        }
+        list->area[kept++] = next.area;
+        list->is_kept[list->members[i].index] = true;
     }
     return status;
+}
+
+static sn_status groups_part(const sn_part *part)
+{
+    const box_list *list = part->context;
+    sn_status status = SN_OK;
+    for (int64_t group = part->first; group < part->end && status == SN_OK; group++)
+        status = suppress_in_group(part->call, list, group > 0 ? list->group_ends[group - 1] : 0,
+                                   list->group_ends[group]);
+    return status;
+}
+
+static sn_status select_boxes(const sn_part *part, int64_t number)
+{
+    const suppression *job = part->context;
+    box_list list = open_list(part, number);
+    rank_candidates(&list, job->scores + number * job->box_count);
+    find_groups(&list);
+    const int64_t size = list.count / list.group_count;
+    const sn_work groups = { groups_part, &list, list.group_count,
+                             .cost = size * (CANDIDATE_COST + size / RUN) };
+    const sn_status status = sn_share_work(part->call, &groups);
+    if (status != SN_OK)
+        return status;
+    int64_t count = 0;
+    for (int64_t i = 0; i < list.count && count < job->limit; i++) {
+        job->selected[number * job->limit + count] = list.candidates[i].index;
+        count += list.is_kept[i];
+    }
+    job->selected_counts[number] = count;
+    return SN_OK;
+}
+
+static sn_status lists_part(const sn_part *part)
+{
+    sn_status status = SN_OK;
+    for (int64_t number = part->first; number < part->end && status == SN_OK; number++)
+        status = select_boxes(part, number);
+    return status;
+}
+
+static sn_status write_selections(sn_call *call, const suppression *job, int64_t lists)
+{
+    int64_t total = 0;
+    for (int64_t number = 0; number < lists; number++)
+        total += job->selected_counts[number];
+    const sn_status status = sn_output_create(call, 0, SN_INT64, 2, SN_DIMS(total, 3).values);
+    if (status != SN_OK)
+        return status;
+    int64_t *next = call->out[0]->data;
+    for (int64_t number = 0; number < lists; number++)
+        for (int64_t i = 0; i < job->selected_counts[number]; i++) {
+            *next++ = number / job->class_count;
+            *next++ = number % job->class_count;
+            *next++ = job->selected[number * job->limit + i];
+        }
+    return SN_OK;
 }
 
 static sn_status check_inputs(const sn_call *call)
@@ -147,27 +254,25 @@ static sn_status suppression_run(sn_call *call)
     if (status != SN_OK)
         return status;
     suppression job = {
-        .box_count = sn_count(scores) ? scores->dims[2] : 0,
-        .limit = sn_int_or(call->in[INPUT_LIMIT], 0),
+        .box_count = scores->dims[2],
+        .class_count = scores->dims[1],
+        .limit = sn_clamp(sn_int_or(call->in[INPUT_LIMIT], 0), 0, scores->dims[2]),
         .max_overlap = (float)sn_double_or(call->in[INPUT_OVERLAP], 0),
         .min_score = (float)sn_double_or(call->in[INPUT_MIN_SCORE], NAN),
     };
-    if (job.box_count > 0) {
-        job.boxes = sn_widen_floats(call, call->in[INPUT_BOXES]);
-        job.scores = sn_widen_floats(call, scores);
-        job.heap = sn_scratch(call, job.box_count, sizeof *job.heap);
-        job.kept = sn_scratch(call, job.box_count, sizeof *job.kept);
-        if (!job.boxes || !job.scores || !job.heap || !job.kept)
-            return SN_NO_MEMORY;
-    }
-    const int64_t lists = job.box_count ? scores->dims[0] * scores->dims[1] : 0;
-    for (int64_t list = 0; list < lists && status == SN_OK; list++)
-        status = select_boxes(call, &job, list / scores->dims[1], list % scores->dims[1]);
-    if (status == SN_OK)
-        status = sn_output_create(call, 0, SN_INT64, 2, SN_DIMS(job.selected_count, 3).values);
-    if (status == SN_OK && job.selected)
-        memcpy(call->out[0]->data, job.selected, sn_byte_size(call->out[0]));
-    return status;
+    if (job.limit == 0 || sn_count(scores) == 0)
+        return write_selections(call, &job, 0);
+    const int64_t lists = scores->dims[0] * scores->dims[1];
+    job.boxes = sn_widen_floats(call, call->in[INPUT_BOXES]);
+    job.scores = sn_widen_floats(call, scores);
+    job.selected = sn_scratch(call, lists * job.limit, sizeof *job.selected);
+    job.selected_counts = sn_scratch(call, lists, sizeof *job.selected_counts);
+    if (!job.boxes || !job.scores || !job.selected || !job.selected_counts)
+        return SN_NO_MEMORY;
+    const sn_work work = { lists_part, &job, lists, CANDIDATE_COST * job.box_count,
+                           BYTES_PER_BOX * job.box_count };
+    status = sn_share_work(call, &work);
+    return status == SN_OK ? write_selections(call, &job, lists) : status;
 }
 
 const sn_op sn_op_non_max_suppression = {

@@ -2,13 +2,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/engine/ops/doubles.h"
 #include "core/engine/ops/expect.h"
+#include "core/engine/ops/sample/blender.h"
 #include "core/engine/ops/sample/sample.h"
 
 enum { MODE_AVERAGE, MODE_MAXIMUM };
 enum { MAX_SAMPLES = 1 << 14 }; /* along one side of one region */
-enum { SAMPLES_AT_ONCE = 1 << 18 };
+enum { BIN_COST = 32 };         /* of finding its pixels */
 
 typedef struct {
     int mode;
@@ -73,101 +73,167 @@ typedef struct {
     double low_weight, high_weight;
 } sample;
 
-typedef struct {
-    sample *samples; /* [bins][per_bin] */
-    int64_t per_bin;
-} sampled_side;
-
 static sample sample_at(double position, int64_t size)
 {
     if (!(position >= -1 && position <= (double)size))
         return (sample){ 0 };
-    const double inside = fmin(fmax(position, 0), (double)(size - 1));
-    const int64_t low = (int64_t)inside;
-    const double fraction = inside - (double)low;
+    const int64_t low = sn_clamp((int64_t)position, 0, size - 1);
+    const double fraction = position > 0 && low < size - 1 ? position - (double)low : 0;
     return (sample){ low, sn_min(low + 1, size - 1), 1 - fraction, fraction };
 }
 
+/* Where one axis of a region is sampled. */
+typedef struct {
+    double start, bin; /* in pixels */
+    int64_t per_bin, size;
+} sampled_side;
+
 /* The number of samples jumps at whole bin sizes, so that size is rounded as a float. */
-static sn_status sample_side(sn_call *call, int axis, double from, double to, sampled_side *side)
+static sn_status sample_side(const sn_call *call, int axis, double from, double to,
+                             sampled_side *side)
 {
     const roi_params *op = call->params;
     const int64_t bins = call->out[0]->dims[axis];
     const double shift = shifts_half_a_pixel(call) ? 0.5 : 0;
-    const double start = from * op->spatial_scale - shift;
     const double length = (to - from) * op->spatial_scale;
     const double bin = (shift == 0 && length < 1 ? 1 : length) / (double)bins;
     const double per_bin = op->sampling_ratio > 0 ? (double)op->sampling_ratio : ceilf((float)bin);
     if (!(per_bin * (double)bins <= MAX_SAMPLES))
         return sn_fail(call->error, SN_BAD_VALUE, "a region from %g to %g is too large to sample",
                        from, to);
-    side->per_bin = (int64_t)fmax(per_bin, 0);
-    side->samples = sn_scratch(call, bins * side->per_bin, sizeof(sample));
-    if (!side->samples)
-        return SN_NO_MEMORY;
-    for (int64_t i = 0; i < bins * side->per_bin; i++)
-        side->samples[i] =
-            sample_at(start + ((double)i + 0.5) * bin / per_bin, call->in[0]->dims[axis]);
+    *side = (sampled_side){ from * op->spatial_scale - shift, bin, (int64_t)fmax(per_bin, 0),
+                            call->in[0]->dims[axis] };
     return SN_OK;
 }
 
-static double add_line(double sum, const double *plane, int64_t width, const sample *y,
-                       sampled_side columns)
+/* A bin's samples are numbered in the order of their pixels. */
+static sample sample_in_bin(const sampled_side *side, int64_t bin, int64_t number)
 {
-    const double *upper = plane + y->low * width, *lower = plane + y->high * width;
-    for (const sample *x = columns.samples; x < columns.samples + columns.per_bin; x++)
-        sum += y->low_weight * (x->low_weight * upper[x->low] + x->high_weight * upper[x->high]) +
-               y->high_weight * (x->low_weight * lower[x->low] + x->high_weight * lower[x->high]);
-    return sum;
+    const int64_t i = bin * side->per_bin + (side->bin < 0 ? side->per_bin - 1 - number : number);
+    return sample_at(side->start + ((double)i + 0.5) * side->bin / (double)side->per_bin,
+                     side->size);
+}
+
+typedef struct {
+    int64_t pixel;
+    double weight;
+} tap;
+
+/* Returns the new count. No tap but the last two can be for this pixel. */
+static int64_t add_tap(tap *taps, int64_t count, int64_t pixel, double weight)
+{
+    if (weight == 0)
+        return count;
+    for (int64_t i = sn_max(count - 2, 0); i < count; i++)
+        if (taps[i].pixel == pixel) {
+            taps[i].weight += weight;
+            return count;
+        }
+    taps[count] = (tap){ pixel, weight };
+    return count + 1;
+}
+
+/* An average is separable: along one axis, it gives each pixel one weight. Returns their number. */
+static int64_t list_taps(const sampled_side *side, int64_t bin, tap *taps)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < side->per_bin; i++) {
+        const sample at = sample_in_bin(side, bin, i);
+        count = add_tap(taps, count, at.low, at.low_weight / (double)side->per_bin);
+        count = add_tap(taps, count, at.high, at.high_weight / (double)side->per_bin);
+    }
+    return count;
+}
+
+/* Of a bin along both axes: no more than there are pixels, nor than two for each sample. */
+static int64_t most_taps(const sn_call *call)
+{
+    const int64_t *dims = call->in[0]->dims;
+    return sn_min(dims[2], 2 * (int64_t)MAX_SAMPLES) + sn_min(dims[3], 2 * (int64_t)MAX_SAMPLES);
+}
+
+static sn_status average_bins(const sn_part *part, const sampled_side *sides, sn_blender *blender)
+{
+    const int64_t *bins = part->call->out[0]->dims + 2;
+    tap *rows = part->scratch;
+    sn_status status = SN_OK;
+    for (int64_t i = 0; i < bins[0] && status == SN_OK; i++) {
+        tap *columns = rows + list_taps(&sides[0], i, rows);
+        for (int64_t j = 0; j < bins[1] && status == SN_OK; j++) {
+            const tap *end = columns + list_taps(&sides[1], j, columns);
+            for (const tap *y = rows; y < columns; y++)
+                for (const tap *x = columns; x < end; x++)
+                    sn_blender_add(blender, y->pixel * sides[1].size + x->pixel,
+                                   y->weight * x->weight);
+            sn_blender_sum(blender);
+            sn_blender_next(blender);
+            status = sn_count_work(part->call, sides[1].per_bin + (end - rows) * (end - rows));
+        }
+    }
+    return status;
+}
+
+static void start_maximum(const sn_blender *blender, bool is_empty)
+{
+    double *maximum = sn_blender_point(blender);
+    for (int64_t channel = 0; channel < blender->pixels->dims[2]; channel++)
+        maximum[channel] = is_empty ? 0 : -INFINITY;
+}
+
+/* NaN is passed over. */
+static void raise_maximum(const sn_blender *blender, int64_t pixel, double weight)
+{
+    const double *values = sn_blender_pixel(blender, pixel);
+    double *maximum = sn_blender_point(blender);
+    for (int64_t channel = 0; channel < blender->pixels->dims[2]; channel++) {
+        const double value = weight * values[channel];
+        maximum[channel] = value > maximum[channel] ? value : maximum[channel];
+    }
 }
 
 /* The standard's `max` is of the four weighted pixels, not of the value between them. */
-static double maximum_with_line(double maximum, const double *plane, int64_t width, const sample *y,
-                                sampled_side columns)
+static void raise_to_sample(const sn_blender *blender, int64_t width, sample y, sample x)
 {
-    const double *upper = plane + y->low * width, *lower = plane + y->high * width;
-    for (const sample *x = columns.samples; x < columns.samples + columns.per_bin; x++) {
-        const double above = fmax(x->low_weight * upper[x->low], x->high_weight * upper[x->high]);
-        const double below = fmax(x->low_weight * lower[x->low], x->high_weight * lower[x->high]);
-        maximum = fmax(maximum, fmax(y->low_weight * above, y->high_weight * below));
-    }
-    return maximum;
+    raise_maximum(blender, y.low * width + x.low, y.low_weight * x.low_weight);
+    raise_maximum(blender, y.low * width + x.high, y.low_weight * x.high_weight);
+    raise_maximum(blender, y.high * width + x.low, y.high_weight * x.low_weight);
+    raise_maximum(blender, y.high * width + x.high, y.high_weight * x.high_weight);
 }
 
-static sn_status align_bin(sn_call *call, const double *plane, sampled_side rows,
-                           sampled_side columns, double *result)
-{
-    const bool averages = ((const roi_params *)call->params)->mode == MODE_AVERAGE;
-    const int64_t width = call->in[0]->dims[3], count = rows.per_bin * columns.per_bin;
-    double value = averages || count == 0 ? 0 : -INFINITY;
-    sn_status status = SN_OK;
-    for (int64_t i = 0; i < rows.per_bin && status == SN_OK; i++) {
-        value = averages ? add_line(value, plane, width, rows.samples + i, columns)
-                         : maximum_with_line(value, plane, width, rows.samples + i, columns);
-        status = sn_count_work(call, 1 + columns.per_bin);
-    }
-    *result = averages ? value / (double)sn_max(count, 1) : value;
-    return status;
-}
-
-typedef struct region {
-    const double *box;          /* left, top, right, bottom */
-    sampled_side rows, columns; /* RoiAlign only */
-    int64_t index;
-    const struct region *next; /* in the same image */
-} region;
-
-static sn_status align_region(sn_call *call, const region *r, const double *plane, double *result)
+static sn_status maximize_bins(sn_call *call, const sampled_side *sides, sn_blender *blender)
 {
     const int64_t *bins = call->out[0]->dims + 2;
-    sampled_side rows = r->rows;
     sn_status status = SN_OK;
-    for (int64_t i = 0; i < bins[0]; i++, rows.samples += rows.per_bin) {
-        sampled_side columns = r->columns;
-        for (int64_t j = 0; j < bins[1] && status == SN_OK; j++, columns.samples += columns.per_bin)
-            status = align_bin(call, plane, rows, columns, result++);
+    for (int64_t bin = 0; bin < bins[0] * bins[1] && status == SN_OK; bin++) {
+        start_maximum(blender, sides[0].per_bin == 0 || sides[1].per_bin == 0);
+        for (int64_t i = 0; i < sides[0].per_bin && status == SN_OK; i++) {
+            const sample y = sample_in_bin(&sides[0], bin / bins[1], i);
+            for (int64_t j = 0; j < sides[1].per_bin; j++)
+                raise_to_sample(blender, sides[1].size, y,
+                                sample_in_bin(&sides[1], bin % bins[1], j));
+            status = sn_count_work(call, 1 + sides[1].per_bin * blender->pixels->dims[2]);
+        }
+        sn_blender_next(blender);
     }
     return status;
+}
+
+static bool averages(const sn_call *call)
+{
+    return ((const roi_params *)call->params)->mode == MODE_AVERAGE;
+}
+
+/* A box is left, top, right, bottom. */
+static sn_status align_region(const sn_part *part, const double *box, sn_blender *blender)
+{
+    sampled_side sides[2] = { 0 };
+    sn_status status = sample_side(part->call, 2, box[1], box[3], &sides[0]);
+    if (status == SN_OK)
+        status = sample_side(part->call, 3, box[0], box[2], &sides[1]);
+    if (status != SN_OK)
+        return status;
+    return averages(part->call) ? average_bins(part, sides, blender)
+                                : maximize_bins(part->call, sides, blender);
 }
 
 typedef struct {
@@ -184,26 +250,19 @@ static pixel_range bin_range(const sn_call *call, int axis, double from, double 
                           (int64_t)fmin(fmax(start + ceilf((float)(bin + 1) * size), 0), limit) };
 }
 
-static double maximum_within(const double *plane, int64_t width, pixel_range rows,
-                             pixel_range columns)
+static sn_status pool_region(sn_call *call, const double *box, sn_blender *blender)
 {
-    double maximum = rows.begin < rows.end && columns.begin < columns.end ? -INFINITY : 0;
-    for (int64_t y = rows.begin; y < rows.end; y++)
-        for (int64_t x = columns.begin; x < columns.end; x++)
-            maximum = fmax(maximum, plane[y * width + x]);
-    return maximum;
-}
-
-static sn_status pool_region(sn_call *call, const region *r, const double *plane, double *result)
-{
-    const int64_t width = call->in[0]->dims[3], *bins = call->out[0]->dims + 2;
-    for (int64_t i = 0; i < bins[0]; i++) {
-        const pixel_range rows = bin_range(call, 2, r->box[1], r->box[3], i);
-        for (int64_t j = 0; j < bins[1]; j++)
-            *result++ =
-                maximum_within(plane, width, rows, bin_range(call, 3, r->box[0], r->box[2], j));
+    const int64_t *size = call->in[0]->dims + 2, *bins = call->out[0]->dims + 2;
+    for (int64_t bin = 0; bin < bins[0] * bins[1]; bin++) {
+        const pixel_range rows = bin_range(call, 2, box[1], box[3], bin / bins[1]);
+        const pixel_range columns = bin_range(call, 3, box[0], box[2], bin % bins[1]);
+        start_maximum(blender, rows.begin >= rows.end || columns.begin >= columns.end);
+        for (int64_t y = rows.begin; y < rows.end; y++)
+            for (int64_t x = columns.begin; x < columns.end; x++)
+                raise_maximum(blender, y * size[1] + x, 1);
+        sn_blender_next(blender);
     }
-    return sn_count_work(call, call->in[0]->dims[2] * width);
+    return sn_count_work(call, sn_count_between(call->in[0], 1, 4));
 }
 
 static bool aligns(const sn_call *call)
@@ -211,89 +270,43 @@ static bool aligns(const sn_call *call)
     return call->node->op == &sn_op_roi_align;
 }
 
-typedef struct {
-    const double *rois;
-    int64_t next_index;
-    const region **first_of_image;
-    double *plane, *result;
-} region_walk;
-
 /* A row of MaxRoiPool's rois starts with the batch index that RoiAlign takes as an input. */
-static sn_status list_region(sn_call *call, region_walk *walk, region *r)
+static sn_status fill_region(const sn_part *part, int64_t region)
 {
-    const int64_t i = walk->next_index++;
-    const int64_t image = aligns(call) ? sn_int_at(call->in[2], i) : sn_int_at(call->in[1], i * 5);
-    *r = (region){ .box = aligns(call) ? walk->rois + i * 4 : walk->rois + i * 5 + 1, .index = i };
+    sn_call *call = part->call;
+    const int64_t image =
+        aligns(call) ? sn_int_at(call->in[2], region) : sn_int_at(call->in[1], region * 5);
     sn_status status = SN_OK;
     sn_expect_between(call, "a region's batch index", image, 0, call->in[0]->dims[0] - 1, &status);
-    if (status == SN_OK && aligns(call))
-        status = sample_side(call, 2, r->box[1], r->box[3], &r->rows);
-    if (status == SN_OK && aligns(call))
-        status = sample_side(call, 3, r->box[0], r->box[2], &r->columns);
     if (status != SN_OK)
         return status;
-    r->next = walk->first_of_image[image];
-    walk->first_of_image[image] = r;
-    return SN_OK;
+    double box[4];
+    sn_tensor_read_doubles(call->in[1], aligns(call) ? region * 4 : region * 5 + 1, 4, box);
+    sn_blender blender;
+    sn_blender_start(&blender, part, (tap *)part->scratch + most_taps(call), image, region, 0);
+    status = aligns(call) ? align_region(part, box, &blender) : pool_region(call, box, &blender);
+    sn_blender_finish(&blender);
+    return status;
 }
 
-/* The samples of all the regions could take far more memory than the output does. */
-static sn_status list_some_regions(sn_call *call, region_walk *walk)
+static sn_status regions_part(const sn_part *part)
 {
-    const int64_t *dims = call->out[0]->dims;
-    for (int64_t image = 0; image < call->in[0]->dims[0]; image++)
-        walk->first_of_image[image] = NULL;
-    for (int64_t samples = 0; samples < SAMPLES_AT_ONCE && walk->next_index < dims[0];) {
-        region *r = sn_scratch(call, 1, sizeof *r);
-        const sn_status status = r ? list_region(call, walk, r) : SN_NO_MEMORY;
-        if (status != SN_OK)
-            return status;
-        samples += 1 + r->rows.per_bin * dims[2] + r->columns.per_bin * dims[3];
-    }
-    return SN_OK;
-}
-
-/* One plane at a time serves all the regions of its image, and stays in the cache meanwhile. */
-static sn_status fill_listed_regions(sn_call *call, const region_walk *walk)
-{
-    const sn_tensor *x = call->in[0];
-    sn_tensor *y = call->out[0];
-    const int64_t channels = x->dims[1], plane_size = x->dims[2] * x->dims[3];
-    const int64_t bins = y->dims[2] * y->dims[3];
     sn_status status = SN_OK;
-    for (int64_t at = 0; at < x->dims[0] * channels && status == SN_OK; at++) {
-        sn_tensor_read_doubles(x, at * plane_size, plane_size, walk->plane);
-        status = sn_count_work(call, plane_size);
-        for (const region *r = walk->first_of_image[at / channels]; r && status == SN_OK;
-             r = r->next) {
-            status =
-                (aligns(call) ? align_region : pool_region)(call, r, walk->plane, walk->result);
-            sn_tensor_write_doubles(y, (r->index * channels + at % channels) * bins, bins,
-                                    walk->result);
-        }
-    }
+    for (int64_t region = part->first; region < part->end && status == SN_OK; region++)
+        status = fill_region(part, region);
     return status;
 }
 
 static sn_status regions_run(sn_call *call)
 {
-    const int64_t *x = call->in[0]->dims, *y = call->out[0]->dims;
-    region_walk walk = { .rois = sn_widen_doubles(call, call->in[1]) };
-    walk.first_of_image = sn_scratch(call, x[0], sizeof(region *));
-    walk.plane = sn_doubles(call, 1, x[2] * x[3]);
-    walk.result = sn_doubles(call, 1, y[2] * y[3]);
-    if (!walk.rois || !walk.first_of_image || !walk.plane || !walk.result)
-        return SN_NO_MEMORY;
-
-    sn_status status = SN_OK;
-    while (status == SN_OK && walk.next_index < y[0]) {
-        const sn_arena_mark mark = sn_arena_save(call->host->scratch);
-        status = list_some_regions(call, &walk);
-        if (status == SN_OK)
-            status = fill_listed_regions(call, &walk);
-        sn_arena_rewind(call->host->scratch, mark);
-    }
-    return status;
+    const sn_tensor *y = call->out[0];
+    const sn_work work = {
+        .run = regions_part,
+        .count = y->dims[0],
+        .cost = sn_count_between(y, 1, 4) + BIN_COST * y->dims[2] * y->dims[3],
+        .scratch_bytes = most_taps(call) * (int64_t)sizeof(tap),
+    };
+    return sn_blend_images(call, work, aligns(call) && averages(call));
 }
 
 const sn_op sn_op_roi_align = {

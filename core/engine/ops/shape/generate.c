@@ -1,6 +1,7 @@
 /* ConstantOfShape, EyeLike and Range. */
 #include <math.h>
 
+#include "core/engine/ops/parallel.h"
 #include "core/engine/ops/shape/shape.h"
 #include "core/engine/ops/support.h"
 
@@ -29,11 +30,7 @@ static sn_status constant_of_shape_infer(sn_call *call)
 static sn_status constant_of_shape_run(sn_call *call)
 {
     const constant_of_shape *op = call->params;
-    if (op->value)
-        sn_fill(call->out[0], op->value->data);
-    else
-        sn_fill_zero(call->out[0]);
-    return SN_OK;
+    return sn_parallel_fill(call, call->out[0], op->value ? op->value->data : NULL);
 }
 
 const sn_op sn_op_constant_of_shape = {
