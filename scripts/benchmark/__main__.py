@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmark.chart import draw_chart
-from benchmark.models import PRETRAINED, TEXT_MODEL, TWELVE
+from benchmark.models import PRETRAINED, TEXT_MODEL, TWELVE, VARIED
 from benchmark.report import Table, summarise_targets
 from benchmark.sections import SECTIONS
 from benchmark.setup import ROOT, Setup, say
@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--sennet", type=Path, required=True)
     arguments = parser.parse_args()
 
-    known = [*TWELVE, *PRETRAINED, TEXT_MODEL]
+    known = [*TWELVE, *PRETRAINED, TEXT_MODEL, *VARIED]
     for section in set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {section}; there are {', '.join(SECTIONS)}")
     for part in arguments.model:

@@ -40,6 +40,25 @@ PRETRAINED = [
     "mobilenetv3_large_100.ra_in1k",
     "efficientnet_b0.ra_in1k",
 ]
+# Those whose operators are not a classifier's, which export_varied.py writes.
+VARIED = [
+    "PP-OCRv6_det_small",
+    "PP-OCRv6_rec_small",
+    "detr",
+    "dinov2",
+    "deformable-attention",
+    "sam-encoder",
+    "sam-decoder",
+    "faster-rcnn",
+    "faster-rcnn-mobilenet",
+    "mask-rcnn",
+    "keypoint-rcnn",
+    "retinanet",
+    "fcos",
+    "ssd",
+    "ssdlite",
+]
+CASES = Path(__file__).resolve().parents[3] / "shared" / "models"
 PHOTOS = Path(__file__).resolve().parents[3] / "shared" / "datasets" / "imagenet-500"
 TEXT_MODEL = "all-MiniLM-L6-v2"
 TOKENS = 128

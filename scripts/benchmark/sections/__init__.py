@@ -6,6 +6,7 @@ from benchmark.report import Table
 from benchmark.sections import (
     accuracy,
     bf16,
+    cliffs,
     cold,
     folder,
     growth,
@@ -30,6 +31,7 @@ SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
     "bf16": bf16.measure,
     "int8": int8.measure,
     "quantize": quantize.measure,
+    "cliffs": cliffs.measure,
     "text": text.measure,
     "similar": similar.measure,
     "scaling": scaling.measure,
