@@ -5,6 +5,7 @@
 
 #include "cli/common/gate.h"
 #include "cli/terminal/print.h"
+#include "core/engine/runtime/worker.h"
 #include "core/sys/clock.h"
 #include "core/sys/machine.h"
 #include "formats/report/profile.h"
@@ -116,7 +117,8 @@ static exit_status profile_steps(const cli_options *options, benchmark *b, sn_re
     const int runs = b->timings.runs < MOST_PROFILED_RUNS ? b->timings.runs : MOST_PROFILED_RUNS;
     sn_profile profile;
     sn_error error;
-    if (sn_time_steps(b->subject.worker, runs, &b->arena, &profile, &error) != SN_OK)
+    if (sn_time_steps(b->subject.worker, sn_worker_shared_seconds, runs, &b->arena, &profile,
+                      &error) != SN_OK)
         return engine_report(&b->subject.model, &error);
     if (options->profile)
         sn_report_add_profile(report, &profile, sn_worker_peak_gflops(b->subject.worker));

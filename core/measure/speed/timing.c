@@ -6,7 +6,6 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/engine/runtime/worker.h"
 #include "core/sys/clock.h"
 #include "core/sys/machine.h"
 
@@ -93,17 +92,17 @@ sn_status sn_time_runs(sn_worker *worker, sn_worker *baseline, int runs, sn_aren
 /* ---- Steps ---- */
 
 /* `times` has `runs` entries for each step, and then as many for their time on one thread. */
-static sn_status time_each_step(sn_worker *worker, sn_profile *p, double *times, int runs,
-                                sn_error *error)
+static sn_status time_each_step(sn_worker *worker, sn_shared_clock *shared_seconds, sn_profile *p,
+                                double *times, int runs, sn_error *error)
 {
     sn_status status = sn_worker_start(worker, error);
     for (int i = 0; i < p->step_count && status == SN_OK && sn_worker_is_running(worker); i++) {
-        const double start = sn_clock_seconds(), shared = sn_worker_shared_seconds(worker);
+        const double start = sn_clock_seconds(), shared = shared_seconds(worker);
         status = sn_worker_step(worker, error);
         const double ms = ms_since(start);
         times[(size_t)i * (size_t)runs] = ms;
         times[(size_t)(p->step_count + i) * (size_t)runs] =
-            ms - 1000 * (sn_worker_shared_seconds(worker) - shared);
+            ms - 1000 * (shared_seconds(worker) - shared);
         p->steps[i].info = sn_worker_step_info(worker, i);
         p->steps[i].port = p->steps[i].info.output_count > 0 ? sn_worker_step_port(worker, i, 0)
                                                              : (sn_port){ .rank = -1 };
@@ -132,8 +131,8 @@ static int by_falling_time(const void *left, const void *right)
     return (a->ms < b->ms) - (a->ms > b->ms);
 }
 
-sn_status sn_time_steps(sn_worker *worker, int runs, sn_arena *arena, sn_profile *out,
-                        sn_error *error)
+sn_status sn_time_steps(sn_worker *worker, sn_shared_clock *shared_seconds, int runs,
+                        sn_arena *arena, sn_profile *out, sn_error *error)
 {
     const int count = sn_worker_step_count(worker);
     *out = (sn_profile){
@@ -145,7 +144,7 @@ sn_status sn_time_steps(sn_worker *worker, int runs, sn_arena *arena, sn_profile
     if (arena->failed)
         return sn_fail_no_memory(error);
     for (int run = 0; run < runs; run++)
-        if (time_each_step(worker, out, times + run, runs, error) != SN_OK)
+        if (time_each_step(worker, shared_seconds, out, times + run, runs, error) != SN_OK)
             return error->status;
     for (int i = 0; i < count; i++) {
         out->steps[i].ms = sn_quantile(times + (size_t)i * (size_t)runs, runs, 0.5);

@@ -43,9 +43,12 @@ typedef struct {
     double ms, flops;
 } sn_profile;
 
+/* A clock of the worker's that runs only while its threads share some work. */
+typedef double sn_shared_clock(const sn_worker *worker);
+
 /* For a worker that has run. */
-sn_status sn_time_steps(sn_worker *worker, int runs, sn_arena *arena, sn_profile *out,
-                        sn_error *error);
+sn_status sn_time_steps(sn_worker *worker, sn_shared_clock *shared_seconds, int runs,
+                        sn_arena *arena, sn_profile *out, sn_error *error);
 /* What the worker's threads could reach together; 0 if unknown. */
 double sn_worker_peak_gflops(const sn_worker *worker);
 /* Of all the steps of the worker's last plan. */
