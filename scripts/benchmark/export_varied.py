@@ -138,8 +138,8 @@ def detector(builder: str, *outputs: str) -> Traced:
         elif name.endswith("classification_head.cls_logits"):
             standardise(layer, 1.0, -7.0)
         else:
-            standardise(layer, 1.0, 0.0)
-        if name.endswith("cls_score") or (is_last_of_ssd and "classification_head" in name):
+            standardise(layer, 1.5 if name.endswith("cls_score") else 1.0, 0.0)
+        if is_last_of_ssd and "classification_head" in name:
             layer.register_forward_hook(favour_background)
     photo = read_photo(SCENE, 640, 480)
     network(photo)
@@ -150,7 +150,7 @@ def favour_background(layer: Any, _inputs: Any, _output: Any) -> None:
     """Once, on the first of each anchor's classes."""
     if not hasattr(layer, "favours_background"):
         layer.favours_background = True
-        layer.bias.data[::91] += 5.0 if layer.bias.numel() > 91 else 3.5
+        layer.bias.data[::91] += 5.0
 
 
 NETWORKS: dict[str, Callable[[], Traced]] = {
