@@ -12,10 +12,10 @@ static unsigned digit_of(uint64_t key, int shift)
     return (unsigned)(key >> shift) % DIGITS;
 }
 
-static void sort_by_insertion(sn_ranked *items, int64_t count)
+static void sort_by_insertion(sn_keyed *items, int64_t count)
 {
     for (int64_t i = 1; i < count; i++) {
-        const sn_ranked item = items[i];
+        const sn_keyed item = items[i];
         int64_t at = i;
         for (; at > 0 && items[at - 1].key > item.key; at--)
             items[at] = items[at - 1];
@@ -23,7 +23,7 @@ static void sort_by_insertion(sn_ranked *items, int64_t count)
     }
 }
 
-static void sort_by_digit(const sn_ranked *from, int64_t count, int shift, sn_ranked *to)
+static void sort_by_digit(const sn_keyed *from, int64_t count, int shift, sn_keyed *to)
 {
     int64_t next[DIGITS] = { 0 };
     for (int64_t i = 0; i < count; i++)
@@ -37,7 +37,7 @@ static void sort_by_digit(const sn_ranked *from, int64_t count, int shift, sn_ra
         to[next[digit_of(from[i].key, shift)]++] = from[i];
 }
 
-void sn_sort_ranked(sn_ranked *items, int64_t count, sn_ranked *spare)
+void sn_sort_keyed(sn_keyed *items, int64_t count, sn_keyed *spare)
 {
     if (count <= MOST_INSERTED) {
         sort_by_insertion(items, count);
@@ -46,11 +46,11 @@ void sn_sort_ranked(sn_ranked *items, int64_t count, sn_ranked *spare)
     uint64_t differences = 0;
     for (int64_t i = 1; i < count; i++)
         differences |= items[i].key ^ items[0].key;
-    sn_ranked *sorted = items;
+    sn_keyed *sorted = items;
     for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
         if (digit_of(differences, shift) == 0)
             continue;
-        sn_ranked *other = sorted == items ? spare : items;
+        sn_keyed *other = sorted == items ? spare : items;
         sort_by_digit(sorted, count, shift, other);
         sorted = other;
     }

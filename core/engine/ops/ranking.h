@@ -7,10 +7,10 @@
 typedef struct {
     uint64_t key;
     int64_t index;
-} sn_ranked;
+} sn_keyed;
 
 /* By rising key; equal keys keep their order. `spare` has room for `count` too. */
-void sn_sort_ranked(sn_ranked *items, int64_t count, sn_ranked *spare);
+void sn_sort_keyed(sn_keyed *items, int64_t count, sn_keyed *spare);
 
 /* The key that sorting would put at position `rank`, and in `smaller` how many keys are below it.
  * `spare` has room for `count`. */

@@ -52,7 +52,7 @@ typedef struct {
 } selection;
 
 /* Most elements cost one comparison. */
-static void insert_best(const uint64_t *keys, int64_t length, int64_t k, sn_ranked *best)
+static void insert_best(const uint64_t *keys, int64_t length, int64_t k, sn_keyed *best)
 {
     for (int64_t i = 0; i < length; i++) {
         if (i >= k && keys[i] >= best[k - 1].key)
@@ -60,23 +60,23 @@ static void insert_best(const uint64_t *keys, int64_t length, int64_t k, sn_rank
         int64_t at = sn_min(i, k - 1);
         for (; at > 0 && best[at - 1].key > keys[i]; at--)
             best[at] = best[at - 1];
-        best[at] = (sn_ranked){ keys[i], i };
+        best[at] = (sn_keyed){ keys[i], i };
     }
 }
 
 /* `best` has room for twice k, and `spare` for the lane. */
-static void select_best(const uint64_t *keys, int64_t length, int64_t k, sn_ranked *best,
+static void select_best(const uint64_t *keys, int64_t length, int64_t k, sn_keyed *best,
                         uint64_t *spare)
 {
     int64_t better = 0;
     const uint64_t worst = sn_key_at_rank(keys, length, k - 1, spare, &better);
     for (int64_t i = 0, count = 0, ties = k - better; count < k; i++) {
-        best[count] = (sn_ranked){ keys[i], i };
+        best[count] = (sn_keyed){ keys[i], i };
         count += keys[i] < worst;
         if (keys[i] == worst && ties-- > 0)
             count++;
     }
-    sn_sort_ranked(best, k, best + k);
+    sn_sort_keyed(best, k, best + k);
 }
 
 /* Of `count` lanes that lie side by side from element `start` on, one after the other. */
@@ -99,7 +99,7 @@ static void read_lanes(const sn_tensor *x, const selection *job, int64_t start, 
 }
 
 static void write_best(const sn_call *call, const selection *job, int64_t lane,
-                       const sn_ranked *best)
+                       const sn_keyed *best)
 {
     const int64_t inner = job->lanes.inner, size = (int64_t)sn_type_size(call->in[0]->type);
     const char *from =
@@ -118,7 +118,7 @@ static sn_status top_k_part(const sn_part *part)
 {
     const selection *job = part->context;
     const int64_t length = job->lanes.length, inner = job->lanes.inner;
-    sn_ranked *best = part->scratch;
+    sn_keyed *best = part->scratch;
     uint64_t *spare = (uint64_t *)(best + 2 * job->k), *keys = spare + length;
     for (int64_t lane = part->first; lane < part->end;) {
         const int64_t count = sn_min(sn_min(LANES_READ, inner - lane % inner), part->end - lane);
@@ -148,7 +148,7 @@ static sn_status top_k_run(sn_call *call)
         .count = lanes.outer * lanes.inner,
         .cost = 2 * lanes.length + 8 * job.k,
         .scratch_bytes =
-            2 * job.k * (int64_t)sizeof(sn_ranked) + key_count * (int64_t)sizeof(uint64_t),
+            2 * job.k * (int64_t)sizeof(sn_keyed) + key_count * (int64_t)sizeof(uint64_t),
     };
     return sn_share_work(call, &work);
 }

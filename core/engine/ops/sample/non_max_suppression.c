@@ -44,21 +44,21 @@ typedef struct {
     const float *boxes;
     bool is_centred;
     int64_t count, group_count;
-    sn_ranked *candidates; /* best first */
-    sn_ranked *members;    /* group after group; `index` is a candidate's position, in order */
-    sn_ranked *spare;
+    sn_keyed *candidates; /* best first */
+    sn_keyed *members;    /* group after group; `index` is a candidate's position, in order */
+    sn_keyed *spare;
     int64_t *group_ends;
     float *low[2], *high[2], *area; /* a group's kept boxes start where its members do */
     bool *is_kept;                  /* by candidate */
 } box_list;
 
-enum { BYTES_PER_BOX = 3 * sizeof(sn_ranked) + sizeof(int64_t) + sizeof(box) + sizeof(bool) };
+enum { BYTES_PER_BOX = 3 * sizeof(sn_keyed) + sizeof(int64_t) + sizeof(box) + sizeof(bool) };
 
 static box_list open_list(const sn_part *part, int64_t number)
 {
     const suppression *job = part->context;
     const int64_t room = job->box_count;
-    sn_ranked *ranked = part->scratch;
+    sn_keyed *ranked = part->scratch;
     int64_t *ends = (int64_t *)(ranked + 3 * room);
     float *kept = (float *)(ends + room);
     return (box_list){
@@ -104,8 +104,8 @@ static void rank_candidates(box_list *list, const float *scores)
     const float min_score = list->job->min_score;
     for (int64_t i = 0; i < list->job->box_count; i++)
         if (isnan(min_score) ? !isnan(scores[i]) : scores[i] > min_score)
-            list->candidates[list->count++] = (sn_ranked){ ~sn_float_key(scores[i]), i };
-    sn_sort_ranked(list->candidates, list->count, list->spare);
+            list->candidates[list->count++] = (sn_keyed){ ~sn_float_key(scores[i]), i };
+    sn_sort_keyed(list->candidates, list->count, list->spare);
 }
 
 /* Boxes cannot overlap across a gap along the first axis, so the groups between gaps are
@@ -113,11 +113,11 @@ static void rank_candidates(box_list *list, const float *scores)
 static void find_groups(box_list *list)
 {
     const bool is_worth_it = sn_min(list->count, list->job->limit) >= LEAST_GROUPED;
-    sn_ranked *members = list->members;
+    sn_keyed *members = list->members;
     for (int64_t i = 0; i < list->count; i++)
-        members[i] = (sn_ranked){ is_worth_it ? sn_float_key(read_box(list, i).low[0]) : 0, i };
+        members[i] = (sn_keyed){ is_worth_it ? sn_float_key(read_box(list, i).low[0]) : 0, i };
     if (is_worth_it) {
-        sn_sort_ranked(members, list->count, list->spare);
+        sn_sort_keyed(members, list->count, list->spare);
         float reach = -INFINITY;
         for (int64_t i = 0; i < list->count; i++) {
             const box next = read_box(list, members[i].index);
@@ -155,7 +155,7 @@ static bool overlaps_any(const box_list *list, int64_t kept, int64_t end, box ne
 
 static sn_status suppress_in_group(sn_call *call, const box_list *list, int64_t first, int64_t end)
 {
-    sn_sort_ranked(list->members + first, end - first, list->spare + first);
+    sn_sort_keyed(list->members + first, end - first, list->spare + first);
     for (int64_t i = first; i < end; i++)
         list->is_kept[list->members[i].index] = false;
     sn_status status = SN_OK;
