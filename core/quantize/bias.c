@@ -69,6 +69,17 @@ static float trusted_mean(const mean_errors *errors, int probes)
     return mean * mean > variance ? mean - fmaxf(variance, 0) / mean : 0;
 }
 
+/* Some runtimes round a bias to the unit of the integer sums. Then they agree with the others. */
+static void round_bias(sn_quantized_layer *layer)
+{
+    for (int64_t row = 0; row < layer->rows; row++) {
+        const float unit = layer->site->scale * layer->scales[row];
+        const float rounded = rintf(layer->corrected_bias[row] / unit) * unit;
+        if (isfinite(rounded))
+            layer->corrected_bias[row] = rounded;
+    }
+}
+
 static void correct_site(const void *context, int64_t index, int thread)
 {
     const correction *job = context;
@@ -94,6 +105,7 @@ static void correct_site(const void *context, int64_t index, int thread)
             for (int64_t row = 0; row < layer->rows; row++)
                 layer->corrected_bias[row] -=
                     (float)*weight++ * errors[c].pending * layer->scales[row];
+        round_bias(layer);
     }
 }
 

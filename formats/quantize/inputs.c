@@ -213,6 +213,7 @@ sn_status sn_quantize_pass(sn_quantize_job *job, sn_input_set *set, const sn_inp
                            sn_error *error)
 {
     sn_recipe recipe = *sn_setup_recipe(job->setup);
+    recipe.stage_count = 0; /* the later models of a chain are no part of this one */
     if (recipe.task == SN_TASK_CLASSIFY) {
         recipe.top = (int)sn_max(recipe.top, CLASSES_COMPARED);
         recipe.conf = 0;

@@ -21,8 +21,9 @@ def split_photos() -> tuple[list[Path], list[Path]]:
 
 
 def photo_tensor(path: Path) -> np.ndarray:
-    """The photos' short side is 256 already."""
     image = Image.open(path).convert("RGB")
+    width, height = (side * 256 // min(image.size) for side in image.size)
+    image = image.resize((width, height), Image.Resampling.BILINEAR)
     left, top = (round((side - 224) / 2) for side in image.size)
     pixels = np.asarray(image.crop((left, top, left + 224, top + 224))) / 255
     normalized = (pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]

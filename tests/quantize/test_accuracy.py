@@ -112,6 +112,17 @@ def test_the_bias_makes_up_for_a_background_between_two_steps(sennet, tmp_path):
     )
 
 
+def test_biases_are_whole_units_of_the_integer_sums(sennet, tmp_path):
+    quantized, _ = quantize(sennet, tmp_path, mobile_network())
+    constants = {each.name: numpy_helper.to_array(each) for each in quantized.graph.initializer}
+    scales = {
+        n.output[0]: constants[n.input[1]] for n in quantized.graph.node if "Deq" in n.op_type
+    }
+    for layer in integer_layers(quantized):
+        units = constants[layer.input[2]] / (scales[layer.input[0]] * scales[layer.input[1]])
+        np.testing.assert_allclose(units, np.rint(units), rtol=1e-5)
+
+
 def test_whole_pixel_values_are_kept_exactly(sennet, tmp_path):
     def make(model, seed):
         return {"x": np.random.default_rng(seed).integers(0, 256, (1, 3, 64, 64)).astype("f")}
