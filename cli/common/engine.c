@@ -119,6 +119,38 @@ static sn_status read_stages(const cli_options *options, sn_settings *settings, 
     return status;
 }
 
+static int count_commas(const char *text)
+{
+    int count = 0;
+    for (; *text; text++)
+        count += *text == ',';
+    return count;
+}
+
+/* Joins them, in the order typed, into one setting. */
+static sn_status read_prompts(const cli_options *options, sn_settings *settings, sn_error *error)
+{
+    sn_arena arena = { 0 };
+    const char *list = "";
+    sn_status status = SN_OK;
+    for (int i = 0; i < options->given_count && list && status == SN_OK; i++) {
+        const option_spec *spec = options->given[i].spec;
+        const char *text = options->given[i].text;
+        if (!sn_is_word_of(spec->name, "point box"))
+            continue;
+        if (count_commas(text) != count_commas(spec->argument))
+            status = sn_fail(error, SN_BAD_ARGUMENT, "--%s takes %s, not '%s'", spec->name,
+                             spec->argument, text);
+        list = sn_arena_format(&arena, "%s%s%s", list, *list ? ";" : "", text);
+    }
+    if (status == SN_OK && !list)
+        status = sn_fail_no_memory(error);
+    else if (status == SN_OK && *list)
+        status = sn_settings_set(settings, "prompts", list, error);
+    sn_arena_clear(&arena);
+    return status;
+}
+
 static sn_status read_settings(const cli_options *options, sn_settings **out, sn_error *error)
 {
     sn_status status = sn_settings_create(out, error);
@@ -128,6 +160,8 @@ static sn_status read_settings(const cli_options *options, sn_settings **out, sn
         if (spec->type == FIELD_NONE)
             status = sn_settings_set(*out, spec->name, value, error);
     }
+    if (status == SN_OK)
+        status = read_prompts(options, *out, error);
     return status == SN_OK ? read_stages(options, *out, error) : status;
 }
 

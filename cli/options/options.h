@@ -78,7 +78,7 @@ struct cli_options {
     bool track, no_videos;
 
     /* Later stages. Their order is in `given`. */
-    sn_texts then, then_set, then_classes;
+    sn_texts then, then_set, then_classes, point, box;
 
     /* Step after step */
     sn_texts state;

@@ -237,6 +237,11 @@ static const option_spec own_options[] = {
     { "then-classes", 0, VALUE_TEXT, "A,B", WITH_STAGES, GROUP_LATER_STAGES,
       "run the --then before it only on the detections of these classes", INTO(then_classes),
       .effect = AFFECTS_SETUP },
+    { "point", 0, VALUE_TEXT, "X,Y", WITH_STAGES, GROUP_LATER_STAGES,
+      "with SAM's encoder and --then its decoder, segment the object at this pixel; repeatable",
+      INTO(point), .effect = AFFECTS_SETUP },
+    { "box", 0, VALUE_TEXT, "X1,Y1,X2,Y2", WITH_STAGES, GROUP_LATER_STAGES,
+      "or the object in this box; repeatable", INTO(box), .effect = AFFECTS_SETUP },
 
     /* ---- Step after step ---- */
     { "steps", 0, VALUE_NONE, NULL, RUN, GROUP_MANY_INPUTS,

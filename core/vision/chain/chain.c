@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/vision/chain/crop.h"
+#include "core/vision/chain/prompts.h"
 #include "core/vision/image/pixels.h"
 #include "core/vision/task/predictor.h"
 
@@ -12,7 +13,7 @@
 typedef struct {
     const sn_later_stage *stage;
     sn_worker *worker;
-    sn_predictor *predictor;
+    sn_predictor *predictor; /* NULL for the decoder of prompts */
 } chain_link;
 
 struct sn_chain {
@@ -107,8 +108,11 @@ sn_status sn_chain_create(const sn_recipe *first, const sn_worker_options *worke
     while (status == SN_OK && chain->link_count < first->stage_count) {
         chain_link *link = &chain->links[chain->link_count];
         link->stage = &first->stages[chain->link_count++];
-        if (open_link(link, &later, error) != SN_OK)
-            status = sn_error_prefix(error, "%s", link->stage->path);
+        const bool is_decoder = link == chain->links && sn_head_find(first->head) == &sn_head_sam;
+        status = is_decoder ? sn_worker_create(link->stage->model, &later, &link->worker, error)
+                            : open_link(link, &later, error);
+        if (status != SN_OK)
+            sn_error_prefix(error, "%s", link->stage->path);
     }
     return status;
 }
@@ -134,6 +138,14 @@ sn_worker *sn_predictor_later_worker(const sn_predictor *predictor, int index)
 }
 
 /* ---- Running ---- */
+
+sn_status sn_chain_answer_prompts(const sn_chain *chain, sn_reading *reading)
+{
+    const chain_link *decoder = &chain->links[0];
+    if (sn_decode_prompts(reading, decoder->stage->model, decoder->worker) != SN_OK)
+        return sn_error_prefix(reading->error, "%s", decoder->stage->path);
+    return SN_OK;
+}
 
 static bool takes_class(const sn_recipe *recipe, int index)
 {
@@ -237,6 +249,8 @@ sn_status sn_chain_run(sn_chain *chain, const sn_pixels *image, sn_result *resul
     sn_status status = SN_OK;
     for (int i = 0; i < chain->link_count && status == SN_OK && !arena.failed; i++) {
         const chain_link *link = &chain->links[i];
+        if (!link->predictor)
+            continue;
         sn_pixels source;
         status = choose_image(chain, link->stage->recipe, image, &source, error);
         if (status == SN_OK)

@@ -1,1 +1,1 @@
-library_sources += files('attach.c', 'chain.c', 'crop.c')
+library_sources += files('attach.c', 'chain.c', 'crop.c', 'prompts.c')

@@ -52,7 +52,8 @@ void sn_describe_setup(sn_setup *setup)
     for (int i = 0; i < sn_setting_count(); i++) {
         const char *name = sn_setting_by_index(i)->name;
         const sn_setting_group group = sn_setting_group_of(i);
-        bool applies = setup->is_later;
+        bool applies =
+            strcmp(name, "prompts") == 0 ? setup->recipe.prompt_count > 0 : setup->is_later;
         if (group == SN_SETTING_IMAGE)
             applies = setup->input && sn_preprocess_uses(&setup->recipe.preprocess, name);
         else if (group == SN_SETTING_OUTPUTS)
@@ -114,6 +115,8 @@ uint64_t sn_setup_fingerprint(const sn_setup *setup)
     hash = sn_digest_bytes(hash, recipe->only_classes, recipe->only_class_count * sizeof(int));
     for (int i = 0; recipe->task != SN_TASK_RAW && i < recipe->labels.count; i++)
         hash = hash_text(hash, recipe->labels.names[i]);
+    if (recipe->prompt_count > 0)
+        hash = hash_text(hash, sn_asked_get(&setup->asked, "prompts").text);
     hash = sn_digest_bytes(hash, recipe->on_classes, recipe->on_class_count * sizeof(int));
     for (int i = 0; i < recipe->stage_count; i++)
         hash = sn_digest_number(hash, sn_setup_fingerprint(setup->later_setups[i]));

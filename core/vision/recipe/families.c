@@ -75,6 +75,9 @@ const char *sn_guess_family(const sn_setup *setup, const sn_head *head)
         const bool is_known = setup->family || classes == 1000 || classes == 1001;
         return is_known ? classifier_family(setup, &recipe.preprocess) : "plain";
     }
+    /* SAM 2 adds two finer maps to the embedding. */
+    if (head == &sn_head_sam)
+        return setup->outputs.count > 2 ? "sam2" : "sam";
     if (sn_embeds_faces(setup, head))
         return "arcface";
     if (is_decoded_yolox(setup, head))

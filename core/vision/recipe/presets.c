@@ -88,6 +88,11 @@ static const struct {
                   " head=embedding region=aligned" },
     { "mmpose", "MMPose's models of one body, hand or face, such as RTMPose",
       .settings = "size=192x256 fit=stretch filter=linear channels=rgb" IMAGENET },
+    { "sam", "the encoder of Segment Anything",
+      .settings = "size=1024 fit=pad resize-by=inside rounding=sam pad=mean filter=bilinear "
+                  "channels=rgb" IMAGENET " head=sam" },
+    { "sam2", "the encoder of SAM 2",
+      .settings = "size=1024 fit=stretch filter=bilinear channels=rgb" IMAGENET " head=sam" },
     { "ppocr-det", "PaddleOCR's map of where text is",
       .settings = "fit=none long-side=960 stride=32 stretch-to-stride=true filter=linear "
                   "channels=bgr" IMAGENET " head=picture output-range=unit" },

@@ -171,6 +171,8 @@ static const sn_setting settings[] = {
     { "margin", "X", "add this share of the region's size on each side", SN_KIND_NUMBER,
       IN_RECIPE(margin), .low = -0.45, .high = 10 },
     { "on-classes", "A,B", "run only on the detections of these classes", .kind = SN_KIND_TEXT },
+    { "prompts", "LIST", "for SAM: each X,Y or X1,Y1,X2,Y2, with semicolons between them",
+      .kind = SN_KIND_TEXT },
 };
 
 _Static_assert(SN_COUNT_OF(settings) <= SN_MAX_SETTINGS, "raise SN_MAX_SETTINGS");

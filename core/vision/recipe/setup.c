@@ -93,12 +93,15 @@ static sn_status settle(sn_setup *setup, sn_error *error)
     status = setup->is_settled ? SN_OK : sn_check_usage(setup, error);
     if (status == SN_OK)
         status = sn_settle_classes(setup, error);
+    if (status == SN_OK)
+        status = sn_settle_prompts(setup, error);
     return status == SN_OK ? sn_check_tiles(&setup->recipe, error) : status;
 }
 
 sn_status sn_setup_resolve(sn_setup *setup, const sn_setup_options *options, sn_error *error)
 {
     sn_status status = SN_OK;
+    sn_recognize_sam(setup);
     if (setup->input)
         status = sn_obey_input(&setup->asked, setup, setup->input, true, error);
     if (status == SN_OK && !setup->arena.failed)

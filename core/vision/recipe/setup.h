@@ -105,6 +105,9 @@ sn_status sn_find_classes(sn_setup *setup, const char *list, const int **classes
 const sn_head *sn_guess_later_head(const sn_setup *setup);
 bool sn_embeds_faces(const sn_setup *setup, const sn_head *head);
 void sn_guess_region(sn_setup *setup, const sn_head *head);
+/* Once the later models are loaded: tells SAM's encoder and decoder by the decoder's inputs. */
+void sn_recognize_sam(sn_setup *setup);
+sn_status sn_settle_prompts(sn_setup *setup, sn_error *error);
 /* Adds the next stage to the recipe. `first` takes `later` whatever the outcome. */
 sn_status sn_setup_join(sn_setup *first, int index, sn_setup *later, sn_error *error);
 

@@ -1,8 +1,10 @@
 /* The later stages of a setup: how their models are recognised, and how they join the first. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/phrase.h"
 #include "core/vision/chain/chain.h"
+#include "core/vision/chain/prompts.h"
 #include "core/vision/recipe/setup.h"
 
 #define FACE_EMBEDDER_SIDE 112
@@ -53,6 +55,60 @@ void sn_guess_region(sn_setup *setup, const sn_head *head)
     if (!sn_asked_has(&setup->asked, "region") || sn_asked_is(&setup->asked, "region", "square"))
         sn_asked_offer_list(&setup->asked, head == &sn_head_ctc ? SN_FROM_DEFAULT : SN_FROM_GUESS,
                             usual);
+}
+
+/* ---- Prompts ---- */
+
+void sn_recognize_sam(sn_setup *setup)
+{
+    if (setup->stages[0].model && sn_model_takes_prompts(setup->stages[0].model))
+        sn_asked_offer_list(&setup->asked, (sn_origin){ SN_SOURCE_MODEL, "the decoder's inputs" },
+                            "task=segment head=sam");
+    if (setup->is_later && sn_model_takes_prompts(setup->model))
+        setup->input = NULL;
+}
+
+/* Returns where the prompt ends, or NULL if it is malformed. */
+static const char *scan_prompt(const char *text, sn_prompt *out)
+{
+    int count = 0;
+    do {
+        char *end;
+        const char *start = text + (count > 0);
+        out->at[count] = strtof(start, &end);
+        if (end == start || !isfinite(out->at[count++]))
+            return NULL;
+        text = end + strspn(end, " ");
+    } while (*text == ',' && count < 4);
+    out->is_box = count == 4;
+    const bool is_whole =
+        count == 2 || (count == 4 && out->at[0] < out->at[2] && out->at[1] < out->at[3]);
+    return is_whole && (*text == ';' || *text == '\0') ? text : NULL;
+}
+
+sn_status sn_settle_prompts(sn_setup *setup, sn_error *error)
+{
+    const char *text = sn_asked_get(&setup->asked, "prompts").text;
+    if (!text)
+        return SN_OK;
+    if (sn_head_find(setup->recipe.head) != &sn_head_sam)
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "--point and --box are for Segment Anything, as in: sennet encoder.onnx "
+                       "photo.jpg --then decoder.onnx --point 200,400");
+    sn_prompt *prompts = sn_arena_array(&setup->arena, (int64_t)strlen(text), sizeof *prompts);
+    if (!prompts)
+        return sn_fail_no_memory(error);
+    setup->recipe.prompts = prompts;
+    while (*text) {
+        const char *end = scan_prompt(text, &prompts[setup->recipe.prompt_count++]);
+        if (!end)
+            return sn_fail(error, SN_BAD_ARGUMENT,
+                           "a point is X,Y and a box is X1,Y1,X2,Y2, from its top left corner; "
+                           "\"%.*s\" is neither",
+                           (int)strcspn(text, ";"), text);
+        text = end + (*end == ';');
+    }
+    return SN_OK;
 }
 
 /* ---- Joining ---- */
@@ -137,7 +193,11 @@ sn_status sn_setup_join(sn_setup *first, int index, sn_setup *later, sn_error *e
     if (classes && sn_find_classes(detector, classes, &later->recipe.on_classes,
                                    &later->recipe.on_class_count, error) != SN_OK)
         return sn_error_prefix(error, "--then-classes, for %s", detector_path);
-    if (check_suits(later, error) || check_keeps_earlier(first, index, error))
+    const bool is_decoder = index == 0 && sn_head_find(first->recipe.head) == &sn_head_sam;
+    if (is_decoder != sn_model_takes_prompts(stage->model))
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "%s: SAM's encoder must come first, and its decoder second", stage->path);
+    if ((!is_decoder && check_suits(later, error)) || check_keeps_earlier(first, index, error))
         return sn_error_prefix(error, "%s", stage->path);
     pass_on_notes(first, stage, later);
     first->recipe.stages = first->stages;

@@ -22,6 +22,11 @@ static sn_status check_recipe(const sn_model *model, const sn_recipe *recipe, sn
         return sn_fail(error, SN_BAD_ARGUMENT, "a count in the recipe is negative");
     if ((unsigned)recipe->columns > SN_COLUMNS_SCORE_BOX_CLASS)
         return sn_fail(error, SN_BAD_ARGUMENT, "the recipe has no known order of columns");
+    if (head == &sn_head_sam && (recipe->stage_count == 0 || recipe->prompt_count == 0))
+        return sn_fail(error, SN_BAD_ARGUMENT, "%s",
+                       recipe->stage_count == 0
+                           ? "SAM's encoder needs its decoder; add --then DECODER"
+                           : "say what to segment, with --point X,Y or --box X1,Y1,X2,Y2");
     return sn_check_tiles(recipe, error);
 }
 
@@ -160,6 +165,7 @@ static sn_status read_with_head(sn_predictor *predictor, const sn_placement *pla
                            .left = destination->left,
                            .top = destination->top,
                            .result = destination->result,
+                           .chain = predictor->chain,
                            .scratch = &predictor->scratch,
                            .error = error };
     if (head->match(reading.outputs, reading.recipe).level == SN_MATCH_NO)

@@ -42,6 +42,7 @@ typedef struct {
     float told_width, told_height;
     int left, top; /* of this tile in the result's image */
     sn_result *result;
+    const struct sn_chain *chain; /* of the predictor, or NULL */
     sn_arena *scratch; /* its `failed` flag stands for every check of memory that returns nothing */
     sn_error *error;
     const char *nan_output; /* the name of one in which a head met NaN, which fails the image */
