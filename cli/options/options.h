@@ -34,7 +34,7 @@ struct cli_options {
     int given_count;
 
     /* Results */
-    const char *output, *draw, *crops, *font, *record;
+    const char *output, *draw, *crops, *blur, *cutout, *sort_into, *font, *record;
     option_choice format;
     sn_texts tap;
     bool overwrite, yolo_scores, trace;

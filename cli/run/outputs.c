@@ -98,6 +98,9 @@ exit_status run_read_outputs(const cli_options *options, sn_job *job)
 {
     job->folders[SN_FOLDER_DRAW] = options->draw;
     job->folders[SN_FOLDER_CROPS] = options->crops;
+    job->folders[SN_FOLDER_BLUR] = options->blur;
+    job->folders[SN_FOLDER_CUTOUT] = options->cutout;
+    job->folders[SN_FOLDER_SORTED] = options->sort_into;
     job->folders[SN_FOLDER_RECORD] = options->record;
     job->font = options->font;
     job->resumes = options->resume || options->retry_failed;
@@ -114,6 +117,25 @@ exit_status run_read_outputs(const cli_options *options, sn_job *job)
     if (check_folder_names(options) != EXIT_OK || check_companions(options, job) != EXIT_OK)
         return EXIT_USAGE;
     return options->shard ? read_shard(options->shard, &job->shard) : EXIT_OK;
+}
+
+static exit_status check_folders_suit(const cli_options *options, const sn_recipe *recipe)
+{
+    const char *task = sn_task_name(recipe->task);
+    const bool finds_objects = sn_task_finds_objects(recipe->task);
+    const char *needs_objects = OPTIONS_FIRST_GIVEN(options, &options->crops, &options->blur);
+    if (needs_objects && !finds_objects)
+        return usage_error("--%s needs a detector, but the task is '%s'", needs_objects, task);
+    const bool is_class_map = recipe->head && strcmp(recipe->head, "semantic") == 0;
+    if (options->sort_into && recipe->task != SN_TASK_CLASSIFY && (!finds_objects || is_class_map))
+        return usage_error("--sort-into needs a classifier or a detector, but the %s is '%s'",
+                           is_class_map ? "head" : "task", is_class_map ? recipe->head : task);
+    const bool is_matte = recipe->head && strcmp(recipe->head, "matte") == 0;
+    if (options->cutout && !is_matte && !sn_recipe_gives_masks(recipe))
+        return usage_error("--cutout needs a matte or masks, but the task is '%s'; give --head "
+                           "matte if the model makes one, or add one with --then",
+                           task);
+    return EXIT_OK;
 }
 
 exit_status run_check_outputs(const run_request *run)
@@ -140,7 +162,7 @@ exit_status run_check_outputs(const run_request *run)
                            sn_results_format_name(job->to.format), sn_task_name(task));
     if (task == SN_TASK_RAW && (job->image || job->video || job->folders[SN_FOLDER_DRAW]))
         return usage_error("raw outputs make no image; say what they are with --task");
-    if (!sn_task_finds_objects(task) && job->folders[SN_FOLDER_CROPS])
-        return usage_error("--crops needs a detector, but the task is '%s'", sn_task_name(task));
+    if (check_folders_suit(run->options, &run->recipe) != EXIT_OK)
+        return EXIT_USAGE;
     return job_check_task(job, task);
 }

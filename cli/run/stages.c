@@ -5,6 +5,7 @@
 #include "cli/terminal/print.h"
 #include "core/base/numbers.h"
 #include "core/vision/image/placement.h"
+#include "core/vision/recipe/setup.h"
 
 #define LARGEST_BATCH 4096
 
@@ -27,6 +28,23 @@ static sn_status take_size_from_shape(const cli_options *options, const sn_feed 
     return SN_OK;
 }
 
+/* Nothing in a map of one channel says that it is a matte, but --cutout does. */
+static bool is_taken_for_a_matte(const run_request *run, const sn_settings *settings)
+{
+    if (!run->options->cutout || sn_settings_get(settings, "head") ||
+        sn_settings_get(settings, "task"))
+        return false;
+    sn_setup *trial;
+    sn_error ignored;
+    const sn_setup_options wanted = { .lenient = true,
+                                      .limits = engine_load_options(run->options).limits };
+    if (sn_setup_create(run->model.model, run->model.path, settings, &wanted, &trial, &ignored))
+        return false;
+    const bool is_matte = sn_setup_could_be_matte(trial);
+    sn_setup_destroy(trial);
+    return is_matte;
+}
+
 exit_status run_set_up_model(run_request *run)
 {
     const cli_options *options = run->options;
@@ -37,6 +55,9 @@ exit_status run_set_up_model(run_request *run)
     sn_error error;
     if (status == EXIT_OK && ((wants_raw && sn_settings_set(settings, "task", "raw", &error)) ||
                               take_size_from_shape(options, &run->feed, settings, &error)))
+        status = report_error(&error);
+    if (status == EXIT_OK && is_taken_for_a_matte(run, settings) &&
+        sn_settings_set(settings, "head", "matte", &error) != SN_OK)
         status = report_error(&error);
     /* Raw outputs can be saved without knowing what they mean. */
     const sn_setup_options wanted = {
@@ -64,8 +85,8 @@ sn_stage run_first_stage(const run_request *run)
 
 static void keep_unsaved_image_raw(run_request *run)
 {
-    if (run->recipe.task != SN_TASK_IMAGE || run->job.image || run->job.video ||
-        run->job.folders[SN_FOLDER_DRAW])
+    if (run->recipe.task != SN_TASK_IMAGE || run->options->cutout || run->job.image ||
+        run->job.video || run->job.folders[SN_FOLDER_DRAW])
         return;
     if (run->job.has_records)
         print_note("the model makes an image; save it with -o NAME.png or --draw DIR");
@@ -141,7 +162,9 @@ exit_status run_plan_stages(run_request *run)
 {
     run->recipe = *sn_setup_recipe(run->model.setup);
     keep_unsaved_image_raw(run);
-    if (run->options->fast_decode)
+    if (run->options->fast_decode && run->options->blur)
+        print_warning("--fast-decode is ignored: --blur writes images at their full size");
+    else if (run->options->fast_decode)
         decode_fast(&run->recipe, &run->source.decoding[0]);
     const exit_status status = run_plan_videos(run);
     if (status != EXIT_OK)

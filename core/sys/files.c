@@ -7,10 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Linux's FICLONE, whose header not every C library brings. */
+#define SHARE_EXTENTS _IOW(0x94, 9, int)
 #define SECONDS_FOR_A_WRITER 2
 #define SECONDS_OF_SILENCE 10
 /* Past this many, one sync of the whole file system costs less than one for each file. */
@@ -179,6 +182,27 @@ sn_status sn_file_remove(const char *path, sn_error *error)
 void sn_folder_remove_if_empty(const char *path)
 {
     rmdir(path);
+}
+
+sn_status sn_file_copy_to(const char *path, FILE *stream, sn_error *error)
+{
+    FILE *source = fopen(path, "rbe");
+    struct stat facts;
+    bool is_read = source && fstat(fileno(source), &facts) == 0;
+    if (is_read && ioctl(fileno(stream), SHARE_EXTENTS, fileno(source)) != 0) {
+        char block[1 << 15];
+        while (!feof(source) && !ferror(source) && !ferror(stream))
+            fwrite(block, 1, fread(block, 1, sizeof block, source), stream);
+        is_read = !ferror(source);
+    }
+    const int cause = errno;
+    if (source)
+        fclose(source);
+    if (!is_read)
+        return sn_fail(error, SN_BAD_FILE, "cannot copy %s: %s", path, strerror(cause));
+    if (fflush(stream) == 0)
+        futimens(fileno(stream), (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, facts.st_mtim });
+    return SN_OK;
 }
 
 sn_status sn_file_rename(const char *from, const char *to, sn_error *error)

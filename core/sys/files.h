@@ -54,6 +54,9 @@ sn_status sn_file_make_parents(const char *path, sn_error *error);
 /* A file that is missing already is no failure. */
 sn_status sn_file_remove(const char *path, sn_error *error);
 void sn_folder_remove_if_empty(const char *path);
+/* Writes the file's bytes to a new file's `stream`, and gives that its time. Where the file system
+ * can, the two share their space. SN_BAD_FILE if it cannot be read. */
+sn_status sn_file_copy_to(const char *path, FILE *stream, sn_error *error);
 /* Replaces `to` in one step. */
 sn_status sn_file_rename(const char *from, const char *to, sn_error *error);
 sn_status sn_file_truncate(FILE *stream, const char *path, int64_t size, sn_error *error);

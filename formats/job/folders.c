@@ -100,7 +100,10 @@ static sn_status check_clashes(const sn_job *job, const clash_search *search, co
     const char *drawings = job->folders[SN_FOLDER_DRAW];
     if (check_not_a_folder(search, job->folders[SN_FOLDER_LABELS], sn_layout_label_name(place).text,
                            error) ||
-        check_not_a_folder(search, drawings, place->drawing.text, error))
+        check_not_a_folder(search, drawings, place->drawing.text, error) ||
+        check_not_a_folder(search, job->folders[SN_FOLDER_BLUR], place->drawing.text, error) ||
+        check_not_a_folder(search, job->folders[SN_FOLDER_CUTOUT],
+                           sn_path_format("%s.png", place->stem.text).text, error))
         return error->status;
     if (!search->crops_folder)
         return SN_OK;
@@ -116,6 +119,28 @@ static sn_status check_clashes(const sn_job *job, const clash_search *search, co
         drawings, place->drawing.text);
 }
 
+static bool lies_in(const char *path, const char *folder)
+{
+    const size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+/* Only drawings and crops may share a folder, as their names are checked against each other. */
+static sn_status check_folders_are_apart(const sn_job *job, sn_arena *arena, sn_error *error)
+{
+    const char *resolved[SN_FOLDER_KINDS] = { NULL };
+    for (int a = 0; a < SN_FOLDER_KINDS; a++) {
+        resolved[a] = image_folder(job, a) ? resolve_new_folder(job->folders[a], arena) : NULL;
+        for (int b = 0; resolved[a] && b < a; b++)
+            if (resolved[b] && !(a == SN_FOLDER_DRAW && b == SN_FOLDER_CROPS) &&
+                (lies_in(resolved[a], resolved[b]) || lies_in(resolved[b], resolved[a])))
+                return sn_fail(error, SN_BAD_ARGUMENT,
+                               "give %s and %s separate folders, neither inside the other",
+                               sn_folder_sinks[b]->flag, sn_folder_sinks[a]->flag);
+    }
+    return arena->failed ? sn_fail_no_memory(error) : SN_OK;
+}
+
 /* Names are given out over all shards, so that these agree. */
 static sn_status name_all_files(sn_job *job, sn_error *error)
 {
@@ -125,7 +150,7 @@ static sn_status name_all_files(sn_job *job, sn_error *error)
         search.draw_folder = resolve_new_folder(job->folders[SN_FOLDER_DRAW], &search.arena);
         search.crops_folder = resolve_new_folder(job->folders[SN_FOLDER_CROPS], &search.arena);
     }
-    sn_status status = search.arena.failed ? sn_fail_no_memory(error) : SN_OK;
+    sn_status status = check_folders_are_apart(job, &search.arena, error);
     for (int64_t i = 0; i < job->source->names.count && status == SN_OK; i++)
         if (sn_job_place_at(job, i, &place, error) || note_folders(&search, &place, error))
             status = error->status;

@@ -361,6 +361,9 @@ static sn_status deliver(void *context, sn_sample *sample, sn_error *error)
     }
     if (sample->failed_stage)
         sn_fail(failure, failure->status, SN_MODEL_FAILURE "%s", failure->message);
+    if (failure->status != SN_OK && sample->route == SN_SAMPLE_RUNS &&
+        sn_sort_failed_input(job, sample, error) != SN_OK)
+        return error->status;
 
     const int64_t ahead = (int64_t)job->pipeline->worker_count * job->pipeline->batch;
     const int64_t soon = sample->index + (ahead + FILES_READ_AHEAD) * job->shard.count;

@@ -62,10 +62,10 @@ sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, 
                           sn_error *error)
 {
     const sn_layout_options *wanted = &l->wanted;
-    const bool draws = wanted->paths[SN_FOLDER_DRAW];
+    const bool draws = wanted->paths[SN_FOLDER_DRAW] || wanted->paths[SN_FOLDER_BLUR];
     out->index = index;
     out->file_count = 0;
-    out->stem.text[0] = out->drawing.text[0] = '\0';
+    out->stem.text[0] = out->drawing.text[0] = out->copy.text[0] = '\0';
     if (sn_record_is_of_video(record) || (wanted->takes_videos && sn_path_is_video(record->input)))
         return place_video(l, record, out, error);
     out->kind = SN_PLACE_IMAGE;
@@ -78,10 +78,14 @@ sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, 
         out->drawing = sn_path_format("%s.png", out->stem.text);
     else if (status == SN_OK && draws)
         status = sn_mirror_claim(l->mirror, SN_MIRROR_IMAGE, record, &first, &out->drawing, error);
+    if (status == SN_OK && wanted->paths[SN_FOLDER_SORTED] && !record->is_frame)
+        status = sn_mirror_claim(l->mirror, SN_MIRROR_FILE, record, &first, &out->copy, error);
     out->is_repeat = first != index;
 
     uint64_t source = sn_digest_text(0, record->input);
     source = sn_digest_text(sn_digest_text(source, out->stem.text), out->drawing.text);
+    if (out->copy.text[0])
+        source = sn_digest_text(source, out->copy.text);
     if (wanted->paths[SN_FOLDER_RECORD])
         source = sn_digest_text(source, sn_layout_case_prefix(l, out).text);
     if (record->is_frame || wanted->is_random)

@@ -10,7 +10,10 @@
 typedef enum {
     SN_FOLDER_LABELS,
     SN_FOLDER_RECORD,
+    SN_FOLDER_SORTED,
     SN_FOLDER_CROPS,
+    SN_FOLDER_CUTOUT,
+    SN_FOLDER_BLUR,
     SN_FOLDER_DRAW,
     SN_FOLDER_KINDS,
 } sn_folder_kind;
@@ -30,7 +33,8 @@ typedef struct {
     sn_mirror *mirror;
     sn_output_folder *folders[SN_FOLDER_KINDS];
     sn_arena arena;
-    sn_map crops; /* from a stem to the crops that were there at the start */
+    sn_map crops;  /* from a stem to the crops that were there at the start */
+    sn_map copies; /* likewise, from the name of a sorted copy to those in any class's folder */
 } sn_layout;
 
 typedef enum {
@@ -42,9 +46,10 @@ typedef enum {
 /* Where one input's files go, or one frame's. */
 typedef struct {
     sn_place_kind kind;
-    int64_t index; /* among the inputs of all shards */
-    sn_path stem, drawing;
-    bool is_repeat; /* the input came before, and has its files */
+    int64_t index;         /* among the inputs of all shards */
+    sn_path stem, drawing; /* the second is also that of the blurred image */
+    sn_path copy;          /* with the input's own extension; "" for a frame */
+    bool is_repeat;        /* the input came before, and has its files */
     /* These stand for the input and all of the above. A label can be made from its record alone, so
      * it has a source of its own. */
     uint64_t source, label_source;

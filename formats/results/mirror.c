@@ -113,8 +113,8 @@ static bool propose(sn_mirror_kind kind, const char *name, int attempt, sn_path 
     const char *extension = name + stem;
     const char *usual = kind == SN_MIRROR_VIDEO ? ".mp4" : ".png";
     const bool is_jpeg = !strcasecmp(extension, ".jpg") || !strcasecmp(extension, ".jpeg");
-    const bool can_keep_name =
-        !strcasecmp(extension, usual) || (is_jpeg && kind == SN_MIRROR_IMAGE);
+    const bool can_keep_name = kind == SN_MIRROR_FILE || !strcasecmp(extension, usual) ||
+                               (is_jpeg && kind == SN_MIRROR_IMAGE);
     int length;
     if (kind != SN_MIRROR_STEM && attempt == 0)
         length = snprintf(out->text, size, "%s%s", name, can_keep_name ? "" : usual);

@@ -94,6 +94,7 @@ void sn_mirror_destroy(sn_mirror *mirror);
 typedef enum {
     SN_MIRROR_STEM,  /* "photos/a/1.jpg" gives "a/1"; a later "photos/a/1.png" gives "a/1.png" */
     SN_MIRROR_VIDEO, /* "a/1.mp4", with ".mp4" added unless it ends so */
+    SN_MIRROR_FILE,  /* "a/1.jpg", whatever its extension */
     SN_MIRROR_IMAGE, /* "a/1.jpg", with ".png" added unless it ends like a JPEG or a PNG */
 } sn_mirror_kind;
 

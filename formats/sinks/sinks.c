@@ -5,11 +5,11 @@
 /* The document writes these, as a label can be made from its record alone. */
 static const sn_folder_sink labels = { .needs_stem = true };
 
-/* They write in this order. Drawing comes last, as it marks the sample's image. */
+/* They write in this order. Blurring and drawing come last, as they change the sample's image. */
 const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS] = {
-    [SN_FOLDER_LABELS] = &labels,
-    [SN_FOLDER_RECORD] = &sn_sink_cases,
-    [SN_FOLDER_CROPS] = &sn_sink_crops,
+    [SN_FOLDER_LABELS] = &labels,          [SN_FOLDER_RECORD] = &sn_sink_cases,
+    [SN_FOLDER_SORTED] = &sn_sink_sorted,  [SN_FOLDER_CROPS] = &sn_sink_crops,
+    [SN_FOLDER_CUTOUT] = &sn_sink_cutouts, [SN_FOLDER_BLUR] = &sn_sink_blurred,
     [SN_FOLDER_DRAW] = &sn_sink_drawings,
 };
 

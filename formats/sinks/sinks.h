@@ -23,7 +23,8 @@ typedef struct {
     sn_status (*paint)(const sn_job *job, const sn_sample *sample, sn_pixels *out, sn_error *error);
 } sn_folder_sink;
 
-extern const sn_folder_sink sn_sink_cases, sn_sink_crops, sn_sink_drawings;
+extern const sn_folder_sink sn_sink_cases, sn_sink_sorted, sn_sink_crops, sn_sink_cutouts,
+    sn_sink_blurred, sn_sink_drawings;
 extern const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS];
 
 /* Whether the sink has a file of that very place's: not of a frame's video, or a video's frames. */
@@ -41,6 +42,11 @@ sn_pixels sn_sink_pixels(const sn_sample *sample);
 sn_path sn_crop_name(const sn_place *place, const sn_detection *found, int number);
 /* Whether a file of this name in the folder of crops could be one of the job's. */
 bool sn_could_be_crop(const sn_layout *l, const char *name);
+
+/* ---- sorted.c ---- */
+
+/* On the calling thread, as no worker inspects a sample that has failed. */
+sn_status sn_sort_failed_input(sn_job *job, sn_sample *sample, sn_error *error);
 
 /* ---- drawings.c and tensors.c: the files that the user named ---- */
 

@@ -56,7 +56,9 @@ def overlap(a, b):
 
 def assert_disc(found, x, y, radius):
     rows, columns = np.mgrid[:256, :512] + 0.5
-    assert overlap(stages.decode_mask(found["mask"]), np.hypot(columns - x, rows - y) < radius) > 0.98
+    assert (
+        overlap(stages.decode_mask(found["mask"]), np.hypot(columns - x, rows - y) < radius) > 0.98
+    )
     assert np.allclose(found["box"], [x - radius, y - radius, x + radius, y + radius], atol=1)
 
 

@@ -36,7 +36,9 @@ def export_decoder(torch, model, path):
     def decode(embeddings, points, labels):
         sparse = prompt_encoder._embed_points(points[None], labels[None], pad=False)
         for corner in (2, 3):
-            sparse = sparse + prompt_encoder.point_embed[corner].weight * (labels[..., None] == corner)
+            sparse = sparse + prompt_encoder.point_embed[corner].weight * (
+                labels[..., None] == corner
+            )
         dense = prompt_encoder.no_mask_embed.weight.reshape(1, -1, 1, 1).expand(1, -1, 64, 64)
         positions = model.get_image_wide_positional_embeddings()
         masks, scores = model.mask_decoder(embeddings, positions, sparse, dense, True)[:2]
@@ -67,7 +69,9 @@ def overlaps(sennet, models, photo, prompts, wanted):
     run = [models[0], photo, "--then", models[1], "--point", point, "--box", box]
     found = sennet(*run, "--format", "jsonl", timeout=900).json()["detections"]
     masks = [stages.decode_mask(each["mask"]) for each in found]
-    return [(got & want).sum() / (got | want).sum() for got, want in zip(masks, wanted, strict=True)]
+    return [
+        (got & want).sum() / (got | want).sum() for got, want in zip(masks, wanted, strict=True)
+    ]
 
 
 def test_points_and_boxes_on_three_photos(sennet, shared, tmp_path):

@@ -1,5 +1,6 @@
 library_sources += files(
   'builtin_font.c',
+  'effects.c',
   'figures.c',
   'label.c',
   'result.c',

@@ -295,3 +295,10 @@ sn_status sn_recognize(sn_setup *setup, const sn_setup_options *options, sn_erro
     choose_raw(setup);
     return SN_OK;
 }
+
+bool sn_setup_could_be_matte(const sn_setup *setup)
+{
+    const sn_head *head = chosen_head(setup);
+    const bool is_open = !head || head == &sn_head_image;
+    return is_open && sn_head_matte.match(&setup->outputs, &setup->recipe).level != SN_MATCH_NO;
+}

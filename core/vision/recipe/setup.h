@@ -76,6 +76,8 @@ sn_status sn_settle_image(sn_asked *asked, const sn_setup *setup, const sn_port 
 
 /* Chooses the task and the head. */
 sn_status sn_recognize(sn_setup *setup, const sn_setup_options *options, sn_error *error);
+/* Whether the matte head can read the outputs, and no head that says more has them. */
+bool sn_setup_could_be_matte(const sn_setup *setup);
 /* Describes the outputs as declared, for one image. Returns whether that can be trusted. */
 bool sn_declare_outputs(sn_setup *setup);
 /* Learns the outputs' shapes by running the model on a blank image. False if that fails. */
