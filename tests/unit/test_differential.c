@@ -10,6 +10,7 @@
 #include "core/engine/tensor/convert.h"
 #include "tests/unit/random_graph/random_graph.h"
 
+enum { WRAPPED_SHARE = 12 };
 enum { MOST_FAILED_GRAPHS = 8, MOST_THREADS = 5, LEAST_CACHE = 8 << 10, MOST_CACHE = 1 << 20 };
 
 /* Times (1 + |want| + the output's root mean square). */
@@ -209,7 +210,10 @@ static bool check_graph(sn_test *t, trial *job)
 static void check_graphs(sn_test *t, sn_graph_kind kind, uint64_t usual_count)
 {
     const char *count_text = getenv("SN_TEST_GRAPHS");
-    const uint64_t count = count_text ? strtoull(count_text, NULL, 10) : usual_count;
+    /* An emulator takes a second for what a processor does in ten milliseconds. */
+    const char *wrapper = getenv("SENNET_WRAPPER");
+    const uint64_t affordable = wrapper && *wrapper ? usual_count / WRAPPED_SHARE : usual_count;
+    const uint64_t count = count_text ? strtoull(count_text, NULL, 10) : affordable;
     uint64_t failed = 0, chained = 0, donating = 0;
     for (uint64_t i = 0; i < count && failed < MOST_FAILED_GRAPHS; i++) {
         const uint64_t seed = t->random.state + i;

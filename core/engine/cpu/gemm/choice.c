@@ -5,6 +5,7 @@
 
 #include "core/engine/cpu/gemm/layer.h"
 #include "core/engine/ops/elementwise/elementwise.h"
+#include "core/engine/ops/shape/shape.h"
 #include "core/engine/passes/fused.h"
 
 /* What the fast inner product costs for one row, in plain multiply-adds of a vector. */
@@ -54,7 +55,7 @@ static bool feeds_step_function(const sn_value *value, int *nodes_left)
         const sn_node *reader = use->node;
         const sn_value *result = reader->out_count > 0 ? reader->out[0] : NULL;
         --*nodes_left;
-        if (!result)
+        if (!result || reader->op == &sn_op_shape)
             continue;
         const bool truncates = reader->op == &sn_op_cast && !sn_type_is_float(result->tensor.type);
         if (truncates || is_step_function(reader->op))
