@@ -12,7 +12,9 @@ from PIL import Image
 
 from support import stages
 from support.models import make_model, node, run_onnxruntime, save_model
+from support.paths import BUILD, ROOT
 from support.pictures import read_records
+from support.tools import code_blocks, run_tool
 
 JSONL = ("--format", "jsonl")
 BOXES = [[40, 60, 120, 100, 0.9, 0], [150, 20, 190, 140, 0.8, 1]]
@@ -177,6 +179,18 @@ def test_a_recipe_holds_the_chain_and_can_be_moved_with_it(sennet, finder, chain
     assert detections(sennet, *run) == want
     sennet("diff", run[0], *run)
     assert "outputs" in sennet(*run, "--task", "raw", *JSONL).json()
+
+
+@pytest.mark.target("native")
+def test_the_manuals_c_program_runs_a_recipes_chain(sennet, finder, chain):
+    sennet("info", finder, *chain, "--save-recipe", "finder.sennet.json")
+    show = "if (found->detection_count > 0) puts(found->detections[0].text); printf("
+    program = code_blocks("docs/c-api.md", "c")[0].replace(" printf(", show)
+    Path("detect.c").write_text(program)
+    library = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lsennet"]
+    run_tool("cc", "detect.c", f"-I{ROOT}/core/include", *library, "-o", "detect")
+    lines = run_tool("./detect", finder, "a.png").splitlines()
+    assert lines == ["a 0.90 40 60 120 100", "abb", "b 0.80 150 20 190 140"]
 
 
 def test_diff_compares_the_later_stages_of_two_recipes(sennet, finder):

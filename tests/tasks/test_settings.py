@@ -224,7 +224,7 @@ def test_a_saved_recipe_replaces_the_flags(sennet, example, tmp_path):
     ("content", "complaint"),
     [
         ({"size": 64}, "sennet_recipe"),
-        ({"sennet_recipe": 2}, "version 2"),
+        ({"sennet_recipe": 3}, "version 3"),
         ({"sennet_recipe": 1, "sise": 64}, "sise"),
         ({"sennet_recipe": 1, "fit": "squeeze"}, "letterbox"),
         ({"sennet_recipe": 1, "size": 32}, "[1,3,64,64]"),
