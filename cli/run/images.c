@@ -135,7 +135,7 @@ static void explain_class_numbers(const run_request *run)
     const bool has_classes =
         recipe->task == SN_TASK_CLASSIFY || sn_task_finds_objects(recipe->task);
     if (!has_classes || recipe->labels.count > 0 || recipe->class_count == 1 ||
-        !run->job.has_records || run->job.to.format != SN_RESULTS_TEXT)
+        recipe->prompt_count > 0 || !run->job.has_records || run->job.to.format != SN_RESULTS_TEXT)
         return;
     const char *likely = sn_built_in_labels_for(recipe->class_count);
     if (likely)

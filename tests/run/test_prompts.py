@@ -83,6 +83,33 @@ def test_a_decoder_that_ignores_corners_takes_only_points(sennet, encoder, class
     assert "for points alone" in sennet(*run, "--box", "1,2,30,40", status=2).stderr
 
 
+def test_a_decoder_with_an_input_for_boxes(sennet, encoder):
+    """Its mask is a disc around the mean of the points and corners that it is given."""
+    centres = 2 * np.stack(np.mgrid[:GRID, :GRID][::-1], -1)[None, None, None] + 1
+    nodes = [
+        node("Reshape", "input_points pairs", "points"),
+        node("Reshape", "input_boxes pairs", "corners"),
+        node("Concat", "points corners", "rows", axis=0),
+        node("ReduceMean", "rows", "mean", axes=[0]),
+        node("Sub", "centres mean", "offsets"),
+        node("ReduceL2", "offsets", "distance", axes=[-1], keepdims=0),
+        node("Sub", "radius distance", "pred_masks"),
+        node("Div", "radius radius", "iou_scores"),
+    ]
+    weights = {"pairs": [-1, 2], "centres": np.float32(centres), "radius": np.float32([[[16]]])}
+    inputs = {
+        "image_embeddings": [1, 3, 1, 1],
+        "input_points": [1, 1, "points", 2],
+        "input_boxes": [1, "boxes", 4],
+    }
+    outputs = {"iou_scores": [1, 1, 1], "pred_masks": [1, 1, 1, GRID, GRID]}
+    decoder = save_model(make_model(nodes, inputs, outputs, weights), "decoder.onnx")
+    prompts = "--box", "300,60,400,180", "--point", "100,150"
+    box, point = sennet(encoder, "a.png", "--then", decoder, *prompts, *JSONL).json()["detections"]
+    assert_disc(box, 350, 120, 64)
+    assert_disc(point, 100, 150, 64)
+
+
 def test_prompts_that_cannot_be_answered(sennet, encoder, detector):
     run = [encoder, "a.png", "--then", save_decoder("point_coords", "point_labels", [1, 2], [1])]
     for arguments, cause in [

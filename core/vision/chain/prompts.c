@@ -142,8 +142,9 @@ typedef struct {
     const sn_tensor *scores, *masks;
 } answer;
 
-/* Of two outputs of masks, the smaller is the network's own. */
-static sn_status find_answer(const decoding *d, answer *out)
+/* Of two outputs of masks, the smaller is the network's own. False, with the error, if there are
+ * none. */
+static bool find_answer(const decoding *d, answer *out)
 {
     *out = (answer){ 0 };
     for (int i = 0; i < d->info->output_count; i++) {
@@ -158,9 +159,10 @@ static sn_status find_answer(const decoding *d, answer *out)
     }
     if (out->masks && out->scores &&
         sn_count(out->scores) == out->masks->dims[out->masks->rank - 3])
-        return SN_OK;
-    return sn_fail(d->reading->error, SN_BAD_ARGUMENT,
-                   "a decoder must give masks, as [1,N,H,W], and a score for each");
+        return true;
+    sn_fail(d->reading->error, SN_BAD_ARGUMENT,
+            "a decoder must give masks, as [1,N,H,W], and a score for each");
+    return false;
 }
 
 static float score_at(const answer *found, int64_t index)
@@ -200,7 +202,7 @@ static sn_status add_mask(const decoding *d, int index)
     sn_reading *reading = d->reading;
     sn_result *result = reading->result;
     answer found;
-    if (find_answer(d, &found) != SN_OK)
+    if (!find_answer(d, &found))
         return reading->error->status;
     const int64_t best = choose_mask(&found), *size = found.masks->dims + found.masks->rank - 2;
     const int64_t count = size[0] * size[1];
@@ -235,7 +237,7 @@ static sn_status add_mask(const decoding *d, int index)
 static sn_status sum_scores(decoding *d, const question *q, float *sum)
 {
     answer found;
-    if (ask(d, q) || find_answer(d, &found))
+    if (ask(d, q) || !find_answer(d, &found))
         return d->reading->error->status;
     *sum = 0;
     for (int64_t i = 0; i < sn_count(found.scores); i++)

@@ -52,19 +52,18 @@ static void filter_line(uint8_t *line, ptrdiff_t step, int length, int radius, w
 {
     for (int i = 0; i < length; i++)
         copy[i] = line[i * step];
-    int64_t sum = 0;
+    int sum = 0;
     for (int i = -radius; i <= radius; i++)
         sum += copy[sn_clamp(i, 0, length - 1)];
-    const double share = 1.0 / (2 * radius + 1);
     for (int i = 0; i < length; i++) {
-        line[i * step] = rule == ANY ? sum > 0 : (uint8_t)((double)sum * share + 0.5);
+        line[i * step] = rule == ANY ? sum > 0 : (uint8_t)((sum + radius) / (2 * radius + 1));
         sum += copy[sn_min(i + radius + 1, length - 1)] - copy[sn_max(i - radius, 0)];
     }
 }
 
 static sn_status filter(const sn_pixels *grey, int radius, window_rule rule, sn_error *error)
 {
-    uint8_t *copy = malloc((size_t)sn_max(grey->width, grey->height));
+    uint8_t *copy = calloc((size_t)sn_max(grey->width, grey->height), 1);
     if (!copy)
         return sn_fail_no_memory(error);
     for (int y = 0; y < grey->height; y++)

@@ -136,7 +136,7 @@ static sn_status read_landmarks(sn_reading *reading)
 {
     const sn_recipe *recipe = reading->recipe;
     const sn_output *output = pick_coordinates(reading->outputs, recipe);
-    const int64_t count = sn_output_count(output) / values_of_a_point(output, recipe);
+    const int64_t count = sn_output_count(output) / sn_max(values_of_a_point(output, recipe), 1);
     const sn_table values = read_checked(reading, output, count);
     const float presence = read_presence(reading);
     sn_keypoint *points = values.data ? add_object(reading, count, presence) : NULL;
