@@ -63,7 +63,9 @@ def test_matching_is_the_best_of_all_pairings(sennet):
     for (before, after), numbers in zip(pairs, tracks(sennet)[1::2], strict=True):
         shared = np.maximum(40 - np.abs(before[:, None] - after), 0)
         gain = shared / (80 - shared) - 0.2
-        best = max(gain[order, range(5)].clip(0).sum() for order in itertools.permutations(range(5)))
+        best = max(
+            gain[order, range(5)].clip(0).sum() for order in itertools.permutations(range(5))
+        )
         total = sum(gain[number - 1, at] for at, number in enumerate(numbers) if number)
         assert total == pytest.approx(best, abs=0.005)
 
@@ -72,9 +74,13 @@ def test_the_summary_counts_each_object_once_by_its_usual_class(sennet):
     labels = ["truck", "car", "car", "truck", "car"]
     save_frames([[box(0), box(200, label=label)] for label in labels], "a.mp4")
     save_frames([[box(0)]] * 2, "b.mp4")
-    assert "tracked 3 objects: 2 person, 1 car\n" in sennet("merge", "found.jsonl", "--track").stderr
+    assert (
+        "tracked 3 objects: 2 person, 1 car\n" in sennet("merge", "found.jsonl", "--track").stderr
+    )
     assert tracks(sennet) == [[1, 2]] * 5 + [[1]] * 2
-    assert "one video" in sennet("merge", "found.jsonl", "--track", "--format", "mot", status=2).stderr
+    assert (
+        "one video" in sennet("merge", "found.jsonl", "--track", "--format", "mot", status=2).stderr
+    )
 
 
 def test_tracks_survive_merging_into_other_formats(sennet):
@@ -126,7 +132,10 @@ def test_frames_on_stdin_are_tracked_and_drawn(sennet, detector):
     files = ["-o", "found.jsonl", "--draw", "drawn", "--crops", "crops"]
     result = sennet(detector, "-", "--track", *files, stdin=stream.getvalue())
     assert "tracked 2 objects: 1 red, 1 green" in result.stderr
-    assert Counter(name.split("/")[0] for name in read_tree(Path("crops"))) == {"red": 5, "green": 2}
+    assert Counter(name.split("/")[0] for name in read_tree(Path("crops"))) == {
+        "red": 5,
+        "green": 2,
+    }
     sennet(detector, "-", "--draw", "untracked", stdin=stream.getvalue())
     drawn, untracked = read_tree(Path("drawn")), read_tree(Path("untracked"))
     assert drawn.keys() == untracked.keys()

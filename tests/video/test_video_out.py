@@ -104,7 +104,9 @@ def test_a_cut_off_video_is_written_as_far_as_it_goes(sennet, detector):
 
 def test_a_model_that_makes_images_makes_a_video(sennet):
     shape = [1, 3, 32, 32]
-    model = make_model([node("Sub", "one x", "y")], {"x": shape}, {"y": shape}, {"one": np.ones(1, np.float32)})
+    model = make_model(
+        [node("Sub", "one x", "y")], {"x": shape}, {"y": shape}, {"one": np.ones(1, np.float32)}
+    )
     save_model(model, Path("negative.onnx"))
     clips.save_colours(Path("a.mkv"), [(200, 100, 0), (0, 0, 0)])
     arguments = ["negative.onnx", "a.mkv", "--task", "image", "--draw", "out", "-o", "a.jsonl"]
