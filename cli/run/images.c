@@ -50,6 +50,15 @@ static sn_status observe(void *context, const sn_record *record, bool is_reused,
     return sn_expect_add(&images->run->expected, record, error);
 }
 
+/* A run with state has one worker, which takes a sample only when it has finished the last. */
+static sn_status reset_state_for_video(void *context, sn_sample *sample, sn_error *error)
+{
+    const run_request *run = ((const image_run *)context)->run;
+    if (run->feed.state_count == 0 || !sn_sample_video_frame(sample) || sample->part > 0)
+        return SN_OK;
+    return sn_feed_apply(&run->feed, sn_runner_stages(run->runner)->worker, error);
+}
+
 /* One worker takes every image of such a run, one at a time. */
 static sn_status trace_and_carry_state(void *context, sn_stage_worker *first, sn_sample *sample,
                                        sn_error *error)
@@ -178,7 +187,8 @@ static exit_status process(run_request *run)
     const sn_sample_sink sinks[] = {
         { &images, .tick = tick, .deliver = make_room },
         sn_job_sink(job),
-        { &images, .inspect = trace_and_carry_state, .deliver = give_up_if_hopeless },
+        { &images, .admit = reset_state_for_video, .inspect = trace_and_carry_state,
+          .deliver = give_up_if_hopeless },
     };
     sn_signals_catch();
     if (sn_runner_run(run->runner, sinks, SN_COUNT_OF(sinks), &error) || sn_job_finish(job, &error))

@@ -28,8 +28,9 @@ struct sn_video_reader {
     double time, period; /* of the last one, and how long it lasts */
     double interval;     /* the number of the last 1/fps seconds that gave a frame */
     bool has_read_all, has_ended;
-    int64_t lost; /* frames that were damaged, and that no failure has told of */
-    sn_error end; /* why the video ended early, if it did */
+    bool has_bad_jpeg; /* the last packet, which is to become a damaged frame */
+    int64_t lost;      /* frames that were damaged, and that no failure has told of */
+    sn_error end;      /* why the video ended early, if it did */
 
     sn_video_frame *ahead; /* so that each frame can tell of the next */
 };
@@ -88,6 +89,12 @@ static sn_status check_size(const sn_video_reader *r, int width, int height, sn_
                    width, height, r->options.max_pixels);
 }
 
+/* Many camera traps record it. Each packet is one frame. */
+static bool is_motion_jpeg(const sn_video_reader *r)
+{
+    return r->stream->codecpar->codec_id == AV_CODEC_ID_MJPEG;
+}
+
 static sn_status open_decoder(sn_video_reader *r, sn_error *error)
 {
     r->stream = sn_container_choose(&r->container, AVMEDIA_TYPE_VIDEO);
@@ -109,6 +116,11 @@ static sn_status open_decoder(sn_video_reader *r, sn_error *error)
     r->decoder->pkt_timebase = r->stream->time_base;
     r->decoder->max_pixels = decoder_limit(r);
     r->decoder->thread_count = (int)sn_clamp(r->options.threads, 1, MOST_THREADS);
+    /* This decoder marks no frame as damaged, but it can fail on one, and must do so at once. */
+    if (is_motion_jpeg(r)) {
+        r->decoder->err_recognition |= AV_EF_EXPLODE;
+        r->decoder->thread_count = 1;
+    }
     const int code = sn_ffmpeg.avcodec_open2(r->decoder, codec, NULL);
     if (code < 0)
         return sn_fail(error, SN_BAD_FILE, "the video's %s stream cannot be decoded (%s)", name,
@@ -128,7 +140,8 @@ static void note_fault(sn_video_reader *r, int code)
         sn_fail_no_memory(&r->end);
         r->has_ended = true;
     }
-    r->lost += r->count > 0;
+    r->has_bad_jpeg = is_motion_jpeg(r) && !r->has_read_all;
+    r->lost += r->count > 0 && !r->has_bad_jpeg;
 }
 
 static void feed_decoder(sn_video_reader *r)
@@ -154,6 +167,13 @@ static void feed_decoder(sn_video_reader *r)
 static bool decode(sn_video_reader *r, AVFrame *picture)
 {
     for (int faults_at_end = 0; !r->has_ended;) {
+        if (r->has_bad_jpeg) {
+            r->has_bad_jpeg = false;
+            sn_ffmpeg.av_frame_unref(picture);
+            picture->flags = AV_FRAME_FLAG_CORRUPT;
+            picture->best_effort_timestamp = r->container.packet->dts;
+            return true;
+        }
         const int code = sn_ffmpeg.avcodec_receive_frame(r->decoder, picture);
         if (code >= 0)
             return true;

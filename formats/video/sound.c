@@ -148,11 +148,12 @@ static int encode_whole_frames(sn_sound *s, bool is_last)
 static bool suits_resampler(const sn_sound *s)
 {
     const AVFrame *samples = s->decoded;
-    return samples->format == s->format && samples->sample_rate == s->sample_rate &&
+    return s->resampler && samples->format == s->format && samples->sample_rate == s->sample_rate &&
            samples->ch_layout.nb_channels == s->channel_count;
 }
 
-static int set_up_resampler(sn_sound *s)
+/* False for samples that it cannot take, as a damaged packet may give. */
+static bool set_up_resampler(sn_sound *s)
 {
     AVFrame *samples = s->decoded;
     s->format = samples->format;
@@ -163,7 +164,9 @@ static int set_up_resampler(sn_sound *s)
     const int code = sn_ffmpeg.swr_alloc_set_opts2(
         &s->resampler, &s->encoder->ch_layout, s->encoder->sample_fmt, SAMPLE_RATE,
         &samples->ch_layout, samples->format, samples->sample_rate, 0, NULL);
-    return code < 0 ? code : sn_ffmpeg.swr_init(s->resampler);
+    if (code < 0 || sn_ffmpeg.swr_init(s->resampler) < 0)
+        sn_ffmpeg.swr_free(&s->resampler);
+    return s->resampler != NULL;
 }
 
 /* What is missing from the sound leaves a gap, so that the rest stays in step with the picture. */
@@ -186,10 +189,8 @@ static int transcode(sn_sound *s, const AVPacket *packet)
     int code = 0;
     sn_ffmpeg.avcodec_send_packet(s->decoder, packet);
     while (code >= 0 && sn_ffmpeg.avcodec_receive_frame(s->decoder, s->decoded) >= 0) {
-        if (!suits_resampler(s))
-            code = set_up_resampler(s);
-        if (code < 0)
-            break;
+        if (!suits_resampler(s) && !set_up_resampler(s))
+            continue;
         keep_in_step(s);
         code = sn_ffmpeg.swr_convert(s->resampler, NULL, 0,
                                      (const uint8_t **)s->decoded->extended_data,

@@ -1,6 +1,8 @@
 """The frames and times of videos are ffmpeg's, and bad videos get clear errors."""
 
 import os
+import random
+import re
 import struct
 from pathlib import Path
 
@@ -128,17 +130,45 @@ def test_a_cut_off_video_gives_its_frames_and_then_an_error(sennet, detector, na
     assert f"{name}: frame {len(frames)}: the video is cut off" in result.stderr
 
 
-def test_a_video_goes_on_after_a_damaged_frame(sennet, detector):
-    video = clips.save_pattern(Path("a.avi"), *MJPEG)
+def damage_frame(video, number, share):
+    """Overwrites that share of the frame's bytes, up to its end."""
     content = bytearray(video.read_bytes())
-    packet = clips.probe(video, "-show_packets")["packets"][5]
-    content[int(packet["pos"]) : int(packet["pos"]) + int(packet["size"])] = bytes(
-        int(packet["size"])
-    )
+    packet = clips.probe(video, "-show_packets")["packets"][number]
+    end, length = int(packet["pos"]) + int(packet["size"]), int(int(packet["size"]) * share)
+    content[end - length : end] = random.Random(1).randbytes(length)
     video.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "share"),
+    [("a.avi", MJPEG, 0.5), ("a.avi", MJPEG, 1), ("a.mp4", [*H264, "-g", 1], 0.5)],
+)
+def test_a_video_goes_on_after_a_damaged_frame(sennet, detector, name, options, share):
+    video = clips.save_pattern(Path(name), *options, size="160x128")
+    damage_frame(video, 5, share)
+    records = sennet(detector, video, "--format", "jsonl", "-o", "out.mp4", status=4).records()
+    assert [(r["frame"], round(r["time"] * 25)) for r in records] == [(n, n) for n in range(12)]
+    assert [(r["frame"], r["error"]) for r in records if "error" in r] == [
+        (5, "the frame is damaged")
+    ]
+    assert [round(time * 25) for time in clips.read_times("out.mp4")] == [*range(5), *range(6, 12)]
+
+
+def test_lost_frames_are_told_of_at_the_end(sennet, detector):
+    video = clips.save_pattern(Path("a.mp4"), *H264, "-g", 1)
+    damage_frame(video, 5, 1)
     *frames, last = sennet(detector, video, "--format", "jsonl", status=4).records()
-    assert [round(record["time"] * 25) for record in frames] == [*range(5), *range(6, 12)]
-    assert "damaged" in last["error"]
+    assert [record["time"] for record in frames] == pytest.approx(clips.read_times(video))
+    assert len(frames) == 11 and "damaged" in last["error"]
+
+
+def test_state_starts_afresh_with_each_video(sennet):
+    nodes = [node("ReduceMax", "x", "level", keepdims=0), node("Add", "sum level", "next")]
+    save_model(make_model(nodes, {"x": [1, 3, 32, 32], "sum": [1]}, {"next": [1]}), Path("m.onnx"))
+    videos = [clips.save_colours(Path(name), [(1, 1, 1)] * 3) for name in ["a.mkv", "b.mkv"]]
+    options = ["--task=raw", "--scale=1", "--mean=0", "--std=1", "--format=jsonl"]
+    records = sennet("m.onnx", *videos, "--state", "next:sum", *options).records()
+    assert [record["outputs"]["next"]["data"] for record in records] == [[1], [2], [3]] * 2
 
 
 def test_bad_videos_are_named_and_never_stop_a_folder(sennet, detector):
@@ -200,3 +230,13 @@ def test_the_pixel_limit_holds_for_frames_that_grow(sennet, detector):
     result = sennet(detector, "a.h264", "--max-pixels", 2000, "--format", "jsonl", status=4)
     assert "--max-pixels" in result.records()[-1]["error"]
     assert all(record.get("width", 32) == 32 for record in result.records())
+
+
+def test_without_ffmpeg_the_package_is_named_and_images_still_run(sennet, detector, tmp_path):
+    name = re.search(rb"libavformat\.so\.(\d+)", sennet.path.read_bytes())
+    (tmp_path / name[0].decode()).write_text("A library that cannot be loaded hides the real one.")
+    inputs = [clips.save_pattern(Path("a.mp4"), frames=1), pictures.save_picture(Path("b.png"))]
+    hidden = {"LD_LIBRARY_PATH": tmp_path}
+    video, image = sennet(detector, *inputs, "--format", "jsonl", env=hidden, status=4).records()
+    assert f"install the package libavformat{name[1].decode()}" in video["error"]
+    assert image["detections"]
