@@ -115,3 +115,17 @@ def test_a_model_that_makes_images_makes_a_video(sennet):
         frames = clips.read_frames("out/a.mkv.mp4", 32, 32)
         np.testing.assert_allclose(frames[:, 16, 16], [(55, 155, 255), (255, 255, 255)], atol=4)
         Path("out/a.mkv.mp4").unlink()
+
+
+def test_a_blurred_video_has_only_frames_that_the_model_saw(sennet, detector):
+    blank = "color=white:size=128x128:rate=25:duration=0.4,format=gray"
+    stripes = f"{blank},geq=lum='255*mod(floor(X/2),2)'"
+    clips.ffmpeg("-f", "lavfi", "-i", stripes, *H264, "a.mp4")
+    arguments = [detector, "a.mp4", "--classes", "red", "--blur", "out", "--fps", 10]
+    for _ in range(2):
+        sennet(*arguments, "-o", "found.jsonl", "--resume")
+        assert clips.read_times("out/a.mp4") == pytest.approx([0, 0.12, 0.2, 0.32])
+        frames = clips.read_frames("out/a.mp4", 128, 128)
+        assert frames[:, 16:48, 12:52].std((1, 2)).max() < 15
+        assert frames[:, 90:, 90:].std((1, 2)).min() > 100
+        Path("out/a.mp4").unlink()
