@@ -29,13 +29,14 @@ static bool is_quantized_op(const char *name)
 
 static sn_status check_is_float(const sn_model_info *info, sn_error *error)
 {
-    for (const sn_operator_use *use = info->operators; use < info->operators + info->operator_count;
-         use++)
+    for (int i = 0; i < info->operator_count; i++) {
+        const sn_operator_use *use = &info->operators[i];
         if (is_quantized_op(use->name))
             return sn_fail(error, SN_BAD_ARGUMENT,
                            "it is quantized already: it has %lld %s node%s; start from the float "
                            "model that it was made from",
                            (long long)use->count, use->name, use->count == 1 ? "" : "s");
+    }
     return SN_OK;
 }
 

@@ -191,10 +191,11 @@ double sn_drift_measure(const sn_drift *drift, sn_drift_kind *kind)
     }
     *kind = SN_DRIFT_OF_OUTPUTS;
     double largest = NAN;
-    for (const sn_drift_sums *sums = drift->outputs; sums < drift->outputs + drift->output_count;
-         sums++)
+    for (int i = 0; i < drift->output_count; i++) {
+        const sn_drift_sums *sums = &drift->outputs[i];
         if (sums->variation > 0)
             largest = fmax(largest, sums->are_labels ? sums->error / sums->variation
                                                      : sqrt(sums->error / sums->variation));
+    }
     return largest;
 }
