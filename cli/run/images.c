@@ -214,7 +214,7 @@ static exit_status open_source(run_request *run, const char *only)
     if (source->kind->is_stream || source->names.count > 0)
         return EXIT_OK;
     const sn_phrase skipped = sn_source_describe_passed_over(source);
-    return usage_error("no images in %s (JPEG, PNG, WebP, TIFF, BMP or PNM, not hidden)%s%s",
+    return usage_error("no images in %s (JPEG, PNG, HEIC and the like, not hidden)%s%s",
                        run->options->operands[1], skipped.text[0] ? "; " : "", skipped.text);
 }
 

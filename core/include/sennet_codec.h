@@ -27,6 +27,7 @@ typedef struct {
 } sn_alpha;
 
 typedef enum { SN_ORIENTATION_APPLY, SN_ORIENTATION_IGNORE } sn_orientation;
+typedef enum { SN_COLOR_PROFILE_APPLY, SN_COLOR_PROFILE_IGNORE } sn_color_profile;
 
 /* Zeroed, it gives 8-bit RGB as a viewer shows it. sn_setup_decoding gives a model's. */
 typedef struct {
@@ -45,14 +46,16 @@ typedef struct {
     /* If either is set, a JPEG is decoded at 1/2, 1/4 or 1/8 of its size, as long as the upright
      * result is at least this large. That is faster, and changes the pixels a little. */
     int reduce_to_width, reduce_to_height;
+    sn_color_profile color_profile; /* applying it gives sRGB */
 } sn_decode_options;
 
 typedef struct {
-    const char *format; /* "jpeg", "png", "webp", "tiff", "bmp" or "pnm" */
-    int width, height;  /* as turned, and before any reduction */
-    int orientation;    /* the EXIF orientation that was undone, 1 to 8 */
-    char taken[20];     /* EXIF's DateTimeOriginal, "YYYY:MM:DD HH:MM:SS", or "" */
-    bool has_alpha;     /* the pixels came with transparency; sn_image_probe leaves it false */
+    /* "jpeg", "png", "webp", "tiff", "heic", "avif", "jxl", "gif", "bmp" or "pnm" */
+    const char *format;
+    int width, height; /* as turned, and before any reduction */
+    int orientation;   /* the EXIF orientation that was undone, 1 to 8 */
+    char taken[20];    /* EXIF's DateTimeOriginal, "YYYY:MM:DD HH:MM:SS", or "" */
+    bool has_alpha;    /* the pixels came with transparency; sn_image_probe leaves it false */
 } sn_image_info;
 
 /* Decode into `image`, or with NULL only fill in `info`. The content decides the format. A file
@@ -69,7 +72,7 @@ SN_API sn_status sn_image_probe(const char *path, sn_image_info *info, sn_error 
 SN_API void sn_image_flatten(sn_image *image, sn_alpha alpha);
 
 /* Whether a file name ends like a picture's, in any letter case. Formats that sennet recognises
- * but cannot decode count too (.heic, .avif, .gif), so that they fail aloud. */
+ * but cannot decode count too (.jp2), so that they fail aloud. */
 SN_API bool sn_path_is_image(const char *path);
 
 /* ---- Writing ---- */

@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/vision/chain/chain.h"
+#include "core/vision/task/colors.h"
 
 static bool model_has_operator(const sn_model *model, const char *prefix)
 {
@@ -90,6 +91,9 @@ sn_status sn_stage_open(sn_stage_worker *own, const sn_stage *stage, int threads
         return sn_error_prefix(error, "%s", stage->path);
     if (batch == 0)
         return SN_OK;
+    own->colors = calloc((size_t)batch, sizeof(sn_color_transform *));
+    if (!own->colors)
+        return sn_fail_no_memory(error);
     if (set_inputs(own, error) != SN_OK)
         return error->status;
     return create_predictor(own, batch, error);
@@ -97,6 +101,7 @@ sn_status sn_stage_open(sn_stage_worker *own, const sn_stage *stage, int threads
 
 void sn_stage_close(sn_stage_worker *own)
 {
+    free(own->colors);
     sn_predictor_destroy(own->predictor);
     sn_worker_destroy(own->worker);
 }
@@ -180,26 +185,28 @@ static void select_outputs(const sn_stage *stage, sn_result *result)
     result->output_count = kept;
 }
 
-/* A batch that fails is run again one by one, so that only the image at fault fails. */
-static bool run_together(const sn_stage_worker *own, const sn_pixels *pixels, int count,
-                         sn_result **results)
-{
-    sn_error ignored;
-    return count > 1 && sn_predictor_run(own->predictor, pixels, count, results, &ignored) == SN_OK;
-}
-
 void sn_stage_run_images(sn_stage_worker *own, int number, sn_sample *const *samples, int count,
                          sn_pixels *pixels, sn_result **results)
 {
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         pixels[i] = sn_image_pixels(samples[i]->image);
-    const bool is_done = run_together(own, pixels, count, results);
+        if (sn_image_pending_colors(samples[i]->image) &&
+            !sn_predictor_converts_colors(own->predictor, &pixels[i]))
+            sn_image_convert_colors(samples[i]->image);
+        own->colors[i] = sn_image_pending_colors(samples[i]->image);
+    }
+    /* A batch that fails is run again one by one, so that only the image at fault fails. */
+    sn_error ignored;
+    const bool is_done =
+        count > 1 && sn_predictor_run_with_colors(own->predictor, pixels, own->colors, count,
+                                                  results, &ignored) == SN_OK;
     for (int i = 0; i < count; i++) {
         sn_sample *sample = samples[i];
         reseed(own, sample);
-        const sn_status status = is_done ? SN_OK
-                                         : sn_predictor_run(own->predictor, &pixels[i], 1,
-                                                            &results[i], &sample->failure);
+        const sn_status status =
+            is_done ? SN_OK
+                    : sn_predictor_run_with_colors(own->predictor, &pixels[i], &own->colors[i], 1,
+                                                   &results[i], &sample->failure);
         if (!settle(own, sample, status))
             continue;
         if (pixels[i].width != sample->width || pixels[i].height != sample->height)

@@ -4,6 +4,7 @@
 #define SN_PIPELINE_STAGE_H
 
 #include "core/sys/digest.h"
+#include "core/vision/image/colors.h"
 #include "sennet_task.h"
 
 #define SN_MOST_STAGES 8
@@ -48,7 +49,7 @@ typedef struct {
 
     /* Only while a worker has it. */
     int worker;
-    sn_image *image;
+    sn_image *image;   /* its colours may be pending: see core/vision/image/colors.h */
     int width, height; /* of the original, which `image` may be smaller than */
     bool has_alpha;
 
@@ -63,6 +64,7 @@ typedef struct {
     const sn_stage *stage;
     sn_worker *worker;
     sn_predictor *predictor;
+    const sn_color_transform **colors; /* room for those of a batch of images */
 } sn_stage_worker;
 
 /* Whether a sample's results depend on its index. */

@@ -11,5 +11,5 @@ library_sources += files(
 # A page has no folders, and writes no files.
 if not is_wasm
   library_sources += files('atomic_file.c', 'digest.c', 'files.c', 'folder.c')
-  library_sources += files('signals.c', 'terminal.c', 'threads.c')
+  library_sources += files('optional.c', 'signals.c', 'terminal.c', 'threads.c')
 endif

@@ -42,6 +42,7 @@ sn_status sn_decoding_reserve(sn_decoding *decoding, int width, int height, sn_f
     const sn_decode_options *options = &decoding->options;
     const bool is_float = held.is_deep && (options->keep_depth || sn_decoding_has_range(decoding));
     decoding->info.has_alpha = held.has_alpha;
+    decoding->is_gray = held.is_gray;
     sn_pixel_format format = SN_PIXELS_RGB;
     if (options->keep_alpha || (held.has_alpha && options->alpha.mode != SN_ALPHA_DROP))
         format = is_float ? SN_PIXELS_RGBA_FLOAT : SN_PIXELS_RGBA;
@@ -130,4 +131,11 @@ sn_status sn_decoding_read_exif(sn_decoding *decoding, const uint8_t *block, siz
     exif_data_unref(exif);
     free(prefixed);
     return have_memory ? SN_OK : sn_fail_no_memory(decoding->error);
+}
+
+sn_status sn_decoding_read_exif_box(sn_decoding *decoding, const uint8_t *box, size_t size)
+{
+    const uint64_t start = size >= 4 ? 4 + (uint64_t)sn_big_endian(box, 4) : UINT64_MAX;
+    return start < size ? sn_decoding_read_exif(decoding, box + start, size - (size_t)start)
+                        : SN_OK;
 }

@@ -12,6 +12,7 @@ typedef struct {
     sn_image *image;           /* NULL if only `info` is wanted */
     sn_image_info info;        /* the size is as stored, until the picture is turned */
     sn_pixels pixels;          /* set by sn_decoding_reserve */
+    bool is_gray;              /* the file is; set by the same */
     sn_error *error;
 } sn_decoding;
 
@@ -20,6 +21,9 @@ sn_status sn_decode_jpeg(sn_decoding *decoding);
 sn_status sn_decode_png(sn_decoding *decoding);
 sn_status sn_decode_webp(sn_decoding *decoding);
 sn_status sn_decode_tiff(sn_decoding *decoding);
+sn_status sn_decode_heif(sn_decoding *decoding);
+sn_status sn_decode_jxl(sn_decoding *decoding);
+sn_status sn_decode_gif(sn_decoding *decoding);
 sn_status sn_decode_bmp(sn_decoding *decoding);
 sn_status sn_decode_pnm(sn_decoding *decoding);
 
@@ -55,9 +59,21 @@ static inline float sn_sample_level(sn_sample_range range, double sample)
     return level > 0 ? (float)(level < 1 ? level : 1) : 0;
 }
 
+/* Stores a deep sample's level, from 0 to 1. A byte gets the high one of its 16 bits. */
+static inline void sn_store_level(void *row, bool is_float, size_t index, float level)
+{
+    if (is_float)
+        ((float *)row)[index] = level;
+    else
+        ((uint8_t *)row)[index] = (uint8_t)(((int)(level * (2.0F * UINT16_MAX)) + 1) / 2 >> 8);
+}
+
 void sn_decoding_set_orientation(sn_decoding *decoding, uint32_t orientation); /* EXIF's */
 /* Takes the orientation and the time from a TIFF block, with or without "Exif\0\0" before it. */
 sn_status sn_decoding_read_exif(sn_decoding *decoding, const uint8_t *block, size_t size);
+/* The same for the box of HEIF and JPEG XL, in which an offset leads to that block. Their own
+ * orientation overrules the one in there, so set it afterwards. */
+sn_status sn_decoding_read_exif_box(sn_decoding *decoding, const uint8_t *box, size_t size);
 
 /* `rows_done` is negative where it means nothing. */
 sn_status sn_decoding_ends_early(sn_decoding *decoding, int rows_done);

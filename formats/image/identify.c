@@ -6,20 +6,33 @@
 
 #include "core/base/numbers.h"
 
-static const sn_image_format jpeg = { "jpeg", "JPEG", sn_decode_jpeg };
-static const sn_image_format png = { "png", "PNG", sn_decode_png };
-static const sn_image_format bmp = { "bmp", "BMP", sn_decode_bmp };
-static const sn_image_format pnm = { "pnm", "PNM", sn_decode_pnm };
-#ifdef SN_HAVE_WEBP
-static const sn_image_format webp = { "webp", "WebP", sn_decode_webp };
-#else
-static const sn_image_format webp = { "webp", "WebP", NULL };
+/* A decoder that this build lacks is NULL. */
+#ifndef SN_HAVE_WEBP
+#define sn_decode_webp NULL
 #endif
-#ifdef SN_HAVE_TIFF
-static const sn_image_format tiff = { "tiff", "TIFF", sn_decode_tiff };
-#else
-static const sn_image_format tiff = { "tiff", "TIFF", NULL };
+#ifndef SN_HAVE_TIFF
+#define sn_decode_tiff NULL
 #endif
+#ifndef SN_HAVE_HEIF
+#define sn_decode_heif NULL
+#endif
+#ifndef SN_HAVE_JXL
+#define sn_decode_jxl NULL
+#endif
+#ifndef SN_HAVE_GIF
+#define sn_decode_gif NULL
+#endif
+
+static const sn_image_format jpeg = { "jpeg", "JPEG", sn_decode_jpeg, NULL };
+static const sn_image_format png = { "png", "PNG", sn_decode_png, NULL };
+static const sn_image_format bmp = { "bmp", "BMP", sn_decode_bmp, NULL };
+static const sn_image_format pnm = { "pnm", "PNM", sn_decode_pnm, NULL };
+static const sn_image_format webp = { "webp", "WebP", sn_decode_webp, "libwebp-dev" };
+static const sn_image_format tiff = { "tiff", "TIFF", sn_decode_tiff, "libtiff-dev" };
+static const sn_image_format heic = { "heic", "HEIC", sn_decode_heif, "libheif-dev" };
+static const sn_image_format avif = { "avif", "AVIF", sn_decode_heif, "libheif-dev" };
+static const sn_image_format jxl = { "jxl", "JPEG XL", sn_decode_jxl, "libjxl-dev" };
+static const sn_image_format gif = { "gif", "GIF", sn_decode_gif, "libgif-dev" };
 
 typedef struct {
     const uint8_t *bytes;
@@ -36,6 +49,18 @@ static bool has(header file, size_t at, const char *text)
     return has_bytes(file, at, text, strlen(text));
 }
 
+/* An ISO media file opens with a list of the brands that it conforms to. */
+static bool has_brand(header file, const char *brand)
+{
+    if (!has(file, 4, "ftyp"))
+        return false;
+    const int64_t end = sn_min(sn_big_endian(file.bytes, 4), (int64_t)file.size);
+    for (int64_t at = 8; at < end; at += 4)
+        if (has(file, (size_t)at, brand))
+            return true;
+    return false;
+}
+
 static const sn_image_format *known_format(header file)
 {
     if (has(file, 0, "\xFF\xD8\xFF"))
@@ -47,24 +72,21 @@ static const sn_image_format *known_format(header file)
     if (has_bytes(file, 0, "II*\0", 4) || has_bytes(file, 0, "MM\0*", 4) ||
         has_bytes(file, 0, "II+\0", 4) || has_bytes(file, 0, "MM\0+", 4))
         return &tiff;
+    if (has_brand(file, "avif") || has_brand(file, "avis"))
+        return &avif;
+    if (has_brand(file, "heic") || has_brand(file, "heix") || has_brand(file, "mif1") ||
+        has_brand(file, "msf1"))
+        return &heic;
+    if (has(file, 0, "GIF8"))
+        return &gif;
+    if (has(file, 0, "\xFF\x0A") || has(file, 4, "JXL "))
+        return &jxl;
     if (has(file, 0, "BM") && has_bytes(file, 15, "\0\0\0", 3))
         return &bmp;
     if (file.size > 2 && file.bytes[0] == 'P' && file.bytes[1] >= '1' && file.bytes[1] <= '6' &&
         (isspace(file.bytes[2]) || file.bytes[2] == '#'))
         return &pnm;
     return NULL;
-}
-
-/* An ISO media file opens with a list of the brands that it conforms to. */
-static bool has_brand(header file, const char *brand)
-{
-    if (!has(file, 4, "ftyp"))
-        return false;
-    const int64_t end = sn_min(sn_big_endian(file.bytes, 4), (int64_t)file.size);
-    for (int64_t at = 8; at < end; at += 4)
-        if (has(file, (size_t)at, brand))
-            return true;
-    return false;
 }
 
 static bool is_markup(header file, const char *tag)
@@ -82,15 +104,6 @@ static bool is_markup(header file, const char *tag)
 
 static const char *other_picture(header file)
 {
-    if (has_brand(file, "avif") || has_brand(file, "avis"))
-        return "an AVIF";
-    if (has_brand(file, "heic") || has_brand(file, "heix") || has_brand(file, "mif1") ||
-        has_brand(file, "msf1"))
-        return "a HEIC";
-    if (has(file, 0, "GIF8"))
-        return "a GIF";
-    if (has(file, 0, "\xFF\x0A") || has(file, 4, "JXL "))
-        return "a JPEG XL";
     if (has(file, 0, "\xFF\x4F\xFF\x51") || has(file, 4, "jP  "))
         return "a JPEG 2000";
     if (has(file, 0, "8BPS"))
@@ -126,7 +139,8 @@ static const char *explain_other_file(header file)
         return "this is the metadata that macOS keeps beside a file, not an image";
     if (is_all_zeros(file))
         return "the file is damaged: it starts with nothing but zeros";
-    return "this is not an image that sennet can read (JPEG, PNG, WebP, TIFF, BMP or PNM)";
+    return "this is not an image that sennet can read (JPEG, PNG, WebP, TIFF, HEIC, AVIF, JPEG XL, "
+           "GIF, BMP or PNM)";
 }
 
 const sn_image_format *sn_image_identify(const uint8_t *bytes, size_t size, sn_error *error)
@@ -138,8 +152,9 @@ const sn_image_format *sn_image_identify(const uint8_t *bytes, size_t size, sn_e
 
     if (format)
         sn_fail(error, SN_UNSUPPORTED,
-                "this build of sennet has no %s decoder; convert the picture to JPEG or PNG",
-                format->title);
+                "this build of sennet has no %s decoder; use one that was built with %s, or "
+                "convert the picture to JPEG or PNG",
+                format->title, format->package);
     else if (other_picture(file))
         sn_fail(error, SN_UNSUPPORTED,
                 "this is %s picture, which sennet cannot read; convert it to JPEG or PNG",

@@ -9,6 +9,7 @@
 typedef struct {
     const char *name, *title;
     sn_status (*decode)(sn_decoding *decoding); /* NULL if this build lacks it */
+    const char *package;                        /* that a build needs for it, if it is optional */
 } sn_image_format;
 
 /* NULL for what cannot be decoded, with an error that says what it is instead. */

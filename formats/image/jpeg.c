@@ -2,6 +2,7 @@
 #include "formats/image/codec.h"
 
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <jpeglib.h>
@@ -10,6 +11,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "formats/image/color/profile.h"
 #include "formats/image/jpeg_tail.h"
 
 #define MOST_LEFT_BY_ACCIDENT 2 /* bytes after a scan, which many encoders write */
@@ -36,6 +38,8 @@ typedef struct {
     bool reached_end;
     unsigned scanned_components; /* a bit for each */
     scan_extent scans;
+    JOCTET *profile;        /* from malloc, or NULL */
+    sn_ink_transform *inks; /* or NULL */
 } jpeg_reader;
 
 static void describe_failure(jpeg_reader *reader)
@@ -133,7 +137,8 @@ static void on_progress(j_common_ptr jpeg)
 static sn_status read_exif(jpeg_reader *reader)
 {
     for (jpeg_saved_marker_ptr marker = reader->jpeg.marker_list; marker; marker = marker->next)
-        if (marker->data_length > 6 && memcmp(marker->data, "Exif\0", 6) == 0)
+        if (marker->marker == JPEG_APP0 + 1 && marker->data_length > 6 &&
+            memcmp(marker->data, "Exif\0", 6) == 0)
             return sn_decoding_read_exif(reader->decoding, marker->data, marker->data_length);
     return SN_OK;
 }
@@ -164,14 +169,35 @@ static void convert_inks(const uint8_t *inks, uint8_t *pixel, int channels, int 
     }
 }
 
-static void read_ink_rows(j_decompress_ptr jpeg, const sn_pixels *pixels)
+static void convert_inks_by_profile(sn_ink_transform *transform, const uint8_t *inks,
+                                    uint8_t *pixel, int channels, int count)
 {
+    enum { BLOCK = 256 };
+    for (; count > 0; count -= BLOCK) {
+        const int size = (int)sn_min(count, BLOCK);
+        uint16_t wide[BLOCK * 4], rgb[BLOCK * 3];
+        for (int i = 0; i < size * 4; i++)
+            wide[i] = (uint16_t)((255 - *inks++) * 257);
+        sn_ink_transform_run(transform, wide, rgb, size);
+        for (int x = 0; x < size; x++, pixel += channels)
+            for (int c = 0; c < channels; c++)
+                pixel[c] = c < 3 ? (uint8_t)((rgb[x * 3 + c] + 128) / 257) : 255;
+    }
+}
+
+static void read_ink_rows(j_decompress_ptr jpeg, sn_ink_transform *transform,
+                          const sn_pixels *pixels)
+{
+    const int channels = sn_pixel_channels(pixels->format);
     JSAMPARRAY inks =
         jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, jpeg->output_width * 4, 1);
     for (int y = 0; y < pixels->height; y++) {
         jpeg_read_scanlines(jpeg, inks, 1);
-        convert_inks(inks[0], sn_pixels_row(pixels, y), sn_pixel_channels(pixels->format),
-                     pixels->width);
+        uint8_t *row = sn_pixels_row(pixels, y);
+        if (transform)
+            convert_inks_by_profile(transform, inks[0], row, channels, pixels->width);
+        else
+            convert_inks(inks[0], row, channels, pixels->width);
     }
 }
 
@@ -201,6 +227,16 @@ static zeros_meaning meaning_of_zeros(j_decompress_ptr jpeg)
     return ZEROS_ARE_FLAT;
 }
 
+static sn_status read_profile(jpeg_reader *reader, bool has_inks)
+{
+    unsigned size;
+    if (!jpeg_read_icc_profile(&reader->jpeg, &reader->profile, &size))
+        return SN_OK;
+    return has_inks
+               ? sn_ink_transform_create(reader->decoding, reader->profile, size, &reader->inks)
+               : sn_decoding_use_profile(reader->decoding, reader->profile, size);
+}
+
 static sn_status read_pixels(jpeg_reader *reader)
 {
     j_decompress_ptr jpeg = &reader->jpeg;
@@ -210,13 +246,15 @@ static sn_status read_pixels(jpeg_reader *reader)
         jpeg->out_color_space = decoding->options.keep_alpha ? JCS_EXT_RGBA : JCS_RGB;
     jpeg->scale_denom = reduction(decoding);
     jpeg_calc_output_dimensions(jpeg);
-    if (sn_decoding_reserve(decoding, (int)jpeg->output_width, (int)jpeg->output_height,
-                            (sn_file_samples){ 0 }) != SN_OK)
+    const sn_file_samples held = { .is_gray = jpeg->num_components == 1 };
+    if (sn_decoding_reserve(decoding, (int)jpeg->output_width, (int)jpeg->output_height, held) !=
+            SN_OK ||
+        read_profile(reader, has_inks) != SN_OK)
         return decoding->error->status;
 
     jpeg_start_decompress(jpeg);
     if (has_inks)
-        read_ink_rows(jpeg, &decoding->pixels);
+        read_ink_rows(jpeg, reader->inks, &decoding->pixels);
     else
         read_rows(jpeg, &decoding->pixels);
     reader->scans.zeros = meaning_of_zeros(jpeg);
@@ -248,6 +286,8 @@ static sn_status read_jpeg(jpeg_reader *reader)
     jpeg->progress = &reader->progress;
     jpeg_mem_src(jpeg, decoding->bytes, reader->size);
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, UINT16_MAX);
+    if (sn_decoding_wants_colors(decoding))
+        jpeg_save_markers(jpeg, JPEG_APP0 + 2, UINT16_MAX);
     jpeg_read_header(jpeg, TRUE);
     reader->scans.start = reader->size - jpeg->src->bytes_in_buffer;
     reader->scans.is_arithmetic = jpeg->arith_code;
@@ -275,6 +315,8 @@ static sn_status decode(sn_decoding *decoding, size_t size, bool is_trial, scan_
     reader.errors.emit_message = on_read_message;
     const sn_status status = read_jpeg(&reader);
     jpeg_destroy_decompress(&reader.jpeg);
+    sn_ink_transform_destroy(reader.inks);
+    free(reader.profile);
     *scans = reader.scans;
     return status;
 }

@@ -6,6 +6,7 @@
 #include <png.h>
 
 #include "core/base/memory.h"
+#include "formats/image/color/profile.h"
 
 typedef struct {
     sn_decoding *decoding;
@@ -69,6 +70,17 @@ static void widen_samples(const sn_decoding *decoding)
     }
 }
 
+static sn_status read_profile(png_structp png, png_infop info, sn_decoding *decoding)
+{
+    png_charp name;
+    int compression;
+    png_bytep icc;
+    png_uint_32 size;
+    if (!png_get_iCCP(png, info, &name, &compression, &icc, &size))
+        return SN_OK;
+    return sn_decoding_use_profile(decoding, icc, size);
+}
+
 static sn_status read_pixels(png_structp png, png_infop info, png_reader *reader)
 {
     sn_decoding *decoding = reader->decoding;
@@ -78,7 +90,8 @@ static sn_status read_pixels(png_structp png, png_infop info, png_reader *reader
         .has_alpha = (color_type & PNG_COLOR_MASK_ALPHA) || png_get_valid(png, info, PNG_INFO_tRNS),
         .is_deep = png_get_bit_depth(png, info) == 16,
     };
-    if (sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height, held) != SN_OK)
+    if (sn_decoding_reserve(decoding, decoding->info.width, decoding->info.height, held) != SN_OK ||
+        read_profile(png, info, decoding) != SN_OK)
         return decoding->error->status;
 
     const int channels = sn_pixel_channels(decoding->pixels.format);
@@ -113,8 +126,10 @@ static sn_status read_png(png_structp png, png_infop info, png_reader *reader)
     sn_decoding *decoding = reader->decoding;
     png_set_read_fn(png, reader, read_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    /* Text and colour profiles are not used, so they are not unpacked. */
+    /* Text is not used, so it is not unpacked. */
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    if (sn_decoding_wants_colors(decoding))
+        png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "iCCP", 1);
     png_read_info(png, info);
     if (read_exif(decoding) != SN_OK ||
         sn_decoding_set_size(decoding, png_get_image_width(png, info),

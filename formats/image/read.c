@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/sys/files.h"
+#include "core/vision/image/colors.h"
 #include "formats/image/byte_buffer.h"
 #include "formats/image/identify.h"
 
@@ -10,6 +11,9 @@
 static sn_status finish_image(const sn_decoding *decoding)
 {
     const sn_decode_options *options = &decoding->options;
+    /* A backdrop is in sRGB already. */
+    if (!sn_image_defers_colors(decoding->image) || sn_pixel_channels(decoding->pixels.format) == 4)
+        sn_image_convert_colors(decoding->image);
     if (!options->keep_alpha)
         sn_image_flatten(decoding->image, options->alpha);
     else if (options->alpha.mode == SN_ALPHA_BLEND && decoding->info.has_alpha)

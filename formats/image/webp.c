@@ -5,7 +5,7 @@
 #include <webp/demux.h>
 
 #include "core/base/memory.h"
-#include "formats/image/codec.h"
+#include "formats/image/color/profile.h"
 
 static sn_status read_exif(sn_decoding *decoding, const WebPDemuxer *container)
 {
@@ -14,6 +14,16 @@ static sn_status read_exif(sn_decoding *decoding, const WebPDemuxer *container)
         return SN_OK;
     const sn_status status = sn_decoding_read_exif(decoding, exif.chunk.bytes, exif.chunk.size);
     WebPDemuxReleaseChunkIterator(&exif);
+    return status;
+}
+
+static sn_status read_profile(sn_decoding *decoding, const WebPDemuxer *container)
+{
+    WebPChunkIterator icc;
+    if (!WebPDemuxGetChunk(container, "ICCP", 1, &icc))
+        return SN_OK;
+    const sn_status status = sn_decoding_use_profile(decoding, icc.chunk.bytes, icc.chunk.size);
+    WebPDemuxReleaseChunkIterator(&icc);
     return status;
 }
 
@@ -61,6 +71,8 @@ static sn_status read_container(sn_decoding *decoding, const WebPDemuxer *contai
         .has_alpha = frame.has_alpha || frame.width < width || frame.height < height,
     };
     status = sn_decoding_reserve(decoding, width, height, held);
+    if (status == SN_OK)
+        status = read_profile(decoding, container);
     if (status == SN_OK)
         status = read_frame(decoding, &frame);
     WebPDemuxReleaseIterator(&frame);

@@ -19,6 +19,7 @@ static const struct {
 } changes[] = {
     { 2, "alpha", "drop", NULL },
     { 2, "orientation", "apply", NULL },
+    { 2, "color-profile", "ignore", NULL },
     { 2, "bit-depth", "8", NULL },
     { 2, "loose-labels", "true", NULL },
     { 2, "force-activation", "true", NULL },

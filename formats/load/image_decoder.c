@@ -30,6 +30,7 @@ static sn_status decode(sn_call *call, sn_image *image)
         .max_pixels = (uint64_t)sn_clamp((int64_t)(call->host->max_tensor_bytes / 3), 1,
                                          SN_DEFAULT_MAX_PIXELS),
         .alpha.mode = SN_ALPHA_DROP, /* the standard's decoder blends nothing */
+        .color_profile = SN_COLOR_PROFILE_IGNORE,
     };
     sn_pixels target = { .format = op->pixel_format == GRAYSCALE ? SN_PIXELS_GRAY : SN_PIXELS_RGB };
     int64_t dims[] = { 0, 0, sn_pixel_channels(target.format) };

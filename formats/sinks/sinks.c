@@ -1,5 +1,6 @@
 #include "formats/sinks/sinks.h"
 
+#include "core/vision/image/colors.h"
 #include "formats/image/save.h"
 
 /* The document writes these, as a label can be made from its record alone. */
@@ -42,6 +43,7 @@ sn_status sn_sink_save_image(sn_job *job, sn_folder_kind kind, const char *name,
 
 sn_pixels sn_sink_pixels(const sn_sample *sample)
 {
+    sn_image_convert_colors(sample->image);
     const bool has_alpha = sn_pixel_channels(sn_image_pixels(sample->image).format) == 4;
     sn_image_narrow(sample->image, has_alpha ? SN_PIXELS_RGBA : SN_PIXELS_RGB);
     return sn_image_pixels(sample->image);

@@ -34,7 +34,7 @@ sn_status sn_sink_open(sn_job *job, sn_folder_kind kind, const char *name, sn_sa
                        sn_output_file *file, sn_error *error);
 sn_status sn_sink_save_image(sn_job *job, sn_folder_kind kind, const char *name, sn_sample *sample,
                              const sn_pixels *pixels, sn_error *error);
-/* The sample's image with 8 bits, as image files have them. */
+/* The sample's image in sRGB with 8 bits, as image files have them. */
 sn_pixels sn_sink_pixels(const sn_sample *sample);
 
 /* ---- crops.c ---- */

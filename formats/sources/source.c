@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/vision/image/colors.h"
 #include "formats/image/identify.h"
 
 /* The last takes whatever the others do not. */
@@ -24,7 +25,8 @@ static bool next_name(sn_sample_source *samples, sn_sample *sample)
 static bool decode_alike(const sn_decode_options *a, const sn_decode_options *b)
 {
     return a->keep_alpha == b->keep_alpha && a->keep_depth == b->keep_depth &&
-           a->orientation == b->orientation && memcmp(&a->alpha, &b->alpha, sizeof a->alpha) == 0 &&
+           a->orientation == b->orientation && a->color_profile == b->color_profile &&
+           memcmp(&a->alpha, &b->alpha, sizeof a->alpha) == 0 &&
            memcmp(a->bands, b->bands, sizeof a->bands) == 0 &&
            a->sample_range[0] == b->sample_range[0] && a->sample_range[1] == b->sample_range[1];
 }
@@ -42,6 +44,7 @@ static sn_status decode(sn_sample_source *samples, sn_sample *sample, const sn_s
         return sn_source_convert_frame(source, sample, options);
     if (source->marks_files && !sample->is_frame)
         sample->mark = sn_file_mark_renew(sample->name, sample->mark);
+    sn_image_defer_colors(sample->image);
     sn_image_info info = { 0 };
     const sn_status status =
         sample->is_frame

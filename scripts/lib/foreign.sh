@@ -33,7 +33,7 @@ need_aarch64_sysroot() {
     say "Unpacking arm64 libraries in $aarch64_sysroot"
     local apt=$root/.cache/apt-arm64 libraries package link
     private_apt "$apt" arm64 update || true
-    mapfile -t libraries <<<"$(linked_libraries && echo libtiff-dev)"
+    mapfile -t libraries <<<"$(linked_libraries && printf '%s\n' libtiff-dev libgif-dev liblcms2-dev)"
     private_apt "$apt" arm64 install --download-only --no-install-recommends "${libraries[@]}"
     for package in "$apt"/archives/*.deb; do
         dpkg-deb --extract "$package" "$aarch64_sysroot"

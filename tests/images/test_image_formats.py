@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from support.paths import SHARED
+from support.paths import SHARED, TARGET
 from support.pixels import levels_of, noise, tensor_of
 
+AS_PILLOW = "--alpha", "drop", "--color-profile", "ignore", "--bit-depth", 8
 PICTURE = Image.fromarray(noise(37, 23, 4))
 KINDS = {
     "jpeg": ("JPEG", "RGB", {}),
@@ -151,13 +152,26 @@ def test_the_scan_limit_names_its_flag(refusal):
 def test_shared_image(sennet, tmp_path, case):
     path = SHARED / "image-formats" / case["file"]
     want = np.load(path.parent / "expected" / f"{path.stem}.npy")
-    got = levels_of(sennet, path, tmp_path, "--alpha", "drop", "--bit-depth", 8)
+    got = levels_of(sennet, path, tmp_path, *AS_PILLOW)
     np.testing.assert_allclose(got, want, atol=int(case["tolerance"]))
+
+
+MISNAMED = "phone-photo.jpg", "web-photo.jpg"  # a sound HEIC and a sound AVIF
+
+
+@pytest.mark.skipif(TARGET == "aarch64", reason="the cross build lacks libheif")
+@pytest.mark.parametrize("name", MISNAMED)
+def test_a_shared_image_under_another_name(decode, shared, name):
+    assert decode((shared / "bad-inputs" / name).read_bytes()).std() > 10
 
 
 @pytest.mark.parametrize(
     "case",
-    [case for case in shared_cases("bad-inputs") if case["kind"] == "image"],
+    [
+        case
+        for case in shared_cases("bad-inputs")
+        if case["kind"] == "image" and case["file"] not in MISNAMED
+    ],
     ids=lambda case: case["file"],
 )
 def test_shared_bad_image(refusal, case):

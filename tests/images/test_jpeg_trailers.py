@@ -162,4 +162,4 @@ def test_a_frame_that_lost_its_start_is_no_trailer(sizes_on_stdin):
 
 def test_another_format_after_a_jpeg_is_no_trailer(sizes_on_stdin):
     assert sizes_on_stdin(encode(photo()) + encode(photo(size=(50, 30)), "BMP")) == [120, 50]
-    assert sizes_on_stdin(encode(photo()) + encode(photo(), "GIF"), status=4) == [120, None]
+    assert sizes_on_stdin(encode(photo()) + encode(photo(), "JPEG2000"), status=4) == [120, None]

@@ -63,6 +63,7 @@ def test_an_unfinished_run_is_merged_only_on_request(sennet):
     [
         ("--conf 0.6", "(--conf: 0.25, not 0.6)"),
         ("--alpha white", "(--alpha: drop, not white)"),
+        ("--color-profile apply", "(--color-profile: ignore, not apply)"),
         ("--labels other.txt", "(--labels: 3 with checksum"),
         ("--seed 1", "(--seed: 0, not 1)"),
     ],

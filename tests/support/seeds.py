@@ -15,6 +15,7 @@ from support.barracuda import nn_file
 from support.engine_samples import engine_models
 from support.models import make_model, node
 from support.node_cases import node_cases
+from support.profiles import DISPLAY_P3, rgb_profile
 
 GRID = np.arange(6).reshape(2, 3)
 
@@ -68,12 +69,15 @@ def _images():
         "PPM": ["1", "L", "RGB"],
         "TIFF": ["P", "RGB"],
         "WEBP": ["RGBA"],
+        "AVIF": ["L", "RGBA"],
+        "GIF": ["P"],
     }
     files = {
         f"{kind}-{mode}": _saved(picture.convert(mode).save, kind, exif=exif)
         for kind, modes in kinds.items()
         for mode in modes
     }
+    files["profile"] = _saved(picture.save, "JPEG", icc_profile=rgb_profile(DISPLAY_P3, 2.2))
     return {**files, "ascii": b"P3\n# two pixels\n2 1\n15\n1 2 3 4 5 6\n"}
 
 

@@ -77,7 +77,8 @@ def test_ultralytics(sennet, cache, tmp_path, name, options):
 def test_transformers(sennet, cache, shared, name):
     model, answers = transformers_models.prepare(name, cache / "transformers", shared / "images")
     photos = transformers_models.photos_in(shared / "images")
-    result = sennet("run", model, *photos, "--format", "jsonl", timeout=1800)
+    as_pillow = "--color-profile", "ignore"
+    result = sennet("run", model, *photos, *as_pillow, "--format", "jsonl", timeout=1800)
     assert "assumed" not in result.stderr
     for photo, record in zip(photos, result.records(), strict=True):
         want = sorted(answers[photo.name], key=lambda item: -item["score"])

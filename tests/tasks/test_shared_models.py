@@ -54,7 +54,7 @@ def check_record(record, expected):
 def test_model_gives_its_expected_results(sennet, shared, tmp_path, name):
     folder = shared / "models" / name
     case = json.loads((folder / "case.json").read_text())
-    flags = list(FLAGS[name])
+    flags = [*FLAGS[name], "--color-profile", "ignore"]  # as Pillow read the photos
     for flag, key in ("--conf", "score"), ("--iou", "nms_iou"):
         if case.get("thresholds", {}).get(key):
             flags += [flag, case["thresholds"][key]]

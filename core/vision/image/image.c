@@ -4,6 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/sys/mapping.h"
+#include "core/vision/image/colors.h"
 #include "core/vision/image/pixels.h"
 
 typedef struct {
@@ -16,6 +17,8 @@ struct sn_image {
     sn_pixels pixels;
     buffer current;
     buffer spare; /* what turning the image writes to, before the two change places */
+    sn_color_transform *colors;
+    bool needs_colors, defers_colors;
 };
 
 sn_status sn_image_create(const sn_allocator *allocator, sn_image **out, sn_error *error)
@@ -31,6 +34,7 @@ void sn_image_destroy(sn_image *image)
 {
     if (!image)
         return;
+    sn_image_set_colors(image, NULL);
     sn_free(image->allocator, image->current.memory, image->current.capacity);
     sn_free(image->allocator, image->spare.memory, image->spare.capacity);
     sn_free(image->allocator, image, sizeof *image);
@@ -71,6 +75,7 @@ sn_status sn_image_reshape(sn_image *image, int width, int height, sn_pixel_form
     sn_pixels pixels = { .width = width, .height = height, .format = format };
     const sn_status status = reserve(image->allocator, &image->current, &pixels, error);
     image->pixels = status == SN_OK ? pixels : (sn_pixels){ 0 };
+    image->needs_colors = false;
     return status;
 }
 
@@ -87,6 +92,7 @@ void sn_image_narrow(sn_image *image, sn_pixel_format format)
     if (format == wide.format || sn_pixel_size(format) == 0 ||
         sn_pixel_size(format) > sn_pixel_size(wide.format))
         return;
+    sn_image_convert_colors(image); /* the transform is for the format that goes */
     image->pixels.format = format;
     image->pixels.stride = (ptrdiff_t)sn_pixel_size(format) * wide.width;
     /* Conversion goes forwards, so what it writes never overtakes what it reads. */
@@ -149,4 +155,42 @@ sn_status sn_image_orient(sn_image *image, int orientation, sn_error *error)
     image->spare = old;
     image->pixels = upright;
     return SN_OK;
+}
+
+/* ---- Colours ---- */
+
+void sn_image_set_colors(sn_image *image, sn_color_transform *transform)
+{
+    if (image->colors && image->colors != transform)
+        image->colors->destroy(image->colors);
+    image->colors = transform;
+    image->needs_colors = transform != NULL;
+}
+
+sn_color_transform *sn_image_last_colors(const sn_image *image)
+{
+    return image->colors;
+}
+
+const sn_color_transform *sn_image_pending_colors(const sn_image *image)
+{
+    return image->needs_colors ? image->colors : NULL;
+}
+
+void sn_image_convert_colors(sn_image *image)
+{
+    const sn_pixels *pixels = &image->pixels;
+    for (int y = 0; image->needs_colors && y < pixels->height; y++)
+        image->colors->convert(image->colors, sn_pixels_row(pixels, y), pixels->width);
+    image->needs_colors = false;
+}
+
+void sn_image_defer_colors(sn_image *image)
+{
+    image->defers_colors = true;
+}
+
+bool sn_image_defers_colors(const sn_image *image)
+{
+    return image->defers_colors;
 }

@@ -2,6 +2,7 @@
 #ifndef SN_VISION_IMAGE_RESIZE_H
 #define SN_VISION_IMAGE_RESIZE_H
 
+#include "core/vision/image/colors.h"
 #include "core/vision/image/rows.h"
 
 /* Pixels that are put around the source, a row at a time. */
@@ -34,10 +35,11 @@ const void *sn_resizer_row(sn_resizer *resizer, int y);
 sn_status sn_resize_into(const sn_allocator *allocator, sn_resize_job job, const sn_pixels *target,
                          sn_error *error);
 
-/* sn_pixels_to_tensor, with the kernels of a worker's target. */
+/* sn_pixels_to_tensor, with the kernels of a worker's target. `colors` is NULL, or what the source
+ * still needs where sn_converts_after_resize allows that. */
 sn_status sn_pixels_to_tensor_on(const sn_row_kernels *kernels, const sn_allocator *allocator,
-                                 const sn_pixels *source, const sn_preprocess *preprocess,
-                                 sn_tensor *tensor, int64_t batch_index, sn_placement *placement,
-                                 sn_error *error);
+                                 const sn_pixels *source, const sn_color_transform *colors,
+                                 const sn_preprocess *preprocess, sn_tensor *tensor,
+                                 int64_t batch_index, sn_placement *placement, sn_error *error);
 
 #endif

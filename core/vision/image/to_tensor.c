@@ -1,5 +1,6 @@
 /* Pixels to a tensor: each row is resized, normalised and stored while it is in cache. */
 #include <math.h>
+#include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
@@ -17,6 +18,8 @@ typedef struct {
     const float *mix;   /* the shares of red, green and blue in a grey; NULL if none is mixed */
     float *plane;       /* [width]: one channel of a row, on its way to the tensor */
     float *interleaved; /* [width][channels] */
+    const sn_color_transform *colors; /* or NULL */
+    void *converted;                  /* a row of the job's, in sRGB */
 } filler;
 
 static const float *mix_of(sn_channels channels)
@@ -146,6 +149,16 @@ static void write_interleaved_row(const filler *fill, const void *resized, int64
     store(fill->tensor, first, view->row_step, fill->interleaved);
 }
 
+static const void *resize_row(const filler *fill, sn_resizer *resizer, int row)
+{
+    const void *resized = sn_resizer_row(resizer, row);
+    if (!fill->colors)
+        return resized;
+    memcpy(fill->converted, resized, sn_pixel_size(fill->job.format) * fill->job.width);
+    fill->colors->convert(fill->colors, fill->converted, fill->job.width);
+    return fill->converted;
+}
+
 static sn_status write_rows(filler *fill, sn_arena *arena, sn_error *error)
 {
     const sn_tensor_view *view = &fill->view;
@@ -154,6 +167,8 @@ static sn_status write_rows(filler *fill, sn_arena *arena, sn_error *error)
         return error->status;
     fill->plane = sn_arena_array(arena, view->width, sizeof(float));
     fill->interleaved = sn_arena_array(arena, view->row_step, sizeof(float));
+    if (fill->colors)
+        fill->converted = sn_arena_array(arena, fill->job.width, sn_pixel_size(fill->job.format));
     if (arena->failed)
         return sn_fail_no_memory(error);
 
@@ -161,7 +176,7 @@ static sn_status write_rows(filler *fill, sn_arena *arena, sn_error *error)
         const int row =
             fill->pads_with_mirror ? mirror_index(y - fill->top, fill->job.height) : y - fill->top;
         const bool is_padding = row < 0 || row >= fill->job.height;
-        const void *resized = is_padding ? NULL : sn_resizer_row(resizer, row);
+        const void *resized = is_padding ? NULL : resize_row(fill, resizer, row);
         if (view->pixel_step == 1)
             write_planar_row(fill, resized, view->first + y * view->row_step);
         else
@@ -188,15 +203,35 @@ static sn_status place(const sn_pixels *source, sn_preprocess rules, const fille
     return SN_OK;
 }
 
+bool sn_converts_after_resize(const sn_pixels *source, const sn_preprocess *preprocess)
+{
+    const bool keeps_format =
+        sn_pixel_channels(source->format) == 3 &&
+        (sn_channels_count(preprocess->channels) == 3 || mix_of(preprocess->channels)) &&
+        (sn_pixel_is_float(source->format) || preprocess->arithmetic != SN_ARITHMETIC_FLOAT);
+    /* These look at the colours, or put their own around the image, before the resize. */
+    const bool needs_colors_first = preprocess->trim_margins ||
+                                    preprocess->border != SN_BORDER_NONE ||
+                                    preprocess->fit == SN_FIT_CROP_FIRST;
+    sn_placement placed;
+    sn_error ignored;
+    if (!keeps_format || needs_colors_first ||
+        sn_placement_compute(preprocess, source->width, source->height, &placed, &ignored))
+        return false;
+    return 2 * (int64_t)placed.resized_width * placed.resized_height <
+           (int64_t)source->width * source->height;
+}
+
 sn_status sn_pixels_to_tensor_on(const sn_row_kernels *kernels, const sn_allocator *allocator,
-                                 const sn_pixels *source, const sn_preprocess *preprocess,
-                                 sn_tensor *tensor, int64_t batch_index, sn_placement *placement,
-                                 sn_error *error)
+                                 const sn_pixels *source, const sn_color_transform *colors,
+                                 const sn_preprocess *preprocess, sn_tensor *tensor,
+                                 int64_t batch_index, sn_placement *placement, sn_error *error)
 {
     const sn_preprocess rules = preprocess ? *preprocess : (sn_preprocess){ 0 };
     filler fill = { .tensor = tensor,
                     .pads_with_mirror = rules.pad_with_mirror,
-                    .mix = mix_of(rules.channels) };
+                    .mix = mix_of(rules.channels),
+                    .colors = colors };
     if (sn_pixels_check(source, "image", error) != SN_OK ||
         sn_tensor_view_open(tensor, batch_index, &rules, &fill.view, error) != SN_OK)
         return error->status;
@@ -230,6 +265,6 @@ sn_status sn_pixels_to_tensor(const sn_allocator *allocator, const sn_pixels *so
                               const sn_preprocess *preprocess, sn_tensor *tensor,
                               int64_t batch_index, sn_placement *placement, sn_error *error)
 {
-    return sn_pixels_to_tensor_on(sn_row_kernels_for(sn_cpu_features()), allocator, source,
+    return sn_pixels_to_tensor_on(sn_row_kernels_for(sn_cpu_features()), allocator, source, NULL,
                                   preprocess, tensor, batch_index, placement, error);
 }

@@ -100,6 +100,8 @@ static const sn_setting settings[] = {
       SN_KIND_ALPHA, IN_DECODING(alpha), "auto", .high = 255 },
     { "orientation", "HOW", "apply or ignore the rotation in an image's EXIF data", SN_KIND_CHOICE,
       IN_DECODING(orientation), "apply", .choices = WORDS("apply", "ignore") },
+    { "color-profile", "HOW", "apply an image's colour profile, which gives sRGB, or ignore it",
+      SN_KIND_CHOICE, IN_DECODING(color_profile), "apply", .choices = WORDS("apply", "ignore") },
     { "bit-depth", "BITS", "of deep samples, keep: 8, full, or auto (full for a float input)",
       SN_KIND_CHOICE, offsetof(sn_resolved, bit_depth), "auto",
       .choices = WORDS("auto", "8", "full") },

@@ -127,8 +127,9 @@ static sn_status feed_images(sn_predictor_feed *feed, const sn_batch *batch, sn_
     whole.dims[last ? 2 : 3] = batch->placements[0].width;
     const sn_row_kernels *kernels = sn_row_kernels_for(worker->engine.cpu.target.features);
     for (int i = 0; status == SN_OK && i < batch->count; i++)
-        status = sn_pixels_to_tensor_on(kernels, NULL, &batch->images[i], recipe, &whole, i, NULL,
-                                        error);
+        status = sn_pixels_to_tensor_on(kernels, NULL, &batch->images[i],
+                                        batch->colors ? batch->colors[i] : NULL, recipe, &whole, i,
+                                        NULL, error);
     const size_t entry = sn_byte_size(&whole) / (size_t)batch->slots;
     for (int i = batch->count; i < batch->slots; i++)
         memcpy((char *)whole.data + i * entry, (char *)whole.data + (i - 1) * entry, entry);

@@ -2,6 +2,7 @@
 #ifndef SN_VISION_INPUTS_H
 #define SN_VISION_INPUTS_H
 
+#include "core/vision/image/colors.h"
 #include "sennet_task.h"
 
 /* Which axes of an input are which; -1 for one that it lacks. */
@@ -45,7 +46,8 @@ typedef struct {
 typedef struct {
     const sn_recipe *recipe;
     const sn_pixels *images;
-    const sn_placement *placements; /* all of one tensor size */
+    const sn_color_transform *const *colors; /* what each still needs; NULL if none does */
+    const sn_placement *placements;          /* all of one tensor size */
     int count;
     int slots; /* entries in the batch; those past `count` repeat the last image */
 } sn_batch;

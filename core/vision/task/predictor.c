@@ -273,6 +273,7 @@ sn_status sn_predict(sn_predictor *predictor, const sn_pixels *images,
     for (int done = 0; status == SN_OK && done < count;) {
         sn_batch batch;
         status = gather_batch(predictor, images + done, count - done, &batch, error);
+        batch.colors = predictor->colors ? predictor->colors + done : NULL;
         if (status == SN_OK)
             status = run_batch(predictor, &batch, error);
         /* Exporters often declare an open batch over a graph that only works for one image. */
@@ -339,6 +340,24 @@ sn_status sn_predictor_run(sn_predictor *predictor, const sn_pixels *images, int
         sn_result_destroy(results[i]);
         results[i] = NULL;
     }
+    return status;
+}
+
+bool sn_predictor_converts_colors(const sn_predictor *predictor, const sn_pixels *image)
+{
+    /* Tiles and later stages go back to the image's own pixels. */
+    const sn_recipe *recipe = &predictor->recipe;
+    return recipe->tile_width == 0 && recipe->stage_count == 0 &&
+           sn_converts_after_resize(image, &recipe->preprocess);
+}
+
+sn_status sn_predictor_run_with_colors(sn_predictor *predictor, const sn_pixels *images,
+                                       const sn_color_transform *const *colors, int count,
+                                       sn_result **results, sn_error *error)
+{
+    predictor->colors = colors;
+    const sn_status status = sn_predictor_run(predictor, images, count, results, error);
+    predictor->colors = NULL;
     return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/vision/chain/chain.h"
 #include "core/vision/heads/head.h"
+#include "core/vision/task/colors.h"
 #include "core/vision/task/inputs.h"
 
 struct sn_predictor {
@@ -16,7 +17,8 @@ struct sn_predictor {
     sn_predictor_feed *feeds;
     int feed_count;
     bool target_size_is_given;
-    sn_placement *placements; /* [batch] */
+    sn_placement *placements;                /* [batch] */
+    const sn_color_transform *const *colors; /* during sn_predictor_run_with_colors */
     sn_outputs outputs;
     sn_chain *chain; /* NULL without later stages */
     sn_arena arena, scratch;

@@ -84,9 +84,20 @@ static void note_extremes(sn_tiff_converter *converter, const double *samples, i
     }
 }
 
-/* One pixel's samples, which lie BLOCK apart, as RGBA from 0 to 1. */
-static void find_color(const sn_tiff_layout *layout, const double *samples, float rgba[4])
+static void mix_inks(sn_ink_transform *transform, const float levels[4], float rgb[3])
 {
+    uint16_t inks[4], mixed[3];
+    for (int c = 0; c < 4; c++)
+        inks[c] = (uint16_t)lrintf(levels[c] * UINT16_MAX);
+    sn_ink_transform_run(transform, inks, mixed, 1);
+    for (int c = 0; c < 3; c++)
+        rgb[c] = (float)mixed[c] / UINT16_MAX;
+}
+
+/* One pixel's samples, which lie BLOCK apart, as RGBA from 0 to 1. */
+static void find_color(const sn_tiff_converter *converter, const double *samples, float rgba[4])
+{
+    const sn_tiff_layout *layout = converter->layout;
     float levels[4] = { 0 };
     for (ptrdiff_t c = 0; c < layout->color_count; c++)
         levels[c] = sn_sample_level(layout->colors, samples[c * BLOCK]);
@@ -98,6 +109,10 @@ static void find_color(const sn_tiff_layout *layout, const double *samples, floa
     for (int c = 0; layout->alpha == SN_TIFF_PREMULTIPLIED_ALPHA && c < layout->color_count; c++)
         levels[c] = levels[c] < rgba[3] ? levels[c] / rgba[3] : 1;
 
+    if (converter->inks) {
+        mix_inks(converter->inks, levels, rgba);
+        return;
+    }
     for (int c = 0; c < 3; c++) {
         const float level = levels[layout->color_count == 1 ? 0 : c];
         if (layout->photometric == PHOTOMETRIC_PALETTE)
@@ -136,7 +151,7 @@ static void convert_block(sn_tiff_converter *converter, const uint8_t *const *ro
     const bool is_float = sn_holds_floats(converter->format);
     for (int i = 0; i < count; i++) {
         float rgba[4];
-        find_color(layout, samples + i, rgba);
+        find_color(converter, samples + i, rgba);
         for (int c = 0; c < channels; c++) {
             if (is_float)
                 ((float *)pixels)[(first + i) * channels + c] = rgba[c];

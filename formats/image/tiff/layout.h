@@ -2,6 +2,7 @@
 #ifndef SN_FORMATS_IMAGE_TIFF_LAYOUT_H
 #define SN_FORMATS_IMAGE_TIFF_LAYOUT_H
 
+#include "formats/image/color/profile.h"
 #include "formats/image/tiff/file.h"
 
 #define SN_TIFF_MOST_BANDS 5 /* that are read: CMYK and alpha */
@@ -36,6 +37,7 @@ sn_status sn_tiff_read_layout(const sn_tiff *tiff, sn_tiff_layout *out);
 typedef struct {
     const sn_tiff_layout *layout;
     sn_pixel_format format;
+    sn_ink_transform *inks; /* borrowed; NULL without a profile for CMYK */
     bool has_table;
     uint8_t table[256][4]; /* the pixel for each sample, if there is one band of at most 8 bits */
     /* Of the colours so far, where they have more than 16 bits or are floats. */

@@ -152,6 +152,17 @@ static sn_status convert_chunk(sn_tiff *tiff, const chunk_shape *shape, int x, i
     return SN_OK;
 }
 
+/* `inks` is NULL unless the page is in CMYK. */
+static sn_status read_profile(const sn_tiff *tiff, sn_ink_transform **inks)
+{
+    uint32_t size = 0;
+    const uint8_t *icc = NULL;
+    if (!tiff->library.get_field(tiff->handle, TIFFTAG_ICCPROFILE, &size, &icc))
+        return SN_OK;
+    return inks ? sn_ink_transform_create(tiff->decoding, icc, size, inks)
+                : sn_decoding_use_profile(tiff->decoding, icc, size);
+}
+
 static sn_status read_plain_samples(sn_tiff *tiff, chunk_shape shape)
 {
     sn_decoding *decoding = tiff->decoding;
@@ -177,10 +188,11 @@ static sn_status read_plain_samples(sn_tiff *tiff, chunk_shape shape)
     sn_tiff_converter converter;
     sn_tiff_converter_init(&converter, &layout, decoding->pixels.format);
     sn_tiff_start_pixels(tiff);
-    sn_status status = SN_OK;
+    sn_status status = read_profile(tiff, layout.color_count == 4 ? &converter.inks : NULL);
     for (int64_t y = 0; status == SN_OK && y < height; y += shape.height)
         for (int64_t x = 0; status == SN_OK && x < width; x += shape.width)
             status = convert_chunk(tiff, &shape, (int)x, (int)y, &converter, buffer);
+    sn_ink_transform_destroy(converter.inks);
     free(buffer);
     return status == SN_OK ? sn_tiff_check_range(&converter, decoding) : status;
 }
@@ -202,7 +214,8 @@ static sn_status read_other_colors(sn_tiff *tiff)
     /* libtiff 4.5.0 takes uncompressed tiles for damaged here, unless the file is mapped. */
     sn_tiff_close(tiff);
     if (sn_tiff_open(tiff, decoding, true) != SN_OK ||
-        sn_decoding_reserve(decoding, width, height, (sn_file_samples){ 0 }) != SN_OK)
+        sn_decoding_reserve(decoding, width, height, (sn_file_samples){ 0 }) != SN_OK ||
+        read_profile(tiff, NULL) != SN_OK)
         return decoding->error->status;
 
     TIFFRGBAImage rgba;
