@@ -24,6 +24,7 @@ cli_sources = files(
   'run/expect.c',
   'run/images.c',
   'run/outputs.c',
+  'run/show.c',
   'run/stages.c',
   'run/steps.c',
   'run/tensors.c',

@@ -34,6 +34,7 @@ struct cli_options {
     int given_count;
 
     /* Results */
+    bool show;
     const char *output, *draw, *crops, *blur, *cutout, *sort_into, *font, *record;
     option_choice format;
     sn_texts tap;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/run/run.h"
+#include "cli/run/show.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/progress.h"
 #include "core/sys/signals.h"
@@ -163,6 +164,32 @@ static const char *noun_for(const sn_image_source *source)
     return source->kind->has_frames || source->video_count > 0 ? "frames" : "images";
 }
 
+static sn_status run_samples(image_run *images, show *shown, sn_error *error)
+{
+    run_request *run = images->run;
+    const sn_sample_sink sinks[] = {
+        { images, .tick = tick, .deliver = make_room },
+        show_sink_before(shown),
+        sn_job_sink(&run->job),
+        show_sink_after(shown),
+        { images, .admit = reset_state_for_video, .inspect = trace_and_carry_state,
+          .deliver = give_up_if_hopeless },
+    };
+    return sn_runner_run(run->runner, sinks, SN_COUNT_OF(sinks), error);
+}
+
+static sn_status run_and_show(image_run *images, sn_error *error)
+{
+    if (!images->run->options->show)
+        return run_samples(images, NULL, error);
+    show shown;
+    sn_status status = show_open(&shown, images->run->options->font, &images->counts, error);
+    if (status == SN_OK)
+        status = run_samples(images, &shown, error);
+    show_close(&shown);
+    return status;
+}
+
 static exit_status process(run_request *run)
 {
     sn_job *job = &run->job;
@@ -184,14 +211,8 @@ static exit_status process(run_request *run)
         return report_error(&error);
     FILE *records = job->document.stream;
     images.shares_terminal = records && sn_is_terminal(records) && sn_is_terminal(stderr);
-    const sn_sample_sink sinks[] = {
-        { &images, .tick = tick, .deliver = make_room },
-        sn_job_sink(job),
-        { &images, .admit = reset_state_for_video, .inspect = trace_and_carry_state,
-          .deliver = give_up_if_hopeless },
-    };
     sn_signals_catch();
-    if (sn_runner_run(run->runner, sinks, SN_COUNT_OF(sinks), &error) || sn_job_finish(job, &error))
+    if (run_and_show(&images, &error) || sn_job_finish(job, &error))
         return report_stop(run, &images.counts, &error);
     return conclude(run, &images.counts);
 }

@@ -6,6 +6,7 @@
 #include "cli/options/values.h"
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
+#include "formats/image/screen.h"
 
 /* Returns the file that takes the records, if -o names one. */
 static const char *sort_out_output(const cli_options *options, sn_job *job)
@@ -71,12 +72,22 @@ static exit_status check_companions(const cli_options *options, const sn_job *jo
         return usage_error("--%s needs --expect FILE", tolerance);
     if (options->null && !options->list)
         return usage_error("--null needs --list FILE");
-    if (options->font && !job->folders[SN_FOLDER_DRAW] && !job->image && !job->video)
+    if (options->font && !options->show && !job->folders[SN_FOLDER_DRAW] && !job->image &&
+        !job->video)
         return usage_error("--font needs something to draw on; add --draw DIR or -o NAME.png");
     if (job->resumes && sn_outlet_is_stream(&job->to))
         return usage_error(
             "--resume needs a file of records to go on with, such as -o found.jsonl");
     return check_results_are_shown(options, job);
+}
+
+static exit_status check_screen(void)
+{
+    sn_error error;
+    if (!sn_is_terminal(stderr))
+        return usage_error(
+            "--show draws on stderr, which is no terminal; write files with --draw DIR");
+    return sn_screen_check(&error) == SN_OK ? EXIT_OK : usage_error("--show: %s", error.message);
 }
 
 static exit_status read_shard(const char *text, sn_shard *out)
@@ -115,6 +126,8 @@ exit_status run_read_outputs(const cli_options *options, sn_job *job)
     if (job->video && !sn_path_ends_with(job->video, ".mp4"))
         return usage_error("-o %s: videos are written as .mp4", job->video);
     if (check_folder_names(options) != EXIT_OK || check_companions(options, job) != EXIT_OK)
+        return EXIT_USAGE;
+    if (options->show && check_screen() != EXIT_OK)
         return EXIT_USAGE;
     return options->shard ? read_shard(options->shard, &job->shard) : EXIT_OK;
 }
@@ -160,7 +173,8 @@ exit_status run_check_outputs(const run_request *run)
         return usage_error("--format %s has no room for --tap beside the task '%s'; use jsonl, "
                            "or add --task raw",
                            sn_results_format_name(job->to.format), sn_task_name(task));
-    if (task == SN_TASK_RAW && (job->image || job->video || job->folders[SN_FOLDER_DRAW]))
+    if (task == SN_TASK_RAW &&
+        (job->image || job->video || run->options->show || job->folders[SN_FOLDER_DRAW]))
         return usage_error("raw outputs make no image; say what they are with --task");
     if (check_folders_suit(run->options, &run->recipe) != EXIT_OK)
         return EXIT_USAGE;

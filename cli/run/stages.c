@@ -85,8 +85,8 @@ sn_stage run_first_stage(const run_request *run)
 
 static void keep_unsaved_image_raw(run_request *run)
 {
-    if (run->recipe.task != SN_TASK_IMAGE || run->options->cutout || run->job.image ||
-        run->job.video || run->job.folders[SN_FOLDER_DRAW])
+    if (run->recipe.task != SN_TASK_IMAGE || run->options->cutout || run->options->show ||
+        run->job.image || run->job.video || run->job.folders[SN_FOLDER_DRAW])
         return;
     if (run->job.has_records)
         print_note("the model makes an image; save it with -o NAME.png or --draw DIR");

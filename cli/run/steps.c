@@ -74,8 +74,8 @@ static exit_status check_usage(const cli_options *options, const sn_model *model
 {
     const char *for_files = OPTIONS_FIRST_GIVEN(
         options, &options->output, &options->list, &options->resume, &options->shard,
-        &options->draw, &options->crops, &options->blur, &options->cutout, &options->sort_into,
-        &options->record, &options->expect, &options->then, &options->trace);
+        &options->draw, &options->crops, &options->show, &options->blur, &options->cutout,
+        &options->sort_into, &options->record, &options->expect, &options->then, &options->trace);
     if (for_files)
         return usage_error("--%s does not go with steps, whose records go to stdout", for_files);
     if (options->operand_count > 1 && !has_dash_operand(options))

@@ -86,7 +86,7 @@ void progress_show(progress *p)
     if (p->title)
         line = sn_phrase_format("%s %s", p->title, line.text);
     /* A line that wraps cannot be drawn over. */
-    fprintf(stderr, "\r%.*s\033[K", sn_terminal_width(stderr) - 1, line.text);
+    fprintf(stderr, "\r%.*s\033[K", sn_terminal_measure(stderr).columns - 1, line.text);
     fflush(stderr);
 }
 

@@ -165,7 +165,7 @@ const sn_image_format *sn_image_identify(const uint8_t *bytes, size_t size, sn_e
 }
 
 const char sn_image_extensions[] = "jpg jpeg jpe jfif mpo png apng webp tif tiff bmp dib ppm pgm "
-                                   "pbm pnm heic heif avif gif jxl jp2";
+                                   "pbm pnm heic heif hif avif gif jxl jp2";
 
 bool sn_path_has_extension_of(const char *path, const char *extensions)
 {

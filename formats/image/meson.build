@@ -36,40 +36,43 @@ if tiff.found()
 endif
 
 # So are these. They are a part of their own, so that their flags reach no other source.
-decoder_sources = files('identify.c')
-decoder_flags = []
-decoder_headers = []
+part_sources = files('identify.c')
+part_flags = []
+part_headers = []
 
 heif = dependency('libheif', version: '>=1.13', required: opened_later)
 if heif.found()
-  decoder_sources += files('heif/boxes.c', 'heif/heif.c')
-  decoder_flags += '-DSN_HAVE_HEIF'
+  part_sources += files('heif/boxes.c', 'heif/heif.c')
+  part_flags += '-DSN_HAVE_HEIF'
 endif
 
 jxl = dependency('libjxl', version: '>=0.7', required: opened_later)
 if jxl.found()
   # Until 1.0, each minor version has its own file name.
   numbers = jxl.version().split('.')
-  decoder_sources += files('jxl.c')
-  decoder_flags += ['-DSN_HAVE_JXL', '-DSN_JXL_VERSION="@0@.@1@"'.format(numbers[0], numbers[1])]
+  part_sources += files('jxl.c')
+  part_flags += ['-DSN_HAVE_JXL', '-DSN_JXL_VERSION="@0@.@1@"'.format(numbers[0], numbers[1])]
 endif
 
 if cc.has_header('gif_lib.h', required: opened_later)
-  decoder_sources += files('gif.c')
-  decoder_flags += '-DSN_HAVE_GIF'
+  part_sources += files('gif.c')
+  part_flags += '-DSN_HAVE_GIF'
 endif
 
 lcms = dependency('lcms2', required: opened_later)
-decoder_sources += files(lcms.found() ? 'color/lcms.c' : 'color/absent.c')
+part_sources += files(lcms.found() ? 'color/lcms.c' : 'color/absent.c')
 
-foreach found : [heif, jxl, lcms]
-  decoder_headers += found.partial_dependency(compile_args: true)
+chafa = dependency('chafa', version: '>=1.8', required: opened_later, include_type: 'system')
+part_sources += files(chafa.found() ? 'chafa.c' : 'screen_absent.c')
+
+foreach found : [heif, jxl, lcms, chafa]
+  part_headers += found.partial_dependency(compile_args: true)
 endforeach
 library_parts += static_library(
-  'decoders',
-  decoder_sources,
-  c_args: decoder_flags,
-  dependencies: [library_dependencies, decoder_headers],
+  'image_libraries',
+  part_sources,
+  c_args: part_flags,
+  dependencies: [library_dependencies, part_headers],
   include_directories: internal_includes,
   gnu_symbol_visibility: 'hidden',
 )

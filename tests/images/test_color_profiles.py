@@ -121,14 +121,16 @@ def test_only_other_colours_than_srgb_need_the_library(sennet, tmp_path):
 
 @pytest.fixture
 def photos(tmp_path):
-    """Large pictures of one scene in several spaces, all within sRGB's gamut, and their sRGB exports."""
+    """One large scene within the gamut of sRGB, in several spaces, and its exports."""
     scene = np.array(Image.fromarray(noise(8, 6) // 4 + 96).resize((400, 300), Image.BICUBIC))
     tagged, exported = [], []
     for i, primaries in enumerate([DISPLAY_P3, DISPLAY_P3, None, ADOBE_RGB, DISPLAY_P3]):
         tagged.append(tmp_path / f"tagged{i}.tif")
         exported.append(tmp_path / f"exported{i}.tif")
         tagged[-1].write_bytes(encode(scene, "TIFF", primaries and rgb_profile(primaries)))
-        Image.fromarray(as_srgb(scene, primaries or SRGB).round().astype(np.uint8)).save(exported[-1])
+        Image.fromarray(as_srgb(scene, primaries or SRGB).round().astype(np.uint8)).save(
+            exported[-1]
+        )
     return tagged, exported
 
 
@@ -153,7 +155,9 @@ def test_each_image_of_a_batch_has_its_own_colours(sennet, tmp_path, photos):
     model = save_model(make_model(nodes, {"image": (3, 3, 8, 8)}, "same"), tmp_path / "model.onnx")
     for name, images in zip(("got.npy", "want.npy"), photos, strict=True):
         sennet(model, *images, "--scale", 1, "--workers", 1, "-o", tmp_path / name)
-    np.testing.assert_allclose(np.load(tmp_path / "got.npy"), np.load(tmp_path / "want.npy"), atol=2)
+    np.testing.assert_allclose(
+        np.load(tmp_path / "got.npy"), np.load(tmp_path / "want.npy"), atol=2
+    )
 
 
 def test_a_written_image_keeps_its_look(sennet, tmp_path, photos):

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from support.paths import SHARED, TARGET
+from support.pictures import MISNAMED
 from support.pixels import levels_of, noise, tensor_of
 
 AS_PILLOW = "--alpha", "drop", "--color-profile", "ignore", "--bit-depth", 8
@@ -154,9 +155,6 @@ def test_shared_image(sennet, tmp_path, case):
     want = np.load(path.parent / "expected" / f"{path.stem}.npy")
     got = levels_of(sennet, path, tmp_path, *AS_PILLOW)
     np.testing.assert_allclose(got, want, atol=int(case["tolerance"]))
-
-
-MISNAMED = "phone-photo.jpg", "web-photo.jpg"  # a sound HEIC and a sound AVIF
 
 
 @pytest.mark.skipif(TARGET == "aarch64", reason="the cross build lacks libheif")

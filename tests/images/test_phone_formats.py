@@ -18,7 +18,9 @@ pytestmark = pytest.mark.skipif(TARGET == "aarch64", reason="the cross build lac
 
 WIDTH, HEIGHT = 91, 67  # odd, so that HEVC has to pad the picture and the file to crop it
 # Gentle slopes, on which it matters little how a decoder enlarges the chroma.
-SMOOTH = np.array(Image.fromarray(noise(2, 2, 4, seed=3), "CMYK").resize((WIDTH, HEIGHT), Image.BILINEAR))
+SMOOTH = np.array(
+    Image.fromarray(noise(2, 2, 4, seed=3), "CMYK").resize((WIDTH, HEIGHT), Image.BILINEAR)
+)
 COLORS = np.ascontiguousarray(SMOOTH[..., :3])
 FINE = "--min", 2, "--max", 2
 LOSSLESS_HEIC = "-L", "-p", "chroma=444", "--matrix_coefficients=0"
@@ -63,7 +65,15 @@ def convert(tmp_path):
         if extension == "jxl":
             run_tool("cjxl", given, made, *options)
         elif extension == "avif":
-            run_tool("avifenc", "--speed", 10, *([] if "--lossless" in options else FINE), *options, given, made)
+            run_tool(
+                "avifenc",
+                "--speed",
+                10,
+                *([] if "--lossless" in options else FINE),
+                *options,
+                given,
+                made,
+            )
         else:
             run_tool("heif-enc", *options, "-o", made, given)
         return made.read_bytes()
@@ -135,7 +145,9 @@ def test_deep_samples(decode, kind, bits, channels):
     colors = np.dstack([samples] * 3)[..., :3].astype(float)
     drop = bytes(content), "--alpha", "drop", "--color-profile", "ignore"
     np.testing.assert_allclose(decode(*drop), colors * 255 / top, atol=0.01)
-    np.testing.assert_array_equal(decode(*drop, "--bit-depth", 8), np.round(colors * 65535 / top) // 256)
+    np.testing.assert_array_equal(
+        decode(*drop, "--bit-depth", 8), np.round(colors * 65535 / top) // 256
+    )
     ranged = np.clip(colors / 500, 0, 1) * 255
     np.testing.assert_allclose(decode(*drop, "--sample-range", "0,500"), ranged, atol=0.01)
 

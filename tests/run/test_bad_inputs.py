@@ -9,7 +9,7 @@ import pytest
 
 from support.models import make_model, node, save_model
 from support.paths import SHARED
-from support.pictures import save_folder
+from support.pictures import MISNAMED, save_folder
 
 FOLDER = SHARED / "bad-inputs"
 TABLE = FOLDER / "cases.tsv"
@@ -24,7 +24,9 @@ def confine():
     resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case["file"] not in MISNAMED], ids=lambda case: case["file"]
+)
 def test_refusal_names_the_cause(sennet, case):
     files = {"model": FOLDER / "good/model.onnx", "image": FOLDER / "good/picture.png"}
     files[case["kind"]] = FOLDER / case["file"]

@@ -7,6 +7,9 @@ from PIL import Image
 
 from support.models import make_model, node, save_model
 
+# Among the shared bad inputs, a HEIC and an AVIF that are sound but for their names.
+MISNAMED = "phone-photo.jpg", "web-photo.jpg"
+
 COLOURS = ["red", "green", "blue"]
 # One candidate for each colour: cx, cy, w, h in the model's 32x32 input.
 BOXES = np.array([[8, 8, 12, 10], [20, 12, 10, 8], [16, 24, 20, 6]], np.float32)

@@ -221,7 +221,9 @@ void sn_heif_drop_transformations(const sn_decoding *decoding, uint8_t *copy)
     cursor all = table.list.all;
     for (int number = 1; number <= MOST_PROPERTIES && all.left >= 8; number++) {
         const box property = take_box(&all);
-        transforms[number] = strcmp(property.type, "clap") == 0 || strcmp(property.type, "irot") == 0 || strcmp(property.type, "imir") == 0;
+        transforms[number] = strcmp(property.type, "clap") == 0 ||
+                             strcmp(property.type, "irot") == 0 ||
+                             strcmp(property.type, "imir") == 0;
     }
     /* The number 0 stands for no property. */
     while (take_entry(&table)) {
@@ -236,7 +238,8 @@ void sn_heif_drop_transformations(const sn_decoding *decoding, uint8_t *copy)
 /* ---- Data ---- */
 
 /* HEVC escapes every run of zeros, and AV1 ends each of its units with a one. */
-static sn_status check_extent(sn_decoding *decoding, uint32_t item, uint64_t start, uint64_t size, uint64_t *effort)
+static sn_status check_extent(sn_decoding *decoding, uint32_t item, uint64_t start, uint64_t size,
+                              uint64_t *effort)
 {
     static const uint8_t zeros[16];
     if (start > decoding->size || size > decoding->size - start)
@@ -263,16 +266,19 @@ sn_status sn_heif_check_data(sn_decoding *decoding)
     /* In bytes looked at. Only a file whose extents overlap many times can pass the bound. */
     const uint64_t most_effort = 64 * (uint64_t)decoding->size;
     uint64_t effort = 0;
-    for (uint64_t left = take_number(&places, item_size); left > 0 && places.left > 0 && length_size > 0; left--) {
+    for (uint64_t left = take_number(&places, item_size);
+         left > 0 && places.left > 0 && length_size > 0; left--) {
         const uint32_t item = (uint32_t)take_number(&places, item_size);
         const uint64_t method = version > 0 ? take_number(&places, 2) & 15 : 0;
         const bool is_in_file = take_number(&places, 2) == 0 && method == 0;
         const uint64_t base = take_number(&places, base_size);
-        for (uint64_t extents = take_number(&places, 2); extents > 0 && places.left > 0; extents--) {
+        for (uint64_t extents = take_number(&places, 2); extents > 0 && places.left > 0;
+             extents--) {
             take_bytes(&places, index_size);
             const uint64_t start = base + take_number(&places, offset_size);
             const uint64_t size = take_number(&places, length_size);
-            if (is_in_file && effort < most_effort && check_extent(decoding, item, start, size, &effort) != SN_OK)
+            if (is_in_file && effort < most_effort &&
+                check_extent(decoding, item, start, size, &effort) != SN_OK)
                 return SN_BAD_FILE;
         }
     }

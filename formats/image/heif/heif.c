@@ -164,7 +164,8 @@ static sn_status decode(heif_reader *reader, sn_file_samples held)
         { heif_chroma_interleaved_RRGGBB_LE, heif_chroma_interleaved_RRGGBBAA_LE },
     };
     const struct heif_error outcome = heif.heif_decode_image(
-        reader->primary, &reader->decoded, held.is_gray ? heif_colorspace_undefined : heif_colorspace_RGB,
+        reader->primary, &reader->decoded,
+        held.is_gray ? heif_colorspace_undefined : heif_colorspace_RGB,
         held.is_gray ? heif_chroma_undefined : interleaved[held.is_deep][held.has_alpha], NULL);
     if (check(reader->decoding, outcome) != SN_OK)
         return reader->decoding->error->status;
@@ -232,10 +233,12 @@ static float level_at(const channel_view *channel, ptrdiff_t x, ptrdiff_t y)
     if (!channel->first)
         return 1;
     const uint8_t *sample = channel->first + y * channel->stride + x * channel->step;
-    return sn_sample_level(channel->range, channel->bits > 8 ? sn_little_endian(sample, 2) : *sample);
+    return sn_sample_level(channel->range,
+                           channel->bits > 8 ? sn_little_endian(sample, 2) : *sample);
 }
 
-static void convert_row(const channel_view rgba[4], bool is_premultiplied, const sn_pixels *pixels, int y)
+static void convert_row(const channel_view rgba[4], bool is_premultiplied, const sn_pixels *pixels,
+                        int y)
 {
     const int channels = sn_pixel_channels(pixels->format);
     const bool is_float = sn_holds_floats(pixels->format);
@@ -260,7 +263,8 @@ static sn_status copy_pixels(const heif_reader *reader, sn_file_samples held)
     const bool is_premultiplied = heif.heif_image_handle_is_premultiplied_alpha(reader->primary);
     if (rgba[0].bits == 8 && !held.is_gray && !is_premultiplied) {
         const sn_pixels stored = { (void *)rgba[0].first, pixels->width, pixels->height,
-                                   held.has_alpha ? SN_PIXELS_RGBA : SN_PIXELS_RGB, rgba[0].stride };
+                                   held.has_alpha ? SN_PIXELS_RGBA : SN_PIXELS_RGB,
+                                   rgba[0].stride };
         return sn_pixels_copy(&stored, pixels, reader->decoding->error);
     }
     for (int y = 0; y < pixels->height; y++)
@@ -292,8 +296,8 @@ static sn_status read_heif(heif_reader *reader)
     sn_heif_drop_transformations(decoding, reader->bytes);
     /* The caller's threads each decode an image already. */
     heif.heif_context_set_max_decoding_threads(reader->file, 0);
-    if (check(decoding, heif.heif_context_read_from_memory_without_copy(
-                            reader->file, reader->bytes, decoding->size, NULL)))
+    if (check(decoding, heif.heif_context_read_from_memory_without_copy(reader->file, reader->bytes,
+                                                                        decoding->size, NULL)))
         /* A cut shows as any kind of damage. This leaves the message alone if there is none. */
         return sn_heif_check_data(decoding) != SN_OK ? SN_BAD_FILE : decoding->error->status;
     if (check(decoding, heif.heif_context_get_primary_image_ID(reader->file, &primary)) ||
@@ -316,10 +320,14 @@ sn_status sn_decode_heif(sn_decoding *decoding)
     const char *feature = strcmp(decoding->title, "AVIF") == 0 ? "an AVIF image" : "a HEIC image";
     if (sn_optional_open(&library, feature, decoding->error) != SN_OK)
         return decoding->error->status;
-    heif_reader reader = { .decoding = decoding, .bytes = malloc(decoding->size), .file = heif.heif_context_alloc(), };
+    heif_reader reader = {
+        .decoding = decoding,
+        .bytes = malloc(decoding->size),
+        .file = heif.heif_context_alloc(),
+    };
     const sn_status status = reader.bytes ? read_heif(&reader) : sn_fail_no_memory(decoding->error);
     if (reader.named)
- heif.heif_nclx_color_profile_free(reader.named);
+        heif.heif_nclx_color_profile_free(reader.named);
     heif.heif_image_release(reader.decoded);
     heif.heif_image_handle_release(reader.primary);
     heif.heif_context_free(reader.file);
