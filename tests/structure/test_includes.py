@@ -98,6 +98,8 @@ def may_include(source, header):
         )
     if source.startswith("core/engine/passes/") and header == "core/engine/kernels/formula.h":
         return True  # passes write the element-wise formulas that kernels evaluate
+    if source.startswith("formats/image/") and header == "core/vision/image/colors.h":
+        return True  # decoders make the colour transforms that images carry
     layer, wanted = layer_of(source), layer_of(header)
     if source.startswith("core/"):
         return wanted in beneath(layer)
