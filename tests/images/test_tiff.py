@@ -322,7 +322,9 @@ def test_a_lost_palette_is_not_grey(refusal):
 def test_channels_on_pages_are_not_taken_for_grey(sennet, tmp_path, refusal, kind, name):
     def saved(samples, axes):
         file, colours = io.BytesIO(), "rgb" if "S" in axes else "minisblack"
-        tifffile.imwrite(file, samples, photometric=colours, metadata={"axes": axes}, **{kind: True})
+        tifffile.imwrite(
+            file, samples, photometric=colours, metadata={"axes": axes}, **{kind: True}
+        )
         return file.getvalue()
 
     samples = random_samples("u1", 3)
