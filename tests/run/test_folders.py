@@ -93,7 +93,7 @@ def test_a_folder_without_pictures_is_an_error(sennet, detector):
 def test_batches_and_workers_change_nothing(sennet, detector, photos, fixed_batch):
     want = sennet(detector, photos, *JSONL, "--threads", 1, status=4).stdout
     model = save_detector(Path("model.onnx"), batch=fixed_batch)
-    for options in ["--batch", 6], ["--workers", 5], ["--workers", 1, "--threads", 3]:
+    for options in ["--batch", 3], ["--workers", 5], ["--workers", 1, "--threads", 3]:
         assert sennet(model, photos, *JSONL, *options, status=4).stdout == want
 
 
