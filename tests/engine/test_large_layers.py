@@ -50,6 +50,24 @@ def test_a_wild_value_spoils_no_more_than_in_the_direct_form(sennet, tmp_path, v
     )
 
 
+@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("gain", [1e4, 1e6])
+def test_large_weights_of_a_faint_channel_spoil_nothing(sennet, tmp_path, name, gain):
+    """A normalization that is folded into a layer gives such weights to some of its filters."""
+    x, w, build = make_layer(name)
+    if x.ndim == 4:
+        x[:, 4] /= gain
+        w[40:90, 4] *= gain
+    else:
+        x[..., 4] /= gain
+        w[4, 40:90] *= gain
+    model, feeds = build(), {"x": x}
+    once = run_sennet(sennet, model, feeds, tmp_path, "--threads", 3)
+    assert_close(once, run_onnxruntime(model, feeds), 1e-3)
+    case = write_case(tmp_path / "case", model, feeds, once)
+    sennet("check", case, "--rtol", 0, "--atol", 0, "--threads", 1)
+
+
 def test_zeros_of_either_side_give_exact_zeros(sennet, tmp_path):
     x, w, build = make_layer("pointwise")
     x[0, :, 4], w[7] = 0, 0

@@ -190,6 +190,7 @@ static void multiply_planes(const winograd_step *step, const panel_place *place,
         .c_stride = step->product_pitch,
         .low = -INFINITY,
         .high = INFINITY,
+        .is_magnified = true,
         .next_weights.size = step->streams_weights ? plane_bytes : 0,
     };
     const int64_t tile_rows = config->tile_rows * (2 * width <= config->panel_cols ? 2 : 1);

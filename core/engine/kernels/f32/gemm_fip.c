@@ -8,7 +8,7 @@
  *
  * The additions would round the smaller side away, so each row and column is first scaled by a
  * power of two to a norm near 1. The error is then a few roundings of the product of their norms. A
- * row or panel for which that is too much, or which is not finite, is multiplied plainly. */
+ * row and a panel for which that is too much, or which are not finite, are multiplied plainly. */
 
 /* Every instruction reads an operand from memory, so the tile is tall, to read few weights. */
 #define PANEL_VECTORS 2
@@ -28,8 +28,13 @@ INLINE bits dot(bits sums, bits a, bits w)
 enum { CORRECTION, SCALE, EXTRA_STEPS };
 enum { TRIPLE = 3, PLAIN_LEAD_BYTES = 4096 };
 
-/* Of a squared norm. A row's limit keeps the error within the accuracy bound even if the weights
- * ignore its largest values. The others keep squares and scales within float32. */
+/* Of a row's scale times a column's. They keep the error within the accuracy bound even if the
+ * large values of each side meet only small ones of the other. */
+#define MOST_JOINT_SCALE 0x1p11F
+#define MOST_MAGNIFIED_JOINT_SCALE 0x1p8F
+
+/* Of a squared norm. They keep squares and scales within float32, and a row's limit is also tight
+ * enough for weights of the usual size that ignore its largest values. */
 #define MOST_ROW_ENERGY 0x1p20F
 #define MOST_COLUMN_ENERGY 0x1p60F
 #define LEAST_ENERGY 0x1p-60F
@@ -244,6 +249,11 @@ INLINE void add_step(tile sums, const int rows, const int vectors, const tile_ro
     }
 }
 
+INLINE float most_joint_scale(const sn_gemm *job)
+{
+    return job->is_magnified ? MOST_MAGNIFIED_JOINT_SCALE : MOST_JOINT_SCALE;
+}
+
 INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int vectors, int64_t row,
                      int64_t col, prefetcher *ahead)
 {
@@ -254,8 +264,14 @@ INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int ve
     UNROLL
     for (int r = 0; r < TALLEST_TILE; r += TRIPLE)
         a.firsts[r / TRIPLE] = (const char *)job->a + (row + (r < rows ? r : 0)) * a.stride;
-    const bool is_paired =
+    bool is_paired =
         !isnan(operand_at(&a, 0, depth + CORRECTION) + column_extra[CORRECTION * width]);
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        const floats joint =
+            load(column_extra + SCALE * width + v * LANES) * operand_at(&a, 0, depth + SCALE);
+        is_paired &= !lanes_where((bits)(joint > most_joint_scale(job)));
+    }
     const bits keeps_correction = splat_bits(is_paired ? ~0U : 0);
     UNROLL
     for (int r = 0; r < rows; r++) {
@@ -291,18 +307,44 @@ INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int ve
     }
 }
 
-static bool is_plain_row(const sn_gemm *job, int64_t row)
+/* ---- Parting a job, so that a tile's rows are all paired or all plain ---- */
+
+static const float *row_extra(const sn_gemm *job, int64_t row)
 {
-    const float *a = (const float *)((const char *)job->a + row * job->a_stride);
-    return isnan(a[job->steps - EXTRA_STEPS + CORRECTION]);
+    return (const float *)((const char *)job->a + row * job->a_stride) + job->steps - EXTRA_STEPS;
 }
 
-/* A tile's rows must be all paired or all plain. */
-static void run_fip(const sn_gemm_config *config, const sn_gemm *job)
+static float largest_column_scale(const sn_gemm *job)
 {
-    assert(!job->indirection && job->taps == 1 && job->steps > EXTRA_STEPS);
+    floats most = splat(0);
+    for (int64_t col = 0; col < job->cols; col += PANEL_COLS) {
+        const int64_t width = sn_min(PANEL_COLS, sn_round_up(job->cols - col, LANES));
+        const float *scales =
+            (const float *)panel_at(job, col) + (job->steps - EXTRA_STEPS + SCALE) * width;
+        for (int64_t at = 0; at < width; at += LANES)
+            most = at_least(most, load(scales + at));
+    }
+    float largest = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        largest = most[lane] > largest ? most[lane] : largest;
+    return largest;
+}
+
+static bool is_too_large(const sn_gemm *job, int64_t row, float column_scale)
+{
+    return row_extra(job, row)[SCALE] * column_scale > most_joint_scale(job);
+}
+
+static bool is_plain_row(const sn_gemm *job, int64_t row, float column_scale)
+{
+    return isnan(row_extra(job, row)[CORRECTION]) || is_too_large(job, row, column_scale);
+}
+
+static void run_alike_rows(const sn_gemm_config *config, const sn_gemm *job, float column_scale)
+{
     for (int64_t first = 0, end = 1; first < job->rows; first = end++) {
-        while (end < job->rows && is_plain_row(job, end) == is_plain_row(job, first))
+        const bool is_plain = is_plain_row(job, first, column_scale);
+        while (end < job->rows && is_plain_row(job, end, column_scale) == is_plain)
             end++;
         sn_gemm alike = *job;
         alike.rows = end - first;
@@ -312,6 +354,35 @@ static void run_fip(const sn_gemm_config *config, const sn_gemm *job)
             alike.residual = (const float *)job->residual + first * job->residual_stride;
         run_gemm(config, &alike);
     }
+}
+
+/* Each panel judges the rows by its own scales, as which panels share a job depends on threads. */
+static void run_each_panel(const sn_gemm_config *config, const sn_gemm *job)
+{
+    for (int64_t col = 0; col < job->cols; col += PANEL_COLS) {
+        sn_gemm panel = *job;
+        panel.cols = sn_min(PANEL_COLS, job->cols - col);
+        panel.w = panel_at(job, col);
+        panel.c = (float *)job->c + col;
+        if (job->bias)
+            panel.bias = (const float *)job->bias + col;
+        if (job->residual)
+            panel.residual = (const float *)job->residual + col;
+        run_alike_rows(config, &panel, largest_column_scale(&panel));
+    }
+}
+
+static void run_fip(const sn_gemm_config *config, const sn_gemm *job)
+{
+    assert(!job->indirection && job->taps == 1 && job->steps > EXTRA_STEPS);
+    const float column_scale = largest_column_scale(job);
+    bool has_large_row = false;
+    for (int64_t row = 0; row < job->rows; row++)
+        has_large_row |= is_too_large(job, row, column_scale);
+    if (has_large_row)
+        run_each_panel(config, job);
+    else
+        run_alike_rows(config, job, column_scale);
 }
 
 const sn_gemm_config KERNEL(gemm_fip) = {
