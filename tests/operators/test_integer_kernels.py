@@ -281,6 +281,23 @@ def test_quantised_graph(sennet, tmp_path, engines, build, seed):
     assert any("int8" in step["kernel"] for step in steps)
 
 
+@pytest.mark.parametrize("depth", [7, 258, 259])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_a_product_of_two_activations_is_exact(sennet, tmp_path, engines, dtype, depth):
+    """Its largest sum outgrows float32 between the last two depths."""
+    g, limits = Graph(depth), np.iinfo(dtype)
+    a, b = g.levels(dtype, 2, 13, depth), g.levels(dtype, 2, depth, 21)
+    a[:, 0], b[..., 0] = limits.max, limits.max
+    y = g.add("MatMulInteger", g.input(a), g.input(b), dtype(limits.min), dtype(limits.min))
+    model = models.make_model(g.nodes, g.feeds, y, g.weights)
+    expected = (a.astype(np.int32) - limits.min) @ (b.astype(np.int32) - limits.min)
+    case = models.write_case(tmp_path / "case", model, g.feeds, {y: expected})
+    for engine in [*engines, ("--precision", "bf16")]:
+        sennet("check", case, "--rtol", 0, "--atol", 0, *engine)
+    steps = sennet("info", case / "model.onnx", "--format", "json").json()["steps"]
+    assert any(step["kernel"] == "gemm" for step in steps) == (depth < 259)
+
+
 @pytest.mark.parametrize("depth", [912, 928])
 def test_the_largest_sums_stay_exact(sennet, tmp_path, depth):
     """Winograd's sums are four times as large, so it must stop between these depths."""

@@ -15,6 +15,7 @@ enum {
     LARGEST_TERM = UINT8_MAX * UINT8_MAX,
     MOST_TERMS = INT32_MAX / LARGEST_TERM,
     HIGHEST_CONV_RANK = 5,
+    LARGEST_EXACT_SUM = 1 << 24, /* in float32 */
     /* With the sum of SN_MOST_BYTE_TAPS, it stays below 2^24. */
     LARGEST_DEPTHWISE_BIAS = 1 << 22,
 };
@@ -269,6 +270,45 @@ bool sn_make_integer_gemm(sn_planning *planning, sn_node *node)
                              is_known(x.zero) ? NULL : x.zero };
     return sn_replace_node(planning, node, is_conv ? &sn_op_fused_conv : &sn_op_fused_mat_mul,
                            close_draft(&d), in, SN_COUNT_OF(in), node->ops);
+}
+
+/* How far a byte can be from its zero point. */
+static double largest_magnitude(operand x)
+{
+    if (!is_known(x.zero))
+        return UINT8_MAX;
+    const double zero = sn_entry_of(x.zero, 0) + (x.bytes->tensor.type == SN_INT8 ? 128 : 0);
+    return fmax(zero, UINT8_MAX - zero);
+}
+
+static sn_value *as_floats(sn_planning *planning, sn_node *reader, sn_value *integers)
+{
+    const sn_cast_params params = { .to = SN_FLOAT32 };
+    sn_tensor shape = integers->tensor;
+    shape.type = SN_FLOAT32;
+    return sn_insert_before(planning, reader, &sn_op_cast, &params, &integers, 1, &shape);
+}
+
+/* An int32 product of bytes that has no weights to pack, as in attention, takes the float kernels
+ * if every sum is small enough for float32 to hold exactly. */
+bool sn_multiply_bytes_in_floats(sn_planning *planning, sn_node *node)
+{
+    operand a, b;
+    if (node->op != &sn_op_mat_mul || !node->out[0] || node->out[0]->tensor.type != SN_INT32 ||
+        !match_input(node->in[0], -1, &a) || !match_input(node->in[1], -1, &b))
+        return false;
+    const double terms = (double)sn_dim(&node->in[0]->tensor, -1);
+    if (terms * largest_magnitude(a) * largest_magnitude(b) > LARGEST_EXACT_SUM)
+        return false;
+    sn_value *const in[] = { as_floats(planning, node, node->in[0]),
+                             as_floats(planning, node, node->in[1]) };
+    if (!in[0] || !in[1])
+        return false;
+    sn_tensor shape = node->out[0]->tensor;
+    shape.type = SN_FLOAT32;
+    sn_value *sums = sn_insert_before(planning, node, node->op, node->params, in, 2, &shape);
+    const sn_cast_params params = { .to = SN_INT32 };
+    return sums && sn_replace_node(planning, node, &sn_op_cast, &params, &sums, 1, node->ops);
 }
 
 /* The value's producer, if that is an integer GEMM with no epilogue. */

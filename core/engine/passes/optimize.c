@@ -21,6 +21,7 @@ static const named_rule rules_before_folding[] = {
     { "hoist quantizer", sn_hoist_quantizer },
     { "make integer gemm", sn_make_integer_gemm },
     { "extend integer gemm", sn_extend_integer_gemm },
+    { "multiply bytes in floats", sn_multiply_bytes_in_floats },
 };
 
 static const named_rule rules_after_folding[] = {

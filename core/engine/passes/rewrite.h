@@ -12,6 +12,7 @@ typedef bool sn_rule(sn_planning *planning, sn_node *node);
 
 sn_rule sn_widen_half_floats;                                                  /* widen.c */
 sn_rule sn_make_integer_gemm, sn_extend_integer_gemm, sn_limit_depthwise_bias; /* integer_gemms.c */
+sn_rule sn_multiply_bytes_in_floats;                                           /* integer_gemms.c */
 sn_rule sn_prefer_unsigned_bytes, sn_sink_dequantizer, sn_hoist_quantizer,
     sn_average_bytes;                                                        /* bytes.c */
 sn_rule sn_make_quantization_formula;                                        /* quantization.c */
