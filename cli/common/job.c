@@ -21,6 +21,8 @@ static sn_results_format format_by_extension(const char *path)
         return SN_RESULTS_JSONL;
     if (sn_path_ends_with(path, ".json"))
         return SN_RESULTS_JSON;
+    if (sn_path_ends_with(path, ".hocr"))
+        return SN_RESULTS_HOCR;
     if (sn_path_ends_with(path, ".csv"))
         return SN_RESULTS_CSV;
     return sn_path_ends_with(path, ".npy") ? SN_RESULTS_NPY : SN_RESULTS_TEXT;

@@ -26,7 +26,7 @@ enum {
     ALL = WITH_MODEL | NMS | MERGE | SIMILAR | OPS,
 };
 
-#define RESULT_FORMATS "text|jsonl|json|csv|coco|coco-dataset|yolo|megadetector|npy|mot"
+#define RESULT_FORMATS "text|jsonl|json|csv|coco|coco-dataset|yolo|megadetector|npy|mot|hocr"
 
 /* clang-format off */
 #define TYPE_OF(value)                                                                     \

@@ -222,6 +222,7 @@ static exit_status open_source(run_request *run, const char *only)
     sn_image_source *source = &run->source;
     source->wanted = job_inputs(run->options, 1);
     run_ask_for_videos(run, &source->wanted);
+    source->wanted.takes_pages = sn_recipe_reads_pages(sn_setup_recipe(run->model.setup));
     source->decoding[0] = engine_decode_options(run->options, &run->model, NULL);
     if (only && !sn_names_add(&source->names, only))
         return report_no_memory();
@@ -248,6 +249,7 @@ exit_status run_images(run_request *run, const char *only)
                            model->path);
     if (run->feed.inputs[sn_model_find_input(model->model, input)].source)
         return usage_error("the input '%s' takes the images, so -i cannot feed it too", input);
+    run_adapt_outputs(run);
     exit_status status = feed_complete(&run->feed, &(sn_feed_options){ .with_predictor = true });
     if (status == EXIT_OK)
         status = open_source(run, only);

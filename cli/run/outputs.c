@@ -21,8 +21,8 @@ static const char *sort_out_output(const cli_options *options, sn_job *job)
         job->image = path;
     else if (names_a_video(path))
         job->video = path;
-    else if (names_a_folder && !options->format.word && !job->folders[SN_FOLDER_DRAW])
-        job->folders[SN_FOLDER_DRAW] = path;
+    else if (names_a_folder && !options->format.word)
+        job->folders[job->folders[SN_FOLDER_DRAW] ? SN_FOLDER_TEXT : SN_FOLDER_DRAW] = path;
     else
         return path;
     return NULL;
@@ -151,11 +151,27 @@ static exit_status check_folders_suit(const cli_options *options, const sn_recip
     return EXIT_OK;
 }
 
+void run_adapt_outputs(run_request *run)
+{
+    const char **folders = run->job.folders;
+    if (!run->options->draw && sn_recipe_reads_pages(sn_setup_recipe(run->model.setup))) {
+        folders[SN_FOLDER_TEXT] = folders[SN_FOLDER_DRAW];
+        folders[SN_FOLDER_DRAW] = NULL;
+    }
+}
+
 exit_status run_check_outputs(const run_request *run)
 {
     const sn_job *job = &run->job;
     const sn_task task = run->recipe.task;
     const int64_t size = run->pipeline.sample_count;
+    const bool reads_pages = sn_recipe_reads_pages(&run->recipe);
+    if (job->folders[SN_FOLDER_TEXT] && !reads_pages)
+        return usage_error("-o %s is a folder; name a file, or use --draw or --format yolo",
+                           job->folders[SN_FOLDER_TEXT]);
+    if (job->to.format == SN_RESULTS_HOCR && !reads_pages)
+        return usage_error("hOCR holds the lines of pages; give a detector of text, and --then its "
+                           "recogniser");
     if (job->tensors && size != 1)
         return usage_error("%s holds the outputs of one image; for many, use -o NAME.npy or "
                            "--record DIR",

@@ -1,5 +1,6 @@
 /* The stages of a run, and how its images reach them. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
@@ -53,6 +54,11 @@ exit_status run_set_up_model(run_request *run)
     const bool wants_raw =
         run->job.to.format == SN_RESULTS_NPY && !options_setting(options, "task");
     sn_error error;
+    /* That preset gives the detector's map, in which a later stage would find no lines. */
+    const char *preset = options_setting(options, "preset");
+    if (status == EXIT_OK && options->then.count > 0 && preset && !strcmp(preset, "ppocr-det") &&
+        sn_settings_set(settings, "preset", "ppocr-lines", &error))
+        status = report_error(&error);
     if (status == EXIT_OK && ((wants_raw && sn_settings_set(settings, "task", "raw", &error)) ||
                               take_size_from_shape(options, &run->feed, settings, &error)))
         status = report_error(&error);

@@ -6,5 +6,6 @@ subdir('task')
 subdir('chain')
 subdir('track')
 if not is_wasm
-  subdir('recipe')
+  subdir('page')
+subdir('recipe')
 endif

@@ -9,6 +9,7 @@ typedef struct {
     size_t size;
     const char *title;         /* of the format, for messages: "JPEG" */
     sn_decode_options options; /* with the defaults filled in */
+    int page;                  /* of a TIFF, from 1; 0 for the first */
     sn_image *image;           /* NULL if only `info` is wanted */
     sn_image_info info;        /* the size is as stored, until the picture is turned */
     sn_pixels pixels;          /* set by sn_decoding_reserve */
@@ -26,6 +27,8 @@ sn_status sn_decode_jxl(sn_decoding *decoding);
 sn_status sn_decode_gif(sn_decoding *decoding);
 sn_status sn_decode_bmp(sn_decoding *decoding);
 sn_status sn_decode_pnm(sn_decoding *decoding);
+/* As sn_count_pages does. */
+int sn_count_tiff_pages(sn_decoding *decoding);
 
 /* Records the stored size, and refuses one past the limit. */
 sn_status sn_decoding_set_size(sn_decoding *decoding, int64_t width, int64_t height);

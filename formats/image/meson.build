@@ -8,6 +8,7 @@ library_sources += files(
   'jpeg.c',
   'jpeg_tail.c',
   'multi_picture.c',
+  'pages.c',
   'png.c',
   'pnm.c',
   'read.c',

@@ -6,6 +6,7 @@
 #include "core/vision/image/colors.h"
 #include "formats/image/byte_buffer.h"
 #include "formats/image/identify.h"
+#include "formats/image/pages.h"
 
 /* From what a format's decoder gave to what the options ask for. */
 static sn_status finish_image(const sn_decoding *decoding)
@@ -23,8 +24,8 @@ static sn_status finish_image(const sn_decoding *decoding)
     return sn_image_orient(decoding->image, decoding->info.orientation, decoding->error);
 }
 
-sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,
-                          const sn_decode_options *options, sn_image_info *info, sn_error *error)
+static sn_status decode_page(sn_image *image, const void *bytes, size_t size, int page,
+                             const sn_decode_options *options, sn_image_info *info, sn_error *error)
 {
     const sn_image_format *format = sn_image_identify(bytes, size, error);
     if (!format)
@@ -35,6 +36,7 @@ sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,
         .size = size,
         .title = format->title,
         .options = options ? *options : (sn_decode_options){ 0 },
+        .page = page,
         .image = image,
         .info = { .format = format->name, .orientation = 1 },
         .error = error,
@@ -55,6 +57,12 @@ sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,
         }
     }
     return status;
+}
+
+sn_status sn_image_decode(sn_image *image, const void *bytes, size_t size,
+                          const sn_decode_options *options, sn_image_info *info, sn_error *error)
+{
+    return decode_page(image, bytes, size, 0, options, info, error);
 }
 
 /* The bytes left in a file, or 0 for a pipe. */
@@ -81,14 +89,15 @@ static sn_status read_all(FILE *file, sn_byte_buffer *content, sn_error *error)
 sn_status sn_image_read(sn_image *image, const char *path, const sn_decode_options *options,
                         sn_image_info *info, sn_error *error)
 {
+    const sn_file_page page = sn_page_from_name(path);
     FILE *file;
-    if (sn_file_open_input(path, &file, error) != SN_OK)
+    if (sn_file_open_input(page.file.text, &file, error) != SN_OK)
         return error->status;
     sn_byte_buffer content = { 0 };
     sn_status status = read_all(file, &content, error);
     fclose(file);
     if (status == SN_OK)
-        status = sn_image_decode(image, content.bytes, content.size, options, info, error);
+        status = decode_page(image, content.bytes, content.size, page.number, options, info, error);
     free(content.bytes);
     return status;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "formats/image/identify.h"
+#include "formats/image/pages.h"
 #include "formats/sinks/sinks.h"
 
 /* The path of that kind of folder, if the job writes images there. */
@@ -30,7 +31,8 @@ static sn_status protect_inputs(sn_job *job, sn_error *error)
     const sn_names *names = &job->source->names;
     sn_status status = SN_OK;
     for (int64_t i = 0; is_needed && i < names->count && status == SN_OK; i++)
-        status = sn_owner_protect(job->owner, sn_names_at(names, i), error);
+        status =
+            sn_owner_protect(job->owner, sn_page_from_name(sn_names_at(names, i)).file.text, error);
     return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/image/pages.h"
 #include "formats/sinks/sinks.h"
 
 sn_status sn_layout_open(sn_layout *l, const sn_layout_options *wanted, sn_error *error)
@@ -78,7 +79,8 @@ sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, 
         out->drawing = sn_path_format("%s.png", out->stem.text);
     else if (status == SN_OK && draws)
         status = sn_mirror_claim(l->mirror, SN_MIRROR_IMAGE, record, &first, &out->drawing, error);
-    if (status == SN_OK && wanted->paths[SN_FOLDER_SORTED] && !record->is_frame)
+    const bool is_whole_file = !record->is_frame && sn_page_from_name(record->input).number == 0;
+    if (status == SN_OK && wanted->paths[SN_FOLDER_SORTED] && is_whole_file)
         status = sn_mirror_claim(l->mirror, SN_MIRROR_FILE, record, &first, &out->copy, error);
     out->is_repeat = first != index;
 

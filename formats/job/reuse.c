@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/image/pages.h"
 #include "formats/job/history.h"
 #include "formats/sinks/sinks.h"
 
@@ -165,7 +166,8 @@ static bool input_is_unchanged(reuse *r, const sn_record *record, sn_receipt *sa
 {
     if (record->is_frame && !sn_record_is_of_video(record))
         return !saved->has_failed || saved->input.content != 0;
-    const sn_file_mark now = sn_file_mark_renew(record->input, saved->input);
+    const sn_file_mark now =
+        sn_file_mark_renew(sn_page_from_name(record->input).file.text, saved->input);
     if (now.content == 0 && !saved->has_failed) {
         /* A pipe may hold anything now. A file that is out of reach may be on a missing drive. */
         const bool is_out_of_reach =

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "core/vision/page/page.h"
 #include "formats/merge/merge.h"
 
 /* `index` is -1 for a class that only its label can name. */
@@ -42,6 +43,10 @@ void sn_record_filter_apply(sn_record_filter *filter, sn_record *record)
             result->detections[kept++] = *found;
     }
     result->detection_count = kept;
-    if (result->text && result->text_score < filter->lowest_score)
+    if (sn_result_is_page(result)) {
+        const char *text = sn_page_text(result, result->detections, kept);
+        result->text = text ? text : "";
+    } else if (result->text && result->text_score < filter->lowest_score) {
         result->text = "";
+    }
 }

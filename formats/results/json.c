@@ -1,6 +1,7 @@
 /* JSONL, and JSON, which is an array of the same records. */
 #include <inttypes.h>
 
+#include "formats/image/pages.h"
 #include "formats/results/mask.h"
 #include "formats/results/numbers.h"
 #include "formats/results/writer.h"
@@ -183,7 +184,10 @@ sn_status sn_record_write_json(FILE *out, const sn_record *record, sn_error *err
 {
     sn_status status = SN_OK;
     fputs("{\"input\":", out);
-    sn_text_write_json(out, record->input);
+    const sn_file_page page = sn_page_from_name(record->input);
+    sn_text_write_json(out, page.number > 0 ? page.file.text : record->input);
+    if (page.number > 0)
+        fprintf(out, ",\"page\":%d", page.number);
     if (record->is_frame)
         fprintf(out, ",\"frame\":%" PRId64, record->frame);
     if (record->has_time)

@@ -3,6 +3,7 @@ library_sources += files(
   'coco.c',
   'csv.c',
   'fields.c',
+  'hocr.c',
   'json.c',
   'mask.c',
   'matrix.c',

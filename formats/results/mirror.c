@@ -9,6 +9,7 @@
 #include "core/base/map.h"
 #include "core/base/memory.h"
 #include "core/sys/digest.h"
+#include "formats/image/pages.h"
 
 /* File systems allow 255 bytes, and suffixes are added. */
 #define LONGEST_COMPONENT 200
@@ -80,6 +81,12 @@ sn_path sn_path_component(const char *text)
 static sn_path mirrored_name(const sn_mirror *mirror, const sn_record *record)
 {
     sn_path relative = sn_relative_name(mirror->base, record);
+    const sn_file_page page = sn_page_from_name(relative.text);
+    if (page.number > 0) {
+        const char *file = page.file.text;
+        relative = sn_path_format("%.*s-page%03d%s", (int)stem_length(file), file, page.number,
+                                  file + stem_length(file));
+    }
     sn_path name = { "" };
     char *rest;
     for (char *part = strtok_r(relative.text, "/", &rest); part;

@@ -2,6 +2,7 @@
 #include "formats/results/parse.h"
 
 #include "core/base/memory.h"
+#include "formats/image/pages.h"
 #include "formats/results/fields.h"
 #include "formats/results/mask.h"
 
@@ -189,6 +190,17 @@ static sn_status read_result(sn_result *result, const json_t *object, bool skip_
     return status;
 }
 
+static sn_status read_page_number(sn_result *owner, const json_t *page, sn_record *record,
+                                  sn_error *error)
+{
+    int number = 0;
+    if (page && !sn_field_int(page, SN_MOST_PAGES, &number))
+        return sn_field_fail(error, "page", "a page's number");
+    if (number > 0)
+        record->input = sn_result_copy_text(owner, sn_page_name(record->input, number).text);
+    return record->input ? SN_OK : sn_fail_no_memory(error);
+}
+
 sn_status sn_record_parse(const json_t *object, bool skip_masks, sn_record *record,
                           sn_result **owner, sn_error *error)
 {
@@ -208,6 +220,8 @@ sn_status sn_record_parse(const json_t *object, bool skip_masks, sn_record *reco
     sn_status status = sn_result_create(SN_TASK_RAW, 0, 0, owner, error);
     if (status == SN_OK)
         status = sn_field_text(*owner, input, "input", &record->input, error);
+    if (status == SN_OK)
+        status = read_page_number(*owner, json_object_get(object, "page"), record, error);
     if (status != SN_OK)
         return status;
     if (failure)

@@ -44,6 +44,7 @@ typedef enum {
     SN_RESULTS_MEGADETECTOR,
     SN_RESULTS_NPY,
     SN_RESULTS_MOT,
+    SN_RESULTS_HOCR,
 } sn_results_format;
 
 const char *sn_results_format_name(sn_results_format format); /* NULL past the last */

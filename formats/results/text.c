@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/vision/page/page.h"
 #include "formats/results/numbers.h"
 #include "formats/results/writer.h"
 #include "formats/text/escape.h"
@@ -108,6 +109,23 @@ static void write_detections(FILE *out, const sn_result *result)
         fputs("  and more, which --max-det leaves out\n", out);
 }
 
+/* Bare, so that it can be copied. */
+static void write_page(FILE *out, const sn_result *page)
+{
+    const sn_point axis = sn_page_axis(page->detections, page->detection_count);
+    for (int i = 0; i < page->detection_count; i++) {
+        const sn_detection *line = &page->detections[i];
+        sn_text_write_plain(out, line->text ? line->text : "");
+        const bool goes_on =
+            i + 1 < page->detection_count && sn_lines_share_a_row(line, line + 1, axis);
+        fputc(goes_on ? ' ' : '\n', out);
+    }
+    if (page->detection_count == 0)
+        fputs("  no text found\n", out);
+    if (page->is_truncated)
+        fputs("  and more, which --max-det leaves out\n", out);
+}
+
 static void write_result(FILE *out, const sn_result *result)
 {
     for (int i = 0; i < result->class_count; i++) {
@@ -117,7 +135,9 @@ static void write_result(FILE *out, const sn_result *result)
     }
     if (result->task == SN_TASK_CLASSIFY && result->class_count == 0)
         fputs("  no class passes\n", out);
-    if (sn_task_finds_objects(result->task))
+    if (sn_result_is_page(result))
+        write_page(out, result);
+    else if (sn_task_finds_objects(result->task))
         write_detections(out, result);
     if (result->task == SN_TASK_EMBED)
         fprintf(out, "  an embedding of %d\n", result->embedding_size);

@@ -14,6 +14,7 @@ static const sn_format_writer *const formats[] = {
     [SN_RESULTS_COCO] = &sn_writer_coco, [SN_RESULTS_COCO_DATASET] = &sn_writer_coco_dataset,
     [SN_RESULTS_YOLO] = &sn_writer_yolo, [SN_RESULTS_MEGADETECTOR] = &sn_writer_megadetector,
     [SN_RESULTS_NPY] = &sn_writer_npy,   [SN_RESULTS_MOT] = &sn_writer_mot,
+    [SN_RESULTS_HOCR] = &sn_writer_hocr,
 };
 
 bool sn_record_failed_in_model(const sn_record *record)

@@ -28,7 +28,7 @@ struct sn_format_writer {
 
 extern const sn_format_writer sn_writer_text, sn_writer_jsonl, sn_writer_json, sn_writer_csv,
     sn_writer_coco, sn_writer_coco_dataset, sn_writer_yolo, sn_writer_megadetector, sn_writer_npy,
-    sn_writer_mot;
+    sn_writer_mot, sn_writer_hocr;
 
 /* A record as one JSON object on one line, without the newline. */
 sn_status sn_record_write_json(FILE *out, const sn_record *record, sn_error *error);

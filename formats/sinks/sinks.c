@@ -8,10 +8,10 @@ static const sn_folder_sink labels = { .needs_stem = true };
 
 /* They write in this order. Blurring and drawing come last, as they change the sample's image. */
 const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS] = {
-    [SN_FOLDER_LABELS] = &labels,          [SN_FOLDER_RECORD] = &sn_sink_cases,
-    [SN_FOLDER_SORTED] = &sn_sink_sorted,  [SN_FOLDER_CROPS] = &sn_sink_crops,
-    [SN_FOLDER_CUTOUT] = &sn_sink_cutouts, [SN_FOLDER_BLUR] = &sn_sink_blurred,
-    [SN_FOLDER_DRAW] = &sn_sink_drawings,
+    [SN_FOLDER_LABELS] = &labels,         [SN_FOLDER_RECORD] = &sn_sink_cases,
+    [SN_FOLDER_SORTED] = &sn_sink_sorted, [SN_FOLDER_TEXT] = &sn_sink_texts,
+    [SN_FOLDER_CROPS] = &sn_sink_crops,   [SN_FOLDER_CUTOUT] = &sn_sink_cutouts,
+    [SN_FOLDER_BLUR] = &sn_sink_blurred,  [SN_FOLDER_DRAW] = &sn_sink_drawings,
 };
 
 bool sn_sink_serves(const sn_folder_sink *sink, const sn_place *place)

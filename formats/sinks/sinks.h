@@ -24,7 +24,7 @@ typedef struct {
 } sn_folder_sink;
 
 extern const sn_folder_sink sn_sink_cases, sn_sink_sorted, sn_sink_crops, sn_sink_cutouts,
-    sn_sink_blurred, sn_sink_drawings;
+    sn_sink_blurred, sn_sink_drawings, sn_sink_texts;
 extern const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS];
 
 /* Whether the sink has a file of that very place's: not of a frame's video, or a video's frames. */

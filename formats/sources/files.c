@@ -6,6 +6,7 @@
 
 #include "core/base/memory.h"
 #include "formats/image/identify.h"
+#include "formats/image/pages.h"
 #include "formats/sources/source.h"
 
 #define EXTENSIONS_SHOWN 6
@@ -90,6 +91,21 @@ static sn_status add_operand(sn_image_source *source, const char *operand, sn_er
     return SN_OK;
 }
 
+static sn_status split_into_pages(sn_names *names, sn_error *error)
+{
+    sn_names pages = { 0 };
+    bool has_memory = true;
+    for (int64_t i = 0; i < names->count && has_memory; i++) {
+        const char *name = sn_names_at(names, i);
+        const int count = sn_count_pages(name);
+        for (int page = 1; page <= count && has_memory; page++)
+            has_memory = sn_names_add(&pages, count > 1 ? sn_page_name(name, page).text : name);
+    }
+    sn_names_release(names);
+    *names = pages;
+    return has_memory ? SN_OK : sn_fail_no_memory(error);
+}
+
 static sn_status open_files(sn_image_source *source, sn_error *error)
 {
     const sn_source_options *wanted = &source->wanted;
@@ -98,6 +114,8 @@ static sn_status open_files(sn_image_source *source, sn_error *error)
         if (add_operand(source, wanted->operands[i], error) != SN_OK)
             return error->status;
     if (wanted->list && sn_source_add_list(source, error) != SN_OK)
+        return error->status;
+    if (wanted->takes_pages && split_into_pages(&source->names, error) != SN_OK)
         return error->status;
 
     /* A list on stdin never has a base, as it may be answered before its later names are known. */

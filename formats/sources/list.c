@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "formats/image/pages.h"
 #include "formats/sources/source.h"
 
 typedef struct {
@@ -12,6 +13,8 @@ typedef struct {
     size_t capacity;
     char *rest; /* of `line`, which CRs may divide into several names; NULL once it is used up */
     bool has_started, has_names;
+    const char *file; /* the latest name */
+    int page_count, pages_given;
 } list_reader;
 
 /* Leaves `rest` NULL at the end of the stream. */
@@ -93,11 +96,19 @@ static bool next_name(sn_sample_source *samples, sn_sample *sample)
 {
     const sn_image_source *source = (const sn_image_source *)samples;
     list_reader *reader = source->reader;
-    const char *name = NULL;
-    if (reader->stream && read_name(reader, &source->wanted, &name, &sample->failure) != SN_OK) {
-        reader->stream = NULL;
-        sample->is_fatal = true;
+    if (reader->pages_given == reader->page_count) {
+        reader->file = NULL;
+        if (reader->stream &&
+            read_name(reader, &source->wanted, &reader->file, &sample->failure) != SN_OK) {
+            reader->stream = NULL;
+            sample->is_fatal = true;
+        }
+        const bool may_have_pages = reader->file && source->wanted.takes_pages;
+        reader->page_count = may_have_pages ? sn_count_pages(reader->file) : 1;
+        reader->pages_given = 0;
     }
+    const sn_path page = sn_page_name(reader->file ? reader->file : "", ++reader->pages_given);
+    const char *name = reader->page_count > 1 ? page.text : reader->file;
     if (name)
         sn_sample_keep_bytes(sample, name, strlen(name) + 1);
     sample->name = sample->bytes;

@@ -7,6 +7,7 @@
 #include "core/base/numbers.h"
 #include "core/vision/image/colors.h"
 #include "formats/image/identify.h"
+#include "formats/image/pages.h"
 
 /* The last takes whatever the others do not. */
 static const sn_source_kind *const kinds[] = {
@@ -43,7 +44,7 @@ static sn_status decode(sn_sample_source *samples, sn_sample *sample, const sn_s
     if (sn_sample_video_frame(sample))
         return sn_source_convert_frame(source, sample, options);
     if (source->marks_files && !sample->is_frame)
-        sample->mark = sn_file_mark_renew(sample->name, sample->mark);
+        sample->mark = sn_file_mark_renew(sn_page_from_name(sample->name).file.text, sample->mark);
     sn_image_defer_colors(sample->image);
     sn_image_info info = { 0 };
     const sn_status status =

@@ -18,6 +18,7 @@ typedef struct {
     const char *list;     /* a file of more names, "-" for stdin, or NULL */
     bool ends_with_nul;   /* each name in the list does, rather than with a newline */
     bool needs_all_names; /* before the first sample, even if they come on stdin */
+    bool takes_pages;     /* each page of a TIFF that has several is an input */
     /* Folders are searched for these, as "jpg png"; NULL for all that sennet reads. */
     const char *extensions;
     bool takes_videos; /* else they are passed over in folders, and fail where they are named */

@@ -5,10 +5,13 @@
 #include "core/vision/chain/crop.h"
 #include "core/vision/chain/prompts.h"
 #include "core/vision/image/pixels.h"
+#include "core/vision/page/page.h"
 #include "core/vision/task/predictor.h"
 
 /* Each smaller batch needs a plan of its own, and a worker keeps only a few. */
 #define CROPS_AT_ONCE 4
+/* PaddleOCR's, for a line of a page. */
+#define LEAST_TEXT_SCORE 0.5F
 
 typedef struct {
     const sn_later_stage *stage;
@@ -17,6 +20,7 @@ typedef struct {
 } chain_link;
 
 struct sn_chain {
+    const sn_recipe *first;
     chain_link links[SN_MAX_LATER_STAGES];
     int link_count;
     sn_image *crops[CROPS_AT_ONCE];
@@ -86,8 +90,11 @@ static sn_status open_link(chain_link *link, const sn_worker_options *workers, s
     /* OpenBLAS may round differently for another batch size. */
     const bool runs_alone = sn_worker_describe(link->worker).backend == SN_BACKEND_BLAS;
     const sn_predictor_options wanted = { .batch = runs_alone ? 1 : CROPS_AT_ONCE };
-    return sn_predictor_create(stage->model, link->worker, stage->recipe, &wanted, &link->predictor,
-                               error);
+    if (sn_predictor_create(stage->model, link->worker, stage->recipe, &wanted, &link->predictor,
+                            error) != SN_OK)
+        return error->status;
+    link->predictor->takes_regions = true;
+    return SN_OK;
 }
 
 sn_status sn_chain_create(const sn_recipe *first, const sn_worker_options *workers, sn_chain **out,
@@ -99,6 +106,7 @@ sn_status sn_chain_create(const sn_recipe *first, const sn_worker_options *worke
     if (first->stage_count > SN_MAX_LATER_STAGES || !sn_task_finds_objects(first->task))
         return sn_fail(error, SN_BAD_ARGUMENT, "up to %d stages can follow, and only a detector",
                        SN_MAX_LATER_STAGES);
+    chain->first = first;
     sn_worker_options later = *workers;
     later.tap_count = 0;
     later.single_run = false;
@@ -161,7 +169,7 @@ static sn_status run_batch(const sn_chain *chain, const chain_link *link, const 
 {
     const sn_recipe *recipe = link->stage->recipe;
     sn_crop crops[CROPS_AT_ONCE];
-    sn_pixels pixels[CROPS_AT_ONCE];
+    sn_pixels pixels[CROPS_AT_ONCE] = { 0 };
     sn_result *made[CROPS_AT_ONCE];
     for (int i = 0; i < count; i++) {
         if (sn_crop_region(recipe, batch[i], image, chain->crops[i], &crops[i], error) != SN_OK)
@@ -216,6 +224,68 @@ static subject_list find_nested(subject_list parents, sn_arena *arena)
     return nested;
 }
 
+/* ---- Pages ---- */
+
+typedef struct {
+    const sn_chain *chain;
+    const chain_link *link;
+    const sn_pixels *image;
+    sn_result *result;
+} line_reader;
+
+static bool reads_lines_of(const sn_recipe *later, const sn_recipe *detector)
+{
+    return later->task == SN_TASK_TEXT && later->region == SN_REGION_RECTIFIED &&
+           sn_head_find(detector->head) == &sn_head_db;
+}
+
+bool sn_recipe_reads_pages(const sn_recipe *first)
+{
+    for (int i = 0; i < first->stage_count; i++) {
+        if (reads_lines_of(first->stages[i].recipe, first))
+            return true;
+        if (sn_field_of_stage(first->stages[i].recipe) == SN_FIELD_DETECTIONS)
+            break;
+    }
+    return false;
+}
+
+/* Lines differ in width, so they could not share a batch. */
+static sn_status read_line(void *context, sn_detection *line, sn_error *error)
+{
+    const line_reader *reader = context;
+    return run_batch(reader->chain, reader->link, reader->image, &line, 1, reader->result, error);
+}
+
+/* Each parent is a page, whose lines are its detections. */
+static sn_status read_pages(line_reader reader, subject_list parents, sn_error *error)
+{
+    const float conf = reader.link->stage->recipe->conf;
+    for (int i = 0; i < parents.count; i++) {
+        sn_detection *parent = parents.items[i];
+        if (!parent->was_searched)
+            continue;
+        sn_page page = { reader.result,
+                         parent->detections,
+                         parent->detection_count,
+                         read_line,
+                         &reader,
+                         conf > 0 ? conf : LEAST_TEXT_SCORE };
+        if (sn_page_read(&page, error) != SN_OK)
+            return sn_error_prefix(error, "%s", reader.link->stage->path);
+        parent->detection_count = page.count;
+        parent->text = sn_page_text(reader.result, page.lines, page.count);
+        if (!parent->text)
+            return sn_fail_no_memory(error);
+        parent->text_score = 0;
+        for (int k = 0; k < page.count; k++)
+            parent->text_score += page.lines[k].text_score / (float)page.count;
+    }
+    return SN_OK;
+}
+
+/* ---- The whole chain ---- */
+
 static void blend_on_white(const sn_pixels *floats)
 {
     float *pixel = floats->data;
@@ -244,8 +314,12 @@ static sn_status choose_image(const sn_chain *chain, const sn_recipe *recipe,
 sn_status sn_chain_run(sn_chain *chain, const sn_pixels *image, sn_result *result, sn_error *error)
 {
     sn_arena arena = { 0 };
-    subject_list subjects = { 0 };
-    add_subjects(&subjects, result->detections, result->detection_count, &arena);
+    sn_detection whole = { .was_searched = true,
+                           .detection_count = result->detection_count,
+                           .detections = result->detections };
+    subject_list parents = { 0 };
+    add_subjects(&parents, &whole, 1, &arena);
+    const sn_recipe *detector = chain->first;
     sn_status status = SN_OK;
     for (int i = 0; i < chain->link_count && status == SN_OK && !arena.failed; i++) {
         const chain_link *link = &chain->links[i];
@@ -253,11 +327,18 @@ sn_status sn_chain_run(sn_chain *chain, const sn_pixels *image, sn_result *resul
             continue;
         sn_pixels source;
         status = choose_image(chain, link->stage->recipe, image, &source, error);
-        if (status == SN_OK)
+        const subject_list subjects = find_nested(parents, &arena);
+        if (status == SN_OK && reads_lines_of(link->stage->recipe, detector))
+            status = read_pages((line_reader){ chain, link, &source, result }, parents, error);
+        else if (status == SN_OK)
             status = run_link(chain, link, &source, subjects, result, error);
-        if (status == SN_OK && sn_field_of_stage(link->stage->recipe) == SN_FIELD_DETECTIONS)
-            subjects = find_nested(subjects, &arena);
+        if (sn_field_of_stage(link->stage->recipe) == SN_FIELD_DETECTIONS) {
+            parents = subjects;
+            detector = link->stage->recipe;
+        }
     }
+    result->detection_count = whole.detection_count;
+    result->text = whole.text;
     if (arena.failed)
         status = sn_fail_no_memory(error);
     sn_arena_clear(&arena);

@@ -22,6 +22,8 @@ unsigned sn_later_fields(const sn_recipe *first);
 unsigned sn_fields_among(const sn_detection *detections, int count);
 /* Whether any of its models gives masks. */
 bool sn_recipe_gives_masks(const sn_recipe *first);
+/* Whether it finds lines of text, and a later stage reads them. */
+bool sn_recipe_reads_pages(const sn_recipe *first);
 
 typedef struct sn_chain sn_chain;
 

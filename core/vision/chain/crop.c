@@ -107,7 +107,7 @@ static warp_plan plan_rectified(const sn_recipe *recipe, const sn_detection *fou
         memcpy(corners, found->polygon, sizeof corners);
     else
         find_rotated_corners(found->rotated, corners);
-    if (recipe->task == SN_TASK_TEXT &&
+    if (recipe->task == SN_TASK_TEXT && found->corner_count != 4 &&
         edge_length(corners, 1) >= VERTICAL_TEXT * edge_length(corners, 0))
         start_at_next_corner(corners);
     const double margin = recipe->margin, growth = 1 + 2 * margin;

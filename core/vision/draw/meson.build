@@ -3,6 +3,7 @@ library_sources += files(
   'effects.c',
   'figures.c',
   'label.c',
+  'page.c',
   'result.c',
   'shapes.c',
 )

@@ -5,7 +5,9 @@
 #include "core/base/numbers.h"
 #include "core/vision/draw/figures.h"
 #include "core/vision/draw/label.h"
+#include "core/vision/draw/page.h"
 #include "core/vision/image/pixels.h"
+#include "core/vision/page/page.h"
 #include "sennet_task.h"
 
 enum { MAX_NAME_BYTES = 200, LEAST_TEXT_HEIGHT = 16, MAX_TAGS = 512 };
@@ -142,8 +144,10 @@ static sn_status draw_all(painter *paint, const sn_result *result)
 {
     const sn_color best = sn_color_for_index(0);
     const sn_color others = { 20, 20, 20, 190 };
+    if (sn_result_is_page(result))
+        return sn_sheet_draw_page(&paint->sheet, result, paint->renderer, paint->error);
     sn_status status = SN_OK;
-    if (result->text && !sn_task_finds_objects(result->task))
+    if (result->text)
         status = draw_list_entry(paint, (sn_class){ 0, result->text, result->text_score }, best);
     for (int i = 0; i < result->class_count && status == SN_OK; i++)
         status = draw_list_entry(paint, result->classes[i], i == 0 ? best : others);

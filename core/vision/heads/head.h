@@ -58,7 +58,7 @@ extern const sn_head sn_head_classify, sn_head_yolov5, sn_head_yolov8, sn_head_e
     sn_head_yolox, sn_head_yolov7_nms, sn_head_paddle, sn_head_rows, sn_head_boxes_scores,
     sn_head_rtdetr, sn_head_detr, sn_head_nms, sn_head_nanodet, sn_head_fastestdet, sn_head_yunet,
     sn_head_blazeface, sn_head_semantic, sn_head_image, sn_head_matte, sn_head_depth, sn_head_ctc,
-    sn_head_landmarks, sn_head_heat_maps, sn_head_simcc, sn_head_embedding, sn_head_sam;
+    sn_head_landmarks, sn_head_heat_maps, sn_head_simcc, sn_head_embedding, sn_head_sam, sn_head_db;
 
 /* ---- For heads ---- */
 

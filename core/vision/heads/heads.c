@@ -13,7 +13,7 @@ static const sn_head *const heads[] = {
     &sn_head_nanodet,      &sn_head_fastestdet, &sn_head_yunet,     &sn_head_blazeface,
     &sn_head_semantic,     &sn_head_image,      &sn_head_matte,     &sn_head_depth,
     &sn_head_ctc,          &sn_head_landmarks,  &sn_head_heat_maps, &sn_head_simcc,
-    &sn_head_embedding,    &sn_head_sam,
+    &sn_head_embedding,    &sn_head_sam,        &sn_head_db,
 };
 
 const sn_head *sn_head_by_index(int index)

@@ -21,10 +21,11 @@ static sn_match match_image(const sn_outputs *outputs, const sn_recipe *recipe)
     if (!dense.output || dense.channels == 2 || dense.channels > 4)
         return SN_NO_MATCH;
     const bool is_classes = sn_head_semantic.match(outputs, recipe).level == SN_MATCH_LIKELY;
+    const bool is_text = sn_head_db.match(outputs, recipe).level == SN_MATCH_LIKELY;
     const bool is_probability = dense.channels == 1 && sn_output_ends_with(dense.output, "Sigmoid");
     const bool is_photo = dense.channels == 3 || dense.channels == outputs->input_channels;
     return sn_match_if(is_full_size(outputs, recipe, dense) && (is_photo || is_probability) &&
-                           !is_classes && !looks_like_depth(dense),
+                           !is_classes && !is_text && !looks_like_depth(dense),
                        0);
 }
 

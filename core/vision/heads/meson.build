@@ -3,6 +3,7 @@ library_sources += files(
   'boxes_scores.c',
   'classify.c',
   'ctc.c',
+  'db.c',
   'dense.c',
   'detr.c',
   'end2end.c',

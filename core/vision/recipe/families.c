@@ -26,6 +26,7 @@ static const struct {
     { &sn_head_blazeface, "blazeface", "conf=0.75 iou=0.3 box-order=yxyx box-units=fractions" },
     { &sn_head_matte, NULL, "original-size=true output-range=unit" },
     { &sn_head_depth, NULL, "original-size=true output-range=stretch" },
+    { &sn_head_db, "ppocr-lines", "conf=0.5" },
     { &sn_head_ctc, "ppocr-rec", "background=first" },
     { &sn_head_landmarks, NULL, "box-units=auto" },
     { &sn_head_heat_maps, "mmpose", "" },

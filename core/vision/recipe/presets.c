@@ -96,6 +96,9 @@ static const struct {
     { "ppocr-det", "PaddleOCR's map of where text is",
       .settings = "fit=none long-side=960 stride=32 stretch-to-stride=true filter=linear "
                   "channels=bgr" IMAGENET " head=picture output-range=unit" },
+    { "ppocr-lines", "PaddleOCR's detector of text lines",
+      .settings = "fit=resize resize-by=area min-area=400000 max-area=4000000 stride=32 "
+                  "stretch-to-stride=true filter=linear channels=bgr" IMAGENET " head=db" },
     { "ppocr-rec", "PaddleOCR's reader of text lines",
       .settings =
           "size=0x48 fit=stretch filter=linear channels=bgr" SIGNED " head=ctc background=first" },

@@ -2,6 +2,7 @@
  * its user expects something of it. A recipe or a preset may serve several models. */
 #include <string.h>
 
+#include "core/base/phrase.h"
 #include "core/vision/heads/pairs.h"
 #include "core/vision/recipe/preprocessing.h"
 #include "core/vision/recipe/setup.h"
@@ -62,6 +63,8 @@ static verdict judge(const sn_recipe *recipe, const char *name)
         if ((scopes[i].needs && !(flags & scopes[i].needs)) || (flags & scopes[i].excludes))
             break;
         if (strcmp(name, "columns") == 0 && head != &sn_head_rows)
+            return NOT_TO_HEAD;
+        if (head == &sn_head_db && sn_is_word_of(name, "iou agnostic nms keypoints box-units tile"))
             return NOT_TO_HEAD;
         return strcmp(name, "tile-overlap") == 0 && recipe->tile_width == 0 ? NEEDS_TILES : APPLIES;
     }

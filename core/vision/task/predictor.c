@@ -5,6 +5,7 @@
 
 #include "core/engine/tensor/tensor.h"
 #include "core/vision/heads/dense.h"
+#include "core/vision/page/page.h"
 #include "core/vision/task/tiles.h"
 
 /* ---- Creating ---- */
@@ -334,6 +335,8 @@ sn_status sn_predictor_run(sn_predictor *predictor, const sn_pixels *images, int
         status = predict_all(predictor, images, count, results, error);
     for (int i = 0; status == SN_OK && i < count; i++)
         status = finish(predictor, results[i], error);
+    for (int i = 0; status == SN_OK && !predictor->takes_regions && i < count; i++)
+        status = sn_check_is_one_line(&images[i], results[i], error);
     for (int i = 0; status == SN_OK && predictor->chain && i < count; i++)
         status = sn_chain_run(predictor->chain, &images[i], results[i], error);
     for (int i = 0; status != SN_OK && i < count; i++) {

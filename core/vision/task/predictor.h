@@ -12,8 +12,9 @@ struct sn_predictor {
     sn_recipe recipe;
     const sn_head *head; /* NULL for SN_TASK_RAW */
     bool keep_outputs;
-    int batch;       /* images in one run */
-    int fixed_slots; /* entries that the model insists on, or 0 */
+    bool takes_regions; /* as a later stage */
+    int batch;          /* images in one run */
+    int fixed_slots;    /* entries that the model insists on, or 0 */
     sn_predictor_feed *feeds;
     int feed_count;
     bool target_size_is_given;

@@ -22,6 +22,9 @@ sn_status sn_check_tiles(const sn_recipe *recipe, sn_error *error)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "--tile is for models that give objects or images, not for the task %s",
                        sn_task_name(recipe->task));
+    if (sn_head_find(recipe->head) == &sn_head_db)
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "tiles would cut lines of text apart; for small print, raise --max-area");
     if (recipe->task == SN_TASK_IMAGE && recipe->output_range == SN_RANGE_STRETCH)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "tiles cannot be joined when each is stretched to its own range; give "

@@ -8,6 +8,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/sys/library.h"
+#include "formats/image/pages.h"
 
 #define LIBTIFF "libtiff.so.6"
 
@@ -257,6 +258,47 @@ static sn_status find_page(sn_tiff *tiff)
     return tiff->damage[0] ? sn_tiff_fail(tiff) : check_channels(tiff);
 }
 
+/* `is_found` is false after the last. */
+static sn_status find_next_page(sn_tiff *tiff, bool *is_found)
+{
+    *is_found = false;
+    while (!*is_found && !tiff->library.is_last_directory(tiff->handle)) {
+        tiff->lacks_extra_samples = false;
+        if (!tiff->library.next_directory(tiff->handle))
+            return sn_tiff_fail(tiff);
+        *is_found =
+            !(sn_tiff_long(tiff, TIFFTAG_SUBFILETYPE, 0) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
+    }
+    return SN_OK;
+}
+
+static sn_status find_wanted_page(sn_tiff *tiff)
+{
+    sn_status status = find_page(tiff);
+    for (int page = 1; status == SN_OK && page < tiff->decoding->page; page++) {
+        bool is_found;
+        tiff->damage[0] = tiff->directory_error[0] = '\0';
+        status = find_next_page(tiff, &is_found);
+        if (status == SN_OK && !is_found)
+            return sn_fail(tiff->decoding->error, SN_BAD_FILE, "the TIFF has only %d page%s", page,
+                           page == 1 ? "" : "s");
+    }
+    return status == SN_OK && tiff->damage[0] ? sn_tiff_fail(tiff) : status;
+}
+
+int sn_count_tiff_pages(sn_decoding *decoding)
+{
+    sn_tiff tiff;
+    int count = 1;
+    bool is_found = sn_tiff_open(&tiff, decoding, false) == SN_OK;
+    while (is_found && count < SN_MOST_PAGES) {
+        const bool is_damaged = find_next_page(&tiff, &is_found) != SN_OK;
+        count += is_found || is_damaged;
+    }
+    sn_tiff_close(&tiff);
+    return count;
+}
+
 sn_status sn_tiff_open(sn_tiff *tiff, sn_decoding *decoding, bool is_mapped)
 {
     *tiff = (sn_tiff){ .decoding = decoding, .is_mapped = is_mapped };
@@ -274,7 +316,7 @@ sn_status sn_tiff_open(sn_tiff *tiff, sn_decoding *decoding, bool is_mapped)
     tiff->handle = library->open("TIFF", "r", tiff, read_bytes, read_bytes, seek, close_nothing,
                                  file_size, map_bytes, NULL, options);
     library->destroy_options(options);
-    return tiff->handle ? find_page(tiff) : sn_tiff_fail(tiff);
+    return tiff->handle ? find_wanted_page(tiff) : sn_tiff_fail(tiff);
 }
 
 void sn_tiff_close(sn_tiff *tiff)

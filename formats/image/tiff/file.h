@@ -46,7 +46,7 @@ typedef struct {
     char directory_error[512]; /* its first error about a tag, which it may have got past */
 } sn_tiff;
 
-/* Opens the first page. Mapping spares libtiff a copy, but hides where a cut file ends. Close the
+/* Opens the wanted page. Mapping spares libtiff a copy, but hides where a cut file ends. Close the
  * file whatever the outcome. */
 sn_status sn_tiff_open(sn_tiff *tiff, sn_decoding *decoding, bool is_mapped);
 void sn_tiff_close(sn_tiff *tiff);
