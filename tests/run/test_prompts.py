@@ -73,6 +73,12 @@ def test_metas_decoder_gives_the_best_mask_for_each_prompt(sennet, encoder):
     assert (box["class"], box["score"], point["class"], point["score"]) == (0, 0.85, 1, 0.8)
 
 
+def test_a_nan_among_the_scores_fails_the_image(sennet, encoder):
+    decoder = save_decoder("input_points", "input_labels", [1, 1, "points"], [0.9, np.nan, 0.8])
+    run = [encoder, "a.png", "--then", decoder, "--point", "100,150"]
+    assert "NaN in" in sennet(*run, status=3).stderr
+
+
 def test_a_decoder_that_ignores_corners_takes_only_points(sennet, encoder, classifier):
     shape, scores = [1, "prompts", "points"], [0.9, 0.5, 0.8]
     decoder = save_decoder("input_points", "input_labels", shape, scores, reads_labels=False)

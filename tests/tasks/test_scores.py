@@ -49,12 +49,19 @@ NAN_SCORES = {
     "matte": [one_nan((1, 1, 8, 8), (0, 0, 7, 7))],
     "depth": [one_nan((1, 8, 8), (0, 7, 7))],
     "ctc": [one_nan((1, 8, 3), (0, 7, 1))],
+    "landmarks": [one_nan((1, 5, 2), (0, 4, 1))],
+    "heatmaps": [one_nan((1, 3, 8, 8), (0, 2, 7, 7))],
+    "simcc": [one_nan((1, 3, 2 * SIDE), (0, 2, 9)), np.zeros((1, 3, 2 * SIDE))],
+    "embedding": [one_nan((1, 16), (0, 9))],
+    "db": [one_nan((1, 1, SIDE, SIDE), (0, 0, 7, 7))],
 }
 
 
 def test_the_cases_of_nan_cover_every_head(sennet, example):
     message = sennet("info", example / "model.onnx", "--head", "?", status=2).stderr
-    assert set(message.split("one of ")[1].split(", not")[0].split(", ")) == set(NAN_SCORES)
+    heads = set(message.split("one of ")[1].split(", not")[0].split(", "))
+    # SAM's scores come from a second model, so its case is in tests/run/test_prompts.py.
+    assert heads == {*NAN_SCORES, "sam"}
 
 
 @pytest.mark.parametrize("head", NAN_SCORES)

@@ -204,6 +204,9 @@ static sn_status add_mask(const decoding *d, int index)
     answer found;
     if (!find_answer(d, &found))
         return reading->error->status;
+    for (int64_t i = 0; i < sn_count(found.scores); i++)
+        if (isnan(score_at(&found, i)))
+            return sn_fail(reading->error, SN_BAD_VALUE, "the decoder gives NaN in its scores");
     const int64_t best = choose_mask(&found), *size = found.masks->dims + found.masks->rank - 2;
     const int64_t count = size[0] * size[1];
     float *grid = sn_arena_array(reading->scratch, count, sizeof *grid);

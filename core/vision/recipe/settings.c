@@ -281,7 +281,7 @@ sn_status sn_settings_copy_stages(sn_settings *target, const sn_settings *source
     for (int i = 0; i < count; i++) {
         const sn_settings *from = source->stages[i].settings;
         sn_settings *to;
-        if (sn_settings_add_stage(target, source->stages[i].path, &to, error) != SN_OK)
+        if (sn_settings_add_stage(target, source->stages[i].path, &to, error) != SN_OK || !to)
             return error->status;
         for (int k = 0; k < SN_COUNT_OF(settings); k++)
             to->values[k] = keep_text(to, from->values[k]);
