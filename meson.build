@@ -90,7 +90,13 @@ if meson.is_subproject()
 endif
 
 install_subdir('core/include', install_dir: get_option('includedir'), strip_directory: true)
-import('pkgconfig').generate(libsennet, description: 'Runs ONNX models on the CPU')
+# Given the library itself, this would also require the libraries that it opens on first need.
+import('pkgconfig').generate(
+  name: 'sennet',
+  description: 'Runs ONNX models on the CPU',
+  libraries: ['-L${libdir}', '-lsennet'],
+  libraries_private: library_dependencies,
+)
 
 if is_wasm
   subdir('docs/web')

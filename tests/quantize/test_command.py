@@ -245,7 +245,13 @@ def test_an_interrupted_run_leaves_nothing(sennet, work):
     command = sennet.command(
         "quantize", "m.onnx", "--list", "list", "--samples", 5000, "-o", "s.onnx"
     )
-    with subprocess.Popen(command, cwd=work, stderr=subprocess.DEVNULL) as process:
+    # A shell's background job passes SIGINT on as ignored.
+    with subprocess.Popen(
+        command,
+        cwd=work,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         while process.poll() is None and not list(work.glob(".sennet-*")):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
