@@ -132,6 +132,20 @@ exit_status run_read_outputs(const cli_options *options, sn_job *job)
     return options->shard ? read_shard(options->shard, &job->shard) : EXIT_OK;
 }
 
+/* The stage that reads a text detector's lines, and drops those that it cannot read. */
+static const sn_later_stage *find_line_reader(const sn_recipe *first)
+{
+    const sn_recipe *detector = first;
+    for (int i = 0; i < first->stage_count; i++) {
+        const sn_recipe *later = first->stages[i].recipe;
+        if (later->task == SN_TASK_TEXT && detector->head && strcmp(detector->head, "db") == 0)
+            return &first->stages[i];
+        if (sn_field_of_stage(later) == SN_FIELD_DETECTIONS)
+            detector = later;
+    }
+    return NULL;
+}
+
 static exit_status check_folders_suit(const cli_options *options, const sn_recipe *recipe)
 {
     const char *task = sn_task_name(recipe->task);
@@ -139,6 +153,11 @@ static exit_status check_folders_suit(const cli_options *options, const sn_recip
     const char *needs_objects = OPTIONS_FIRST_GIVEN(options, &options->crops, &options->blur);
     if (needs_objects && !finds_objects)
         return usage_error("--%s needs a detector, but the task is '%s'", needs_objects, task);
+    const sn_later_stage *reader = options->blur ? find_line_reader(recipe) : NULL;
+    if (reader)
+        return usage_error("--blur would leave in view the lines that %s cannot read; leave that "
+                           "model out to hide every line",
+                           reader->path);
     const bool is_class_map = recipe->head && strcmp(recipe->head, "semantic") == 0;
     if (options->sort_into && recipe->task != SN_TASK_CLASSIFY && (!finds_objects || is_class_map))
         return usage_error("--sort-into needs a classifier or a detector, but the %s is '%s'",

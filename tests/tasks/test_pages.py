@@ -229,6 +229,17 @@ def test_hocr_needs_text(sennet, models, scans, tmp_path):
     assert "--then" in done.stderr
 
 
+def test_blur_leaves_no_line_in_view_for_being_unreadable(sennet, ocr, models, tmp_path):
+    page = draw_page(column(40, 40, 3))
+    page.paste("yellow", (40, 300, 240, 300 + HEIGHT))  # a line without letters
+    page.save(tmp_path / "p.png")
+    assert len(ocr("p.png", "--format", "jsonl").json()["detections"]) == 3
+    assert "cannot read" in ocr("p.png", "--blur", "out", status=2).stderr
+    assert not (tmp_path / "out").exists()
+    sennet(models[0], "p.png", *FLAGS, "--blur", "out", cwd=tmp_path)
+    assert np.asarray(Image.open(tmp_path / "out/p.png"))[300 : 300 + HEIGHT, 40:240].min() > 100
+
+
 def test_a_recogniser_given_a_page_says_what_to_do(sennet, models, tmp_path):
     draw_page(column(40, 40, 12, 500)).save(tmp_path / "page.png")
     assert "--then" in sennet(models[1], tmp_path / "page.png", status=3).stderr
