@@ -80,6 +80,8 @@ OLD_NODES = {
     "Upsample 7": (7, [node("Upsample", "c", "y", scales=SCALES.tolist())], {}),
     "Upsample 9": (9, [node("Upsample", "c s", "y", mode="linear")], {"s": SCALES}),
     "Resize 10": (10, [node("Resize", "c s", "y")], {"s": SCALES}),
+    "Resize 10 down": (10, [node("Resize", "c s", "y")], {"s": np.float32([1, 1, 0.7, 0.4])}),
+    "Resize 10 both ways": (10, [node("Resize", "c s", "y")], {"s": np.float32([1, 1, 1.7, 0.7])}),
     "Resize 11": (
         11,
         [node("Resize", "c none none sizes", "y", mode="linear")],

@@ -119,6 +119,31 @@ static SnPb__Node *add_node(raiser *raise, const char *op, const char *input, co
     return node;
 }
 
+/* In opset 10, the nearest pixel is found by rounding up on the axes that shrink and down on the
+ * others. A later Resize has one rounding, and the scales may be computed, so it takes two. */
+static void shrink_first(raiser *raise, SnPb__Node *node)
+{
+    static const float one = 1;
+    const SnPb__Attribute *mode = sn_find_attribute(node, "mode");
+    if (node->n_input < 2 || (mode && (!mode->s || strcmp(mode->s, "nearest") != 0)))
+        return;
+    sn_onnx_draft *draft = raise->draft;
+    const sn_tensor unchanged = { .type = SN_FLOAT32, .data = (void *)&one };
+    const char *limit = sn_onnx_constant(draft, &raise->list, node->output[0], &unchanged);
+    const char *shrinking = sn_onnx_name(draft, node->output[0], "_shrinking");
+    const char *growing = sn_onnx_name(draft, node->output[0], "_growing");
+    const char *shrunk = sn_onnx_name(draft, node->output[0], "_shrunk");
+    sn_onnx_set_input(draft, add_node(raise, "Min", node->input[1], shrinking), 1, limit);
+    sn_onnx_set_input(draft, add_node(raise, "Max", node->input[1], growing), 1, limit);
+
+    SnPb__Node *first = add_node(raise, "Resize", node->input[0], shrunk);
+    sn_onnx_set_input(draft, first, 2, shrinking);
+    sn_onnx_set_text(draft, first, "coordinate_transformation_mode", "asymmetric");
+    sn_onnx_set_text(draft, first, "nearest_mode", "ceil");
+    sn_onnx_set_input(draft, node, 0, shrunk);
+    sn_onnx_set_input(draft, node, 1, growing);
+}
+
 /* Until opset 13, Softmax and its kin worked on all the axes from theirs to the last. */
 static void raise_softmax(raiser *raise, SnPb__Node *node)
 {
@@ -173,7 +198,10 @@ static sn_status raise_node(raiser *raise, SnPb__Node *node)
         return refuse(raise, node);
     if (move_attributes(raise, node) != SN_OK)
         return raise->error->status;
-    if (sn_is_standard(node, "Upsample") || (sn_is_standard(node, "Resize") && raise->opset < 11))
+    const bool is_old_resize = sn_is_standard(node, "Resize") && raise->opset < 11;
+    if (is_old_resize)
+        shrink_first(raise, node);
+    if (is_old_resize || sn_is_standard(node, "Upsample"))
         raise_resize(raise, node);
     if (sn_is_standard(node, "Scatter"))
         node->op_type = "ScatterElements";
