@@ -46,14 +46,29 @@ static sn_status examine_source(sn_quantize_job *job, sn_error *error)
     return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", job->source_path);
 }
 
+/* A recipe file beside a model beats the one inside it, for which the model was calibrated. */
+static sn_status check_no_recipe_beside(const char *path, sn_error *error)
+{
+    const char *dot = strrchr(sn_path_name(path), '.');
+    const int stem_length = (int)(dot ? (size_t)(dot - path) : strlen(path));
+    const sn_path recipe = sn_path_format("%.*s.sennet.json", stem_length, path);
+    if (!sn_path_is_file(recipe.text))
+        return SN_OK;
+    return sn_fail(error, SN_BAD_ARGUMENT,
+                   "%s would override the settings inside %s; move it away, or give -o another "
+                   "name",
+                   recipe.text, path);
+}
+
 sn_status sn_quantize_open_output(sn_quantize_job *job, sn_error *error)
 {
     if (strcmp(sn_model_describe(job->source)->format, "onnx") != 0)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "%s is not an ONNX model, and only those can be quantized",
                        job->source_path);
-    const sn_status status = examine_source(job, error);
-    return status == SN_OK ? reserve(job->owner, job->output_path, error) : status;
+    if (examine_source(job, error) || reserve(job->owner, job->output_path, error))
+        return error->status;
+    return check_no_recipe_beside(job->output_path, error);
 }
 
 sn_status sn_quantize_build(void *context, const sn_edits *edits, sn_model **out, sn_error *error)

@@ -178,6 +178,13 @@ def test_an_existing_file_is_replaced_only_on_request(sennet, work):
     onnx.checker.check_model(work / "s.onnx")
 
 
+def test_a_recipe_left_beside_the_output_is_refused(sennet, work):
+    (work / "s.int8.sennet.json").write_text(json.dumps({"sennet_recipe": 1, "channels": "bgr"}))
+    result = sennet("quantize", "m.onnx", "photos", "-o", "s.int8.onnx", cwd=work, status=2)
+    assert "s.int8.sennet.json would override" in result.stderr
+    assert not (work / "s.int8.onnx").exists()
+
+
 def test_a_quantized_model_is_refused(sennet, work):
     sennet("quantize", "m.onnx", "photos", "-o", "s.onnx", cwd=work)
     result = sennet("quantize", "s.onnx", "photos", "-o", "again.onnx", cwd=work, status=2)
