@@ -224,6 +224,17 @@ def qdq_squeeze_excite(g):
     g.add("QuantizeLinear", g.add("Mul", x, gate), *g.coding(2**-4))
 
 
+def qdq_equalized(g):
+    """A factor for each channel stands before the quantizer."""
+    real = g.add("Conv", g.real_input(2, 20, 5, 7), *g.real_weights((40, 20, 1, 1), 0))
+    if g.pick(True, False):
+        real = g.add("Add", real, g.real_input(2, 40, 5, 7))
+    if g.pick(True, False):
+        real = g.add("LeakyRelu", real, alpha=0.25)
+    factors = np.float32(2.0 ** g.random.integers(-2, 3, (40, 1, 1)))
+    g.finish(g.add("Mul", *g.pick((real, factors), (factors, real))))
+
+
 def q_linear_conv(g):
     x_shape, w_shape, attributes = g.window()
     x = g.input(g.levels(np.uint8, *x_shape)), np.float32(2**-4), g.levels(np.uint8)
@@ -265,6 +276,7 @@ def fed_zero_point(g):
         qdq_residual_block,
         qdq_neck,
         qdq_squeeze_excite,
+        qdq_equalized,
         q_linear_conv,
         dynamic_product,
         fed_zero_point,

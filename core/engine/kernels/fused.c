@@ -134,6 +134,7 @@ INLINE void activate(const sn_term *term, bool may_be_rough, place at, floats *x
 
 INLINE void quantize(const sn_fused_stages *stages, const sn_elementwise *job, place at, floats *x)
 {
+    apply_parameter(SN_TERM_MULTIPLY, &job->operands[SN_FUSED_FACTOR], at, x);
     const sn_operand *scale = &job->operands[SN_FUSED_OUT_SCALE];
     if (stages->divides) {
         apply_parameter(SN_TERM_DIVIDE, scale, at, x);

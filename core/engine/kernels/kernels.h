@@ -79,6 +79,7 @@ enum {
     SN_FUSED_OTHER,
     SN_FUSED_OTHER_ZERO,
     SN_FUSED_OTHER_SCALE,
+    SN_FUSED_FACTOR,
     SN_FUSED_OUT_SCALE,
     SN_FUSED_OUT_ZERO,
     SN_FUSED_OPERANDS,
@@ -99,6 +100,7 @@ typedef struct {
  *     x = round(clamp(x, grid_low, grid_high)) * grid_scale       if grid_scale is not 0
  *     x = x + or * (OTHER - OTHER_ZERO) * OTHER_SCALE
  *     x = activation(x)
+ *     x = x * FACTOR                                              if `out` is of bytes
  *     x = clamp(round(x / OUT_SCALE) + OUT_ZERO, low, high)       if `out` is of bytes
  *
  * Rounding is to even, and NaN becomes the low end. On the way to bfloat16, an activation may be

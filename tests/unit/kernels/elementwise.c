@@ -237,7 +237,7 @@ static sn_fused_stages random_stages(sn_trial *trial, sn_elementwise *job)
         { SN_FUSED_X_ZERO, ZERO_POINT },   { SN_FUSED_X_SCALE, SCALE },
         { SN_FUSED_X_OFFSET, OFFSET },     { SN_FUSED_OTHER_ZERO, ZERO_POINT },
         { SN_FUSED_OTHER_SCALE, SCALE },   { SN_FUSED_OUT_SCALE, SCALE },
-        { SN_FUSED_OUT_ZERO, ZERO_POINT },
+        { SN_FUSED_OUT_ZERO, ZERO_POINT }, { SN_FUSED_FACTOR, SCALE },
     };
     for (int i = 0; i < SN_COUNT_OF(parameters); i++)
         if (!sn_trial_one_in(trial, 2))
@@ -260,15 +260,15 @@ static sn_fused_stages random_stages(sn_trial *trial, sn_elementwise *job)
 static void read_operands(const sn_elementwise *job, int64_t row, int64_t col, float *v)
 {
     for (int i = 0; i < SN_FUSED_OPERANDS; i++) {
-        const bool is_scale =
-            i == SN_FUSED_X_SCALE || i == SN_FUSED_OTHER_SCALE || i == SN_FUSED_OUT_SCALE;
+        const bool is_scale = i == SN_FUSED_X_SCALE || i == SN_FUSED_OTHER_SCALE ||
+                              i == SN_FUSED_OUT_SCALE || i == SN_FUSED_FACTOR;
         v[i] = job->operands[i].data ? operand_at(&job->operands[i], row, col) : (float)is_scale;
     }
 }
 
 static double quantized(const sn_fused_stages *stages, const float *v, double real)
 {
-    const float x = (float)real, scale = v[SN_FUSED_OUT_SCALE];
+    const float x = (float)real * v[SN_FUSED_FACTOR], scale = v[SN_FUSED_OUT_SCALE];
     const float units = rintf(stages->divides ? x / scale : x * (1 / scale));
     return fminf(fmaxf(units + v[SN_FUSED_OUT_ZERO], stages->low), stages->high);
 }

@@ -22,7 +22,7 @@ typedef struct {
 
 static const sn_instruction blank_fused = {
     .kernel = SN_RUN_FUSED,
-    .operands = { -1, -1, -1, -1, -1, -1, -1, -1, -1 },
+    .operands = { -1, -1, -1, -1, -1, -1, -1, -1, -1, -1 },
     .type = SN_FLOAT32,
     .stages = { .low = INT8_MIN, .high = UINT8_MAX },
 };
@@ -218,6 +218,24 @@ static int match_quantize(const compiler *c, match *m, int operand)
     return take_parameters(c, m, term, SN_FUSED_OUT_SCALE, SN_FUSED_OUT_ZERO);
 }
 
+/* A factor for each column, as equalization leaves between an activation and its quantizer. */
+static int match_factor(const compiler *c, match *m, int operand)
+{
+    const sn_term *term = absorbable(c, m, operand, SN_TERM_MULTIPLY);
+    if (operand == m->root || !term || term->p != -INFINITY || term->q != INFINITY)
+        return operand;
+    for (int side = 0; side < 2; side++) {
+        const int factor = term->operands[side], rest = term->operands[1 - side];
+        if (term_of(c, factor) || c->inputs[factor].row_stride != 0 ||
+            c->inputs[factor].type != SN_FLOAT32 || !term_of(c, rest))
+            continue;
+        m->instruction.operands[SN_FUSED_FACTOR] = factor;
+        m->terms++;
+        return rest;
+    }
+    return operand;
+}
+
 static int match_activation(const compiler *c, match *m, int operand)
 {
     const sn_term *term = term_of(c, operand);
@@ -305,6 +323,7 @@ static match match_stages(const compiler *c, int root)
     match m = { blank_fused, root, 0 };
     int operand = match_quantize(c, &m, root);
     const int unquantized = operand;
+    operand = match_factor(c, &m, operand);
     operand = match_activation(c, &m, operand);
     operand = match_combination(c, &m, operand);
     operand = match_grid(c, &m, operand);

@@ -32,7 +32,7 @@ static bool has_fitting_stages(const sn_epilogue *epilogue, bool takes_residual)
     const int *operands = first->operands;
     if (first->kernel != SN_RUN_FUSED || first->type != SN_UINT8 || first->stages.activates ||
         operands[SN_FUSED_X] != 0 || operands[SN_FUSED_X_ZERO] != SN_NO_OPERAND ||
-        operands[SN_FUSED_X_SCALE] == SN_NO_OPERAND)
+        operands[SN_FUSED_X_SCALE] == SN_NO_OPERAND || operands[SN_FUSED_FACTOR] != SN_NO_OPERAND)
         return false;
     if (operands[SN_FUSED_OTHER] == SN_NO_OPERAND)
         return first->stages.grid_scale == 0 && operands[SN_FUSED_OUT_SCALE] == SN_NO_OPERAND;
