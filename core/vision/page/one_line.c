@@ -40,7 +40,8 @@ sn_status sn_check_is_one_line(const sn_pixels *image, const sn_result *result, 
     if (result->task != SN_TASK_TEXT || !result->text || image->height < LEAST_PAGE_HEIGHT)
         return SN_OK;
     uint8_t levels[MOST_ROWS * STRIPS];
-    const sn_pixels strips = { levels, STRIPS, (int)sn_min(image->height, MOST_ROWS),
+    /* Rows are averaged too, or grain would count as lines. */
+    const sn_pixels strips = { levels, STRIPS, (int)sn_min(image->height / 2, MOST_ROWS),
                                SN_PIXELS_GRAY, 0 };
     if (sn_pixels_resize(NULL, image, &strips, SN_FILTER_BOX, error) != SN_OK)
         return error->status;

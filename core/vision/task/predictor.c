@@ -358,7 +358,8 @@ sn_status sn_predictor_run_with_colors(sn_predictor *predictor, const sn_pixels 
                                        const sn_color_transform *const *colors, int count,
                                        sn_result **results, sn_error *error)
 {
-    predictor->colors = colors;
+    /* Tiles outnumber their images, whose colours are converted already. */
+    predictor->colors = predictor->recipe.tile_width == 0 ? colors : NULL;
     const sn_status status = sn_predictor_run(predictor, images, count, results, error);
     predictor->colors = NULL;
     return status;
