@@ -40,8 +40,10 @@ static sn_status trace_zipped(sn_importer *importer, const sn_graph *graph, cons
         for (int i = 0; i < node->in_count + node->capture_count; i++)
             if (node->in[i] && zipped[node->in[i]->id] && node->op != &sn_op_identity)
                 return refuse(importer, node);
-        if (node->op == &sn_op_zip_map || node->op == &sn_op_identity)
-            zipped[node->out[0]->id] = node->op == &sn_op_zip_map ? node : zipped[node->in[0]->id];
+        if (node->op == &sn_op_zip_map && node->out[0])
+            zipped[node->out[0]->id] = node;
+        else if (node->op == &sn_op_identity && node->in[0] && node->out[0])
+            zipped[node->out[0]->id] = zipped[node->in[0]->id];
     }
     return SN_OK;
 }

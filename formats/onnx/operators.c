@@ -74,7 +74,8 @@ static operator_entry *add_entry(sn_importer *importer, const char *key, const c
                                           info->operator_count, sizeof *uses);
     if (!entry || !uses || !sn_map_put_name(&importer->operators, &importer->arena, key, entry))
         return NULL;
-    *entry = (operator_entry){ sn_catalogue_find(domain, name), sn_schema_find(domain, name), info->operator_count++ };
+    *entry = (operator_entry){ sn_catalogue_find(domain, name), sn_schema_find(domain, name),
+                               info->operator_count++ };
     uses[entry->use] = (sn_operator_use){ domain, name, 0, entry->op != NULL };
     info->operators = uses;
     return entry;
@@ -99,11 +100,12 @@ static sn_status check_attributes(sn_importer *importer, const SnPb__Node *node,
     for (size_t i = 0; i < node->n_attribute; i++) {
         const char *name = node->attribute[i]->name;
         if (!sn_schema_has_attribute(schema, opset, name))
-            return sn_fail(importer->error, SN_UNSUPPORTED,
-                           "node \"%.300s\" has the attribute \"%.300s\", which %s does not have in "
-                           "opset %d, so its meaning is unknown; export the model again, and check "
-                           "it with onnx.checker",
-                           sn_onnx_node_label(node), name, node->op_type, opset);
+            return sn_fail(
+                importer->error, SN_UNSUPPORTED,
+                "node \"%.300s\" has the attribute \"%.300s\", which %s does not have in "
+                "opset %d, so its meaning is unknown; export the model again, and check "
+                "it with onnx.checker",
+                sn_onnx_node_label(node), name, node->op_type, opset);
         /* An operator has few attributes, so this loop is short, or finds a repeat soon. */
         for (size_t k = 0; k < i && name[0] != '_'; k++)
             if (strcmp(node->attribute[k]->name, name) == 0)

@@ -50,7 +50,7 @@ static void write_line(FILE *out, const sn_detection *line, int64_t page, int nu
         for (int i = 0; i < 4; i++)
             fprintf(out, " %ld %ld", lroundf(line->polygon[i].x), lroundf(line->polygon[i].y));
         const sn_point direction = sn_quad_measure(line->polygon).direction;
-        const long angle = (lround(atan2(-direction.y, direction.x) * 180 / M_PI) + 360) % 360;
+        const long angle = (lround(atan2f(-direction.y, direction.x) * 180 / M_PI) + 360) % 360;
         if (angle != 0)
             fprintf(out, "; textangle %ld", angle);
     }

@@ -39,7 +39,10 @@ def _write_case(folder, case):
     for number, (inputs, outputs) in enumerate(case.data_sets):
         data = folder / f"test_data_set_{number}"
         data.mkdir()
-        for role, values, ports in ("input", inputs, graph.input), ("output", outputs, graph.output):
+        for role, values, ports in (
+            ("input", inputs, graph.input),
+            ("output", outputs, graph.output),
+        ):
             for index, (value, port) in enumerate(zip(values, ports, strict=False)):
                 (data / f"{role}_{index}.pb").write_bytes(_message(value, port).SerializeToString())
 

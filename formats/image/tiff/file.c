@@ -1,6 +1,7 @@
 /* libtiff is opened on first need: linking it would slow every start. */
 #include "formats/image/tiff/file.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -261,6 +262,7 @@ static sn_status find_page(sn_tiff *tiff)
 /* `is_found` is false after the last. */
 static sn_status find_next_page(sn_tiff *tiff, bool *is_found)
 {
+    assert(tiff->library.is_last_directory && tiff->library.next_directory);
     *is_found = false;
     while (!*is_found && !tiff->library.is_last_directory(tiff->handle)) {
         tiff->lacks_extra_samples = false;

@@ -45,26 +45,26 @@ static const sn_access *copy_accesses(sn_arena *arena, const sn_access *accesses
     return count > 0 ? sn_arena_copy(arena, accesses, (size_t)count * sizeof *accesses) : NULL;
 }
 
-void sn_lower_step(sn_lowering *lowering, const sn_step *given)
+void sn_lower_step(sn_lowering *lowering, const sn_step *step)
 {
     sn_arena *arena = lowering->arena;
-    sn_step step = *given;
-    const sn_access result = { step.result ? step.result->buffer : NULL, step.bands.line_bytes };
-    if (step.write_count == 0) {
-        step.writes = &result;
-        step.write_count = 1;
+    sn_step own = *step;
+    const sn_access result = { own.result ? own.result->buffer : NULL, own.bands.line_bytes };
+    if (own.write_count == 0) {
+        own.writes = &result;
+        own.write_count = 1;
     }
-    if (step.result && !step.value) {
-        step.value = lowering->node->out[0];
-        step.parameters = count_parameters(lowering->node);
+    if (own.result && !own.value) {
+        own.value = lowering->node->out[0];
+        own.parameters = count_parameters(lowering->node);
     }
-    step.kind = SN_STEP_TUNED;
-    step.state = sn_arena_copy(arena, step.state, step.state_size);
-    step.reads = copy_accesses(arena, step.reads, step.read_count);
-    step.writes = copy_accesses(arena, step.writes, step.write_count);
-    step.result = step.result ? sn_arena_copy(arena, step.result, sizeof *step.result) : NULL;
-    arena->failed |= (uint64_t)step.scratch_bytes > SIZE_MAX / 4 / SN_MAX_THREADS;
-    append_step(lowering, step);
+    own.kind = SN_STEP_TUNED;
+    own.state = sn_arena_copy(arena, own.state, own.state_size);
+    own.reads = copy_accesses(arena, own.reads, own.read_count);
+    own.writes = copy_accesses(arena, own.writes, own.write_count);
+    own.result = own.result ? sn_arena_copy(arena, own.result, sizeof *own.result) : NULL;
+    arena->failed |= (uint64_t)own.scratch_bytes > SIZE_MAX / 4 / SN_MAX_THREADS;
+    append_step(lowering, own);
 }
 
 static int64_t count_flops(const sn_call *call)

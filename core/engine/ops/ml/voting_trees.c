@@ -29,10 +29,12 @@ static const char *const aggregate_names[] = { "SUM", "AVERAGE", "MIN", "MAX", N
 static const sn_aggregate aggregates[] = { SN_AGGREGATE_SUM, SN_AGGREGATE_AVERAGE, SN_AGGREGATE_MIN,
                                            SN_AGGREGATE_MAX };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `prefix` is joined to another string. */
 #define VOTE_ATTR(prefix, field, what)                                                             \
     {                                                                                              \
         .name = prefix #field, .kind = SN_ATTRIBUTE_##what, .offset = offsetof(ensemble, field)    \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 #define ENSEMBLE_ATTRS(prefix) \
