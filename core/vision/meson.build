@@ -4,8 +4,8 @@ subdir('nms')
 subdir('heads')
 subdir('task')
 subdir('chain')
+subdir('page')
 subdir('track')
 if not is_wasm
-  subdir('page')
-subdir('recipe')
+  subdir('recipe')
 endif
