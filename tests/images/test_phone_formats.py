@@ -294,7 +294,10 @@ def test_damage_never_stops_a_folder(sennet, encode, tmp_path, kind):
         damaged[random.integers(12, 600 if i % 2 else len(content))] ^= random.integers(1, 256)
         (tmp_path / "in" / f"{i}.{kind}").write_bytes(damaged)
     options = "--format", "jsonl", "--max-pixels", 10**6, "-q"
-    result = sennet(EXAMPLE / "model.onnx", tmp_path / "in", *options, status=4)
+    # libheif 1.15 does not free a colour description whose numbers it then refuses.
+    (tmp_path / "leaks.txt").write_text("leak:libheif.so\n")
+    env = {"LSAN_OPTIONS": f"suppressions={tmp_path / 'leaks.txt'}:print_suppressions=0"}
+    result = sennet(EXAMPLE / "model.onnx", tmp_path / "in", *options, status=4, env=env)
     assert len(result.records()) == 60
 
 
