@@ -13,11 +13,13 @@ typedef struct {
     double work, weight_count;
 } budget;
 
-/* The shares that may be float. The first is for coming closer, and the others for passing at all.
+/* The shares that may be float. The first two are also for coming closer to the aim.
  * A ninth of the weights in float makes the file a third of the source's size. */
 static const budget budgets[] = { { 0.08, 0.08 }, { 0.2, 0.11 }, { 0.5, 0.11 }, { 0.5, 0.5 } };
-/* To come closer, a site must have this many times its share of the harm. */
+/* To come closer, a site must have this many times its share of the harm; half as many in the
+ * second budget. */
 #define LEAST_BENEFIT 2.5
+#define BUDGETS_FOR_THE_AIM 2
 /* Each round leaves at most this share of the harm. */
 #define LEAST_PROGRESS 0.6
 
@@ -242,9 +244,10 @@ static sn_status improve(searcher *s, sn_verdict *verdict, sn_error *error)
 {
     sn_status status = rank_sites(s, error);
     /* Some harm shows only where there is nothing to find, so one round may not be enough. */
-    while (status == SN_OK && verdict->excess > 1 &&
-           restore(s, share_to_keep(verdict), budgets[0], LEAST_BENEFIT))
-        status = judge(s, verdict, error);
+    for (int step = 0; step < BUDGETS_FOR_THE_AIM; step++)
+        while (status == SN_OK && verdict->excess > 1 &&
+               restore(s, share_to_keep(verdict), budgets[step], LEAST_BENEFIT / (step + 1)))
+            status = judge(s, verdict, error);
     /* The budget grows by steps, lest one round spend all of it on a goal that was set too low. */
     for (int step = 0; status == SN_OK && !verdict->passes && step < SN_COUNT_OF(budgets);) {
         if (restore(s, share_to_keep(verdict), budgets[step], 0))
