@@ -358,8 +358,10 @@ sn_status sn_predictor_run_with_colors(sn_predictor *predictor, const sn_pixels 
                                        const sn_color_transform *const *colors, int count,
                                        sn_result **results, sn_error *error)
 {
-    /* Tiles outnumber their images, whose colours are converted already. */
-    predictor->colors = predictor->recipe.tile_width == 0 ? colors : NULL;
+    /* A transform is left over only where each image is fed whole, and so keeps its index. */
+    for (int i = 0; i < count; i++)
+        if (colors[i])
+            predictor->colors = colors;
     const sn_status status = sn_predictor_run(predictor, images, count, results, error);
     predictor->colors = NULL;
     return status;

@@ -30,6 +30,11 @@ static int64_t element_size(const gemm_step *step)
     return (int64_t)sn_type_size(sn_problem_type(&step->problem));
 }
 
+static const sn_buffer *input_buffer(const gemm_step *step)
+{
+    return step->problem.a.buffer ? step->problem.a.buffer : step->problem.image.buffer;
+}
+
 static const char *matrix_row(const gemm_step *step, const block *at, int64_t row,
                               const sn_thread *thread)
 {
@@ -137,8 +142,6 @@ static sn_prefetch input_ahead(const gemm_step *step, const sn_gemm *job, int64_
                                const sn_thread *thread)
 {
     const sn_gemm_problem *problem = &step->problem;
-    if ((problem->a.buffer ? problem->a.buffer : problem->image.buffer)->window)
-        return (sn_prefetch){ 0 };
     if (!problem->a.buffer)
         return lines_ahead(&problem->image, row, job->rows, thread);
     const int64_t lead =
@@ -155,8 +158,6 @@ static sn_prefetch source_ahead(const gemm_step *step, const block *at, int64_t 
     const sn_blocking *blocking = &step->blocking;
     const sn_matrix *a = &problem->a;
     sn_prefetch ahead = { 0 };
-    if ((a->buffer ? a->buffer : problem->image.buffer)->window)
-        return ahead;
     if (a->buffer) {
         const int64_t row_bytes = a->row_stride * a->element_size;
         ahead.start = (uintptr_t)matrix_row(step, at, row, thread) +
@@ -189,22 +190,22 @@ static void redo_nan_pixels(const gemm_step *step, const sn_output_block *writte
     }
 }
 
-/* Some rows of the job, `step` apart. */
-static void run_rows(const gemm_step *state, sn_gemm *job, int64_t first, int64_t count,
-                     int64_t step)
+/* Some rows of the job, `spacing` apart. */
+static void run_rows(const gemm_step *step, sn_gemm *job, int64_t first, int64_t count,
+                     int64_t spacing)
 {
-    const sn_epilogue *epilogue = &state->problem.epilogue;
-    const sn_gemm_config *config = state->problem.layer.weights.config;
+    const sn_epilogue *epilogue = &step->problem.epilogue;
+    const sn_gemm_config *config = step->problem.layer.weights.config;
     sn_gemm part = *job;
     part.rows = count;
     part.indirection += first;
-    part.a_stride = step;
-    part.c = (char *)job->c + first * job->c_stride * state->sum_size;
-    part.c_stride *= step;
+    part.a_stride = spacing;
+    part.c = (char *)job->c + first * job->c_stride * step->sum_size;
+    part.c_stride *= spacing;
     if (job->residual)
         part.residual = (const char *)job->residual +
                         first * job->residual_stride * epilogue->residual.element_size;
-    part.residual_stride *= step;
+    part.residual_stride *= spacing;
     part.next_weights.size = sn_divide_up(job->next_weights.size * count, job->rows);
     part.next_input.size = sn_divide_up(job->next_input.size * count, job->rows);
     config->run(config, &part);
@@ -248,9 +249,10 @@ static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t row
         .prefetches_output = step->blocking.prefetches_output && !epilogue->out.buffer->window,
     };
     aim_at_rows(step, at, row, &job, thread);
-    if (step->blocking.prefetches_input && step->blocking.gathered_stride) {
+    const bool fetches_input = step->blocking.prefetches_input && !input_buffer(step)->window;
+    if (fetches_input && step->blocking.gathered_stride) {
         job.next_input = source_ahead(step, at, row, rows, thread);
-    } else if (step->blocking.prefetches_input && at->col == 0 && at->group == 0) {
+    } else if (fetches_input && at->col == 0 && at->group == 0) {
         job.next_input = input_ahead(step, &job, row, thread);
         job.next_input.size /= at->groups;
     }
