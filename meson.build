@@ -56,6 +56,7 @@ if is_wasm
   endforeach
 else
   subdir('formats')
+  subdir('jobs')
 endif
 
 library_options = {

@@ -6,7 +6,7 @@
 #include "cli/common/job.h"
 #include "cli/diff/pair.h"
 #include "cli/terminal/print.h"
-#include "formats/report/diff.h"
+#include "jobs/diff/report.h"
 
 typedef struct {
     sn_sample_source tensors; /* the source, unless there are images */

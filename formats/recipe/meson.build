@@ -1,5 +1,4 @@
 library_sources += files(
-  'counterpart.c',
   'metadata.c',
   'policy.c',
   'processor.c',

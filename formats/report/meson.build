@@ -1,8 +1,6 @@
 library_sources += files(
   'cell.c',
-  'diff.c',
   'escape.c',
-  'gate.c',
   'html.c',
   'json.c',
   'junit.c',

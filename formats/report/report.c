@@ -1,10 +1,14 @@
-/* Building a report. */
+/* Building a report, and writing it in any of its formats. */
 #include "formats/report/sections.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/numbers.h"
+#include "core/sys/files.h"
+#include "core/sys/path.h"
 
 static const char *copy_text(sn_report *report, const char *text)
 {
@@ -104,6 +108,17 @@ void sn_report_add_check(sn_report *report, sn_check check)
     checks[report->check_count++] = check;
 }
 
+void sn_report_add_verdict(sn_report *report, const char *name, bool passed, const char *format,
+                           ...)
+{
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    sn_report_add_check(report, (sn_check){ .name = name, .passed = passed, .message = message });
+}
+
 int sn_report_passed_count(const sn_report *report)
 {
     return report->check_count - report->failed_count;
@@ -134,4 +149,26 @@ sn_status sn_report_write(const sn_report *report, sn_report_format format, FILE
     if (fflush(stream) != 0 || ferror(stream))
         return sn_fail(error, SN_IO, "cannot write the report: %s", strerror(errno));
     return out_of_memory ? sn_fail_no_memory(error) : SN_OK;
+}
+
+bool sn_file_holds_data(const char *path)
+{
+    static const char *const extensions[] = { ".pb",   ".npy",   ".npz", ".txt", ".csv",
+                                              ".json", ".jsonl", ".yml", ".yaml" };
+    static const char *const reports[] = { "{\n  \"command\": ", "{\"displayTimeUnit\"", "<",
+                                           "## sennet" };
+    bool is_named_so = false;
+    for (int i = 0; i < SN_COUNT_OF(extensions); i++)
+        is_named_so |= sn_path_ends_with(path, extensions[i]);
+    FILE *file = is_named_so && sn_file_is_regular(path) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    char start[64] = "";
+    const size_t length = fread(start, 1, sizeof start - 1, file);
+    fclose(file);
+    for (int i = 0; i < SN_COUNT_OF(reports); i++)
+        if (strncmp(start, reports[i], strlen(reports[i])) == 0)
+            return false;
+    /* JSON without a key or a string is only a placeholder. */
+    return sn_path_ends_with(path, ".json") ? strchr(start, '"') != NULL : length > 0;
 }

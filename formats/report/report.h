@@ -95,6 +95,8 @@ typedef enum {
 void sn_report_keep_for(sn_report *report, sn_audience audience);
 
 void sn_report_add_check(sn_report *report, sn_check check);
+void sn_report_add_verdict(sn_report *report, const char *name, bool passed, const char *format,
+                           ...) SN_PRINTF(4, 5);
 int sn_report_passed_count(const sn_report *report);
 
 /* ---- Writing ---- */
@@ -110,5 +112,8 @@ sn_status sn_report_write(const sn_report *report, sn_report_format format, FILE
                           sn_error *error);
 /* One line of text, "FAIL name: message" or "ok   name: message", to show a check as it ends. */
 void sn_check_write(sn_check check, FILE *stream);
+
+/* Whether the file holds tensors, labels, results or the like, and not an earlier report. */
+bool sn_file_holds_data(const char *path);
 
 #endif

@@ -34,23 +34,18 @@ FORMAT_FOOTINGS = {
     "formats/onnx": "core/engine/ops",
     "formats/barracuda": "core/engine/ops",
     "formats/tensor": "core/engine/tensor",
-    "formats/recipe": "core/measure/compare",
+    "formats/recipe": "core/vision",
     "formats/labels": "core/vision",
     "formats/results": "core/vision",
-    "formats/cases": "core/measure/compare",
     "formats/dataset": "core/measure/evaluation",
     "formats/evaluation": "core/measure/evaluation",
     "formats/embeddings": "core/measure/neighbours",
-    "formats/quantize": "core/measure/diff",
-    "formats/sources": "core/measure/diff",
-    "formats/sinks": "core/pipeline",
-    "formats/job": "core/pipeline",
-    "formats/merge": "core/pipeline",
-    "formats/feed": "core/pipeline",
-    "formats/expect": "core/measure/diff",
     "formats/nms": "core/vision",
-    "formats/report": "core/measure/diff",
+    "formats/report": "core/measure/speed",
 }
+# Jobs join formats to core, and may build on these. Only quantizing looks inside a graph.
+JOB_FOOTINGS = ("core/base/", "core/sys/", "core/engine/tensor/", "core/vision/", "core/pipeline/")
+QUANTIZE_FOOTINGS = ("core/engine/graph/", "core/quantize/")
 
 SYSTEM_HEADER = re.compile(
     r"(sys|linux|asm|arpa|netinet|mach)/.*|(unistd|fcntl|dirent|dlfcn|pthread|threads|sched|signal"
@@ -61,7 +56,7 @@ FORMAT_LIBRARY = re.compile(
 )
 SOURCES = sorted(
     path.relative_to(ROOT).as_posix()
-    for top in ("cli", "core", "formats")
+    for top in ("cli", "core", "formats", "jobs")
     for path in (ROOT / top).rglob("*.[ch]")
 )
 PUBLIC_HEADERS = {path.name for path in (ROOT / "core/include").iterdir()}
@@ -89,13 +84,17 @@ def may_include(source, header):
         if header == "sennet_recipe.h" and source.startswith(SETTINGS_LAYERS):
             return True
         return header not in FILE_HEADERS or source.startswith(
-            ("cli/", "formats/", "core/include/")
+            ("cli/", "jobs/", "formats/", "core/include/")
         )
     if source.startswith("cli/"):
         shared = ("cli", "cli/common", "cli/options", "cli/terminal")
         return layer_of(header) in (layer_of(source), *shared) or header.startswith(
-            ("formats/", "core/")
+            ("jobs/", "formats/", "core/")
         )
+    if source.startswith("jobs/quantize/") and header.startswith(QUANTIZE_FOOTINGS):
+        return True
+    if source.startswith("jobs/"):
+        return header.startswith(("jobs/", "formats/", "core/measure/", *JOB_FOOTINGS))
     if source.startswith("core/engine/passes/") and header == "core/engine/kernels/formula.h":
         return True  # passes write the element-wise formulas that kernels evaluate
     if source.startswith("formats/image/") and header == "core/vision/image/colors.h":
@@ -104,10 +103,6 @@ def may_include(source, header):
     if source.startswith("core/"):
         return wanted in beneath(layer)
     engine = beneath("core/sys") | beneath(FORMAT_FOOTINGS.get(layer, "core/base"))
-    if layer in ("formats/report", "formats/quantize"):
-        engine |= beneath("core/measure/speed")
-    if layer == "formats/quantize":
-        engine |= beneath("core/quantize")
     is_generated = header.endswith(".pb-c.h")
     return wanted in engine or wanted.startswith("formats") or is_generated
 
@@ -123,6 +118,10 @@ def may_include(source, header):
         ("cli/bench/command.c", "cli/run/run.h"),
         ("core/pipeline/runner.c", "sennet_codec.h"),
         ("core/pipeline/runner.c", "core/measure/diff/diff.h"),
+        ("formats/results/csv.c", "jobs/output/job.h"),
+        ("formats/results/csv.c", "core/pipeline/runner.h"),
+        ("jobs/output/job.c", "core/engine/graph/graph.h"),
+        ("jobs/output/job.c", "cli/terminal/print.h"),
         ("formats/onnx/import.c", "cli/options.h"),
     ],
 )
@@ -151,11 +150,11 @@ def test_only_sys_includes_a_header_of_the_operating_system():
     assert not faults, "\n".join(faults)
 
 
-def test_only_formats_includes_a_file_format_library():
+def test_neither_core_nor_cli_includes_a_file_format_library():
     faults = [
         f"{source} includes {header}"
         for source in SOURCES
-        if not source.startswith("formats/")
+        if source.startswith(("core/", "cli/"))
         for header in includes(source, "<")
         if FORMAT_LIBRARY.search(header)
     ]

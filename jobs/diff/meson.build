@@ -1,0 +1,1 @@
+library_sources += files('counterpart.c', 'report.c')
