@@ -7,6 +7,8 @@
 #include "cli/terminal/print.h"
 #include "core/base/suggest.h"
 #include "core/sys/files.h"
+#include "core/sys/process.h"
+#include "core/sys/streams.h"
 
 static const cli_command *find_command(const char *name)
 {
@@ -99,14 +101,13 @@ static exit_status run_command_line(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    /* Whole lines, so that processes which share a log do not cut into each other's messages. */
-    static char message_buffer[BUFSIZ];
-    setvbuf(stderr, message_buffer, _IOLBF, sizeof message_buffer);
+    if (!sn_process_start(&argc, &argv))
+        return (int)report_no_memory();
 
     const exit_status status = run_command_line(argc, argv);
     errno = 0;
     const bool lost_output = fflush(stdout) != 0 || ferror(stdout);
-    if (lost_output && errno != EPIPE && status != EXIT_CANNOT_RUN) {
+    if (lost_output && !sn_reader_has_left() && status != EXIT_CANNOT_RUN) {
         print_error("cannot write to standard output: %s", strerror(errno ? errno : EIO));
         return EXIT_CANNOT_RUN;
     }

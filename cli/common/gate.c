@@ -138,7 +138,7 @@ FILE *gate_open_file(const char *path)
     /* If this fails then so does fopen, whose errno is the one to show. */
     sn_error ignored;
     sn_file_make_parents(path, &ignored);
-    return fopen(path, "w");
+    return sn_file_open(path, "w");
 }
 
 bool gate_close_file(FILE *stream, const char *path, sn_status status, sn_error *error)

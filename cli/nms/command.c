@@ -4,6 +4,7 @@
 
 #include "cli/options/options.h"
 #include "cli/terminal/print.h"
+#include "core/sys/files.h"
 #include "core/sys/terminal.h"
 #include "formats/nms/document.h"
 
@@ -62,7 +63,7 @@ exit_status command_nms(const cli_options *options)
         return usage_error("name a JSON file of boxes and scores, or pipe one in");
     const char *path = options->operand_count > 0 ? options->operands[0] : "-";
     const bool is_piped = strcmp(path, "-") == 0;
-    FILE *file = is_piped ? stdin : fopen(path, "rb");
+    FILE *file = is_piped ? stdin : sn_file_open(path, "rb");
     if (!file) {
         print_error("%s: cannot open: %s", path, strerror(errno));
         return EXIT_SOME_INPUTS_FAILED;

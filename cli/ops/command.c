@@ -4,6 +4,7 @@
 
 #include "cli/common/gate.h"
 #include "cli/terminal/print.h"
+#include "core/base/sort.h"
 #include "sennet_load.h"
 
 static int by_domain_and_name(const void *left, const void *right)
@@ -31,7 +32,7 @@ static exit_status list_operators(const cli_options *options, sn_report *report)
         return report_no_memory();
     for (int i = 0; i < count; i++)
         sn_operator_at(i, &operators[i]);
-    qsort(operators, (size_t)count, sizeof *operators, by_domain_and_name);
+    sn_sort(operators, (size_t)count, sizeof *operators, by_domain_and_name);
 
     sn_report_add_table(report, "operators", "By domain and name", columns, SN_COUNT_OF(columns));
     for (int i = 0; i < count; i++) {

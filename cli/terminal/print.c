@@ -4,13 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/sys/environment.h"
+
 const sn_messages terminal_messages = { print_note, print_guess, print_warning, print_error };
 
 static bool notes_are_hidden;
 
 bool obeys_escapes(FILE *stream)
 {
-    const char *terminal = getenv("TERM");
+    const char *terminal = sn_environment_get("TERM");
     return sn_is_terminal(stream) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
@@ -20,7 +22,7 @@ const char *colour(FILE *stream, colour_name name)
         [COLOUR_OFF] = "\033[0m",  [COLOUR_BOLD] = "\033[1m",   [COLOUR_DIM] = "\033[2m",
         [COLOUR_RED] = "\033[31m", [COLOUR_GREEN] = "\033[32m", [COLOUR_YELLOW] = "\033[33m",
     };
-    const char *refusal = getenv("NO_COLOR");
+    const char *refusal = sn_environment_get("NO_COLOR");
     return obeys_escapes(stream) && !(refusal && *refusal) ? sequences[name] : "";
 }
 
@@ -36,6 +38,7 @@ static SN_PRINTF(3, 0) void print_message(const char *kind, colour_name tint, co
     fprintf(stderr, "sennet: %s%s%s", colour(stderr, tint), kind, colour(stderr, COLOUR_OFF));
     sn_text_write_plain(stderr, message);
     fputc('\n', stderr);
+    fflush(stderr);
     funlockfile(stderr);
 }
 

@@ -8,6 +8,7 @@ library_sources += files(
   'memory.c',
   'phrase.c',
   'recycler.c',
+  'sort.c',
   'suggest.c',
   'utf8.c',
   'version.c',

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/sys/path.h"
 
 const char *sn_names_at(const sn_names *names, int64_t index)
@@ -56,8 +57,8 @@ static int compare_names(const void *a, const void *b, void *text)
 void sn_names_sort_from(sn_names *names, int64_t first)
 {
     if (first < names->count)
-        qsort_r(names->starts + first, (size_t)(names->count - first), sizeof *names->starts,
-                compare_names, names->text);
+        sn_sort_with(names->starts + first, (size_t)(names->count - first), sizeof *names->starts,
+                     compare_names, names->text);
 }
 
 void sn_names_release(sn_names *names)

@@ -7,6 +7,7 @@
 #include "core/base/memory.h"
 #include "core/pipeline/owner_parts.h"
 #include "core/sys/clock.h"
+#include "core/sys/files.h"
 
 #define SECONDS_BETWEEN_SYNCS 10
 #define LONGEST_WAIT_TO_PLACE 1.0
@@ -73,7 +74,7 @@ sn_status sn_owner_open(sn_output_folder *folder, const char *name, uint64_t sou
 
 bool sn_is_start_of(const char *path, const char *whole, bool may_be_edited)
 {
-    FILE *part = fopen(path, "rb"), *rest = fopen(whole, "rb");
+    FILE *part = sn_file_open(path, "rb"), *rest = sn_file_open(whole, "rb");
     int last = '\n', found = EOF, wanted = EOF;
     bool is_text = true, has_zeros = false;
     while (part && rest) {

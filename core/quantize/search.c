@@ -6,6 +6,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "core/engine/tensor/convert.h"
 #include "core/quantize/parts.h"
 
@@ -199,7 +200,7 @@ static sn_status rank_sites(searcher *s, sn_error *error)
         s->order[i]->harm = total > 0 ? s->order[i]->harm / total : 1.0 / s->order_count;
     }
     if (status == SN_OK)
-        qsort(s->order, (size_t)s->order_count, sizeof(void *), by_falling_benefit);
+        sn_sort(s->order, (size_t)s->order_count, sizeof(void *), by_falling_benefit);
     return status;
 }
 

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/sys/digest.h"
 #include "core/sys/files.h"
 #include "core/sys/folder.h"
+#include "core/sys/process.h"
+#include "core/sys/system.h"
 
 /* The name is short, as that of `path` may be at the system's limit. */
 bool sn_atomic_file_name(const char *path, uint64_t key, char temporary[SN_PATH_MAX])
@@ -27,7 +28,7 @@ sn_status sn_atomic_file_open(sn_atomic_file *file, const char *path, uint64_t k
     file->stream = NULL;
     /* The address tells apart the files of one process's threads. */
     if (key == 0)
-        key = sn_digest_number((uint64_t)getpid(), (uintptr_t)file);
+        key = sn_digest_number(sn_process_id(), (uintptr_t)file);
     if (!sn_path_follow(path, file->path) ||
         !sn_atomic_file_name(file->path, key, file->temporary)) {
         errno = ENAMETOOLONG;
@@ -35,10 +36,10 @@ sn_status sn_atomic_file_open(sn_atomic_file *file, const char *path, uint64_t k
     }
     if (sn_file_examine(path).kind == SN_FILE_OTHER) {
         memcpy(file->temporary, file->path, sizeof file->path);
-        file->stream = fopen(path, "wbe");
+        file->stream = sn_file_open(path, "wb");
     } else {
-        unlink(file->temporary);
-        file->stream = fopen(file->temporary, "wbxe");
+        sn_system_remove(file->temporary);
+        file->stream = sn_file_open(file->temporary, "wbx");
     }
     return file->stream ? SN_OK : sn_fail_to_write(path, error);
 }
@@ -54,7 +55,7 @@ sn_status sn_atomic_file_end(sn_atomic_file *file, sn_status status, sn_error *e
         status = sn_fail_to_write(file->path, error);
     file->stream = NULL;
     if (status != SN_OK && !is_written_in_place(file))
-        unlink(file->temporary);
+        sn_system_remove(file->temporary);
     return status;
 }
 
@@ -67,6 +68,6 @@ sn_status sn_atomic_file_close(sn_atomic_file *file, sn_status status, sn_error 
         return status;
     status = sn_file_rename(file->temporary, file->path, error);
     if (status != SN_OK)
-        unlink(file->temporary);
+        sn_system_remove(file->temporary);
     return status;
 }

@@ -3,5 +3,7 @@
 
 /* Seconds since some fixed moment. Never goes back. */
 double sn_clock_seconds(void);
+/* A signal may end it early. */
+void sn_clock_sleep(double seconds);
 
 #endif

@@ -35,6 +35,8 @@ bool sn_file_exists(const char *path);
 bool sn_file_is_regular(const char *path);
 bool sn_files_are_same(const char *a, const char *b);
 
+/* fopen for a UTF-8 path. Bytes pass unchanged, and child processes do not get the file. */
+FILE *sn_file_open(const char *path, const char *mode);
 /* Opens a file to read. A named pipe or a device gets a few seconds to speak, so its reads may
  * come up short: call sn_file_await_more then. The error leaves the path to the caller. */
 sn_status sn_file_open_input(const char *path, FILE **out, sn_error *error);
@@ -57,6 +59,9 @@ void sn_folder_remove_if_empty(const char *path);
 /* Writes the file's bytes to a new file's `stream`, and gives that its time. Where the file system
  * can, the two share their space. SN_BAD_FILE if it cannot be read. */
 sn_status sn_file_copy_to(const char *path, FILE *stream, sn_error *error);
+/* Makes `path` a symbolic link to the file `target`. False, with errno set, if it cannot, as is
+ * usual on Windows. */
+bool sn_file_link(const char *target, const char *path);
 /* Replaces `to` in one step. */
 sn_status sn_file_rename(const char *from, const char *to, sn_error *error);
 sn_status sn_file_truncate(FILE *stream, const char *path, int64_t size, sn_error *error);

@@ -1,47 +1,52 @@
 #include "core/sys/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/base/map.h"
 #include "core/base/memory.h"
+#include "core/base/sort.h"
 #include "core/sys/path.h"
+#include "core/sys/system.h"
 
 bool sn_path_is_folder(const char *path)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    return sn_file_examine(path).kind == SN_FILE_FOLDER;
 }
 
 bool sn_path_is_file(const char *path)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+    const sn_file_kind kind = sn_file_examine(path).kind;
+    return kind == SN_FILE_REGULAR || kind == SN_FILE_OTHER;
 }
 
 const char *sn_path_join(sn_arena *arena, const char *folder, const char *name)
 {
     const size_t length = strlen(folder);
-    if (name[0] == '/' || length == 0 || strcmp(folder, ".") == 0)
+    if (sn_path_is_absolute(name) || length == 0 || strcmp(folder, ".") == 0)
         return sn_arena_text(arena, name, strlen(name));
-    return sn_arena_format(arena, "%s%s%s", folder, folder[length - 1] == '/' ? "" : "/", name);
+    /* "C:" is the current folder of that drive, which a slash would turn into its root. */
+    const bool is_bare_drive = length == 2 && sn_path_root_length(folder) == 2;
+    const bool needs_slash = folder[length - 1] != '/' && !is_bare_drive;
+    return sn_arena_format(arena, "%s%s%s", folder, needs_slash ? "/" : "", name);
 }
 
 const char *sn_path_parent(sn_arena *arena, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    if (!slash)
+    const size_t length = (size_t)(sn_path_name(path) - path);
+    if (length == 0)
         return ".";
-    return slash == path ? "/" : sn_arena_text(arena, path, (size_t)(slash - path));
+    return sn_arena_text(arena, path, length > sn_path_root_length(path) ? length - 1 : length);
 }
 
 const char *sn_path_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    const char *name = path + sn_path_root_length(path);
+    for (const char *at = name; *at; at++)
+        if (*at == '/' || (*at == '\\' && sn_system_naming.is_windows))
+            name = at + 1;
+    return name;
 }
 
 static int by_name(const void *a, const void *b)
@@ -49,16 +54,27 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const sn_folder_entry *)a)->name, ((const sn_folder_entry *)b)->name);
 }
 
-static bool add_entry(const char *path, const struct dirent *found, sn_arena *arena,
-                      sn_folder *folder)
+typedef struct {
+    const char *path, *prefix;
+    sn_arena *arena;
+    sn_folder *folder;
+    bool lacks_memory;
+} listing;
+
+static bool add_entry(void *context, const char *name, bool is_plain_file, bool is_hidden)
 {
-    sn_folder_entry entry = { .path = sn_path_join(arena, path, found->d_name) };
-    folder->entries = sn_arena_grow(arena, folder->entries, folder->count, sizeof entry);
-    if (!entry.path || !folder->entries)
+    listing *l = context;
+    if (l->prefix ? strncmp(name, l->prefix, strlen(l->prefix)) != 0 : is_hidden)
+        return true;
+    sn_folder *folder = l->folder;
+    sn_folder_entry entry = { .path = sn_path_join(l->arena, l->path, name) };
+    folder->entries = sn_arena_grow(l->arena, folder->entries, folder->count, sizeof entry);
+    l->lacks_memory = !entry.path || !folder->entries;
+    if (l->lacks_memory)
         return false;
     entry.name = sn_path_name(entry.path);
-    const sn_file_facts facts = found->d_type == DT_REG ? (sn_file_facts){ .kind = SN_FILE_REGULAR }
-                                                        : sn_file_examine(entry.path);
+    const sn_file_facts facts =
+        is_plain_file ? (sn_file_facts){ .kind = SN_FILE_REGULAR } : sn_file_examine(entry.path);
     entry.kind = facts.kind;
     entry.is_folder = facts.kind == SN_FILE_FOLDER;
     entry.is_link = facts.is_link;
@@ -66,34 +82,17 @@ static bool add_entry(const char *path, const struct dirent *found, sn_arena *ar
     return true;
 }
 
-static bool is_wanted(const char *name, const char *prefix)
-{
-    return prefix ? strncmp(name, prefix, strlen(prefix)) == 0 : name[0] != '.';
-}
-
 sn_status sn_folder_list_starting(const char *path, const char *prefix, sn_arena *arena,
                                   sn_folder *out, sn_error *error)
 {
     *out = (sn_folder){ 0 };
-    DIR *stream = opendir(path);
-    if (!stream)
+    listing l = { path, prefix, arena, out, false };
+    if (!sn_system_read_folder(path, add_entry, &l))
         return sn_fail(error, SN_IO, "%s: %s", path, strerror(errno));
-
-    sn_status result = SN_OK;
-    while (result == SN_OK) {
-        errno = 0;
-        const struct dirent *found = readdir(stream);
-        if (!found && errno == 0)
-            break;
-        if (!found)
-            result = sn_fail(error, SN_IO, "%s: %s", path, strerror(errno));
-        else if (is_wanted(found->d_name, prefix) && !add_entry(path, found, arena, out))
-            result = sn_fail_no_memory(error);
-    }
-    closedir(stream);
-    if (result == SN_OK && out->count > 0)
-        qsort(out->entries, (size_t)out->count, sizeof *out->entries, by_name);
-    return result;
+    if (l.lacks_memory)
+        return sn_fail_no_memory(error);
+    sn_sort(out->entries, (size_t)out->count, sizeof *out->entries, by_name);
+    return SN_OK;
 }
 
 sn_status sn_folder_list(const char *path, sn_arena *arena, sn_folder *out, sn_error *error)
@@ -129,7 +128,8 @@ static void see_ancestors(walk *w, const char *root)
     const char *path = NULL;
     sn_error ignored;
     sn_path_resolve(root, &w->arena, &path, &ignored);
-    while (path && strlen(path) > 1 && (path = sn_path_parent(&w->arena, path)))
+    while (path && strlen(path) > sn_path_root_length(path) &&
+           (path = sn_path_parent(&w->arena, path)))
         see(w, path);
 }
 
@@ -184,7 +184,7 @@ sn_status sn_folder_walk_with(const char *path, const sn_folder_walker *walker, 
     sn_status status = walk_folder(&w, path, error);
     for (int64_t next = 0, sorted = 0; status == SN_OK && next < w.link_count; next++) {
         if (next == sorted) {
-            qsort(w.links + next, (size_t)(w.link_count - next), sizeof *w.links, by_text);
+            sn_sort(w.links + next, (size_t)(w.link_count - next), sizeof *w.links, by_text);
             sorted = w.link_count;
         }
         status = walk_folder(&w, w.links[next], error);

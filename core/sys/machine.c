@@ -1,19 +1,12 @@
 #include "core/sys/machine.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "core/base/numbers.h"
-#include "core/sys/quota.h"
+#include "core/sys/environment.h"
+#include "core/sys/system.h"
 
-#ifdef __linux__
-#include <sched.h>
-#include <sys/auxv.h>
-#endif
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -58,15 +51,7 @@ unsigned sn_cpu_features(void)
     if (is_zen_3_or_4())
         features |= SN_CPU_SPARE_ADDERS;
 #elif defined(__aarch64__)
-    features |= SN_CPU_NEON;
-#ifdef __linux__
-    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
-        features |= SN_CPU_NEON_DOT;
-    if (getauxval(AT_HWCAP2) & HWCAP2_I8MM)
-        features |= SN_CPU_NEON_I8MM;
-    if (getauxval(AT_HWCAP2) & HWCAP2_BF16)
-        features |= SN_CPU_NEON_BF16;
-#endif
+    features |= SN_CPU_NEON | sn_system_arm_features();
 #endif
     return features;
 }
@@ -88,25 +73,10 @@ static int64_t cache_bytes(unsigned level)
     }
     return 0;
 }
-#elif defined(__linux__)
-static int64_t cache_bytes(unsigned level)
-{
-    /* The first level has one cache of data and one of instructions. */
-    FILE *file = fopen(level == 1 ? "/sys/devices/system/cpu/cpu0/cache/index0/size"
-                                  : "/sys/devices/system/cpu/cpu0/cache/index2/size",
-                       "re");
-    char kibibytes[16] = "";
-    if (file && !fgets(kibibytes, sizeof kibibytes, file))
-        kibibytes[0] = '\0';
-    if (file)
-        fclose(file);
-    return (int64_t)strtol(kibibytes, NULL, 10) << 10;
-}
 #else
 static int64_t cache_bytes(unsigned level)
 {
-    (void)level;
-    return 0;
+    return sn_system_cache_bytes(level);
 }
 #endif
 
@@ -118,68 +88,10 @@ sn_cache_sizes sn_cpu_caches(void)
                              l2 > 0 ? sn_clamp(l2, 256 << 10, 2 << 20) : 512 << 10 };
 }
 
-uint64_t sn_memory_bytes(void)
-{
-    const long pages = sysconf(_SC_PHYS_PAGES);
-    const int64_t installed = pages > 0 ? (int64_t)pages * sysconf(_SC_PAGESIZE) : INT64_MAX;
-    return (uint64_t)sn_min(installed, sn_quota_of_memory(""));
-}
-
-uint64_t sn_address_space_bytes(void)
-{
-    struct rlimit limit;
-    const bool is_limited = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-    return is_limited ? limit.rlim_cur : UINT64_MAX;
-}
-
-/* Linux's getrusage also counts what the parent held when it forked this process. */
-uint64_t sn_peak_resident_bytes(void)
-{
-    static const char field[] = "VmHWM:";
-    uint64_t kib = 0;
-    char line[256];
-    FILE *status = fopen("/proc/self/status", "r");
-    while (status && kib == 0 && fgets(line, sizeof line, status))
-        if (strncmp(line, field, strlen(field)) == 0)
-            kib = strtoull(line + strlen(field), NULL, 10);
-    if (status)
-        fclose(status);
-    struct rusage usage;
-    if (kib == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
-        kib = (uint64_t)usage.ru_maxrss;
-    return kib * 1024;
-}
-
-uint64_t sn_machine_random(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return ((uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec) ^
-           ((uint64_t)getpid() << 42);
-}
-
-static int64_t allowed_cpus(void)
-{
-#if defined(__EMSCRIPTEN__)
-    return 1;
-#elif defined(__linux__)
-    cpu_set_t allowed;
-    const bool has_mask = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    return has_mask ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-#else
-    return sysconf(_SC_NPROCESSORS_ONLN);
-#endif
-}
-
-int sn_cpus_available(void)
-{
-    return (int)sn_max(1, sn_min(allowed_cpus(), sn_quota_of_cpus("")));
-}
-
 /* OpenMP allows a list, "4,2", of which the first is for the outermost level. */
 static int64_t count_in_environment(const char *name)
 {
-    const char *text = getenv(name);
+    const char *text = sn_environment_get(name);
     char *end;
     const int64_t count = strtoll(text ? text : "", &end, 10);
     end += strspn(end, " \t\r\n");

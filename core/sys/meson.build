@@ -1,15 +1,8 @@
-library_sources += files(
-  'clock.c',
-  'library.c',
-  'machine.c',
-  'mapping.c',
-  'path.c',
-  'pool.c',
-  'quota.c',
-)
+library_sources += files('machine.c', 'path.c', 'pool.c', 'windows_names.c')
 
 # A page has no folders, and writes no files.
 if not is_wasm
-  library_sources += files('atomic_file.c', 'digest.c', 'files.c', 'folder.c')
-  library_sources += files('optional.c', 'signals.c', 'terminal.c', 'threads.c')
+  library_sources += files('atomic_file.c', 'digest.c', 'files.c', 'folder.c', 'optional.c')
 endif
+
+subdir(host_machine.system() == 'windows' ? 'windows' : 'posix')

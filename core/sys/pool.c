@@ -1,14 +1,12 @@
 #include "core/sys/pool.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/sys/clock.h"
+#include "core/sys/threads.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -16,14 +14,14 @@
 
 /* Long enough to bridge the serial work between two loops; waking a sleeper costs about as much. */
 static const double SPIN_SECONDS = 200e-6;
-enum { STACK_BYTES = 1 << 20, SPINS_BETWEEN_YIELDS = 256 };
+enum { SPINS_BETWEEN_YIELDS = 256 };
 
 typedef struct {
     /* The tasks that are left of this thread's share: the next in the low half, the end in the
      * high. One word, so that the owner and a thief cannot both take the last one. */
     alignas(SN_ALIGNMENT) _Atomic uint64_t share;
     sn_pool *pool;
-    pthread_t handle;
+    sn_thread_id handle;
 } member;
 
 struct sn_pool {
@@ -31,8 +29,8 @@ struct sn_pool {
     int threads, started;
     bool has_tried_starting;
     double shared_seconds;
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
+    sn_lock mutex;
+    sn_condition changed;
 
     /* Read only after claiming a task, which keeps the loop from ending. */
     sn_task_fn *run;
@@ -92,15 +90,15 @@ static void await_change(sn_pool *pool, _Atomic int64_t *counter, int64_t seen)
                 return;
             relax();
         }
-        sched_yield();
+        sn_thread_yield();
     } while (sn_clock_seconds() < give_up);
 
-    pthread_mutex_lock(&pool->mutex);
+    sn_lock_acquire(&pool->mutex);
     atomic_fetch_add(&pool->sleepers, 1);
     while (atomic_load(counter) == seen)
-        pthread_cond_wait(&pool->changed, &pool->mutex);
+        sn_condition_sleep(&pool->changed, &pool->mutex);
     atomic_fetch_sub(&pool->sleepers, 1);
-    pthread_mutex_unlock(&pool->mutex);
+    sn_lock_release(&pool->mutex);
 }
 
 static void announce(sn_pool *pool, _Atomic int64_t *counter)
@@ -108,9 +106,9 @@ static void announce(sn_pool *pool, _Atomic int64_t *counter)
     atomic_fetch_add(counter, 1);
     if (atomic_load(&pool->sleepers) == 0)
         return;
-    pthread_mutex_lock(&pool->mutex);
-    pthread_cond_broadcast(&pool->changed);
-    pthread_mutex_unlock(&pool->mutex);
+    sn_lock_acquire(&pool->mutex);
+    sn_condition_signal(&pool->changed);
+    sn_lock_release(&pool->mutex);
 }
 
 /* The owner takes from the front and a thief from the back. -1 if the share is empty. */
@@ -156,24 +154,11 @@ static void *serve(void *argument)
 static void start_threads(sn_pool *pool)
 {
     pool->has_tried_starting = true;
-#ifdef __EMSCRIPTEN__
-    (void)serve;
-#else
-    /* Signals are the host program's business, so our threads inherit a full mask. */
-    sigset_t all, old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     for (; pool->started + 1 < pool->threads; pool->started++) {
         member *next = &pool->members[pool->started + 1];
-        if (pthread_create(&next->handle, &attributes, serve, next) != 0)
+        if (!sn_thread_start_for_pool(&next->handle, serve, next))
             break;
     }
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-#endif
 }
 
 static size_t pool_size(int threads)
@@ -188,8 +173,8 @@ sn_pool *sn_pool_create(const sn_allocator *allocator, int threads)
         return NULL;
     pool->allocator = allocator;
     pool->threads = threads;
-    pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->changed, NULL);
+    sn_lock_open(&pool->mutex);
+    pool->changed = (sn_condition)SN_CONDITION_START;
     for (int i = 0; i < threads; i++)
         pool->members[i].pool = pool;
     return pool;
@@ -202,9 +187,9 @@ void sn_pool_destroy(sn_pool *pool)
     atomic_store(&pool->is_closing, true);
     announce(pool, &pool->loops_begun);
     for (int i = 1; i <= pool->started; i++)
-        pthread_join(pool->members[i].handle, NULL);
-    pthread_cond_destroy(&pool->changed);
-    pthread_mutex_destroy(&pool->mutex);
+        sn_thread_join(pool->members[i].handle);
+    sn_condition_close(&pool->changed);
+    sn_lock_close(&pool->mutex);
     sn_free(pool->allocator, pool, pool_size(pool->threads));
 }
 

@@ -3,8 +3,9 @@
 #ifndef SN_SYS_SIGNALS_H
 #define SN_SYS_SIGNALS_H
 
-#include <pthread.h>
 #include <stdbool.h>
+
+#include "core/sys/threads.h"
 
 /* Makes a closed pipe and a file size limit errors of the write, rather than fatal signals. */
 void sn_signals_start(void);
@@ -18,6 +19,6 @@ void sn_signals_pass_on(void);
 /* For worker threads, whose reads must not fail because of a signal. */
 void sn_signals_leave_to_main_thread(void);
 /* Ends stdin, even if `reader` is already waiting for it. */
-void sn_signals_end_wait_for_stdin(pthread_t reader);
+void sn_signals_end_wait_for_stdin(sn_thread_id reader);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/sort.h"
 #include "formats/dataset/coco_json.h"
 #include "formats/dataset/dataset.h"
 
@@ -147,9 +148,9 @@ static sn_status resolve_ids(coco_reader *r, sn_error *error)
     sn_dataset_builder *b = r->builder;
     sn_dataset *dataset = &b->dataset;
     if (dataset->image_count > 0)
-        qsort(b->images, (size_t)dataset->image_count, sizeof *b->images, by_image_id);
+        sn_sort(b->images, (size_t)dataset->image_count, sizeof *b->images, by_image_id);
     if (dataset->class_count > 0)
-        qsort(b->classes, (size_t)dataset->class_count, sizeof *b->classes, by_class_id);
+        sn_sort(b->classes, (size_t)dataset->class_count, sizeof *b->classes, by_class_id);
     sn_map images = { 0 }, classes = { 0 };
     sn_status status = SN_OK;
     for (int i = 0; i < dataset->image_count && status == SN_OK; i++)

@@ -14,20 +14,18 @@
 sn_status sn_coco_visit(const char *text, sn_json_visitor *visit, void *context, sn_error *error)
 {
     sn_json_stream stream = {
-        .file = fmemopen((char *)text, strlen(text), "r"),
+        .text = text,
+        .text_length = strlen(text),
         .has_lists = true,
         .max_depth = MAX_DEPTH,
         .visit = visit,
         .context = context,
     };
-    if (!stream.file)
-        return sn_fail_no_memory(error);
     sn_status status = SN_OK;
     while (status == SN_OK && !stream.has_ended)
         status = sn_json_stream_advance(&stream, error);
     if (status != SN_OK)
         sn_error_prefix(error, "line %lld", (long long)stream.line_breaks + 1);
-    fclose(stream.file);
     sn_json_stream_release(&stream);
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "formats/dataset/dataset.h"
 #include "formats/text/csv.h"
 #include "formats/text/file.h"
@@ -234,7 +235,7 @@ static void sort_classes(csv_reader *r)
     int *renumbered = sn_arena_array(&b->arena, b->dataset.class_count, sizeof *renumbered);
     if (!renumbered || b->dataset.class_count == 0)
         return;
-    qsort(b->classes, (size_t)b->dataset.class_count, sizeof *b->classes, by_class_name);
+    sn_sort(b->classes, (size_t)b->dataset.class_count, sizeof *b->classes, by_class_name);
     for (int i = 0; i < b->dataset.class_count; i++)
         renumbered[sn_index_of(&r->classes, b->classes[i].name)] = i;
     for (int i = 0; i < b->dataset.image_count; i++)

@@ -61,17 +61,20 @@ static sn_status take_string(void *context, const char *list, json_t *entry, sn_
 /* A line that starts with a quote is a JSON string. Another program's may only look like one. */
 static const char *unquote(char *line, sn_arena *arena)
 {
-    FILE *file = line[0] == '"' ? fmemopen(line, strlen(line), "r") : NULL;
-    if (!file)
+    if (line[0] != '"')
         return line;
     quoted_name quoted = { arena, line };
-    sn_json_stream stream = { .file = file, .visit = take_string, .context = &quoted };
+    sn_json_stream stream = {
+        .text = line,
+        .text_length = strlen(line),
+        .visit = take_string,
+        .context = &quoted,
+    };
     sn_error ignored;
     sn_status status = SN_OK;
     while (status == SN_OK && !stream.has_ended)
         status = sn_json_stream_advance(&stream, &ignored);
     sn_json_stream_release(&stream);
-    fclose(file);
     return status == SN_OK ? quoted.name : line;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/numbers.h"
+#include "core/sys/streams.h"
 #include "formats/evaluation/evaluation.h"
 #include "formats/image/codec.h"
 #include "formats/report/escape.h"
@@ -40,9 +41,8 @@ static char *make_thumbnail(const char *path, const sn_decode_options *decoding,
     visible.keep_alpha = visible.keep_depth = false;
     sn_image *whole = NULL, *thumbnail = NULL;
     sn_error error;
-    char *jpeg = NULL;
-    FILE *memory = open_memstream(&jpeg, size);
-    bool made = memory && sn_image_create(NULL, &whole, &error) == SN_OK &&
+    sn_memory_stream memory;
+    bool made = sn_memory_stream_open(&memory) && sn_image_create(NULL, &whole, &error) == SN_OK &&
                 sn_image_create(NULL, &thumbnail, &error) == SN_OK &&
                 sn_image_read(whole, path, &visible, info, &error) == SN_OK;
     if (made) {
@@ -51,9 +51,10 @@ static char *make_thumbnail(const char *path, const sn_decode_options *decoding,
     }
     if (made) {
         const sn_pixels pixels = sn_image_pixels(thumbnail);
-        made = sn_encode_jpeg(memory, &pixels, JPEG_QUALITY, &error) == SN_OK;
+        made = sn_encode_jpeg(memory.stream, &pixels, JPEG_QUALITY, &error) == SN_OK;
     }
-    made &= memory && fclose(memory) == 0;
+    char *jpeg = sn_memory_stream_close(&memory);
+    *size = memory.length;
     sn_image_destroy(whole);
     sn_image_destroy(thumbnail);
     if (made)

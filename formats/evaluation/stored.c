@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/sys/digest.h"
+#include "core/sys/files.h"
 #include "core/sys/path.h"
 #include "core/vision/task/shapes.h"
 #include "formats/dataset/coco_json.h"
@@ -268,7 +269,7 @@ static sn_status read_records(results_file *f, const char *path, int max_depth, 
 static void read_start(const char *path, char *text, size_t capacity)
 {
     size_t length = 0;
-    FILE *file = fopen(path, "rb");
+    FILE *file = sn_file_open(path, "rb");
     for (int byte;
          file && length + 1 < capacity && ftell(file) < (1 << 16) && (byte = getc(file)) != EOF;)
         if (byte != 0 && !strchr(length > 0 ? " \t\r\n" : " \t\r\n\xEF\xBB\xBF\xFF\xFE", byte))

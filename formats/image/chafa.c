@@ -6,6 +6,7 @@
 #include <chafa.h>
 
 #include "core/base/numbers.h"
+#include "core/sys/environment.h"
 #include "core/sys/optional.h"
 #include "formats/image/screen.h"
 
@@ -66,7 +67,7 @@ static const drawing_method *choose_method(ChafaTermInfo **terminal, sn_error *e
     *terminal = chafa.chafa_term_db_detect(chafa.chafa_term_db_get_default(), environment);
     chafa.g_strfreev(environment);
     /* libchafa takes any terminal that it does not know to have colours. */
-    const char *name = getenv("TERM");
+    const char *name = sn_environment_get("TERM");
     const bool is_dumb = name && strcmp(name, "dumb") == 0;
     for (int i = 0; !is_dumb && i < SN_COUNT_OF(methods); i++)
         if (chafa.chafa_term_info_have_seq(*terminal, methods[i].needs))

@@ -301,7 +301,7 @@ sn_status sn_setup_save(const sn_setup *setup, const char *path, sn_error *error
     json_t *recipe = chain_as_json(setup, path);
     if (!recipe)
         return sn_fail(error, SN_BAD_VALUE, "%s: a label or setting is not UTF-8 text", path);
-    FILE *file = fopen(path, "w");
+    FILE *file = sn_file_open(path, "w");
     bool is_written =
         file && json_dumpf(recipe, file, JSON_INDENT(2)) == 0 && fputc('\n', file) >= 0;
     if (file && fclose(file) != 0)

@@ -15,7 +15,8 @@ const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *
                            ? sn_arena_format(&setup->arena, "%s%s%s", setup->folder, prefix, name)
                            : NULL;
     /* Opening a named pipe would wait for a writer. */
-    FILE *file = path && sn_file_examine(path).kind != SN_FILE_OTHER ? fopen(path, "rb") : NULL;
+    FILE *file =
+        path && sn_file_examine(path).kind != SN_FILE_OTHER ? sn_file_open(path, "rb") : NULL;
     if (!file)
         return NULL;
     fclose(file);

@@ -160,7 +160,7 @@ bool sn_file_holds_data(const char *path)
     bool is_named_so = false;
     for (int i = 0; i < SN_COUNT_OF(extensions); i++)
         is_named_so |= sn_path_ends_with(path, extensions[i]);
-    FILE *file = is_named_so && sn_file_is_regular(path) ? fopen(path, "rb") : NULL;
+    FILE *file = is_named_so && sn_file_is_regular(path) ? sn_file_open(path, "rb") : NULL;
     if (!file)
         return false;
     char start[64] = "";

@@ -8,6 +8,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
+#include "core/sys/streams.h"
 #include "core/vision/task/shapes.h"
 #include "formats/results/categories.h"
 #include "formats/results/mask.h"
@@ -69,7 +71,7 @@ static bool has_distinct_numbers(coco_state *coco, int64_t input_count)
 {
     if (coco->number_count != input_count || input_count == 0)
         return false;
-    qsort(coco->numbers, (size_t)input_count, sizeof *coco->numbers, compare_numbers);
+    sn_sort(coco->numbers, (size_t)input_count, sizeof *coco->numbers, compare_numbers);
     for (int64_t i = 1; i < input_count; i++)
         if (coco->numbers[i] == coco->numbers[i - 1])
             return false;
@@ -84,7 +86,7 @@ static sn_status fail_temporary_file(sn_error *error)
 static sn_status begin(sn_results_writer *writer, sn_error *error)
 {
     coco_state *coco = writer->state;
-    coco->waiting = tmpfile();
+    coco->waiting = sn_temporary_stream_open();
     if (!coco->waiting)
         return fail_temporary_file(error);
     return sn_categories_add_labels(&coco->categories, &writer->context.labels, error);

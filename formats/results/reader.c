@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/sys/files.h"
 #include "formats/results/parse.h"
 #include "formats/text/json_stream.h"
 
@@ -50,11 +51,22 @@ sn_status sn_results_reader_create_over(FILE *stream, const char *name,
     return SN_OK;
 }
 
+sn_status sn_results_reader_create_over_text(const char *text, size_t length,
+                                             sn_results_reader **out, sn_error *error)
+{
+    const sn_status status = sn_results_reader_create_over(NULL, "results", NULL, out, error);
+    if (*out) {
+        (*out)->json.text = text;
+        (*out)->json.text_length = length;
+    }
+    return status;
+}
+
 sn_status sn_results_reader_create(const char *path, const sn_results_read_options *options,
                                    sn_results_reader **out, sn_error *error)
 {
     *out = NULL;
-    FILE *stream = fopen(path, "rb");
+    FILE *stream = sn_file_open(path, "rb");
     if (!stream)
         return sn_fail(error, SN_IO, "%s: %s", path, strerror(errno));
     char *name = strdup(path);

@@ -72,6 +72,9 @@ sn_status sn_results_reader_create(const char *path, const sn_results_read_optio
 sn_status sn_results_reader_create_over(FILE *stream, const char *name,
                                         const sn_results_read_options *options,
                                         sn_results_reader **out, sn_error *error);
+/* The same for results in memory, which are borrowed. */
+sn_status sn_results_reader_create_over_text(const char *text, size_t length,
+                                             sn_results_reader **out, sn_error *error);
 void sn_results_reader_destroy(sn_results_reader *reader);
 /* Gives NULL at the end. The record is valid until the next call, and may be edited. To keep its
  * result longer, take it and set `result` to NULL; `input` lives as long as the result. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
+#include "core/sys/streams.h"
 #include "core/vision/task/shapes.h"
 #include "formats/results/mask.h"
 #include "formats/results/writer.h"
@@ -105,13 +106,12 @@ static sn_status write_lines(FILE *out, const sn_result *result, bool with_score
 static sn_status render(const sn_results_writer *writer, const sn_result *result, char **text,
                         sn_error *error)
 {
-    size_t size;
-    FILE *out = open_memstream(text, &size);
-    if (!out)
+    sn_memory_stream memory;
+    if (!sn_memory_stream_open(&memory))
         return sn_fail_no_memory(error);
-    const sn_status status = write_lines(out, result, writer->context.yolo_scores, error);
-    const bool is_short = ferror(out);
-    return fclose(out) != 0 || is_short || !*text ? sn_fail_no_memory(error) : status;
+    const sn_status status = write_lines(memory.stream, result, writer->context.yolo_scores, error);
+    *text = sn_memory_stream_close(&memory);
+    return *text ? status : sn_fail_no_memory(error);
 }
 
 /* An empty file says that nothing is in the image, so a failed input gets no file. */

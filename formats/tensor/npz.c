@@ -7,6 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/sys/files.h"
 #include "formats/tensor/file.h"
 
 enum {
@@ -22,6 +23,21 @@ static const char extension[] = ".npy";
 static sn_status fail_damaged(sn_error *error)
 {
     return sn_fail(error, SN_BAD_FILE, "the zip archive is damaged or truncated");
+}
+
+static voidpf open_by_path(voidpf context, const void *path, int mode)
+{
+    (void)context;
+    return sn_file_open(path, mode & ZLIB_FILEFUNC_MODE_WRITE ? "wb" : "rb");
+}
+
+/* minizip's own, but for UTF-8 paths. */
+static zlib_filefunc64_def file_functions(void)
+{
+    zlib_filefunc64_def functions;
+    fill_fopen64_filefunc(&functions);
+    functions.zopen64_file = open_by_path;
+    return functions;
 }
 
 static bool inflate_entry(unzFile zip, unsigned char *bytes, size_t size)
@@ -78,7 +94,8 @@ static sn_status read_entry(unzFile zip, uint64_t *budget, sn_tensor_file *file,
 
 sn_status sn_npz_read(const char *path, size_t size, sn_tensor_file *file, sn_error *error)
 {
-    unzFile zip = unzOpen64(path);
+    zlib_filefunc64_def functions = file_functions();
+    unzFile zip = unzOpen2_64(path, &functions);
     unz_global_info64 info = { 0 };
     uint64_t budget = (uint64_t)size * DEFLATE_BEST_RATIO;
     sn_status status =
@@ -137,7 +154,8 @@ static sn_status write_value(zipFile zip, const char *name, const sn_tensor *val
 sn_status sn_npz_write(const char *path, const char *const *names, const sn_tensor *const *tensors,
                        int count, sn_error *error)
 {
-    zipFile zip = zipOpen64(path, APPEND_STATUS_CREATE);
+    zlib_filefunc64_def functions = file_functions();
+    zipFile zip = zipOpen2_64(path, APPEND_STATUS_CREATE, NULL, &functions);
     if (!zip)
         return sn_fail_writing(error);
     sn_status status = SN_OK;

@@ -5,6 +5,7 @@
 
 #include "core/base/map.h"
 #include "core/base/memory.h"
+#include "core/base/sort.h"
 #include "core/engine/tensor/convert.h"
 #include "formats/tensor/file.h"
 
@@ -36,7 +37,7 @@ static sn_tensor rising_keys(const SnPb__Map *map, sn_arena *arena)
     sn_tensor keys = { SN_INT64, 1, { map ? (int64_t)map->n_keys : 0 }, NULL, NULL };
     keys.data = keys.dims[0] > 0 ? sn_arena_copy(arena, map->keys, sn_byte_size(&keys)) : NULL;
     if (keys.data)
-        qsort(keys.data, map->n_keys, sizeof(int64_t), compare_ints);
+        sn_sort(keys.data, map->n_keys, sizeof(int64_t), compare_ints);
     return keys;
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/sys/files.h"
 
 /* A dataset's whole COCO file may serve as labels; a model given by mistake is not text. */
 #define MAX_BYTES ((size_t)1 << 30)
@@ -50,7 +51,7 @@ static sn_status decode(char *bytes, size_t size, char *text, size_t room, sn_er
 
 sn_status sn_read_text_file(const char *path, char **out, sn_error *error)
 {
-    FILE *file = fopen(path, "rb");
+    FILE *file = sn_file_open(path, "rb");
     char *bytes = NULL;
     size_t size = 0;
     *out = NULL;

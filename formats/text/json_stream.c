@@ -202,11 +202,30 @@ static sn_status explain_fault(const sn_json_stream *s, size_t used, sn_error *e
 static sn_status finish(sn_json_stream *s, sn_error *error)
 {
     s->has_ended = true;
-    if (!feof(s->file))
+    if (s->file && !feof(s->file))
         return sn_fail(error, SN_IO, "%s", strerror(errno));
     if (innermost(s) || (s->has_lists && yajl_complete_parse(s->parser) != yajl_status_ok))
         return sn_fail(error, SN_BAD_FILE, "the file ends early; was its writer interrupted?");
     return SN_OK;
+}
+
+/* What getdelim does for a file. -1 when out of memory. */
+static ssize_t take_text(sn_json_stream *s)
+{
+    const char *brace = memchr(s->text, '}', s->text_length);
+    const size_t size = brace ? (size_t)(brace + 1 - s->text) : s->text_length;
+    if (size >= s->capacity) {
+        char *larger = realloc(s->chunk, size + 1);
+        if (!larger)
+            return -1;
+        s->chunk = larger;
+        s->capacity = size + 1;
+    }
+    memcpy(s->chunk, s->text, size);
+    s->chunk[size] = '\0';
+    s->text += size;
+    s->text_length -= size;
+    return (ssize_t)size;
 }
 
 sn_status sn_json_stream_advance(sn_json_stream *s, sn_error *error)
@@ -214,7 +233,9 @@ sn_status sn_json_stream_advance(sn_json_stream *s, sn_error *error)
     if (!s->parser && start(s, error) != SN_OK)
         return error->status;
     s->error = error;
-    const ssize_t size = getdelim(&s->chunk, &s->capacity, '}', s->file);
+    const ssize_t size = s->file ? getdelim(&s->chunk, &s->capacity, '}', s->file) : take_text(s);
+    if (size < 0 && !s->file)
+        return sn_fail_no_memory(error);
     if (size <= 0)
         return finish(s, error);
 

@@ -13,7 +13,9 @@ typedef sn_status sn_json_visitor(void *context, const char *list, json_t *entry
 
 /* Entries are the values of the file, or of its outermost arrays. Zeroed but for its first part. */
 typedef struct {
-    FILE *file;
+    FILE *file; /* or NULL, for this text: */
+    const char *text;
+    size_t text_length;
     bool has_lists; /* the file may be an object, whose members are the arrays of entries */
     int max_depth;  /* inside an entry */
     sn_json_visitor *visit;

@@ -56,7 +56,7 @@ static sn_status load(sn_error *error)
 
 sn_status sn_ffmpeg_open(sn_error *error)
 {
-    static sn_lock lock = { PTHREAD_MUTEX_INITIALIZER };
+    static sn_lock lock = SN_LOCK_START;
     static bool is_loaded;
     sn_lock_acquire(&lock);
     const sn_status status = is_loaded ? SN_OK : load(error);

@@ -4,6 +4,7 @@
 
 #include "core/base/memory.h"
 #include "core/measure/compare/case.h"
+#include "formats/text/json_file.h"
 #include "jobs/check/cases.h"
 #include "jobs/check/names.h"
 
@@ -47,7 +48,7 @@ static sn_status choose_tolerance(checker *c, const char *folder, sn_error *erro
     sn_status status = SN_OK;
     if (sn_path_is_file(path)) {
         json_error_t fault;
-        json_t *root = json_load_file(path, 0, &fault);
+        json_t *root = sn_json_load_file(path, &fault);
         if (!root)
             return sn_fail(error, SN_BAD_FILE, "data.json: line %d: %s", fault.line, fault.text);
         status = read_tolerance(root, "rtol", &c->judge.tolerance.rtol, error);

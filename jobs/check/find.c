@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "core/base/memory.h"
+#include "core/base/sort.h"
 #include "jobs/check/cases.h"
 #include "jobs/check/names.h"
 
@@ -32,7 +33,7 @@ bool sn_find_numbered(const sn_folder *folder, const char *prefix, const char *s
         if (number <= INT_MAX && strcmp(rest, suffix) == 0)
             out->entries[out->count++] = (sn_numbered_entry){ &folder->entries[i], (int)number };
     }
-    qsort(out->entries, (size_t)out->count, sizeof *out->entries, by_number);
+    sn_sort(out->entries, (size_t)out->count, sizeof *out->entries, by_number);
     return true;
 }
 

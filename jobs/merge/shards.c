@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "jobs/merge/merge.h"
 
 static int compare_shards(const void *a, const void *b)
@@ -87,7 +88,7 @@ void sn_merge_check_shards(sn_merge *merge)
     merge->is_refused = !are_of_one_run(merge);
     if (merge->is_refused)
         return;
-    qsort(merge->parts, (size_t)merge->count, sizeof *merge->parts, compare_shards);
+    sn_sort(merge->parts, (size_t)merge->count, sizeof *merge->parts, compare_shards);
     const int shard_count = merge->parts[0].state.shard.count;
     for (int i = 1; i < merge->count; i++) {
         const sn_merge_part *before = &merge->parts[i - 1], *current = &merge->parts[i];

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "core/sys/files.h"
 #include "core/sys/folder.h"
+#include "core/sys/streams.h"
 
 bool sn_outlet_is_stream(const sn_outlet *to)
 {
@@ -38,7 +40,7 @@ static sn_status open_streams(sn_document *doc, sn_error *error)
     const char *path = doc->to.path;
     doc->has_files = !sn_outlet_is_stream(&doc->to);
     if (!doc->has_files) {
-        doc->stream = path ? fopen(path, "wb") : stdout;
+        doc->stream = path ? sn_file_open(path, "wb") : stdout;
         return doc->stream ? SN_OK : sn_fail_to_write(path, error);
     }
     sn_path paths[SN_MOST_DOCUMENT_FILES];
@@ -70,7 +72,7 @@ static sn_status name_the_file(sn_document *doc, sn_status status, sn_error *err
 {
     if (!doc->stream || !ferror(doc->stream))
         return status;
-    doc->reader_has_left = errno == EPIPE;
+    doc->reader_has_left = sn_reader_has_left();
     status = sn_fail_to_write(doc->to.path ? doc->to.path : "to standard output", error);
     if (!doc->has_files)
         clearerr(doc->stream);

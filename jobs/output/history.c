@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "core/sys/files.h"
 
 #define RECORD_START "{\"input\":"
@@ -46,7 +47,7 @@ static int by_source(const void *a, const void *b)
 static void sort_records(sn_history *h, int (*order)(const void *, const void *))
 {
     if (h->count > 0)
-        qsort(h->records, h->count, sizeof *h->records, order);
+        sn_sort(h->records, h->count, sizeof *h->records, order);
 }
 
 static sn_saved_record *search(const sn_history *h, sn_receipt wanted,

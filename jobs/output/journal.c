@@ -68,14 +68,10 @@ sn_status sn_journal_line_parse(sn_journal_line *line, sn_error *error)
 {
     if (line->length == 0 || line->text[line->length - 1] != '\n' || line->reader)
         return SN_OK;
-    FILE *text = fmemopen(line->text, line->length, "r");
     sn_status status =
-        text ? sn_results_reader_create_over(text, "results", NULL, &line->reader, error)
-             : sn_fail_no_memory(error);
+        sn_results_reader_create_over_text(line->text, line->length, &line->reader, error);
     if (status == SN_OK)
         status = sn_results_reader_next(line->reader, &line->record, error);
-    if (text)
-        fclose(text);
     return status == SN_NO_MEMORY ? status : SN_OK;
 }
 
@@ -120,10 +116,9 @@ sn_status sn_journal_open(sn_journal *j, const char *stem, sn_results_format for
     j->size = sn_file_examine(j->path.text).size;
     rewind(j->stream);
 
-    j->scratch = open_memstream(&j->text, &j->length);
-    if (!j->scratch)
+    if (!sn_memory_stream_open(&j->scratch))
         return sn_fail_no_memory(error);
-    const sn_results_target target = { .stream = j->scratch };
+    const sn_results_target target = { .stream = j->scratch.stream };
     return sn_results_writer_create(SN_RESULTS_JSONL, &(sn_results_context){ 0 }, &target,
                                     &j->writer, error);
 }
@@ -131,7 +126,7 @@ sn_status sn_journal_open(sn_journal *j, const char *stem, sn_results_format for
 /* After a failed write, part of a record may be in the file, or reach it on closing. */
 static void drop_torn_line(const sn_journal *j)
 {
-    FILE *stream = fopen(j->path.text, "r+b");
+    FILE *stream = sn_file_open(j->path.text, "r+b");
     sn_error ignored;
     if (!stream)
         return;
@@ -143,13 +138,13 @@ void sn_journal_close(sn_journal *j)
 {
     sn_results_writer_destroy(j->writer);
     const bool is_torn = j->stream && ferror(j->stream);
-    FILE *streams[] = { j->stream, j->receipts, j->spare, j->scratch };
+    FILE *streams[] = { j->stream, j->receipts, j->spare };
     for (int i = 0; i < SN_COUNT_OF(streams); i++)
         if (streams[i])
             fclose(streams[i]);
     if (is_torn)
         drop_torn_line(j);
-    free(j->text);
+    free(sn_memory_stream_close(&j->scratch));
     *j = (sn_journal){ 0 };
 }
 
@@ -175,21 +170,21 @@ static sn_status sync_to_disk(sn_journal *j, sn_error *error)
 
 sn_status sn_journal_add(sn_journal *j, sn_record *record, sn_receipt r, sn_error *error)
 {
-    rewind(j->scratch);
+    rewind(j->scratch.stream);
     if (sn_results_writer_add(j->writer, record, error) != SN_OK)
         return error->status;
-    if (fflush(j->scratch) != 0)
+    if (!sn_memory_stream_collect(&j->scratch))
         return sn_fail_no_memory(error);
-    r.line = sn_digest_bytes(0, j->text, j->length);
+    r.line = sn_digest_bytes(0, j->scratch.text, j->scratch.length);
     r.name = sn_receipt_name(record);
     r.has_failed = !record->result;
 
     sn_receipt_write(j->receipts, &r);
     if (fflush(j->receipts) != 0)
         return sn_fail_to_write(j->receipts_path.text, error);
-    if (fwrite(j->text, j->length, 1, j->stream) != 1 || fflush(j->stream) != 0)
+    if (fwrite(j->scratch.text, j->scratch.length, 1, j->stream) != 1 || fflush(j->stream) != 0)
         return sn_fail_to_write(j->path.text, error);
-    j->size += (int64_t)j->length;
+    j->size += (int64_t)j->scratch.length;
     return sn_clock_seconds() - j->last_sync > SECONDS_BETWEEN_SYNCS ? sync_to_disk(j, error)
                                                                      : SN_OK;
 }

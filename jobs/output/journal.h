@@ -8,6 +8,7 @@
 #ifndef SN_JOBS_OUTPUT_JOURNAL_H
 #define SN_JOBS_OUTPUT_JOURNAL_H
 
+#include "core/sys/streams.h"
 #include "jobs/output/state.h"
 
 typedef struct {
@@ -45,9 +46,7 @@ typedef struct {
 
     /* Each record is written here first, for its digest. */
     sn_results_writer *writer;
-    FILE *scratch;
-    char *text;
-    size_t length;
+    sn_memory_stream scratch;
 } sn_journal;
 
 /* Opens or creates one of a journal's files, unless another process is writing it. */

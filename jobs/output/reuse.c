@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "formats/image/pages.h"
 #include "jobs/output/history.h"
 #include "jobs/sinks/sinks.h"
@@ -75,7 +76,7 @@ static sn_status check_still_listed(const reuse *r, sn_error *error)
         return sn_fail_no_memory(error);
     for (size_t i = 0; i < count; i++)
         listed[i] = sn_receipt_name(&(sn_record){ .input = sn_names_at(names, (int64_t)i) });
-    qsort(listed, count, sizeof *listed, compare_numbers);
+    sn_sort(listed, count, sizeof *listed, compare_numbers);
     const sn_status status = find_unlisted(r, listed, count, error);
     free(listed);
     return status;

@@ -7,6 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/sys/folder.h"
+#include "formats/text/json_file.h"
 
 #define STATE_VERSION 2
 /* The files that 0.1 looked for in a folder. */
@@ -210,7 +211,7 @@ static sn_status load(sn_job_state *state, const char *stem, sn_error *error)
 {
     const sn_path path = sn_side_file(stem, SN_STATE_SUFFIX);
     json_error_t fault = { .text = "it is not a file" };
-    json_t *tree = sn_file_is_regular(path.text) ? json_load_file(path.text, 0, &fault) : NULL;
+    json_t *tree = sn_file_is_regular(path.text) ? sn_json_load_file(path.text, &fault) : NULL;
     *state = (sn_job_state){ .tree = tree };
     const json_int_t version = json_integer_value(json_object_get(tree, "version"));
     if (version > STATE_VERSION)

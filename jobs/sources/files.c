@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/sort.h"
 #include "formats/image/identify.h"
 #include "formats/image/pages.h"
 #include "jobs/sources/source.h"
@@ -156,8 +157,8 @@ sn_phrase sn_source_describe_passed_over(sn_image_source *source)
 {
     sn_phrase said = { "" };
     int64_t others = source->passed_over;
-    qsort(source->extensions, (size_t)source->extension_count, sizeof *source->extensions,
-          by_falling_count);
+    sn_sort(source->extensions, (size_t)source->extension_count, sizeof *source->extensions,
+            by_falling_count);
     for (int i = 0; i < source->extension_count && i < EXTENSIONS_SHOWN; i++) {
         const sn_extension_count *kind = &source->extensions[i];
         sn_text_append(said.text, sizeof said.text, "%s%" PRId64 " %s", i > 0 ? ", " : "skipped ",

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/sys/files.h"
 #include "formats/image/pages.h"
 #include "jobs/sources/source.h"
 
@@ -71,7 +72,7 @@ static sn_status read_name(list_reader *reader, const sn_source_options *wanted,
 sn_status sn_source_add_list(sn_image_source *source, sn_error *error)
 {
     const char *path = source->wanted.list, *name;
-    list_reader reader = { .stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb") };
+    list_reader reader = { .stream = strcmp(path, "-") == 0 ? stdin : sn_file_open(path, "rb") };
     if (!reader.stream)
         return sn_fail(error, SN_BAD_ARGUMENT, "--list %s: %s", path, strerror(errno));
     sn_status status;

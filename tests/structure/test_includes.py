@@ -54,6 +54,14 @@ SYSTEM_HEADER = re.compile(
 FORMAT_LIBRARY = re.compile(
     r"png|jpeg|tiff|webp|exif|jansson|yajl|csv|yaml|zip|zlib|protobuf|ft2build"
 )
+# What goes wrong on Windows or macOS, and what to call instead.
+UNPORTABLE_CALLS = {
+    "fopen|freopen|json_load_file|unzOpen64|zipOpen64": "sn_file_open, for UTF-8 paths",
+    "remove|rename": "sn_file_remove or sn_file_rename",
+    "getenv|setenv": "core/sys/environment.h",
+    "tmpfile|open_memstream|fmemopen": "core/sys/streams.h",
+    "qsort|qsort_r": "sn_sort, which orders ties alike everywhere",
+}
 SOURCES = sorted(
     path.relative_to(ROOT).as_posix()
     for top in ("cli", "core", "formats", "jobs")
@@ -146,6 +154,17 @@ def test_only_sys_includes_a_header_of_the_operating_system():
         if not source.startswith("core/sys/")
         for header in includes(source, "<")
         if SYSTEM_HEADER.fullmatch(header)
+    ]
+    assert not faults, "\n".join(faults)
+
+
+def test_only_sys_calls_what_differs_between_systems():
+    faults = [
+        f"{source} calls {name}; use {advice}"
+        for source in SOURCES
+        if not source.startswith("core/sys/")
+        for names, advice in UNPORTABLE_CALLS.items()
+        for name in re.findall(rf"(?<![\w.>])({names})\(", (ROOT / source).read_text())
     ]
     assert not faults, "\n".join(faults)
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/sys/files.h"
-#include "core/sys/quota.h"
+#include "core/sys/posix/linux/quota.h"
 #include "tests/unit/harness.h"
 
 typedef struct {

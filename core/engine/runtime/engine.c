@@ -7,6 +7,7 @@
 #include "core/engine/runtime/nested.h"
 #include "core/engine/runtime/parts.h"
 #include "core/sys/clock.h"
+#include "core/sys/environment.h"
 #include "core/sys/machine.h"
 
 static sn_status poll_for_operator(sn_call *call)
@@ -29,7 +30,7 @@ sn_precision sn_engine_precision(const sn_worker_options *options)
     if (options->precision == SN_PRECISION_F32 || !is_simd ||
         sn_target_open(&target, options->isa, &error) != SN_OK)
         return SN_PRECISION_F32;
-    const bool has_bf16 = sn_gains_from_bf16(&target) || getenv("SENNET_FORCE_BF16");
+    const bool has_bf16 = sn_gains_from_bf16(&target) || sn_environment_get("SENNET_FORCE_BF16");
     return has_bf16 ? options->precision : SN_PRECISION_F32;
 }
 

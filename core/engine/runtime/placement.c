@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 
 /* Sizes are each below 2^56, so a sum that is held under this cannot wrap. */
 #define HOPELESS_SIZE ((int64_t)1 << 62)
@@ -62,7 +63,7 @@ bool sn_place_buffers(sn_buffer *buffers, sn_arena *scratch, size_t *block_size)
     for (sn_buffer *buffer = buffers; buffer; buffer = buffer->next)
         if (buffer->first_step <= buffer->last_step && buffer->size > 0 && !buffer->donor)
             sorted[count++] = buffer;
-    qsort(sorted, count, sizeof(void *), by_birth_then_size);
+    sn_sort(sorted, count, sizeof(void *), by_birth_then_size);
 
     size_t alive_count = 0;
     sn_buffer lowest;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/map.h"
+#include "core/base/sort.h"
 #include "core/measure/compare/compare.h"
 #include "core/vision/nms/tree.h"
 
@@ -148,7 +149,7 @@ const int *sn_pair_boxes(sn_arena *arena, const sn_result *got, const sn_result 
     for (int i = 0; i < got->detection_count; i++)
         if (is_finite(got->detections[i].box))
             candidates[count++].found = &got->detections[i];
-    qsort(candidates, (size_t)count, sizeof *candidates, by_class_and_box);
+    sn_sort(candidates, (size_t)count, sizeof *candidates, by_class_and_box);
 
     sn_map classes = { 0 };
     for (int begin = 0; begin < count;) {

@@ -8,6 +8,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "core/measure/compare/compare.h"
 
 #define MOST_CLASSES (1 << 22)
@@ -248,5 +249,5 @@ static int by_falling_weight(const void *left, const void *right)
 
 void sn_rank(sn_ranked *items, int count)
 {
-    qsort(items, (size_t)count, sizeof *items, by_falling_weight);
+    sn_sort(items, (size_t)count, sizeof *items, by_falling_weight);
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
+
 static const char *const coco_keys[SN_COCO_FIGURE_COUNT] = {
     "map",  "map50", "map75",  "map_small", "map_medium", "map_large",
     "mar1", "mar10", "mar100", "mar_small", "mar_medium", "mar_large",
@@ -143,6 +145,6 @@ sn_change *sn_evaluation_changes(const sn_evaluation *e, const sn_evaluation *ba
                                   : compare_classes(e, baseline, &change))
             changes[(*count)++] = change;
     }
-    qsort(changes, (size_t)*count, sizeof *changes, by_falling_harm);
+    sn_sort(changes, (size_t)*count, sizeof *changes, by_falling_harm);
     return changes;
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "core/measure/evaluation/evaluation.h"
 
 /* Gives a class of the model its place in the figures, on first use. */
@@ -50,7 +51,7 @@ static sn_status order_classes(sn_evaluation *e, sn_error *error)
     for (int i = 0; i < e->class_count; i++)
         names[i] = &e->class_names[i];
     if (!e->dataset->has_boxes)
-        qsort(names, (size_t)e->class_count, sizeof *names, by_name_with_numbers);
+        sn_sort(names, (size_t)e->class_count, sizeof *names, by_name_with_numbers);
     for (int i = 0; i < e->class_count; i++)
         e->class_order[i] = (int)(names[i] - e->class_names);
     return SN_OK;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "core/measure/metrics/parts.h"
 
 bool sn_true_box_has(const sn_true_box *truth, sn_iou_type type)
@@ -112,10 +113,10 @@ bool sn_box_group_sort(const sn_box_answers *answers, bool by_class, sn_arena *a
     for (int64_t i = 0; i < answers->found_count; i++)
         if (by_class || answers->found_boxes[i].score >= answers->working_score)
             out->founds[out->found_count++] = &answers->found_boxes[i];
-    qsort(out->truths, (size_t)out->true_count, sizeof(sn_true_box *),
-          by_class ? truths_by_class : truths_by_image);
-    qsort(out->founds, (size_t)out->found_count, sizeof(sn_found_box *),
-          by_class ? founds_by_class : founds_by_image);
+    sn_sort(out->truths, (size_t)out->true_count, sizeof(sn_true_box *),
+            by_class ? truths_by_class : truths_by_image);
+    sn_sort(out->founds, (size_t)out->found_count, sizeof(sn_found_box *),
+            by_class ? founds_by_class : founds_by_image);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/sort.h"
 #include "core/measure/metrics/parts.h"
 
 typedef struct {
@@ -16,7 +17,7 @@ static int compare_cells(const void *left, const void *right)
 
 int64_t sn_confusion_merge(sn_confusion *cells, int64_t count)
 {
-    qsort(cells, (size_t)count, sizeof *cells, compare_cells);
+    sn_sort(cells, (size_t)count, sizeof *cells, compare_cells);
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
         if (kept > 0 && compare_cells(&cells[kept - 1], &cells[i]) == 0)
@@ -62,7 +63,7 @@ static bool trace_curves(const sn_class_answer *answers, int64_t answer_count, s
         return false;
     for (int64_t i = 0; i < answer_count; i++)
         sorted[i] = answers[i];
-    qsort(sorted, (size_t)answer_count, sizeof *sorted, by_falling_score);
+    sn_sort(sorted, (size_t)answer_count, sizeof *sorted, by_falling_score);
     for (const sn_class_answer *answer = sorted; answer < sorted + answer_count; answer++) {
         const int best = answer->top[0];
         if (best != SN_NO_CLASS)

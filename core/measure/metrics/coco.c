@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "core/measure/metrics/parts.h"
 
 enum { ANY_SIZE, SMALL, MEDIUM, LARGE, BANDS };
@@ -202,7 +203,7 @@ static void measure_class(class_state *state, sn_box_group boxes, sn_box_figures
     out->true_count = state->true_counts[ANY_SIZE];
     if (out->true_count == 0)
         return;
-    qsort(state->verdicts, (size_t)state->verdict_count, sizeof(verdict), by_falling_score);
+    sn_sort(state->verdicts, (size_t)state->verdict_count, sizeof(verdict), by_falling_score);
 
     double *figures = out->figures;
     figures[SN_COCO_MAP] = mean_precision(state, ANY_SIZE);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 
 /* COCO traces outlines on a grid that is this much finer than the pixels. */
 #define FINENESS 5
@@ -115,7 +116,7 @@ static void trace_polygon(tracer *t, const sn_polygon *polygon)
                    corner_on_grid(t, polygon, (i + 1) % polygon->count));
     if (t->count == first)
         return;
-    qsort(t->crossings + first, (size_t)(t->count - first), sizeof(sn_region_span), by_start);
+    sn_sort(t->crossings + first, (size_t)(t->count - first), sizeof(sn_region_span), by_start);
     for (int64_t i = first; i < t->count; i++) {
         const bool opens = (i - first) % 2 == 0 && i + 1 < t->count;
         t->crossings[i].end = t->crossings[opens ? i + 1 : i].start;
@@ -130,7 +131,7 @@ sn_region sn_region_from_polygons(sn_arena *arena, const sn_polygon *polygons, i
     for (int i = 0; i < count; i++)
         trace_polygon(&t, &polygons[i]);
     if (t.count > 0)
-        qsort(t.crossings, (size_t)t.count, sizeof(sn_region_span), by_start);
+        sn_sort(t.crossings, (size_t)t.count, sizeof(sn_region_span), by_start);
     sn_region region = join_spans(t.crossings, t.count, width, height);
     if (region.count > 0)
         region.spans =

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/sort.h"
+
 /* NaN if either has no direction, and exactly 1 for equal vectors. */
 double sn_vectors_cosine(const sn_vectors *vectors, int64_t a, int64_t b)
 {
@@ -37,6 +39,6 @@ int64_t sn_rank_neighbours(const sn_vectors *vectors, int64_t row, sn_neighbour 
         if (other != row && !isnan(cosine))
             out[count++] = (sn_neighbour){ other, cosine };
     }
-    qsort(out, (size_t)count, sizeof *out, compare_neighbours);
+    sn_sort(out, (size_t)count, sizeof *out, compare_neighbours);
     return count;
 }

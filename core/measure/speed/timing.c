@@ -6,6 +6,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "core/sys/clock.h"
 #include "core/sys/machine.h"
 
@@ -23,7 +24,7 @@ static int by_value(const void *left, const void *right)
 
 double sn_quantile(double *values, int count, double share)
 {
-    qsort(values, (size_t)count, sizeof *values, by_value);
+    sn_sort(values, (size_t)count, sizeof *values, by_value);
     const double position = share * (count - 1);
     const int below = (int)position, above = below + 1 < count ? below + 1 : below;
     return values[below] + (position - below) * (values[above] - values[below]);
@@ -152,7 +153,7 @@ sn_status sn_time_steps(sn_worker *worker, sn_shared_clock *shared_seconds, int 
             sn_quantile(times + (size_t)(count + i) * (size_t)runs, runs, 0.5);
         add_to_totals(out, &out->steps[i]);
     }
-    qsort(out->kernels, (size_t)out->kernel_count, sizeof *out->kernels, by_falling_time);
+    sn_sort(out->kernels, (size_t)out->kernel_count, sizeof *out->kernels, by_falling_time);
     return SN_OK;
 }
 

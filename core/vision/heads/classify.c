@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/vision/heads/head.h"
 #include "core/vision/task/result.h"
 
@@ -171,7 +172,7 @@ static sn_status read_outputs(sn_reading *reading)
         scores = (sn_table){ both, 1, 2, 2, 1 };
     }
     const int listed = list_classes(recipe, scores, ranked);
-    qsort(ranked, (size_t)listed, sizeof *ranked, compare_classes);
+    sn_sort(ranked, (size_t)listed, sizeof *ranked, compare_classes);
 
     sn_result *result = reading->result;
     const int top = (int)sn_min(recipe->top, listed);

@@ -2,6 +2,7 @@
  * Each connected core gets the smallest rectangle around it, grown back to the size of its line. */
 #include <stdlib.h>
 
+#include "core/base/sort.h"
 #include "core/vision/heads/dense.h"
 #include "core/vision/page/quad.h"
 #include "core/vision/task/result.h"
@@ -177,8 +178,8 @@ static sn_status read_outputs(sn_reading *reading)
             return reading->error->status;
     sn_result *result = reading->result;
     if (result->detection_count > 1)
-        qsort(result->detections, (size_t)result->detection_count, sizeof(sn_detection),
-              compare_lines);
+        sn_sort(result->detections, (size_t)result->detection_count, sizeof(sn_detection),
+                compare_lines);
     const int limit = reading->recipe->max_detections;
     if (limit > 0 && result->detection_count > limit) {
         result->detection_count = limit;

@@ -6,6 +6,7 @@
 
 #include "core/base/arena.h"
 #include "core/base/numbers.h"
+#include "core/base/sort.h"
 #include "core/vision/page/page.h"
 
 /* A polygon reaches past its letters, so those of two columns may touch. */
@@ -67,7 +68,7 @@ static int compare_starts(const void *left, const void *right)
 /* Sorts the values, of which there is at least one. */
 static float median(float *values, int count)
 {
-    qsort(values, (size_t)count, sizeof *values, compare_floats);
+    sn_sort(values, (size_t)count, sizeof *values, compare_floats);
     return values[count / 2];
 }
 
@@ -196,7 +197,7 @@ static void sort_rows(block b)
         while (end < b.count && are_level(b.items[end].middle - b.items[first].middle,
                                           b.items[end].height, b.items[first].height))
             end++;
-        qsort(b.items + first, (size_t)(end - first), sizeof(item), compare_starts);
+        sn_sort(b.items + first, (size_t)(end - first), sizeof(item), compare_starts);
     }
 }
 
@@ -260,7 +261,7 @@ bool sn_page_sort(sn_detection *lines, int count, sn_point direction, bool is_ri
             if (!runs_across(&lines[i], direction))
                 page.items[page.count++] = place_line(lines, i, direction, is_right_to_left);
         }
-        qsort(page.items, (size_t)page.count, sizeof(item), compare_heights);
+        sn_sort(page.items, (size_t)page.count, sizeof(item), compare_heights);
         sort_block(page, room, 0);
         for (int i = 0; i < page.count; i++)
             lines[i] = unsorted[page.items[i].line];

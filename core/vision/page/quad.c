@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
+
 static sn_point unproject(sn_point point, sn_point direction)
 {
     return sn_project(point, (sn_point){ direction.x, -direction.y });
@@ -43,7 +45,7 @@ static bool turns_clockwise(sn_point a, sn_point b, sn_point c)
 /* Andrew's monotone chain. The first point comes again after the count that is returned. */
 static int find_hull(sn_point *points, int count, sn_point *hull)
 {
-    qsort(points, (size_t)count, sizeof *points, compare_points);
+    sn_sort(points, (size_t)count, sizeof *points, compare_points);
     int size = 0, kept = 1;
     for (int i = 0; i < 2 * count - 1; i++) {
         const sn_point next = points[i < count ? i : 2 * count - 2 - i];

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "core/base/numbers.h"
+#include "core/sys/environment.h"
 #include "core/sys/library.h"
 #include "core/sys/machine.h"
 
@@ -69,8 +70,8 @@ sn_status sn_blas_open(sn_blas *blas, const sn_kernels *kernels, int threads, sn
                        "OpenBLAS needs more address space than `ulimit -v` allows; raise that, or "
                        "use --backend simd");
     /* Our own threads call it. Its threads would start, and spin, as soon as it is loaded. */
-    sn_library_preset("OPENBLAS_NUM_THREADS", "1");
-    const char *given = getenv("SENNET_OPENBLAS");
+    sn_environment_preset("OPENBLAS_NUM_THREADS", "1");
+    const char *given = sn_environment_get("SENNET_OPENBLAS");
     const char *name = given ? given : "libopenblas.so.0";
     void *library = sn_library_open(name);
     const char *(*get_core_name)(void) = NULL;

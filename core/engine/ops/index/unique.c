@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/engine/ops/index/index.h"
 #include "core/engine/ops/index/places.h"
 
@@ -76,7 +77,7 @@ static int64_t group_slabs(const elements *all, bool by_value, slab *slabs, grou
     const int64_t length = all->lanes.length;
     for (int64_t i = 0; i < length; i++)
         slabs[i] = (slab){ all, i };
-    qsort(slabs, (size_t)length, sizeof *slabs, compare_slabs);
+    sn_sort(slabs, (size_t)length, sizeof *slabs, compare_slabs);
     int64_t count = 0;
     for (int64_t i = 0; i < length; i++) {
         if (i == 0 || compare_contents(&slabs[i - 1], &slabs[i]) != 0)
@@ -84,7 +85,7 @@ static int64_t group_slabs(const elements *all, bool by_value, slab *slabs, grou
         groups[count - 1].count++;
     }
     if (!by_value)
-        qsort(groups, (size_t)count, sizeof *groups, compare_first_members);
+        sn_sort(groups, (size_t)count, sizeof *groups, compare_first_members);
     return count;
 }
 

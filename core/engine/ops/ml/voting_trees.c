@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sort.h"
 #include "core/engine/ops/expect.h"
 #include "core/engine/ops/ml/trees.h"
 
@@ -157,7 +158,7 @@ static bool list_entries(sn_call *call, sn_ints trees, sn_ints nodes, directory 
         is_sorted = is_sorted && (i == 0 || compare_entries(&entries[i - 1], &entries[i]) < 0);
     }
     if (!is_sorted)
-        qsort(entries, (size_t)trees.count, sizeof *entries, compare_entries);
+        sn_sort(entries, (size_t)trees.count, sizeof *entries, compare_entries);
     *out = (directory){ entries, trees.count };
     return true;
 }

@@ -1,4 +1,4 @@
-#include "core/sys/quota.h"
+#include "core/sys/posix/linux/quota.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The limits that Linux's control groups put on this process, as containers and Slurm set them. */
-#ifndef SN_SYS_QUOTA_H
-#define SN_SYS_QUOTA_H
+#ifndef SN_SYS_POSIX_LINUX_QUOTA_H
+#define SN_SYS_POSIX_LINUX_QUOTA_H
 
 #include <stdint.h>
 

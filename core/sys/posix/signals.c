@@ -87,7 +87,7 @@ void sn_signals_leave_to_main_thread(void)
 }
 
 /* A read that a signal restarts looks its descriptor up again, and then finds /dev/null. */
-void sn_signals_end_wait_for_stdin(pthread_t reader)
+void sn_signals_end_wait_for_stdin(sn_thread_id reader)
 {
     const int nothing = open("/dev/null", O_RDONLY);
     if (nothing > STDIN_FILENO) {

@@ -1,18 +1,13 @@
 #include "core/sys/library.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-void sn_library_preset(const char *name, const char *value)
-{
-    if (!getenv(name))
-        setenv(name, value, 0);
-}
+#include "core/sys/posix/flavour.h"
 
 #ifdef SN_STATIC_BUILD
-void *sn_library_open(const char *file_name)
+void *sn_library_open(const char *name)
 {
-    (void)file_name;
+    (void)name;
     return NULL;
 }
 
@@ -26,9 +21,9 @@ bool sn_library_function(void *library, const char *name, void *pointer)
 #else
 #include <dlfcn.h>
 
-void *sn_library_open(const char *file_name)
+void *sn_library_open(const char *name)
 {
-    return dlopen(file_name, RTLD_NOW | RTLD_LOCAL);
+    return sn_posix_open_library(name);
 }
 
 bool sn_library_function(void *library, const char *name, void *pointer)
