@@ -1,12 +1,12 @@
 #include "formats/text/file.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/utf8.h"
 #include "core/sys/files.h"
 
 /* A dataset's whole COCO file may serve as labels; a model given by mistake is not text. */
@@ -29,19 +29,42 @@ static sn_status read_stream(FILE *file, char **bytes, size_t *size, sn_error *e
     return sn_fail(error, SN_BAD_FILE, "at over 1 GiB, this is not labels or settings");
 }
 
-/* Converts to UTF-8, which also checks it. Only a byte-order mark says that it is UTF-16. */
-static sn_status decode(char *bytes, size_t size, char *text, size_t room, sn_error *error)
+/* These two fill zeroed `text` up to the first fault or zero, and say whether there was none. */
+static bool copy_utf8(const char *bytes, size_t size, char *text)
+{
+    memcpy(text, bytes, size);
+    char *end = text;
+    uint32_t character;
+    for (int length; (length = sn_utf8_decode(end, &character)) > 0;)
+        end += length;
+    *end = '\0';
+    return end == text + size;
+}
+
+static bool convert_utf16(const unsigned char *bytes, size_t size, char *text)
+{
+    const int high = bytes[0] == 0xFF;
+    uint32_t lead = 0; /* the first half of a surrogate pair */
+    for (size_t at = 2; at + 1 < size; at += 2) {
+        const uint32_t unit = (uint32_t)bytes[at + high] << 8 | bytes[at + 1 - high];
+        if (unit == 0 || (lead != 0) != (unit >> 10 == 0xDC00 >> 10))
+            return false;
+        if (lead)
+            text += sn_utf8_encode(0x10000 + ((lead & 0x3FF) << 10) + (unit & 0x3FF), text);
+        lead = unit >> 10 == 0xD800 >> 10 ? unit : 0;
+        if (unit >> 11 != 0xD800 >> 11)
+            text += sn_utf8_encode(unit, text);
+    }
+    return lead == 0 && size % 2 == 0;
+}
+
+/* Only a byte-order mark says that it is UTF-16. */
+static sn_status decode(const char *bytes, size_t size, char *text, sn_error *error)
 {
     const bool is_utf16 =
         size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0);
-    iconv_t converter = iconv_open("UTF-8", is_utf16 ? "UTF-16" : "UTF-8");
-    if ((intptr_t)converter == -1)
-        return sn_fail(error, SN_UNSUPPORTED, "this build cannot read UTF-16; save it as UTF-8");
-    char *end = text;
-    const bool is_valid = iconv(converter, &bytes, &size, &end, &room) != (size_t)-1;
-    iconv_close(converter);
-    *end = '\0';
-    if (is_valid && strlen(text) == (size_t)(end - text))
+    if (is_utf16 ? convert_utf16((const unsigned char *)bytes, size, text)
+                 : copy_utf8(bytes, size, text))
         return SN_OK;
     int line = 1;
     for (const char *at = text; *at; at++)
@@ -66,7 +89,7 @@ sn_status sn_read_text_file(const char *path, char **out, sn_error *error)
     const size_t mark = size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     const size_t room = size + size / 2;
     char *text = calloc(room + 1, 1);
-    status = text ? decode(bytes + mark, size - mark, text, room, error) : sn_fail_no_memory(error);
+    status = text ? decode(bytes + mark, size - mark, text, error) : sn_fail_no_memory(error);
     free(bytes);
     if (status == SN_OK)
         *out = text;
