@@ -56,7 +56,6 @@ if is_wasm
   endforeach
 else
   subdir('formats')
-  subdir('jobs')
 endif
 
 library_options = {

@@ -3,7 +3,7 @@
 #include "cli/common/gate.h"
 #include "cli/terminal/print.h"
 #include "core/sys/clock.h"
-#include "jobs/check/cases.h"
+#include "formats/jobs/check/cases.h"
 
 static void record(const cli_options *options, sn_report *report, sn_check check)
 {

@@ -3,8 +3,8 @@
 #define CLI_COMMON_ENGINE_H
 
 #include "cli/options/options.h"
-#include "jobs/feed/feed.h"
-#include "jobs/output/job.h"
+#include "formats/jobs/feed/feed.h"
+#include "formats/jobs/output/job.h"
 #include "sennet_load.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "cli/common/engine.h"
 #include "core/measure/diff/diff.h"
-#include "jobs/marks/marks.h"
+#include "formats/jobs/marks/marks.h"
 
 typedef exit_status gate_body(const cli_options *options, sn_report *report);
 

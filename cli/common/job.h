@@ -3,7 +3,7 @@
 #define CLI_COMMON_JOB_H
 
 #include "cli/options/options.h"
-#include "jobs/output/job.h"
+#include "formats/jobs/output/job.h"
 
 /* The operands from `first_operand` on, and --list. */
 sn_source_options job_inputs(const cli_options *options, int first_operand);

@@ -6,7 +6,7 @@
 #include "cli/common/job.h"
 #include "cli/diff/pair.h"
 #include "cli/terminal/print.h"
-#include "jobs/diff/report.h"
+#include "formats/jobs/diff/report.h"
 
 typedef struct {
     sn_sample_source tensors; /* the source, unless there are images */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/terminal/print.h"
-#include "jobs/diff/counterpart.h"
+#include "formats/jobs/diff/counterpart.h"
 
 /* What the second model could not take from the first. */
 static void print_own_guesses(const cli_model *model)

@@ -10,7 +10,7 @@
 #include "core/base/suggest.h"
 #include "core/sys/signals.h"
 #include "core/sys/terminal.h"
-#include "jobs/merge/merge.h"
+#include "formats/jobs/merge/merge.h"
 
 /* As in `run`. */
 #define USUAL_SURE_SCORE 0.25

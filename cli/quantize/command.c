@@ -6,7 +6,7 @@
 #include "cli/terminal/print.h"
 #include "cli/terminal/progress.h"
 #include "core/sys/signals.h"
-#include "jobs/quantize/job.h"
+#include "formats/jobs/quantize/job.h"
 
 static void show_progress(void *context, const char *title, int64_t done, int64_t total)
 {

@@ -4,7 +4,7 @@
 
 #include "cli/common/engine.h"
 #include "cli/common/job.h"
-#include "jobs/expect/expect.h"
+#include "formats/jobs/expect/expect.h"
 
 typedef struct {
     const cli_options *options;

@@ -6,7 +6,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "formats/image/screen.h"
-#include "jobs/sinks/sinks.h"
+#include "formats/jobs/sinks/sinks.h"
 
 #define ROWS_FOR_TEXT 3 /* the end of the record, and the prompt */
 

@@ -5,8 +5,8 @@
 
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
+#include "formats/jobs/feed/stepper.h"
 #include "formats/load/policy.h"
-#include "jobs/feed/stepper.h"
 
 typedef struct {
     run_request *request;

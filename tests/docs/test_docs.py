@@ -56,7 +56,7 @@ def test_links_lead_to_headings(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_named_sources_exist(page):
     text = (ROOT / page).read_text()
-    folders = "cli|core|formats|jobs|tests|cpu|passes|kernels"
+    folders = "cli|core|formats|tests|cpu|passes|kernels"
     paths = re.findall(rf"`((?:{folders})/[a-z0-9_/.]+)`", text)
     roots = ROOT, ROOT / "core/engine"
     assert [path for path in paths if not any((root / path).exists() for root in roots)] == []

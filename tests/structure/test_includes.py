@@ -64,7 +64,7 @@ UNPORTABLE_CALLS = {
 }
 SOURCES = sorted(
     path.relative_to(ROOT).as_posix()
-    for top in ("cli", "core", "formats", "jobs")
+    for top in ("cli", "core", "formats")
     for path in (ROOT / top).rglob("*.[ch]")
 )
 PUBLIC_HEADERS = {path.name for path in (ROOT / "core/include").iterdir()}
@@ -92,17 +92,19 @@ def may_include(source, header):
         if header == "sennet_recipe.h" and source.startswith(SETTINGS_LAYERS):
             return True
         return header not in FILE_HEADERS or source.startswith(
-            ("cli/", "jobs/", "formats/", "core/include/")
+            ("cli/", "formats/", "core/include/")
         )
     if source.startswith("cli/"):
         shared = ("cli", "cli/common", "cli/options", "cli/terminal")
         return layer_of(header) in (layer_of(source), *shared) or header.startswith(
-            ("jobs/", "formats/", "core/")
+            ("formats/", "core/")
         )
-    if source.startswith("jobs/quantize/") and header.startswith(QUANTIZE_FOOTINGS):
+    if source.startswith("formats/jobs/quantize/") and header.startswith(QUANTIZE_FOOTINGS):
         return True
-    if source.startswith("jobs/"):
-        return header.startswith(("jobs/", "formats/", "core/measure/", *JOB_FOOTINGS))
+    if source.startswith("formats/jobs/"):
+        return header.startswith(("formats/", "core/measure/", *JOB_FOOTINGS))
+    if header.startswith("formats/jobs/"):
+        return False
     if source.startswith("core/engine/passes/") and header == "core/engine/kernels/formula.h":
         return True  # passes write the element-wise formulas that kernels evaluate
     if source.startswith("formats/image/") and header == "core/vision/image/colors.h":
@@ -126,10 +128,10 @@ def may_include(source, header):
         ("cli/bench/command.c", "cli/run/run.h"),
         ("core/pipeline/runner.c", "sennet_codec.h"),
         ("core/pipeline/runner.c", "core/measure/diff/diff.h"),
-        ("formats/results/csv.c", "jobs/output/job.h"),
+        ("formats/results/csv.c", "formats/jobs/output/job.h"),
         ("formats/results/csv.c", "core/pipeline/runner.h"),
-        ("jobs/output/job.c", "core/engine/graph/graph.h"),
-        ("jobs/output/job.c", "cli/terminal/print.h"),
+        ("formats/jobs/output/job.c", "core/engine/graph/graph.h"),
+        ("formats/jobs/output/job.c", "cli/terminal/print.h"),
         ("formats/onnx/import.c", "cli/options.h"),
     ],
 )

@@ -1,0 +1,60 @@
+/* The files that a job writes from a sample's image and tensors. Each kind of output folder is a
+ * file here, and an entry in sinks.c. */
+#ifndef SN_FORMATS_JOBS_SINKS_H
+#define SN_FORMATS_JOBS_SINKS_H
+
+#include "formats/jobs/output/parts.h"
+
+/* Any function may be NULL. */
+typedef struct {
+    const char *flag;     /* under which side files note the folder */
+    bool writes_images;   /* so the folder is no input, and inputs are protected from it */
+    bool needs_stem;      /* its names are made from the place's `stem` */
+    bool has_fixed_names; /* they go by the sample's index, so a repeated input has its own */
+    /* Looks at what the folder holds at the start. */
+    sn_status (*survey)(sn_layout *l, sn_error *error);
+    /* Visits every name that the sample's files could take from one that is there. */
+    sn_status (*visit_names)(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
+                             void *context, sn_error *error);
+    /* On a worker's thread. The sample's place is its `sink_notes`. */
+    sn_status (*write)(sn_job *job, sn_stage_worker *stages, sn_sample *sample, sn_error *error);
+    /* Gives what its video shows for a frame, and may change the sample's image for that. Without
+     * it, a sink that `needs_stem` writes each frame as it would an image. */
+    sn_status (*paint)(const sn_job *job, const sn_sample *sample, sn_pixels *out, sn_error *error);
+} sn_folder_sink;
+
+extern const sn_folder_sink sn_sink_cases, sn_sink_sorted, sn_sink_crops, sn_sink_cutouts,
+    sn_sink_blurred, sn_sink_drawings, sn_sink_texts;
+extern const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS];
+
+/* Whether the sink has a file of that very place's: not of a frame's video, or a video's frames. */
+bool sn_sink_serves(const sn_folder_sink *sink, const sn_place *place);
+/* Opens a file of the sample's, and counts it. End it with sn_owner_close. */
+sn_status sn_sink_open(sn_job *job, sn_folder_kind kind, const char *name, sn_sample *sample,
+                       sn_output_file *file, sn_error *error);
+sn_status sn_sink_save_image(sn_job *job, sn_folder_kind kind, const char *name, sn_sample *sample,
+                             const sn_pixels *pixels, sn_error *error);
+/* The sample's image in sRGB with 8 bits, as image files have them. */
+sn_pixels sn_sink_pixels(const sn_sample *sample);
+
+/* ---- crops.c ---- */
+
+sn_path sn_crop_name(const sn_place *place, const sn_detection *found, int number);
+/* Whether a file of this name in the folder of crops could be one of the job's. */
+bool sn_could_be_crop(const sn_layout *l, const char *name);
+
+/* ---- sorted.c ---- */
+
+/* On the calling thread, as no worker inspects a sample that has failed. */
+sn_status sn_sort_failed_input(sn_job *job, sn_sample *sample, sn_error *error);
+
+/* ---- drawings.c and tensors.c: the files that the user named ---- */
+
+sn_status sn_open_fonts(sn_job *job, sn_error *error);
+sn_status sn_write_single_image(sn_job *job, const sn_pixels *pixels, sn_error *error);
+sn_status sn_write_single_drawing(sn_job *job, const sn_sample *sample, sn_error *error);
+sn_status sn_write_npz(sn_job *job, const sn_stage_worker *stage, sn_error *error);
+/* The records of a run on tensors: one of its raw outputs, or one for each entry of its batch. */
+sn_status sn_write_entries(sn_job *job, sn_stage_worker *stage, sn_error *error);
+
+#endif

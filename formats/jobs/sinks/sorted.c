@@ -1,0 +1,133 @@
+/* A copy of each input, in a folder for its class. A link would let an edit reach the original. */
+#include <string.h>
+#include <strings.h>
+
+#include "formats/jobs/sinks/sinks.h"
+
+typedef struct copy_entry {
+    const char *name;
+    const struct copy_entry *next;
+} copy_entry;
+
+/* A frame has no file, so its pixels are written. */
+static sn_path copy_name(const sn_place *place)
+{
+    return place->copy.text[0] ? place->copy : sn_path_format("%s.jpg", place->stem.text);
+}
+
+static sn_path folder_of_class(const char *label)
+{
+    const bool is_taken = strcasecmp(label, "failed") == 0 || strcasecmp(label, "unsure") == 0;
+    return is_taken ? sn_path_format("%s (class)", label) : sn_path_component(label);
+}
+
+static sn_path choose_folder(const sn_result *result)
+{
+    if (result->task == SN_TASK_CLASSIFY)
+        return result->class_count > 0 ? folder_of_class(result->classes[0].label)
+                                       : sn_path_format("unsure");
+    if (result->detection_count == 0)
+        return sn_path_format("empty");
+    const sn_detection *best = &result->detections[0];
+    if (best->class_count > 0)
+        return folder_of_class(best->classes[0].label);
+    /* A later classifier that ran, and found no class above its threshold, leaves an empty list. */
+    return best->classes ? sn_path_format("unsure") : folder_of_class(best->label);
+}
+
+typedef struct {
+    sn_layout *layout;
+    size_t class_start, name_start; /* in the paths of the walk */
+} copy_search;
+
+static sn_status note_copies(void *context, const char *path, const sn_folder *folder,
+                             bool *descend, sn_error *error)
+{
+    const copy_search *search = context;
+    sn_layout *l = search->layout;
+    (void)path;
+    *descend = true;
+    for (int i = 0; i < folder->count; i++) {
+        const char *name =
+            sn_arena_format(&l->arena, "%s", folder->entries[i].path + search->class_start);
+        copy_entry *entry = sn_arena_alloc(&l->arena, sizeof *entry);
+        if (!name || !entry)
+            return sn_fail_no_memory(error);
+        const char *key = name + (search->name_start - search->class_start);
+        *entry = (copy_entry){ name, sn_map_get_name(&l->copies, key) };
+        if (!sn_map_put_name(&l->copies, &l->arena, key, entry))
+            return sn_fail_no_memory(error);
+    }
+    return SN_OK;
+}
+
+/* An input's folder is not known before it has run. */
+static sn_status find_copies(sn_layout *l, sn_error *error)
+{
+    sn_folder classes;
+    sn_status status =
+        sn_folder_list(l->wanted.paths[SN_FOLDER_SORTED], &l->arena, &classes, error);
+    for (int i = 0; status == SN_OK && i < classes.count; i++) {
+        const sn_folder_entry *class = &classes.entries[i];
+        copy_search search = { l, (size_t)(class->name - class->path), strlen(class->path) + 1 };
+        if (class->is_folder)
+            status = sn_folder_walk(class->path, NULL, note_copies, &search, error);
+        /* Another shard may have swept a folder away meanwhile. Writing checks each name again. */
+        if (status == SN_IO)
+            status = SN_OK;
+    }
+    return status;
+}
+
+static sn_status visit_copies(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
+                              void *context, sn_error *error)
+{
+    sn_status status = SN_OK;
+    for (const copy_entry *copy = sn_map_get_name(&l->copies, copy_name(place).text);
+         copy && status == SN_OK; copy = copy->next)
+        status = visit(context, l->folders[SN_FOLDER_SORTED], copy->name, error);
+    return status;
+}
+
+static sn_status copy_input(sn_job *job, sn_sample *sample, const char *folder, sn_error *error)
+{
+    const sn_path name = sn_path_format("%s/%s", folder, copy_name(sample->sink_notes).text);
+    if (sample->is_frame || !sn_file_is_regular(sample->name)) {
+        const sn_pixels pixels = sn_sink_pixels(sample);
+        return sn_sink_save_image(job, SN_FOLDER_SORTED, name.text, sample, &pixels, error);
+    }
+    sn_output_file file;
+    sn_status status = sn_sink_open(job, SN_FOLDER_SORTED, name.text, sample, &file, error);
+    if (status == SN_OK)
+        status = sn_file_copy_to(sample->name, file.atomic.stream, error);
+    return sn_owner_close(&file, status, error);
+}
+
+static sn_status write_copy(sn_job *job, sn_stage_worker *stages, sn_sample *sample,
+                            sn_error *error)
+{
+    (void)stages;
+    return copy_input(job, sample, choose_folder(sample->results[0]).text, error);
+}
+
+sn_status sn_sort_failed_input(sn_job *job, sn_sample *sample, sn_error *error)
+{
+    if (!job->folders[SN_FOLDER_SORTED] || sample->is_frame ||
+        !sn_sink_serves(&sn_sink_sorted, sample->sink_notes) || !sn_file_is_regular(sample->name))
+        return SN_OK;
+    /* One that cannot be read has only its record. */
+    const sn_status status = copy_input(job, sample, "failed", error);
+    if (status != SN_BAD_FILE)
+        return status;
+    ((sn_place *)sample->sink_notes)->file_count--;
+    return SN_OK;
+}
+
+const sn_folder_sink sn_sink_sorted = {
+    .flag = "--sort-into",
+    .writes_images = true,
+    .needs_stem = true,
+    .survey = find_copies,
+    .visit_names = visit_copies,
+    .write = write_copy,
+};
