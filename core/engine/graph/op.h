@@ -113,4 +113,7 @@ sn_status sn_output_create(sn_call *call, int index, sn_type type, int rank, con
 /* Zeroed memory for this call. On failure it sets the error and returns NULL. */
 void *sn_scratch(sn_call *call, int64_t count, size_t element_size);
 
+/* A family's header lists its operators once. This declares them, and registry.c finds them. */
+#define SN_OP_NAME(op) op
+
 #endif

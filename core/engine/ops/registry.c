@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/numbers.h"
 #include "core/engine/ops/attention/attention.h"
 #include "core/engine/ops/container/container.h"
 #include "core/engine/ops/control/control.h"
@@ -24,48 +25,32 @@
 #include "core/engine/ops/text/text.h"
 #include "core/engine/ops/window/window.h"
 
-/* Each table ends with NULL, and so does this list. */
-/* clang-format off */
-static const sn_op *const *const families[] = {
-    sn_elementwise_ops,
-    sn_index_ops,
-    sn_move_ops,
-    sn_random_ops,
-    sn_reduce_ops,
-    sn_shape_ops,
-    sn_quant_ops,
-    sn_signal_ops,
-    sn_window_ops,
-    sn_matrix_ops,
-    sn_norm_ops,
-    sn_sample_ops,
-    sn_recurrent_ops,
-    sn_loss_ops,
-    sn_attention_ops,
-    sn_microsoft_ops,
-    sn_container_ops,
-    sn_control_ops,
-    sn_ml_ops,
-    sn_text_ops,
-    sn_legacy_ops,
-    NULL,
+#define ADDRESS(op) &(op)
+
+static const sn_op *const operators[] = {
+    SN_ELEMENTWISE_OPS(ADDRESS), SN_INDEX_OPS(ADDRESS),     SN_MOVE_OPS(ADDRESS),
+    SN_RANDOM_OPS(ADDRESS),      SN_REDUCE_OPS(ADDRESS),    SN_SHAPE_OPS(ADDRESS),
+    SN_QUANT_OPS(ADDRESS),       SN_SIGNAL_OPS(ADDRESS),    SN_WINDOW_OPS(ADDRESS),
+    SN_MATRIX_OPS(ADDRESS),      SN_NORM_OPS(ADDRESS),      SN_SAMPLE_OPS(ADDRESS),
+    SN_RECURRENT_OPS(ADDRESS),   SN_LOSS_OPS(ADDRESS),      SN_ATTENTION_OPS(ADDRESS),
+    SN_MICROSOFT_OPS(ADDRESS),   SN_CONTAINER_OPS(ADDRESS), SN_CONTROL_OPS(ADDRESS),
+    SN_ML_OPS(ADDRESS),          SN_TEXT_OPS(ADDRESS),      SN_LEGACY_OPS(ADDRESS),
+#ifdef SN_HAVE_PCRE2
+    SN_REGEX_OPS(ADDRESS),
+#endif
 };
-/* clang-format on */
 
 const sn_op *sn_op_find(const char *domain, const char *name)
 {
-    for (const sn_op *const *const *family = families; *family; family++)
-        for (const sn_op *const *op = *family; *op; op++)
-            if (!strcmp((*op)->name, name) && !strcmp((*op)->domain ? (*op)->domain : "", domain))
-                return *op;
+    for (int i = 0; i < SN_COUNT_OF(operators); i++) {
+        const sn_op *op = operators[i];
+        if (strcmp(op->name, name) == 0 && strcmp(op->domain ? op->domain : "", domain) == 0)
+            return op;
+    }
     return NULL;
 }
 
 const sn_op *sn_op_at(int index)
 {
-    for (const sn_op *const *const *family = families; *family; family++)
-        for (const sn_op *const *op = *family; *op; op++)
-            if (index-- == 0)
-                return *op;
-    return NULL;
+    return index >= 0 && index < SN_COUNT_OF(operators) ? operators[index] : NULL;
 }

@@ -146,7 +146,3 @@ const sn_op sn_op_attention = {
     .params_size = sizeof(attention_params),
     .expand = attention_expand,
 };
-
-const sn_op *const sn_attention_ops[] = {
-    &sn_op_attention, &sn_op_flex_attention, &sn_op_linear_attention, &sn_op_rotary_embedding, NULL,
-};

@@ -4,10 +4,10 @@
 
 #include "core/engine/graph/builder.h"
 
-extern const sn_op sn_op_attention, sn_op_flex_attention, sn_op_linear_attention,
-    sn_op_rotary_embedding;
-
-extern const sn_op *const sn_attention_ops[];
+#define SN_ATTENTION_OPS(EACH)                                                                     \
+    EACH(sn_op_attention), EACH(sn_op_flex_attention), EACH(sn_op_linear_attention),               \
+        EACH(sn_op_rotary_embedding)
+extern const sn_op SN_ATTENTION_OPS(SN_OP_NAME);
 
 typedef struct {
     /* [batch, heads, tokens, size]. Keys and values may have fewer heads, which queries share. */

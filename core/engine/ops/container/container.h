@@ -4,11 +4,11 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_sequence_empty, sn_op_sequence_construct, sn_op_sequence_length,
-    sn_op_sequence_at, sn_op_sequence_insert, sn_op_sequence_erase;
-extern const sn_op sn_op_split_to_sequence, sn_op_concat_from_sequence;
-extern const sn_op sn_op_optional, sn_op_optional_has_element, sn_op_optional_get_element;
-
-extern const sn_op *const sn_container_ops[];
+#define SN_CONTAINER_OPS(EACH)                                                                     \
+    EACH(sn_op_sequence_empty), EACH(sn_op_sequence_construct), EACH(sn_op_sequence_length),       \
+        EACH(sn_op_sequence_at), EACH(sn_op_sequence_insert), EACH(sn_op_sequence_erase),          \
+        EACH(sn_op_split_to_sequence), EACH(sn_op_concat_from_sequence), EACH(sn_op_optional),     \
+        EACH(sn_op_optional_has_element), EACH(sn_op_optional_get_element)
+extern const sn_op SN_CONTAINER_OPS(SN_OP_NAME);
 
 #endif

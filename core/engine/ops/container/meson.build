@@ -3,5 +3,4 @@ library_sources += files(
   'optional.c',
   'sequence.c',
   'split_and_join.c',
-  'table.c',
 )

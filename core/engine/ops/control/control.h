@@ -8,8 +8,8 @@ typedef struct {
     const sn_graph *then_branch, *else_branch;
 } sn_if_params;
 
-extern const sn_op sn_op_if, sn_op_loop, sn_op_scan, sn_op_sequence_map;
-
-extern const sn_op *const sn_control_ops[];
+#define SN_CONTROL_OPS(EACH)                                                                       \
+    EACH(sn_op_if), EACH(sn_op_loop), EACH(sn_op_scan), EACH(sn_op_sequence_map)
+extern const sn_op SN_CONTROL_OPS(SN_OP_NAME);
 
 #endif

@@ -4,5 +4,4 @@ library_sources += files(
   'scan.c',
   'sequence_map.c',
   'subgraph.c',
-  'table.c',
 )

@@ -4,25 +4,27 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_sigmoid, sn_op_softplus, sn_op_softsign, sn_op_mish, sn_op_hard_swish,
-    sn_op_hard_sigmoid, sn_op_leaky_relu, sn_op_thresholded_relu, sn_op_elu, sn_op_selu, sn_op_celu,
-    sn_op_swish, sn_op_gelu, sn_op_relu, sn_op_shrink;
-extern const sn_op sn_op_add, sn_op_sub, sn_op_mul, sn_op_div, sn_op_pow, sn_op_prelu, sn_op_mod,
-    sn_op_sum, sn_op_mean, sn_op_max, sn_op_min;
-extern const sn_op sn_op_cast, sn_op_cast_like, sn_op_bit_cast;
-extern const sn_op sn_op_clip;
-extern const sn_op sn_op_ge_glu, sn_op_swi_glu;
-extern const sn_op sn_op_equal, sn_op_less, sn_op_greater, sn_op_less_or_equal,
-    sn_op_greater_or_equal, sn_op_and, sn_op_or, sn_op_xor, sn_op_bitwise_and, sn_op_bitwise_or,
-    sn_op_bitwise_xor, sn_op_bit_shift;
-extern const sn_op sn_op_abs, sn_op_neg, sn_op_sign, sn_op_ceil, sn_op_floor, sn_op_round,
-    sn_op_erf, sn_op_reciprocal, sn_op_sqrt, sn_op_exp, sn_op_expm1, sn_op_log, sn_op_log1p,
-    sn_op_sin, sn_op_cos, sn_op_tan, sn_op_asin, sn_op_acos, sn_op_atan, sn_op_sinh, sn_op_cosh,
-    sn_op_tanh, sn_op_asinh, sn_op_acosh, sn_op_atanh, sn_op_not, sn_op_bitwise_not, sn_op_is_nan,
-    sn_op_is_inf;
-extern const sn_op sn_op_where;
-
-extern const sn_op *const sn_elementwise_ops[];
+#define SN_ELEMENTWISE_OPS(EACH)                                                                   \
+    EACH(sn_op_sigmoid), EACH(sn_op_softplus), EACH(sn_op_softsign), EACH(sn_op_mish),             \
+        EACH(sn_op_hard_swish), EACH(sn_op_hard_sigmoid), EACH(sn_op_leaky_relu),                  \
+        EACH(sn_op_thresholded_relu), EACH(sn_op_elu), EACH(sn_op_selu), EACH(sn_op_celu),         \
+        EACH(sn_op_swish), EACH(sn_op_gelu), EACH(sn_op_relu), EACH(sn_op_shrink),                 \
+        EACH(sn_op_add), EACH(sn_op_sub), EACH(sn_op_mul), EACH(sn_op_div), EACH(sn_op_pow),       \
+        EACH(sn_op_prelu), EACH(sn_op_mod), EACH(sn_op_sum), EACH(sn_op_mean), EACH(sn_op_max),    \
+        EACH(sn_op_min), EACH(sn_op_cast), EACH(sn_op_cast_like), EACH(sn_op_bit_cast),            \
+        EACH(sn_op_clip), EACH(sn_op_ge_glu), EACH(sn_op_swi_glu), EACH(sn_op_equal),              \
+        EACH(sn_op_less), EACH(sn_op_greater), EACH(sn_op_less_or_equal),                          \
+        EACH(sn_op_greater_or_equal), EACH(sn_op_and), EACH(sn_op_or), EACH(sn_op_xor),            \
+        EACH(sn_op_bitwise_and), EACH(sn_op_bitwise_or), EACH(sn_op_bitwise_xor),                  \
+        EACH(sn_op_bit_shift), EACH(sn_op_abs), EACH(sn_op_neg), EACH(sn_op_sign),                 \
+        EACH(sn_op_ceil), EACH(sn_op_floor), EACH(sn_op_round), EACH(sn_op_erf),                   \
+        EACH(sn_op_reciprocal), EACH(sn_op_sqrt), EACH(sn_op_exp), EACH(sn_op_expm1),              \
+        EACH(sn_op_log), EACH(sn_op_log1p), EACH(sn_op_sin), EACH(sn_op_cos), EACH(sn_op_tan),     \
+        EACH(sn_op_asin), EACH(sn_op_acos), EACH(sn_op_atan), EACH(sn_op_sinh), EACH(sn_op_cosh),  \
+        EACH(sn_op_tanh), EACH(sn_op_asinh), EACH(sn_op_acosh), EACH(sn_op_atanh),                 \
+        EACH(sn_op_not), EACH(sn_op_bitwise_not), EACH(sn_op_is_nan), EACH(sn_op_is_inf),          \
+        EACH(sn_op_where)
+extern const sn_op SN_ELEMENTWISE_OPS(SN_OP_NAME);
 
 enum { SN_GELU_ERF, SN_GELU_TANH };
 

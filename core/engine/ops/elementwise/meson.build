@@ -6,7 +6,6 @@ library_sources += files(
   'clip.c',
   'gated.c',
   'logic.c',
-  'table.c',
   'unary.c',
   'where.c',
 )

@@ -4,13 +4,11 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_non_zero, sn_op_compress;
-extern const sn_op sn_op_gather, sn_op_gather_elements, sn_op_gather_nd;
-extern const sn_op sn_op_scatter_elements, sn_op_scatter, sn_op_scatter_nd;
-extern const sn_op sn_op_top_k;
-extern const sn_op sn_op_unique;
-
-extern const sn_op *const sn_index_ops[];
+#define SN_INDEX_OPS(EACH)                                                                         \
+    EACH(sn_op_non_zero), EACH(sn_op_compress), EACH(sn_op_gather), EACH(sn_op_gather_elements),   \
+        EACH(sn_op_gather_nd), EACH(sn_op_scatter_elements), EACH(sn_op_scatter),                  \
+        EACH(sn_op_scatter_nd), EACH(sn_op_top_k), EACH(sn_op_unique)
+extern const sn_op SN_INDEX_OPS(SN_OP_NAME);
 
 /* For a Gather or GatherElements that has passed `infer`. */
 int sn_gather_axis(const sn_call *call);

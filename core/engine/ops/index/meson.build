@@ -3,7 +3,6 @@ library_sources += files(
   'gather.c',
   'places.c',
   'scatter.c',
-  'table.c',
   'top_k.c',
   'unique.c',
 )

@@ -139,14 +139,3 @@ const sn_op sn_op_dynamic_slice = {
     .shape_inputs = SN_INPUT(1) | SN_INPUT(2) | SN_INPUT(3),
     .expand = dynamic_slice_expand,
 };
-
-const sn_op *const sn_legacy_ops[] = {
-    &sn_op_affine,
-    &sn_op_crop,
-    &sn_op_dynamic_slice,
-    &sn_op_image_scaler,
-    &sn_op_parametric_softplus,
-    &sn_op_scale,
-    &sn_op_scaled_tanh,
-    NULL,
-};

@@ -5,9 +5,9 @@
 
 #include "core/engine/graph/op.h"
 
-extern const sn_op sn_op_affine, sn_op_crop, sn_op_dynamic_slice, sn_op_image_scaler,
-    sn_op_parametric_softplus, sn_op_scale, sn_op_scaled_tanh;
-
-extern const sn_op *const sn_legacy_ops[];
+#define SN_LEGACY_OPS(EACH)                                                                        \
+    EACH(sn_op_affine), EACH(sn_op_crop), EACH(sn_op_dynamic_slice), EACH(sn_op_image_scaler),     \
+        EACH(sn_op_parametric_softplus), EACH(sn_op_scale), EACH(sn_op_scaled_tanh)
+extern const sn_op SN_LEGACY_OPS(SN_OP_NAME);
 
 #endif

@@ -110,9 +110,3 @@ const sn_op sn_op_softmax_cross_entropy_loss = {
     .params_size = sizeof(loss_params),
     .expand = loss_expand,
 };
-
-const sn_op *const sn_loss_ops[] = {
-    &sn_op_negative_log_likelihood_loss,
-    &sn_op_softmax_cross_entropy_loss,
-    NULL,
-};

@@ -4,8 +4,8 @@
 
 #include "core/engine/graph/op.h"
 
-extern const sn_op sn_op_negative_log_likelihood_loss, sn_op_softmax_cross_entropy_loss;
-
-extern const sn_op *const sn_loss_ops[];
+#define SN_LOSS_OPS(EACH)                                                                          \
+    EACH(sn_op_negative_log_likelihood_loss), EACH(sn_op_softmax_cross_entropy_loss)
+extern const sn_op SN_LOSS_OPS(SN_OP_NAME);
 
 #endif

@@ -4,9 +4,10 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_mat_mul, sn_op_gemm, sn_op_grouped_mat_mul, sn_op_einsum, sn_op_det;
-
-extern const sn_op *const sn_matrix_ops[];
+#define SN_MATRIX_OPS(EACH)                                                                        \
+    EACH(sn_op_mat_mul), EACH(sn_op_gemm), EACH(sn_op_grouped_mat_mul), EACH(sn_op_einsum),        \
+        EACH(sn_op_det)
+extern const sn_op SN_MATRIX_OPS(SN_OP_NAME);
 
 /* A MatMul as a batch of [rows, depth] x [depth, columns] products. */
 typedef struct {

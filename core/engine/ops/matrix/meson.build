@@ -4,5 +4,4 @@ library_sources += files(
   'gemm.c',
   'grouped_mat_mul.c',
   'mat_mul.c',
-  'table.c',
 )

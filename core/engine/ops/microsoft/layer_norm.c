@@ -153,6 +153,7 @@ static const sn_attr simplified_norm_attrs[] = {
     { 0 },
 };
 
+/* It is written into the default domain. */
 const sn_op sn_op_simplified_layer_normalization = {
     .name = "SimplifiedLayerNormalization",
     .since = 1,

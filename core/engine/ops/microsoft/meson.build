@@ -3,5 +3,4 @@ library_sources += files(
   'distances.c',
   'fused.c',
   'layer_norm.c',
-  'table.c',
 )

@@ -5,15 +5,15 @@
 
 #include "core/engine/graph/op.h"
 
-extern const sn_op sn_op_ms_fused_conv, sn_op_ms_fused_gemm, sn_op_ms_fused_mat_mul;
-extern const sn_op sn_op_ms_gelu, sn_op_ms_fast_gelu, sn_op_ms_bias_gelu, sn_op_ms_quick_gelu;
-extern const sn_op sn_op_ms_skip_layer_normalization, sn_op_ms_skip_simplified_layer_normalization,
-    sn_op_ms_embed_layer_normalization;
-extern const sn_op sn_op_simplified_layer_normalization; /* written into the default domain */
-extern const sn_op sn_op_ms_attention, sn_op_ms_q_attention, sn_op_ms_multi_head_attention;
-extern const sn_op sn_op_ms_c_dist;
-
-extern const sn_op *const sn_microsoft_ops[];
+#define SN_MICROSOFT_OPS(EACH)                                                                     \
+    EACH(sn_op_ms_fused_conv), EACH(sn_op_ms_fused_gemm), EACH(sn_op_ms_fused_mat_mul),            \
+        EACH(sn_op_ms_gelu), EACH(sn_op_ms_fast_gelu), EACH(sn_op_ms_bias_gelu),                   \
+        EACH(sn_op_ms_quick_gelu), EACH(sn_op_ms_skip_layer_normalization),                        \
+        EACH(sn_op_ms_skip_simplified_layer_normalization),                                        \
+        EACH(sn_op_ms_embed_layer_normalization), EACH(sn_op_simplified_layer_normalization),      \
+        EACH(sn_op_ms_attention), EACH(sn_op_ms_q_attention), EACH(sn_op_ms_multi_head_attention), \
+        EACH(sn_op_ms_c_dist)
+extern const sn_op SN_MICROSOFT_OPS(SN_OP_NAME);
 
 /* The arguments are designated initialisers of an sn_op. */
 #define SN_MICROSOFT_OP(op_name, ...)                                                              \

@@ -6,7 +6,6 @@ library_sources += files(
   'scaling.c',
   'scores.c',
   'svm.c',
-  'table.c',
   'tree_ensemble.c',
   'voting_trees.c',
 )

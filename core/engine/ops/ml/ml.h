@@ -9,16 +9,15 @@
 
 #define SN_ML_DOMAIN "ai.onnx.ml"
 
-extern const sn_op sn_op_array_feature_extractor, sn_op_binarizer, sn_op_imputer;
-extern const sn_op sn_op_scaler, sn_op_normalizer, sn_op_feature_vectorizer;
-extern const sn_op sn_op_label_encoder, sn_op_category_mapper, sn_op_one_hot_encoder;
-extern const sn_op sn_op_linear_classifier, sn_op_linear_regressor;
-extern const sn_op sn_op_svm_classifier, sn_op_svm_regressor;
-extern const sn_op sn_op_tree_ensemble, sn_op_tree_ensemble_classifier,
-    sn_op_tree_ensemble_regressor;
-extern const sn_op sn_op_zip_map, sn_op_dict_vectorizer, sn_op_cast_map;
-
-extern const sn_op *const sn_ml_ops[];
+#define SN_ML_OPS(EACH)                                                                            \
+    EACH(sn_op_array_feature_extractor), EACH(sn_op_binarizer), EACH(sn_op_imputer),               \
+        EACH(sn_op_scaler), EACH(sn_op_normalizer), EACH(sn_op_feature_vectorizer),                \
+        EACH(sn_op_label_encoder), EACH(sn_op_category_mapper), EACH(sn_op_one_hot_encoder),       \
+        EACH(sn_op_linear_classifier), EACH(sn_op_linear_regressor), EACH(sn_op_svm_classifier),   \
+        EACH(sn_op_svm_regressor), EACH(sn_op_tree_ensemble),                                      \
+        EACH(sn_op_tree_ensemble_classifier), EACH(sn_op_tree_ensemble_regressor),                 \
+        EACH(sn_op_zip_map), EACH(sn_op_dict_vectorizer), EACH(sn_op_cast_map)
+extern const sn_op SN_ML_OPS(SN_OP_NAME);
 
 /* The keys of a ZipMap or DictVectorizer node, borrowed from it. */
 sn_tensor sn_map_keys(const sn_node *node);

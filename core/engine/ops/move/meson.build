@@ -3,7 +3,6 @@ library_sources += files(
   'pad.c',
   'repeat.c',
   'slice.c',
-  'table.c',
   'timeline.c',
   'transpose.c',
   'trilu.c',

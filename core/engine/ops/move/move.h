@@ -4,15 +4,12 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_concat, sn_op_split;
-extern const sn_op sn_op_pad, sn_op_center_crop_pad;
-extern const sn_op sn_op_expand, sn_op_tile;
-extern const sn_op sn_op_slice;
-extern const sn_op sn_op_reverse_sequence, sn_op_tensor_scatter;
-extern const sn_op sn_op_transpose, sn_op_depth_to_space, sn_op_space_to_depth;
-extern const sn_op sn_op_trilu;
-
-extern const sn_op *const sn_move_ops[];
+#define SN_MOVE_OPS(EACH)                                                                          \
+    EACH(sn_op_concat), EACH(sn_op_split), EACH(sn_op_pad), EACH(sn_op_center_crop_pad),           \
+        EACH(sn_op_expand), EACH(sn_op_tile), EACH(sn_op_slice), EACH(sn_op_reverse_sequence),     \
+        EACH(sn_op_tensor_scatter), EACH(sn_op_transpose), EACH(sn_op_depth_to_space),             \
+        EACH(sn_op_space_to_depth), EACH(sn_op_trilu)
+extern const sn_op SN_MOVE_OPS(SN_OP_NAME);
 
 /* The functions below take a call that has passed `infer`, with its shape inputs' data. */
 

@@ -3,5 +3,4 @@ library_sources += files(
   'layer_norm.c',
   'plain_norm.c',
   'softmax.c',
-  'table.c',
 )

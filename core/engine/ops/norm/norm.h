@@ -4,13 +4,13 @@
 
 #include "core/engine/ops/support.h"
 
-extern const sn_op sn_op_softmax, sn_op_log_softmax, sn_op_hardmax;
-extern const sn_op sn_op_layer_normalization, sn_op_rms_normalization;
-extern const sn_op sn_op_batch_normalization, sn_op_instance_normalization,
-    sn_op_group_normalization, sn_op_lp_normalization, sn_op_mean_variance_normalization;
-extern const sn_op sn_op_lrn;
-
-extern const sn_op *const sn_norm_ops[];
+#define SN_NORM_OPS(EACH)                                                                          \
+    EACH(sn_op_softmax), EACH(sn_op_log_softmax), EACH(sn_op_hardmax),                             \
+        EACH(sn_op_layer_normalization), EACH(sn_op_rms_normalization),                            \
+        EACH(sn_op_batch_normalization), EACH(sn_op_instance_normalization),                       \
+        EACH(sn_op_group_normalization), EACH(sn_op_lp_normalization),                             \
+        EACH(sn_op_mean_variance_normalization), EACH(sn_op_lrn)
+extern const sn_op SN_NORM_OPS(SN_OP_NAME);
 
 /* For a Softmax, LogSoftmax or Hardmax that has passed `infer`. Before opset 13, a lane takes in
  * every axis from `axis` on. */

@@ -4,7 +4,6 @@ library_sources += files(
   'pack.c',
   'packed_blocks.c',
   'product.c',
-  'table.c',
   'weights.c',
   'wrapped.c',
 )

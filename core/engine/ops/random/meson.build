@@ -1,5 +1,4 @@
 library_sources += files(
   'draw.c',
   'dropout.c',
-  'table.c',
 )

@@ -5,10 +5,10 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_random_uniform, sn_op_random_uniform_like, sn_op_random_normal,
-    sn_op_random_normal_like, sn_op_bernoulli, sn_op_multinomial;
-extern const sn_op sn_op_dropout;
-
-extern const sn_op *const sn_random_ops[];
+#define SN_RANDOM_OPS(EACH)                                                                        \
+    EACH(sn_op_random_uniform), EACH(sn_op_random_uniform_like), EACH(sn_op_random_normal),        \
+        EACH(sn_op_random_normal_like), EACH(sn_op_bernoulli), EACH(sn_op_multinomial),            \
+        EACH(sn_op_dropout)
+extern const sn_op SN_RANDOM_OPS(SN_OP_NAME);
 
 #endif

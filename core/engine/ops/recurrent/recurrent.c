@@ -130,5 +130,3 @@ static sn_status recurrent_expand(sn_builder *builder)
 const sn_op sn_op_rnn = RECURRENT_OP("RNN", 6, 2, &sn_rnn_cell);
 const sn_op sn_op_gru = RECURRENT_OP("GRU", 6, 2, &sn_gru_cell);
 const sn_op sn_op_lstm = RECURRENT_OP("LSTM", 8, 3, &sn_lstm_cell);
-
-const sn_op *const sn_recurrent_ops[] = { &sn_op_rnn, &sn_op_gru, &sn_op_lstm, NULL };

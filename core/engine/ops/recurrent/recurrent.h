@@ -4,10 +4,9 @@
 
 #include "core/engine/graph/op.h"
 
-extern const sn_op sn_op_rnn, sn_op_gru, sn_op_lstm;
+#define SN_RECURRENT_OPS(EACH) EACH(sn_op_rnn), EACH(sn_op_gru), EACH(sn_op_lstm)
+extern const sn_op SN_RECURRENT_OPS(SN_OP_NAME);
 /* What each expands to, after a MatMul; see cell.h. */
 extern const sn_op sn_op_rnn_walk, sn_op_gru_walk, sn_op_lstm_walk;
-
-extern const sn_op *const sn_recurrent_ops[];
 
 #endif

@@ -2,5 +2,4 @@ library_sources += files(
   'arg.c',
   'cumulative.c',
   'reduce.c',
-  'table.c',
 )

@@ -4,13 +4,13 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_arg_max, sn_op_arg_min;
-extern const sn_op sn_op_cum_sum, sn_op_cum_prod, sn_op_log_cum_sum_exp;
-extern const sn_op sn_op_reduce_sum, sn_op_reduce_mean, sn_op_reduce_sum_square, sn_op_reduce_l1,
-    sn_op_reduce_l2, sn_op_reduce_log_sum, sn_op_reduce_log_sum_exp, sn_op_reduce_prod,
-    sn_op_reduce_max, sn_op_reduce_min;
-
-extern const sn_op *const sn_reduce_ops[];
+#define SN_REDUCE_OPS(EACH)                                                                        \
+    EACH(sn_op_arg_max), EACH(sn_op_arg_min), EACH(sn_op_cum_sum), EACH(sn_op_cum_prod),           \
+        EACH(sn_op_log_cum_sum_exp), EACH(sn_op_reduce_sum), EACH(sn_op_reduce_mean),              \
+        EACH(sn_op_reduce_sum_square), EACH(sn_op_reduce_l1), EACH(sn_op_reduce_l2),               \
+        EACH(sn_op_reduce_log_sum), EACH(sn_op_reduce_log_sum_exp), EACH(sn_op_reduce_prod),       \
+        EACH(sn_op_reduce_max), EACH(sn_op_reduce_min)
+extern const sn_op SN_REDUCE_OPS(SN_OP_NAME);
 
 /* For a Reduce operator that has passed `infer`: bit i is set if axis i is reduced. */
 unsigned sn_reduce_axes(const sn_call *call);

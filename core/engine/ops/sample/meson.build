@@ -6,5 +6,4 @@ library_sources += files(
   'resize_run.c',
   'resize_table.c',
   'roi.c',
-  'table.c',
 )

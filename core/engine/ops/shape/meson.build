@@ -3,5 +3,4 @@ library_sources += files(
   'measure.c',
   'one_hot.c',
   'reshape.c',
-  'table.c',
 )

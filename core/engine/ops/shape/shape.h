@@ -4,12 +4,11 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_constant_of_shape, sn_op_eye_like, sn_op_range;
-extern const sn_op sn_op_shape, sn_op_size;
-extern const sn_op sn_op_one_hot;
-extern const sn_op sn_op_identity, sn_op_reshape, sn_op_flatten, sn_op_squeeze, sn_op_unsqueeze;
-
-extern const sn_op *const sn_shape_ops[];
+#define SN_SHAPE_OPS(EACH)                                                                         \
+    EACH(sn_op_constant_of_shape), EACH(sn_op_eye_like), EACH(sn_op_range), EACH(sn_op_shape),     \
+        EACH(sn_op_size), EACH(sn_op_one_hot), EACH(sn_op_identity), EACH(sn_op_reshape),          \
+        EACH(sn_op_flatten), EACH(sn_op_squeeze), EACH(sn_op_unsqueeze)
+extern const sn_op SN_SHAPE_OPS(SN_OP_NAME);
 
 /* Adds a Reshape in which 0 means 0. One dimension may be -1. */
 sn_value *sn_build_reshape(sn_builder *builder, sn_value *x, int rank, const int64_t *dims);

@@ -1,6 +1,5 @@
 library_sources += files(
   'fft.c',
   'fourier.c',
-  'table.c',
   'weights.c',
 )

@@ -4,10 +4,9 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_dft, sn_op_stft;
-extern const sn_op sn_op_hann_window, sn_op_hamming_window, sn_op_blackman_window,
-    sn_op_mel_weight_matrix;
-
-extern const sn_op *const sn_signal_ops[];
+#define SN_SIGNAL_OPS(EACH)                                                                        \
+    EACH(sn_op_dft), EACH(sn_op_stft), EACH(sn_op_hann_window), EACH(sn_op_hamming_window),        \
+        EACH(sn_op_blackman_window), EACH(sn_op_mel_weight_matrix)
+extern const sn_op SN_SIGNAL_OPS(SN_OP_NAME);
 
 #endif

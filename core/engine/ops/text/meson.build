@@ -1,7 +1,6 @@
 library_sources += files(
   'normalize.c',
   'strings.c',
-  'table.c',
   'tf_idf.c',
 )
 

@@ -4,9 +4,12 @@
 
 #include "core/engine/graph/graph.h"
 
-extern const sn_op sn_op_string_concat, sn_op_string_split, sn_op_string_normalizer,
-    sn_op_regex_full_match, sn_op_ms_tokenizer, sn_op_tf_idf_vectorizer;
+#define SN_TEXT_OPS(EACH)                                                                          \
+    EACH(sn_op_string_concat), EACH(sn_op_string_split), EACH(sn_op_string_normalizer),            \
+        EACH(sn_op_tf_idf_vectorizer)
+extern const sn_op SN_TEXT_OPS(SN_OP_NAME);
 
-extern const sn_op *const sn_text_ops[];
+#define SN_REGEX_OPS(EACH) EACH(sn_op_regex_full_match), EACH(sn_op_ms_tokenizer)
+extern const sn_op SN_REGEX_OPS(SN_OP_NAME);
 
 #endif

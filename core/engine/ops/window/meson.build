@@ -6,6 +6,5 @@ library_sources += files(
   'global_pool.c',
   'max_unpool.c',
   'pool.c',
-  'table.c',
   'window.c',
 )

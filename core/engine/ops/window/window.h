@@ -90,17 +90,17 @@ bool sn_window_walk_next(sn_window_walk *walk);
 int64_t sn_window_taps_counted(const sn_window_axis *axis, int64_t output, bool count_padding);
 
 /* Conv and ConvTranspose also take integers, and are exact while sums stay below 2^53. */
-extern const sn_op sn_op_conv, sn_op_conv_transpose, sn_op_deform_conv, sn_op_col2im;
-extern const sn_op sn_op_causal_conv_with_state;
-extern const sn_op sn_op_max_pool, sn_op_average_pool, sn_op_lp_pool, sn_op_max_unpool;
-extern const sn_op sn_op_global_average_pool, sn_op_global_max_pool, sn_op_global_lp_pool;
+#define SN_WINDOW_OPS(EACH)                                                                        \
+    EACH(sn_op_conv), EACH(sn_op_conv_transpose), EACH(sn_op_deform_conv), EACH(sn_op_col2im),     \
+        EACH(sn_op_causal_conv_with_state), EACH(sn_op_max_pool), EACH(sn_op_average_pool),        \
+        EACH(sn_op_lp_pool), EACH(sn_op_max_unpool), EACH(sn_op_global_average_pool),              \
+        EACH(sn_op_global_max_pool), EACH(sn_op_global_lp_pool)
+extern const sn_op SN_WINDOW_OPS(SN_OP_NAME);
 
 /* Checks X, W and a bias at input `bias_input` against each other, as Conv takes them. */
 sn_status sn_conv_check(const sn_call *call, int bias_input);
 int64_t sn_conv_flops(const sn_call *call);
 /* The p of LpPool and GlobalLpPool, which is a float in opset 1 and an integer since. */
 sn_status sn_pool_power(const sn_call *call, double *power);
-
-extern const sn_op *const sn_window_ops[];
 
 #endif
