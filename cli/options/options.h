@@ -9,6 +9,7 @@
 
 #include "cli/options/table.h"
 #include "core/base/texts.h"
+#include "formats/jobs/sinks/list.h"
 
 /* For a number of which 0 is a value like any other. */
 typedef struct {
@@ -35,7 +36,8 @@ struct cli_options {
 
     /* Results */
     bool show;
-    const char *output, *draw, *crops, *blur, *cutout, *sort_into, *font, *record;
+    const char *output, *font;
+    const char *folders[SN_FOLDER_KINDS];
     option_choice format;
     sn_texts tap;
     bool overwrite, yolo_scores, trace;
@@ -119,7 +121,7 @@ bool choice_is(option_choice choice, const char *word);
 const char *options_setting(const cli_options *options, const char *name);
 
 /* The name of the first of some options that was given, or NULL. It serves to refuse options that
- * do not go together: OPTIONS_FIRST_GIVEN(options, &options->draw, &options->crops). */
+ * do not go together: OPTIONS_FIRST_GIVEN(options, &options->show, &options->font). */
 #define OPTIONS_FIRST_GIVEN(options, ...)                                                          \
     options_first_given(options, (const void *const[]){ __VA_ARGS__, NULL })
 const char *options_first_given(const cli_options *options, const void *const *fields);

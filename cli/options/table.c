@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/options/options.h"
+#include "formats/jobs/sinks/sinks.h"
 #include "sennet_recipe.h"
 
 enum {
@@ -49,21 +50,7 @@ static const option_spec own_options[] = {
       "the form of the results (default: by the extension of -o, else text)", INTO(format) },
     { "overwrite", 0, VALUE_NONE, NULL, RUN | MERGE | INFO, GROUP_RESULTS,
       "replace existing results, and remove the stale files of their run", INTO(overwrite) },
-    { "draw", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "write each image or video with its results drawn on it", INTO(draw),
-      .effect = AFFECTS_FILES },
-    { "crops", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "write each detection as an image, in a folder for its class", INTO(crops),
-      .effect = AFFECTS_FILES },
-    { "blur", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "write each image with its detections blurred beyond recognition", INTO(blur),
-      .effect = AFFECTS_FILES },
-    { "cutout", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "write each image as a PNG that is transparent outside its matte or masks", INTO(cutout),
-      .effect = AFFECTS_FILES },
-    { "sort-into", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "copy each image into a folder for its class, or into empty, unsure or failed",
-      INTO(sort_into), .effect = AFFECTS_FILES },
+    { NULL }, /* the options of the sinks go here */
     { "show", 0, VALUE_NONE, NULL, RUN, GROUP_RESULTS,
       "draw each result on its image in the terminal", INTO(show) },
     { "font", 0, VALUE_FILE, "FILE", RUN, GROUP_RESULTS,
@@ -74,9 +61,6 @@ static const option_spec own_options[] = {
     { "tap", 0, VALUE_TEXT, "TENSOR", RUN, GROUP_RESULTS,
       "add an intermediate value to the raw outputs; repeatable", INTO(tap),
       .effect = AFFECTS_RESULTS },
-    { "record", 0, VALUE_FOLDER, "DIR", RUN, GROUP_RESULTS,
-      "save the values fed and produced, as DIR/input_K.pb and DIR/output_K.pb", INTO(record),
-      .effect = AFFECTS_FILES },
     { "trace", 0, VALUE_NONE, NULL, RUN, GROUP_RESULTS,
       "print each step with its shapes, value range and time", INTO(trace) },
     { "expect", 0, VALUE_FILE, "FILE", RUN, GROUP_RESULTS,
@@ -331,8 +315,23 @@ static const option_spec own_options[] = {
     { "version", 0, VALUE_NONE, NULL, ALL, GROUP_GENERAL, "show the version", INTO(version) },
 };
 
-#define OWN_COUNT SN_COUNT_OF(own_options)
 #define MOST_SETTINGS 128
+#define MOST_ROWS (SN_COUNT_OF(own_options) + SN_FOLDER_KINDS + MOST_SETTINGS)
+
+static option_spec option_of_sink(int kind)
+{
+    return (option_spec){
+        .name = sn_folder_sinks[kind]->flag + strlen("--"),
+        .kind = VALUE_FOLDER,
+        .argument = "DIR",
+        .commands = RUN,
+        .group = GROUP_RESULTS,
+        .help = sn_folder_sinks[kind]->help,
+        .offset = offsetof(cli_options, folders) + (size_t)kind * sizeof(const char *),
+        .type = FIELD_TEXT,
+        .effect = AFFECTS_FILES,
+    };
+}
 
 /* The library checks a setting's value itself. */
 static option_spec option_of_setting(const sn_setting_info *setting)
@@ -351,24 +350,36 @@ static option_spec option_of_setting(const sn_setting_info *setting)
     };
 }
 
+static int gather_rows(option_spec *rows)
+{
+    int count = 0;
+    for (int i = 0; i < SN_COUNT_OF(own_options); i++) {
+        if (own_options[i].name)
+            rows[count++] = own_options[i];
+        for (int kind = SN_FOLDER_KINDS - 1; !own_options[i].name && kind >= 0; kind--)
+            if (sn_folder_sinks[kind]->help)
+                rows[count++] = option_of_sink(kind);
+    }
+    sn_setting_info setting;
+    for (int i = 0; i < MOST_SETTINGS && sn_setting_at(i, &setting); i++)
+        if (setting.group != SN_SETTING_REGION)
+            rows[count++] = option_of_setting(&setting);
+    return count;
+}
+
 const option_spec *option_at(int row)
 {
     /* Filled while the command line is parsed, before there is a second thread. */
-    static option_spec settings[MOST_SETTINGS];
-    static int setting_count;
-    sn_setting_info setting;
-    if (setting_count == 0)
-        while (setting_count < MOST_SETTINGS && sn_setting_at(setting_count, &setting) &&
-               setting.group != SN_SETTING_REGION)
-            settings[setting_count++] = option_of_setting(&setting);
-    if (row < OWN_COUNT)
-        return &own_options[row];
-    return row - OWN_COUNT < setting_count ? &settings[row - OWN_COUNT] : NULL;
+    static option_spec rows[MOST_ROWS];
+    static int count;
+    if (count == 0)
+        count = gather_rows(rows);
+    return row < count ? &rows[row] : NULL;
 }
 
 int option_count(void)
 {
-    int count = OWN_COUNT;
+    int count = 0;
     while (option_at(count))
         count++;
     return count;

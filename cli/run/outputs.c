@@ -7,6 +7,7 @@
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 #include "formats/image/screen.h"
+#include "formats/jobs/sinks/sinks.h"
 
 /* Returns the file that takes the records, if -o names one. */
 static const char *sort_out_output(const cli_options *options, sn_job *job)
@@ -50,8 +51,8 @@ static exit_status check_folder_names(const cli_options *options)
 
 static exit_status check_results_are_shown(const cli_options *options, const sn_job *job)
 {
-    const bool shows_results =
-        job->has_records || options->expect || options->crops || job->folders[SN_FOLDER_DRAW];
+    const bool shows_results = job->has_records || options->expect ||
+                               options->folders[SN_FOLDER_CROPS] || job->folders[SN_FOLDER_DRAW];
     for (int i = 0; i < options->given_count && !shows_results; i++) {
         const option_spec *spec = options->given[i].spec;
         /* The task and the head also say how an image is prepared. */
@@ -107,12 +108,7 @@ static exit_status read_shard(const char *text, sn_shard *out)
 
 exit_status run_read_outputs(const cli_options *options, sn_job *job)
 {
-    job->folders[SN_FOLDER_DRAW] = options->draw;
-    job->folders[SN_FOLDER_CROPS] = options->crops;
-    job->folders[SN_FOLDER_BLUR] = options->blur;
-    job->folders[SN_FOLDER_CUTOUT] = options->cutout;
-    job->folders[SN_FOLDER_SORTED] = options->sort_into;
-    job->folders[SN_FOLDER_RECORD] = options->record;
+    memcpy(job->folders, options->folders, sizeof job->folders);
     job->font = options->font;
     job->resumes = options->resume || options->retry_failed;
     job->retries_failed = options->retry_failed;
@@ -132,48 +128,19 @@ exit_status run_read_outputs(const cli_options *options, sn_job *job)
     return options->shard ? read_shard(options->shard, &job->shard) : EXIT_OK;
 }
 
-/* The stage that reads a text detector's lines, and drops those that it cannot read. */
-static const sn_later_stage *find_line_reader(const sn_recipe *first)
+const char *run_first_folder(const cli_options *options, bool of_images)
 {
-    const sn_recipe *detector = first;
-    for (int i = 0; i < first->stage_count; i++) {
-        const sn_recipe *later = first->stages[i].recipe;
-        if (later->task == SN_TASK_TEXT && detector->head && strcmp(detector->head, "db") == 0)
-            return &first->stages[i];
-        if (sn_field_of_stage(later) == SN_FIELD_DETECTIONS)
-            detector = later;
-    }
+    for (int kind = 0; kind < SN_FOLDER_KINDS; kind++)
+        if (options->folders[kind] && (sn_folder_sinks[kind]->writes_images || !of_images))
+            return sn_folder_sinks[kind]->flag + strlen("--");
     return NULL;
-}
-
-static exit_status check_folders_suit(const cli_options *options, const sn_recipe *recipe)
-{
-    const char *task = sn_task_name(recipe->task);
-    const bool finds_objects = sn_task_finds_objects(recipe->task);
-    const char *needs_objects = OPTIONS_FIRST_GIVEN(options, &options->crops, &options->blur);
-    if (needs_objects && !finds_objects)
-        return usage_error("--%s needs a detector, but the task is '%s'", needs_objects, task);
-    const sn_later_stage *reader = options->blur ? find_line_reader(recipe) : NULL;
-    if (reader)
-        return usage_error("--blur would leave in view the lines that %s cannot read; leave that "
-                           "model out to hide every line",
-                           reader->path);
-    const bool is_class_map = recipe->head && strcmp(recipe->head, "semantic") == 0;
-    if (options->sort_into && recipe->task != SN_TASK_CLASSIFY && (!finds_objects || is_class_map))
-        return usage_error("--sort-into needs a classifier or a detector, but the %s is '%s'",
-                           is_class_map ? "head" : "task", is_class_map ? recipe->head : task);
-    const bool is_matte = recipe->head && strcmp(recipe->head, "matte") == 0;
-    if (options->cutout && !is_matte && !sn_recipe_gives_masks(recipe))
-        return usage_error("--cutout needs a matte or masks, but the task is '%s'; give --head "
-                           "matte if the model makes one, or add one with --then",
-                           task);
-    return EXIT_OK;
 }
 
 void run_adapt_outputs(run_request *run)
 {
     const char **folders = run->job.folders;
-    if (!run->options->draw && sn_recipe_reads_pages(sn_setup_recipe(run->model.setup))) {
+    if (!run->options->folders[SN_FOLDER_DRAW] &&
+        sn_recipe_reads_pages(sn_setup_recipe(run->model.setup))) {
         folders[SN_FOLDER_TEXT] = folders[SN_FOLDER_DRAW];
         folders[SN_FOLDER_DRAW] = NULL;
     }
@@ -204,14 +171,18 @@ exit_status run_check_outputs(const run_request *run)
     const bool shows_taps =
         sn_is_word_of(sn_results_format_name(job->to.format), "text jsonl json npy");
     if (run->options->tap.count > 0 && task != SN_TASK_RAW && !shows_taps && !job->tensors &&
-        !run->options->record && !run->options->expect)
+        !run->options->folders[SN_FOLDER_RECORD] && !run->options->expect)
         return usage_error("--format %s has no room for --tap beside the task '%s'; use jsonl, "
                            "or add --task raw",
                            sn_results_format_name(job->to.format), sn_task_name(task));
     if (task == SN_TASK_RAW &&
         (job->image || job->video || run->options->show || job->folders[SN_FOLDER_DRAW]))
         return usage_error("raw outputs make no image; say what they are with --task");
-    if (check_folders_suit(run->options, &run->recipe) != EXIT_OK)
-        return EXIT_USAGE;
+    sn_error error;
+    for (int kind = 0; kind < SN_FOLDER_KINDS; kind++) {
+        const sn_folder_sink *sink = sn_folder_sinks[kind];
+        if (job->folders[kind] && sink->check && sink->check(&run->recipe, &error) != SN_OK)
+            return report_error(&error);
+    }
     return job_check_task(job, task);
 }

@@ -21,9 +21,11 @@ typedef struct {
 
 /* outputs.c: fills in the job. */
 exit_status run_read_outputs(const cli_options *options, sn_job *job);
-/* Refuses outputs that do not suit the task or the number of images. */
+/* The name of an option that asks for a folder, or for one of images; NULL if none does. */
+const char *run_first_folder(const cli_options *options, bool of_images);
 /* Once the model is set up: -o DIR/ takes a page's text in place of its drawing. */
 void run_adapt_outputs(run_request *run);
+/* Refuses outputs that do not suit the task or the number of images. */
 exit_status run_check_outputs(const run_request *run);
 
 /* stages.c. The first sets the first model up for what the outputs need. */

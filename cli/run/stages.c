@@ -32,7 +32,7 @@ static sn_status take_size_from_shape(const cli_options *options, const sn_feed 
 /* Nothing in a map of one channel says that it is a matte, but --cutout does. */
 static bool is_taken_for_a_matte(const run_request *run, const sn_settings *settings)
 {
-    if (!run->options->cutout || sn_settings_get(settings, "head") ||
+    if (!run->options->folders[SN_FOLDER_CUTOUT] || sn_settings_get(settings, "head") ||
         sn_settings_get(settings, "task"))
         return false;
     sn_setup *trial;
@@ -68,7 +68,8 @@ exit_status run_set_up_model(run_request *run)
     /* Raw outputs can be saved without knowing what they mean. */
     const sn_setup_options wanted = {
         .may_lack_images = true,
-        .lenient = run->job.tensors || options->record || options->trace || options->tap.count > 0,
+        .lenient = run->job.tensors || options->folders[SN_FOLDER_RECORD] || options->trace ||
+                   options->tap.count > 0,
     };
     if (status == EXIT_OK)
         status = engine_set_up_with(options, settings, &wanted, &run->job, &run->model);
@@ -91,8 +92,8 @@ sn_stage run_first_stage(const run_request *run)
 
 static void keep_unsaved_image_raw(run_request *run)
 {
-    if (run->recipe.task != SN_TASK_IMAGE || run->options->cutout || run->options->show ||
-        run->job.image || run->job.video || run->job.folders[SN_FOLDER_DRAW])
+    if (run->recipe.task != SN_TASK_IMAGE || run->options->folders[SN_FOLDER_CUTOUT] ||
+        run->options->show || run->job.image || run->job.video || run->job.folders[SN_FOLDER_DRAW])
         return;
     if (run->job.has_records)
         print_note("the model makes an image; save it with -o NAME.png or --draw DIR");
@@ -133,7 +134,7 @@ static exit_status choose_batch(run_request *run)
     const sn_port image =
         sn_feed_settled_port(&run->feed, sn_model_find_input(run->model.model, run->recipe.input));
     /* A worker holds the values of one run only. */
-    if (image.rank >= 4 && !options->record && !options->trace)
+    if (image.rank >= 4 && !options->folders[SN_FOLDER_RECORD] && !options->trace)
         run->pipeline.batch = (int)sn_clamp(image.dims[0], 1, LARGEST_BATCH);
     run->pipeline.worker_count = options->trace ? 1 : options->workers;
 
@@ -141,7 +142,7 @@ static exit_status choose_batch(run_request *run)
         return EXIT_OK;
     run->pipeline.worker_count = run->pipeline.batch = 1;
     const char *refused = OPTIONS_FIRST_GIVEN(options, &options->resume, &options->retry_failed,
-                                              &options->shard, &options->record);
+                                              &options->shard, &options->folders[SN_FOLDER_RECORD]);
     if (!refused && !options_setting(options, "tile"))
         return EXIT_OK;
     return usage_error("--%s cannot follow the state that goes from each image to the next through "
@@ -168,7 +169,7 @@ exit_status run_plan_stages(run_request *run)
 {
     run->recipe = *sn_setup_recipe(run->model.setup);
     keep_unsaved_image_raw(run);
-    if (run->options->fast_decode && run->options->blur)
+    if (run->options->fast_decode && run->options->folders[SN_FOLDER_BLUR])
         print_warning("--fast-decode is ignored: --blur writes images at their full size");
     else if (run->options->fast_decode)
         decode_fast(&run->recipe, &run->source.decoding[0]);

@@ -72,10 +72,10 @@ static sn_status answer(void *context, sn_sample *sample, sn_error *error)
 
 static exit_status check_usage(const cli_options *options, const sn_model *model)
 {
-    const char *for_files = OPTIONS_FIRST_GIVEN(
-        options, &options->output, &options->list, &options->resume, &options->shard,
-        &options->draw, &options->crops, &options->show, &options->blur, &options->cutout,
-        &options->sort_into, &options->record, &options->expect, &options->then, &options->trace);
+    const char *for_files = OPTIONS_FIRST_GIVEN(options, &options->output, &options->list,
+                                                &options->resume, &options->shard, &options->show,
+                                                &options->expect, &options->then, &options->trace);
+    for_files = for_files ? for_files : run_first_folder(options, false);
     if (for_files)
         return usage_error("--%s does not go with steps, whose records go to stdout", for_files);
     if (options->operand_count > 1 && !has_dash_operand(options))

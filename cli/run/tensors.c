@@ -57,10 +57,10 @@ exit_status run_tensors(run_request *run)
 {
     const cli_options *options = run->options;
     sn_job *job = &run->job;
-    const char *refused = OPTIONS_FIRST_GIVEN(
-        options, &options->crops, &options->show, &options->blur, &options->cutout,
-        &options->sort_into, &options->then, &options->point, &options->box, &options->resume,
-        &options->retry_failed, &options->shard);
+    const char *refused =
+        OPTIONS_FIRST_GIVEN(options, &options->show, &options->then, &options->point, &options->box,
+                            &options->resume, &options->retry_failed, &options->shard);
+    refused = refused ? refused : run_first_folder(options, true);
     if (refused || options_setting(options, "tile"))
         return usage_error("--%s needs images or a folder after the model",
                            refused ? refused : "tile");

@@ -12,7 +12,7 @@ void run_ask_for_videos(const run_request *run, sn_source_options *wanted)
     const bool is_live = options->list && strcmp(options->list, "-") == 0 &&
                          wanted->operand_count == 0 && !run->job.resumes;
     const bool suits_outputs =
-        !is_live || (run->job.to.format != SN_RESULTS_CSV && !options->record);
+        !is_live || (run->job.to.format != SN_RESULTS_CSV && !options->folders[SN_FOLDER_RECORD]);
     wanted->takes_videos = !options->no_videos && suits_outputs;
     wanted->fps = number_or(options->fps, 0);
     wanted->threads = options->threads > 0 ? options->threads : sn_cpu_count();
@@ -53,7 +53,7 @@ static exit_status set_up_tracker(run_request *run)
 {
     sn_recipe *recipe = &run->recipe;
     const sn_image_source *source = &run->source;
-    const bool is_semantic = recipe->head && strcmp(recipe->head, "semantic") == 0;
+    const bool is_semantic = sn_recipe_has_head(recipe, "semantic");
     if (!sn_task_finds_objects(recipe->task) || is_semantic)
         return usage_error("--track needs a detector, but the task is '%s'",
                            is_semantic ? "semantic" : sn_task_name(recipe->task));

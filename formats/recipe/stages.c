@@ -1,6 +1,7 @@
 /* Loading and setting up the models that follow the first. */
 #include "formats/recipe/stages.h"
 
+#include "core/vision/chain/chain.h"
 #include "formats/recipe/sources.h"
 #include "sennet_load.h"
 
@@ -35,8 +36,7 @@ sn_status sn_setup_add_stages(sn_setup *first, const sn_setup_options *options,
         /* Whoever asks for the raw outputs of a recipe's first model needs none of the others. */
         if (first->recipe.task == SN_TASK_RAW && chain->stages[0].settings->recipe_json)
             return SN_OK;
-        return sn_fail(error, SN_BAD_ARGUMENT, "--then needs a detector, but the task is '%s'",
-                       sn_task_name(first->recipe.task));
+        return sn_recipe_expect_objects(&first->recipe, "--then", error);
     }
     const sn_setup_options wanted = { .limits = options ? options->limits : (sn_limits){ 0 },
                                       .max_depth = first->max_depth,

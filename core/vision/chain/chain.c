@@ -1,6 +1,7 @@
 #include "core/vision/chain/chain.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/vision/chain/crop.h"
 #include "core/vision/chain/prompts.h"
@@ -68,6 +69,19 @@ unsigned sn_fields_among(const sn_detection *detections, int count)
         fields |= sn_fields_among(found->detections, found->detection_count);
     }
     return fields;
+}
+
+bool sn_recipe_has_head(const sn_recipe *recipe, const char *head)
+{
+    return recipe->head && strcmp(recipe->head, head) == 0;
+}
+
+sn_status sn_recipe_expect_objects(const sn_recipe *recipe, const char *flag, sn_error *error)
+{
+    if (sn_task_finds_objects(recipe->task))
+        return SN_OK;
+    return sn_fail(error, SN_BAD_ARGUMENT, "%s needs a detector, but the task is '%s'", flag,
+                   sn_task_name(recipe->task));
 }
 
 bool sn_recipe_gives_masks(const sn_recipe *first)

@@ -20,6 +20,9 @@ sn_later_field sn_field_of_stage(const sn_recipe *later);
 unsigned sn_later_fields(const sn_recipe *first);
 /* Those that these detections show to have come from a later stage. */
 unsigned sn_fields_among(const sn_detection *detections, int count);
+bool sn_recipe_has_head(const sn_recipe *recipe, const char *head);
+/* Refuses a model that finds no objects, for the sake of `flag`. */
+sn_status sn_recipe_expect_objects(const sn_recipe *recipe, const char *flag, sn_error *error);
 /* Whether any of its models gives masks. */
 bool sn_recipe_gives_masks(const sn_recipe *first);
 /* Whether it finds lines of text, and a later stage reads them. */

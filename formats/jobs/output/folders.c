@@ -101,12 +101,14 @@ static sn_status check_clashes(const sn_job *job, const clash_search *search, co
 {
     const char *drawings = job->folders[SN_FOLDER_DRAW];
     if (check_not_a_folder(search, job->folders[SN_FOLDER_LABELS], sn_layout_label_name(place).text,
-                           error) ||
-        check_not_a_folder(search, drawings, place->drawing.text, error) ||
-        check_not_a_folder(search, job->folders[SN_FOLDER_BLUR], place->drawing.text, error) ||
-        check_not_a_folder(search, job->folders[SN_FOLDER_CUTOUT],
-                           sn_path_format("%s.png", place->stem.text).text, error))
+                           error))
         return error->status;
+    for (int kind = SN_FOLDER_KINDS - 1; kind >= 0; kind--) {
+        const sn_folder_sink *sink = sn_folder_sinks[kind];
+        if (job->folders[kind] && sink->name &&
+            check_not_a_folder(search, job->folders[kind], sink->name(place).text, error))
+            return error->status;
+    }
     if (!search->crops_folder)
         return SN_OK;
     /* One of the two folders may hold the other. */

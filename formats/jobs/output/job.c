@@ -246,9 +246,9 @@ static sn_status write_to_folders(sn_job *job, bool images, sn_stage_worker *sta
     sn_status status = SN_OK;
     for (int kind = 0; kind < SN_FOLDER_KINDS && status == SN_OK; kind++) {
         const sn_folder_sink *sink = sn_folder_sinks[kind];
-        if (job->folders[kind] && sink->write && sink->writes_images == images &&
+        if (job->folders[kind] && sink->writes_images == images &&
             sn_sink_serves(sink, sample->sink_notes))
-            status = sink->write(job, stages, sample, error);
+            status = sn_sink_write(job, kind, stages, sample, error);
     }
     return status;
 }

@@ -102,6 +102,11 @@ sn_path sn_layout_label_name(const sn_place *place)
     return sn_path_format("%s.txt", place->stem.text);
 }
 
+sn_path sn_layout_drawing_name(const sn_place *place)
+{
+    return place->drawing;
+}
+
 sn_path sn_layout_case_prefix(const sn_layout *l, const sn_place *place)
 {
     return l->wanted.records_one_case ? (sn_path){ "" }
@@ -131,7 +136,11 @@ sn_status sn_layout_visit_names(const sn_layout *l, const sn_place *place, sn_la
     sn_status status = SN_OK;
     for (int kind = SN_FOLDER_KINDS - 1; kind >= 0 && status == SN_OK; kind--) {
         const sn_folder_sink *sink = sn_folder_sinks[kind];
-        if (l->folders[kind] && sink->visit_names && sn_sink_serves(sink, place))
+        if (!l->folders[kind] || !sn_sink_serves(sink, place))
+            continue;
+        if (sink->name)
+            status = visit(context, l->folders[kind], sink->name(place).text, error);
+        else if (sink->visit_names)
             status = sink->visit_names(l, place, visit, context, error);
     }
     return status;

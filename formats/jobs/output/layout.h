@@ -5,19 +5,8 @@
 
 #include "core/base/map.h"
 #include "core/pipeline/owner.h"
+#include "formats/jobs/sinks/list.h"
 #include "formats/results/results.h"
-
-typedef enum {
-    SN_FOLDER_LABELS,
-    SN_FOLDER_RECORD,
-    SN_FOLDER_SORTED,
-    SN_FOLDER_TEXT,
-    SN_FOLDER_CROPS,
-    SN_FOLDER_CUTOUT,
-    SN_FOLDER_BLUR,
-    SN_FOLDER_DRAW,
-    SN_FOLDER_KINDS,
-} sn_folder_kind;
 
 typedef struct {
     const char *paths[SN_FOLDER_KINDS]; /* NULL for those that are not wanted */
@@ -34,8 +23,7 @@ typedef struct {
     sn_mirror *mirror;
     sn_output_folder *folders[SN_FOLDER_KINDS];
     sn_arena arena;
-    sn_map crops;  /* from a stem to the crops that were there at the start */
-    sn_map copies; /* likewise, from the name of a sorted copy to those in any class's folder */
+    sn_map found[SN_FOLDER_KINDS]; /* what the folders of classes held at the start */
 } sn_layout;
 
 typedef enum {
@@ -70,6 +58,7 @@ sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, 
                           sn_error *error);
 /* Relative to their folders. */
 sn_path sn_layout_label_name(const sn_place *place);
+sn_path sn_layout_drawing_name(const sn_place *place);
 sn_path sn_layout_case_prefix(const sn_layout *l,
                               const sn_place *place); /* "", or ends in a slash */
 

@@ -249,8 +249,7 @@ static int count_videos_written(const sn_job *job)
 static bool can_paint_from_records(const sn_job *job)
 {
     const sn_recipe *recipe = job->pipeline->stages[0].recipe;
-    return recipe->task != SN_TASK_IMAGE &&
-           (!recipe->head || strcmp(recipe->head, "semantic") != 0);
+    return recipe->task != SN_TASK_IMAGE && !sn_recipe_has_head(recipe, "semantic");
 }
 
 /* A video keeps its frames up to the first that it cannot, as tracks depend on all before them. A

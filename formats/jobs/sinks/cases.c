@@ -63,6 +63,7 @@ static sn_status write_case(sn_job *job, sn_stage_worker *first, sn_sample *samp
 
 const sn_folder_sink sn_sink_cases = {
     .flag = "--record",
+    .help = "save the values fed and produced, as DIR/input_K.pb and DIR/output_K.pb",
     .has_fixed_names = true,
     .visit_names = visit_case,
     .write = write_case,

@@ -5,11 +5,6 @@
 
 #define DIGITS "0123456789"
 
-typedef struct crop_entry {
-    const char *name;
-    const struct crop_entry *next;
-} crop_entry;
-
 sn_path sn_crop_name(const sn_place *place, const sn_detection *found, int number)
 {
     return sn_path_format("%s/%s_%d.jpg", sn_path_component(found->label).text, place->stem.text,
@@ -46,53 +41,19 @@ bool sn_could_be_crop(const sn_layout *l, const char *name)
            is_class_folder(l, name, (size_t)(slash - name));
 }
 
-typedef struct {
-    sn_layout *layout;
-    size_t class_start, stem_start; /* in the paths of the walk */
-} crop_search;
-
-static sn_status note_crops(void *context, const char *path, const sn_folder *folder, bool *descend,
-                            sn_error *error)
-{
-    const crop_search *search = context;
-    sn_layout *l = search->layout;
-    (void)path;
-    *descend = true;
-    for (int i = 0; i < folder->count; i++) {
-        const char *found = folder->entries[i].path;
-        const size_t length = crop_stem_length(found + search->stem_start);
-        if (length == 0)
-            continue;
-        const char *name = sn_arena_format(&l->arena, "%s", found + search->class_start);
-        crop_entry *entry = sn_arena_alloc(&l->arena, sizeof *entry);
-        if (!name || !entry)
-            return sn_fail_no_memory(error);
-        const char *stem = name + (search->stem_start - search->class_start);
-        *entry = (crop_entry){ name, sn_map_get(&l->crops, stem, length) };
-        if (!sn_map_put(&l->crops, &l->arena, stem, length, entry))
-            return sn_fail_no_memory(error);
-    }
-    return SN_OK;
-}
-
-/* How many crops an input will have, and of which classes, is not known before it has run. */
 static sn_status find_crops(sn_layout *l, sn_error *error)
 {
     sn_folder classes;
     sn_status status = sn_folder_list(l->wanted.paths[SN_FOLDER_CROPS], &l->arena, &classes, error);
     for (int i = 0; status == SN_OK && i < classes.count; i++) {
         const sn_folder_entry *class = &classes.entries[i];
-        crop_search search = { l, (size_t)(class->name - class->path), strlen(class->path) + 1 };
         if (!is_class_folder(l, class->name, strlen(class->name)))
             continue;
         if (!class->is_folder)
             return sn_fail(error, SN_BAD_ARGUMENT,
                            "%s is not a folder, and the crops of that class need its name",
                            class->path);
-        status = sn_folder_walk(class->path, NULL, note_crops, &search, error);
-        /* Another shard may have swept a folder away meanwhile. Writing checks each name again. */
-        if (status == SN_IO)
-            status = SN_OK;
+        status = sn_sink_note_found(l, SN_FOLDER_CROPS, class, crop_stem_length, error);
     }
     return status;
 }
@@ -100,11 +61,7 @@ static sn_status find_crops(sn_layout *l, sn_error *error)
 static sn_status visit_crops(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
                              void *context, sn_error *error)
 {
-    sn_status status = SN_OK;
-    for (const crop_entry *crop = sn_map_get_name(&l->crops, place->stem.text);
-         crop && status == SN_OK; crop = crop->next)
-        status = visit(context, l->folders[SN_FOLDER_CROPS], crop->name, error);
-    return status;
+    return sn_sink_visit_found(l, SN_FOLDER_CROPS, place->stem.text, visit, context, error);
 }
 
 static sn_status write_crops(sn_job *job, sn_stage_worker *stages, sn_sample *sample,
@@ -123,8 +80,15 @@ static sn_status write_crops(sn_job *job, sn_stage_worker *stages, sn_sample *sa
     return status;
 }
 
+static sn_status check(const sn_recipe *recipe, sn_error *error)
+{
+    return sn_recipe_expect_objects(recipe, "--crops", error);
+}
+
 const sn_folder_sink sn_sink_crops = {
     .flag = "--crops",
+    .help = "write each detection as an image, in a folder for its class",
+    .check = check,
     .writes_images = true,
     .needs_stem = true,
     .survey = find_crops,

@@ -46,27 +46,10 @@ sn_status sn_write_single_drawing(sn_job *job, const sn_sample *sample, sn_error
     return sn_write_single_image(job, &pixels, error);
 }
 
-static sn_status visit_name(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
-                            void *context, sn_error *error)
-{
-    return visit(context, l->folders[SN_FOLDER_DRAW], place->drawing.text, error);
-}
-
-static sn_status write_drawing(sn_job *job, sn_stage_worker *stages, sn_sample *sample,
-                               sn_error *error)
-{
-    const sn_place *place = sample->sink_notes;
-    sn_pixels pixels;
-    (void)stages;
-    if (draw(job, sample, &pixels, error) != SN_OK)
-        return error->status;
-    return sn_sink_save_image(job, SN_FOLDER_DRAW, place->drawing.text, sample, &pixels, error);
-}
-
 const sn_folder_sink sn_sink_drawings = {
     .flag = "--draw",
+    .help = "write each image or video with its results drawn on it",
     .writes_images = true,
-    .visit_names = visit_name,
-    .write = write_drawing,
+    .name = sn_layout_drawing_name,
     .paint = draw,
 };

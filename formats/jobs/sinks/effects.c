@@ -15,40 +15,43 @@ static sn_status blur(const sn_job *job, const sn_sample *sample, sn_pixels *out
     return sn_result_blur(sample->results[0], recipe_of(job), out, error);
 }
 
-static sn_status visit_blurred(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
-                               void *context, sn_error *error)
+/* The stage that reads a text detector's lines, and drops those that it cannot read. */
+static const sn_later_stage *find_line_reader(const sn_recipe *first)
 {
-    return visit(context, l->folders[SN_FOLDER_BLUR], place->drawing.text, error);
+    const sn_recipe *detector = first;
+    for (int i = 0; i < first->stage_count; i++) {
+        const sn_recipe *later = first->stages[i].recipe;
+        if (later->task == SN_TASK_TEXT && sn_recipe_has_head(detector, "db"))
+            return &first->stages[i];
+        if (sn_field_of_stage(later) == SN_FIELD_DETECTIONS)
+            detector = later;
+    }
+    return NULL;
 }
 
-static sn_status write_blurred(sn_job *job, sn_stage_worker *stages, sn_sample *sample,
-                               sn_error *error)
+static sn_status check_blur(const sn_recipe *recipe, sn_error *error)
 {
-    const sn_place *place = sample->sink_notes;
-    sn_pixels pixels;
-    (void)stages;
-    if (blur(job, sample, &pixels, error) != SN_OK)
-        return error->status;
-    return sn_sink_save_image(job, SN_FOLDER_BLUR, place->drawing.text, sample, &pixels, error);
+    const sn_later_stage *reader = find_line_reader(recipe);
+    if (reader)
+        return sn_fail(error, SN_BAD_ARGUMENT,
+                       "--blur would leave in view the lines that %s cannot read; leave that model "
+                       "out to hide every line",
+                       reader->path);
+    return sn_recipe_expect_objects(recipe, "--blur", error);
 }
 
 const sn_folder_sink sn_sink_blurred = {
     .flag = "--blur",
+    .help = "write each image with its detections blurred beyond recognition",
+    .check = check_blur,
     .writes_images = true,
-    .visit_names = visit_blurred,
-    .write = write_blurred,
+    .name = sn_layout_drawing_name,
     .paint = blur,
 };
 
 static sn_path cutout_name(const sn_place *place)
 {
     return sn_path_format("%s.png", place->stem.text);
-}
-
-static sn_status visit_cutout(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
-                              void *context, sn_error *error)
-{
-    return visit(context, l->folders[SN_FOLDER_CUTOUT], cutout_name(place).text, error);
 }
 
 static sn_status write_cutout(sn_job *job, sn_stage_worker *stages, sn_sample *sample,
@@ -69,10 +72,22 @@ static sn_status write_cutout(sn_job *job, sn_stage_worker *stages, sn_sample *s
     return status;
 }
 
+static sn_status check_cutout(const sn_recipe *recipe, sn_error *error)
+{
+    if (sn_recipe_has_head(recipe, "matte") || sn_recipe_gives_masks(recipe))
+        return SN_OK;
+    return sn_fail(error, SN_BAD_ARGUMENT,
+                   "--cutout needs a matte or masks, but the task is '%s'; give --head matte if "
+                   "the model makes one, or add one with --then",
+                   sn_task_name(recipe->task));
+}
+
 const sn_folder_sink sn_sink_cutouts = {
     .flag = "--cutout",
+    .help = "write each image as a PNG that is transparent outside its matte or masks",
+    .check = check_cutout,
     .writes_images = true,
     .needs_stem = true,
-    .visit_names = visit_cutout,
+    .name = cutout_name,
     .write = write_cutout,
 };

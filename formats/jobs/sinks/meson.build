@@ -1,1 +1,1 @@
-library_sources += files('cases.c', 'crops.c', 'drawings.c', 'effects.c', 'sorted.c', 'sinks.c', 'tensors.c', 'texts.c')
+library_sources += files('cases.c', 'crops.c', 'drawings.c', 'effects.c', 'found.c', 'sorted.c', 'sinks.c', 'tensors.c', 'texts.c')

@@ -4,15 +4,10 @@
 #include "formats/image/save.h"
 
 /* The document writes these, as a label can be made from its record alone. */
-static const sn_folder_sink labels = { .needs_stem = true };
+const sn_folder_sink sn_sink_labels = { .needs_stem = true };
 
-/* They write in this order. Blurring and drawing come last, as they change the sample's image. */
-const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS] = {
-    [SN_FOLDER_LABELS] = &labels,         [SN_FOLDER_RECORD] = &sn_sink_cases,
-    [SN_FOLDER_SORTED] = &sn_sink_sorted, [SN_FOLDER_TEXT] = &sn_sink_texts,
-    [SN_FOLDER_CROPS] = &sn_sink_crops,   [SN_FOLDER_CUTOUT] = &sn_sink_cutouts,
-    [SN_FOLDER_BLUR] = &sn_sink_blurred,  [SN_FOLDER_DRAW] = &sn_sink_drawings,
-};
+#define ENTRY(kind, sink) [kind] = &(sink)
+const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS] = { SN_FOLDER_SINKS(ENTRY) };
 
 bool sn_sink_serves(const sn_folder_sink *sink, const sn_place *place)
 {
@@ -21,6 +16,19 @@ bool sn_sink_serves(const sn_folder_sink *sink, const sn_place *place)
     if (place->kind == SN_PLACE_FRAME)
         return sink->needs_stem && !sink->paint;
     return place->kind == SN_PLACE_IMAGE || sink->paint;
+}
+
+sn_status sn_sink_write(sn_job *job, sn_folder_kind kind, sn_stage_worker *stages,
+                        sn_sample *sample, sn_error *error)
+{
+    const sn_folder_sink *sink = sn_folder_sinks[kind];
+    if (sink->write || !sink->paint)
+        return sink->write ? sink->write(job, stages, sample, error) : SN_OK;
+    sn_pixels pixels;
+    if (sink->paint(job, sample, &pixels, error) != SN_OK)
+        return error->status;
+    return sn_sink_save_image(job, kind, sink->name(sample->sink_notes).text, sample, &pixels,
+                              error);
 }
 
 sn_status sn_sink_open(sn_job *job, sn_folder_kind kind, const char *name, sn_sample *sample,

@@ -4,11 +4,6 @@
 
 #include "formats/jobs/sinks/sinks.h"
 
-typedef struct copy_entry {
-    const char *name;
-    const struct copy_entry *next;
-} copy_entry;
-
 /* A frame has no file, so its pixels are written. */
 static sn_path copy_name(const sn_place *place)
 {
@@ -35,58 +30,21 @@ static sn_path choose_folder(const sn_result *result)
     return best->classes ? sn_path_format("unsure") : folder_of_class(best->label);
 }
 
-typedef struct {
-    sn_layout *layout;
-    size_t class_start, name_start; /* in the paths of the walk */
-} copy_search;
-
-static sn_status note_copies(void *context, const char *path, const sn_folder *folder,
-                             bool *descend, sn_error *error)
-{
-    const copy_search *search = context;
-    sn_layout *l = search->layout;
-    (void)path;
-    *descend = true;
-    for (int i = 0; i < folder->count; i++) {
-        const char *name =
-            sn_arena_format(&l->arena, "%s", folder->entries[i].path + search->class_start);
-        copy_entry *entry = sn_arena_alloc(&l->arena, sizeof *entry);
-        if (!name || !entry)
-            return sn_fail_no_memory(error);
-        const char *key = name + (search->name_start - search->class_start);
-        *entry = (copy_entry){ name, sn_map_get_name(&l->copies, key) };
-        if (!sn_map_put_name(&l->copies, &l->arena, key, entry))
-            return sn_fail_no_memory(error);
-    }
-    return SN_OK;
-}
-
-/* An input's folder is not known before it has run. */
 static sn_status find_copies(sn_layout *l, sn_error *error)
 {
     sn_folder classes;
     sn_status status =
         sn_folder_list(l->wanted.paths[SN_FOLDER_SORTED], &l->arena, &classes, error);
-    for (int i = 0; status == SN_OK && i < classes.count; i++) {
-        const sn_folder_entry *class = &classes.entries[i];
-        copy_search search = { l, (size_t)(class->name - class->path), strlen(class->path) + 1 };
-        if (class->is_folder)
-            status = sn_folder_walk(class->path, NULL, note_copies, &search, error);
-        /* Another shard may have swept a folder away meanwhile. Writing checks each name again. */
-        if (status == SN_IO)
-            status = SN_OK;
-    }
+    for (int i = 0; status == SN_OK && i < classes.count; i++)
+        if (classes.entries[i].is_folder)
+            status = sn_sink_note_found(l, SN_FOLDER_SORTED, &classes.entries[i], strlen, error);
     return status;
 }
 
 static sn_status visit_copies(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
                               void *context, sn_error *error)
 {
-    sn_status status = SN_OK;
-    for (const copy_entry *copy = sn_map_get_name(&l->copies, copy_name(place).text);
-         copy && status == SN_OK; copy = copy->next)
-        status = visit(context, l->folders[SN_FOLDER_SORTED], copy->name, error);
-    return status;
+    return sn_sink_visit_found(l, SN_FOLDER_SORTED, copy_name(place).text, visit, context, error);
 }
 
 static sn_status copy_input(sn_job *job, sn_sample *sample, const char *folder, sn_error *error)
@@ -123,8 +81,20 @@ sn_status sn_sort_failed_input(sn_job *job, sn_sample *sample, sn_error *error)
     return SN_OK;
 }
 
+static sn_status check(const sn_recipe *recipe, sn_error *error)
+{
+    const bool is_class_map = sn_recipe_has_head(recipe, "semantic");
+    if (recipe->task == SN_TASK_CLASSIFY || (sn_task_finds_objects(recipe->task) && !is_class_map))
+        return SN_OK;
+    return sn_fail(
+        error, SN_BAD_ARGUMENT, "--sort-into needs a classifier or a detector, but the %s is '%s'",
+        is_class_map ? "head" : "task", is_class_map ? recipe->head : sn_task_name(recipe->task));
+}
+
 const sn_folder_sink sn_sink_sorted = {
     .flag = "--sort-into",
+    .help = "copy each image into a folder for its class, or into empty, unsure or failed",
+    .check = check,
     .writes_images = true,
     .needs_stem = true,
     .survey = find_copies,

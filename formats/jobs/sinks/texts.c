@@ -6,12 +6,6 @@ static sn_path name_of(const sn_place *place)
     return sn_path_format("%s.txt", place->stem.text);
 }
 
-static sn_status visit_name(const sn_layout *l, const sn_place *place, sn_layout_visitor *visit,
-                            void *context, sn_error *error)
-{
-    return visit(context, l->folders[SN_FOLDER_TEXT], name_of(place).text, error);
-}
-
 static sn_status write_text(sn_job *job, sn_stage_worker *stages, sn_sample *sample,
                             sn_error *error)
 {
@@ -28,6 +22,6 @@ static sn_status write_text(sn_job *job, sn_stage_worker *stages, sn_sample *sam
 const sn_folder_sink sn_sink_texts = {
     .flag = "-o DIR/",
     .needs_stem = true,
-    .visit_names = visit_name,
+    .name = name_of,
     .write = write_text,
 };

@@ -9,12 +9,8 @@
 #include "formats/image/identify.h"
 #include "formats/image/pages.h"
 
-/* The last takes whatever the others do not. */
-static const sn_source_kind *const kinds[] = {
-    &sn_source_frames,
-    &sn_source_live_list,
-    &sn_source_files,
-};
+#define ADDRESS(kind) &(kind)
+static const sn_source_kind *const kinds[] = { SN_SOURCE_KINDS(ADDRESS) };
 
 static bool next_name(sn_sample_source *samples, sn_sample *sample)
 {

@@ -1,4 +1,4 @@
-/* Where images come from. Each kind of source is a file here, and an entry in source.c. */
+/* Where images come from. Each kind of source is a file here, and an entry below. */
 #ifndef SN_FORMATS_JOBS_SOURCES_SOURCE_H
 #define SN_FORMATS_JOBS_SOURCES_SOURCE_H
 
@@ -9,7 +9,7 @@
 #include "core/sys/folder.h"
 #include "formats/video/video.h"
 
-#define SN_MOST_OUTPUT_FOLDERS 8
+#define SN_MOST_OUTPUT_FOLDERS 32
 #define SN_MOST_EXTENSIONS 64
 
 typedef struct {
@@ -68,7 +68,11 @@ struct sn_source_kind {
     void (*close)(void *reader); /* may be NULL; gets a `reader` that is not */
 };
 
-extern const sn_source_kind sn_source_frames, sn_source_live_list, sn_source_files;
+/* The last takes whatever the others do not. */
+#define SN_SOURCE_KINDS(EACH)                                                                      \
+    EACH(sn_source_frames), EACH(sn_source_live_list), EACH(sn_source_files)
+#define SN_SOURCE_NAME(kind) kind
+extern const sn_source_kind SN_SOURCE_KINDS(SN_SOURCE_NAME);
 
 /* It takes the first kind that accepts the options. Names that the caller has added come first.
  * Close the source whatever the outcome. */
