@@ -25,7 +25,7 @@ const char *backend_name(sn_backend backend)
 exit_status gate_add_failed_inputs(sn_report *report, const sn_fault_log *failures)
 {
     const bool failed_already = report->failed_count > 0;
-    sn_report_add_verdict(report, "every image is answered", false, "%lld failed, such as %s",
+    sn_report_add_verdict(report, "every input is answered", false, "%lld failed, such as %s",
                           (long long)failures->count, failures->first);
     return failed_already ? EXIT_CHECK_FAILED : EXIT_SOME_INPUTS_FAILED;
 }

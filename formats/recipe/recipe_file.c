@@ -196,6 +196,7 @@ sn_status sn_offer_recipe_file(sn_setup *setup, const sn_settings *given, sn_err
         path = sn_setup_find_file(setup, setup->stem, ".sennet.json");
     if (path) {
         json_t *recipe = NULL;
+        sn_setup_note_file(setup, path);
         sn_status status = sn_read_json_file(path, setup->max_depth, &recipe, error);
         if (status == SN_OK)
             status = check_version(recipe, error);

@@ -9,6 +9,17 @@
 #include "formats/load/policy.h"
 #include "formats/recipe/stages.h"
 
+void sn_setup_note_file(sn_setup *setup, const char *path)
+{
+    const char *copy = sn_arena_text(&setup->arena, path, strlen(path));
+    const char **files =
+        sn_arena_grow(&setup->arena, (void *)setup->files, setup->file_count, sizeof *files);
+    if (!copy || !files)
+        return;
+    files[setup->file_count++] = copy;
+    setup->files = files;
+}
+
 const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *name)
 {
     const char *path = setup->folder
@@ -20,6 +31,7 @@ const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *
     if (!file)
         return NULL;
     fclose(file);
+    sn_setup_note_file(setup, path);
     return path;
 }
 
@@ -42,6 +54,7 @@ sn_status sn_offer_given(sn_setup *setup, sn_origin from, const sn_settings *set
             error->status = SN_BAD_ARGUMENT;
         return error->status;
     }
+    sn_setup_note_file(setup, path);
     from.words = sn_arena_text(&setup->arena, path, strlen(path));
     sn_setup_offer_labels(setup, from, labels);
     return SN_OK;

@@ -8,7 +8,9 @@
 #include "core/vision/recipe/setup.h"
 #include "formats/labels/labels.h"
 
-/* The path of a file in the model's folder, or NULL if there is no such file. */
+/* Adds to the setup's `files`, which no output may replace. */
+void sn_setup_note_file(sn_setup *setup, const char *path);
+/* The path of a file in the model's folder, which is noted; or NULL if there is no such file. */
 const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *name);
 
 /* ---- Sources, from the strongest down ---- */

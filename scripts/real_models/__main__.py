@@ -49,7 +49,8 @@ def compare_top_five(arguments: argparse.Namespace, case: Path) -> list[str]:
     photos = sorted(p for p in arguments.photos.iterdir() if p.suffix in {".jpg", ".png"})
     options = (
         f"--task classify --top 5 --format jsonl --size {SIZE}x{SIZE} --fit stretch "
-        f"--filter bicubic --mean {','.join(map(str, MEAN))} --std {','.join(map(str, STD))}"
+        f"--filter bicubic --mean {','.join(map(str, MEAN))} --std {','.join(map(str, STD))} "
+        "--color-profile ignore"  # as Pillow does
     )
     ran, output = run_sennet(arguments, "run", case / "model.onnx", *photos, *options.split())
     if not ran:

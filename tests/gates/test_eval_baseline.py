@@ -67,6 +67,23 @@ def test_a_drop_needs_a_baseline(sennet, colours):
     assert "--baseline" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("flag", "mark", "advice"),
+    [
+        ("--max", "top1_drop=1", "type --max top1_drop=1%"),
+        ("--max", "Top-5_drop=2.5", "type --max Top-5_drop=2.5%"),
+        ("--max", "top1_drop=100%", "give a mark below 100%"),
+        ("--min", "top1=75", "type --min top1=75%"),
+    ],
+)
+def test_a_mark_past_the_whole_of_a_fraction_is_refused(sennet, colours, flag, mark, advice):
+    assert advice in compare(sennet, "bad.onnx", "good.onnx", flag, mark, status=2).stderr
+
+
+def test_a_count_may_have_any_mark(sennet, colours):
+    compare(sennet, "good.onnx", "good.onnx", "--max", "changed=1", "--min", "images=2")
+
+
 def test_a_useless_baseline_passes_nothing(sennet, colours, tmp_path):
     write_colour_model(tmp_path / "useless.onnx", names=["green", "blue", "red"])
     options = "--max", "top1_drop=1%", "--format", "json"

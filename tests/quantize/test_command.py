@@ -162,12 +162,26 @@ def test_outputs_that_never_vary_prove_nothing(sennet, tmp_path):
         ("m.onnx photos -o photos", "is a folder"),
         ("m.onnx photos -o s --json s", "give each its own file"),
         ("m.onnx photos -o s.onnx --min top5=1", "there is no figure 'top5'"),
+        ("m.onnx photos -o s.onnx --max drift=5", "type --max drift=5%"),
+        ("m.onnx photos -o s.onnx --min agreement=99", "type --min agreement=99%"),
     ],
 )
 def test_wrong_usage_changes_nothing(sennet, work, arguments, words):
     before = {path: path.read_bytes() for path in work.rglob("*.*")}
     assert words in sennet("quantize", *arguments.split(), cwd=work, status=2).stderr
     assert {path: path.read_bytes() for path in work.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize(
+    "name", ["config.json", "preprocessor_config.json", "m.sennet.json", "labels.txt", "names.txt"]
+)
+def test_a_side_file_is_never_replaced(sennet, work, name):
+    recipe = {"sennet_recipe": 1} | ({"labels": name} if name == "names.txt" else {})
+    (work / name).write_text("\n".join(NAMES) if name.endswith(".txt") else "{}")
+    (work / "m.sennet.json").write_text(json.dumps(recipe))
+    before = (work / name).read_bytes()
+    result = sennet("quantize", "m.onnx", "photos", "-o", name, "--overwrite", cwd=work, status=2)
+    assert "inputs are never replaced" in result.stderr and (work / name).read_bytes() == before
 
 
 def test_an_existing_file_is_replaced_only_on_request(sennet, work):
@@ -234,6 +248,7 @@ def test_tensor_files_as_users_save_them(sennet, tmp_path):
         np.savez(inputs / name, **arrays)
     (inputs / "008.npz").write_bytes(b"PK")
     result = sennet("quantize", source, inputs, "-o", tmp_path / "out.onnx", status=4)
+    assert "FAIL every input is answered" in result.stdout and "image" not in result.stdout
     lines = result.stderr.splitlines()
     assert len(lines) == 4 and lines[3].count("008.npz") == 1
     for line, (name, (_, words)) in zip(lines, faults.items(), strict=False):

@@ -1,5 +1,6 @@
 """--blur, --cutout and --sort-into."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -172,3 +173,63 @@ def test_folders_that_do_not_suit_are_refused(sennet, finder, classifier, noise)
     ]:
         assert cause in sennet(*arguments, "a.png", status=2).stderr
     assert not Path("out").exists()
+
+
+def test_a_class_named_empty_has_a_folder_of_its_own(sennet, noise):
+    finder = stages.save_finder("finder.onnx", BOXES, names=("Empty", "b"))
+    sennet(finder, "a.png", "--sort-into", "out")
+    assert list(read_tree(Path("out"))) == ["Empty (class)/a.png"]
+
+
+@pytest.mark.parametrize("source", ["flag", "recipe", "later stage"])
+def test_blur_fails_an_image_with_more_objects_than_the_limit(sennet, finder, noise, source):
+    Path("limit.json").write_text('{"sennet_recipe": 1, "max-det": 1}')
+    limit = {
+        "flag": ["--max-det", 1],
+        "recipe": ["--recipe", "limit.json"],
+        "later stage": ["--then", finder, "--then-set", "fit=stretch", "--then-set", "max-det=1"],
+    }[source]
+    result = sennet(finder, "a.png", *limit, "--blur", "out", "--draw", "drawn", *JSONL, status=4)
+    assert "give a larger --max-det" in result.json()["error"]
+    assert not list(Path().glob("*/*.png"))
+
+
+def test_blur_takes_an_image_within_the_limit(sennet, finder, noise):
+    sennet(finder, "a.png", "--max-det", len(BOXES), "--blur", "out")
+    assert read("out/a.png")[20:140, 150:190].std() < 5
+
+
+@pytest.mark.parametrize("flag", ["--draw", "--crops", "--blur", "--sort-into"])
+@pytest.mark.parametrize("shard", [[], ["--shard", "0/2"]])
+def test_output_inside_the_input_folder_is_no_input_to_a_later_job(sennet, finder, flag, shard):
+    def inputs_of(folder):
+        return [json.loads(line)["input"] for line in sennet(finder, folder, *JSONL).stdout.split()]
+
+    save_picture(Path("in/a.png"), (9, 9, 9))
+    sennet(finder, "in", flag, "in/made/out", *shard)
+    written = sorted(str(path) for path in Path("in/made").rglob("*.[pj][np]g"))
+    assert written and inputs_of("in") == ["in/a.png"]
+    assert f"skipped {len(written)} that sennet wrote" in sennet(finder, "in").stderr
+    assert inputs_of("in/made/out") == inputs_of("in/made") == written
+
+    Path(written[0]).write_bytes(Path("in/a.png").read_bytes() + b"mine")
+    save_picture(Path("in/made/out/own.png"), (1, 2, 3))
+    assert inputs_of("./in/") == sorted(
+        f"./{name}" for name in ("in/a.png", "in/made/out/own.png", written[0])
+    )
+
+
+@pytest.mark.parametrize("name", ["config.json", "labels.txt", "finder.sennet.json"])
+def test_results_never_replace_a_side_file_of_the_model(sennet, noise, name):
+    model = stages.save_constant("finder.onnx", {"logits": [[1, 2]]})
+    text = "cat\ndog\n" if name == "labels.txt" else '{"sennet_recipe": 1}'
+    Path(name).write_text(text)
+    assert "is an input" in sennet(model, "a.png", "-o", name, "--overwrite", status=2).stderr
+    assert Path(name).read_text() == text
+
+
+def test_a_refused_resume_names_the_default_precision(sennet, finder, noise):
+    sennet(finder, "a.png", "-o", "found.jsonl")
+    again = finder, "a.png", "-o", "found.jsonl", "--resume", "--precision"
+    assert "--precision: f32, not bf16" in sennet(*again, "bf16", status=2).stderr
+    sennet(*again, "f32")

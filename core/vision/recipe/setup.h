@@ -13,7 +13,9 @@ struct sn_setup {
     int max_depth;
     const char *path;          /* of the model's file, or NULL */
     const char *folder, *stem; /* of the model's file: "models/" and "net"; NULL if it has none */
-    const sn_port *input;      /* that takes the image, or NULL */
+    const char **files;        /* the side files, recipes and labels that it has opened */
+    int file_count;
+    const sn_port *input; /* that takes the image, or NULL */
     sn_asked asked;
     sn_asked before_guesses; /* the start for any other input */
     sn_label_list *labels;   /* never NULL, but may be empty */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/numbers.h"
 #include "core/base/phrase.h"
 
 typedef struct {
@@ -37,9 +38,39 @@ static bool parse_mark(const char *text, pass_mark *out)
     return rest[*rest == '%'] == '\0';
 }
 
-static sn_status validate_mark(const char *flag, const char *text, const char *const *figures,
+/* Whether 1 stands for 100% of the figure. */
+static bool is_fraction(const char *figure)
+{
+    static const char *const stems[] = { "top", "map", "mar", "agreement", "cosine", "drift" };
+    for (int i = 0; i < SN_COUNT_OF(stems); i++)
+        if (strstr(figure, stems[i]))
+            return true;
+    return false;
+}
+
+/* "map_drop=1" is meant as one point, and would allow any loss at all. */
+static sn_status check_reach(const pass_mark *mark, bool is_minimum, const char *text,
+                             sn_error *error)
+{
+    const bool is_percent = strchr(text, '%');
+    /* Drift can pass 100%, and a minimum that is spelt out so fails where it can be seen. */
+    const bool is_meant = is_percent && (is_minimum || strcmp(mark->figure, "drift") == 0);
+    const bool is_in_reach = is_minimum ? mark->limit <= 1 : mark->limit < 1;
+    if (!is_fraction(mark->figure) || is_in_reach || is_meant)
+        return SN_OK;
+    const char *flag = is_minimum ? "min" : "max";
+    const char *fault = is_minimum ? "can never be met" : "allows anything";
+    if (is_percent || mark->limit > 100)
+        return sn_fail(error, SN_BAD_ARGUMENT, "--%s %s %s; give a mark below 100%%", flag, text,
+                       fault);
+    return sn_fail(error, SN_BAD_ARGUMENT, "--%s %s %s, as 1 stands for 100%%; type --%s %s%%",
+                   flag, text, fault, flag, text);
+}
+
+static sn_status validate_mark(bool is_minimum, const char *text, const char *const *figures,
                                sn_error *error)
 {
+    const char *flag = is_minimum ? "min" : "max";
     pass_mark mark;
     if (!parse_mark(text, &mark))
         return sn_fail(error, SN_BAD_ARGUMENT, "--%s takes FIGURE=NUMBER, such as %s=0.5, not '%s'",
@@ -47,7 +78,7 @@ static sn_status validate_mark(const char *flag, const char *text, const char *c
     char known[512] = "";
     for (const char *const *figure = figures; *figure; figure++) {
         if (strcmp(*figure, mark.figure) == 0)
-            return SN_OK;
+            return check_reach(&mark, is_minimum, text, error);
         sn_text_append(known, sizeof known, "%s%s", *known ? ", " : "", *figure);
     }
     return sn_fail(error, SN_BAD_ARGUMENT, "--%s %s: there is no figure '%s' here; there are %s",
@@ -59,7 +90,7 @@ sn_status sn_marks_validate(sn_texts marks, bool are_minimums, const char *const
 {
     sn_status status = SN_OK;
     for (int i = 0; i < marks.count && status == SN_OK; i++)
-        status = validate_mark(are_minimums ? "min" : "max", marks.values[i], figures, error);
+        status = validate_mark(are_minimums, marks.values[i], figures, error);
     return status;
 }
 

@@ -9,7 +9,8 @@
     "nothing was compared: no input gave a box, any text, a class that stands out, or a number "   \
     "other than 0; add an input on which the model finds something"
 
-/* Refuses a malformed mark, or one for a figure outside `figures`, which ends with NULL. */
+/* Refuses a malformed mark, one past the whole of a fraction, and one for a figure outside
+ * `figures`, which ends with NULL. */
 sn_status sn_marks_validate(sn_texts marks, bool are_minimums, const char *const *figures,
                             sn_error *error);
 /* Adds a check for each mark, on the report's fact of that name. */

@@ -108,6 +108,9 @@ const char *sn_identity_get(const json_t *identity, const char *flag)
     const char *value = json_string_value(json_object_get(identity, flag));
     if (value)
         return value;
+    /* Side files leave the default out, as those from before the option do. */
+    if (strcmp(flag, "--precision") == 0)
+        return "f32";
     const char *name = name_in(flag);
     const sn_phrase head_flag = sn_phrase_format("%.*shead", (int)(name - flag), flag);
     const char *head = json_string_value(json_object_get(identity, head_flag.text));

@@ -1,6 +1,7 @@
 /* Giving a resumed job the settings that it began with. */
 #include <string.h>
 
+#include "core/vision/recipe/setup.h"
 #include "formats/jobs/output/parts.h"
 #include "formats/recipe/stages.h"
 
@@ -276,6 +277,8 @@ static sn_status set_up_next(void *context, sn_model *model, const char *path,
         status = inherit(job, &c, &as_before, error);
         sn_labels_destroy(c.given_labels);
     }
+    for (int i = 0; c.today && i < c.today->file_count && status == SN_OK; i++)
+        status = sn_owner_protect(job->owner, c.today->files[i], error);
     job->stages[stage].setup = *out = as_before ? as_before : c.today;
     if (as_before)
         sn_setup_destroy(c.today);

@@ -262,6 +262,10 @@ sn_status sn_job_write_images(sn_job *job, sn_sample *sample, sn_error *error)
 static sn_status inspect(void *context, sn_stage_worker *stages, sn_sample *sample, sn_error *error)
 {
     sn_job *job = context;
+    /* Only this sample fails, and nothing is written for it. */
+    if (job->folders[SN_FOLDER_BLUR] &&
+        sn_check_all_can_be_blurred(sample->results[0], &sample->failure) != SN_OK)
+        return SN_OK;
     if ((job->tensors && sn_write_npz(job, stages, error)) ||
         (!has_images(job) && begin_writing(job, error)) ||
         write_to_folders(job, false, stages, sample, error))

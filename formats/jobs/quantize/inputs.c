@@ -94,10 +94,8 @@ static sn_status take_sample(sn_quantize_job *job, sn_image_source *all, sn_erro
         return error->status;
     for (int64_t i = 0, taken = 0; i < total; i++) {
         const char *name = sn_names_at(&all->names, i);
-        if (sn_files_are_same(name, job->output_path))
-            return sn_fail(error, SN_BAD_ARGUMENT,
-                           "%s is an input, and inputs are never replaced; write somewhere else",
-                           name);
+        if (sn_quantize_spare_file(job, name, error) != SN_OK)
+            return error->status;
         if (!is_picked(i, total, count))
             continue;
         sn_input_set *set = is_picked(taken++, count, checked) ? &job->check : &job->calibration;
@@ -113,7 +111,9 @@ static sn_status take_sample(sn_quantize_job *job, sn_image_source *all, sn_erro
 sn_status sn_quantize_take_sample(sn_quantize_job *job, sn_error *error)
 {
     sn_image_source all = { 0 };
-    sn_status status = find_inputs(job, &all, error);
+    sn_status status = sn_quantize_spare_setup(job, job->setup, error);
+    if (status == SN_OK)
+        status = find_inputs(job, &all, error);
     if (status == SN_OK)
         status = take_sample(job, &all, error);
     sn_source_close(&all);

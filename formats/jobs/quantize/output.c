@@ -1,6 +1,7 @@
 /* The quantized model: in memory, to be tried, and at last as a file. */
 #include <string.h>
 
+#include "core/vision/recipe/setup.h"
 #include "formats/jobs/quantize/parts.h"
 #include "formats/onnx/writer/draft.h"
 #include "formats/recipe/embedded.h"
@@ -69,6 +70,27 @@ sn_status sn_quantize_open_output(sn_quantize_job *job, sn_error *error)
     if (examine_source(job, error) || reserve(job->owner, job->output_path, error))
         return error->status;
     return check_no_recipe_beside(job->output_path, error);
+}
+
+sn_status sn_quantize_spare_file(const sn_quantize_job *job, const char *input, sn_error *error)
+{
+    if (!sn_files_are_same(input, job->output_path))
+        return SN_OK;
+    return sn_fail(error, SN_BAD_ARGUMENT,
+                   "%s is an input, and inputs are never replaced; write somewhere else", input);
+}
+
+sn_status sn_quantize_spare_setup(const sn_quantize_job *job, const sn_setup *setup,
+                                  sn_error *error)
+{
+    sn_status status = SN_OK;
+    for (int i = 0; i < setup->file_count && status == SN_OK; i++)
+        status = sn_quantize_spare_file(job, setup->files[i], error);
+    for (int i = 0; i < setup->recipe.stage_count && status == SN_OK; i++)
+        if (sn_quantize_spare_file(job, setup->stages[i].path, error) ||
+            sn_quantize_spare_setup(job, setup->later_setups[i], error))
+            status = error->status;
+    return status;
 }
 
 sn_status sn_quantize_build(void *context, const sn_edits *edits, sn_model **out, sn_error *error)

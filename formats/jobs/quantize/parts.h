@@ -32,6 +32,10 @@ void sn_quantize_report_check(const sn_quantize_job *job, sn_report *report);
 
 /* Claims the output's path, and settles which model is quantized. */
 sn_status sn_quantize_open_output(sn_quantize_job *job, sn_error *error);
+/* For what is only known to be read after that: each refuses an output that would replace it. */
+sn_status sn_quantize_spare_file(const sn_quantize_job *job, const char *input, sn_error *error);
+sn_status sn_quantize_spare_setup(const sn_quantize_job *job, const sn_setup *setup,
+                                  sn_error *error);
 /* The `build` of an sn_search whose context is the job. */
 sn_status sn_quantize_build(void *context, const sn_edits *edits, sn_model **out, sn_error *error);
 /* `size` counts any file of external data too. */

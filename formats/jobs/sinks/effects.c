@@ -9,8 +9,20 @@ static const sn_recipe *recipe_of(const sn_job *job)
     return job->pipeline->stages[0].recipe;
 }
 
+sn_status sn_check_all_can_be_blurred(const sn_result *result, sn_error *error)
+{
+    if (!result->is_truncated)
+        return SN_OK;
+    return sn_fail(error, SN_BAD_VALUE,
+                   "it has more objects than --max-det allows, and --blur would leave the others "
+                   "in view; give a larger --max-det");
+}
+
 static sn_status blur(const sn_job *job, const sn_sample *sample, sn_pixels *out, sn_error *error)
 {
+    /* A saved record may come from a run that blurred nothing. */
+    if (sn_check_all_can_be_blurred(sample->results[0], error) != SN_OK)
+        return sn_error_prefix(error, "%s", sample->name);
     *out = sn_sink_pixels(sample);
     return sn_result_blur(sample->results[0], recipe_of(job), out, error);
 }

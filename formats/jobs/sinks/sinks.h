@@ -64,6 +64,8 @@ bool sn_could_be_crop(const sn_layout *l, const char *name);
 
 /* On the calling thread, as no worker inspects a sample that has failed. */
 sn_status sn_sort_failed_input(sn_job *job, sn_sample *sample, sn_error *error);
+/* Fails if a limit on their number has left objects out of the result. */
+sn_status sn_check_all_can_be_blurred(const sn_result *result, sn_error *error);
 
 /* ---- drawings.c and tensors.c: the files that the user named ---- */
 

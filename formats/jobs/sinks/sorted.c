@@ -10,24 +10,28 @@ static sn_path copy_name(const sn_place *place)
     return place->copy.text[0] ? place->copy : sn_path_format("%s.jpg", place->stem.text);
 }
 
-static sn_path folder_of_class(const char *label)
+/* Only a detector's job has a folder for the images with nothing in them. */
+static sn_path folder_of_class(const sn_result *result, const char *label)
 {
-    const bool is_taken = strcasecmp(label, "failed") == 0 || strcasecmp(label, "unsure") == 0;
-    return is_taken ? sn_path_format("%s (class)", label) : sn_path_component(label);
+    const sn_path name = sn_path_component(label);
+    const bool is_taken = strcasecmp(name.text, "failed") == 0 ||
+                          strcasecmp(name.text, "unsure") == 0 ||
+                          (result->task != SN_TASK_CLASSIFY && strcasecmp(name.text, "empty") == 0);
+    return is_taken ? sn_path_format("%s (class)", name.text) : name;
 }
 
 static sn_path choose_folder(const sn_result *result)
 {
     if (result->task == SN_TASK_CLASSIFY)
-        return result->class_count > 0 ? folder_of_class(result->classes[0].label)
+        return result->class_count > 0 ? folder_of_class(result, result->classes[0].label)
                                        : sn_path_format("unsure");
     if (result->detection_count == 0)
         return sn_path_format("empty");
     const sn_detection *best = &result->detections[0];
     if (best->class_count > 0)
-        return folder_of_class(best->classes[0].label);
+        return folder_of_class(result, best->classes[0].label);
     /* A later classifier that ran, and found no class above its threshold, leaves an empty list. */
-    return best->classes ? sn_path_format("unsure") : folder_of_class(best->label);
+    return best->classes ? sn_path_format("unsure") : folder_of_class(result, best->label);
 }
 
 static sn_status find_copies(sn_layout *l, sn_error *error)

@@ -8,6 +8,7 @@
 #include "core/base/sort.h"
 #include "formats/image/identify.h"
 #include "formats/image/pages.h"
+#include "formats/jobs/sources/earlier_outputs.h"
 #include "formats/jobs/sources/source.h"
 
 #define EXTENSIONS_SHOWN 6
@@ -15,6 +16,8 @@
 typedef struct {
     sn_image_source *source;
     const char *root;
+    sn_earlier_outputs outputs; /* in the folders under the root */
+    sn_names left_out;          /* the images among those */
 } walk;
 
 static void count_passed_over(sn_image_source *source, const char *name)
@@ -51,15 +54,19 @@ static bool keeps_out_of(sn_image_source *source, const char *path)
 static sn_status add_images(void *context, const char *path, const sn_folder *folder, bool *descend,
                             sn_error *error)
 {
-    const walk *w = context;
-    *descend = strcmp(path, w->root) == 0 || !keeps_out_of(w->source, path);
+    walk *w = context;
+    const bool is_root = strcmp(path, w->root) == 0;
+    *descend = is_root || !keeps_out_of(w->source, path);
+    if (*descend && !is_root && sn_earlier_outputs_add(&w->outputs, path, error) != SN_OK)
+        return error->status;
     for (int i = 0; *descend && i < folder->count; i++) {
         const sn_folder_entry *entry = &folder->entries[i];
         const bool is_image = entry->kind == SN_FILE_REGULAR &&
                               sn_path_has_extension_of(entry->name, w->source->searched);
         /* What cannot be reached may be a whole drive of images, so it must fail aloud later. */
         if (is_image || entry->kind == SN_FILE_UNREACHABLE) {
-            if (!sn_names_add(&w->source->names, entry->path))
+            const bool is_output = sn_is_earlier_output(&w->outputs, entry->path);
+            if (!sn_names_add(is_output ? &w->left_out : &w->source->names, entry->path))
                 return sn_fail_no_memory(error);
         } else if (!entry->is_folder) {
             count_passed_over(w->source, entry->name);
@@ -74,17 +81,37 @@ static sn_status add_name(void *context, const char *path, sn_error *error)
     return sn_names_add(&w->source->names, path) ? SN_OK : sn_fail_no_memory(error);
 }
 
+/* Where a folder holds nothing else, they are what the user means. */
+static sn_status settle_outputs(walk *w, bool has_other_images, sn_error *error)
+{
+    const sn_names *outputs = &w->left_out;
+    if (has_other_images && outputs->count > 0)
+        w->source->wanted.messages->note("skipped %" PRId64
+                                         " that sennet wrote earlier, such as %s; to read such "
+                                         "files, name their folder",
+                                         outputs->count, sn_names_at(outputs, 0));
+    sn_status status = SN_OK;
+    for (int64_t i = 0; !has_other_images && i < outputs->count && status == SN_OK; i++)
+        status = add_name(w, sn_names_at(outputs, i), error);
+    return status;
+}
+
 /* A folder that cannot be read is added itself, so that it fails aloud later. */
 static sn_status add_operand(sn_image_source *source, const char *operand, sn_error *error)
 {
     /* With the slash, the names keep the "./" that the user typed. */
-    walk w = { source, strcmp(operand, ".") == 0 ? "./" : operand };
+    walk w = { .source = source, .root = strcmp(operand, ".") == 0 ? "./" : operand };
     const sn_folder_walker walker = { add_images, add_name, .context = &w };
     const int64_t first = source->names.count;
     if (!sn_path_is_folder(operand))
         return add_name(&w, operand, error);
-    if (sn_folder_walk_with(w.root, &walker, error) != SN_OK)
-        return error->status;
+    sn_status status = sn_folder_walk_with(w.root, &walker, error);
+    if (status == SN_OK)
+        status = settle_outputs(&w, source->names.count > first, error);
+    sn_arena_clear(&w.outputs.arena);
+    sn_names_release(&w.left_out);
+    if (status != SN_OK)
+        return status;
     sn_names_sort_from(&source->names, first);
     /* It may be where a drive should have been mounted. The caller refuses a lone one. */
     if (source->names.count == first && (source->wanted.operand_count > 1 || source->wanted.list))

@@ -1,1 +1,2 @@
-library_sources += files('files.c', 'frames.c', 'list.c', 'source.c', 'tensor_files.c', 'videos.c')
+library_sources += files('earlier_outputs.c',
+  'files.c', 'frames.c', 'list.c', 'source.c', 'tensor_files.c', 'videos.c')

@@ -15,7 +15,8 @@ from benchmark.timing import race, run, time_command_ms
 OURS, THEIRS = "agreement, %", "NNCF's, %"
 SIZE, VERSUS_FLOAT = "size ÷ float32", "time ÷ sennet's float32"
 VERSUS_PEER, VERSUS_NNCF = "time ÷ onnxruntime's float32", "quantizing ÷ NNCF"
-SETTINGS = ["--preset", "imagenet"]
+# NNCF gets its photos from Pillow, which ignores colour profiles.
+SETTINGS = ["--preset", "imagenet", "--color-profile", "ignore"]
 
 
 def top_classes(setup: Setup, model: Path, photos: list[Path]) -> np.ndarray:
