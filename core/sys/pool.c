@@ -28,19 +28,18 @@ struct sn_pool {
     const sn_allocator *allocator;
     int threads, started;
     bool has_tried_starting;
-    double shared_seconds;
     sn_lock mutex;
     sn_condition changed;
 
-    /* Read only after claiming a task, which keeps the loop from ending. */
-    sn_task_fn *run;
-    const void *context;
-
+    /* A cache line can take 200 ns to reach another core, so what is read together shares one. */
     alignas(SN_ALIGNMENT) _Atomic int64_t loops_begun;
+    sn_task_fn *run; /* these two are read only after claiming a task, which keeps the loop going */
+    const void *context;
     atomic_bool is_closing;
     atomic_int sleepers;
     alignas(SN_ALIGNMENT) _Atomic int64_t loops_ended;
     _Atomic int64_t unfinished;
+    double shared_seconds;
     member members[]; /* the first is the caller */
 };
 

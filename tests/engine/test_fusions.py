@@ -72,6 +72,46 @@ def test_a_map_is_mixed_before_it_is_enlarged(steps, parts, mode):
     assert sum(step["flops"] for step in plan if "Conv" in step["ops"]) < mixing_after * 2 / 3
 
 
+@pytest.mark.parametrize("shape", [(1, 96, 14, 14), (1, 37, 9, 5), (1, 400, 7, 7)])
+@pytest.mark.parametrize("filters", [8, 130])
+def test_a_squeeze_excite_gate_joins_the_convolution_after_it(steps, shape, filters):
+    channels = shape[1]
+    nodes = [
+        node("Conv", "x first", "map"),
+        node("GlobalAveragePool", "map", "mean"),
+        node("Conv", "mean first", "excited"),
+        node("Sigmoid", "excited", "gate"),
+        node("Mul", "gate map", "gated"),
+        node("Conv", "gated w b", "y"),
+    ]
+    weights = {"first": floats(channels, channels, 1, 1), "w": floats(filters, channels, 1, 1)}
+    plan = steps(nodes, floats(*shape, scale=3), weights | {"b": floats(filters)})
+    assert inner_operators(plan)[-1] == "Mul+Conv"
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("has_residual", [False, True])
+def test_a_normalisation_and_its_relu_join_the_convolution_after_them(steps, batch, has_residual):
+    nodes = [
+        node("MaxPool", "x", "map", kernel_shape=[2, 2]),
+        node("BatchNormalization", "map scale bias mean variance", "normal"),
+        node("Relu", "normal", "active"),
+        node("Conv", "active w", "mixed"),
+        node("Add", "mixed map", "y") if has_residual else node("Tanh", "mixed", "y"),
+    ]
+    weights = {name: floats(75, scale=1) for name in ["scale", "bias", "mean"]}
+    weights |= {"variance": 1 + abs(floats(75)), "w": floats(75, 75, 1, 1)}
+    plan = steps(nodes, floats(batch, 75, 12, 13, scale=2), weights)
+    assert inner_operators(plan)[-1].startswith("Mul+Add+Relu+Conv")
+
+
+@pytest.mark.parametrize("operator", ["GlobalAveragePool", "GlobalMaxPool"])
+@pytest.mark.parametrize("shape", [(1, 48, 56, 56), (3, 33, 30, 22), (2, 40, 25, 25)])
+def test_a_large_map_is_pooled_to_the_right_values(steps, operator, shape):
+    nodes = [node("Conv", "x w", "map"), node(operator, "map", "y")]
+    steps(nodes, floats(*shape, scale=3) + 1, {"w": floats(shape[1], shape[1], 1, 1)})
+
+
 def test_normalisation_residual_and_activation_join_the_convolution(steps):
     nodes = [
         node("Conv", "x w", "first"),

@@ -193,13 +193,13 @@ static void a_view_is_reshaped_whenever_strides_can_do_it(sn_test *t)
     }
 }
 
-static size_t place(sn_test *t, sn_buffer *buffers, int count)
+static size_t place(sn_test *t, sn_buffer *buffers, int count, size_t most_slot_bytes)
 {
     for (int i = 0; i < count; i++)
         buffers[i].next = i + 1 < count ? &buffers[i + 1] : NULL;
     sn_arena scratch = { 0 };
     size_t size = 0;
-    SN_EXPECT(t, sn_place_buffers(buffers, &scratch, &size));
+    SN_EXPECT(t, sn_place_buffers(buffers, most_slot_bytes, &scratch, &size));
     sn_arena_clear(&scratch);
     return size;
 }
@@ -215,12 +215,13 @@ static void buffers_that_are_alive_together_never_overlap(sn_test *t)
     static sn_buffer buffers[3000];
     for (int round = 0; round < 200; round++) {
         const int count = round < 3 ? SN_COUNT_OF(buffers) : (int)sn_test_between(t, 1, 60);
+        const int64_t sizes = sn_test_between(t, 1, 30);
         for (int i = 0; i < count; i++) {
-            buffers[i] = (sn_buffer){ .size = (size_t)sn_test_between(t, 1, 1000) };
+            buffers[i] = (sn_buffer){ .size = (size_t)sn_test_between(t, 1, sizes) * 37 };
             buffers[i].first_step = (int)sn_test_between(t, 0, 30);
             buffers[i].last_step = buffers[i].first_step + (int)sn_test_between(t, 0, 12);
         }
-        const size_t size = place(t, buffers, count);
+        const size_t size = place(t, buffers, count, round % 2 ? 20000 : 0);
         for (const sn_buffer *a = buffers; a; a = a->next) {
             SN_EXPECT(t, a->offset % SN_ALIGNMENT == 0 && a->offset + a->size <= size);
             for (const sn_buffer *b = a->next; b; b = b->next)
@@ -234,7 +235,19 @@ static void a_chain_takes_turns_in_two_places(sn_test *t)
     sn_buffer buffers[50];
     for (int i = 0; i < SN_COUNT_OF(buffers); i++)
         buffers[i] = (sn_buffer){ .size = 1024, .first_step = i, .last_step = i + 1 };
-    SN_EXPECT(t, place(t, buffers, SN_COUNT_OF(buffers)) == 2048);
+    SN_EXPECT(t, place(t, buffers, SN_COUNT_OF(buffers), 0) == 2048);
+}
+
+static void buffers_of_other_sizes_share_a_place_only_if_memory_is_short(sn_test *t)
+{
+    sn_buffer buffers[] = {
+        { .size = 4096, .first_step = 0, .last_step = 0 },
+        { .size = 1024, .first_step = 1, .last_step = 1 },
+        { .size = 4096, .first_step = 2, .last_step = 2 },
+    };
+    SN_EXPECT(t, place(t, buffers, SN_COUNT_OF(buffers), 5120) == 5120);
+    SN_EXPECT(t, buffers[2].offset == buffers[0].offset);
+    SN_EXPECT(t, place(t, buffers, SN_COUNT_OF(buffers), 5119) == 4096);
 }
 
 int main(void)
@@ -247,6 +260,7 @@ int main(void)
         SN_TEST_CASE(a_view_is_reshaped_whenever_strides_can_do_it),
         SN_TEST_CASE(buffers_that_are_alive_together_never_overlap),
         SN_TEST_CASE(a_chain_takes_turns_in_two_places),
+        SN_TEST_CASE(buffers_of_other_sizes_share_a_place_only_if_memory_is_short),
     };
     return sn_test_main(cases, SN_COUNT_OF(cases));
 }

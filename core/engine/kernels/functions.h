@@ -37,7 +37,7 @@ INLINE floats exp2_fraction(floats x)
     return polynomial(x, coefficients, SN_COUNT_OF(coefficients));
 }
 
-/* 2^x + addend for x in [-127, 128]. The power is 0 and infinite at the two ends. */
+/* 2^x + addend for x in [-127, 128], where the power is 0 and infinite at the two ends. */
 INLINE floats exp2_plus(floats x, floats addend)
 {
 #ifdef __AVX512F__
@@ -49,14 +49,13 @@ INLINE floats exp2_plus(floats x, floats addend)
                                     1.54221083F, 1.57598085F, 1.61049033F, 1.64575548F, 1.68179283F,
                                     1.7186193F,  1.75625216F, 1.79470908F, 1.83400809F, 1.87416763F,
                                     1.91520656F, 1.95714412F };
-    const floats rounded = x + (0x1.8p18F + 127);
-    const floats rest = x - (rounded - (0x1.8p18F + 127));
-    const floats entry =
-        _mm512_permutex2var_ps(load(powers), (__m512i)rounded, load(powers + LANES));
-    const bits power = ((bits)rounded << 18 & 0xFF800000U) | ((bits)entry & 0x7FFFFFU);
+    enum { DOWN = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC, FIVE_BITS = 5 << 4 };
+    const __m512i index = (__m512i)_mm512_add_round_ps(x, splat(0x1.8p18F), DOWN);
+    const floats rest = _mm512_reduce_ps(x, FIVE_BITS | DOWN);
+    const floats entry = _mm512_permutex2var_ps(load(powers), index, load(powers + LANES));
     const floats growth =
-        multiply_add(multiply_add(rest, splat(0.240226507F), splat(0.693157344F)), rest, splat(1));
-    return multiply_add(growth, (floats)power, addend);
+        multiply_add(multiply_add(rest, splat(0.242652691F), splat(0.693123732F)), rest, splat(1));
+    return multiply_add(growth, _mm512_scalef_ps(entry, x), addend);
 #else
     const floats rounded = x + ROUNDER;
     const floats power = (floats)((bits)rounded << 23);
@@ -64,10 +63,20 @@ INLINE floats exp2_plus(floats x, floats addend)
 #endif
 }
 
+/* Makes any x fit for exp2_plus. AVX-512's own scaling goes to 0 and infinity by itself. */
+INLINE floats limit_exponent(floats x)
+{
+#ifdef __AVX512F__
+    return x;
+#else
+    return clamp(x, splat(-127), splat(128));
+#endif
+}
+
 /* e^x for x <= 0. */
 INLINE floats exp_of_negative(floats x)
 {
-    return exp2_plus(at_least(splat(-127), x * LOG2_E), splat(0));
+    return exp2_plus(limit_exponent(x * LOG2_E), splat(0));
 }
 
 /* Over the whole range: ln 2 is taken off in two parts, and the power applied in two. */
@@ -86,7 +95,7 @@ INLINE floats exponential(floats x)
 /* numerator / (1 + 2^x) */
 INLINE floats over_one_plus_exp2(floats numerator, floats x)
 {
-    return numerator / exp2_plus(clamp(x, splat(-127), splat(128)), splat(1));
+    return numerator / exp2_plus(limit_exponent(x), splat(1));
 }
 
 INLINE floats hyperbolic_tangent(floats x)
@@ -135,17 +144,22 @@ INLINE floats gelu_by_tanh(floats x)
 
 INLINE floats rough_exp2_plus(floats x, floats addend)
 {
+#ifdef __AVX512F__
+    static const float above_floor[] = { 0.0780245162F, 0.226067172F, 0.695833531F, 0.999925219F };
+    const floats rest = _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    return _mm512_scalef_ps(polynomial(rest, above_floor, SN_COUNT_OF(above_floor)), x) + addend;
+#else
     static const float coefficients[] = { 0.0551716691F, 0.242611122F, 0.693260985F, 0.999928074F };
     const floats rounded = x + ROUNDER;
     const floats fraction =
         polynomial(x - (rounded - ROUNDER), coefficients, SN_COUNT_OF(coefficients));
     return multiply_add(fraction, (floats)((bits)rounded << 23), addend);
+#endif
 }
 
 INLINE floats rough_swish(floats x, floats p)
 {
-    const floats divisor =
-        rough_exp2_plus(clamp(x * (p * -LOG2_E), splat(-127), splat(128)), splat(1));
+    const floats divisor = rough_exp2_plus(limit_exponent(x * (p * -LOG2_E)), splat(1));
 #ifdef __AVX512F__
     return x * _mm512_rcp14_ps(divisor);
 #else

@@ -76,10 +76,10 @@ typedef void sn_gemm_fn(const sn_gemm_config *config, const sn_gemm *job);
  * up with zeros. */
 typedef void sn_pack_steps_fn(const float *from, int64_t depth, int64_t width, void *to);
 
-/* Turns rows of `depth` floats into what a kernel with `extra_steps` reads. Row i is written at
- * to + i * to_stride, which may be where it is read from. */
-typedef void sn_prepare_rows_fn(const void *const *from, int64_t rows, int64_t depth, float *to,
-                                int64_t to_stride);
+/* Turns rows of `depth` floats into what a kernel with `extra_steps` reads. A row may be written
+ * where it is read from. */
+typedef void sn_prepare_rows_fn(const float *from, int64_t from_stride, int64_t rows, int64_t depth,
+                                float *to, int64_t to_stride);
 
 /* All that the driver knows of one kernel. */
 struct sn_gemm_config {

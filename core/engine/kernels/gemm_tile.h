@@ -209,8 +209,8 @@ INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int
         store_tile(SN_FLOAT32, job, sums, rows, vectors, row, col, last_lanes);
 }
 
-INLINE void prefetch_tile(const void *matrix, int64_t stride, bool is_narrow, const int rows,
-                          const int vectors, int64_t row, int64_t col)
+INLINE void prefetch_tile(const bool writes, const void *matrix, int64_t stride, bool is_narrow,
+                          const int rows, const int vectors, int64_t row, int64_t col)
 {
     const uintptr_t size = is_narrow ? (uintptr_t)size_of((sn_type)OPERAND_TYPE) : sizeof(float);
     const uintptr_t row_bytes = (uintptr_t)stride * size;
@@ -219,7 +219,9 @@ INLINE void prefetch_tile(const void *matrix, int64_t stride, bool is_narrow, co
     for (int r = 0; r < rows; r++, start += row_bytes) {
         UNROLL
         for (size_t at = 0; at < vectors * sizeof(floats); at += CACHE_LINE)
-            if (at < size * vectors * LANES)
+            if (at < size * vectors * LANES && writes)
+                prefetch_to_write(start + at);
+            else if (at < size * vectors * LANES)
                 prefetch(start + at);
     }
 }
@@ -258,10 +260,10 @@ INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int6
 {
     if (job->prefetches_output) {
         const bool holds_bytes = IS_UINT8 && job->requantization;
-        prefetch_tile(job->c, job->c_stride, holds_bytes || job->is_c_narrow, rows, vectors,
+        prefetch_tile(true, job->c, job->c_stride, holds_bytes || job->is_c_narrow, rows, vectors,
                       row + rows, col);
         if (job->residual && job->residual != job->c)
-            prefetch_tile(job->residual, job->residual_stride,
+            prefetch_tile(false, job->residual, job->residual_stride,
                           holds_bytes || job->is_residual_narrow, rows, vectors, row + rows, col);
     }
     tile sums;

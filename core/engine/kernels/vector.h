@@ -130,6 +130,17 @@ INLINE void prefetch(uintptr_t address)
     __builtin_prefetch((const void *)address, 0, 2);
 }
 
+/* For a line that will be stored to. */
+INLINE void prefetch_to_write(uintptr_t address)
+{
+#ifdef HAS_X86_REGISTERS
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address need not be in any object. */
+    __builtin_prefetch((const void *)address, 1, 2);
+#endif
+}
+
 INLINE floats clamp(floats x, floats low, floats high)
 {
     return at_most(high, at_least(low, x));
@@ -168,6 +179,29 @@ INLINE float sum_lanes(floats x)
     for (int i = 1; i < LANES / 4; i++)
         quarters[0] += quarters[i];
     return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
+#endif
+}
+
+INLINE four_floats larger_of(four_floats a, four_floats b)
+{
+    typedef int32_t four_ints __attribute__((vector_size(16)));
+    const four_ints is_first = a > b;
+    return (four_floats)((is_first & (four_ints)a) | (~is_first & (four_ints)b));
+}
+
+INLINE float max_lanes(floats x)
+{
+#ifdef __AVX512F__
+    return _mm512_reduce_max_ps(x);
+#else
+    four_floats quarters[LANES / 4];
+    memcpy(quarters, &x, sizeof x);
+    four_floats largest = quarters[0];
+    UNROLL
+    for (int i = 1; i < LANES / 4; i++)
+        largest = larger_of(largest, quarters[i]);
+    largest = larger_of(largest, (four_floats){ largest[2], largest[3], largest[0], largest[1] });
+    return largest[0] > largest[1] ? largest[0] : largest[1];
 #endif
 }
 

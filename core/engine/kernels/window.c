@@ -75,7 +75,9 @@ INLINE void convolve(const sn_depthwise *job, const variant v, int64_t first, in
         const float *w = job->w + first * row.kernel_height * row.kernel_width;
         for (int64_t channel = first; channel < end; channel += LANES) {
             if (width > 0 && job->next_output) {
-                fetch_lines(job->next_output + fetched, turn_bytes);
+                UNROLL
+                for (uintptr_t line = 0; line < turn_bytes; line += CACHE_LINE)
+                    prefetch_to_write(job->next_output + fetched + line);
                 UNROLL
                 for (int y = 0; y < stride; y++)
                     fetch_lines(job->next_rows[y] + fetched * stride, turn_bytes * stride);

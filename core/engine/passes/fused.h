@@ -31,7 +31,12 @@ typedef struct {
     const sn_integer_gemm *integer; /* or NULL */
     bool is_bf16;                   /* it may multiply in bfloat16 */
     sn_formula epilogue;            /* may have no terms */
+    /* NULL, or what a pointwise convolution first does to input 0. Its other inputs are the node's
+     * last, and have one value for each channel. */
+    const sn_formula *prologue;
 } sn_fused_gemm;
+
+#define SN_PROLOGUE_INPUTS 3
 
 /* The input that is omitted, unless an integer GEMM learns its zero point as it runs. Input i of
  * the epilogue, from 1, is that many after it. If it is int8, it is that of input 0 less 128. */

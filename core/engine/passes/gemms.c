@@ -201,3 +201,63 @@ bool sn_fuse_epilogue(sn_planning *planning, sn_node *node)
     return !draft.is_too_long && has_room &&
            sn_replace_with_gemm(planning, node, old, &gemm, draft.inputs);
 }
+
+static bool has_one_value_for_each_channel(const sn_tensor *vector, const sn_tensor *images)
+{
+    const int axis = 1 - (images->rank - vector->rank);
+    return vector->type == SN_FLOAT32 && axis >= 0 && vector->dims[axis] == images->dims[1] &&
+           sn_count(vector) == images->dims[1];
+}
+
+/* Drafts a formula node with its images as input 0, if it only scales, shifts and clamps their
+ * channels. */
+static bool draft_prologue(const sn_node *node, sn_draft *draft)
+{
+    const sn_formula *formula = node->params;
+    const sn_term_code code = formula->terms[0].code;
+    const sn_tensor *shape = &node->out[0]->tensor;
+    if (formula->term_count != 1 || node->in_count > SN_PROLOGUE_INPUTS ||
+        (code != SN_TERM_MULTIPLY && code != SN_TERM_MULTIPLY_ADD))
+        return false;
+    sn_value *images = NULL;
+    for (int i = 0; i < node->in_count; i++) {
+        if (has_one_value_for_each_channel(&node->in[i]->tensor, shape))
+            continue;
+        if (images || node->in[i]->tensor.type != SN_FLOAT32 ||
+            !sn_same_shape(&node->in[i]->tensor, shape))
+            return false;
+        images = node->in[i];
+    }
+    if (!images)
+        return false;
+    sn_draft_input(draft, images);
+    int operands[SN_PROLOGUE_INPUTS];
+    for (int i = 0; i < node->in_count; i++)
+        operands[i] = sn_draft_input(draft, node->in[i]);
+    sn_draft_formula(draft, formula, operands);
+    return true;
+}
+
+/* A squeeze-excite gate, or a batch normalization and its ReLU, before a pointwise convolution is
+ * applied while that copies its rows. This saves a pass over memory. */
+bool sn_fuse_prologue(sn_planning *planning, sn_node *node)
+{
+    if (node->op != &sn_op_fused_conv)
+        return false;
+    sn_fused_gemm gemm = *(const sn_fused_gemm *)node->params;
+    const sn_node *before = sn_producer_if(node->in[0], &sn_op_formula);
+    sn_draft draft = { 0 };
+    if (gemm.integer || gemm.groups > 1 || !sn_window_is_pointwise(&gemm.window) || !before ||
+        node->in[0]->use_count > 1 || node->in[0]->tensor.dims[1] == 1 ||
+        !draft_prologue(before, &draft))
+        return false;
+    gemm.prologue = sn_arena_copy(planning->arena, &draft.formula, sizeof draft.formula);
+    sn_value *in[SN_GEMM_ZERO_POINT + SN_FORMULA_INPUTS + SN_PROLOGUE_INPUTS] = { draft.inputs[0] };
+    int count = 1;
+    for (; count < SN_GEMM_ZERO_POINT + gemm.epilogue.input_count; count++)
+        in[count] = sn_node_input(node, count);
+    for (int i = 1; i < draft.formula.input_count; i++)
+        in[count++] = draft.inputs[i];
+    return sn_replace_node(planning, node, node->op, &gemm, in, count,
+                           sn_join_ops(planning, before->ops, node->ops));
+}

@@ -18,11 +18,11 @@ sn_rule sn_prefer_unsigned_bytes, sn_sink_dequantizer, sn_hoist_quantizer,
 sn_rule sn_make_quantization_formula;                                        /* quantization.c */
 sn_rule sn_fuse_gelu, sn_fuse_gates, sn_fuse_hard_swish, sn_fuse_layer_norm; /* patterns.c */
 sn_rule sn_fuse_attention;                                                   /* attention.c */
-sn_rule sn_make_gemm, sn_fuse_scale_and_bias, sn_fuse_epilogue;              /* gemms.c */
-sn_rule sn_hoist_conv_above_resize;                                          /* upsampling.c */
-sn_rule sn_make_formula, sn_merge_formulas, sn_merge_dequantizers;           /* formulas.c */
-sn_rule sn_rejoin_split, sn_share_concat_prefix;                             /* concat.c */
-sn_rule sn_multiply_in_bf16;                                                 /* bf16.c */
+sn_rule sn_make_gemm, sn_fuse_scale_and_bias, sn_fuse_epilogue, sn_fuse_prologue; /* gemms.c */
+sn_rule sn_hoist_conv_above_resize;                                               /* upsampling.c */
+sn_rule sn_make_formula, sn_merge_formulas, sn_merge_dequantizers;                /* formulas.c */
+sn_rule sn_rejoin_split, sn_share_concat_prefix;                                  /* concat.c */
+sn_rule sn_multiply_in_bf16;                                                      /* bf16.c */
 /* After all the rules: chooses the values to store as bfloat16. */
 void sn_store_in_bf16(sn_planning *planning);
 

@@ -115,6 +115,12 @@ sn_status sn_engine_poll(sn_engine *engine, sn_error *error)
                    engine->timeout_seconds);
 }
 
+size_t sn_engine_ample_bytes(const sn_engine *engine)
+{
+    const uint64_t most = 64 << 20, share = engine->recycler.limit / 16;
+    return engine->cpu.keeps_weights ? (size_t)(share < most ? share : most) : 0;
+}
+
 sn_status sn_engine_explain(const sn_engine *engine, sn_error *error)
 {
     if (error->status != SN_NO_MEMORY || !engine->recycler.hit_limit)

@@ -31,6 +31,8 @@ void sn_engine_close(sn_engine *engine);
 void sn_engine_begin_run(sn_engine *engine);
 /* Fails if the run is cancelled or out of time. */
 sn_status sn_engine_poll(sn_engine *engine, sn_error *error);
+/* The most that a plan may take where less would do, for the sake of speed. */
+size_t sn_engine_ample_bytes(const sn_engine *engine);
 /* If memory ran out because of the limit, makes the error say so. Returns its status. */
 sn_status sn_engine_explain(const sn_engine *engine, sn_error *error);
 

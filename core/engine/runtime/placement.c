@@ -49,22 +49,10 @@ static size_t merge_lowest(sn_buffer **alive, size_t count, sn_buffer *lowest)
 }
 
 /* Walks the steps in order and takes the lowest gap that fits. Unlike placing the largest first,
- * that is linear in the steps, and it reuses the memory that is likeliest to be in cache. */
-bool sn_place_buffers(sn_buffer *buffers, sn_arena *scratch, size_t *block_size)
+ * that is linear in the steps, and it reuses the memory that is likeliest to be in cache. `alive`
+ * has room for them all, and is kept in order of offset. */
+static bool place_compactly(sn_buffer **sorted, size_t count, sn_buffer **alive, size_t *block_size)
 {
-    size_t count = 0;
-    for (const sn_buffer *buffer = buffers; buffer; buffer = buffer->next)
-        count++;
-    sn_buffer **sorted = sn_arena_array(scratch, 2 * (int64_t)count, sizeof(void *));
-    if (!sorted)
-        return false;
-    sn_buffer **alive = sorted + count; /* in order of offset */
-    count = 0;
-    for (sn_buffer *buffer = buffers; buffer; buffer = buffer->next)
-        if (buffer->first_step <= buffer->last_step && buffer->size > 0 && !buffer->donor)
-            sorted[count++] = buffer;
-    sn_sort(sorted, count, sizeof(void *), by_birth_then_size);
-
     size_t alive_count = 0;
     sn_buffer lowest;
     int64_t top = 0;
@@ -86,4 +74,56 @@ bool sn_place_buffers(sn_buffer *buffers, sn_arena *scratch, size_t *block_size)
     }
     *block_size = (size_t)top;
     return true;
+}
+
+/* The last occupant of a free slot of the buffer's size, the one that was left last. */
+static sn_buffer **find_slot(sn_buffer **slots, size_t count, const sn_buffer *buffer)
+{
+    sn_buffer **best = NULL;
+    for (sn_buffer **slot = slots; slot < slots + count; slot++) {
+        const bool fits = (*slot)->size == buffer->size && (*slot)->last_step < buffer->first_step;
+        if (fits && (!best || (*slot)->last_step > (*best)->last_step))
+            best = slot;
+    }
+    return best;
+}
+
+/* A buffer takes only the place of one of its own size. Threads share out both alike, so each then
+ * writes to cache lines that it has already, and need not take them from another core. */
+static bool place_in_slots(sn_buffer **sorted, size_t count, sn_buffer **slots, size_t most_bytes,
+                           size_t *block_size)
+{
+    size_t slot_count = 0, top = 0;
+    for (size_t i = 0; i < count; i++) {
+        sn_buffer *buffer = sorted[i], **slot = find_slot(slots, slot_count, buffer);
+        buffer->offset = slot ? (*slot)->offset : top;
+        if (!slot) {
+            if (slot_count == MOST_ALIVE || (uint64_t)end_of(buffer) > most_bytes)
+                return false;
+            top = (size_t)end_of(buffer);
+            slot = &slots[slot_count++];
+        }
+        *slot = buffer;
+    }
+    *block_size = top;
+    return true;
+}
+
+bool sn_place_buffers(sn_buffer *buffers, size_t most_slot_bytes, sn_arena *scratch,
+                      size_t *block_size)
+{
+    size_t count = 0;
+    for (const sn_buffer *buffer = buffers; buffer; buffer = buffer->next)
+        count++;
+    sn_buffer **sorted = sn_arena_array(scratch, 2 * (int64_t)count, sizeof(void *));
+    if (!sorted)
+        return false;
+    sn_buffer **room = sorted + count;
+    count = 0;
+    for (sn_buffer *buffer = buffers; buffer; buffer = buffer->next)
+        if (buffer->first_step <= buffer->last_step && buffer->size > 0 && !buffer->donor)
+            sorted[count++] = buffer;
+    sn_sort(sorted, count, sizeof(void *), by_birth_then_size);
+    return place_in_slots(sorted, count, room, most_slot_bytes, block_size) ||
+           place_compactly(sorted, count, room, block_size);
 }

@@ -156,7 +156,10 @@ static bool prepare_runs(sn_plan *plan, const sn_plan_request *request)
 
     sn_arena *scratch = &plan->engine->scratch;
     const sn_arena_mark mark = sn_arena_save(scratch);
-    const bool is_placed = sn_place_buffers(schedule->buffers, scratch, &plan->buffer_bytes);
+    const size_t most_slot_bytes =
+        plan->engine->cpu.threads > 1 ? sn_engine_ample_bytes(plan->engine) : 0;
+    const bool is_placed =
+        sn_place_buffers(schedule->buffers, most_slot_bytes, scratch, &plan->buffer_bytes);
     sn_arena_rewind(scratch, mark);
     return is_placed && !plan->arena.failed;
 }

@@ -59,17 +59,15 @@ static void prepare_rows(sn_trial *trial, gemm_case *g)
     static const float scales[] = { 1, 0x1p-20F, 0.03F, 37, 1, 0, 0x1p-50F, 0x1p40F, INFINITY };
     sn_gemm *job = &g->job;
     float *raw = sn_trial_floats(trial, job->rows * g->depth);
-    const void **rows = sn_trial_bytes(trial, job->rows * (int64_t)sizeof *rows);
     const int64_t kinds = sn_trial_one_in(trial, 3) ? SN_COUNT_OF(scales) : 4;
     for (int64_t row = 0; row < job->rows; row++) {
         const float scale = scales[sn_trial_between(trial, 0, kinds - 1, 0)];
         for (int64_t k = 0; k < (isinf(scale) ? 1 : g->depth); k++)
             raw[row * g->depth + k] *= scale;
-        rows[row] = raw + row * g->depth;
     }
     const int64_t stride = sn_trial_stride(trial, job->steps);
     float *prepared = sn_trial_floats(trial, sn_matrix_span(job->rows, job->steps, stride));
-    g->config->prepare_rows(rows, job->rows, g->depth, prepared, stride);
+    g->config->prepare_rows(raw, g->depth, job->rows, g->depth, prepared, stride);
     g->raw_rows = raw;
     job->a = prepared;
     job->a_stride = stride * (int64_t)sizeof *prepared;

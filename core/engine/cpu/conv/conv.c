@@ -9,19 +9,24 @@
 
 static const char *choose_left_side(sn_lowering *lowering, sn_gemm_problem *problem)
 {
-    const sn_window *window = &((const sn_fused_gemm *)lowering->node->params)->window;
+    const sn_fused_gemm *gemm = lowering->node->params;
+    const sn_window *window = &gemm->window;
     if (sn_is_stem(lowering->node)) {
         problem->image = sn_lower_stem_input(lowering, problem->layer.padding);
         problem->is_padded = true;
         return "stem";
     }
-    const sn_view x = sn_lower_channels_last(lowering);
-    problem->image = sn_image_input_of(&x, window, problem->layer.padding);
+    sn_view x = sn_lower_channels_last(lowering);
+    const sn_axis_order order = sn_order_channels_last(x.rank);
     sn_matrix pixels;
-    if (!sn_window_is_pointwise(window) ||
-        !sn_matrix_of(&x, sn_order_channels_last(x.rank), &pixels))
+    if (gemm->prologue && !sn_matrix_of(&x, order, &pixels))
+        x = sn_lower_converted(lowering, lowering->node->in[0], order);
+    problem->image = sn_image_input_of(&x, window, problem->layer.padding);
+    if (!sn_window_is_pointwise(window) || !sn_matrix_of(&x, order, &pixels))
         return "direct";
     problem->a = pixels;
+    problem->prologue =
+        sn_lower_prologue(lowering, &pixels, problem->layer.weights.config->operand_type);
     return "pointwise";
 }
 

@@ -97,18 +97,6 @@ static void transform_inputs(const winograd_step *step, tile_block block, const 
     }
 }
 
-static void prepare_planes(const winograd_step *step, int64_t tiles, const sn_thread *thread)
-{
-    const void **rows = (const void **)(thread->scratch + step->indirection);
-    float *plane = (float *)(thread->scratch + step->transformed);
-    for (int64_t i = 0; i < step->planes; i++, plane += step->input_plane) {
-        for (int64_t tile = 0; tile < tiles; tile++)
-            rows[tile] = plane + tile * step->pitch;
-        step->layer.weights.config->prepare_rows(rows, tiles, step->image.channels, plane,
-                                                 step->pitch);
-    }
-}
-
 static void queue_outputs(const winograd_step *step, const sn_matrix *matrix, tile_block block,
                           sn_prefetch_queue *queue, const sn_thread *thread)
 {
@@ -174,8 +162,9 @@ static panel_place place_of(const winograd_step *step, int64_t panel)
     return place;
 }
 
+/* Planes that are new are prepared one by one, so that each is in cache for its GEMM. */
 static void multiply_planes(const winograd_step *step, const panel_place *place, int64_t tiles,
-                            sn_prefetch_queue *queue, const sn_thread *thread)
+                            bool are_new, sn_prefetch_queue *queue, const sn_thread *thread)
 {
     const sn_weights *weights = &step->layer.weights;
     const sn_gemm_config *config = weights->config;
@@ -198,10 +187,14 @@ static void multiply_planes(const winograd_step *step, const panel_place *place,
     const char *panel = weights->packer ? sn_pack_columns(weights, place->col, place->cols,
                                                           thread->scratch + step->packed, thread)
                                         : sn_weights_panel(weights, place->group, place->col);
-    const uint32_t *transformed = (const uint32_t *)(thread->scratch + step->transformed);
+    float *transformed = (float *)(thread->scratch + step->transformed);
     for (int64_t turn = 0; turn < step->planes; turn++) {
         const plane_pair planes = step->order[turn];
-        job.a = transformed + planes.input * step->input_plane + place->group * step->depth;
+        float *plane = transformed + planes.input * step->input_plane;
+        if (are_new && config->prepare_rows)
+            config->prepare_rows(plane, step->pitch, tiles, step->image.channels, plane,
+                                 step->pitch);
+        job.a = plane + place->group * step->depth;
         job.w = panel + planes.weights * plane_bytes;
         job.c = (float *)(thread->scratch + step->products) + planes.input * step->product_plane;
         job.next_weights.start = (uintptr_t)job.w + (uintptr_t)job.next_weights.size;
@@ -262,11 +255,9 @@ static void run_block(const winograd_step *step, tile_block block, int64_t first
                       int64_t end_panel, const sn_thread *thread)
 {
     /* Neighbouring tasks share a block, and transform it once. */
-    if (*thread->held != block.first) {
+    const bool is_new = *thread->held != block.first;
+    if (is_new)
         transform_inputs(step, block, thread);
-        if (step->layer.weights.config->prepare_rows)
-            prepare_planes(step, block.end - block.first, thread);
-    }
     *thread->held = block.first;
 
     sn_prefetch_queue queue;
@@ -276,7 +267,8 @@ static void run_block(const winograd_step *step, tile_block block, int64_t first
     const float *products = (const float *)(thread->scratch + step->products);
     for (int64_t panel = first_panel; panel < end_panel; panel++) {
         const panel_place place = place_of(step, panel);
-        multiply_planes(step, &place, block.end - block.first, &queue, thread);
+        multiply_planes(step, &place, block.end - block.first, is_new && panel == first_panel,
+                        &queue, thread);
         for (int64_t tile = block.first; tile < block.end;) {
             const tile_run run = run_at(step, tile, sn_min(tile + step->run_tiles, block.end));
             finish_run(step, &place, &run, products + (tile - block.first) * step->product_pitch,
@@ -327,6 +319,16 @@ static void order_planes(winograd_step *step)
     }
 }
 
+/* Threads that share a block each transform all of it, from pixels that the others wrote. Blocks of
+ * their own are better, unless these get too small to pay for reading the weights again. */
+static int64_t fewest_block_tiles(const sn_cpu *cpu, const winograd_step *step)
+{
+    enum { IF_PANELS_ARE_FEW = 4, IF_WEIGHTS_STAY_CACHED = 6, IF_WEIGHTS_STREAM = 12 };
+    if (step->panel_count < cpu->threads)
+        return IF_PANELS_ARE_FEW;
+    return step->streams_weights ? IF_WEIGHTS_STREAM : IF_WEIGHTS_STAY_CACHED;
+}
+
 static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
 {
     const sn_weights *weights = &step->layer.weights;
@@ -337,15 +339,16 @@ static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
     step->streams_weights = (int64_t)weights->buffer->size > cpu->target.l2_bytes / 2;
     const int64_t most_tiles = sn_clamp(fitting, step->streams_weights ? 5 : 3, 8) * tile_rows;
     int64_t blocks = weights->packer ? 1 : sn_divide_up(step->tile_count, most_tiles);
-    if (blocks > 1 && blocks < 8 * (int64_t)cpu->threads && cpu->threads <= blocks)
+    step->panel_count =
+        weights->packing.groups * sn_divide_up(weights->packing.cols, weights->panel_cols);
+    if (!weights->packer && blocks < 8 * (int64_t)cpu->threads &&
+        step->tile_count >= cpu->threads * fewest_block_tiles(cpu, step))
         blocks = sn_round_up(blocks, cpu->threads);
     step->block_tiles = sn_divide_up(step->tile_count, blocks);
     if (blocks > 4)
         step->block_tiles = sn_round_up(step->block_tiles, tile_rows);
     blocks = sn_divide_up(step->tile_count, step->block_tiles);
 
-    step->panel_count =
-        weights->packing.groups * sn_divide_up(weights->packing.cols, weights->panel_cols);
     step->task_panels =
         sn_divide_up(step->panel_count, sn_divide_up(sn_tasks_wanted(cpu, work), blocks));
     step->tasks_per_block = sn_divide_up(step->panel_count, step->task_panels);

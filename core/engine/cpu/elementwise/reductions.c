@@ -82,7 +82,8 @@ static sn_view first_elements(sn_view view, unsigned axes)
     return view;
 }
 
-/* `out` has the rank of `x`, and `result` is the same memory in the shape of the node's output. */
+/* `out` has the rank of `x`, and `result` is the same memory in the shape of the node's output, or
+ * NULL if that comes later. */
 static void add_step(sn_lowering *lowering, const char *kernel, reduction_step *state,
                      unsigned axes, const sn_view *x, const sn_view *out, const sn_view *result)
 {
@@ -96,7 +97,8 @@ static void add_step(sn_lowering *lowering, const char *kernel, reduction_step *
     const bool is_single = has_contiguous_slices(state);
     if (!is_single && (operands[0].strides[0] != 1 || operands[1].strides[0] != 1))
         sn_loop_add_unit_axis(&state->loop);
-    const int64_t flops = sn_view_count(x) * (state->kind == SUM || state->kind == MAX ? 1 : 5);
+    const int64_t flops = sn_view_count(&views[1]) * state->length *
+                          (state->kind == SUM || state->kind == MAX ? 1 : 5);
     sn_loop_divide(&state->loop, sn_tasks_wanted(lowering->cpu, 4 * flops), is_single ? 1 : 32);
     const sn_access reads[] = { { x->buffer, 0 },
                                 { state->scale.buffer, 0 },
@@ -106,6 +108,8 @@ static void add_step(sn_lowering *lowering, const char *kernel, reduction_step *
         .flops = flops,
         .reads = reads,
         .read_count = SN_COUNT_OF(reads),
+        .writes = &(sn_access){ out->buffer, 0 },
+        .write_count = 1,
         .task = reduction_task,
         .state = state,
         .state_size = sizeof *state,
@@ -146,6 +150,33 @@ static sn_view slices_input(sn_lowering *lowering, unsigned axes, reduction_step
     return sn_lower_converted(lowering, input, order);
 }
 
+/* Threads that each took some channels of a pooled image would read each other's pixels. So its
+ * lines are first reduced in a few parts, whose number does not depend on the threads. */
+static sn_view reduce_in_parts(sn_lowering *lowering, unsigned axes, const sn_view *x,
+                               reduction_step *state)
+{
+    enum { MOST_PARTS = 8, SHORTEST_PART = 24, FEWEST_ELEMENTS = 1 << 14 };
+    const int axis = axes ? __builtin_ctz(axes) : 0;
+    int64_t parts = MOST_PARTS;
+    while (parts > 1 && (state->length % parts != 0 || state->length < parts * SHORTEST_PART))
+        parts /= 2;
+    if (parts == 1 || state->in_stride == 1 || state->length * state->in_stride < FEWEST_ELEMENTS)
+        return *x;
+    reduction_step partial = *state;
+    partial.length /= parts;
+    partial.factor = 1;
+    sn_view starts = first_elements(*x, axes);
+    starts.dims[axis] = parts;
+    starts.strides[axis] = partial.length * partial.in_stride;
+    sn_tensor shape = sn_view_shape(&starts);
+    shape.type = SN_FLOAT32;
+    const sn_view out = sn_lower_temporary(lowering, &shape, sn_order_of(&starts));
+    add_step(lowering, "reduce", &partial, 0, &starts, &out, NULL);
+    state->length = parts;
+    state->in_stride = out.strides[axis];
+    return out;
+}
+
 bool sn_lower_reduce(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
@@ -154,8 +185,9 @@ bool sn_lower_reduce(sn_lowering *lowering)
         return false;
     const unsigned axes = sn_reduce_axes(&lowering->call);
     reduction_step state = { .kind = node->op == &sn_op_reduce_max ? MAX : SUM, .out_stride = 1 };
-    const sn_view x = slices_input(lowering, axes, &state);
+    sn_view x = slices_input(lowering, axes, &state);
     state.factor = node->op == &sn_op_reduce_mean ? 1 / (float)state.length : 1;
+    x = reduce_in_parts(lowering, axes, &x, &state);
 
     sn_tensor kept = sn_reduced_shape(&node->in[0]->tensor, axes, true);
     kept.type = SN_FLOAT32;

@@ -2,6 +2,7 @@
 
 enum {
     FEWEST_BLOCK_TILES = 8,
+    FEWEST_THREAD_ROWS = 48,
     MOST_STRIP_TILES = 16,
     /* On wider images the borders are too few of the pixels to matter. */
     WIDEST_BORDERED_IMAGE = 32,
@@ -25,7 +26,8 @@ static int64_t gathered_stride(const sn_gemm_problem *problem)
     const int64_t depth = weights->packing.taps * weights->packing.depth / sn_problem_taps(problem);
     const bool has_whole_steps = weights->packing.run || depth % config->depth_multiple == 0;
     if (sn_problem_type(problem) == config->operand_type && has_whole_steps &&
-        !config->prepare_rows && (problem->a.buffer || !config->needs_matrix))
+        !config->prepare_rows && !problem->prologue.input_count &&
+        (problem->a.buffer || !config->needs_matrix))
         return 0;
     /* An odd number of cache lines keeps the rows of a tile in different sets. */
     return (sn_divide_up(weights->col_bytes, SN_ALIGNMENT) | 1) * SN_ALIGNMENT;
@@ -39,6 +41,29 @@ static int64_t bytes_for_each_row(const sn_gemm_problem *problem, const sn_block
         return problem->layer.weights.col_bytes;
     return sn_image_taps(&problem->image) / x->kernel * sn_min(x->kernel, x->stride) *
            problem->image.channels * (int64_t)sn_type_size(problem->image.type);
+}
+
+static void cut_rows(const sn_cpu *cpu, const sn_gemm_problem *problem, int64_t most_rows,
+                     sn_blocking *blocking)
+{
+    const int64_t rows = problem->rows, tile_rows = problem->layer.weights.config->tile_rows;
+    int64_t grain = 2 * tile_rows, most_grains = sn_divide_up(most_rows, grain);
+    if (blocking->parts_borders) {
+        const int64_t most_lines = sn_sums_in_output(&problem->epilogue) ? MOST_BORDER_LINES : 0;
+        grain = problem->image.axes[SN_X].output;
+        most_grains = sn_max(sn_min(most_rows / grain, most_lines), tile_rows + 1);
+    }
+    const int64_t grains = sn_max((rows + grain / 2) / grain, 1);
+    int64_t blocks = sn_divide_up(grains, most_grains);
+    /* Streaming all the weights costs a thread less than fetching another's pixels does, if it has
+     * enough rows to hide that behind. OpenBLAS's blocks must ignore the thread count. */
+    const int64_t threads = cpu->blas || problem->batch ? 1 : cpu->threads;
+    if (blocks > threads || rows >= threads * FEWEST_THREAD_ROWS)
+        blocks = sn_min(sn_round_up(blocks, threads), grains);
+    blocking->row_grain = grain;
+    blocking->row_blocks = problem->layer.weights.packer ? 1 : blocks;
+    blocking->band_rows = sn_divide_up(grains, blocking->row_blocks) * grain;
+    blocking->block_rows = blocking->band_rows + sn_max(rows - grains * grain, 0);
 }
 
 static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blocking *blocking)
@@ -64,16 +89,7 @@ static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blo
     const int64_t col_parts = sn_divide_up(all_cols, sn_max(most_cols, weights->panel_cols));
     const int64_t row_parts = sn_divide_up(tasks, col_parts);
     most_rows = sn_min(most_rows, sn_max(problem->rows / row_parts, 2 * tile_rows));
-    blocking->block_rows = even_part(problem->rows, most_rows + 2 * tile_rows - 1, 2 * tile_rows);
-    if (blocking->parts_borders) {
-        const int64_t width = problem->image.axes[SN_X].output;
-        const int64_t most_lines = sn_sums_in_output(&problem->epilogue) ? MOST_BORDER_LINES : 0;
-        const int64_t lines = sn_max(sn_min(most_rows / width, most_lines), tile_rows + 1);
-        blocking->block_rows = even_part(problem->rows, lines * width, width);
-    }
-    if (weights->packer)
-        blocking->block_rows = problem->rows;
-    blocking->row_blocks = sn_divide_up(problem->rows, blocking->block_rows);
+    cut_rows(cpu, problem, most_rows, blocking);
     most_cols = sn_min(most_cols, all_cols / sn_divide_up(tasks, 2 * blocking->row_blocks));
 
     const bool is_whole = most_cols >= cols;
@@ -105,11 +121,11 @@ static int64_t strip_rows(const sn_cpu *cpu, const sn_gemm_problem *problem,
 /* Rows that are a narrow slice of a wider buffer are not one run of memory. */
 static bool streams_input(const sn_cpu *cpu, const sn_gemm_problem *problem)
 {
-    const int64_t half_cache = cpu->target.l2_bytes / 2;
+    const int64_t cached_bytes = cpu->target.l2_bytes / 2;
     if (problem->a.buffer) {
         const int64_t width = problem->groups * problem->layer.weights.packing.depth;
         return problem->a.row_stride <= 2 * width &&
-               problem->rows * width * problem->a.element_size > half_cache;
+               problem->rows * width * problem->a.element_size > cached_bytes;
     }
     const sn_image_input *image = &problem->image;
     const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
@@ -117,7 +133,7 @@ static bool streams_input(const sn_cpu *cpu, const sn_gemm_problem *problem)
     return image->axes[SN_Z].input == 1 && image->axes[SN_Z].output == 1 && y->dilation == 1 &&
            y->stride <= y->input && x->stride <= x->input && y->output > 1 &&
            image->strides[SN_X] <= 2 * pixel_bytes &&
-           image->batch * y->input * x->input * pixel_bytes > half_cache;
+           image->batch * y->input * x->input * pixel_bytes > cached_bytes;
 }
 
 static bool gains_from_parting_borders(const sn_gemm_problem *problem)

@@ -6,7 +6,9 @@
 #include "core/engine/cpu/gemm/driver.h"
 
 typedef struct {
-    int64_t block_rows, block_cols, block_groups;
+    int64_t block_rows, block_cols, block_groups; /* at most */
+    int64_t band_rows;                            /* of a block within a chain */
+    int64_t row_grain;                            /* blocks start at multiples of this */
     int64_t row_blocks, col_blocks, group_blocks;
     int64_t strip_rows; /* the last strip of a block may have half as many again */
     /* If not 0, a block's rows are first copied as the kernel's operands, this many bytes apart. */
@@ -17,6 +19,16 @@ typedef struct {
 } sn_blocking;
 
 sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem);
+
+/* Rows are shared out as evenly as the grain allows, so that threads keep the same pixels from one
+ * layer to the next. */
+static inline int64_t sn_first_block_row(const sn_blocking *blocking, int64_t rows, int64_t block)
+{
+    const int64_t grains = (rows + blocking->row_grain / 2) / blocking->row_grain;
+    if (block == blocking->row_blocks)
+        return rows;
+    return (grains * block + blocking->row_blocks / 2) / blocking->row_blocks * blocking->row_grain;
+}
 
 /* The weights of a block. The cache also holds the next block as it is fetched, and the rows that
  * both meet. */

@@ -13,7 +13,7 @@
 #define FIP_OUTPUT_COST 3.0  /* for each vector of sums */
 #define FIP_SCALING_COST 4.0 /* for each vector of operands */
 #define FIP_COPYING_COST 3.0 /* more, if those are first gathered from several places */
-#define FIP_ROW_COST 30.0
+#define FIP_ROW_COST 12.0
 
 /* Learnt weights nearly all differ. Ones, signs and the like are written by hand, to count or to
  * compare, and their direct sums are often exact. */
@@ -95,6 +95,6 @@ const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_ge
     const double operand_cost = FIP_SCALING_COST + (taps > 1 ? FIP_COPYING_COST : 0);
     const double cost = vectors * (depth * FIP_PRODUCT_COST + FIP_OUTPUT_COST) +
                         depth / config->lanes * operand_cost + FIP_ROW_COST;
-    const bool gains = cost < (packing->winograd ? 0.87 : 0.93) * vectors * depth;
+    const bool gains = cost < (packing->winograd ? 0.9 : 0.93) * vectors * depth;
     return gains && !sn_needs_direct_sums(node) ? configs[SN_GEMM_FIP] : config;
 }

@@ -3,178 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/engine/cpu/gemm/blocking.h"
-
-enum { LEAST_LEAD_BYTES = 2048, GATHERED_ROWS = 64 };
-
-typedef struct {
-    sn_gemm_problem problem;
-    sn_blocking blocking;
-    sn_fallback fallback;
-    int64_t taps, tap_depth, width; /* as the left side has them; `width` is of a line */
-    int64_t sum_size;
-    int64_t indirection, sums, gathered, totals, packed; /* where each starts in the scratch */
-} gemm_step;
-
-typedef struct {
-    sn_batch_entry entry;
-    int64_t out_row;      /* of the entry's first */
-    int64_t row, end_row; /* within the entry */
-    int64_t group, groups, col, cols;
-    const char *packed;       /* its panels, if it has packed them itself */
-    sn_prefetch next_weights; /* for the next call of the kernel */
-} block;
-
-static int64_t element_size(const gemm_step *step)
-{
-    return (int64_t)sn_type_size(sn_problem_type(&step->problem));
-}
-
-static const sn_buffer *input_buffer(const gemm_step *step)
-{
-    return step->problem.a.buffer ? step->problem.a.buffer : step->problem.image.buffer;
-}
-
-static const char *matrix_row(const gemm_step *step, const block *at, int64_t row,
-                              const sn_thread *thread)
-{
-    return sn_matrix_at(&step->problem.a, row, at->entry.a_offset, thread);
-}
-
-static void copy_taps(const gemm_step *step, const block *at, const void **pixels, int64_t rows,
-                      char *to, const sn_thread *thread)
-{
-    const sn_weights *weights = &step->problem.layer.weights;
-    const sn_type type = weights->config->operand_type;
-    const int64_t stride = step->blocking.gathered_stride, size = (int64_t)sn_type_size(type);
-    const int64_t tap_bytes = step->tap_depth * size, row_bytes = step->taps * tap_bytes;
-    const int64_t filled_bytes = sn_round_up(row_bytes, weights->config->depth_multiple * size);
-    for (int64_t tap = 0; tap < step->taps; tap++)
-        thread->kernels->gather(pixels + tap * rows,
-                                at->group * step->tap_depth * element_size(step),
-                                sn_problem_type(&step->problem), rows, step->tap_depth,
-                                to + tap * tap_bytes, type, stride / size);
-    for (int64_t byte = row_bytes; byte < filled_bytes; byte++)
-        for (int64_t i = 0; i < rows; i++)
-            to[i * stride + byte] = (char)weights->config->operand_zero;
-}
-
-/* Copies the block's rows as one tap of the kernel's operands, filled up to whole steps. */
-static void gather_block(const gemm_step *step, const block *at, const sn_thread *thread)
-{
-    const sn_gemm_problem *problem = &step->problem;
-    sn_prepare_rows_fn *const prepare = problem->layer.weights.config->prepare_rows;
-    const bool prepares_from_source = prepare && step->taps == 1 && problem->groups == 1 &&
-                                      sn_problem_type(problem) == SN_FLOAT32;
-    const int64_t stride = step->blocking.gathered_stride;
-    const void **pixels = (const void **)(thread->scratch + step->indirection);
-    for (int64_t row = at->row; row < at->end_row; row += GATHERED_ROWS) {
-        const int64_t rows = sn_min(GATHERED_ROWS, at->end_row - row);
-        char *to = thread->scratch + step->gathered + (row - at->row) * stride;
-        for (int64_t i = 0; problem->a.buffer && i < rows; i++)
-            pixels[i] = matrix_row(step, at, row + i, thread);
-        if (!problem->a.buffer)
-            sn_point_at_taps(&problem->image, row, rows, pixels, thread);
-        if (!prepares_from_source) {
-            copy_taps(step, at, pixels, rows, to, thread);
-            for (int64_t i = 0; i < rows; i++)
-                pixels[i] = to + i * stride;
-        }
-        if (prepare)
-            prepare(pixels, rows, step->taps * step->tap_depth, (float *)to,
-                    stride / (int64_t)sizeof(float));
-    }
-}
-
-/* The rows of a line of a padded image are evenly spaced, and so are its taps. */
-static void aim_at_line(const sn_image_input *image, int64_t row, sn_gemm *job,
-                        const sn_thread *thread)
-{
-    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
-    const int64_t line = row / x->output;
-    const int64_t offset = sn_pixel_offset(image, line / y->output, line % y->output * y->stride,
-                                           row % x->output * x->stride);
-    job->a = sn_buffer_at(image->buffer, offset, thread);
-    job->a_stride = x->stride * image->strides[SN_X];
-    job->tap_stride = y->dilation * image->strides[SN_Y];
-}
-
-static void aim_at_rows(const gemm_step *step, const block *at, int64_t row, sn_gemm *job,
-                        const sn_thread *thread)
-{
-    const sn_gemm_problem *problem = &step->problem;
-    job->taps = step->blocking.gathered_stride ? 1 : step->taps;
-    job->steps = problem->layer.weights.col_bytes / SN_STEP_BYTES / job->taps;
-    if (step->blocking.gathered_stride) {
-        job->a_stride = step->blocking.gathered_stride;
-        job->a = thread->scratch + step->gathered + (row - at->row) * job->a_stride;
-    } else if (problem->a.buffer) {
-        job->a = matrix_row(step, at, row, thread);
-        job->a_stride = problem->a.row_stride * problem->a.element_size;
-    } else if (problem->is_padded) {
-        aim_at_line(&problem->image, row, job, thread);
-    } else {
-        const void **pixels = (const void **)(thread->scratch + step->indirection);
-        sn_point_at_taps(&problem->image, row, job->rows, pixels, thread);
-        job->indirection = pixels;
-        job->a_stride = 1;
-        job->tap_stride = job->rows;
-        job->zeros = step->blocking.skips_padding ? problem->image.padding->bytes : NULL;
-    }
-}
-
-/* A window jumps about too much for the processor to guess. So the lines that are new to the next
- * row of outputs are fetched as one run, of which these outputs take their share. */
-static sn_prefetch lines_ahead(const sn_image_input *image, int64_t first, int64_t count,
-                               const sn_thread *thread)
-{
-    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
-    const int64_t line = first / x->output, col = first % x->output;
-    const int64_t new_lines = sn_min(y->stride, y->kernel);
-    const int64_t end = (line % y->output + 1) * y->stride + y->kernel - y->pad_before;
-    const int64_t share = new_lines * x->stride * image->strides[SN_X];
-    const int64_t offset = sn_pixel_offset(image, line / y->output, end - new_lines, 0);
-    return (sn_prefetch){ sn_buffer_address(image->buffer, offset + col * share, thread),
-                          count * share, 0 };
-}
-
-static sn_prefetch input_ahead(const gemm_step *step, const sn_gemm *job, int64_t row,
-                               const sn_thread *thread)
-{
-    const sn_gemm_problem *problem = &step->problem;
-    if (!problem->a.buffer)
-        return lines_ahead(&problem->image, row, job->rows, thread);
-    const int64_t lead =
-        sn_max(2 * job->a_stride * problem->layer.weights.config->tile_rows, LEAST_LEAD_BYTES);
-    return (sn_prefetch){ (uintptr_t)job->a + (uintptr_t)lead, job->rows * job->a_stride, 0 };
-}
-
-/* Gathering would wait for its rows, so those of the next block are fetched meanwhile. Each block
- * of columns takes its share. */
-static sn_prefetch source_ahead(const gemm_step *step, const block *at, int64_t row, int64_t rows,
-                                const sn_thread *thread)
-{
-    const sn_gemm_problem *problem = &step->problem;
-    const sn_blocking *blocking = &step->blocking;
-    const sn_matrix *a = &problem->a;
-    sn_prefetch ahead = { 0 };
-    if (a->buffer) {
-        const int64_t row_bytes = a->row_stride * a->element_size;
-        ahead.start = (uintptr_t)matrix_row(step, at, row, thread) +
-                      (uintptr_t)(blocking->block_rows * row_bytes);
-        ahead.size = rows * row_bytes;
-    } else {
-        const int64_t lead = sn_max(blocking->block_rows - step->width, 0);
-        ahead = lines_ahead(&problem->image, row + lead, rows, thread);
-    }
-    ahead.size /= blocking->col_blocks;
-    ahead.start += (uintptr_t)(at->col / blocking->block_cols * ahead.size);
-    return ahead;
-}
+#include "core/engine/cpu/gemm/gemm_step.h"
 
 /* A NaN may have come from a neighbouring group, as its value times zero. Other sums come out the
  * same again. */
-static void redo_nan_pixels(const gemm_step *step, const sn_output_block *written,
+static void redo_nan_pixels(const sn_gemm_step *step, const sn_output_block *written,
                             const sn_thread *thread)
 {
     float *totals = (float *)(thread->scratch + step->totals);
@@ -191,7 +24,7 @@ static void redo_nan_pixels(const gemm_step *step, const sn_output_block *writte
 }
 
 /* Some rows of the job, `spacing` apart. */
-static void run_rows(const gemm_step *step, sn_gemm *job, int64_t first, int64_t count,
+static void run_rows(const sn_gemm_step *step, sn_gemm *job, int64_t first, int64_t count,
                      int64_t spacing)
 {
     const sn_epilogue *epilogue = &step->problem.epilogue;
@@ -215,7 +48,7 @@ static void run_rows(const gemm_step *step, sn_gemm *job, int64_t first, int64_t
 
 /* A tile can skip a tap only if that is padding for all its rows. So of a job of whole lines, the
  * first and last columns go by themselves, and then what is left of each line. */
-static void run_by_borders(const gemm_step *step, sn_gemm job)
+static void run_by_borders(const sn_gemm_step *step, sn_gemm job)
 {
     const sn_window_axis *x = &step->problem.image.axes[SN_X];
     const int64_t width = step->width, lines = job.rows / width;
@@ -228,7 +61,7 @@ static void run_by_borders(const gemm_step *step, sn_gemm job)
         run_rows(step, &job, line * width + left, width - left - right, 1);
 }
 
-static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t rows,
+static void run_strip(const sn_gemm_step *step, sn_gemm_block *at, int64_t row, int64_t rows,
                       const sn_thread *thread)
 {
     const sn_weights *weights = &step->problem.layer.weights;
@@ -248,14 +81,8 @@ static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t row
         .is_residual_narrow = epilogue->residual.type == SN_BFLOAT16,
         .prefetches_output = step->blocking.prefetches_output && !epilogue->out.buffer->window,
     };
-    aim_at_rows(step, at, row, &job, thread);
-    const bool fetches_input = step->blocking.prefetches_input && !input_buffer(step)->window;
-    if (fetches_input && step->blocking.gathered_stride) {
-        job.next_input = source_ahead(step, at, row, rows, thread);
-    } else if (fetches_input && at->col == 0 && at->group == 0) {
-        job.next_input = input_ahead(step, &job, row, thread);
-        job.next_input.size /= at->groups;
-    }
+    sn_aim_at_rows(step, at, row, &job, thread);
+    job.next_input = sn_input_ahead(step, at, row, &job, thread);
     sn_requantization requantization;
     const char *const a = job.a;
     const int64_t group_bytes = step->blocking.gathered_stride ? 0 : job.steps * SN_STEP_BYTES;
@@ -288,27 +115,9 @@ static void run_strip(const gemm_step *step, block *at, int64_t row, int64_t row
     sn_run_epilogue(epilogue, &written, thread);
 }
 
-/* While one block of weights is in use, the next is fetched. After the last, that is the first
- * again or, for the last rows, what follows in memory: usually the next layer's weights. */
-static sn_prefetch weights_ahead(const gemm_step *step, const block *at, int64_t calls,
-                                 const sn_cpu *cpu)
-{
-    const sn_weights *weights = &step->problem.layer.weights;
-    const int64_t cols = sn_round_up(at->cols, weights->lanes);
-    const char *next = sn_weights_panel(weights, at->group + at->groups - 1, at->col + cols);
-    const bool wraps = next == sn_weights_panel(weights, weights->packing.groups, 0) &&
-                       at->end_row < step->problem.rows;
-    if (step->problem.batch ||
-        (wraps && step->blocking.col_blocks * step->blocking.group_blocks == 1))
-        return (sn_prefetch){ 0 };
-    const int64_t bytes =
-        sn_min(step->blocking.block_cols * weights->col_bytes, 4 * sn_weight_block_bytes(cpu));
-    return (sn_prefetch){ (uintptr_t)(wraps ? sn_weights_panel(weights, 0, 0) : next),
-                          sn_divide_up(bytes, calls), 0 };
-}
-
 /* `part` counts the blocks of columns, and then of groups, of the rows that `at` has. */
-static void run_block(const gemm_step *step, block at, int64_t part, const sn_thread *thread)
+static void run_block(const sn_gemm_step *step, sn_gemm_block at, int64_t part,
+                      const sn_thread *thread)
 {
     const sn_blocking *blocking = &step->blocking;
     const sn_weights *weights = &step->problem.layer.weights;
@@ -318,7 +127,7 @@ static void run_block(const gemm_step *step, block at, int64_t part, const sn_th
     at.groups = sn_min(blocking->block_groups, step->problem.groups - at.group);
     const int64_t rows_id = (at.out_row + at.row) * step->problem.groups + at.group;
     if (blocking->gathered_stride && *thread->held != rows_id)
-        gather_block(step, &at, thread);
+        sn_gather_block(step, &at, thread);
     *thread->held = rows_id;
 
     /* The last strip takes in a short rest, which the kernel then shares out evenly. */
@@ -329,7 +138,7 @@ static void run_block(const gemm_step *step, block at, int64_t part, const sn_th
         at.packed =
             sn_pack_columns(weights, at.col, at.cols, thread->scratch + step->packed, thread);
     else
-        at.next_weights = weights_ahead(step, &at, strips, thread->cpu);
+        at.next_weights = sn_weights_ahead(step, &at, strips, thread->cpu);
     for (int64_t row = at.row, rows = 0; row < at.end_row && !sn_must_stop(thread); row += rows) {
         rows = at.end_row - row;
         if (keeps_to_lines)
@@ -341,26 +150,27 @@ static void run_block(const gemm_step *step, block at, int64_t part, const sn_th
 
 static void gemm_task(const void *state, int64_t task, const sn_thread *thread)
 {
-    const gemm_step *step = state;
+    const sn_gemm_step *step = state;
     const sn_blocking *blocking = &step->blocking;
     const int64_t parts = blocking->col_blocks * blocking->group_blocks;
-    const int64_t entry = task / parts / blocking->row_blocks;
-    block at = {
+    const int64_t entry = task / parts / blocking->row_blocks,
+                  row_block = task / parts % blocking->row_blocks;
+    sn_gemm_block at = {
         .entry = step->problem.batch ? step->problem.batch[entry] : (sn_batch_entry){ 0 },
         .out_row = entry * step->problem.rows,
-        .row = task / parts % blocking->row_blocks * blocking->block_rows,
+        .row = sn_first_block_row(blocking, step->problem.rows, row_block),
+        .end_row = sn_first_block_row(blocking, step->problem.rows, row_block + 1),
     };
-    at.end_row = sn_min(at.row + blocking->block_rows, step->problem.rows);
     run_block(step, at, task % parts, thread);
 }
 
 static void gemm_band(const void *state, int64_t first, int64_t end, const sn_thread *thread)
 {
-    const gemm_step *step = state;
+    const sn_gemm_step *step = state;
     const sn_blocking *blocking = &step->blocking;
-    for (int64_t row = first * step->width; row < end * step->width; row += blocking->block_rows) {
-        const block at = { .row = row,
-                           .end_row = sn_min(row + blocking->block_rows, end * step->width) };
+    const int64_t size = blocking->band_rows;
+    for (int64_t row = first * step->width; row < end * step->width; row += size) {
+        const sn_gemm_block at = { .row = row, .end_row = sn_min(row + size, end * step->width) };
         for (int64_t part = 0; part < blocking->col_blocks * blocking->group_blocks; part++)
             run_block(step, at, part, thread);
     }
@@ -374,7 +184,7 @@ const char *sn_name_kernel(sn_lowering *lowering, sn_type operand_type, const ch
                            kernel);
 }
 
-static int64_t lay_out_scratch(sn_lowering *lowering, gemm_step *step)
+static int64_t lay_out_scratch(sn_lowering *lowering, sn_gemm_step *step)
 {
     const sn_gemm_problem *problem = &step->problem;
     const sn_blocking *blocking = &step->blocking;
@@ -383,8 +193,9 @@ static int64_t lay_out_scratch(sn_lowering *lowering, gemm_step *step)
         blocking->block_groups * blocking->block_cols * (int64_t)sizeof(float);
     int64_t pointers = problem->a.buffer ? 0 : step->taps * strip_rows;
     if (blocking->gathered_stride)
-        pointers = step->taps * GATHERED_ROWS;
-    int64_t bytes = sn_program_scratch_bytes(&problem->epilogue.program);
+        pointers = step->taps * SN_GATHERED_ROWS;
+    int64_t bytes = sn_max(sn_program_scratch_bytes(&problem->prologue.program),
+                           sn_program_scratch_bytes(&problem->epilogue.program));
     step->indirection = sn_reserve(&bytes, pointers * (int64_t)sizeof(void *));
     step->sums =
         sn_reserve(&bytes, sn_sums_in_output(&problem->epilogue) ? 0 : strip_rows * row_bytes);
@@ -420,7 +231,7 @@ void sn_lower_gemm(sn_lowering *lowering, const char *kernel, const sn_gemm_prob
     const sn_weights *weights = &problem->layer.weights;
     const int64_t depth = weights->packing.taps * weights->packing.depth;
     const sn_bands bands = bands_of(problem);
-    gemm_step state = {
+    sn_gemm_step state = {
         .problem = *problem,
         .blocking = sn_choose_blocking(cpu, problem),
         .taps = sn_problem_taps(problem),
@@ -431,10 +242,12 @@ void sn_lower_gemm(sn_lowering *lowering, const char *kernel, const sn_gemm_prob
     const int64_t scratch_bytes = lay_out_scratch(lowering, &state);
     const sn_access input = problem->a.buffer ? sn_matrix_access(&problem->a, bands.width)
                                               : sn_image_access(&problem->image);
-    sn_access reads[SN_MOST_LAYER_READS];
+    sn_access reads[SN_MOST_LAYER_READS + SN_PROLOGUE_INPUTS];
     int read_count =
         sn_list_layer_reads(reads, input, &problem->layer, &problem->epilogue, bands.width);
     reads[read_count++] = (sn_access){ problem->source.buffer, 0 };
+    for (int i = 1; i < problem->prologue.input_count; i++)
+        reads[read_count++] = (sn_access){ problem->prologue.inputs[i].buffer, 0 };
     const sn_blocking *blocking = &state.blocking;
     const sn_step step = {
         .kernel = weights->config == cpu->blas

@@ -3,6 +3,7 @@
 #define SN_CPU_GEMM_DRIVER_H
 
 #include "core/engine/cpu/gemm/fallback.h"
+#include "core/engine/cpu/gemm/prologue.h"
 
 /* One product of a batched MatMul. */
 typedef struct {
@@ -21,7 +22,8 @@ typedef struct {
     int64_t groups;
     const sn_batch_entry *batch; /* or NULL */
     int64_t batch_count;
-    sn_view source; /* of the weights, if their groups are merged */
+    sn_view source;       /* of the weights, if their groups are merged */
+    sn_prologue prologue; /* of `a` */
     sn_layer layer;
     sn_epilogue epilogue;
 } sn_gemm_problem;

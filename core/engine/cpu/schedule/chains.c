@@ -225,7 +225,8 @@ static bool reads_any_link(const sn_step *step, const chain *c)
     return false;
 }
 
-/* A step that only prepares weights can run before the chain instead of between its links. */
+/* A step that only prepares, such as one that packs weights, can run before the chain instead of
+ * between its links. */
 static bool only_prepares(const sn_step *step)
 {
     return step->kind == SN_STEP_TUNED && !step->result;

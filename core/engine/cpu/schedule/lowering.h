@@ -79,10 +79,11 @@ static inline int64_t sn_reserve(int64_t *scratch_bytes, int64_t bytes)
     return start;
 }
 
-/* Whether a step must expect to find this in the last-level cache or beyond, and so prefetch it. */
+/* Whether a step must expect to find this in the last-level cache or beyond, and so prefetch it.
+ * Weights, scratch memory and other tensors take most of the second level. */
 static inline bool sn_outgrows_cache(const sn_cpu *cpu, const sn_view *view)
 {
-    return sn_view_count(view) * (int64_t)sn_type_size(view->type) > cpu->target.l2_bytes;
+    return sn_view_count(view) * (int64_t)sn_type_size(view->type) > cpu->target.l2_bytes / 4;
 }
 
 /* How many tasks to cut `work` into, counted in multiply-adds or the like. */

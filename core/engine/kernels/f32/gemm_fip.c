@@ -26,7 +26,7 @@ INLINE bits dot(bits sums, bits a, bits w)
 
 /* The extra steps. A CORRECTION of NaN marks a plain row or panel. */
 enum { CORRECTION, SCALE, EXTRA_STEPS };
-enum { TRIPLE = 3, PLAIN_LEAD_BYTES = 4096 };
+enum { TRIPLE = 3, ROWS_AT_ONCE = 4, PLAIN_LEAD_BYTES = 4096 };
 
 /* Of a row's scale times a column's. They keep the error within the accuracy bound even if the
  * large values of each side meet only small ones of the other. */
@@ -53,88 +53,106 @@ INLINE floats inverse_of_power(floats power)
     return (floats)((254U << 23) - (bits)power);
 }
 
-INLINE float energy_of(const float *a, int64_t depth)
+/* The sums of neighbouring lanes: those of `a`, then those of `b`. */
+INLINE floats add_neighbours(floats a, floats b)
 {
-    floats squares[TRIPLE] = { 0 };
-    int64_t at = 0;
-    while (at + (int64_t)TRIPLE * LANES <= depth) {
-        UNROLL
-        for (int i = 0; i < TRIPLE; i++, at += LANES)
-            squares[i] = multiply_add(load(a + at), load(a + at), squares[i]);
-    }
-    for (; at < depth; at += LANES) {
-        const floats x = load_up_to(a + at, depth - at);
-        squares[0] = multiply_add(x, x, squares[0]);
-    }
-    return sum_lanes(squares[0] + squares[1] + squares[2]);
+    const ints evens = { 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30 };
+    return _mm512_permutex2var_ps(a, (__m512i)evens, b) +
+           _mm512_permutex2var_ps(a, (__m512i)(evens + 1), b);
 }
 
-/* Each lane gets the element before it, and the first the last of `before`. */
-INLINE floats predecessors(floats before, floats x)
+/* The sum of each vector's lanes, one after another. */
+INLINE floats sum_each(const floats x[ROWS_AT_ONCE], const floats y[ROWS_AT_ONCE])
+{
+    const floats halves =
+        add_neighbours(add_neighbours(add_neighbours(x[0], x[1]), add_neighbours(x[2], x[3])),
+                       add_neighbours(add_neighbours(y[0], y[1]), add_neighbours(y[2], y[3])));
+    return add_neighbours(halves, halves);
+}
+
+/* Where a pair ends, its first element, and elsewhere 0. `before` is the vector before `x`. */
+INLINE floats firsts_of_pairs(floats before, floats x, unsigned pair_ends)
 {
 #ifdef __AVX512F__
-    return (floats)_mm512_alignr_epi32((__m512i)x, (__m512i)before, LANES - 1);
+    return (floats)_mm512_maskz_alignr_epi32((__mmask16)pair_ends, (__m512i)x, (__m512i)before,
+                                             LANES - 1);
 #else
-    float both[2 * LANES];
-    store(both, before);
-    store(both + LANES, x);
-    return load(both + LANES - 1);
+    floats firsts;
+    for (int lane = 0; lane < LANES; lane++)
+        firsts[lane] = !(pair_ends >> lane & 1) ? 0 : lane > 0 ? x[lane - 1] : before[LANES - 1];
+    return firsts;
 #endif
 }
 
-/* Adds the products of the pairs that end in vector `i` of three. */
-INLINE floats add_pairs(floats sums, floats before, floats x, const int i)
-{
-    static const uint32_t ends_pair[] = { 0, ~0U, 0, 0, ~0U, 0, 0, ~0U, 0,
-                                          0, ~0U, 0, 0, ~0U, 0, 0, ~0U, 0 };
-    const bits firsts = (bits)predecessors(before, x) & load_bits(ends_pair + i * LANES % TRIPLE);
-    return multiply_add((floats)firsts, x, sums);
-}
+typedef struct {
+    floats squares[ROWS_AT_ONCE], products[ROWS_AT_ONCE], before[ROWS_AT_ONCE];
+} row_sums;
 
-/* Returns the sum of the products of the scaled pairs. */
-INLINE float scale_row(const float *a, int64_t depth, floats factor, float *to)
+INLINE void add_to_row_sums(row_sums *sums, const float *const *rows, int64_t at, int64_t count,
+                            unsigned pair_ends)
 {
-    floats products[TRIPLE] = { 0 }, before = splat(0);
-    int64_t at = 0;
-    while (at + (int64_t)TRIPLE * LANES <= depth) {
-        UNROLL
-        for (int i = 0; i < TRIPLE; i++, at += LANES) {
-            const floats x = load(a + at) * factor;
-            store(to + at, x);
-            products[i] = add_pairs(products[i], before, x, i);
-            before = x;
-        }
-    }
-    const int64_t paired = depth / TRIPLE * TRIPLE;
     UNROLL
-    for (int i = 0; i < TRIPLE; i++, at += LANES) {
-        if (at >= depth)
-            break;
-        const floats x = load_up_to(a + at, depth - at) * factor;
-        store_up_to(to + at, x, depth - at);
-        products[i] = add_pairs(products[i], before, keep_first(x, paired - at, 0), i);
-        before = x;
+    for (int r = 0; r < ROWS_AT_ONCE; r++) {
+        const floats x = load_up_to(rows[r] + at, count);
+        const floats firsts = firsts_of_pairs(sums->before[r], x, pair_ends);
+        sums->squares[r] = multiply_add(x, x, sums->squares[r]);
+        sums->products[r] = multiply_add(firsts, x, sums->products[r]);
+        sums->before[r] = x;
     }
-    return sum_lanes(products[0] + products[1] + products[2]);
 }
 
-/* A few rows at a time, so that no row waits for its own scale. */
-static void prepare_rows(const void *const *from, int64_t rows, int64_t depth, float *to,
-                         int64_t to_stride)
+/* The rows' squared norms, and then the sums of the products of their pairs. */
+INLINE floats measure_rows(const float *const *rows, int64_t depth)
+{
+    const int64_t paired = depth / TRIPLE * TRIPLE;
+    row_sums sums = { 0 };
+    unsigned pair_ends = 0x2492; /* every third lane, from the second */
+    int64_t at = 0;
+    for (; at + LANES <= paired; at += LANES) {
+        add_to_row_sums(&sums, rows, at, LANES, pair_ends);
+        pair_ends = (pair_ends >> 1 | pair_ends << 2) & 0xFFFF;
+    }
+    for (; at < depth; at += LANES) {
+        const unsigned paired_lanes = (1U << sn_max(paired - at, 0)) - 1;
+        add_to_row_sums(&sums, rows, at, depth - at, pair_ends & paired_lanes);
+    }
+    return sum_each(sums.squares, sums.products);
+}
+
+INLINE void scale_row(const float *from, int64_t depth, float factor, float *to)
+{
+    int64_t at = 0;
+    for (; at + LANES <= depth; at += LANES)
+        store(to + at, load(from + at) * factor);
+    if (at < depth)
+        store_part(to + at, load_part(from + at, depth - at) * factor, depth - at);
+}
+
+static void prepare_rows(const float *from, int64_t from_stride, int64_t rows, int64_t depth,
+                         float *to, int64_t to_stride)
 {
     assert(depth > 0 && to_stride >= depth + EXTRA_STEPS);
-    for (int64_t first = 0; first < rows; first += TILE_ROWS) {
-        const int64_t count = sn_min(TILE_ROWS, rows - first);
-        float energies[TILE_ROWS];
-        for (int64_t r = 0; r < count; r++)
-            energies[r] = energy_of(from[first + r], depth);
-        for (int64_t r = 0; r < count; r++) {
+    const ints next_four = { 4, 5, 6, 7 };
+    for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE) {
+        const float *sources[ROWS_AT_ONCE];
+        UNROLL
+        for (int r = 0; r < ROWS_AT_ONCE; r++)
+            sources[r] = from + sn_min(first + r, rows - 1) * from_stride;
+        const floats energies = measure_rows(sources, depth);
+        const floats pairs = _mm512_permutexvar_ps((__m512i)next_four, energies);
+        const bits is_paired =
+            (bits)(energies >= LEAST_ENERGY) & (bits)(energies <= MOST_ROW_ENERGY);
+        const floats scales = scale_for(choose(is_paired, energies, splat(1)));
+        const floats factors = inverse_of_power(scales);
+        const floats corrections = choose(is_paired, -pairs * factors * factors, splat(NAN));
+        UNROLL
+        for (int r = 0; r < ROWS_AT_ONCE; r++) {
+            if (first + r >= rows)
+                break;
             float *row = to + (first + r) * to_stride;
-            const bool is_paired = energies[r] >= LEAST_ENERGY && energies[r] <= MOST_ROW_ENERGY;
-            const floats scale = scale_for(splat(is_paired ? energies[r] : 1));
-            const float pairs = scale_row(from[first + r], depth, inverse_of_power(scale), row);
-            row[depth + CORRECTION] = is_paired ? -pairs : NAN;
-            row[depth + SCALE] = scale[0];
+            scale_row(sources[r], depth, factors[r], row);
+            row[depth + CORRECTION] = corrections[r];
+            row[depth + SCALE] = scales[r];
         }
     }
 }
@@ -309,7 +327,7 @@ INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int ve
 
 /* ---- Parting a job, so that a tile's rows are all paired or all plain ---- */
 
-static const float *row_extra(const sn_gemm *job, int64_t row)
+INLINE const float *row_extra(const sn_gemm *job, int64_t row)
 {
     return (const float *)((const char *)job->a + row * job->a_stride) + job->steps - EXTRA_STEPS;
 }
@@ -324,18 +342,15 @@ static float largest_column_scale(const sn_gemm *job)
         for (int64_t at = 0; at < width; at += LANES)
             most = at_least(most, load(scales + at));
     }
-    float largest = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        largest = most[lane] > largest ? most[lane] : largest;
-    return largest;
+    return max_lanes(most);
 }
 
-static bool is_too_large(const sn_gemm *job, int64_t row, float column_scale)
+INLINE bool is_too_large(const sn_gemm *job, int64_t row, float column_scale)
 {
     return row_extra(job, row)[SCALE] * column_scale > most_joint_scale(job);
 }
 
-static bool is_plain_row(const sn_gemm *job, int64_t row, float column_scale)
+INLINE bool is_plain_row(const sn_gemm *job, int64_t row, float column_scale)
 {
     return isnan(row_extra(job, row)[CORRECTION]) || is_too_large(job, row, column_scale);
 }
@@ -375,14 +390,24 @@ static void run_each_panel(const sn_gemm_config *config, const sn_gemm *job)
 static void run_fip(const sn_gemm_config *config, const sn_gemm *job)
 {
     assert(!job->indirection && job->taps == 1 && job->steps > EXTRA_STEPS);
+    /* The next call starts with the scales at the end of its weights, which would come too late. */
+    for (uintptr_t back = CACHE_LINE; back <= EXTRA_STEPS * PANEL_COLS * sizeof(float);
+         back += CACHE_LINE)
+        prefetch(job->next_weights.start + (uintptr_t)job->next_weights.size - back);
     const float column_scale = largest_column_scale(job);
-    bool has_large_row = false;
-    for (int64_t row = 0; row < job->rows; row++)
-        has_large_row |= is_too_large(job, row, column_scale);
+    bool has_large_row = false, has_plain_row = false;
+    for (int64_t row = 0; row < job->rows; row++) {
+        if (is_plain_row(job, row, column_scale)) {
+            has_plain_row = true;
+            has_large_row |= is_too_large(job, row, column_scale);
+        }
+    }
     if (has_large_row)
         run_each_panel(config, job);
-    else
+    else if (has_plain_row)
         run_alike_rows(config, job, column_scale);
+    else
+        run_gemm(config, job);
 }
 
 const sn_gemm_config KERNEL(gemm_fip) = {

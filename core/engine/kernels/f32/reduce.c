@@ -5,29 +5,6 @@
 /* Sums are taken in stretches of this many terms, so that rounding grows slowly with length. */
 enum { STRETCH = 1024, CHAINS = 4 };
 
-INLINE four_floats larger_of(four_floats a, four_floats b)
-{
-    typedef int32_t four_ints __attribute__((vector_size(16)));
-    const four_ints is_first = a > b;
-    return (four_floats)((is_first & (four_ints)a) | (~is_first & (four_ints)b));
-}
-
-INLINE float max_lanes(floats x)
-{
-#ifdef __AVX512F__
-    return _mm512_reduce_max_ps(x);
-#else
-    four_floats quarters[LANES / 4];
-    memcpy(quarters, &x, sizeof x);
-    four_floats largest = quarters[0];
-    UNROLL
-    for (int i = 1; i < LANES / 4; i++)
-        largest = larger_of(largest, quarters[i]);
-    largest = larger_of(largest, (four_floats){ largest[2], largest[3], largest[0], largest[1] });
-    return largest[0] > largest[1] ? largest[0] : largest[1];
-#endif
-}
-
 /* Passes over NaN, which softmax meets again in its next pass. */
 INLINE float largest_number(const float *x, int64_t count)
 {
