@@ -37,6 +37,7 @@ internal_includes = [include_directories('.'), public_includes]
 # Each folder adds to these.
 library_sources = []
 library_parts = []
+program_resources = []
 library_dependencies = [cc.find_library('m', required: false, static: false)]
 
 if is_wasm
@@ -44,7 +45,7 @@ if is_wasm
   protobuf_c = meson.get_external_property('protobuf_c_source')
   library_sources += files(protobuf_c / 'protobuf-c/protobuf-c.c')
   meson.override_dependency('libprotobuf-c', declare_dependency(compile_args: '-I' + protobuf_c))
-else
+elif host_machine.system() != 'windows'
   library_dependencies += dependency('threads')
 endif
 
@@ -109,6 +110,7 @@ sennet_program = executable(
   'sennet',
   'cli/main.c',
   cli_sources,
+  program_resources,
   dependencies: sennet_dep,
   link_args: is_fully_static ? ['-static'] : [],
   install: true,

@@ -7,6 +7,7 @@
 #include "cli/terminal/print.h"
 #include "core/base/suggest.h"
 #include "core/sys/files.h"
+#include "core/sys/path.h"
 #include "core/sys/process.h"
 #include "core/sys/streams.h"
 
@@ -21,7 +22,7 @@ static const cli_command *find_command(const char *name)
 /* The command that `word` was meant to be, unless it could be a model. */
 static const char *mistyped_command(const char *word)
 {
-    if (word[0] == '-' || strpbrk(word, "./") || sn_file_exists(word))
+    if (word[0] == '-' || strchr(word, '.') || sn_path_name(word) != word || sn_file_exists(word))
         return NULL;
     sn_suggestion nearest = { .typed = word };
     for (int i = 0; i < command_count; i++)

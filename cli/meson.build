@@ -17,6 +17,7 @@ cli_sources = files(
   'options/man_page.c',
   'options/markdown.c',
   'options/options.c',
+  'options/paths.c',
   'options/table.c',
   'options/values.c',
   'quantize/command.c',

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/options/paths.h"
 #include "cli/options/values.h"
 #include "cli/terminal/print.h"
 #include "core/base/phrase.h"
@@ -167,12 +168,14 @@ static exit_status read_options(cli_options *options, int argc, char **argv,
             return refuse_unknown(options->command, word);
         if (value_check(spec, text) != EXIT_OK)
             return EXIT_USAGE;
+        if (spec->kind != VALUE_NONE)
+            paths_settle_value(spec, optarg);
         if (!store(options, spec, text))
             return report_no_memory();
     }
     options->operands = argv + optind;
     options->operand_count = argc - optind;
-    return EXIT_OK;
+    return paths_settle_operands(options) ? EXIT_OK : report_no_memory();
 }
 
 exit_status options_parse(cli_options *options, const cli_command *command, int argc, char **argv)
@@ -207,6 +210,7 @@ void options_release(cli_options *options)
         list->values = NULL; /* rows may share a field */
     }
     free(options->given);
+    sn_arena_clear(&options->arena);
     *options = (cli_options){ 0 };
 }
 

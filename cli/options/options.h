@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "cli/options/table.h"
+#include "core/base/arena.h"
 #include "core/base/texts.h"
 #include "formats/jobs/sinks/list.h"
 
@@ -33,6 +34,7 @@ struct cli_options {
     int operand_count;
     given_option *given; /* in the order typed */
     int given_count;
+    sn_arena arena; /* of the names that wildcards stand for */
 
     /* Results */
     bool show;

@@ -31,6 +31,9 @@ static SN_PRINTF(3, 0) void print_message(const char *kind, colour_name tint, co
 {
     char message[8192];
     vsnprintf(message, sizeof message, format, arguments);
+    /* Windows has no line buffering, so a result that came first may still be waiting. */
+    if (sn_is_terminal(stdout))
+        fflush(stdout);
     flockfile(stderr);
     /* A progress bar may be on this line. */
     if (obeys_escapes(stderr))

@@ -18,7 +18,10 @@
 extern "C" {
 #endif
 
-#ifdef __GNUC__
+#if defined(__MINGW32__) && !defined(__clang__) /* where plain "printf" means Microsoft's */
+#define SN_API
+#define SN_PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#elif defined(__GNUC__)
 #define SN_API __attribute__((visibility("default")))
 #define SN_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #else

@@ -7,6 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/sys/atomic_file.h"
+#include "core/sys/path_map.h"
 
 #define HEADING "# sennet lists here the files that it wrote in this folder, and replaces no other."
 /* Each file takes three lines. */
@@ -37,12 +38,6 @@ static void unescape(char *name)
     *out = '\0';
 }
 
-/* A ledger may come with a stranger's folder. */
-static bool stays_in_folder(const char *name)
-{
-    return name[0] && name[0] != '/' && strncmp(name, "../", 3) != 0 && !strstr(name, "/../");
-}
-
 /* `claim->name` points into the line. */
 static bool parse_claim(char *line, sn_claim *claim)
 {
@@ -66,16 +61,17 @@ static bool parse_claim(char *line, sn_claim *claim)
         .content = { (int64_t)fields[2], fields[3] },
         .modified = (int64_t)fields[4],
     };
-    return stays_in_folder(at);
+    /* A ledger may come with a stranger's folder. */
+    return sn_path_stays_inside(at);
 }
 
 static void take_line(sn_ledger *ledger, const sn_claim *line, sn_arena *arena)
 {
-    sn_claim *claim = sn_map_get_name(&ledger->by_name, line->name);
+    sn_claim *claim = sn_path_map_get_name(&ledger->by_name, line->name);
     if (!claim) {
         const char *name = sn_arena_text(arena, line->name, strlen(line->name));
         claim = sn_arena_alloc(arena, sizeof *claim);
-        if (!name || !claim || !sn_map_put_name(&ledger->by_name, arena, name, claim))
+        if (!name || !claim || !sn_path_map_put_name(&ledger->by_name, arena, name, claim))
             return;
         *claim = (sn_claim){ name, SN_CLAIM_GONE, .ledger = ledger, .next = ledger->claims };
         ledger->claims = claim;

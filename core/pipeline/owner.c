@@ -116,7 +116,8 @@ static sn_status reserve(sn_owner *owner, const char *path, sn_error *error)
         return sn_fail_no_memory(error);
     *named = (sn_named_file){ .path = copy, .next = owner->named };
     owner->named = named;
-    if (take_lock(owner, folder, sn_digest_text(0, sn_path_name(target)), &named->lock, error))
+    if (take_lock(owner, folder, sn_digest_text(0, sn_path_key(sn_path_name(target)).text),
+                  &named->lock, error))
         return sn_error_prefix(error, "%s", path);
     named->found = sn_file_examine(target);
     return named->lock.stream ? SN_OK : refuse_locked(path, error);
@@ -205,8 +206,8 @@ uint64_t sn_owner_job_id(const char *path, uint32_t number)
     const char *folder = sn_path_parent(&arena, path);
     if (folder)
         sn_path_resolve(folder, &arena, &folder, &ignored);
-    const uint64_t digest =
-        sn_digest_text(sn_digest_text(0, folder ? folder : ""), sn_path_name(path));
+    const uint64_t digest = sn_digest_text(sn_digest_text(0, folder ? folder : ""),
+                                           sn_path_key(sn_path_name(path)).text);
     sn_arena_clear(&arena);
     if (number == 0)
         number = (uint32_t)sn_digest_number(0, sn_machine_random()) | 1U << 31;

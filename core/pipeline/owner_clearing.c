@@ -4,6 +4,7 @@
 #include "core/base/memory.h"
 #include "core/pipeline/owner_parts.h"
 #include "core/sys/folder.h"
+#include "core/sys/path_map.h"
 
 /* ---- Reading the ledgers ---- */
 
@@ -105,7 +106,7 @@ sn_status sn_find_own_claim(sn_output_folder *folder, const char *name, sn_claim
                             sn_error *error)
 {
     const sn_status status = load_own_ledger(folder, error);
-    sn_claim *claim = sn_map_get_name(&folder->ledger.by_name, name);
+    sn_claim *claim = sn_path_map_get_name(&folder->ledger.by_name, name);
     *out = is_own(folder->owner, claim) ? claim : NULL;
     return status;
 }
@@ -142,7 +143,7 @@ typedef struct {
 static void search_ledger(sn_ledger *ledger, const char *name, const char *path,
                           const sn_file_facts *facts, claim_search *search)
 {
-    sn_claim *claim = sn_map_get_name(&ledger->by_name, name);
+    sn_claim *claim = sn_path_map_get_name(&ledger->by_name, name);
     if (!claim || claim->state == SN_CLAIM_GONE)
         return;
     search->was_claimed = true;

@@ -15,7 +15,7 @@ bool sn_atomic_file_name(const char *path, uint64_t key, char temporary[SN_PATH_
 {
     const char *name = sn_path_name(path);
     return snprintf(temporary, SN_PATH_MAX, "%.*s.sennet-%016" PRIx64 ".part", (int)(name - path),
-                    path, sn_digest_text(key, name)) < SN_PATH_MAX;
+                    path, sn_digest_text(key, sn_path_key(name).text)) < SN_PATH_MAX;
 }
 
 static bool is_written_in_place(const sn_atomic_file *file)

@@ -40,15 +40,6 @@ const char *sn_path_parent(sn_arena *arena, const char *path)
     return sn_arena_text(arena, path, length > sn_path_root_length(path) ? length - 1 : length);
 }
 
-const char *sn_path_name(const char *path)
-{
-    const char *name = path + sn_path_root_length(path);
-    for (const char *at = name; *at; at++)
-        if (*at == '/' || (*at == '\\' && sn_system_naming.is_windows))
-            name = at + 1;
-    return name;
-}
-
 static int by_name(const void *a, const void *b)
 {
     return strcmp(((const sn_folder_entry *)a)->name, ((const sn_folder_entry *)b)->name);

@@ -49,6 +49,5 @@ bool sn_path_is_file(const char *path); /* anything that exists and is not a fol
 /* These return NULL when out of memory. An absolute `name` is returned as it is. */
 const char *sn_path_join(sn_arena *arena, const char *folder, const char *name);
 const char *sn_path_parent(sn_arena *arena, const char *path); /* "." for a bare name */
-const char *sn_path_name(const char *path);                    /* what follows the last slash */
 
 #endif

@@ -67,6 +67,15 @@ bool sn_path_is_absolute(const char *path)
     return sn_path_root_length(path) > 0;
 }
 
+const char *sn_path_name(const char *path)
+{
+    const char *name = path + sn_path_root_length(path);
+    for (const char *at = name; *at; at++)
+        if (*at == '/' || (*at == '\\' && sn_system_naming.is_windows))
+            name = at + 1;
+    return name;
+}
+
 void sn_path_use_slashes(char *path)
 {
     if (sn_system_naming.is_windows)

@@ -15,6 +15,7 @@ typedef struct {
 sn_path sn_path_format(const char *format, ...) SN_PRINTF(1, 2);
 /* Shortens `base` to the folder that it shares with `path`: "", or one that ends in a slash. */
 void sn_path_narrow(sn_path *base, const char *path);
+const char *sn_path_name(const char *path); /* what follows the last slash */
 /* What follows the first slash, or NULL. */
 const char *sn_path_tail(const char *path);
 bool sn_path_ends_with(const char *path, const char *extension); /* in any letter case */

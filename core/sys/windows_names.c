@@ -87,6 +87,54 @@ void sn_windows_mend_name(char *name)
     }
 }
 
+static bool ends_word(char c)
+{
+    return c == '\0' || c == ' ' || c == '\t';
+}
+
+/* Writes the word over its own start, and returns what follows it. */
+static char *take_word(char *at, bool has_escapes)
+{
+    char *const word = at, *out = at;
+    bool is_quoted = false;
+    while (*at && (is_quoted || !ends_word(*at))) {
+        const size_t slashes = has_escapes ? strspn(at, "\\") : 0;
+        const bool ends_folder = slashes == 1 && is_quoted && at[1] == '"' && ends_word(at[2]) &&
+                                 memchr(word, '\\', (size_t)(out - word));
+        if (slashes > 0) {
+            const bool are_escapes = at[slashes] == '"' && !ends_folder;
+            const size_t kept = are_escapes ? slashes / 2 : slashes;
+            out = (char *)memset(out, '\\', kept) + kept;
+            at += slashes;
+            if (are_escapes && slashes % 2 == 1)
+                *out++ = *at++;
+        } else if (*at != '"') {
+            *out++ = *at++;
+        } else if (is_quoted && has_escapes && at[1] == '"') {
+            *out++ = '"';
+            at += 2;
+        } else {
+            is_quoted = !is_quoted;
+            at++;
+        }
+    }
+    at += strspn(at, " \t");
+    *out = '\0';
+    return at;
+}
+
+int sn_windows_split_command_line(char *line, char **words)
+{
+    int count = 0;
+    do {
+        words[count] = line;
+        line = take_word(line, count > 0); /* the first is the program's path */
+        count++;
+    } while (*line);
+    words[count] = NULL;
+    return count;
+}
+
 /* The three bytes of half a pair, which sn_utf8_decode rightly refuses. */
 static int decode_surrogate(const unsigned char *text, uint32_t *code)
 {

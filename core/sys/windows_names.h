@@ -17,6 +17,11 @@ bool sn_windows_refuses_name(const char *name, size_t length);
 /* Puts '_' for what is refused, and before a device's name. `name` needs room for one more byte. */
 void sn_windows_mend_name(char *name);
 
+/* Splits in place, by the rules of Microsoft's C library, and returns the count. `words` needs
+ * room for half the line's length and two more. There is one exception, as a shell's completion
+ * writes it: in ".\my photos\" the last quote closes the word. */
+int sn_windows_split_command_line(char *line, char **words);
+
 /* UTF-8 and UTF-16, where half of a surrogate pair is encoded like a character, since a name may
  * hold one. Both count the zero at the end, and give 0 if there is no room or a byte is stray. */
 size_t sn_text_widen(const char *text, uint16_t *out, size_t capacity);

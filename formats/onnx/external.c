@@ -37,14 +37,14 @@ static sn_status entry_number(const SnPb__Tensor *tensor, const char *key, uint6
 static sn_status resolve_folder_of(const char *path, sn_arena *arena, const char **out,
                                    sn_error *error)
 {
-    const char *slash = strrchr(path, '/');
-    const char *folder = slash ? sn_arena_text(arena, path, (size_t)(slash - path) + 1) : ".";
+    const size_t length = (size_t)(sn_path_name(path) - path);
+    const char *folder = length > 0 ? sn_arena_text(arena, path, length) : ".";
     if (!folder)
         return sn_fail_no_memory(error);
     const sn_status status = sn_path_resolve(folder, arena, &folder, error);
     if (status != SN_OK)
         return status;
-    *out = strcmp(folder, "/") == 0 ? folder : sn_arena_format(arena, "%s/", folder);
+    *out = sn_path_ends_with(folder, "/") ? folder : sn_arena_format(arena, "%s/", folder);
     return *out ? SN_OK : sn_fail_no_memory(error);
 }
 
@@ -64,24 +64,35 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static sn_status check_inside(const sn_external_files *external, const char *path, sn_error *error)
+{
+    if (starts_with(path, external->folders[0]) || starts_with(path, external->folders[1]))
+        return SN_OK;
+    return sn_fail(error, SN_BAD_MODEL,
+                   "it lies outside the model's folder, and a model may read only inside it");
+}
+
 static sn_status resolve_location(sn_external_files *external, const char *location,
                                   const char **path, sn_error *error)
 {
     sn_arena *arena = &external->model->arena;
+    /* Windows would log in to \\server just to find out where such a path leads. */
+    if (sn_path_root_length(location) > 1 && !isalpha((unsigned char)location[0])) {
+        sn_path remote = sn_path_format("%s", location);
+        sn_path_use_slashes(remote.text);
+        if (check_inside(external, remote.text, error) != SN_OK)
+            return error->status;
+    }
     sn_status status = SN_IO;
     for (int i = 0; i < 2 && status == SN_IO; i++) {
-        const char *folder = location[0] == '/' ? "" : external->folders[i];
+        const char *folder = sn_path_is_absolute(location) ? "" : external->folders[i];
         const char *joined = sn_arena_format(arena, "%s%s", folder, location);
         status = joined ? sn_path_resolve(joined, arena, path, error) : sn_fail_no_memory(error);
     }
     if (status == SN_IO)
         return sn_fail(error, SN_IO, "%s; the model's weights are in that file, so keep it in %s",
                        error->message, external->folders[0]);
-    if (status == SN_OK && !starts_with(*path, external->folders[0]) &&
-        !starts_with(*path, external->folders[1]))
-        return sn_fail(error, SN_BAD_MODEL,
-                       "it lies outside the model's folder, and a model may read only inside it");
-    return status;
+    return status == SN_OK ? check_inside(external, *path, error) : status;
 }
 
 static sn_status map_location(sn_external_files *external, const char *location, sn_mapping *out,

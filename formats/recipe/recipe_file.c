@@ -47,10 +47,12 @@ static const char *value_text(sn_arena *arena, const json_t *value, const char *
 /* The files that a recipe names are looked for from its folder. */
 static const char *path_from(sn_arena *arena, const char *recipe_path, const char *name)
 {
-    const char *slash = strrchr(recipe_path, '/');
-    if (!slash || name[0] == '/')
-        return name;
-    return sn_arena_format(arena, "%.*s/%s", (int)(slash - recipe_path), recipe_path, name);
+    const int length =
+        sn_path_is_absolute(name) ? 0 : (int)(sn_path_name(recipe_path) - recipe_path);
+    char *path = sn_arena_format(arena, "%.*s%s", length, recipe_path, name);
+    if (path)
+        sn_path_use_slashes(path);
+    return path;
 }
 
 static sn_status read_setting(sn_setup *setup, const char *path, const char *name,
@@ -263,14 +265,14 @@ static sn_path path_to_model(const char *recipe_path, const char *model)
     if (from && to && sn_path_resolve(from, &arena, &from, &ignored) == SN_OK &&
         sn_path_resolve(to, &arena, &to, &ignored) == SN_OK) {
         const sn_path folder = sn_path_format("%s/", from);
-        const char *slash = strrchr(model, '/');
-        const sn_path target = sn_path_format("%s/%s", to, slash ? slash + 1 : model);
+        const sn_path target = sn_path_format("%s/%s", to, sn_path_name(model));
         sn_path shared = folder;
         sn_path_narrow(&shared, target.text);
         const size_t length = strlen(shared.text);
         /* Folders that share only the root are not moved together. */
-        way = length > 1 ? sn_path_format("%s", target.text + length) : target;
-        for (const char *at = folder.text + length; length > 1 && *at; at++)
+        const bool is_near = length > sn_path_root_length(target.text);
+        way = is_near ? sn_path_format("%s", target.text + length) : target;
+        for (const char *at = folder.text + length; is_near && *at; at++)
             if (*at == '/')
                 way = sn_path_format("../%s", way.text);
     }

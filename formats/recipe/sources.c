@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/sys/files.h"
+#include "core/sys/path.h"
 #include "formats/load/policy.h"
 #include "formats/recipe/stages.h"
 
@@ -75,8 +76,7 @@ void sn_offer_labels_beside(sn_setup *setup)
 
 static void split_path(sn_setup *setup, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = sn_path_name(path);
     const char *dot = strrchr(name, '.');
     setup->path = sn_arena_text(&setup->arena, path, strlen(path));
     setup->stem = sn_arena_text(&setup->arena, name, dot ? (size_t)(dot - name) : strlen(name));

@@ -9,6 +9,7 @@
 #include "core/base/map.h"
 #include "core/base/memory.h"
 #include "core/sys/digest.h"
+#include "core/sys/path_map.h"
 #include "formats/image/pages.h"
 
 /* File systems allow 255 bytes, and suffixes are added. */
@@ -75,6 +76,7 @@ sn_path sn_path_component(const char *text)
         if (is_refused || (*at == '.' && (at == name.text || !at[1])))
             *at = '_';
     }
+    sn_path_mend_name(&name);
     return name;
 }
 
@@ -92,9 +94,12 @@ static sn_path mirrored_name(const sn_mirror *mirror, const sn_record *record)
     for (char *part = strtok_r(relative.text, "/", &rest); part;
          part = strtok_r(NULL, "/", &rest)) {
         const size_t length = strlen(name.text);
-        if (strcmp(part, ".") != 0)
-            snprintf(name.text + length, sizeof name.text - length, "%s%.*s", length > 0 ? "/" : "",
-                     LONGEST_COMPONENT, strcmp(part, "..") == 0 ? "__" : shorten(part).text);
+        if (strcmp(part, ".") == 0)
+            continue;
+        sn_path component = shorten(strcmp(part, "..") == 0 ? "__" : part);
+        sn_path_mend_name(&component);
+        snprintf(name.text + length, sizeof name.text - length, "%s%.*s", length > 0 ? "/" : "",
+                 LONGEST_COMPONENT + 1, component.text);
     }
     return name;
 }
@@ -144,7 +149,7 @@ sn_status sn_mirror_claim(sn_mirror *mirror, sn_mirror_kind kind, const sn_recor
     for (int attempt = 0; attempt == 0 || (taken && taken->input != input); attempt++) {
         if (!propose(kind, name.text, attempt, out))
             return sn_fail(error, SN_LIMIT, "%s: the name is too long", record->input);
-        taken = sn_map_get_name(&mirror->given[kind], out->text);
+        taken = sn_path_map_get_name(&mirror->given[kind], out->text);
     }
     if (taken)
         *number = taken->number;
@@ -157,14 +162,14 @@ sn_status sn_mirror_claim(sn_mirror *mirror, sn_mirror_kind kind, const sn_recor
         return sn_fail_no_memory(error);
     *added = (holder){ input, *number };
     memcpy(added->name, out->text, size);
-    return sn_map_put_name(&mirror->given[kind], &mirror->arena, added->name, added)
+    return sn_path_map_put_name(&mirror->given[kind], &mirror->arena, added->name, added)
                ? SN_OK
                : sn_fail_no_memory(error);
 }
 
 bool sn_mirror_has_stem(const sn_mirror *mirror, const char *stem)
 {
-    return sn_map_get_name(&mirror->given[SN_MIRROR_STEM], stem) != NULL;
+    return sn_path_map_get_name(&mirror->given[SN_MIRROR_STEM], stem) != NULL;
 }
 
 sn_status sn_mirror_create(const char *base, sn_mirror **out, sn_error *error)

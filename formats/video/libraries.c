@@ -36,9 +36,9 @@ static sn_status load(sn_error *error)
         opened[i] = sn_library_open(libraries[i].file);
         if (!opened[i])
             return sn_fail(error, SN_UNSUPPORTED,
-                           "videos need FFmpeg's %s, which cannot be loaded; install the "
-                           "package %s",
-                           libraries[i].file, libraries[i].package);
+                           "videos need FFmpeg's %s, which cannot be loaded; %s",
+                           sn_library_file(libraries[i].file).text,
+                           sn_library_advice(libraries[i].package).text);
     }
     for (int i = 0; i < SN_COUNT_OF(functions); i++) {
         bool is_found = false;

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "core/base/map.h"
+#include "core/base/sort.h"
 #include "tests/unit/harness.h"
 
 static void map_finds_every_name_after_growing(sn_test *t)
@@ -32,10 +33,36 @@ static void prefixes_never_push_the_cause_out_of_an_error(sn_test *t)
     SN_EXPECT(t, strstr(error.message, "level 0: the cause") != NULL);
 }
 
+static int by_first_byte(const void *a, const void *b)
+{
+    return *(const unsigned char *)a - *(const unsigned char *)b;
+}
+
+static void sorting_keeps_equal_items_in_order(sn_test *t)
+{
+    enum { MOST = 700, KEYS = 9 };
+    static const size_t sizes[] = { 3, 4, 8, 16, 21 };
+    static unsigned char items[MOST * 21], wanted[MOST * 21];
+    for (int trial = 0; trial < 100; trial++) {
+        const size_t size = sizes[trial % SN_COUNT_OF(sizes)];
+        const size_t count = (size_t)sn_test_between(t, 0, MOST);
+        for (size_t at = 0; at < count * size; at++)
+            items[at] = (unsigned char)sn_test_between(t, 0, at % size == 0 ? KEYS - 1 : 255);
+        size_t filled = 0;
+        for (int key = 0; key < KEYS; key++)
+            for (size_t i = 0; i < count; i++)
+                if (items[i * size] == key)
+                    memcpy(wanted + size * filled++, items + i * size, size);
+        sn_sort(items, count, size, by_first_byte);
+        SN_EXPECT_THAT(t, memcmp(items, wanted, count * size) == 0, "%zu of %zu", count, size);
+    }
+}
+
 int main(void)
 {
     static const sn_test_case cases[] = {
         SN_TEST_CASE(map_finds_every_name_after_growing),
+        SN_TEST_CASE(sorting_keeps_equal_items_in_order),
         SN_TEST_CASE(arena_refuses_a_size_that_overflows),
         SN_TEST_CASE(prefixes_never_push_the_cause_out_of_an_error),
     };

@@ -306,8 +306,8 @@ sn_status sn_tiff_open(sn_tiff *tiff, sn_decoding *decoding, bool is_mapped)
     *tiff = (sn_tiff){ .decoding = decoding, .is_mapped = is_mapped };
     const sn_tiff_library *library = &tiff->library;
     if (!open_library(&tiff->library))
-        return sn_fail(decoding->error, SN_UNSUPPORTED,
-                       "reading TIFF needs " LIBTIFF "; install it (on Debian: libtiff6)");
+        return sn_fail(decoding->error, SN_UNSUPPORTED, "reading TIFF needs %s; %s",
+                       sn_library_file(LIBTIFF).text, sn_library_advice("libtiff6").text);
 
     TIFFOpenOptions *options = library->create_options();
     if (!options)

@@ -1,6 +1,7 @@
 /* Making a job's output folders ready, through the owner of its files. */
 #include <string.h>
 
+#include "core/sys/path_map.h"
 #include "formats/image/identify.h"
 #include "formats/image/pages.h"
 #include "formats/jobs/sinks/sinks.h"
@@ -55,7 +56,7 @@ static sn_status check_folders_are_no_inputs(const sn_job *job, sn_error *error)
 typedef struct {
     sn_arena arena;
     sn_map folders;                         /* that some file lies in */
-    const char *draw_folder, *crops_folder; /* resolved, if the job has both */
+    const char *draw_folder, *crops_folder; /* as keys, if the job has both */
 } clash_search;
 
 static sn_status note_folders(clash_search *search, const sn_place *place, sn_error *error)
@@ -63,10 +64,10 @@ static sn_status note_folders(clash_search *search, const sn_place *place, sn_er
     const char *name = place->stem.text[0] ? place->stem.text : place->drawing.text;
     for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
         const size_t length = (size_t)(slash - name);
-        if (sn_map_get(&search->folders, name, length))
+        if (sn_path_map_get(&search->folders, name, length))
             continue;
         char *folder = sn_arena_text(&search->arena, name, length);
-        if (!folder || !sn_map_put(&search->folders, &search->arena, folder, length, folder))
+        if (!folder || !sn_path_map_put(&search->folders, &search->arena, folder, length, folder))
             return sn_fail_no_memory(error);
     }
     return SN_OK;
@@ -75,7 +76,7 @@ static sn_status note_folders(clash_search *search, const sn_place *place, sn_er
 static sn_status check_not_a_folder(const clash_search *search, const char *folder,
                                     const char *name, sn_error *error)
 {
-    if (!folder || !sn_map_get_name(&search->folders, name))
+    if (!folder || !sn_path_map_get_name(&search->folders, name))
         return SN_OK;
     return sn_fail(error, SN_BAD_ARGUMENT,
                    "%s/%s would be both a file and a folder; rename the input folder of that name",
@@ -96,6 +97,13 @@ static const char *resolve_new_folder(const char *path, sn_arena *arena)
     return resolved && *name ? sn_path_join(arena, resolved, name) : resolved;
 }
 
+/* Equal for two ways to write one folder. */
+static const char *key_of_folder(const char *path, sn_arena *arena)
+{
+    const char *resolved = resolve_new_folder(path, arena);
+    return resolved ? sn_arena_format(arena, "%s", sn_path_key(resolved).text) : NULL;
+}
+
 static sn_status check_clashes(const sn_job *job, const clash_search *search, const sn_place *place,
                                sn_error *error)
 {
@@ -112,7 +120,8 @@ static sn_status check_clashes(const sn_job *job, const clash_search *search, co
     if (!search->crops_folder)
         return SN_OK;
     /* One of the two folders may hold the other. */
-    const sn_path path = sn_path_format("%s/%s", search->draw_folder, place->drawing.text);
+    const sn_path path =
+        sn_path_format("%s/%s", search->draw_folder, sn_path_key(place->drawing.text).text);
     const size_t top = strlen(search->crops_folder);
     if (strncmp(path.text, search->crops_folder, top) != 0 || path.text[top] != '/' ||
         !sn_could_be_crop(&job->layout, path.text + top + 1))
@@ -134,7 +143,7 @@ static sn_status check_folders_are_apart(const sn_job *job, sn_arena *arena, sn_
 {
     const char *resolved[SN_FOLDER_KINDS] = { NULL };
     for (int a = 0; a < SN_FOLDER_KINDS; a++) {
-        resolved[a] = image_folder(job, a) ? resolve_new_folder(job->folders[a], arena) : NULL;
+        resolved[a] = image_folder(job, a) ? key_of_folder(job->folders[a], arena) : NULL;
         for (int b = 0; resolved[a] && b < a; b++)
             if (resolved[b] && !(a == SN_FOLDER_DRAW && b == SN_FOLDER_CROPS) &&
                 (lies_in(resolved[a], resolved[b]) || lies_in(resolved[b], resolved[a])))
@@ -151,8 +160,8 @@ static sn_status name_all_files(sn_job *job, sn_error *error)
     clash_search search = { 0 };
     sn_place place;
     if (job->folders[SN_FOLDER_DRAW] && job->folders[SN_FOLDER_CROPS]) {
-        search.draw_folder = resolve_new_folder(job->folders[SN_FOLDER_DRAW], &search.arena);
-        search.crops_folder = resolve_new_folder(job->folders[SN_FOLDER_CROPS], &search.arena);
+        search.draw_folder = key_of_folder(job->folders[SN_FOLDER_DRAW], &search.arena);
+        search.crops_folder = key_of_folder(job->folders[SN_FOLDER_CROPS], &search.arena);
     }
     sn_status status = check_folders_are_apart(job, &search.arena, error);
     for (int64_t i = 0; i < job->source->names.count && status == SN_OK; i++)
@@ -162,6 +171,18 @@ static sn_status name_all_files(sn_job *job, sn_error *error)
         if (sn_job_place_at(job, i, &place, error) || check_clashes(job, &search, &place, error))
             status = error->status;
     sn_arena_clear(&search.arena);
+    return status;
+}
+
+/* A later stage's classes may name folders too. */
+static sn_status name_class_folders(sn_job *job, sn_error *error)
+{
+    if (!job->folders[SN_FOLDER_CROPS] && !job->folders[SN_FOLDER_SORTED])
+        return SN_OK;
+    sn_status status = sn_layout_add_classes(&job->layout, job->state.context.labels, error);
+    const sn_recipe *recipe = job->pipeline->stage_count ? job->pipeline->stages[0].recipe : NULL;
+    for (int i = 0; recipe && i < recipe->stage_count && status == SN_OK; i++)
+        status = sn_layout_add_classes(&job->layout, recipe->stages[i].recipe->labels, error);
     return status;
 }
 
@@ -178,7 +199,7 @@ sn_status sn_job_plan_folders(sn_job *job, sn_error *error)
     for (int i = 0; i < job->pipeline->stage_count; i++)
         wanted.is_random |= sn_stage_is_random(&job->pipeline->stages[i]);
     if (check_folders_are_no_inputs(job, error) || protect_inputs(job, error) ||
-        sn_layout_open(&job->layout, &wanted, error))
+        sn_layout_open(&job->layout, &wanted, error) || name_class_folders(job, error))
         return error->status;
     return sn_layout_has_folders(&job->layout) ? name_all_files(job, error) : SN_OK;
 }

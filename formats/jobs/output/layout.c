@@ -1,7 +1,10 @@
 #include "formats/jobs/output/layout.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "core/base/memory.h"
+#include "core/sys/path_map.h"
 #include "formats/image/pages.h"
 #include "formats/jobs/sinks/sinks.h"
 
@@ -95,6 +98,33 @@ sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, 
     out->source = source;
     out->label_source = sn_digest_text(source, "label");
     return status;
+}
+
+sn_status sn_layout_add_classes(sn_layout *l, sn_labels labels, sn_error *error)
+{
+    for (int i = 0; i < labels.count; i++) {
+        const sn_path usual = sn_path_component(labels.names[i] ? labels.names[i] : "0");
+        sn_path name = sn_layout_class_folder(l, labels.names[i] ? labels.names[i] : "0");
+        const char *holder = sn_path_map_get_name(&l->class_folders, name.text);
+        if (holder && strcmp(holder, usual.text) == 0)
+            continue;
+        for (int attempt = 1; sn_path_map_get_name(&l->class_folders, name.text); attempt++)
+            name = sn_path_format("%s~%d", usual.text, attempt);
+        char *class = sn_arena_format(&l->arena, "%s", usual.text);
+        char *folder = sn_arena_format(&l->arena, "%s", name.text);
+        if (!class || !folder ||
+            !sn_path_map_put_name(&l->class_folders, &l->arena, folder, class) ||
+            (holder && !sn_map_put_name(&l->renamed_classes, &l->arena, class, folder)))
+            return sn_fail_no_memory(error);
+    }
+    return SN_OK;
+}
+
+sn_path sn_layout_class_folder(const sn_layout *l, const char *label)
+{
+    const sn_path usual = sn_path_component(label);
+    const char *other = sn_map_get_name(&l->renamed_classes, usual.text);
+    return other ? sn_path_format("%s", other) : usual;
 }
 
 sn_path sn_layout_label_name(const sn_place *place)

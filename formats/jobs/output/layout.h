@@ -24,6 +24,8 @@ typedef struct {
     sn_output_folder *folders[SN_FOLDER_KINDS];
     sn_arena arena;
     sn_map found[SN_FOLDER_KINDS]; /* what the folders of classes held at the start */
+    sn_map class_folders;          /* the names that are given out */
+    sn_map renamed_classes;        /* from a class's usual folder to the one that it has instead */
 } sn_layout;
 
 typedef enum {
@@ -56,7 +58,10 @@ sn_status sn_layout_attach(sn_layout *l, sn_owner *owner, sn_error *error);
 /* The first call for an input gives it names that no other has. Later ones change nothing. */
 sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, sn_place *out,
                           sn_error *error);
+/* Where case does not tell folders apart, a class "cardigan" after "Cardigan" gets "cardigan~1". */
+sn_status sn_layout_add_classes(sn_layout *l, sn_labels labels, sn_error *error);
 /* Relative to their folders. */
+sn_path sn_layout_class_folder(const sn_layout *l, const char *label);
 sn_path sn_layout_label_name(const sn_place *place);
 sn_path sn_layout_drawing_name(const sn_place *place);
 sn_path sn_layout_case_prefix(const sn_layout *l,

@@ -130,7 +130,7 @@ static sn_status adopt_files_of(migrator *m, sn_record *record, sn_error *error)
         status = adopt(m, folders[SN_FOLDER_DRAW], m->place.drawing.text, error);
     for (int i = 0; folders[SN_FOLDER_CROPS] && i < result->detection_count && status == SN_OK; i++)
         status = adopt(m, folders[SN_FOLDER_CROPS],
-                       sn_crop_name(&m->place, &result->detections[i], i).text, error);
+                       sn_crop_name(&m->layout, &m->place, &result->detections[i], i).text, error);
     if (status == SN_OK && m->label_writer)
         status = sn_results_writer_add(m->label_writer, record, error);
     return status;

@@ -5,19 +5,21 @@
 
 #define DIGITS "0123456789"
 
-sn_path sn_crop_name(const sn_place *place, const sn_detection *found, int number)
+sn_path sn_crop_name(const sn_layout *l, const sn_place *place, const sn_detection *found,
+                     int number)
 {
-    return sn_path_format("%s/%s_%d.jpg", sn_path_component(found->label).text, place->stem.text,
-                          number);
+    return sn_path_format("%s/%s_%d.jpg", sn_layout_class_folder(l, found->label).text,
+                          place->stem.text, number);
 }
 
 /* A class without a label goes by its number. */
 static bool is_class_folder(const sn_layout *l, const char *name, size_t length)
 {
+    const sn_path key = sn_path_key(sn_path_format("%.*s", (int)length, name).text);
     for (int i = 0; i < l->wanted.labels.count; i++) {
         const char *label = l->wanted.labels.names[i];
-        const sn_path folder = sn_path_component(label ? label : "0");
-        if (strlen(folder.text) == length && strncmp(folder.text, name, length) == 0)
+        if (strcmp(sn_path_key(sn_layout_class_folder(l, label ? label : "0").text).text,
+                   key.text) == 0)
             return true;
     }
     return length > 0 && strspn(name, DIGITS) == length;
@@ -28,8 +30,9 @@ static size_t crop_stem_length(const char *name)
 {
     const char *underscore = strrchr(name, '_');
     const size_t digits = underscore ? strspn(underscore + 1, DIGITS) : 0;
-    return digits > 0 && strcmp(underscore + 1 + digits, ".jpg") == 0 ? (size_t)(underscore - name)
-                                                                      : 0;
+    const bool is_jpeg = digits > 0 && strcmp(sn_path_key(underscore + 1 + digits).text,
+                                              sn_path_key(".jpg").text) == 0;
+    return is_jpeg ? (size_t)(underscore - name) : 0;
 }
 
 bool sn_could_be_crop(const sn_layout *l, const char *name)
@@ -73,7 +76,8 @@ static sn_status write_crops(sn_job *job, sn_stage_worker *stages, sn_sample *sa
     (void)stages;
     for (int i = 0; i < result->detection_count && status == SN_OK; i++) {
         const sn_pixels crop = sn_result_crop(result, i, &pixels, true);
-        const sn_path name = sn_crop_name(sample->sink_notes, &result->detections[i], i);
+        const sn_path name =
+            sn_crop_name(&job->layout, sample->sink_notes, &result->detections[i], i);
         if (crop.width > 0 && crop.height > 0)
             status = sn_sink_save_image(job, SN_FOLDER_CROPS, name.text, sample, &crop, error);
     }

@@ -2,6 +2,7 @@
  * has run, so any of them that has its name may be in its way. */
 #include <string.h>
 
+#include "core/sys/path_map.h"
 #include "formats/jobs/sinks/sinks.h"
 
 typedef struct found_file {
@@ -32,8 +33,8 @@ static sn_status note_files(void *context, const char *path, const sn_folder *fo
         if (!name || !file)
             return sn_fail_no_memory(error);
         const char *key = name + (s->name_start - s->class_start);
-        *file = (found_file){ name, sn_map_get(s->found, key, length) };
-        if (!sn_map_put(s->found, s->arena, key, length, file))
+        *file = (found_file){ name, sn_path_map_get(s->found, key, length) };
+        if (!sn_path_map_put(s->found, s->arena, key, length, file))
             return sn_fail_no_memory(error);
     }
     return SN_OK;
@@ -53,8 +54,8 @@ sn_status sn_sink_visit_found(const sn_layout *l, sn_folder_kind kind, const cha
                               sn_layout_visitor *visit, void *context, sn_error *error)
 {
     sn_status status = SN_OK;
-    for (const found_file *file = sn_map_get_name(&l->found[kind], key); file && status == SN_OK;
-         file = file->next)
+    for (const found_file *file = sn_path_map_get_name(&l->found[kind], key);
+         file && status == SN_OK; file = file->next)
         status = visit(context, l->folders[kind], file->name, error);
     return status;
 }

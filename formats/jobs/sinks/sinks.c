@@ -1,5 +1,6 @@
 #include "formats/jobs/sinks/sinks.h"
 
+#include "core/sys/path_map.h"
 #include "core/vision/image/colors.h"
 #include "formats/image/save.h"
 

@@ -56,7 +56,8 @@ sn_status sn_sink_visit_found(const sn_layout *l, sn_folder_kind kind, const cha
 
 /* ---- crops.c ---- */
 
-sn_path sn_crop_name(const sn_place *place, const sn_detection *found, int number);
+sn_path sn_crop_name(const sn_layout *l, const sn_place *place, const sn_detection *found,
+                     int number);
 /* Whether a file of this name in the folder of crops could be one of the job's. */
 bool sn_could_be_crop(const sn_layout *l, const char *name);
 

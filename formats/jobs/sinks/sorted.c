@@ -11,27 +11,27 @@ static sn_path copy_name(const sn_place *place)
 }
 
 /* Only a detector's job has a folder for the images with nothing in them. */
-static sn_path folder_of_class(const sn_result *result, const char *label)
+static sn_path folder_of_class(const sn_layout *l, const sn_result *result, const char *label)
 {
-    const sn_path name = sn_path_component(label);
+    const sn_path name = sn_layout_class_folder(l, label);
     const bool is_taken = strcasecmp(name.text, "failed") == 0 ||
                           strcasecmp(name.text, "unsure") == 0 ||
                           (result->task != SN_TASK_CLASSIFY && strcasecmp(name.text, "empty") == 0);
     return is_taken ? sn_path_format("%s (class)", name.text) : name;
 }
 
-static sn_path choose_folder(const sn_result *result)
+static sn_path choose_folder(const sn_layout *l, const sn_result *result)
 {
     if (result->task == SN_TASK_CLASSIFY)
-        return result->class_count > 0 ? folder_of_class(result, result->classes[0].label)
+        return result->class_count > 0 ? folder_of_class(l, result, result->classes[0].label)
                                        : sn_path_format("unsure");
     if (result->detection_count == 0)
         return sn_path_format("empty");
     const sn_detection *best = &result->detections[0];
     if (best->class_count > 0)
-        return folder_of_class(result, best->classes[0].label);
+        return folder_of_class(l, result, best->classes[0].label);
     /* A later classifier that ran, and found no class above its threshold, leaves an empty list. */
-    return best->classes ? sn_path_format("unsure") : folder_of_class(result, best->label);
+    return best->classes ? sn_path_format("unsure") : folder_of_class(l, result, best->label);
 }
 
 static sn_status find_copies(sn_layout *l, sn_error *error)
@@ -69,7 +69,7 @@ static sn_status write_copy(sn_job *job, sn_stage_worker *stages, sn_sample *sam
                             sn_error *error)
 {
     (void)stages;
-    return copy_input(job, sample, choose_folder(sample->results[0]).text, error);
+    return copy_input(job, sample, choose_folder(&job->layout, sample->results[0]).text, error);
 }
 
 sn_status sn_sort_failed_input(sn_job *job, sn_sample *sample, sn_error *error)

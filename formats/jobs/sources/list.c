@@ -56,6 +56,7 @@ static sn_status read_name(list_reader *reader, const sn_source_options *wanted,
         if (reader->rest)
             *reader->rest++ = '\0';
         if (line[strspn(line, " \t")]) {
+            sn_path_use_slashes(line);
             *name = line;
             reader->has_names = true;
             return SN_OK;

@@ -78,9 +78,8 @@ sn_status sn_blas_open(sn_blas *blas, const sn_kernels *kernels, int threads, sn
     if (!library || !sn_library_function(library, "cblas_sgemm", &blas->sgemm) ||
         !sn_library_function(library, "openblas_get_corename", &get_core_name))
         return sn_fail(error, SN_UNSUPPORTED,
-                       "the blas backend cannot load OpenBLAS (%s); install it (on Debian and "
-                       "Ubuntu: apt install libopenblas0), or use --backend simd",
-                       name);
+                       "the blas backend cannot load OpenBLAS (%s); %s, or use --backend simd",
+                       sn_library_file(name).text, sn_library_advice("libopenblas0").text);
     blas->core_name = get_core_name();
     blas->kernels = kernels;
     blas->config = (sn_gemm_config){
