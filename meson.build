@@ -1,7 +1,7 @@
 project(
   'sennet',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'warning_level=2', 'optimization=2', 'debug=false'],
@@ -20,6 +20,7 @@ add_project_arguments(
 )
 
 is_wasm = host_machine.system() == 'emscripten'
+is_windows = host_machine.system() == 'windows'
 is_static_only = get_option('default_library') == 'static'
 is_fully_static = is_static_only and get_option('prefer_static')
 

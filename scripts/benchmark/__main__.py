@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmark.chart import draw_chart
 from benchmark.models import PRETRAINED, TEXT_MODEL, TWELVE, VARIED
 from benchmark.report import Table, summarise_targets
-from benchmark.sections import SECTIONS
+from benchmark.sections import DEFAULT_SECTIONS, SECTIONS
 from benchmark.setup import ROOT, Setup, say
 from benchmark.timing import BenchmarkError, run
 
@@ -60,7 +60,7 @@ def benchmark(arguments: argparse.Namespace, setup: Setup) -> None:
     machine = describe_machine(setup)
     print("; ".join(f"{key}: {value}" for key, value in machine.items()), end="\n\n")
     tables: list[Table] = []
-    for section in arguments.sections or SECTIONS:
+    for section in arguments.sections or DEFAULT_SECTIONS:
         say(f"measuring {section}")
         for table in SECTIONS[section](setup):
             if table.rows:

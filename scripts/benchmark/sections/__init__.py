@@ -19,6 +19,7 @@ from benchmark.sections import (
     startup,
     text,
     video,
+    windows,
 )
 from benchmark.setup import Setup
 
@@ -38,4 +39,6 @@ SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
     "similar": similar.measure,
     "scaling": scaling.measure,
     "startup": startup.measure,
+    "windows": windows.measure,
 }
+DEFAULT_SECTIONS = [name for name in SECTIONS if name != "windows"]
