@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/common/models.h"
 #include "cli/options/help.h"
 #include "cli/options/manual.h"
 #include "cli/options/options.h"
@@ -72,7 +73,10 @@ static exit_status dispatch(const cli_options *options, const cli_command *named
                            options->operands[command->max_operands], command->name,
                            command->operands);
     print_set_quiet(options->quiet);
-    return command->main(options);
+    models_start(options);
+    const exit_status status = command->main(options);
+    models_end();
+    return status;
 }
 
 static exit_status run_command_line(int argc, char **argv)

@@ -5,6 +5,7 @@ cli_sources = files(
   'common/engine.c',
   'common/gate.c',
   'common/job.c',
+  'common/models.c',
   'diff/command.c',
   'diff/pair.c',
   'eval/command.c',

@@ -1,6 +1,7 @@
 subdir('dataset')
 subdir('embeddings')
 subdir('evaluation')
+subdir('hub')
 subdir('report')
 subdir('labels')
 subdir('recipe')

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/common/gate.h"
+#include "cli/common/models.h"
 #include "cli/terminal/print.h"
 #include "core/engine/runtime/worker.h"
 #include "core/sys/clock.h"
@@ -32,8 +33,11 @@ typedef struct {
 static exit_status timed_open(const cli_options *options, const char *path, timed_model *timed)
 {
     const sn_worker_options wanted = engine_worker_options(options);
+    /* A download is no part of the time to load. */
+    exit_status status = models_find(path, &path);
     const double start = sn_clock_seconds();
-    exit_status status = engine_open(options, path, &timed->model);
+    if (status == EXIT_OK)
+        status = engine_open(options, path, &timed->model);
     if (status == EXIT_OK)
         status = engine_create_worker(&timed->model, &wanted, &timed->worker);
     const double reading_ms = 1000 * (sn_clock_seconds() - start);

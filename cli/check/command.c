@@ -1,6 +1,7 @@
 /* sennet check: runs ONNX test cases. */
 #include "cli/common/engine.h"
 #include "cli/common/gate.h"
+#include "cli/common/models.h"
 #include "cli/terminal/print.h"
 #include "core/sys/clock.h"
 #include "formats/jobs/check/cases.h"
@@ -15,8 +16,8 @@ static void record(const cli_options *options, sn_report *report, sn_check check
     }
 }
 
-static void check_path(const cli_options *options, const sn_case_options *wanted, const char *path,
-                       sn_report *report)
+static void check_path(const cli_options *options, const sn_case_options *wanted, const char *model,
+                       const char *path, sn_report *report)
 {
     sn_case_list list = { 0 };
     sn_error error;
@@ -31,7 +32,7 @@ static void check_path(const cli_options *options, const sn_case_options *wanted
 
     for (int i = 0; i < count; i++) {
         sn_case test = list.cases[i];
-        test.model = options->model ? options->model : test.model;
+        test.model = model ? model : test.model;
         const double start = sn_clock_seconds();
         const bool passed = sn_case_check(&test, wanted, &error) == SN_OK;
         record(options, report,
@@ -41,7 +42,7 @@ static void check_path(const cli_options *options, const sn_case_options *wanted
     sn_arena_clear(&list.arena);
 }
 
-static void check_all(const cli_options *options, sn_report *report)
+static void check_all(const cli_options *options, const char *model, sn_report *report)
 {
     const sn_case_options wanted = {
         .rtol = options->rtol.given ? &options->rtol.value : NULL,
@@ -53,7 +54,7 @@ static void check_all(const cli_options *options, sn_report *report)
         .worker = engine_worker_options(options),
     };
     for (int i = 0; i < options->operand_count; i++)
-        check_path(options, &wanted, options->operands[i], report);
+        check_path(options, &wanted, model, options->operands[i], report);
 }
 
 exit_status command_check(const cli_options *options)
@@ -61,11 +62,13 @@ exit_status command_check(const cli_options *options)
     if (gate_check_paths(options) != EXIT_OK)
         return EXIT_USAGE;
     sn_report report = { .command = "check", .subject = options->model };
-    check_all(options, &report);
-    exit_status status = EXIT_OK;
-    if (gate_format(options) == SN_REPORT_TEXT)
+    const char *model = NULL;
+    exit_status status = options->model ? models_find(options->model, &model) : EXIT_OK;
+    if (status == EXIT_OK)
+        check_all(options, model, &report);
+    if (status == EXIT_OK && gate_format(options) == SN_REPORT_TEXT)
         printf("%d passed, %d failed\n", sn_report_passed_count(&report), report.failed_count);
-    else
+    else if (status == EXIT_OK)
         status = gate_print(options, &report);
     status = gate_finish(options, &report, status);
     sn_arena_clear(&report.arena);

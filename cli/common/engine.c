@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/common/models.h"
 #include "cli/terminal/print.h"
 #include "core/engine/runtime/engine.h"
 #include "formats/load/policy.h"
@@ -50,9 +51,13 @@ sn_decode_options engine_decode_options(const cli_options *options, const cli_mo
     return decoding;
 }
 
-exit_status engine_open(const cli_options *options, const char *path, cli_model *out)
+exit_status engine_open(const cli_options *options, const char *name, cli_model *out)
 {
+    const char *path;
+    const exit_status status = models_find(name, &path);
     *out = (cli_model){ .options = options, .path = path };
+    if (status != EXIT_OK)
+        return status;
     const sn_load_options wanted = engine_load_options(options);
     sn_error error;
     if (sn_model_load(path, &wanted, &out->model, &error) != SN_OK)
@@ -179,6 +184,7 @@ static sn_status set_up_with(const cli_options *options, const sn_settings *sett
     setup_options.limits = limits_of(options);
     setup_options.try_newer_opset = options->try_newer_opset;
     setup_options.max_depth = options->max_depth;
+    setup_options.find_model = models_find_stage;
     setup_options.may_lack_images |= setup_options.lenient;
     sn_settings *conventions = sn_policy_settings(model->model);
     if (conventions)

@@ -22,8 +22,8 @@ sn_worker_options engine_worker_options(const cli_options *options);
 sn_decode_options engine_decode_options(const cli_options *options, const cli_model *model,
                                         const char *input);
 
-/* Prints the model's warnings. Close the model whatever the outcome. */
-exit_status engine_open(const cli_options *options, const char *path, cli_model *out);
+/* Finds and loads the model, and prints its warnings. Close it whatever the outcome. */
+exit_status engine_open(const cli_options *options, const char *name, cli_model *out);
 void engine_close(cli_model *model);
 
 /* Prints an error under the model's name. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/common/models.h"
 #include "cli/terminal/print.h"
 
 sn_source_options job_inputs(const cli_options *options, int first_operand)
@@ -96,6 +97,9 @@ exit_status job_check_task(const sn_job *job, sn_task task)
 sn_status job_protect_inputs(const cli_options *options, sn_owner *owner, sn_error *error)
 {
     sn_status status = sn_owner_protect(owner, "/dev/stdin", error);
+    const sn_listing *found = &models_finder()->files;
+    for (int i = 0; i < found->count && status == SN_OK; i++)
+        status = sn_owner_protect(owner, found->files[i], error);
     for (int i = 0; i < options->operand_count && status == SN_OK; i++)
         status = sn_owner_protect(owner, options->operands[i], error);
     for (int i = 0; i < options->given_count && status == SN_OK; i++) {

@@ -4,6 +4,7 @@
 
 #include "cli/common/gate.h"
 #include "cli/common/job.h"
+#include "cli/common/models.h"
 #include "cli/diff/pair.h"
 #include "cli/terminal/print.h"
 #include "formats/jobs/diff/report.h"
@@ -137,11 +138,6 @@ static exit_status conclude(comparison *c, sn_report *report)
     return c->unreadable.count > 0 ? gate_add_failed_inputs(report, &c->unreadable) : EXIT_OK;
 }
 
-static bool names_images(const char *operand)
-{
-    return sn_path_is_image(operand) || sn_path_is_folder(operand);
-}
-
 static exit_status diff(const cli_options *options, sn_report *report)
 {
     static const char *const figures[] = {
@@ -149,7 +145,10 @@ static exit_status diff(const cli_options *options, sn_report *report)
         "max_rel_error",   "top1_agreement", "box_agreement",
         "max_score_error", "agreement",      NULL,
     };
-    const int models = options->operand_count > 1 && !names_images(options->operands[1]) ? 2 : 1;
+    const int models =
+        options->operand_count > 1 && models_is_second(options->operands[0], options->operands[1])
+            ? 2
+            : 1;
     const char *const paths[SN_SIDES] = { options->operands[0],
                                           models == 2 ? options->operands[1] : NULL };
     const bool feeds_images = options->operand_count > models || options->list;

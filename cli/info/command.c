@@ -318,17 +318,17 @@ static void add_settings(const sn_setup *setup, sn_report *report)
     }
 }
 
-static exit_status save_recipe(const cli_options *options, const sn_setup *setup)
+static exit_status save_recipe(const cli_options *options, const cli_model *model)
 {
     const char *path = options->save_recipe;
     if (!path)
         return EXIT_OK;
-    if (sn_files_are_same(path, options->operands[0]))
+    if (sn_files_are_same(path, model->path))
         return usage_error("--save-recipe names the file to write, and '%s' is the model", path);
     if (sn_file_exists(path) && !options->overwrite)
         return usage_error("%s exists; --overwrite replaces it", path);
     sn_error error;
-    return sn_setup_save(setup, path, &error) == SN_OK ? EXIT_OK : report_error(&error);
+    return sn_setup_save(model->setup, path, &error) == SN_OK ? EXIT_OK : report_error(&error);
 }
 
 static exit_status describe(const cli_options *options, cli_model *model, plans *p,
@@ -361,7 +361,7 @@ static exit_status describe(const cli_options *options, cli_model *model, plans 
         add_plan(p->steps, false, options->steps, report);
         add_rewrites(p->steps->plan, options->steps, report);
     }
-    return status == EXIT_OK ? save_recipe(options, model->setup) : status;
+    return status == EXIT_OK ? save_recipe(options, model) : status;
 }
 
 static exit_status info(const cli_options *options, sn_report *report)

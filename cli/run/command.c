@@ -1,7 +1,9 @@
 /* sennet run: chooses between steps, images and tensors. */
+#include "cli/common/models.h"
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 #include "core/sys/signals.h"
+#include "formats/hub/folder.h"
 
 static bool feeds_an_image(const sn_feed *feed)
 {
@@ -57,10 +59,15 @@ static exit_status check_model_comes_first(const cli_options *options)
     const char *first = options->operands[0];
     if (!sn_path_is_image(first) && !sn_path_is_video(first) && !sn_path_is_folder(first))
         return EXIT_OK;
-    for (int i = 1; i < options->operand_count; i++)
-        if (sn_path_ends_with(options->operands[i], ".onnx"))
-            return usage_error("the model comes first: sennet run %s %s", options->operands[i],
-                               first);
+    if (sn_names_hub_model(first))
+        return EXIT_OK;
+    const bool could_be_model = sn_folder_holds_models(first);
+    for (int i = 1; i < options->operand_count; i++) {
+        const char *operand = options->operands[i];
+        if (sn_path_ends_with(operand, ".onnx") || sn_names_hub_model(operand) ||
+            (!could_be_model && sn_folder_holds_models(operand)))
+            return usage_error("the model comes first: sennet run %s %s", operand, first);
+    }
     return EXIT_OK;
 }
 
@@ -71,6 +78,7 @@ exit_status command_run(const cli_options *options)
     exit_status status = check_model_comes_first(options);
     if (status == EXIT_OK)
         status = run_read_outputs(options, &run.job);
+    sn_job_use_finder(&run.job, models_finder());
     if (status == EXIT_OK)
         status = engine_open(options, options->operands[0], &run.model);
     if (status == EXIT_OK)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/common/models.h"
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 #include "core/base/numbers.h"
@@ -38,7 +39,8 @@ static bool is_taken_for_a_matte(const run_request *run, const sn_settings *sett
     sn_setup *trial;
     sn_error ignored;
     const sn_setup_options wanted = { .lenient = true,
-                                      .limits = engine_load_options(run->options).limits };
+                                      .limits = engine_load_options(run->options).limits,
+                                      .find_model = models_find_stage };
     if (sn_setup_create(run->model.model, run->model.path, settings, &wanted, &trial, &ignored))
         return false;
     const bool is_matte = sn_setup_could_be_matte(trial);

@@ -36,6 +36,7 @@ void progress_start(progress *p, const char *noun, int64_t total)
     const double now = sn_clock_seconds();
     *p = (progress){
         .noun = noun,
+        .unit = "",
         .total = total,
         .has_line = total != 1 && obeys_escapes(stderr) && !print_is_quiet(),
         .started = now,
@@ -74,9 +75,9 @@ void progress_show(progress *p)
     sn_phrase line;
     if (p->total > 0) {
         const int filled = (int)(BAR_WIDTH * p->done / p->total);
-        line = sn_phrase_format("[%.*s%*s] %" PRId64 "/%" PRId64 ", %.1f/s, %s left%s", filled,
+        line = sn_phrase_format("[%.*s%*s] %" PRId64 "/%" PRId64 "%s, %.1f%s/s, %s left%s", filled,
                                 "####################", BAR_WIDTH - filled, "", p->done, p->total,
-                                rate,
+                                p->unit, rate, p->unit,
                                 rate > 0 ? duration((double)(p->total - p->done) / rate).text : "?",
                                 if_any(p->failed, "failed").text);
     } else {

@@ -7,6 +7,7 @@
 
 typedef struct {
     const char *noun;  /* "images" or "frames" */
+    const char *unit;  /* goes after the counts, as in " MB"; "" for none */
     const char *title; /* goes before the bar; may be NULL */
     int64_t total;     /* -1 for a stream */
     int64_t done, failed, failed_in_model, reused, with_objects, objects, truncated;

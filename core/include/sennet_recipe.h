@@ -74,6 +74,9 @@ typedef struct {
     const sn_labels *settled_labels;
     bool is_later_stage;  /* the model will run on the detections of another */
     bool try_newer_opset; /* for loading the models of later stages, as are the limits */
+    /* If not NULL, it turns the name of a later stage's model into the path of a file, which must
+     * outlive the setup. The library itself takes every name for a path. */
+    sn_status (*find_model)(const char *name, const char **path, sn_error *error);
 } sn_setup_options;
 
 /* `model_path` is where to look for a recipe and side files; NULL for nowhere. `settings` may be

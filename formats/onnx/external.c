@@ -72,6 +72,23 @@ static sn_status check_inside(const sn_external_files *external, const char *pat
                    "it lies outside the model's folder, and a model may read only inside it");
 }
 
+/* In a Hugging Face cache, each file of CACHE/REPOSITORY/snapshots/ may be a link into
+ * CACHE/REPOSITORY/blobs/, and on into CACHE/blobs/, whatever the model's own file is. */
+static bool is_blob_of_snapshot(const char *folder, const char *location, const char *path)
+{
+    if (sn_path_is_absolute(location) || strstr(location, ".."))
+        return false;
+    for (const char *at = strstr(folder, "/models--"); at; at = strstr(at + 1, "/models--")) {
+        const size_t cache = (size_t)(at - folder), repository = cache + 1 + strcspn(at + 1, "/");
+        if (!starts_with(folder + repository, "/snapshots/") || strncmp(path, folder, cache) != 0)
+            continue;
+        if (starts_with(path + cache, "/blobs/") ||
+            (strncmp(path, folder, repository) == 0 && starts_with(path + repository, "/blobs/")))
+            return true;
+    }
+    return false;
+}
+
 static sn_status resolve_location(sn_external_files *external, const char *location,
                                   const char **path, sn_error *error)
 {
@@ -92,7 +109,9 @@ static sn_status resolve_location(sn_external_files *external, const char *locat
     if (status == SN_IO)
         return sn_fail(error, SN_IO, "%s; the model's weights are in that file, so keep it in %s",
                        error->message, external->folders[0]);
-    return status == SN_OK ? check_inside(external, *path, error) : status;
+    if (status != SN_OK || is_blob_of_snapshot(external->folders[0], location, *path))
+        return status;
+    return check_inside(external, *path, error);
 }
 
 static sn_status map_location(sn_external_files *external, const char *location, sn_mapping *out,

@@ -21,5 +21,6 @@ library_sources += files(
   'wire.c',
 )
 if not is_wasm
+  library_sources += files('data_files.c')
   subdir('writer')
 endif

@@ -8,6 +8,7 @@
 #include "core/base/memory.h"
 #include "core/sys/files.h"
 #include "core/sys/path.h"
+#include "formats/hub/name.h"
 #include "formats/labels/built_in.h"
 #include "formats/recipe/embedded.h"
 #include "formats/recipe/sources.h"
@@ -94,7 +95,9 @@ static sn_status read_stage(sn_setup *setup, const char *path, const json_t *obj
     if (!model)
         return sn_fail(error, SN_BAD_ARGUMENT,
                        "each stage in \"then\" must be an object with a \"model\"");
-    model = path_from(&setup->arena, path, model);
+    const char *beside = path_from(&setup->arena, path, model);
+    if (!beside || !sn_hub_is_name(model) || sn_file_exists(beside))
+        model = beside;
     sn_settings *stage;
     if (!model || sn_settings_add_stage(setup->chain, model, &stage, error) != SN_OK)
         return model ? error->status : sn_fail_no_memory(error);
@@ -286,8 +289,12 @@ static json_t *chain_as_json(const sn_setup *setup, const char *path)
     json_t *recipe = setup_as_json(setup, json_pack("{s:i}", VERSION_KEY, count > 0 ? VERSION : 1));
     bool failed = count > 0 && json_object_set_new(recipe, "then", json_array()) != 0;
     for (int i = 0; i < count && !failed; i++) {
-        json_t *stage =
-            json_pack("{s:s}", "model", path_to_model(path, setup->stages[i].path).text);
+        /* A path into the cache would mean nothing on another machine. */
+        const char *name = setup->chain->stages[i].path;
+        const sn_path model = sn_hub_is_name(name) && !sn_file_exists(name)
+                                  ? sn_path_format("%s", name)
+                                  : path_to_model(path, setup->stages[i].path);
+        json_t *stage = json_pack("{s:s}", "model", model.text);
         failed = json_array_append_new(json_object_get(recipe, "then"),
                                        setup_as_json(setup->later_setups[i], stage)) != 0;
     }

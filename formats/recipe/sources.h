@@ -10,7 +10,8 @@
 
 /* Adds to the setup's `files`, which no output may replace. */
 void sn_setup_note_file(sn_setup *setup, const char *path);
-/* The path of a file in the model's folder, which is noted; or NULL if there is no such file. */
+/* The path of a file in the model's folder, which is noted; or NULL if there is no such file.
+ * sn_side_files_of must list it too, or it is not downloaded. */
 const char *sn_setup_find_file(sn_setup *setup, const char *prefix, const char *name);
 
 /* ---- Sources, from the strongest down ---- */

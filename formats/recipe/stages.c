@@ -23,7 +23,10 @@ sn_status sn_load_stages(sn_setup *setup, const sn_setup_options *options, sn_er
     for (int i = 0; i < setup->chain->stage_count && status == SN_OK; i++) {
         sn_later_stage *stage = &setup->stages[i];
         stage->path = setup->chain->stages[i].path;
-        status = sn_model_load(stage->path, &loading, &stage->model, error);
+        if (options->find_model)
+            status = options->find_model(stage->path, &stage->path, error);
+        if (status == SN_OK)
+            status = sn_model_load(stage->path, &loading, &stage->model, error);
     }
     return status;
 }

@@ -44,8 +44,9 @@ static bool are_of_one_run(const sn_merge *merge)
         if (how) {
             const sn_phrase which =
                 sn_identity_contrast(first->state.settings, current->state.settings, false);
-            merge->messages->error("%s and %s are not shards of one run: %s differ%s", first->name,
-                                   current->name, how, which.text);
+            const sn_phrase commits = sn_state_contrast_commits(&first->state, &current->state);
+            merge->messages->error("%s and %s are not shards of one run: %s differ%s%s",
+                                   first->name, current->name, how, which.text, commits.text);
             return false;
         }
     }

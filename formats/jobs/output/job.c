@@ -145,7 +145,8 @@ sn_status sn_job_open(sn_job *job, const sn_pipeline *pipeline, sn_error *error)
     job->source->marks_files = has_images(job) && !sn_outlet_is_stream(&job->to);
     job->source->needs_frames = needs_frames;
     job->source->context = job;
-    if (sn_open_fonts(job, error) || sn_job_plan_folders(job, error))
+    if (sn_job_note_found_models(job, error) || sn_open_fonts(job, error) ||
+        sn_job_plan_folders(job, error))
         return error->status;
     if (job->source->marks_files)
         return sn_job_open_journal(job, error);

@@ -4,6 +4,7 @@
 #define SN_FORMATS_JOBS_OUTPUT_JOB_H
 
 #include "core/vision/track/tracker.h"
+#include "formats/hub/finder.h"
 #include "formats/jobs/output/journal.h"
 #include "formats/jobs/sources/source.h"
 #include "sennet_recipe.h"
@@ -32,6 +33,7 @@ typedef struct {
     sn_shard shard;
     bool overwrites, resumes, retries_failed, yolo_scores;
     sn_owner *owner; /* which protects the files that were named for reading; the job's own */
+    const sn_model_finder *finder; /* see sn_job_use_finder; or NULL */
     const sn_messages *messages;
     void *context;
     /* Adds the options that decide the results, and the extras, with sn_identity_add. */
@@ -73,6 +75,11 @@ typedef struct {
     uint64_t *earlier_frames;  /* their digests; 0 for one that is unknown */
     bool was_finished;         /* so that its document and state stay as they are */
 } sn_job;
+
+/* Before the job's models are found, and once `to`, `shard` and the switches are filled in. A
+ * resumed job then gets the commits that it began with, and a shard those of the other shards. The
+ * job records them, and protects the files that were found. */
+void sn_job_use_finder(sn_job *job, sn_model_finder *finder);
 
 /* sn_setup_create for the job's models. A resumed job goes on with the settings that it
  * began with. Those that are `given` must be the same; all others come from the earlier state,

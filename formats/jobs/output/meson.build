@@ -1,4 +1,5 @@
 library_sources += files(
+  'commits.c',
   'document.c',
   'folders.c',
   'frames.c',

@@ -18,6 +18,11 @@ sn_status sn_job_place_at(sn_job *job, int64_t index, sn_place *out, sn_error *e
 /* Writes the images of a sample that has its pixels and its results. */
 sn_status sn_job_write_images(sn_job *job, sn_sample *sample, sn_error *error);
 
+/* ---- commits.c ---- */
+
+/* Gives the state the finder's commits, and protects its files. */
+sn_status sn_job_note_found_models(sn_job *job, sn_error *error);
+
 /* ---- frames.c ---- */
 
 /* Does nothing without a tracker. */

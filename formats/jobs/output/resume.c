@@ -69,7 +69,8 @@ static sn_phrase difference(const sn_job_state *earlier, const sn_job_state *now
     const sn_phrase settings = sn_identity_contrast(earlier->settings, now->settings, false);
     const sn_phrase extras = sn_identity_contrast(earlier->extras, now->extras, false);
     if (earlier->model_checksum != now->model_checksum)
-        return sn_phrase_format("with another model");
+        return sn_phrase_format("with another model%s",
+                                sn_state_contrast_commits(earlier, now).text);
     if (settings.text[0])
         return sn_phrase_format("with other options%s", settings.text);
     if (earlier->format != now->format)
@@ -198,6 +199,8 @@ sn_status sn_job_open_journal(sn_job *job, sn_error *error)
         memcpy(state->documents, earlier->documents, sizeof state->documents);
         json_decref(state->settings);
         state->settings = json_incref(earlier->settings);
+        if (!state->commits)
+            state->commits = json_incref(earlier->commits);
     } else if (sn_layout_has_folders(&job->layout)) {
         state->job = sn_owner_job_id(job->stem.text, 0);
     }

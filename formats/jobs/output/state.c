@@ -88,7 +88,7 @@ sn_status sn_state_save(const sn_job_state *state, const char *stem, sn_error *e
 {
     const sn_results_context *context = &state->context;
     /* clang-format off */
-    json_t *tree = json_pack("{si sb ss so s[ii] sI so si ss so? so ss ss sI sb sb sb sb si sb s[oo] sO sO so so}",
+    json_t *tree = json_pack("{si sb ss so s[ii] sI so si ss so? so ss ss sI sb sb sb sb si sb s[oo] sO sO sO* so so}",
         "version", STATE_VERSION,
         "finished", state->is_finished,
         "checksums", state->checksums == SN_CHECKSUM_XXH3 ? "xxh3" : "fnv1a",
@@ -112,6 +112,7 @@ sn_status sn_state_save(const sn_job_state *state, const char *stem, sn_error *e
         "documents", content_to_json(state->documents[0]), content_to_json(state->documents[1]),
         "settings", state->settings,
         "extras", state->extras,
+        "commits", state->commits,
         "labels", labels_to_json(&context->labels),
         "second_labels", labels_to_json(&state->second_labels));
     /* clang-format on */
@@ -189,6 +190,7 @@ static void read_newer_fields(sn_job_state *state, json_t *tree)
         checksums && strcmp(checksums, "xxh3") == 0 ? SN_CHECKSUM_XXH3 : SN_CHECKSUM_OF_VERSION_1;
     state->extensions = extensions ? extensions : VERSION_1_EXTENSIONS;
     state->job = checksum_of(tree, "job");
+    state->commits = json_incref(json_object_get(tree, "commits"));
     state->record_count = json_integer_value(json_object_get(tree, "records"));
     state->context.has_videos = json_is_true(json_object_get(tree, "videos"));
     state->context.has_tracks = json_is_true(json_object_get(tree, "tracks"));
@@ -239,6 +241,7 @@ void sn_state_release(sn_job_state *state)
 {
     json_decref(state->settings);
     json_decref(state->extras);
+    json_decref(state->commits);
     json_decref(state->tree);
     sn_arena_clear(&state->arena);
     *state = (sn_job_state){ 0 };

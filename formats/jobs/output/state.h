@@ -35,6 +35,7 @@ typedef struct {
 
     json_t *settings; /* identity.h: all that decides the records, but for the models */
     json_t *extras;   /* likewise, the options that decide the other files */
+    json_t *commits;  /* of the models that were named on the Hub, as a finder has them; or NULL */
 
     /* What a loaded state's strings live in. */
     json_t *tree;
@@ -55,6 +56,10 @@ void sn_state_release(sn_job_state *state);
 bool sn_state_has_records(const sn_job_state *state, const char *stem);
 /* Whoever deletes the results wants to start again. */
 bool sn_state_was_deleted(const sn_job_state *state, const sn_outlet *to);
+
+/* As " (hf:OWNER/NAME@COMMIT, not @COMMIT)", for the first repository that the two runs have at
+ * different commits; else empty. */
+sn_phrase sn_state_contrast_commits(const sn_job_state *first, const sn_job_state *second);
 
 /* How many of `input_count` inputs a shard takes: every count-th, from its index on. */
 int64_t sn_shard_size(sn_shard part, int64_t input_count);
