@@ -40,7 +40,8 @@ typedef struct {
     division *divided;    /* by layer */
 } placer;
 
-/* Names are numbered, as long ones would be a large part of a small model's file. */
+/* A name is its role's initial and a number, as long ones would be a large part of a small model's
+ * file. */
 static const char *new_name(placer *p, const char *role)
 {
     const char *name;
@@ -118,7 +119,7 @@ static const char *multiply(placer *p, const char *input, const sn_site *site, c
     sn_tensor list = list_of(SN_FLOAT32, factors, count);
     while (site->is_image && list.rank < site->layers->weights->rank - 1)
         list.dims[list.rank++] = 1;
-    const char *name = add_constant(p, new_name(p, "factors"), list);
+    const char *name = add_constant(p, new_name(p, "f"), list);
     return add_node(p, (sn_new_node){ .op = "Mul", .in = { input, name }, .out = output });
 }
 
@@ -167,7 +168,7 @@ static const char *divide(placer *p, const sn_value *value, channel_span span, b
 {
     const sn_node *node = is_spent && depth < FARTHEST_RISE ? value->producer : NULL;
     const sn_quantized_layer *layer = p->q->layer_of_result[value->id];
-    const char *name = new_name(p, "equalized");
+    const char *name = new_name(p, "e");
     if (node && can_absorb(layer, span)) {
         p->divided[layer - p->q->layers] = (division){ span.divisors, name };
         return name;
@@ -194,12 +195,12 @@ static const char *divide(placer *p, const sn_value *value, channel_span span, b
 static const char *redirect_readers(placer *p, const sn_site *site)
 {
     const sn_value *value = site->value;
-    const char *dequantized = new_name(p, "dq"), *restored = dequantized;
+    const char *dequantized = new_name(p, "d"), *restored = dequantized;
     if (!site->replaces_value)
         return dequantized;
     if (site->is_equalized && site->has_other_readers)
         restored = multiply(p, dequantized, site, site->divisors, site->statistics.channels,
-                            new_name(p, "restored"));
+                            new_name(p, "r"));
     for (const sn_use *use = value->uses; use; use = use->next)
         rewire(p, use->node, false, (int)(use - use->node->in_uses), restored);
     p->read_as[value->id] = restored;
@@ -213,9 +214,9 @@ static void add_quantizer(placer *p, const sn_site *site, const char *dequantize
     const char *input =
         site->is_equalized ? divide(p, value, all, site->replaces_value, 0) : value->name;
     const char *scale = add_constant(
-        p, new_name(p, "scale"), (sn_tensor){ .type = SN_FLOAT32, .data = (void *)&site->scale });
+        p, new_name(p, "s"), (sn_tensor){ .type = SN_FLOAT32, .data = (void *)&site->scale });
     const char *zero = add_constant(
-        p, new_name(p, "zero"), (sn_tensor){ .type = SN_UINT8, .data = (void *)&site->zero_point });
+        p, new_name(p, "z"), (sn_tensor){ .type = SN_UINT8, .data = (void *)&site->zero_point });
     const char *bytes = add_node(p, (sn_new_node){ .op = "QuantizeLinear",
                                                    .in = { input, scale, zero },
                                                    .out = new_name(p, "q") });
@@ -238,7 +239,7 @@ static const char *bytes_for(placer *p, const sn_quantized_layer *layer)
     sn_tensor bytes = *layer->weights;
     bytes.type = SN_INT8;
     bytes.data = layer->bytes;
-    const shared_weights own = { layer, add_constant(p, new_name(p, "weights"), bytes) };
+    const shared_weights own = { layer, add_constant(p, new_name(p, "w"), bytes) };
     if (layer->shares_weights)
         sn_map_put(&p->shared, p->arena, key, sizeof(void *),
                    sn_arena_copy(p->arena, &own, sizeof own));
@@ -255,8 +256,8 @@ static void add_weights(placer *p, const sn_quantized_layer *layer)
     sn_new_node dequantizer = {
         .op = "DequantizeLinear",
         .in = { bytes_for(p, layer),
-                add_constant(p, new_name(p, "scale"), list_of(SN_FLOAT32, scales, layer->rows)),
-                add_constant(p, new_name(p, "zero"), zeros) },
+                add_constant(p, new_name(p, "s"), list_of(SN_FLOAT32, scales, layer->rows)),
+                add_constant(p, new_name(p, "z"), zeros) },
         .has_axis = true,
         .axis = layer->axis,
     };
@@ -268,14 +269,14 @@ static void add_weights(placer *p, const sn_quantized_layer *layer)
         dequantizer.axis = -1;
         rewire(p, node, true, 0, dequantizer.in[0]);
     } else {
-        dequantizer.out = new_name(p, "dq");
+        dequantizer.out = new_name(p, "d");
         rewire(p, node, false, layer->slot, dequantizer.out);
     }
     add_node(p, dequantizer);
     if (layer->bias_node) {
         const float *bias = quotients(p, layer->corrected_bias, divisors, layer->rows);
         rewire(p, layer->bias_node, false, layer->bias_slot,
-               add_constant(p, new_name(p, "bias"), list_of(SN_FLOAT32, bias, layer->rows)));
+               add_constant(p, new_name(p, "b"), list_of(SN_FLOAT32, bias, layer->rows)));
     }
     p->edits->needs_float32 |= layer->weights->type != SN_FLOAT32;
 }

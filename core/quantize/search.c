@@ -15,8 +15,11 @@ typedef struct {
 } budget;
 
 /* The shares that may be float. The first two are also for coming closer to the aim.
- * A ninth of the weights in float makes the file a third of the source's size. */
-static const budget budgets[] = { { 0.08, 0.08 }, { 0.2, 0.11 }, { 0.5, 0.11 }, { 0.5, 0.5 } };
+ * The file is a third of the source's size with a ninth of the weights in float32, or with three
+ * tenths in float16. */
+static const budget budgets[] = {
+    { 0.08, 0.08 }, { 0.2, 0.11 }, { 0.5, 0.11 }, { 0.5, 0.3 }, { 0.5, 0.5 },
+};
 /* To come closer, a site must have this many times its share of the harm; half as many in the
  * second budget. */
 #define LEAST_BENEFIT 2.5

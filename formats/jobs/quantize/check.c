@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/engine/ops/sample/sample.h"
 #include "formats/jobs/diff/report.h"
 #include "formats/jobs/quantize/parts.h"
 
@@ -29,23 +31,72 @@ const char *const sn_quantize_figures[] = {
 typedef struct {
     sn_quantize_job *job;
     sn_drift drift;
+    bool has_scores; /* some detection is less than certain */
+    /* The boxes and scores that the graph's own NonMaxSuppression chooses from. */
+    const char **candidates;
+    int candidate_count;
+    sn_drift drift_of_candidates;
 } comparison;
+
+static bool is_layer(const sn_node *node)
+{
+    return sn_is_word_of(node->op->name, "Conv ConvTranspose Gemm MatMul");
+}
+
+/* Only past the last layer, as candidates tell nothing of one that follows them. */
+static void list_candidates(comparison *c)
+{
+    enum { BOXES_AND_SCORES = 2 };
+    const sn_graph *graph = c->job->model->graph;
+    for (const sn_node *node = graph->last; node && !is_layer(node); node = node->previous)
+        for (int i = 0; node->op == &sn_op_non_max_suppression && i < BOXES_AND_SCORES; i++) {
+            const char **names = sn_arena_grow(&c->drift_of_candidates.arena, (void *)c->candidates,
+                                               c->candidate_count, sizeof *names);
+            if (!names)
+                return;
+            names[c->candidate_count++] = node->in[i]->name;
+            c->candidates = names;
+        }
+}
+
+static sn_status add_value(sn_drift *drift, int index, const char *name,
+                           const sn_stage_worker *stages, sn_error *error)
+{
+    return sn_drift_add_output(drift, index, sn_worker_find_output(stages[SN_SIDE_B].worker, name),
+                               sn_worker_find_output(stages[SN_SIDE_A].worker, name), error);
+}
 
 static sn_status compare(void *context, sn_stage_worker *stages, sn_sample *sample, sn_error *error)
 {
     comparison *c = context;
     const sn_diff *diff = &c->job->diff;
     sn_status status = sn_diff_add(&c->job->diff, stages, sample, error);
-    for (int i = 0; i < diff->output_count && status == SN_OK; i++) {
-        const char *name = diff->outputs[i].name;
-        status =
-            sn_drift_add_output(&c->drift, i, sn_worker_find_output(stages[SN_SIDE_B].worker, name),
-                                sn_worker_find_output(stages[SN_SIDE_A].worker, name), error);
-    }
+    for (int i = 0; i < diff->output_count && status == SN_OK; i++)
+        status = add_value(&c->drift, i, diff->outputs[i].name, stages, error);
+    for (int i = 0; i < c->candidate_count && status == SN_OK; i++)
+        status = add_value(&c->drift_of_candidates, i, c->candidates[i], stages, error);
     const sn_result *want = sample->results[SN_SIDE_A], *got = sample->results[SN_SIDE_B];
     if (status == SN_OK && want && got)
         status = sn_drift_add_results(&c->drift, got, want, stages->stage->recipe->conf, error);
+    for (int i = 0; want && i < want->detection_count; i++)
+        c->has_scores |= want->detections[i].score < 1;
     return status;
+}
+
+/* In a graph's final list, an object whose score crosses the threshold by a hair is a whole row more
+ * or less. Where there are too few objects, or no scores to weigh them by, that says little of the
+ * model, and its candidates may speak for it instead. */
+static void settle_drift(const comparison *c)
+{
+    sn_quantize_job *job = c->job;
+    sn_drift_kind kind;
+    const double of_candidates = sn_drift_measure(&c->drift_of_candidates, &kind);
+    job->drift = sn_drift_measure(&c->drift, &job->drift_kind);
+    if (isnan(of_candidates) || (job->drift_kind == SN_DRIFT_OF_OBJECTS && c->has_scores) ||
+        job->drift / drifts[job->drift_kind].limit <= of_candidates / drifts[kind].limit)
+        return;
+    job->drift = of_candidates;
+    job->drift_kind = kind;
 }
 
 static sn_status measure(sn_quantize_job *job, sn_model *model, sn_error *error)
@@ -61,11 +112,17 @@ static sn_status measure(sn_quantize_job *job, sn_model *model, sn_error *error)
     job->faults = (sn_fault_log){ 0 };
     sn_input_pass pass = { "checking", job->worker, model, &c, compare };
     pass.worker.no_noise = true;
-    sn_status status = sn_diff_open(&job->diff, error);
+    if (job->takes_images && sn_task_finds_objects(sn_setup_recipe(job->setup)->task))
+        list_candidates(&c);
+    pass.worker.taps = c.candidates;
+    pass.worker.tap_count = c.candidate_count;
+    sn_status status = c.drift_of_candidates.arena.failed ? sn_fail_no_memory(error)
+                                                          : sn_diff_open(&job->diff, error);
     if (status == SN_OK)
         status = sn_quantize_pass(job, &job->check, &pass, error);
     job->diff.stages = NULL; /* its figures outlive the model */
-    job->drift = sn_drift_measure(&c.drift, &job->drift_kind);
+    settle_drift(&c);
+    sn_arena_clear(&c.drift_of_candidates.arena);
     sn_arena_clear(&c.drift.arena);
     return status;
 }

@@ -4,6 +4,12 @@
 #include "formats/jobs/quantize/parts.h"
 #include "formats/recipe/embedded.h"
 
+/* The shares of the source's size that the file should keep within. In a small model the graph,
+ * the scales and the biases count for more. */
+#define LARGEST_SHARE 0.35
+#define LARGEST_SHARE_OF_SMALL 0.45
+#define SMALL_MODEL_BYTES 10e6
+
 sn_status sn_quantize_open(sn_quantize_job *job, sn_error *error)
 {
     if (sn_quantize_open_output(job, error) != SN_OK)
@@ -54,23 +60,70 @@ static sn_status advance(void *context, int done, int total, sn_error *error)
     return sn_stop_if_interrupted(error);
 }
 
+/* The model as it would be written. */
+typedef struct {
+    sn_model *model;
+    uint64_t size;
+} preview;
+
+static bool is_small_enough(const sn_quantize_job *job, const preview *chosen)
+{
+    const double source = (double)sn_quantize_source_size(job);
+    const double share = source < SMALL_MODEL_BYTES ? LARGEST_SHARE_OF_SMALL : LARGEST_SHARE;
+    return (double)chosen->size <= share * source;
+}
+
+/* Replaces `chosen` if the model is smaller with that much rounded, and still passes. */
+static sn_status try_rounding(sn_quantize_job *job, const sn_edits *edits, sn_rounding_scope scope,
+                              preview *chosen, sn_error *error)
+{
+    const sn_rounding_scope before = job->rounded;
+    preview trial = { 0 };
+    sn_verdict verdict = { 0 };
+    job->rounded = scope;
+    sn_status status = sn_quantize_preview(job, edits, &trial.model, &trial.size, error);
+    const bool is_smaller = status == SN_OK && trial.size < chosen->size;
+    if (is_smaller)
+        status = sn_quantize_judge(job, trial.model, &verdict, error);
+    if (status == SN_OK && verdict.passes) {
+        sn_model_destroy(chosen->model);
+        *chosen = trial;
+        return SN_OK;
+    }
+    sn_model_destroy(trial.model);
+    job->rounded = before;
+    /* The report has the figures of the model that was checked last. */
+    return status == SN_OK && is_smaller ? sn_quantize_judge(job, chosen->model, &verdict, error)
+                                         : status;
+}
+
+static sn_status choose_rounding(sn_quantize_job *job, const sn_edits *edits, preview *chosen,
+                                 sn_error *error)
+{
+    sn_status status = sn_quantize_preview(job, edits, &chosen->model, &chosen->size, error);
+    if (status == SN_OK && !is_small_enough(job, chosen))
+        status = try_rounding(job, edits, SN_ROUND_WEIGHTS, chosen, error);
+    if (status == SN_OK && !is_small_enough(job, chosen))
+        status = try_rounding(job, edits, SN_ROUND_ALL_CONSTANTS, chosen, error);
+    return status;
+}
+
 /* The file is written last, so that no failure leaves it behind. */
 static sn_status keep_model(sn_quantize_job *job, sn_report *report, sn_error *error)
 {
     sn_arena arena = { 0 };
     sn_edits edits;
-    sn_model *model = NULL;
-    uint64_t size = 0;
+    preview chosen = { 0 };
     sn_status status = sn_quantizer_edits(job->quantizer, &arena, &edits, error);
     if (status == SN_OK)
-        status = sn_quantize_build(job, &edits, &model, error);
+        status = choose_rounding(job, &edits, &chosen, error);
     if (status == SN_OK)
-        status = sn_quantize_report_speed(job, model, report, error);
-    sn_model_destroy(model);
+        status = sn_quantize_report_speed(job, chosen.model, report, error);
+    sn_model_destroy(chosen.model);
     if (status == SN_OK)
-        status = sn_quantize_write(job, &edits, &size, error);
+        status = sn_quantize_write(job, &edits, &chosen.size, error);
     if (status == SN_OK)
-        sn_quantize_report_size(job, size, report);
+        sn_quantize_report_size(job, chosen.size, report);
     sn_arena_clear(&arena);
     return status;
 }

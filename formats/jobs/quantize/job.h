@@ -7,6 +7,7 @@
 #include "core/pipeline/owner.h"
 #include "core/quantize/quantizer.h"
 #include "formats/jobs/sources/source.h"
+#include "formats/onnx/writer/draft.h"
 #include "formats/report/report.h"
 #include "sennet_recipe.h"
 
@@ -48,6 +49,7 @@ typedef struct {
     sn_model *model;   /* whichever of the two is quantized */
     char *recipe;      /* for the new model's metadata, or NULL */
     sn_quantizer *quantizer;
+    sn_rounding_scope rounded; /* in the file that will be written */
     bool takes_images;
     sn_input_set calibration, check;
     sn_fault_log failures; /* of inputs */

@@ -26,6 +26,17 @@ static sn_status edit_draft(const sn_quantize_job *job, const sn_edits *edits, s
     return status == SN_OK ? SN_OK : sn_error_prefix(error, "%s", job->source_path);
 }
 
+/* The same as it goes into the file. That is more work, and the search can do without it. */
+static sn_status finish_draft(const sn_quantize_job *job, const sn_edits *edits, sn_onnx_draft **out,
+                              sn_error *error)
+{
+    if (edit_draft(job, edits, out, error) != SN_OK)
+        return error->status;
+    if (sn_onnx_draft_shrink(*out, job->rounded, error) != SN_OK)
+        return sn_error_prefix(error, "%s", job->source_path);
+    return SN_OK;
+}
+
 static sn_status reserve(sn_owner *owner, const char *path, sn_error *error)
 {
     const sn_status status = sn_owner_reserve(owner, path, error);
@@ -93,16 +104,45 @@ sn_status sn_quantize_spare_setup(const sn_quantize_job *job, const sn_setup *se
     return status;
 }
 
+static sn_status load_draft(const sn_quantize_job *job, sn_onnx_draft *draft, sn_model **out,
+                            sn_error *error)
+{
+    const sn_limits limits = job->worker.limits;
+    if (sn_onnx_draft_load(draft, &limits, out, error) != SN_OK)
+        return sn_error_prefix(error, "%s, once quantized", job->source_path);
+    return SN_OK;
+}
+
 sn_status sn_quantize_build(void *context, const sn_edits *edits, sn_model **out, sn_error *error)
 {
     const sn_quantize_job *job = context;
-    const sn_limits limits = job->worker.limits;
     sn_onnx_draft *draft = NULL;
     sn_status status = edit_draft(job, edits, &draft, error);
-    if (status == SN_OK && sn_onnx_draft_load(draft, &limits, out, error) != SN_OK)
-        status = sn_error_prefix(error, "%s, once quantized", job->source_path);
+    if (status == SN_OK)
+        status = load_draft(job, draft, out, error);
     sn_onnx_draft_destroy(draft);
     return status;
+}
+
+sn_status sn_quantize_preview(const sn_quantize_job *job, const sn_edits *edits, sn_model **out,
+                              uint64_t *size, sn_error *error)
+{
+    sn_onnx_draft *draft = NULL;
+    sn_status status = finish_draft(job, edits, &draft, error);
+    if (status == SN_OK)
+        status = sn_onnx_draft_measure(draft, size, error);
+    if (status == SN_OK)
+        status = load_draft(job, draft, out, error);
+    sn_onnx_draft_destroy(draft);
+    return status;
+}
+
+uint64_t sn_quantize_source_size(const sn_quantize_job *job)
+{
+    uint64_t size = 0;
+    for (int i = 0; i < job->source->mapping_count; i++)
+        size += job->source->mappings[i].size;
+    return size;
 }
 
 static sn_status write_data(const sn_quantize_job *job, sn_onnx_draft *draft, const char *path,
@@ -131,7 +171,7 @@ sn_status sn_quantize_write(sn_quantize_job *job, const sn_edits *edits, uint64_
     const sn_path data_path = sn_path_format("%s.data", job->output_path);
     sn_atomic_file model_file = { 0 }, data_file = { 0 };
     sn_onnx_draft *draft = NULL;
-    sn_status status = edit_draft(job, edits, &draft, error);
+    sn_status status = finish_draft(job, edits, &draft, error);
     if (status == SN_OK)
         status = sn_onnx_draft_measure(draft, size, error);
     if (status == SN_OK && *size > SN_LARGEST_ONNX_FILE)

@@ -38,6 +38,11 @@ sn_status sn_quantize_spare_setup(const sn_quantize_job *job, const sn_setup *se
                                   sn_error *error);
 /* The `build` of an sn_search whose context is the job. */
 sn_status sn_quantize_build(void *context, const sn_edits *edits, sn_model **out, sn_error *error);
+/* The model that would be written, with the job's `rounded`, and the size of its file. */
+sn_status sn_quantize_preview(const sn_quantize_job *job, const sn_edits *edits, sn_model **out,
+                              uint64_t *size, sn_error *error);
+/* With its external data. */
+uint64_t sn_quantize_source_size(const sn_quantize_job *job);
 /* `size` counts any file of external data too. */
 sn_status sn_quantize_write(sn_quantize_job *job, const sn_edits *edits, uint64_t *size,
                             sn_error *error);

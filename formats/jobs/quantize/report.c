@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "core/base/numbers.h"
-#include "core/engine/graph/model.h"
 #include "core/measure/speed/timing.h"
 #include "formats/jobs/quantize/parts.h"
 
@@ -81,14 +80,16 @@ static void add_speed(sn_timings *timings, sn_report *report)
 
 void sn_quantize_report_size(const sn_quantize_job *job, uint64_t size, sn_report *report)
 {
-    const sn_model *source = job->source;
-    uint64_t float_size = 0;
-    for (int i = 0; i < source->mapping_count; i++)
-        float_size += source->mappings[i].size;
+    const uint64_t float_size = sn_quantize_source_size(job);
     sn_report_add_fact(report, "float_bytes", "float size", sn_cell_bytes(float_size));
     sn_report_add_fact(report, "bytes", "int8 size", sn_cell_bytes(size));
     sn_report_add_fact(report, "size_ratio", "share of the size",
                        sn_cell_percent((double)size / (double)float_size));
+    static const char *const scopes[] = { [SN_ROUND_NOTHING] = "nothing",
+                                          [SN_ROUND_WEIGHTS] = "float weights",
+                                          [SN_ROUND_ALL_CONSTANTS] = "large constants" };
+    sn_report_add_fact(report, "float16", job->rounded ? "rounded to float16" : NULL,
+                       sn_cell_text(scopes[job->rounded]));
     sn_report_add_fact(report, "output", "written to", sn_cell_text(job->output_path));
 }
 

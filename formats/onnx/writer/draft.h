@@ -26,6 +26,13 @@ sn_status sn_onnx_draft_inline(sn_onnx_draft *draft, const char *const *ops, boo
 /* Removes what the edits leave unused, and raises the opset and widens the floats if they need
  * that. The inputs and outputs keep their types. The edits must outlive the draft. */
 sn_status sn_onnx_draft_edit(sn_onnx_draft *draft, const sn_edits *edits, sn_error *error);
+
+/* Which float32 constants may be rounded to float16. */
+typedef enum { SN_ROUND_NOTHING, SN_ROUND_WEIGHTS, SN_ROUND_ALL_CONSTANTS } sn_rounding_scope;
+
+/* Stores the main graph's large constants in fewer bytes, but for those that edits have added. It
+ * comes after the edits. */
+sn_status sn_onnx_draft_shrink(sn_onnx_draft *draft, sn_rounding_scope rounded, sn_error *error);
 /* Adds or replaces. Borrows both. */
 sn_status sn_onnx_draft_set_metadata(sn_onnx_draft *draft, const char *key, const char *value,
                                      sn_error *error);

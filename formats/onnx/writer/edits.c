@@ -120,6 +120,7 @@ static void add_constants(editor *edit, const sn_edits *edits)
         graph->initializer = all;
         all[graph->n_initializer++] = sn_onnx_tensor(edit->draft, name, &constant->tensor);
         entry_of(edit, name)->may_go = true;
+        sn_map_put_name(&edit->draft->added_constants, edit->draft->arena, name, edit->draft);
     }
 }
 
@@ -236,6 +237,30 @@ static void remove_initializers(editor *edit)
     }
 }
 
+/* A declaration starts with its name, as every writer puts the fields in order. */
+static bool declares_what_is_gone(editor *edit, const ProtobufCMessageUnknownField *field)
+{
+    enum { NAME_TAG = 1 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED };
+    sn_span rest = { field->data, field->len };
+    uint64_t size, tag, length;
+    if (field->tag != SN_GRAPH_VALUE_INFO || !sn_wire_take_varint(&rest, &size) ||
+        !sn_wire_take_varint(&rest, &tag) || tag != NAME_TAG ||
+        !sn_wire_take_varint(&rest, &length) || length > rest.size)
+        return false;
+    const char *name = sn_arena_text(edit->draft->arena, (const char *)rest.bytes, (size_t)length);
+    return name && is_gone(edit, name);
+}
+
+static void remove_declarations(editor *edit)
+{
+    ProtobufCMessage *graph = &edit->graph->base;
+    unsigned kept = 0;
+    for (unsigned i = 0; i < graph->n_unknown_fields; i++)
+        if (!declares_what_is_gone(edit, &graph->unknown_fields[i]))
+            graph->unknown_fields[kept++] = graph->unknown_fields[i];
+    graph->n_unknown_fields = kept;
+}
+
 static sn_status tidy(editor *edit, sn_error *error)
 {
     sn_arena *arena = edit->draft->arena;
@@ -255,6 +280,7 @@ static sn_status tidy(editor *edit, sn_error *error)
     edit->graph->node = list.nodes;
     edit->graph->n_node = list.count;
     remove_initializers(edit);
+    remove_declarations(edit);
     return sn_onnx_status(edit->draft, error);
 }
 

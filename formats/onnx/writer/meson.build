@@ -5,5 +5,6 @@ library_sources += files(
   'messages.c',
   'opset.c',
   'serialize.c',
+  'shrink.c',
   'widen.c',
 )

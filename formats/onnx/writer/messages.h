@@ -15,8 +15,12 @@ struct sn_onnx_draft {
     sn_arena *arena;
     SnPb__Model *file;
     sn_external_files external;
-    sn_map names; /* of every value, in any graph */
+    sn_map names;           /* of every value, in any graph */
+    sn_map added_constants; /* the names of the edits' */
 };
+
+/* The optional declarations of inner values' types, which onnx.proto leaves out. */
+enum { SN_GRAPH_VALUE_INFO = 13, SN_FUNCTION_VALUE_INFO = 12 };
 
 typedef struct {
     SnPb__Node **nodes;

@@ -6,9 +6,6 @@
 #include "core/engine/tensor/convert.h"
 #include "formats/onnx/writer/messages.h"
 
-/* The optional declarations of inner values' types, which onnx.proto leaves out. */
-enum { GRAPH_VALUE_INFO = 13, FUNCTION_VALUE_INFO = 12 };
-
 static bool is_half(int64_t type)
 {
     return type == SN_FLOAT16 || type == SN_BFLOAT16;
@@ -68,7 +65,7 @@ static void widen_port(const SnPb__ValueInfo *port)
 
 static sn_status widen_declarations(const sn_visitor *visitor, SnPb__Graph *graph)
 {
-    drop_unknown_field(&graph->base, GRAPH_VALUE_INFO);
+    drop_unknown_field(&graph->base, SN_GRAPH_VALUE_INFO);
     if (graph == visitor->draft->file->graph)
         return SN_OK;
     for (size_t i = 0; i < graph->n_input; i++)
@@ -154,7 +151,7 @@ sn_status sn_onnx_widen(sn_onnx_draft *draft, sn_error *error)
                                  .node = widen_attributes,
                                  .tensor = widen_tensor };
     for (size_t i = 0; i < draft->file->n_functions; i++)
-        drop_unknown_field(&draft->file->functions[i]->base, FUNCTION_VALUE_INFO);
+        drop_unknown_field(&draft->file->functions[i]->base, SN_FUNCTION_VALUE_INFO);
     const sn_status status = sn_visit_model(&visitor);
     return status == SN_OK ? cast_ports(draft, error) : status;
 }
