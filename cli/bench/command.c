@@ -80,7 +80,7 @@ static void add_figures(benchmark *b, sn_report *report)
     const double median = sn_quantile(t->times, t->runs, 0.5);
 
     sn_report_add_fact(report, "model", "model", sn_cell_text(b->subject.model.path));
-    sn_report_add_fact(report, "backend", "backend", sn_cell_text(backend_name(info.backend)));
+    sn_report_add_fact(report, "backend", "backend", sn_cell_text(sn_backend_name(info.backend)));
     sn_report_add_fact(report, "isa", "instruction set", sn_cell_text(info.isa));
     if (info.blas_core)
         sn_report_add_fact(report, "blas_core", "OpenBLAS core", sn_cell_text(info.blas_core));
@@ -128,10 +128,11 @@ static exit_status profile_steps(const cli_options *options, benchmark *b, sn_re
         sn_report_add_profile(report, &profile, sn_worker_peak_gflops(b->subject.worker));
     if (!options->trace_file)
         return EXIT_OK;
-    FILE *stream = gate_open_file(options->trace_file);
-    if (stream)
-        sn_profile_write_trace(&profile, stream);
-    return gate_close_file(stream, options->trace_file, SN_OK, &error) ? EXIT_OK : EXIT_CANNOT_RUN;
+    sn_atomic_file file;
+    const sn_status status = gate_open_file(options->trace_file, &file, &error);
+    if (status == SN_OK)
+        sn_profile_write_trace(&profile, file.stream);
+    return gate_close_file(&file, status, &error) ? EXIT_OK : EXIT_CANNOT_RUN;
 }
 
 static exit_status measure(const cli_options *options, benchmark *b, sn_report *report)
@@ -155,7 +156,7 @@ static exit_status measure(const cli_options *options, benchmark *b, sn_report *
         add_ratio(b, report);
     if (options->profile || options->trace_file)
         status = profile_steps(options, b, report);
-    gate_add_inputs(report, "inputs", "Inputs", &b->subject.feed);
+    sn_report_add_feed(report, "inputs", "Inputs", &b->subject.feed);
     return status;
 }
 

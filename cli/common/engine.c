@@ -5,6 +5,7 @@
 #include "cli/common/models.h"
 #include "cli/terminal/print.h"
 #include "core/engine/runtime/engine.h"
+#include "core/vision/image/resize.h"
 #include "formats/load/policy.h"
 
 static sn_limits limits_of(const cli_options *options)
@@ -58,6 +59,8 @@ exit_status engine_open(const cli_options *options, const char *name, cli_model 
     *out = (cli_model){ .options = options, .path = path };
     if (status != EXIT_OK)
         return status;
+    if (options->isa)
+        sn_limit_resizing_to(options->isa);
     const sn_load_options wanted = engine_load_options(options);
     sn_error error;
     if (sn_model_load(path, &wanted, &out->model, &error) != SN_OK)

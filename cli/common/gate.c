@@ -1,6 +1,5 @@
 #include "cli/common/gate.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "cli/terminal/print.h"
@@ -11,41 +10,12 @@
 #define GATE_RTOL 1e-3
 #define GATE_ATOL 1e-3
 
-const char *backend_name(sn_backend backend)
-{
-    static const char *const names[] = {
-        [SN_BACKEND_AUTO] = "auto",
-        [SN_BACKEND_SIMD] = "simd",
-        [SN_BACKEND_BLAS] = "blas",
-        [SN_BACKEND_REFERENCE] = "reference",
-    };
-    return names[backend];
-}
-
 exit_status gate_add_failed_inputs(sn_report *report, const sn_fault_log *failures)
 {
     const bool failed_already = report->failed_count > 0;
     sn_report_add_verdict(report, "every input is answered", false, "%lld failed, such as %s",
                           (long long)failures->count, failures->first);
     return failed_already ? EXIT_CHECK_FAILED : EXIT_SOME_INPUTS_FAILED;
-}
-
-void gate_add_inputs(sn_report *report, const char *key, const char *label, const sn_feed *feed)
-{
-    static const sn_column columns[] = { { "name", "name" },
-                                         { "type", "type" },
-                                         { "shape", "shape" } };
-    sn_report_add_table(report, key, label, columns, SN_COUNT_OF(columns));
-    for (int i = 0; i < feed->info->input_count; i++) {
-        const sn_tensor *tensor = feed->inputs[i].tensor;
-        if (!tensor)
-            continue;
-        sn_port port = { .rank = sn_tensor_rank(tensor) };
-        memcpy(port.dims, sn_tensor_dims(tensor), (size_t)port.rank * sizeof *port.dims);
-        sn_report_add_row(report, (sn_cell[]){ sn_cell_text(feed->info->inputs[i].name),
-                                               sn_cell_text(sn_type_name(sn_tensor_type(tensor))),
-                                               sn_cell_shape(&port) });
-    }
 }
 
 sn_report_format gate_format(const cli_options *options)
@@ -133,21 +103,18 @@ sn_result_tolerance result_tolerance(const cli_options *options, const sn_recipe
     };
 }
 
-FILE *gate_open_file(const char *path)
+sn_status gate_open_file(const char *path, sn_atomic_file *file, sn_error *error)
 {
-    /* If this fails then so does fopen, whose errno is the one to show. */
-    sn_error ignored;
-    sn_file_make_parents(path, &ignored);
-    return sn_file_open(path, "w");
+    /* If this fails then so does opening, whose cause is the one to show. */
+    sn_file_make_parents(path, error);
+    return sn_atomic_file_open(file, path, 0, error);
 }
 
-bool gate_close_file(FILE *stream, const char *path, sn_status status, sn_error *error)
+bool gate_close_file(sn_atomic_file *file, sn_status status, sn_error *error)
 {
-    const bool was_written = stream && !ferror(stream);
-    if (!stream || ((fclose(stream) != 0 || !was_written) && status == SN_OK))
-        status = sn_fail(error, SN_IO, "cannot write it: %s", strerror(errno));
+    status = sn_atomic_file_close(file, status, error);
     if (status != SN_OK)
-        print_error("%s: %s", path, error->message);
+        print_error("%s", error->message);
     return status == SN_OK;
 }
 
@@ -156,9 +123,11 @@ static bool write_file(const char *path, const sn_report *report, sn_report_form
     if (!path)
         return true;
     sn_error error;
-    FILE *stream = gate_open_file(path);
-    const sn_status status = stream ? sn_report_write(report, format, stream, &error) : SN_IO;
-    return gate_close_file(stream, path, status, &error);
+    sn_atomic_file file;
+    sn_status status = gate_open_file(path, &file, &error);
+    if (status == SN_OK)
+        status = sn_report_write(report, format, file.stream, &error);
+    return gate_close_file(&file, status, &error);
 }
 
 exit_status gate_finish(const cli_options *options, sn_report *report, exit_status status)
@@ -189,9 +158,4 @@ exit_status gate_run(const cli_options *options, const char *subject, gate_body 
     status = gate_finish(options, &report, status);
     sn_arena_clear(&report.arena);
     return status;
-}
-
-const char *domain_name(const char *domain)
-{
-    return *domain ? domain : "ai.onnx";
 }

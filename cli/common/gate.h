@@ -4,6 +4,8 @@
 
 #include "cli/common/engine.h"
 #include "core/measure/diff/diff.h"
+#include "core/sys/atomic_file.h"
+#include "formats/jobs/info/info.h"
 #include "formats/jobs/marks/marks.h"
 
 typedef exit_status gate_body(const cli_options *options, sn_report *report);
@@ -22,9 +24,9 @@ exit_status gate_add_failed_inputs(sn_report *report, const sn_fault_log *failur
 
 /* Refuses to write a report over what looks like an input. */
 exit_status gate_check_paths(const cli_options *options);
-FILE *gate_open_file(const char *path); /* makes its folder; NULL on failure */
-/* Closes a file that was being written, or could not be opened, and prints any failure. */
-bool gate_close_file(FILE *stream, const char *path, sn_status status, sn_error *error);
+/* Makes its folder. Close the file whatever the outcome, which prints any failure. */
+sn_status gate_open_file(const char *path, sn_atomic_file *file, sn_error *error);
+bool gate_close_file(sn_atomic_file *file, sn_status status, sn_error *error);
 
 sn_result_tolerance result_tolerance(const cli_options *options, const sn_recipe *recipe);
 
@@ -34,11 +36,5 @@ exit_status marks_validate(const cli_options *options, const char *const *figure
 /* Adds a check for each mark, on the report's fact of that name. */
 void marks_apply(const cli_options *options, sn_report *report);
 bool marks_given(const cli_options *options);
-
-/* Adds a table of the tensors that a feed holds. */
-void gate_add_inputs(sn_report *report, const char *key, const char *label, const sn_feed *feed);
-
-const char *backend_name(sn_backend backend);
-const char *domain_name(const char *domain); /* "ai.onnx" for the default one */
 
 #endif

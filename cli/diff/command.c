@@ -1,110 +1,32 @@
-/* sennet diff: two models, or one model on two backends, on the same inputs. They are two stages of
- * one worker, which compares their outputs while it still holds them. */
-#include <inttypes.h>
-
+/* sennet diff: two models, or one model on two backends, on the same inputs. */
 #include "cli/common/gate.h"
 #include "cli/common/job.h"
 #include "cli/common/models.h"
 #include "cli/diff/pair.h"
 #include "cli/terminal/print.h"
-#include "formats/jobs/diff/report.h"
+#include "formats/jobs/diff/job.h"
 
-typedef struct {
-    sn_sample_source tensors; /* the source, unless there are images */
-    sn_phrase name_of_tensors;
-    sn_image_source images;
-
-    const cli_options *options;
-    model_pair pair;
-    sn_pipeline pipeline;
-    sn_diff diff;
-    sn_fault_log unreadable;
-} comparison;
-
-static bool next_tensors(sn_sample_source *source, sn_sample *sample)
+static exit_status compare_all(const cli_options *options, model_pair *pair, sn_diff_job *job,
+                               sn_report *report)
 {
-    comparison *c = (comparison *)source;
-    const cli_options *options = c->options;
-    if (sample->index >= (options->samples ? options->samples : 1))
-        return false;
-    const bool is_random = !options->fill.word || choice_is(options->fill, "random");
-    const uint64_t seed = options->seed + (uint64_t)sample->index;
-    if (sample->index > 0 && is_random)
-        sn_feed_randomize(&c->pair.feed, seed);
-    c->name_of_tensors = sn_phrase_format("random input, seed %" PRIu64, seed);
-    sample->name =
-        options->input.count > 0 || !is_random ? "the given input" : c->name_of_tensors.text;
-    sample->is_fatal = pair_feed(&c->pair, &sample->failure) != SN_OK;
-    return true;
-}
-
-static sn_status compare(void *context, sn_stage_worker *stages, sn_sample *sample, sn_error *error)
-{
-    return sn_diff_add(&((comparison *)context)->diff, stages, sample, error);
-}
-
-static sn_status note_failure(void *context, sn_sample *sample, sn_error *error)
-{
-    comparison *c = context;
-    if (sample->failure.status == SN_OK)
-        return SN_OK;
-    if (sample->failed_stage || !c->pair.feeds_images) {
-        sn_fail(error, SN_BAD_MODEL, "%s", sample->failure.message);
-        return sample->failed_stage ? sn_error_prefix(error, "%s", sample->failed_stage->path)
-                                    : error->status;
-    }
-    print_error("%s: %s", sample->name, sample->failure.message);
-    sn_fault_log_add(&c->unreadable, sample->name, sample->failure.message);
-    return SN_OK;
-}
-
-static void add_models(const sn_stage_worker *stages, sn_report *report)
-{
-    static const char *const names[SN_SIDES][4] = {
-        { "model_a", "model A", "backend_a", "backend A" },
-        { "model_b", "model B", "backend_b", "backend B" },
-    };
     for (int s = 0; s < SN_SIDES; s++) {
-        const sn_backend backend = sn_worker_describe(stages[s].worker).backend;
-        sn_report_add_fact(report, names[s][0], names[s][1], sn_cell_text(stages[s].stage->path));
-        sn_report_add_fact(report, names[s][2], names[s][3], sn_cell_text(backend_name(backend)));
-    }
-}
-
-static exit_status compare_all(comparison *c, sn_report *report)
-{
-    c->pipeline = (sn_pipeline){
-        .source = c->pair.feeds_images ? &c->images.samples : &c->tensors,
-        .stage_count = SN_SIDES,
-        .sample_count = -1,
-        .worker_count = 1,
-    };
-    for (int s = 0; s < SN_SIDES; s++) {
-        const pair_side *side = &c->pair.sides[s];
-        c->pipeline.stages[s] = engine_stage(c->options, &side->model);
-        c->pipeline.stages[s].worker = side->wanted;
-        c->pipeline.stages[s].inputs = side->inputs;
+        const pair_side *side = &pair->sides[s];
+        job->pipeline.stages[s] = engine_stage(options, &side->model);
+        job->pipeline.stages[s].worker = side->wanted;
         /* Each model gets the pixels that `run` would give it. */
-        c->images.decoding[s] = engine_decode_options(c->options, &side->model, NULL);
+        job->images.decoding[s] = engine_decode_options(options, &side->model, NULL);
     }
-    c->diff = (sn_diff){
-        .stages = c->pipeline.stages,
-        .tolerance = result_tolerance(c->options, c->pipeline.stages[SN_SIDE_A].recipe),
-        .ignored = c->options->ignore,
-        .takes_images = c->pair.feeds_images,
-        .keeps_sample = c->options->layers,
+    job->feed = &pair->feed;
+    job->tensor_samples = options->samples ? options->samples : 1;
+    job->diff = (sn_diff){
+        .tolerance = result_tolerance(options, job->pipeline.stages[SN_SIDE_A].recipe),
+        .ignored = options->ignore,
+        .takes_images = pair->feeds_images,
+        .keeps_sample = options->layers,
         .messages = &terminal_messages,
     };
-    const sn_sample_sink sink = { c, .inspect = compare, .deliver = note_failure };
-    sn_runner *runner = NULL;
     sn_error error;
-    const bool has_failed =
-        sn_diff_open(&c->diff, &error) || (c->pair.feeds_images && pair_feed(&c->pair, &error)) ||
-        sn_runner_create(&c->pipeline, &runner, &error) || sn_runner_run(runner, &sink, 1, &error);
-    if (!has_failed)
-        add_models(sn_runner_stages(runner), report);
-    sn_runner_destroy(runner);
-    return has_failed ? report_error(&error) : EXIT_OK;
+    return sn_diff_job_run(job, report, &error) == SN_OK ? EXIT_OK : report_error(&error);
 }
 
 /* Tensors are held to --rtol and --atol unless only other criteria were given. With pass marks,
@@ -119,23 +41,23 @@ static sn_diff_gates gates_of(const cli_options *options)
     return gates;
 }
 
-static exit_status conclude(comparison *c, sn_report *report)
+static exit_status conclude(const cli_options *options, sn_diff_job *job, sn_report *report)
 {
-    const sn_diff_gates gates = gates_of(c->options);
-    sn_report_add_fact(report, "samples", "inputs compared", sn_cell_integer(c->diff.samples));
-    if (c->diff.samples == 0) {
+    const sn_diff_gates gates = gates_of(options);
+    sn_report_add_fact(report, "samples", "inputs compared", sn_cell_integer(job->diff.samples));
+    if (job->diff.samples == 0) {
         sn_report_add_verdict(report, "inputs", false, "there was no image to compare on");
     } else {
-        sn_report_add_diff(report, &c->diff, gates);
+        sn_report_add_diff(report, &job->diff, gates);
         sn_layer_search search;
         sn_error error;
-        if (c->options->layers && sn_diff_layers(&c->diff, &search, &error) != SN_OK)
+        if (options->layers && sn_diff_layers(&job->diff, &search, &error) != SN_OK)
             return report_error(&error);
-        if (c->options->layers)
+        if (options->layers)
             sn_report_add_layers(report, &search, gates.tensors);
-        marks_apply(c->options, report);
+        marks_apply(options, report);
     }
-    return c->unreadable.count > 0 ? gate_add_failed_inputs(report, &c->unreadable) : EXIT_OK;
+    return job->unreadable.count > 0 ? gate_add_failed_inputs(report, &job->unreadable) : EXIT_OK;
 }
 
 static exit_status diff(const cli_options *options, sn_report *report)
@@ -152,25 +74,23 @@ static exit_status diff(const cli_options *options, sn_report *report)
     const char *const paths[SN_SIDES] = { options->operands[0],
                                           models == 2 ? options->operands[1] : NULL };
     const bool feeds_images = options->operand_count > models || options->list;
-    comparison c = { .tensors.next = next_tensors,
-                     .images.wanted = job_inputs(options, models),
-                     .options = options };
-    c.images.wanted.needs_all_names = true;
+    model_pair pair = { 0 };
+    sn_diff_job job = { .images.wanted = job_inputs(options, models) };
+    job.images.wanted.needs_all_names = true;
 
     exit_status status = marks_validate(options, figures);
     sn_error error;
-    if (status == EXIT_OK && feeds_images && sn_source_open(&c.images, &error) != SN_OK)
+    if (status == EXIT_OK && feeds_images && sn_source_open(&job.images, &error) != SN_OK)
         status = report_error(&error);
     if (status == EXIT_OK)
-        status = pair_open(options, paths, feeds_images, &c.pair);
+        status = pair_open(options, paths, feeds_images, &pair);
     if (status == EXIT_OK)
-        status = compare_all(&c, report);
+        status = compare_all(options, &pair, &job, report);
     if (status == EXIT_OK)
-        status = conclude(&c, report);
+        status = conclude(options, &job, report);
 
-    sn_diff_close(&c.diff);
-    pair_close(&c.pair);
-    sn_source_close(&c.images);
+    sn_diff_job_close(&job);
+    pair_close(&pair);
     return status;
 }
 

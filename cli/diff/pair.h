@@ -4,14 +4,11 @@
 #define CLI_DIFF_PAIR_H
 
 #include "cli/common/engine.h"
-#include "core/measure/compare/ports.h"
 #include "core/measure/diff/diff.h"
 
 typedef struct {
     cli_model model;
-    const sn_model_info *info;
     sn_worker_options wanted;
-    sn_fed_input *inputs; /* copies of the feed's tensors, one for each input of this model */
 } pair_side;
 
 typedef struct {
@@ -24,7 +21,5 @@ typedef struct {
 exit_status pair_open(const cli_options *options, const char *const paths[SN_SIDES],
                       bool feeds_images, model_pair *out);
 void pair_close(model_pair *pair);
-/* Gives both sides the feed's tensors as they are now. */
-sn_status pair_feed(model_pair *pair, sn_error *error);
 
 #endif

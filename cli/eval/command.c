@@ -5,15 +5,9 @@
 #include "cli/common/gate.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/progress.h"
-#include "core/base/numbers.h"
 #include "core/measure/evaluation/figures.h"
 #include "formats/dataset/load.h"
-#include "formats/evaluation/evaluation.h"
-
-/* Past this, more workers cost memory and gain little over more threads in each. */
-#define MOST_WORKERS 16
-/* Then the rest are only counted: a wrong --images would otherwise print a line for each. */
-#define MOST_FAILURES_SHOWN 10
+#include "formats/jobs/eval/eval.h"
 
 /* Of the model, or of its baseline. */
 typedef struct {
@@ -25,7 +19,6 @@ typedef struct {
     cli_model model;
     sn_labels *labels; /* of --labels, for stored results */
     sn_fault_log failures;
-    progress counts;
 } scoring;
 
 /* Having nothing to compare is a failed check, and not a fault. */
@@ -107,18 +100,11 @@ static exit_status read_results(scoring *s)
     return status == SN_OK ? EXIT_OK : judge_error(s, &error);
 }
 
-/* Average precision needs the whole curve, down to boxes that `run` would never show. */
 static exit_status set_up(scoring *s)
 {
     sn_settings *defaults = NULL;
     sn_error error;
-    sn_status status = sn_settings_create(&defaults, &error);
-    if (status == SN_OK && s->dataset->has_boxes)
-        status = sn_settings_set(defaults, "conf", "0.001", &error);
-    if (status == SN_OK && s->dataset->has_boxes)
-        status = sn_settings_set(defaults, "multi-label", "true", &error);
-    if (status == SN_OK && s->dataset->has_boxes)
-        status = sn_settings_set(defaults, "max-det", "300", &error);
+    const sn_status status = sn_eval_defaults(s->dataset, &defaults, &error);
     const sn_setup_options wanted = { .defaults = defaults };
     const exit_status outcome =
         status == SN_OK ? engine_set_up(s->options, &wanted, &s->model) : report_error(&error);
@@ -126,51 +112,30 @@ static exit_status set_up(scoring *s)
     return outcome;
 }
 
-static sn_status score(void *context, sn_sample *sample, sn_error *error)
+static void count_image(void *context)
 {
-    scoring *s = context;
-    sn_status status = sample->failure.status;
-    const bool was_read = status == SN_OK || sample->failed_stage;
-    if (status == SN_OK)
-        status = sn_evaluation_add(s->evaluation, (int)sample->index, sample->results[0],
-                                   &sample->failure);
-    s->counts.done++;
-    progress_show(&s->counts);
-    if (status == SN_OK)
-        return SN_OK;
-    if (was_read && status != SN_BAD_VALUE && status != SN_BAD_SHAPE)
-        return sn_fail(error, SN_BAD_MODEL, "%s: %s", sample->name, sample->failure.message);
-    if (s->failures.count < MOST_FAILURES_SHOWN)
-        print_error("%s: %s", sample->name, sample->failure.message);
-    sn_fault_log_add(&s->failures, sample->name, sample->failure.message);
-    return SN_OK;
+    progress *counts = context;
+    counts->done++;
+    progress_show(counts);
 }
 
 static sn_status score_images(scoring *s, const sn_feed *feed, sn_error *error)
 {
-    const cli_options *options = s->options;
-    const int threads = options->threads ? options->threads : sn_cpu_count();
-    sn_image_source source = { .decoding[0] = engine_decode_options(options, &s->model, NULL) };
-    sn_pipeline pipeline = {
-        .source = &source.samples,
-        .stages[0] = engine_stage(options, &s->model),
-        .stage_count = 1,
-        .sample_count = s->dataset->image_count,
-        .worker_count = options->workers ? options->workers : (int)sn_min(threads, MOST_WORKERS),
+    progress counts;
+    sn_eval_run run = {
+        .evaluation = s->evaluation,
+        .stage = engine_stage(s->options, &s->model),
+        .decoding = engine_decode_options(s->options, &s->model, NULL),
+        .workers = s->options->workers,
+        .failures = &s->failures,
+        .messages = &terminal_messages,
+        .count_image = count_image,
+        .context = &counts,
     };
-    pipeline.stages[0].inputs = feed->inputs;
-    sn_status status = SN_OK;
-    for (int i = 0; i < s->dataset->image_count && status == SN_OK; i++)
-        if (!sn_names_add(&source.names, s->dataset->images[i].path))
-            status = sn_fail_no_memory(error);
-    sn_runner *runner = NULL;
-    progress_start(&s->counts, "images", pipeline.sample_count);
-    if (status || sn_source_open(&source, error) || sn_runner_create(&pipeline, &runner, error) ||
-        sn_runner_run(runner, &(sn_sample_sink){ s, .deliver = score }, 1, error))
-        status = error->status;
-    progress_hide(&s->counts);
-    sn_runner_destroy(runner);
-    sn_source_close(&source);
+    run.stage.inputs = feed->inputs;
+    progress_start(&counts, "images", s->dataset->image_count);
+    const sn_status status = sn_eval_run_images(&run, error);
+    progress_hide(&counts);
     return status;
 }
 
@@ -186,15 +151,8 @@ static exit_status open_model(scoring *s)
     if (path == s->options->baseline && sn_setup_note_at(s->model.setup, 0, &note))
         print_note("for the baseline, %s:", path);
     engine_print_notes(&s->model, true, true);
-    const sn_recipe *recipe = sn_setup_recipe(s->model.setup);
-    const bool has_boxes = s->dataset->has_boxes;
-    if (!recipe->input ||
-        (has_boxes ? !sn_task_finds_objects(recipe->task) : recipe->task != SN_TASK_CLASSIFY))
-        return usage_error("the dataset holds %s, but the task of %s is %s; --task changes that",
-                           has_boxes ? "boxes" : "classes", path, sn_task_name(recipe->task));
     sn_error error;
-    if (sn_evaluation_set_labels(s->evaluation, sn_setup_labels(s->model.setup),
-                                 recipe->class_count, &error) != SN_OK)
+    if (sn_eval_take_model(s->evaluation, s->model.setup, path, &error) != SN_OK)
         return judge_error(s, &error);
     return EXIT_OK;
 }
@@ -220,11 +178,11 @@ static bool write_page(const scoring *s, const char *path)
     if (!s->model.setup)
         decoding.orientation = given_orientation(s->options);
     sn_error error;
-    FILE *stream = gate_open_file(path);
-    const sn_status status =
-        stream ? sn_evaluation_write_html(s->evaluation, s->report, &decoding, stream, &error)
-               : SN_IO;
-    return gate_close_file(stream, path, status, &error);
+    sn_atomic_file file;
+    sn_status status = gate_open_file(path, &file, &error);
+    if (status == SN_OK)
+        status = sn_evaluation_write_html(s->evaluation, s->report, &decoding, file.stream, &error);
+    return gate_close_file(&file, status, &error);
 }
 
 /* Does all that can fail before an image is read. */

@@ -38,7 +38,7 @@ static exit_status list_operators(const cli_options *options, sn_report *report)
     for (int i = 0; i < count; i++) {
         const sn_operator *op = &operators[i];
         sn_report_add_row(
-            report, (sn_cell[]){ sn_cell_text(op->name), sn_cell_text(domain_name(op->domain)),
+            report, (sn_cell[]){ sn_cell_text(op->name), sn_cell_text(sn_domain_name(op->domain)),
                                  sn_cell_integer(op->since), sn_cell_integer(op->newest),
                                  sn_cell_flag(op->is_function) });
     }

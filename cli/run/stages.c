@@ -6,7 +6,6 @@
 #include "cli/run/run.h"
 #include "cli/terminal/print.h"
 #include "core/base/numbers.h"
-#include "core/vision/image/placement.h"
 #include "core/vision/recipe/setup.h"
 
 #define LARGEST_BATCH 4096
@@ -105,25 +104,6 @@ static void keep_unsaved_image_raw(run_request *run)
     }
 }
 
-static void decode_fast(const sn_recipe *recipe, sn_decode_options *decoding)
-{
-    const sn_preprocess *preprocess = &recipe->preprocess;
-    if (sn_recipe_gives_masks(recipe) || recipe->task == SN_TASK_IMAGE || recipe->tile_width > 0 ||
-        sn_preprocess_needs_full_size(preprocess)) {
-        print_warning("--fast-decode is ignored: masks, images, tiles and a --fit that goes by "
-                      "the image's own size need every pixel");
-        return;
-    }
-    const int sides[] = { preprocess->width,          preprocess->height,
-                          preprocess->short_side,     preprocess->longest_side,
-                          preprocess->resize_width,   preprocess->resize_height,
-                          preprocess->cut_from_width, preprocess->cut_from_height };
-    int largest = 0;
-    for (int i = 0; i < SN_COUNT_OF(sides); i++)
-        largest = sides[i] > largest ? sides[i] : largest;
-    decoding->reduce_to_width = decoding->reduce_to_height = largest;
-}
-
 static exit_status choose_batch(run_request *run)
 {
     const cli_options *options = run->options;
@@ -173,8 +153,10 @@ exit_status run_plan_stages(run_request *run)
     keep_unsaved_image_raw(run);
     if (run->options->fast_decode && run->options->folders[SN_FOLDER_BLUR])
         print_warning("--fast-decode is ignored: --blur writes images at their full size");
-    else if (run->options->fast_decode)
-        decode_fast(&run->recipe, &run->source.decoding[0]);
+    else if (run->options->fast_decode &&
+             !sn_recipe_reduce_decoding(&run->recipe, &run->source.decoding[0]))
+        print_warning("--fast-decode is ignored: masks, images, tiles and a --fit that goes by "
+                      "the image's own size need every pixel");
     const exit_status status = run_plan_videos(run);
     if (status != EXIT_OK)
         return status;

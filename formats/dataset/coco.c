@@ -185,7 +185,7 @@ sn_status sn_read_coco_dataset(sn_dataset_builder *builder, const char *text, sn
     builder->dataset.format = SN_DATASET_COCO;
     builder->dataset.has_boxes = true;
     coco_reader r = { .builder = builder };
-    sn_status status = sn_coco_visit(text, read_entry, &r, error);
+    sn_status status = sn_coco_visit(text, true, read_entry, &r, error);
     if (status == SN_OK)
         status = builder->arena.failed || r.scratch.failed ? sn_fail_no_memory(error)
                                                            : resolve_ids(&r, error);

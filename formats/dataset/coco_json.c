@@ -11,12 +11,13 @@
 /* COCO's own entries nest four deep, but other tools add to them. */
 #define MAX_DEPTH 1024
 
-sn_status sn_coco_visit(const char *text, sn_json_visitor *visit, void *context, sn_error *error)
+sn_status sn_coco_visit(const char *text, bool is_one_value, sn_json_visitor *visit, void *context,
+                        sn_error *error)
 {
     sn_json_stream stream = {
         .text = text,
         .text_length = strlen(text),
-        .has_lists = true,
+        .has_lists = is_one_value,
         .max_depth = MAX_DEPTH,
         .visit = visit,
         .context = context,

@@ -5,8 +5,10 @@
 #include "core/measure/metrics/metrics.h"
 #include "formats/text/json_stream.h"
 
-/* An error from `visit` gets the entry's place as its prefix. */
-sn_status sn_coco_visit(const char *text, sn_json_visitor *visit, void *context, sn_error *error);
+/* An error from `visit` gets the entry's place as its prefix. Results that are not one value have
+ * an entry on each line. */
+sn_status sn_coco_visit(const char *text, bool is_one_value, sn_json_visitor *visit, void *context,
+                        sn_error *error);
 
 /* Ids are numbers or strings, and are compared as text. */
 typedef struct {

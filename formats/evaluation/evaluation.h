@@ -1,16 +1,16 @@
-/* An evaluation's files: stored answers, its report and its HTML page. */
+/* An evaluation's files: COCO results, its report and its HTML page. */
 #ifndef SN_FORMATS_EVALUATION_H
 #define SN_FORMATS_EVALUATION_H
+
+#include <jansson.h>
 
 #include "core/measure/evaluation/evaluation.h"
 #include "formats/report/report.h"
 #include "sennet_codec.h"
 
-/* Adds a file of JSONL, JSON or COCO results. */
-sn_status sn_evaluation_add_file(sn_evaluation *evaluation, const char *path, int max_depth,
-                                 sn_error *error);
-/* Whether a file looks like one of those, as opposed to a model. */
-bool sn_file_holds_results(const char *path);
+/* Adds the object of one entry of COCO results. `found` has its image, class and score. */
+sn_status sn_evaluation_add_coco_result(sn_evaluation *e, sn_found_box found, const json_t *entry,
+                                        sn_error *error);
 
 /* Adds the figures and the classes of a scored evaluation to `report`. With a `baseline` on the
  * same dataset, which may be NULL, it adds the drops and the changed answers too. */

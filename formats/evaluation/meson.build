@@ -1,9 +1,9 @@
 library_sources += files(
   'charts.c',
+  'coco_results.c',
   'confusion.c',
   'gallery.c',
   'overlay.c',
   'page.c',
-  'stored.c',
   'summary.c',
 )

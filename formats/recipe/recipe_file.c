@@ -1,11 +1,11 @@
 /* Recipes, in files and in metadata: a JSON object of settings, with a version, and the later
  * stages under "then". */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/sys/atomic_file.h"
 #include "core/sys/files.h"
 #include "core/sys/path.h"
 #include "formats/hub/name.h"
@@ -311,14 +311,13 @@ sn_status sn_setup_save(const sn_setup *setup, const char *path, sn_error *error
     json_t *recipe = chain_as_json(setup, path);
     if (!recipe)
         return sn_fail(error, SN_BAD_VALUE, "%s: a label or setting is not UTF-8 text", path);
-    FILE *file = sn_file_open(path, "w");
-    bool is_written =
-        file && json_dumpf(recipe, file, JSON_INDENT(2)) == 0 && fputc('\n', file) >= 0;
-    if (file && fclose(file) != 0)
-        is_written = false;
-    const int cause = errno;
+    sn_atomic_file file;
+    sn_status status = sn_atomic_file_open(&file, path, 0, error);
+    if (status == SN_OK &&
+        (json_dumpf(recipe, file.stream, JSON_INDENT(2)) != 0 || fputc('\n', file.stream) < 0))
+        status = sn_fail_to_write(path, error);
     json_decref(recipe);
-    return is_written ? SN_OK : sn_fail(error, SN_IO, "%s: %s", path, strerror(cause));
+    return sn_atomic_file_close(&file, status, error);
 }
 
 sn_status sn_setup_embed(const sn_setup *setup, bool keeps_guesses, char **out, sn_error *error)

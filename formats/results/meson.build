@@ -12,7 +12,6 @@ library_sources += files(
   'mot.c',
   'numbers.c',
   'parse.c',
-  'parse_coco.c',
   'parse_tensors.c',
   'reader.c',
   'text.c',

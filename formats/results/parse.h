@@ -12,8 +12,5 @@ sn_status sn_record_parse(const json_t *object, bool skip_masks, sn_record *reco
                           sn_result **owner, sn_error *error);
 /* Adds the tensors of a record's "outputs", which may be NULL, to its result. */
 sn_status sn_record_parse_outputs(sn_result *result, json_t *outputs, sn_error *error);
-/* Adds an entry of COCO results to the record, and starts that if `owner` holds NULL. */
-sn_status sn_record_parse_coco(const json_t *entry, sn_record *record, sn_result **owner,
-                               sn_error *error);
 
 #endif

@@ -16,7 +16,7 @@ struct sn_results_reader {
     sn_results_read_options options;
     bool is_coco;
 
-    json_t *ahead; /* the COCO entry that ended the last record */
+    json_t *entry; /* of the record at hand */
     sn_record record;
     sn_result *owner;
 };
@@ -27,7 +27,7 @@ static sn_status keep_entry(void *context, const char *list, json_t *entry, sn_e
     (void)list;
     if (!json_is_object(entry))
         return sn_fail(error, SN_BAD_FILE, "this is not JSONL, JSON or COCO results");
-    reader->ahead = json_incref(entry);
+    reader->entry = json_incref(entry);
     return SN_OK;
 }
 
@@ -95,7 +95,7 @@ void sn_results_reader_destroy(sn_results_reader *reader)
     if (!reader)
         return;
     drop_record(reader);
-    json_decref(reader->ahead);
+    json_decref(reader->entry);
     if (reader->own_name)
         fclose(reader->json.file);
     free(reader->own_name);
@@ -103,34 +103,19 @@ void sn_results_reader_destroy(sn_results_reader *reader)
     free(reader);
 }
 
-sn_results_format sn_results_reader_format(const sn_results_reader *reader)
+bool sn_results_reader_met_coco(const sn_results_reader *reader)
 {
-    if (reader->is_coco)
-        return SN_RESULTS_COCO;
-    return reader->json.has_array ? SN_RESULTS_JSON : SN_RESULTS_JSONL;
+    return reader && reader->is_coco;
 }
 
-/* Fills `ahead`, or leaves it NULL at the end. */
-static sn_status read_ahead(sn_results_reader *reader, sn_error *error)
+/* Fills `entry`, or leaves it NULL at the end. */
+static sn_status read_entry(sn_results_reader *reader, sn_error *error)
 {
-    json_decref(reader->ahead);
-    reader->ahead = NULL;
+    json_decref(reader->entry);
+    reader->entry = NULL;
     sn_status status = SN_OK;
-    while (status == SN_OK && !reader->ahead && !reader->json.has_ended)
+    while (status == SN_OK && !reader->entry && !reader->json.has_ended)
         status = sn_json_stream_advance(&reader->json, error);
-    return status;
-}
-
-static sn_status read_coco_record(sn_results_reader *reader, sn_error *error)
-{
-    json_t *image_id = json_incref(json_object_get(reader->ahead, "image_id"));
-    sn_status status;
-    do {
-        status = sn_record_parse_coco(reader->ahead, &reader->record, &reader->owner, error);
-        if (status == SN_OK)
-            status = read_ahead(reader, error);
-    } while (status == SN_OK && json_equal(json_object_get(reader->ahead, "image_id"), image_id));
-    json_decref(image_id);
     return status;
 }
 
@@ -138,14 +123,14 @@ sn_status sn_results_reader_next(sn_results_reader *reader, sn_record **out, sn_
 {
     *out = NULL;
     drop_record(reader);
-    sn_status status = reader->is_coco ? SN_OK : read_ahead(reader, error);
-    if (status == SN_OK && !reader->ahead)
+    sn_status status = read_entry(reader, error);
+    if (status == SN_OK && !reader->entry)
         return SN_OK;
-    reader->is_coco = reader->is_coco || json_object_get(reader->ahead, "image_id");
+    reader->is_coco = json_object_get(reader->entry, "image_id") != NULL;
     if (status == SN_OK && reader->is_coco)
-        status = read_coco_record(reader, error);
+        status = sn_fail(error, SN_BAD_FILE, "these are COCO results");
     else if (status == SN_OK)
-        status = sn_record_parse(reader->ahead, reader->options.skip_masks, &reader->record,
+        status = sn_record_parse(reader->entry, reader->options.skip_masks, &reader->record,
                                  &reader->owner, error);
     if (status != SN_OK) {
         reader->record.result = reader->owner;

@@ -24,8 +24,6 @@ typedef struct {
     double frame_rate; /* of a video, in the record of its frame 0; else 0 */
     const char *error;
     sn_result *result;
-    bool has_image_id; /* only when read from COCO results */
-    int64_t image_id;
 } sn_record;
 
 bool sn_record_failed_in_model(const sn_record *record);
@@ -59,11 +57,7 @@ typedef struct {
     bool skip_masks; /* they are the slowest part to read */
 } sn_results_read_options;
 
-/* Reads JSONL, JSON or COCO results, whichever the content is, one record at a time.
- *
- * COCO results hold less: a record is a run of entries with one image_id (an image comes again if
- * its entries are scattered), `input` is their file_name or else that id as text, each `index` is
- * a category_id, and there are no masks and no image size. */
+/* Reads JSONL or JSON, whichever the content is, one record at a time. */
 typedef struct sn_results_reader sn_results_reader;
 
 sn_status sn_results_reader_create(const char *path, const sn_results_read_options *options,
@@ -79,8 +73,8 @@ void sn_results_reader_destroy(sn_results_reader *reader);
 /* Gives NULL at the end. The record is valid until the next call, and may be edited. To keep its
  * result longer, take it and set `result` to NULL; `input` lives as long as the result. */
 sn_status sn_results_reader_next(sn_results_reader *reader, sn_record **out, sn_error *error);
-/* SN_RESULTS_JSONL, _JSON or _COCO. Known once a record has been read. */
-sn_results_format sn_results_reader_format(const sn_results_reader *reader);
+/* Whether it failed because these are COCO results, which hold no records. */
+bool sn_results_reader_met_coco(const sn_results_reader *reader);
 
 /* COCO's id for a class: its index, plus 1 unless label 0 stands for no class, and with COCO's gaps
  * if these are COCO's 80 labels. */

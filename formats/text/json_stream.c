@@ -75,7 +75,6 @@ static int start_container(sn_json_stream *s, json_t *container)
         s->list = json_incref(s->key);
         s->index = 0;
     }
-    s->has_array |= is_array && depth == 0;
     s->outer += is_list || (depth == 0 && (is_array || s->has_lists));
     if (depth + 1 <= s->outer + (size_t)s->max_depth)
         return true;

@@ -22,7 +22,7 @@ typedef struct {
     void *context;
 
     int64_t line_breaks; /* so far, or before a fault */
-    bool has_ended, has_array;
+    bool has_ended;
 
     struct yajl_handle_t *parser;
     char *chunk;

@@ -43,9 +43,12 @@ FORMAT_FOOTINGS = {
     "formats/nms": "core/vision",
     "formats/report": "core/measure/speed",
 }
-# Jobs join formats to core, and may build on these. Only quantizing looks inside a graph.
+# Jobs join formats to core, and may build on these. Two of them look further into the engine.
 JOB_FOOTINGS = ("core/base/", "core/sys/", "core/engine/tensor/", "core/vision/", "core/pipeline/")
-QUANTIZE_FOOTINGS = ("core/engine/graph/", "core/quantize/")
+DEEPER_FOOTINGS = {
+    "formats/jobs/quantize/": ("core/engine/graph/", "core/quantize/"),
+    "formats/jobs/info/": ("core/engine/runtime/",),
+}
 
 SYSTEM_HEADER = re.compile(
     r"(sys|linux|asm|arpa|netinet|mach)/.*|(unistd|fcntl|dirent|dlfcn|pthread|threads|sched|signal"
@@ -99,8 +102,9 @@ def may_include(source, header):
         return layer_of(header) in (layer_of(source), *shared) or header.startswith(
             ("formats/", "core/")
         )
-    if source.startswith("formats/jobs/quantize/") and header.startswith(QUANTIZE_FOOTINGS):
-        return True
+    for job, footings in DEEPER_FOOTINGS.items():
+        if source.startswith(job) and header.startswith(footings):
+            return True
     if source.startswith("formats/jobs/"):
         return header.startswith(("formats/", "core/measure/", *JOB_FOOTINGS))
     if header.startswith("formats/jobs/"):

@@ -1,12 +1,30 @@
 #include "core/vision/image/resize.h"
 
+#include <limits.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/engine/cpu/target.h"
 #include "core/vision/image/pixels.h"
 
 enum { SAMPLE_SIZE = 4 };
+
+static atomic_uint allowed_features = UINT_MAX;
+
+void sn_limit_resizing_to(const char *isa)
+{
+    sn_target target;
+    sn_error ignored; /* a worker refuses the name */
+    if (sn_target_open(&target, isa, &ignored) == SN_OK)
+        allowed_features = target.features;
+}
+
+const sn_row_kernels *sn_default_row_kernels(void)
+{
+    return sn_row_kernels_for(sn_cpu_features() & allowed_features);
+}
 
 struct sn_resizer {
     sn_resize_plan plan;
@@ -282,7 +300,7 @@ sn_status sn_pixels_resize_part(const sn_allocator *allocator, const sn_pixels *
         .source = *source,
         .filter = filter,
         .window = *window,
-        .kernels = sn_row_kernels_for(sn_cpu_features()),
+        .kernels = sn_default_row_kernels(),
     };
     return sn_resize_into(allocator, job, target, error);
 }

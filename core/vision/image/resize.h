@@ -24,6 +24,10 @@ typedef struct {
     sn_point extent; /* for Pillow's filters, how much of the source is resized; 0 for all */
 } sn_resize_job;
 
+/* For resizing that no worker does: the best that the CPU has, within the process's limit. */
+const sn_row_kernels *sn_default_row_kernels(void);
+void sn_limit_resizing_to(const char *isa);
+
 typedef struct sn_resizer sn_resizer;
 
 /* The resizer lives in `arena`. NULL on failure. */

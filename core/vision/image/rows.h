@@ -30,7 +30,7 @@ typedef struct {
 extern const sn_row_kernels sn_row_kernels_portable;
 extern const sn_row_kernels sn_row_kernels_avx2;
 
-/* The best within a target's `features`. Where there is no worker, sn_cpu_features stands in. */
+/* The best within a target's `features`. */
 static inline const sn_row_kernels *sn_row_kernels_for(unsigned features)
 {
 #ifdef __x86_64__

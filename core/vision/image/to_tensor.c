@@ -265,6 +265,6 @@ sn_status sn_pixels_to_tensor(const sn_allocator *allocator, const sn_pixels *so
                               const sn_preprocess *preprocess, sn_tensor *tensor,
                               int64_t batch_index, sn_placement *placement, sn_error *error)
 {
-    return sn_pixels_to_tensor_on(sn_row_kernels_for(sn_cpu_features()), allocator, source, NULL,
-                                  preprocess, tensor, batch_index, placement, error);
+    return sn_pixels_to_tensor_on(sn_default_row_kernels(), allocator, source, NULL, preprocess,
+                                  tensor, batch_index, placement, error);
 }

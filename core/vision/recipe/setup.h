@@ -118,4 +118,7 @@ sn_status sn_setup_join(sn_setup *first, int index, sn_setup *later, sn_error *e
 /* Lists the values that apply, and words the assumptions. */
 void sn_describe_setup(sn_setup *setup);
 
+/* Lets large images be decoded no larger than the recipe needs. False if it needs every pixel. */
+bool sn_recipe_reduce_decoding(const sn_recipe *recipe, sn_decode_options *decoding);
+
 #endif

@@ -1,1 +1,1 @@
-library_sources += files('counterpart.c', 'report.c')
+library_sources += files('counterpart.c', 'job.c', 'report.c')

@@ -78,14 +78,14 @@ sn_status sn_stored_read(sn_stored_records *stored, const char *path, int max_de
         status = sn_results_reader_next(reader, &record, error);
         if (status != SN_OK || !record)
             break;
-        if (sn_results_reader_format(reader) == SN_RESULTS_COCO)
-            status = sn_fail(error, SN_BAD_ARGUMENT,
-                             "%s holds COCO results, which leave out empty images; --expect needs "
-                             "the results of --format jsonl or json",
-                             path);
-        else if (!add_record(stored, record))
+        if (!add_record(stored, record))
             status = sn_fail_no_memory(error);
     }
+    if (sn_results_reader_met_coco(reader))
+        status = sn_fail(error, SN_BAD_ARGUMENT,
+                         "%s holds COCO results, which leave out empty images; --expect needs "
+                         "the results of --format jsonl or json",
+                         path);
     sn_results_reader_destroy(reader);
 
     sn_path base = sn_path_format("%s", stored->count > 0 ? stored->records[0].name : "");

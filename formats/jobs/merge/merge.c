@@ -66,7 +66,7 @@ static sn_status next_record(const sn_merge *merge, sn_merge_part *p, sn_record 
     *record = NULL;
     if (status == SN_OK)
         status = sn_results_reader_next(p->reader, record, error);
-    if (status == SN_OK && sn_results_reader_format(p->reader) == SN_RESULTS_COCO)
+    if (sn_results_reader_met_coco(p->reader))
         return sn_fail(error, SN_BAD_FILE,
                        "%s: COCO results lack the images' sizes and the failed "
                        "inputs; merge needs JSONL, JSON, or the side files of the run",

@@ -1,4 +1,4 @@
-/* Answers from a file of results. */
+/* Answers from a file of results: which of the dataset's images and classes each is for. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,11 +7,9 @@
 #include "core/sys/digest.h"
 #include "core/sys/files.h"
 #include "core/sys/path.h"
-#include "core/vision/task/shapes.h"
 #include "formats/dataset/coco_json.h"
 #include "formats/dataset/dataset.h"
-#include "formats/evaluation/evaluation.h"
-#include "formats/results/fields.h"
+#include "formats/jobs/eval/eval.h"
 #include "formats/results/results.h"
 #include "formats/text/file.h"
 
@@ -25,6 +23,7 @@ typedef struct {
     sn_map by_id, classes;
     sn_map is_another; /* by a result's path: 1 or 0, once its file has been compared */
     int64_t entries, strangers, unknown_classes, other_sizes;
+    bool is_coco;
 } results_file;
 
 static void index_name(results_file *f, sn_map *map, const char *key, int image)
@@ -91,77 +90,6 @@ static int find_image(results_file *f, const char *path)
 
 /* ---- COCO results ---- */
 
-/* Fills the polygons, if it has those. A mask tells the size of the image that was answered. */
-static sn_status read_mask(sn_evaluation *e, int image, const json_t *entry, sn_arena *arena,
-                           sn_object_details *details, sn_error *error)
-{
-    const sn_dataset_image *labelled = &e->dataset->images[image];
-    if (sn_coco_read_segmentation(entry, arena, details, error) != SN_OK)
-        return error->status;
-    if (details->polygon_count > 0 && !(labelled->width && labelled->height))
-        return sn_fail(error, SN_BAD_FILE,
-                       "polygons need the size of %s, which the dataset does not give",
-                       labelled->path);
-    if (details->polygon_count > 0)
-        details->mask =
-            sn_region_from_polygons(arena, details->polygons, details->polygon_count,
-                                    (double[]){ 1, 1 }, labelled->width, labelled->height);
-    const sn_region *mask = &details->mask;
-    if (mask->width == 0)
-        return SN_OK;
-    e->answered_sizes[image][0] = mask->width;
-    e->answered_sizes[image][1] = mask->height;
-    if (sn_evaluation_check_size(e, image, mask->width, mask->height, error) == SN_OK)
-        return SN_OK;
-    error->status = SN_BAD_FILE;
-    return sn_error_prefix(error, "the mask's image");
-}
-
-/* As in pycocotools, an entry without a box takes that of its mask or keypoints. */
-static sn_status read_box(const json_t *entry, const sn_object_details *details,
-                          sn_found_box *found, sn_error *error)
-{
-    const bool has_box = json_array_size(json_object_get(entry, "bbox")) > 0;
-    if (!has_box && details->mask.width > 0) {
-        found->box = sn_region_bounds(&details->mask);
-        found->area = (double)details->mask.area;
-        return SN_OK;
-    }
-    if (!has_box && details->keypoint_count > 0)
-        found->box = sn_points_bounds(details->keypoints, details->keypoint_count, 3);
-    else if (!has_box && details->corners)
-        found->box = sn_points_bounds(details->corners, 4, 2);
-    else if (sn_coco_read_box(entry, &found->box, error) != SN_OK)
-        return error->status;
-    found->area = found->box.width * found->box.height;
-    return SN_OK;
-}
-
-/* Read here and not as records, whose floats would move a box across a threshold now and then. */
-static sn_status add_coco_result(sn_evaluation *e, sn_found_box found, const json_t *entry,
-                                 sn_arena *arena, sn_error *error)
-{
-    sn_object_details details = { 0 };
-    const json_t *segmentation = json_object_get(entry, "segmentation");
-    e->is_answered_in[SN_IOU_MASKS] |=
-        json_is_object(segmentation) || json_array_size(segmentation) > 0;
-    const bool needs_mask = e->is_labelled_in[SN_IOU_MASKS] || !json_object_get(entry, "bbox");
-    if ((needs_mask && read_mask(e, found.image, entry, arena, &details, error) != SN_OK) ||
-        sn_coco_read_keypoints(entry, arena, &details, error) != SN_OK)
-        return error->status;
-    /* Ultralytics writes its centre, size and radians. */
-    float rotated[5];
-    double corners[8];
-    if (sn_field_floats(json_object_get(entry, "rbox"), 5, rotated)) {
-        sn_rotated_corners(rotated, corners);
-        details.corners = corners;
-    }
-    if (read_box(entry, &details, &found, error) != SN_OK)
-        return error->status;
-    return arena->failed ? sn_fail_no_memory(error)
-                         : sn_evaluation_add_object(e, found, &details, error);
-}
-
 static sn_status read_coco_result(void *context, const char *list, json_t *entry, sn_error *error)
 {
     results_file *f = context;
@@ -185,10 +113,7 @@ static sn_status read_coco_result(void *context, const char *list, json_t *entry
     f->unknown_classes += found.image >= 0 && found.class_index < 0;
     if (found.image < 0 || found.class_index < 0)
         return SN_OK;
-    sn_arena arena = { 0 };
-    const sn_status status = add_coco_result(f->evaluation, found, entry, &arena, error);
-    sn_arena_clear(&arena);
-    return status;
+    return sn_evaluation_add_coco_result(f->evaluation, found, entry, error);
 }
 
 static void index_categories(results_file *f)
@@ -213,7 +138,8 @@ static sn_status read_coco_results(results_file *f, const char *text, sn_error *
         return sn_fail(error, SN_BAD_ARGUMENT, "these are boxes, but the dataset holds classes");
     index_categories(f);
     e->answers_use_dataset_classes = true;
-    if (sn_coco_visit(text, read_coco_result, f, error) != SN_OK)
+    const bool is_list = text[strspn(text, " \t\r\n")] == '[';
+    if (sn_coco_visit(text, is_list, read_coco_result, f, error) != SN_OK)
         return error->status;
     /* Such a file leaves out the images in which nothing was found. */
     e->answered_count = e->found_count > 0 ? e->dataset->image_count : 0;
@@ -261,6 +187,7 @@ static sn_status read_records(results_file *f, const char *path, int max_depth, 
         if (status == SN_BAD_SHAPE)
             status = note_other_size(f, record->input, error);
     }
+    f->is_coco = sn_results_reader_met_coco(reader);
     sn_results_reader_destroy(reader);
     return status;
 }
@@ -295,9 +222,11 @@ static sn_status read_results(results_file *f, const char *path, int max_depth, 
     read_start(path, start, sizeof start);
     /* Long run lengths may come before any other key of an entry. */
     const bool has_coco_key = strstr(start, "\"image_id\":") || strstr(start, "\"segmentation\":");
-    if (start[0] != '[' || !has_coco_key)
-        return read_records(f, path, max_depth, error);
-    sn_status status = sn_read_text_file(path, &text, error);
+    f->is_coco = start[0] == '[' && has_coco_key;
+    sn_status status = f->is_coco ? SN_OK : read_records(f, path, max_depth, error);
+    if (!f->is_coco)
+        return status;
+    status = sn_read_text_file(path, &text, error);
     if (status == SN_OK)
         status = read_coco_results(f, text, error);
     free(text);
