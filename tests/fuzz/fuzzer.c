@@ -5,12 +5,16 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
+/* The linker puts this in place of the commands' handling of signals, which libFuzzer needs. */
+void fuzz_leave_signals_alone(void);
+
+void fuzz_leave_signals_alone(void)
+{
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static fuzz_target *target;
-    if (!target)
-        target = fuzz_find_target(getenv("SENNET_FUZZ_TARGET"));
-    fuzz_run_seconds = 0.05; /* time spent on arithmetic finds little */
-    target(bytes, size);
+    fuzz_is_hurried = true;
+    fuzz_try(getenv("SENNET_FUZZ_TARGET"), bytes, size);
     return 0;
 }

@@ -1,9 +1,21 @@
-fuzz_sources = files('models.c', 'targets.c')
+fuzz_targets = static_library(
+  'fuzz_targets',
+  'images.c',
+  'models.c',
+  'scratch.c',
+  'session.c',
+  'targets.c',
+  objects: sennet_program.extract_objects(cli_sources),
+  dependencies: sennet_dep,
+  include_directories: internal_includes,
+  build_by_default: false,
+)
+
 foreach name : ['replay', 'starve']
   unit_tests += executable(
     name,
     name + '.c',
-    fuzz_sources,
+    link_with: fuzz_targets,
     dependencies: sennet_dep,
     include_directories: internal_includes,
     build_by_default: false,
@@ -11,13 +23,18 @@ foreach name : ['replay', 'starve']
 endforeach
 
 if cc.get_id() == 'clang'
+  fuzzer_flags = ['-fsanitize=fuzzer']
+  foreach name : ['sn_signals_start', 'sn_signals_catch']
+    fuzzer_flags += '-Wl,--wrap=@0@,--defsym=__wrap_@0@=fuzz_leave_signals_alone'.format(name)
+  endforeach
   executable(
     'fuzzer',
     'fuzzer.c',
-    fuzz_sources,
-    dependencies: sennet_dep,
+    'mutate.c',
+    link_with: fuzz_targets,
+    dependencies: [sennet_dep, dependency('zlib')],
     include_directories: internal_includes,
-    link_args: '-fsanitize=fuzzer',
+    link_args: fuzzer_flags,
     build_by_default: false,
   )
 endif

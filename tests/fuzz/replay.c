@@ -8,7 +8,6 @@
 
 int main(int argc, char **argv)
 {
-    fuzz_target *target = fuzz_find_target(argv[1]);
     for (int i = 2; i < argc; i++) {
         sn_mapping file;
         sn_error error;
@@ -18,9 +17,11 @@ int main(int argc, char **argv)
         void *bytes = malloc(file.size);
         if (!bytes)
             return 2;
-        printf("%s ", argv[i]);
+        printf("trying %s\n", argv[i]);
         fflush(stdout);
-        puts(target(memcpy(bytes, file.bytes, file.size), file.size) ? "accepted" : "refused");
+        const bool accepted = fuzz_try(argv[1], memcpy(bytes, file.bytes, file.size), file.size);
+        /* A session's command may have left a line open. */
+        printf("\n%s %s\n", accepted ? "accepted" : "refused", argv[i]);
         free(bytes);
         sn_mapping_close(&file);
     }

@@ -42,7 +42,7 @@ static int64_t starve(const sn_mapping *file, sn_backend backend, bool stays_emp
         const sn_allocator allocator = { allocate, release, &book };
         sn_error error = { 0 };
         const sn_status status =
-            fuzz_run_model(file->bytes, file->size, backend, &allocator, 0, &error);
+            fuzz_run_model(file->bytes, file->size, backend, &allocator, &error);
         const bool was_starved = book.requests > failing;
         const bool is_right = status == SN_OK || (was_starved && status == SN_NO_MEMORY);
         if (!is_right || book.blocks_held != 0 || book.bytes_held != 0) {

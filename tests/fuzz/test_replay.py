@@ -1,13 +1,15 @@
 """The fuzz targets without libFuzzer: on their seeds, on seeded damage, and on past findings."""
 
 import random
+import re
 
 import pytest
 
 from support import paths
 from support.odd_models import made_odd
 from support.program import Program
-from support.seeds import SEEDS, operator_models, write_files
+from support.seed_sessions import PROMPT, with_one_file_changed
+from support.seeds import SEEDS, operator_models, small_models, write_files
 
 REGRESSIONS = paths.ROOT / "tests" / "fuzz" / "regressions"
 DAMAGED_FILES = 150
@@ -17,13 +19,15 @@ pytestmark = pytest.mark.usefixtures("proc_and_terminals")
 
 def replay(target, files):
     """The names of the files that were refused. A crash, a hang or a leak fails the test."""
-    lines = Program(paths.BUILD / "tests/fuzz/replay")(target, *files, cwd=paths.ROOT).stdout
-    fates = dict(line.rsplit(" ", 1) for line in lines.splitlines())
+    lines = Program(paths.BUILD / "tests/fuzz/replay")(target, *files).stdout
+    fates = {name: fate for fate, name in re.findall("^(accepted|refused) (/.*)", lines, re.M)}
     assert len(fates) == len(files)
     return [file.name for file in files if fates[str(file)] == "refused"]
 
 
 def damaged(content, generator):
+    if content.startswith(PROMPT):
+        return with_one_file_changed(content, lambda file: damaged(file, generator), generator)
     content = bytearray(content)
     for _ in range(generator.randint(1, 3)):
         content[generator.randrange(len(content))] = generator.choice([0, 1, 2, 9, 127, 128, 255])
@@ -45,7 +49,8 @@ def test_damaged_seeds_do_no_harm(tmp_path, target):
 @pytest.mark.parametrize("rounds", [1, pytest.param(30, marks=pytest.mark.full)])
 def test_odd_shapes_and_attributes_do_no_harm(tmp_path, rounds):
     generator = random.Random(rounds)
-    models = {**SEEDS["run"](), **dict(operator_models())}
+    models = {name: model for name, model in SEEDS["run"]().items() if not name.endswith(".nn")}
+    models |= dict(operator_models())
     for _ in range(rounds):
         files = {name: made_odd(model, generator) for name, model in models.items()}
         assert 0 < len(replay("run", write_files(tmp_path, files))) < len(files)
@@ -56,7 +61,7 @@ def test_past_findings_do_no_harm(folder):
     replay(folder.name, sorted(folder.iterdir()))
 
 
-MODELS = {**SEEDS["run"](), "barracuda": SEEDS["barracuda"]()["conv"]}
+MODELS = {**small_models(), "barracuda": SEEDS["run"]()["conv.nn"]}
 
 
 @pytest.mark.parametrize("name", MODELS)

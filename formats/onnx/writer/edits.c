@@ -66,11 +66,13 @@ static const char *in_file(const editor *edit, const char *name)
 static void reserve_names(editor *edit, const sn_edits *edits)
 {
     /* A new node may take over an output that has been given another name. */
-    for (const sn_rewiring *r = edits->rewirings; r < edits->rewirings + edits->rewiring_count; r++)
+    for (int i = 0; i < edits->rewiring_count; i++) {
+        const sn_rewiring *r = &edits->rewirings[i];
         if (r->is_output) {
             sn_map_put_name(&edit->new_names, edit->draft->arena, r->node, (void *)r->node);
             reserve_name(edit, r->name);
         }
+    }
     for (int i = 0; i < edits->node_count; i++)
         reserve_name(edit, edits->nodes[i].out);
     for (int i = 0; i < edits->constant_count; i++)
