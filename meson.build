@@ -46,7 +46,7 @@ if is_wasm
   protobuf_c = meson.get_external_property('protobuf_c_source')
   library_sources += files(protobuf_c / 'protobuf-c/protobuf-c.c')
   meson.override_dependency('libprotobuf-c', declare_dependency(compile_args: '-I' + protobuf_c))
-elif host_machine.system() != 'windows'
+elif not is_windows
   library_dependencies += dependency('threads')
 endif
 

@@ -1,4 +1,6 @@
 subdir('unit')
-subdir('api')
-subdir('fuzz')
+if not is_windows
+  subdir('api')
+  subdir('fuzz')
+endif
 alias_target('unit-tests', unit_tests)

@@ -6,4 +6,4 @@ if not is_wasm
   library_sources += files('path_map.c', 'wildcards.c')
 endif
 
-subdir(host_machine.system() == 'windows' ? 'windows' : 'posix')
+subdir(is_windows ? 'windows' : 'posix')

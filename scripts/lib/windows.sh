@@ -230,7 +230,9 @@ build_lcms2() {
 }
 
 build_expat() {
-    with_cmake expat expat -DEXPAT_BUILD_{TOOLS,EXAMPLES,TESTS,DOCS}=OFF -DEXPAT_SHARED_LIBS=OFF
+    # Debian's patches test XML_DTD for a value, which CMake's header does not give it.
+    with_cmake expat expat -DEXPAT_BUILD_{TOOLS,EXAMPLES,TESTS,DOCS}=OFF -DEXPAT_SHARED_LIBS=OFF \
+        -DEXPAT_DTD=OFF "-DCMAKE_C_FLAGS=-DXML_DTD=1 -DXML_GE=1"
     cp out/libexpat.a "$windows_prefix/lib"
     headers . expat/lib/expat{,_external}.h
     describe expat -lexpat -DXML_STATIC
@@ -264,7 +266,7 @@ build_harfbuzz() {
 }
 
 build_fribidi() {
-    with_meson lib/libfribidi.a -D{docs,bin,tests}=false
+    with_meson lib/libfribidi.a -Ddocs=false
     dll libfribidi-0.dll out/lib/libfribidi.a.p/*.obj
     headers . lib/fribidi*.h out/lib/fribidi-config.h
     describe fribidi "" -DFRIBIDI_LIB_STATIC

@@ -28,7 +28,7 @@ def replay(target, files):
 def damaged(content, generator):
     if content.startswith(PROMPT):
         return with_one_file_changed(content, lambda file: damaged(file, generator), generator)
-    content = bytearray(content)
+    content = bytearray(content or b" ")
     for _ in range(generator.randint(1, 3)):
         content[generator.randrange(len(content))] = generator.choice([0, 1, 2, 9, 127, 128, 255])
     return content[: generator.randint(1, len(content))] if generator.random() < 0.2 else content

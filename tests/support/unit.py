@@ -26,7 +26,7 @@ class UnitProgram(pytest.File):
         name, arguments = self.path.stem, []
         if self.path.parent.name == "kernels":  # one program, which can run one file's checks
             name, arguments = "test_kernels", [f"{name}/"]
-        program = paths.BUILD / "tests" / "unit" / name
+        program = paths.BUILD / "tests" / "unit" / (name + paths.PROGRAM.suffix)
         if not program.exists():
             pytest.fail(f"{program} is not built; run `ninja -C {paths.BUILD} unit-tests`")
         failures, comments = {}, []

@@ -1,21 +1,21 @@
 # Each test_NAME.c is a program. They are built by `ninja unit-tests` and by `meson test`.
-unit_test_names = [
-  'base',
-  'codec',
-  'draw',
-  'files',
-  'image',
-  'names',
-  'nms',
-  'convert',
-  'differential',
-  'embedding',
-  'task_results',
-  'engine_parts',
-  'quota',
-  'replanning',
-  'writer',
-]
+unit_test_names = ['base', 'differential', 'files', 'names']
+# The rest show nothing new on Windows, or need POSIX.
+if not is_windows
+  unit_test_names += [
+    'codec',
+    'convert',
+    'draw',
+    'embedding',
+    'engine_parts',
+    'image',
+    'nms',
+    'quota',
+    'replanning',
+    'task_results',
+    'writer',
+  ]
+endif
 
 # With SIMDe, the AVX-512 kernels are tested without AVX-512. Optimising them would take minutes.
 emulated_kernels = []
@@ -66,9 +66,12 @@ kernel_tests = executable(
   include_directories: internal_includes,
   build_by_default: false,
 )
-test('kernels', kernel_tests, protocol: 'tap', timeout: 600)
+unit_tests = []
+if not is_windows
+  test('kernels', kernel_tests, protocol: 'tap', timeout: 600)
+  unit_tests += kernel_tests
+endif
 
-unit_tests = [kernel_tests]
 foreach name : unit_test_names
   program = executable(
     'test_' + name,

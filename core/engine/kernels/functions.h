@@ -49,13 +49,13 @@ INLINE floats exp2_plus(floats x, floats addend)
                                     1.54221083F, 1.57598085F, 1.61049033F, 1.64575548F, 1.68179283F,
                                     1.7186193F,  1.75625216F, 1.79470908F, 1.83400809F, 1.87416763F,
                                     1.91520656F, 1.95714412F };
-    enum { DOWN = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC, FIVE_BITS = 5 << 4 };
-    const __m512i index = (__m512i)_mm512_add_round_ps(x, splat(0x1.8p18F), DOWN);
-    const floats rest = _mm512_reduce_ps(x, FIVE_BITS | DOWN);
+    enum { TO_NEAREST_32ND = 5 << 4 | _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC };
+    const __m512i index = (__m512i)(x + 0x1.8p18F);
+    const floats rest = _mm512_reduce_ps(x, TO_NEAREST_32ND);
     const floats entry = _mm512_permutex2var_ps(load(powers), index, load(powers + LANES));
     const floats growth =
-        multiply_add(multiply_add(rest, splat(0.242652691F), splat(0.693123732F)), rest, splat(1));
-    return multiply_add(growth, _mm512_scalef_ps(entry, x), addend);
+        multiply_add(multiply_add(rest, splat(0.240226507F), splat(0.693157344F)), rest, splat(1));
+    return multiply_add(growth, _mm512_scalef_ps(entry, x - rest), addend);
 #else
     const floats rounded = x + ROUNDER;
     const floats power = (floats)((bits)rounded << 23);

@@ -7,6 +7,8 @@
 #include "core/base/sort.h"
 #include "core/measure/evaluation/evaluation.h"
 
+#define DIGITS "0123456789"
+
 /* Gives a class of the model its place in the figures, on first use. */
 static int place_class(sn_evaluation *e, int *places, int index)
 {
@@ -35,9 +37,18 @@ static void explain_class_names(sn_evaluation *e)
     }
 }
 
+/* Where two names first differ, the longer run of digits is the larger number. */
 static int by_name_with_numbers(const void *left, const void *right)
 {
-    return strverscmp(**(const char **const *)left, **(const char **const *)right);
+    const char *a = **(const char **const *)left, *b = **(const char **const *)right;
+    size_t start = 0; /* of the number that they differ in */
+    for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+        if (a[i] < '0' || a[i] > '9')
+            start = i + 1;
+    const size_t a_digits = strspn(a + start, DIGITS), b_digits = strspn(b + start, DIGITS);
+    if (a_digits > 0 && b_digits > 0 && a_digits != b_digits)
+        return a_digits < b_digits ? -1 : 1;
+    return strcmp(a, b);
 }
 
 /* Boxes' classes have numbers of their own. Folders and tables give only names, and "10" follows

@@ -5,6 +5,8 @@
 #include <io.h>
 #include <string.h>
 
+enum { DISK_QUOTA_EXCEEDED = 1295 }; /* newer than MinGW's headers */
+
 static int errno_of(DWORD code)
 {
     switch (code) {
@@ -36,7 +38,7 @@ static int errno_of(DWORD code)
         return ENOMEM;
     case ERROR_DISK_FULL:
     case ERROR_HANDLE_DISK_FULL:
-    case ERROR_DISK_QUOTA_EXCEEDED:
+    case DISK_QUOTA_EXCEEDED:
         return ENOSPC;
     case ERROR_WRITE_PROTECT:
         return EROFS;

@@ -5,7 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/engine/ops/sample/sample.h"
+#include "core/engine/graph/model.h"
 #include "formats/jobs/diff/report.h"
 #include "formats/jobs/quantize/parts.h"
 
@@ -43,13 +43,18 @@ static bool is_layer(const sn_node *node)
     return sn_is_word_of(node->op->name, "Conv ConvTranspose Gemm MatMul");
 }
 
+static bool is_suppression(const sn_node *node)
+{
+    return sn_is_word_of(node->op->name, "NonMaxSuppression");
+}
+
 /* Only past the last layer, as candidates tell nothing of one that follows them. */
 static void list_candidates(comparison *c)
 {
     enum { BOXES_AND_SCORES = 2 };
     const sn_graph *graph = c->job->model->graph;
     for (const sn_node *node = graph->last; node && !is_layer(node); node = node->previous)
-        for (int i = 0; node->op == &sn_op_non_max_suppression && i < BOXES_AND_SCORES; i++) {
+        for (int i = 0; i < BOXES_AND_SCORES && is_suppression(node); i++) {
             const char **names = sn_arena_grow(&c->drift_of_candidates.arena, (void *)c->candidates,
                                                c->candidate_count, sizeof *names);
             if (!names)
