@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import paths  # noqa: E402
+from support import paths, wine  # noqa: E402
 from support.program import Program  # noqa: E402
 from support.unit import UnitProgram  # noqa: E402
 
@@ -25,6 +25,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("full") and not config.getoption("--full"):
             item.add_marker(pytest.mark.skip(reason="needs --full"))
+        elif reason := wine.reason_to_skip(item.nodeid):
+            item.add_marker(pytest.mark.skip(reason=reason))
 
 
 def pytest_collect_file(parent, file_path):

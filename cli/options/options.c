@@ -71,10 +71,10 @@ static exit_status refuse_unknown(const cli_command *command, const char *word)
     return usage_error("unknown option --%s; 'sennet %s --help' lists them", name, command->name);
 }
 
-static exit_status refuse(const cli_command *command, int code, const char *word)
+static exit_status refuse(const cli_command *command, const char *word)
 {
     const option_spec *spec = row_of_code(optopt, command);
-    if (spec && code == ':')
+    if (spec && spec->kind != VALUE_NONE)
         return usage_error("--%s needs a value: --%s %s", spec->name, spec->name, spec->argument);
     if (spec)
         return usage_error("--%s takes no value", spec->name);
@@ -160,7 +160,7 @@ static exit_status read_options(cli_options *options, int argc, char **argv,
         if (short_of_a_dash)
             return usage_error("%s needs two dashes: -%s", short_of_a_dash, short_of_a_dash);
         if (code == '?' || code == ':')
-            return refuse(options->command, code, argv[optind - 1]);
+            return refuse(options->command, argv[optind - 1]);
         const option_spec *spec = row_of_code(code, options->command);
         const char *text = spec->kind == VALUE_NONE ? "" : optarg;
         const char *word = argv[optind - (text == argv[optind - 1] ? 2 : 1)];

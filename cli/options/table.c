@@ -50,7 +50,7 @@ static const option_spec own_options[] = {
       "the form of the results (default: by the extension of -o, else text)", INTO(format) },
     { "overwrite", 0, VALUE_NONE, NULL, RUN | MERGE | INFO, GROUP_RESULTS,
       "replace existing results, and remove the stale files of their run", INTO(overwrite) },
-    { NULL }, /* the options of the sinks go here */
+    { 0 }, /* the options of the sinks go here */
     { "show", 0, VALUE_NONE, NULL, RUN, GROUP_RESULTS,
       "draw each result on its image in the terminal", INTO(show) },
     { "font", 0, VALUE_FILE, "FILE", RUN, GROUP_RESULTS,

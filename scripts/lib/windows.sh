@@ -340,6 +340,7 @@ need_windows_libraries() {
     for name in libavformat libavcodec libavutil libswscale libswresample libheif; do
         borrow_headers "$name" "$name"
     done
+    borrow_headers libjxl jxl
     cp -up /usr/include/xxhash.h "$windows_prefix/include"
     cp -u "$root/scripts/cross/fonts.conf" /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf \
         "$windows_runtime/fonts"

@@ -2,6 +2,7 @@ fuzz_targets = static_library(
   'fuzz_targets',
   'images.c',
   'models.c',
+  'names.c',
   'scratch.c',
   'session.c',
   'targets.c',

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/models.h"
 #include "cli/options/options.h"
 #include "tests/fuzz/scratch.h"
 
@@ -77,8 +78,10 @@ static bool run_command(char *line)
         optind = 0; /* getopt starts afresh */
         cli_options options;
         exit_status status = options_parse(&options, &command_table[i], count, words);
+        models_start(&options);
         if (status == EXIT_OK)
             status = command_table[i].main(&options);
+        models_end();
         options_release(&options);
         return status == EXIT_OK;
     }

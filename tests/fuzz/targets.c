@@ -119,6 +119,7 @@ bool fuzz_try(const char *target, const void *bytes, size_t size)
         { "tensor", read_tensors },
         { "image", fuzz_decode_image },
         { "recipe", read_labels_and_list },
+        { "hub", fuzz_read_names },
         { "results", take_only_sessions },
         { "dataset", take_only_sessions },
     };

@@ -7,7 +7,7 @@
 /* Returns whether the bytes were accepted. */
 typedef bool fuzz_target(const void *bytes, size_t size);
 
-fuzz_target fuzz_load_and_rewrite, fuzz_plan_and_run, fuzz_decode_image;
+fuzz_target fuzz_load_and_rewrite, fuzz_plan_and_run, fuzz_decode_image, fuzz_read_names;
 
 /* Set under libFuzzer, where time spent on arithmetic finds little. */
 extern bool fuzz_is_hurried;

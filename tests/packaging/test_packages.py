@@ -24,7 +24,7 @@ def assert_does_the_main_job(program, folder):
     assert [record["input"] for record in records] == [f"photos/{scene}" for scene in SCENES]
     for scene, record in zip(SCENES, records, strict=True):
         assert_finds_the_truth(scene, record["detections"])
-    assert sorted(path.name for path in (folder / "drawn").iterdir()) == SCENES
+    assert sorted(path.name for path in (folder / "drawn").glob("[!.]*")) == SCENES
 
 
 def clone_into(folder):

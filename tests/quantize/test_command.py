@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import pytest
 
+from support.wine import status_after
 from support.models import make_model, node, save_model
 from support.networks import (
     mobile_network,
@@ -277,5 +278,5 @@ def test_an_interrupted_run_leaves_nothing(sennet, work):
         while process.poll() is None and not list(work.glob(".sennet-*")):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-    assert process.returncode == -signal.SIGINT
+    assert process.returncode == status_after(signal.SIGINT)
     assert contents(work) == ["list", "m.onnx", "photos"]

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from support import stages
+from support.wine import IS_WINDOWS
 from support.pictures import read_tree, save_picture
 
 JSONL = ("--format", "jsonl")
@@ -137,7 +138,9 @@ def test_sorting_by_a_classifier(sennet, classifier, mixed):
     run = [classifier, "in", "--sort-into", "out", "-o", "found.csv"]
     sennet(*run, "--conf", "0.4", status=4)
     assert_sorted(mixed, ["green", "failed", "unsure", "red", "unsure"])
-    assert Path("out/green/b.bmp").stat().st_mtime_ns == Path("in/b.bmp").stat().st_mtime_ns
+    tick = 100 if IS_WINDOWS else 1  # of a file's date, in nanoseconds
+    copied, source = (Path(name).stat().st_mtime_ns for name in ("out/green/b.bmp", "in/b.bmp"))
+    assert copied // tick == source // tick
     assert not Path("out/green/b.bmp").samefile("in/b.bmp")
 
     sennet(*run, "--overwrite", status=4)

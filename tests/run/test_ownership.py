@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.wine import IS_WINDOWS
 from support.pictures import read_records, read_tree, save_folder, save_picture
 
 LABELS = ("--format", "yolo", "-o", "labels")
@@ -176,12 +177,13 @@ def test_a_ledger_cannot_lead_out_of_its_folder(sennet, detector):
 
 @pytest.mark.parametrize("results", [[], ["-o", "out.jsonl"], list(LABELS)])
 def test_overwriting_leaves_nothing_stale(sennet, detector, results):
-    for name in "a.png", "gone/b.png", "odd\n\\name.png":
+    odd_name = "odd name.png" if IS_WINDOWS else "odd\n\\name.png"
+    for name in "a.png", "gone/b.png", odd_name:
         save_picture(Path("in", name), (255, 128, 0))
     run = [detector, "in", *results, "--draw", "marked", "--crops", "crops", "--record", "cases"]
     sennet(*run)
     shutil.rmtree("in/gone")
-    write("in/odd\n\\name.png", b"damaged")
+    write(f"in/{odd_name}", b"damaged")
     write("crops/green/notes.txt", b"mine")
     sennet(*run, "--conf", 0.9, "--overwrite", status=4)
     assert names_in("crops") == {"red/a_0.jpg", "green/notes.txt"}

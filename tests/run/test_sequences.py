@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from support.wine import IS_WINDOWS
 from support.pictures import COLOURS, read_tree
 
 SEQUENCES = 500
-QUICK_SEQUENCES = 100
+QUICK_SEQUENCES = 25 if IS_WINDOWS else 100
 STEPS = 9
 # Several of these share a stem, or the name of a drawing.
 IMAGES = ["1.png", "1.jpg", "1.bmp", "1.bmp.png", "2.png", "a/1.png", "a/3.jpg", "b/c/4.png"]

@@ -12,9 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from support.paths import TARGET
+
 # An emulator or a debugger to run the program under, such as `qemu-aarch64 -L SYSROOT`.
 WRAPPER = shlex.split(os.environ.get("SENNET_WRAPPER", ""))
-TIMEOUT_SECONDS = 600 if WRAPPER else 180
+TIMEOUT_SECONDS = 600 if WRAPPER and TARGET != "windows" else 180
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|:\d+:\d+: runtime error: ")
 
 

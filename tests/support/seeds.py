@@ -15,7 +15,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from support import ml_nodes, more_nodes, networks, nn_samples, onnx_samples, paths, seed_images, seed_sessions
+from support import ml_nodes, more_nodes, networks, nn_samples, onnx_samples, paths, seed_hub, seed_images, seed_sessions
 from support.barracuda import nn_file
 from support.engine_samples import engine_models, larger_models
 from support.models import make_model, node
@@ -158,6 +158,7 @@ SEEDS = {
     "tensor": lambda: _tensors() | seed_sessions.tensors(),
     "image": seed_images.images,
     "recipe": lambda: _labels() | seed_sessions.recipes(),
+    "hub": seed_hub.seeds,
     "results": seed_sessions.results,
     "dataset": seed_sessions.datasets,
 }
@@ -172,8 +173,9 @@ WORD_SOURCES = {
         "core/vision/recipe/[sp]*.c",
         "core/vision/heads/*.c",
     ],
+    "hub": ["formats/hub/*.c", "core/sys/windows_names.c"],
     "results": ["formats/results/*.c", "formats/jobs/output/*.c", "core/vision/task/result.c"],
-    "dataset": ["formats/dataset/*.c", "formats/evaluation/stored.c", "formats/results/parse.c"],
+    "dataset": ["formats/dataset/*.c", "formats/jobs/eval/stored.c", "formats/results/parse.c"],
 }
 
 
