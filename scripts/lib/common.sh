@@ -67,7 +67,7 @@ need_package_list() {
 # The packages of the libraries that are linked, and not opened on first need.
 linked_libraries() {
     grep -E '^(lib|zlib).*-dev$' "$root/scripts/packages/apt-build.txt" |
-        grep -vE 'tiff|heif|jxl|gif|lcms|chafa|freetype|fontconfig|harfbuzz|fribidi|libav(format|codec|util)|libsw'
+        grep -vE 'curl|tiff|heif|jxl|gif|lcms|chafa|freetype|fontconfig|harfbuzz|fribidi|libav(format|codec|util)|libsw'
 }
 
 # need_venv FOLDER PIP_ARGUMENT...: installs into a virtual environment, unless that was done

@@ -107,8 +107,10 @@ need_zig() {
     export ZIG_GLOBAL_CACHE_DIR=$macos_cache/zig ZIG_LOCAL_CACHE_DIR=$macos_cache/zig
 
     # Not all of /usr/include, where a header that only Linux has would be found.
+    PKG_CONFIG_SYSTEM_INCLUDE_PATH=/usr/include:/usr/include/$(gcc -print-multiarch)
+    export PKG_CONFIG_SYSTEM_INCLUDE_PATH
     local packages zig
-    mapfile -t packages <<<"$(grep -E '^(lib|zlib).*-dev$' "$root/scripts/packages/apt-build.txt" |
+    mapfile -t packages <<<"$(grep -E '^[^#].*-dev$' "$root/scripts/packages/apt-build.txt" |
         grep -vx libc6-dev && dpkg-query -S jpeglib.h | cut -d : -f 1)"
     rm -rf "$macos_cache/include"
     mkdir -p "$macos_cache"/{include,lib}

@@ -2,6 +2,7 @@
  */
 #include <ftw.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/sys/files.h"
 #include "core/sys/posix/linux/quota.h"

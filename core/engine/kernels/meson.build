@@ -40,11 +40,20 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512bf16': ['avx512bf16', [], ['bf16/gemm_avx512.c', 'fused.c', 'operands.c', 'window.c']],
   }
 elif host_machine.cpu_family() == 'aarch64'
+  # On macOS the features are added to those of Apple's processors, as zig has no -march for Arm.
+  arm_flags = {}
+  foreach feature : ['dotprod', 'i8mm', 'bf16']
+    flags = ['-march=armv8.2-a+' + feature]
+    if host_machine.system() == 'darwin'
+      flags = ['-Xclang', '-target-feature', '-Xclang', '+' + feature]
+    endif
+    arm_flags += {feature: flags}
+  endforeach
   kernel_builds += {
     'neon': ['neon', [], kernel_sources],
-    'neon_dot': ['neon', ['-march=armv8.2-a+dotprod'], 'int8/gemm_neon_dot.c'],
-    'neon_i8mm': ['neon', ['-march=armv8.2-a+i8mm'], 'int8/gemm_neon_i8mm.c'],
-    'neon_bf16': ['neon', ['-march=armv8.2-a+bf16'], 'bf16/gemm_neon.c'],
+    'neon_dot': ['neon', arm_flags['dotprod'], 'int8/gemm_neon_dot.c'],
+    'neon_i8mm': ['neon', arm_flags['i8mm'], 'int8/gemm_neon_i8mm.c'],
+    'neon_bf16': ['neon', arm_flags['bf16'], 'bf16/gemm_neon.c'],
   }
 endif
 
