@@ -63,7 +63,8 @@ void help_print_command(FILE *out, const cli_command *command)
 void help_print_overview(FILE *out)
 {
     fputs("Usage: sennet [COMMAND] MODEL [IMAGE|FOLDER]... [OPTION]...\n"
-          "  Runs ONNX models on the CPU. The default command is run.\n",
+          "  Runs ONNX models on the CPU. The default command is run.\n"
+          "  MODEL is a file, a folder that holds one, or hf:OWNER/NAME on the Hugging Face Hub.\n",
           out);
     print_title(out, "Commands");
     for (int i = 0; i < command_count; i++)

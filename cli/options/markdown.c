@@ -14,6 +14,7 @@ static const char introduction[] =
     "a terminal and without `NO_COLOR`. `sennet help man`, `sennet help bash` and `sennet help "
     "zsh`\n"
     "print the man page and the completions, which `meson install` also installs.\n\n"
+    "A `MODEL` is a file, a folder that holds one, or [`hf:OWNER/NAME`](hub.md).\n\n"
     "Other pages explain the options for [results](results.md), [many inputs](many-images.md),\n"
     "[images](images.md), [reading outputs](recipes.md), [tensors, steps and state](tensors.md),\n"
     "[gates](gates.md), [`nms`](nms.md) and [limits](limits.md).\n\n"

@@ -159,6 +159,31 @@ def test_shared_weights_are_stored_once(sennet, tmp_path):
     assert error_on_unseen_input(model, quantized) < CLOSE
 
 
+def with_anchors(first, second):
+    """A small layer, and two constants that are each four times as large."""
+    nodes = [node("MatMul", "x w", "t"), node("Add", "t first", "u"), node("Add", "u second", "y")]
+    weights = {"w": weights_of(32, 32), "first": first, "second": second}
+    return make_model(nodes, {"x": [128, 32]}, "y", weights)
+
+
+def test_constants_of_few_values_and_repeats_are_stored_small_and_exactly(sennet, tmp_path):
+    grid = (np.arange(128 * 32) % 50 / 49).astype(np.float32).reshape(128, 32)
+    model = with_anchors(grid, grid)
+    quantized, report = quantize(sennet, tmp_path, model)
+    assert report["size_ratio"] < 0.3
+    assert report["float16"] == "nothing"
+    quantized.graph.output.append(helper.make_tensor_value_info("second", TensorProto.FLOAT, None))
+    assert np.array_equal(run_onnxruntime(quantized, normal_inputs(model, 0))["second"], grid)
+
+
+def test_constants_are_rounded_only_for_a_file_that_would_be_too_large(sennet, tmp_path):
+    model = with_anchors(weights_of(128, 32, seed=1), weights_of(128, 32, seed=2))
+    quantized, report = quantize(sennet, tmp_path, model)
+    assert report["float16"] == "large constants"
+    assert report["size_ratio"] < 0.55
+    assert error_on_unseen_input(model, quantized) < CLOSE
+
+
 def test_float16_computes_in_float32_behind_the_same_ports(sennet, tmp_path):
     model = mobile_network()
     for weight in model.graph.initializer:
