@@ -19,11 +19,16 @@ static bool has_avx_vnni(void)
     return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a >> 4 & 1);
 }
 
-static bool is_zen_3_or_4(void)
+static unsigned features_of_zen(void)
 {
+    enum { ZEN_3_AND_4 = 0x19, ZEN_5 = 0x1A };
     unsigned a = 0, b = 0, c = 0, d = 0;
-    return __builtin_cpu_is("amd") && __get_cpuid(1, &a, &b, &c, &d) &&
-           (a >> 8 & 15) + (a >> 20 & 255) == 0x19;
+    if (!__builtin_cpu_is("amd") || !__get_cpuid(1, &a, &b, &c, &d))
+        return 0;
+    const unsigned family = (a >> 8 & 15) + (a >> 20 & 255);
+    if (family == ZEN_5)
+        return SN_CPU_SPARE_ADDERS | SN_CPU_WIDE_UNITS;
+    return family == ZEN_3_AND_4 ? SN_CPU_SPARE_ADDERS : 0;
 }
 #endif
 
@@ -48,8 +53,7 @@ unsigned sn_cpu_features(void)
     /* Intel's cores are fast in bfloat16 only through AMX. */
     if (__builtin_cpu_is("intel"))
         features |= SN_CPU_SLOW_BF16;
-    if (is_zen_3_or_4())
-        features |= SN_CPU_SPARE_ADDERS;
+    features |= features_of_zen();
 #elif defined(__aarch64__)
     features |= SN_CPU_NEON | sn_system_arm_features();
 #endif

@@ -17,6 +17,7 @@ enum {
     SN_CPU_NEON_BF16 = 1 << 9,
     SN_CPU_SLOW_BF16 = 1 << 10,    /* its bfloat16 products take longer than float32's */
     SN_CPU_SPARE_ADDERS = 1 << 11, /* its vector additions run beside multiplications, for free */
+    SN_CPU_WIDE_UNITS = 1 << 12,   /* it does not split a 512-bit operation in two */
 };
 
 /* Of data, for one core. */

@@ -46,6 +46,7 @@ typedef struct {
     bool lacks_operators;
     int depth;
     int64_t node_count;
+    size_t passed_bytes; /* of weights */
 } sn_importer;
 
 /* ---- operators.c ---- */

@@ -78,8 +78,7 @@ sn_status sn_onnx_import(sn_model *model, sn_span file, const char *path,
 {
     /* The graph borrows its names and lists from the parsed file. */
     void *parsed = NULL;
-    sn_status status = sn_wire_parse(file, &sn_pb__model__descriptor, &options->limits,
-                                     &model->arena, &parsed, error);
+    sn_status status = sn_wire_parse_model(file, &options->limits, model, &parsed, error);
     if (status != SN_OK)
         return status;
     sn_importer importer = {

@@ -23,6 +23,8 @@ typedef struct {
     size_t size, capacity;
     int64_t depth, node_count;
     bool is_lossless;
+    const sn_model *model; /* whose file it is, or NULL */
+    size_t passed_bytes;
 } scanner;
 
 typedef struct {
@@ -156,6 +158,8 @@ static sn_status append_header(scanner *scan, uint32_t number, size_t length)
 
 static sn_status append_span(scanner *scan, const wire_field *field)
 {
+    if (scan->model)
+        sn_model_pass_over(scan->model, field->payload.size, &scan->passed_bytes);
     const sn_status status = append_header(scan, field->number, sizeof field->payload);
     return status == SN_OK ? append(scan, &field->payload, sizeof field->payload) : status;
 }
@@ -256,6 +260,13 @@ sn_status sn_wire_parse(sn_span file, const ProtobufCMessageDescriptor *type,
 {
     scanner scan = { .file = file, .limits = limits, .error = error };
     return parse(&scan, type, arena, message);
+}
+
+sn_status sn_wire_parse_model(sn_span file, const sn_limits *limits, sn_model *model,
+                              void **message, sn_error *error)
+{
+    scanner scan = { .file = file, .limits = limits, .error = error, .model = model };
+    return parse(&scan, &sn_pb__model__descriptor, &model->arena, message);
 }
 
 sn_status sn_wire_parse_losslessly(sn_span file, const ProtobufCMessageDescriptor *type,

@@ -6,7 +6,7 @@
 #ifndef SN_ONNX_WIRE_H
 #define SN_ONNX_WIRE_H
 
-#include "core/base/arena.h"
+#include "core/engine/graph/model.h"
 #include "formats/onnx/onnx.pb-c.h"
 
 /* Parsing, planning and running all recurse once for each level, so no flag raises this. */
@@ -20,6 +20,9 @@ typedef struct {
 /* The message lives in `arena` and points into `file`. `limits` has no zeros. */
 sn_status sn_wire_parse(sn_span file, const ProtobufCMessageDescriptor *type,
                         const sn_limits *limits, sn_arena *arena, void **message, sn_error *error);
+/* The same for a model's own file, into its arena, and with few of its pages resident. */
+sn_status sn_wire_parse_model(sn_span file, const sn_limits *limits, sn_model *model,
+                              void **message, sn_error *error);
 /* The same with the unknown fields, for a message that will be written again. */
 sn_status sn_wire_parse_losslessly(sn_span file, const ProtobufCMessageDescriptor *type,
                                    const sn_limits *limits, sn_arena *arena, void **message,

@@ -7,6 +7,7 @@
  *   OPERAND_TYPE      as in its config
  * It then includes this file, which gives it `run_gemm` for its config. It may also define:
  *   HAS_DOT_FROM_MEMORY, and dot_from_memory(sums, a, w), where `a` points at one step
+ *   TALLEST_TILE, if it needs more registers beside its sums
  *   HAS_OWN_SUMS, and after this file `sum_tile` */
 #include "core/engine/kernels/requantize.h"
 
@@ -15,7 +16,10 @@ enum {
     IS_BF16 = (sn_type)OPERAND_TYPE == SN_BFLOAT16,
     HAS_FLOAT_SUMS = IS_BF16 || (sn_type)OPERAND_TYPE == SN_FLOAT32,
 };
-enum { STEP_UNROLL = 4, MOST_SUMS = TILE_ROWS * TILE_VECTORS, TALLEST_TILE = 12 };
+enum { STEP_UNROLL = 4, MOST_SUMS = TILE_ROWS * TILE_VECTORS };
+#ifndef TALLEST_TILE
+#define TALLEST_TILE 12
+#endif
 
 /* A narrow tile is taller, or it would wait on its own sums. */
 #define TALL_ROWS(vectors)                                                                         \

@@ -7,6 +7,7 @@
 #include "core/engine/ops/elementwise/elementwise.h"
 #include "core/engine/ops/shape/shape.h"
 #include "core/engine/passes/fused.h"
+#include "core/sys/machine.h"
 
 /* What the fast inner product costs for one row, in plain multiply-adds of a vector. */
 #define FIP_PRODUCT_COST 0.72
@@ -14,6 +15,11 @@
 #define FIP_SCALING_COST 4.0 /* for each vector of operands */
 #define FIP_COPYING_COST 3.0 /* more, if those are first gathered from several places */
 #define FIP_ROW_COST 12.0
+/* Wide units make a product cheaper beside a copy. They are also so many that the kernel has no
+ * instructions to spare for them while another thread shares the core, so this is a mean of 0.7 and
+ * 1. */
+#define WIDE_FIP_PRODUCT_COST 0.86
+#define WIDE_FIP_SCALING_COST 8.0
 
 /* Learnt weights nearly all differ. Ones, signs and the like are written by hand, to count or to
  * compare, and their direct sums are often exact. */
@@ -92,8 +98,11 @@ const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_ge
         return config;
     const double depth = (double)(taps * packing->depth);
     const double vectors = (double)sn_divide_up(packing->cols, config->lanes);
-    const double operand_cost = FIP_SCALING_COST + (taps > 1 ? FIP_COPYING_COST : 0);
-    const double cost = vectors * (depth * FIP_PRODUCT_COST + FIP_OUTPUT_COST) +
+    const bool is_wide = lowering->cpu->target.features & SN_CPU_WIDE_UNITS;
+    const double product_cost = is_wide ? WIDE_FIP_PRODUCT_COST : FIP_PRODUCT_COST;
+    const double operand_cost =
+        (is_wide ? WIDE_FIP_SCALING_COST : FIP_SCALING_COST) + (taps > 1 ? FIP_COPYING_COST : 0);
+    const double cost = vectors * (depth * product_cost + FIP_OUTPUT_COST) +
                         depth / config->lanes * operand_cost + FIP_ROW_COST;
     const bool gains = cost < (packing->winograd ? 0.9 : 0.93) * vectors * depth;
     return gains && !sn_needs_direct_sums(node) ? configs[SN_GEMM_FIP] : config;

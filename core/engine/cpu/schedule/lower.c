@@ -160,10 +160,13 @@ sn_status sn_lower(sn_planning *planning, const sn_cpu *cpu, sn_schedule *out)
     out->outputs = sn_arena_array(arena, graph->output_count, sizeof(sn_view));
     if (!arena->failed)
         lower_inputs(&lowering);
+    size_t passed_bytes = 0; /* of weights, which the choice of a kernel samples */
     for (const sn_node *node = graph->first; node && !arena->failed; node = node->next) {
         if (sn_planning_poll(planning) != SN_OK)
             return planning->error->status;
         lower_node(&lowering, node);
+        if (sn_is_fused_gemm(node) && sn_is_constant(node->in[1]))
+            sn_model_pass_over(planning->model, sn_byte_size(&node->in[1]->tensor), &passed_bytes);
     }
     if (!arena->failed)
         lower_outputs(&lowering);

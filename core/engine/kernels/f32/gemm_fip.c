@@ -22,6 +22,9 @@ INLINE bits dot(bits sums, bits a, bits w)
 }
 
 #define HAS_OWN_SUMS
+#ifdef HAS_FREE_BROADCASTS
+#define TALLEST_TILE 10
+#endif
 #include "core/engine/kernels/gemm_tile.h"
 
 /* The extra steps. A CORRECTION of NaN marks a plain row or panel. */
@@ -229,7 +232,7 @@ INLINE bits add_one_product(bits sum, const char *row, int64_t at, floats w)
 /* Row r starts at firsts[r / 3] + r % 3 * stride, as there are too few registers to point at each.
  */
 typedef struct {
-    const char *firsts[TALLEST_TILE / TRIPLE];
+    const char *firsts[(TALLEST_TILE + TRIPLE - 1) / TRIPLE];
     int64_t stride;
 } tile_rows;
 
@@ -238,6 +241,36 @@ INLINE float operand_at(const tile_rows *a, const int r, int64_t k)
     return ((const float *)(a->firsts[r / TRIPLE] + r % TRIPLE * a->stride))[k];
 }
 
+#ifdef HAS_FREE_BROADCASTS
+/* In assembly, or gcc would keep a pointer for each row and step, and run out of registers. */
+INLINE void broadcast_triple(const char *row, int64_t at, floats x[TRIPLE])
+{
+    __asm__ volatile("vbroadcastss 8(%[row],%[at]), %[third]\n"
+                     "vbroadcastss (%[row],%[at]), %[first]\n"
+                     "vbroadcastss 4(%[row],%[at]), %[second]"
+                     : [first] "=v"(x[0]), [second] "=v"(x[1]), [third] "=v"(x[2])
+                     : [row] "r"(row), [at] "r"(at));
+}
+
+INLINE void add_triple(tile sums, const int rows, const int vectors, const tile_rows *a, int64_t k,
+                       const float *w)
+{
+    floats weights[TRIPLE][PANEL_VECTORS];
+    UNROLL
+    for (int64_t i = 0; i < TRIPLE * vectors; i++)
+        weights[i / vectors][i % vectors] = load(w + i * LANES);
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        floats x[TRIPLE];
+        broadcast_triple(a->firsts[r / TRIPLE], r % TRIPLE * a->stride + k * SN_STEP_BYTES, x);
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+            const bits plain = dot(sums[r][v], (bits)x[2], (bits)weights[2][v]);
+            sums[r][v] = dot(plain, (bits)(x[0] + weights[1][v]), (bits)(x[1] + weights[0][v]));
+        }
+    }
+}
+#else
 INLINE void add_triple(tile sums, const int rows, const int vectors, const tile_rows *a, int64_t k,
                        const float *w)
 {
@@ -253,6 +286,7 @@ INLINE void add_triple(tile sums, const int rows, const int vectors, const tile_
                                             r % TRIPLE * a->stride + k * SN_STEP_BYTES, weights);
     }
 }
+#endif
 
 INLINE void add_step(tile sums, const int rows, const int vectors, const tile_rows *a, int64_t k,
                      const float *w)
@@ -410,6 +444,13 @@ static void run_fip(const sn_gemm_config *config, const sn_gemm *job)
         run_gemm(config, job);
 }
 
+#ifdef HAS_FREE_BROADCASTS
+extern const sn_winograd_kernels sn_winograd_f32_avx512;
+#define WINOGRAD sn_winograd_f32_avx512
+#else
+#define WINOGRAD KERNEL(winograd_f32)
+#endif
+
 const sn_gemm_config KERNEL(gemm_fip) = {
     .name = "fip " ISA_NAME,
     .operand_type = SN_FLOAT32,
@@ -422,5 +463,5 @@ const sn_gemm_config KERNEL(gemm_fip) = {
     .prepare_rows = prepare_rows,
     .run = run_fip,
     .pack_steps = pack_steps,
-    .winograd = &KERNEL(winograd_f32),
+    .winograd = &WINOGRAD,
 };
