@@ -7,6 +7,7 @@
 #include "core/sys/atomic_file.h"
 #include "core/sys/folder.h"
 #include "core/sys/machine.h"
+#include "formats/hub/folder.h"
 #include "formats/text/file.h"
 
 /* What the Cache Directory Tagging Specification prescribes. */
@@ -101,25 +102,6 @@ static bool recall_tree(const sn_hub_cache *cache, sn_arena *arena, sn_listing *
     return listing->is_whole;
 }
 
-typedef struct {
-    sn_listing *listing;
-    sn_arena *arena;
-    size_t root_length;
-} snapshot_walk;
-
-static sn_status add_held_files(void *context, const char *path, const sn_folder *folder,
-                                bool *descend, sn_error *error)
-{
-    (void)path, (void)descend;
-    const snapshot_walk *walk = context;
-    for (int i = 0; i < folder->count; i++)
-        if (folder->entries[i].kind == SN_FILE_REGULAR &&
-            !sn_listing_add(walk->listing, walk->arena,
-                            folder->entries[i].path + walk->root_length + strlen("/")))
-            return sn_fail_no_memory(error);
-    return SN_OK;
-}
-
 sn_listing sn_hub_cache_recall(const sn_hub_cache *cache, const char *revision, sn_arena *arena)
 {
     sn_listing listing = { 0 };
@@ -128,9 +110,8 @@ sn_listing sn_hub_cache_recall(const sn_hub_cache *cache, const char *revision, 
         recall_tree(cache, arena, &listing))
         return listing;
     const sn_path snapshot = entry(cache, "snapshots", listing.commit, "");
-    snapshot_walk walk = { &listing, arena, strlen(snapshot.text) };
     sn_error ignored;
-    sn_folder_walk(snapshot.text, arena, add_held_files, &walk, &ignored);
+    sn_folder_listing(snapshot.text, arena, &listing, &ignored);
     return listing;
 }
 

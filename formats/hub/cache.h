@@ -1,11 +1,12 @@
 /* One repository in the cache that is shared with huggingface_hub:
  *
- *   models--OWNER--NAME/blobs/ETAG              a file's content; ETAG.incomplete until it is
- * checked /snapshots/COMMIT/FILE   a link to that, or the file itself without links /refs/REVISION
- * the commit that a branch or a tag was last seen at
- *                      /.no_exist/COMMIT/FILE   there is no such file
- *                      /trees/COMMIT.json       the files, as huggingface_hub lists them
- *                      /.sennet/COMMIT.json     the files, as sennet lists them
+ *   models--OWNER--NAME/
+ *     blobs/ETAG              a file's content; ETAG.incomplete until it is checked
+ *     snapshots/COMMIT/FILE   a link to that, or the file itself without links
+ *     refs/REVISION           the commit that a branch or a tag was last seen at
+ *     .no_exist/COMMIT/FILE   there is no such file
+ *     trees/COMMIT.json       the files, as huggingface_hub lists them
+ *     .sennet/COMMIT.json     the files, as sennet lists them
  *   .locks/models--OWNER--NAME/ETAG.lock
  *
  * Every commit, etag, file and revision that is passed here must have been checked. */

@@ -83,7 +83,7 @@ static sn_status find_in_folder(sn_model_finder *finder, const char *folder, con
                                 sn_error *error)
 {
     const sn_path before = sn_path_format(sn_path_ends_with(folder, "/") ? "%s" : "%s/", folder);
-    sn_listing listing;
+    sn_listing listing = { .is_whole = true };
     const char *model;
     if (sn_folder_listing(folder, &finder->arena, &listing, error) ||
         sn_listing_choose(&listing, "", (sn_listing_place){ before.text, "" }, &model, error))

@@ -17,8 +17,7 @@ typedef struct {
     json_t *(*recall_commits)(void *context);
     void *context;
 
-    json_t
-        *commits; /* an object from each "hf:OWNER/NAME@REVISION" so far to its commit; or NULL */
+    json_t *commits;  /* from each "hf:OWNER/NAME@REVISION" so far to its commit; or NULL */
     sn_listing files; /* the paths of what belongs to the models that were found by name */
     sn_map found;     /* from name to path */
     sn_arena arena;

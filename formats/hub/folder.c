@@ -22,7 +22,36 @@ static void add_inner_files(const sn_folder_entry *entry, sn_arena *arena, sn_li
         add_files(&inner, entry->name, arena, out);
 }
 
+typedef struct {
+    sn_listing *listing;
+    sn_arena *arena;
+    size_t root_length;
+} tree_walk;
+
+static sn_status add_walked_files(void *context, const char *path, const sn_folder *folder,
+                                  bool *descend, sn_error *error)
+{
+    (void)path, (void)descend;
+    const tree_walk *walk = context;
+    for (int i = 0; i < folder->count; i++) {
+        const char *file = folder->entries[i].path + walk->root_length;
+        if (folder->entries[i].kind == SN_FILE_REGULAR &&
+            !sn_listing_add(walk->listing, walk->arena, file + strspn(file, "/")))
+            return sn_fail_no_memory(error);
+    }
+    return SN_OK;
+}
+
 sn_status sn_folder_listing(const char *folder, sn_arena *arena, sn_listing *out, sn_error *error)
+{
+    tree_walk walk = { out, arena, strlen(folder) };
+    return sn_folder_walk(folder, arena, add_walked_files, &walk, error);
+}
+
+/* The top and onnx/, which is quick even if it is a large dataset. If no model is there, also the
+ * other folders of the top, unless they are many. */
+static sn_status list_likely_places(const char *folder, sn_arena *arena, sn_listing *out,
+                                    sn_error *error)
 {
     sn_folder top;
     *out = (sn_listing){ .is_whole = true };
@@ -49,7 +78,7 @@ bool sn_folder_holds_models(const char *path)
     sn_listing listing;
     sn_error ignored;
     const bool holds_some = sn_path_is_folder(path) &&
-                            sn_folder_listing(path, &arena, &listing, &ignored) == SN_OK &&
+                            list_likely_places(path, &arena, &listing, &ignored) == SN_OK &&
                             sn_listing_count_models(&listing, "") > 0;
     sn_arena_clear(&arena);
     return holds_some;
@@ -61,7 +90,7 @@ bool sn_folder_has_model(const char *folder, const char *model)
     sn_listing listing = { 0 };
     sn_error ignored;
     bool has_it = false;
-    sn_folder_listing(folder, &arena, &listing, &ignored);
+    list_likely_places(folder, &arena, &listing, &ignored);
     for (int i = 0; i < listing.count && !has_it; i++)
         has_it = sn_path_ends_with(listing.files[i], ".onnx") &&
                  sn_files_are_same(sn_path_format("%s/%s", folder, listing.files[i]).text, model);

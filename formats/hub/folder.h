@@ -4,12 +4,11 @@
 
 #include "formats/hub/listing.h"
 
-/* The folder's files and those in onnx/. If no model is among them, also those of its other
- * folders, unless they are so many that it must be a dataset. */
+/* Adds every file in or under it, but for hidden ones. */
 sn_status sn_folder_listing(const char *folder, sn_arena *arena, sn_listing *out, sn_error *error);
-/* Whether it is a folder with an ONNX file in that listing. */
+/* Whether it is a folder with an ONNX file in one of the usual places. */
 bool sn_folder_holds_models(const char *path);
-/* Whether the file `model` is in that listing. */
+/* Whether the file `model` is in one of those places. */
 bool sn_folder_has_model(const char *folder, const char *model);
 
 #endif

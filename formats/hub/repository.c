@@ -201,7 +201,7 @@ static sn_status gather(visit *v, const char *file, sn_error *error)
         if (v->why_offline && is_listed)
             return refuse_offline(v, sn_phrase_format("its file %s", file).text, error);
         if (v->why_offline)
-            v->is_unsure |= sn_is_word_of(file, "config.json preprocessor_config.json");
+            v->is_unsure = true;
         else if (download(v, file, error) != SN_OK)
             return error->status;
     }
@@ -313,9 +313,9 @@ static void tell_of_choice(const visit *v, const char *model)
         observer->note("using %s, of %d ONNX files; %sFILE%s names another", model, count,
                        v->place.before, v->place.after);
     if (v->is_unsure)
-        observer->warning("the cache does not say whether " SN_HUB_PREFIX
-                          "%s has a config.json and a preprocessor_config.json, so the model may "
-                          "lack its labels and preprocessing; run this once with the Hub in reach",
+        observer->warning("the cache does not say which side files " SN_HUB_PREFIX
+                          "%s has, so the model may lack its recipe, labels or preprocessing; run "
+                          "this once with the Hub in reach",
                           name->repository);
 }
 

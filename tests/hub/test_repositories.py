@@ -68,10 +68,19 @@ def test_only_what_the_model_needs_is_downloaded(sennet, hub, model):
 
 
 def test_several_models_get_a_message_that_says_what_to_type(sennet, offer, model):
-    name = offer({"large.onnx": model, "small.onnx": model})
+    name = offer({"large.onnx": model, "v2/deep/small.onnx": model})
     message = sennet("info", name, status=2).stderr
-    assert f"type {name}/large.onnx, or likewise small.onnx" in message
-    assert top_label(sennet, f"{name}/small.onnx") == "red"
+    assert f"type {name}/large.onnx, or likewise v2/deep/small.onnx" in message
+    assert top_label(sennet, f"{name}/v2/deep/small.onnx") == "red"
+    assert top_label(sennet, f"{name}/v2/") == "red"
+
+
+def test_a_cache_that_may_lack_a_side_file_says_so(sennet, hub, published, cache):
+    offline = {"HF_HUB_OFFLINE": "1"}
+    sennet("info", NAME)
+    assert "side files" not in sennet("info", NAME, env=offline).stderr
+    (cache / "models--maker--model" / ".sennet" / f"{published}.json").unlink()
+    assert "does not say which side files" in sennet("info", NAME, env=offline).stderr
 
 
 def test_no_model_gets_a_message_that_says_what_to_type(sennet, offer):
@@ -179,11 +188,12 @@ def test_a_resumed_job_stays_on_its_commit(sennet, move_main, tmp_path):
     assert labels_in(tmp_path / "out.jsonl") == {"new", "b", "c"}
 
 
-def test_shards_stay_on_one_commit(sennet, move_main, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--resume"], ["--overwrite"]])
+def test_shards_stay_on_one_commit(sennet, move_main, tmp_path, flags):
     pictures.save_folder(tmp_path / "photos", 8)
     for shard, label in enumerate(["old", "new"]):
         move_main(label)
-        sennet(NAME, "photos", "--shard", f"{shard}/2", "-o", f"part-{shard}.jsonl")
+        sennet(NAME, "photos", "--shard", f"{shard}/2", "-o", f"part-{shard}.jsonl", *flags)
     sennet("merge", "part-0.jsonl", "part-1.jsonl", "-o", "all.jsonl")
     assert labels_in(tmp_path / "all.jsonl") == {"old", "b", "c"}
 

@@ -81,8 +81,10 @@ static json_t *recall_commits(void *context)
         return NULL;
     const sn_path stem = sn_state_stem(&job->to, job->shard);
     json_t *commits = own_commits(job, stem.text);
-    /* With --overwrite, the other shards' results may be about to be replaced too. */
-    if (commits || job->shard.count == 1 || job->overwrites)
+    /* Where a shard replaces its results, the others' may be about to be replaced too. */
+    const bool replaces =
+        job->overwrites && sn_file_exists(sn_side_file(stem.text, SN_STATE_SUFFIX).text);
+    if (commits || job->shard.count == 1 || replaces)
         return commits;
     return other_shards_commits(job, stem.text);
 }
