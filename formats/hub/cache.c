@@ -134,7 +134,7 @@ static void note_text(const char *path, const char *text)
     char *noted = read_text(path);
     const bool is_noted = noted && strcmp(noted, text) == 0;
     free(noted);
-    sn_atomic_file file;
+    sn_atomic_file file = { 0 };
     sn_error ignored;
     if (is_noted || open_whole(path, &file, &ignored) != SN_OK)
         return;
@@ -170,7 +170,7 @@ void sn_hub_cache_tag(const sn_hub_cache *cache)
 
 static sn_status copy_whole(const char *from, const char *to, sn_error *error)
 {
-    sn_atomic_file file;
+    sn_atomic_file file = { 0 };
     if (open_whole(to, &file, error) != SN_OK)
         return error->status;
     sn_status status = sn_file_copy_to(from, file.stream, error);

@@ -74,7 +74,8 @@ bool fuzz_decode_image(const void *bytes, size_t size)
     const bool accepted = sn_image_decode(image, bytes, size, &options, &info, &error) == SN_OK;
     if (accepted)
         read_pixels(image, &info);
-    const bool may_be_tiff = size > 0 && (*(const char *)bytes == 'I' || *(const char *)bytes == 'M');
+    const bool may_be_tiff =
+        size > 0 && (*(const char *)bytes == 'I' || *(const char *)bytes == 'M');
     if (may_be_tiff)
         read_later_pages(image, bytes, size, &options);
     sn_image_destroy(image);

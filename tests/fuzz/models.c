@@ -45,7 +45,7 @@ static void read_description(const sn_model *model)
 }
 
 static sn_status load_model(const void *bytes, size_t size, const sn_allocator *allocator,
-                          sn_model **out, sn_error *error)
+                            sn_model **out, sn_error *error)
 {
     const sn_load_options options = { true, limits, allocator };
     const sn_status status = sn_model_load_memory(bytes, size, &options, out, error);

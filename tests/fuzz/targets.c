@@ -114,14 +114,10 @@ bool fuzz_try(const char *target, const void *bytes, size_t size)
         const char *name;
         fuzz_target *run;
     } targets[] = {
-        { "onnx", fuzz_load_and_rewrite },
-        { "run", fuzz_plan_and_run },
-        { "tensor", read_tensors },
-        { "image", fuzz_decode_image },
-        { "recipe", read_labels_and_list },
-        { "hub", fuzz_read_names },
-        { "results", take_only_sessions },
-        { "dataset", take_only_sessions },
+        { "onnx", fuzz_load_and_rewrite },  { "run", fuzz_plan_and_run },
+        { "tensor", read_tensors },         { "image", fuzz_decode_image },
+        { "recipe", read_labels_and_list }, { "hub", fuzz_read_names },
+        { "results", take_only_sessions },  { "dataset", take_only_sessions },
     };
     for (int i = 0; target && i < SN_COUNT_OF(targets); i++)
         if (strcmp(targets[i].name, target) == 0)

@@ -121,7 +121,9 @@ class Hub(Server):
 
     def answer(self, request):
         found = LISTING.fullmatch(request.path) or FILE.fullmatch(request.path)
-        is_allowed = not self.token or request.headers.get("authorization") == f"Bearer {self.token}"
+        is_allowed = (
+            not self.token or request.headers.get("authorization") == f"Bearer {self.token}"
+        )
         if not found or found[1] != REPOSITORY or not is_allowed:
             return Reply(401, {"X-Error-Code": "RepoNotFound"})
         revision = unquote(found[2])

@@ -11,7 +11,13 @@ from support import pictures
 from support.models import make_model, node
 
 NAME = f"hf:{REPOSITORY}"
-ESCAPING = ["../../../../out.onnx", "/tmp/out.onnx", "a\\..\\..\\out.onnx", "C:out.onnx", "nul.onnx"]
+ESCAPING = [
+    "../../../../out.onnx",
+    "/tmp/out.onnx",
+    "a\\..\\..\\out.onnx",
+    "C:out.onnx",
+    "nul.onnx",
+]
 
 
 def top_label(sennet, name, *options):

@@ -9,7 +9,6 @@ import numpy as np
 import onnx
 import pytest
 
-from support.wine import status_after
 from support.models import make_model, node, save_model
 from support.networks import (
     mobile_network,
@@ -19,6 +18,7 @@ from support.networks import (
     save_photos,
     weights_of,
 )
+from support.wine import status_after
 
 NAMES = ["red", "green", "blue", "other"]
 

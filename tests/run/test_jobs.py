@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from support import stages
-from support.wine import IS_WINDOWS
 from support.pictures import read_tree, save_picture
+from support.wine import IS_WINDOWS
 
 JSONL = ("--format", "jsonl")
 BOXES = [[40, 60, 120, 100, 0.9, 0], [150, 20, 190, 140, 0.8, 1]]

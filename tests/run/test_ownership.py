@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from support.wine import IS_WINDOWS
 from support.pictures import read_records, read_tree, save_folder, save_picture
+from support.wine import IS_WINDOWS
 
 LABELS = ("--format", "yolo", "-o", "labels")
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from support.wine import IS_WINDOWS
 from support.pictures import COLOURS, read_tree
+from support.wine import IS_WINDOWS
 
 SEQUENCES = 500
 QUICK_SEQUENCES = 25 if IS_WINDOWS else 100

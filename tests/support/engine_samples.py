@@ -112,7 +112,9 @@ def _integer_forms():
         "int8-silu": _integers(silu, [1, 8, 4, 6], [32, 8, 1, 1], unsigned, twice=twice),
         "int8-chain": _integers(chain, [1, 32, 48, 24], [32, 1, 3, 3], unsigned),
         "int8-gemm": _integers(gemm, [5, 40], [19, 40], signed),
-        "int8-weights": _integers([start[2], node("Conv", "x weights", "y")], maps, filters, signed),
+        "int8-weights": _integers(
+            [start[2], node("Conv", "x weights", "y")], maps, filters, signed
+        ),
         "qlinear-conv": _integers(
             [quantize, node("QLinearConv", linear, "y", **SAME)], maps, filters, unsigned
         ),

@@ -109,7 +109,9 @@ def _tiffs():
         "tiff-tiles": _tiff(SAMPLES.astype("u1"), tile=(16, 16), compression="zlib"),
         "tiff-planes": _tiff(planes, photometric="rgb", planarconfig="separate", rowsperstrip=2),
         "tiff-bands": _tiff(few.astype("i2"), photometric="minisblack", planarconfig="contig"),
-        "tiff-floats": _tiff(few.astype("f4") / 999, photometric="rgb", bigtiff=True, byteorder=">"),
+        "tiff-floats": _tiff(
+            few.astype("f4") / 999, photometric="rgb", bigtiff=True, byteorder=">"
+        ),
         "tiff-premultiplied": _tiff(few.astype("u1"), photometric="rgb", extrasamples=[1]),
         "tiff-twelve-bits": _tiff(few[..., 0].astype("u2"), bitspersample=12),
     }

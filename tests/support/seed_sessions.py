@@ -230,7 +230,9 @@ def _left_by(commands, given):
             Path(folder, name).write_bytes(content)
         for command in commands:
             Program(paths.PROGRAM)(*command.split(), cwd=folder)
-        return {name: file for name, file in _files_under(Path(folder)).items() if name not in given}
+        return {
+            name: file for name, file in _files_under(Path(folder)).items() if name not in given
+        }
 
 
 def _going_on(command, given, left):

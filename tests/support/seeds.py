@@ -15,7 +15,17 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from support import ml_nodes, more_nodes, networks, nn_samples, onnx_samples, paths, seed_hub, seed_images, seed_sessions
+from support import (
+    ml_nodes,
+    more_nodes,
+    networks,
+    nn_samples,
+    onnx_samples,
+    paths,
+    seed_hub,
+    seed_images,
+    seed_sessions,
+)
 from support.barracuda import nn_file
 from support.engine_samples import engine_models, larger_models
 from support.models import make_model, node
@@ -143,7 +153,7 @@ def _labels():
         "ratios": "4:3\n16:9\n",
         "copied": "```\n// pets\n# more\n'cat',\n\u00a0\"dog\",\n```\n",
         "one-line": "cat, dog, fox",
-        "alphabet": "[\n#\n \n\"\n0\né\n字\n",
+        "alphabet": '[\n#\n \n"\n0\né\n字\n',
         "inputs": "photos/a.jpg\r\nscan.tif#page=2\rclip.mp4\n\n",
     }
     return {

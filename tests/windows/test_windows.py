@@ -65,7 +65,9 @@ def test_paths_longer_than_260_characters(sennet):
 
 def test_drive_letters_and_backslashes(sennet):
     save_picture(Path("in", "site", "a.png"))
-    sennet(windows_path("detector.onnx"), windows_path("in"), "-o", "out\\r.jsonl", "--draw", ".\\d\\")
+    sennet(
+        windows_path("detector.onnx"), windows_path("in"), "-o", "out\\r.jsonl", "--draw", ".\\d\\"
+    )
     (record,) = read_records(Path("out", "r.jsonl"))
     assert record["input"] == f"Z:{Path.cwd()}/in/site/a.png"
     assert list(read_tree(Path("d"))) == ["site/a.png"]
@@ -105,7 +107,9 @@ def test_an_input_is_not_replaced_under_another_spelling(sennet):
 
 def test_a_redirected_list_is_not_replaced():
     Path("list.txt").write_text(f"{save_picture(Path('a.png'))}\n")
-    assert in_cmd("sennet detector.onnx --list - -o list.txt --overwrite < list.txt").returncode == 2
+    assert (
+        in_cmd("sennet detector.onnx --list - -o list.txt --overwrite < list.txt").returncode == 2
+    )
     assert Path("list.txt").read_text() == "a.png\n"
 
 

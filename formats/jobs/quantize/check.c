@@ -88,9 +88,9 @@ static sn_status compare(void *context, sn_stage_worker *stages, sn_sample *samp
     return status;
 }
 
-/* In a graph's final list, an object whose score crosses the threshold by a hair is a whole row more
- * or less. Where there are too few objects, or no scores to weigh them by, that says little of the
- * model, and its candidates may speak for it instead. */
+/* In a graph's final list, an object whose score crosses the threshold by a hair is a whole row
+ * more or less. Where there are too few objects, or no scores to weigh them by, that says little of
+ * the model, and its candidates may speak for it instead. */
 static void settle_drift(const comparison *c)
 {
     sn_quantize_job *job = c->job;

@@ -27,8 +27,8 @@ static sn_status edit_draft(const sn_quantize_job *job, const sn_edits *edits, s
 }
 
 /* The same as it goes into the file. That is more work, and the search can do without it. */
-static sn_status finish_draft(const sn_quantize_job *job, const sn_edits *edits, sn_onnx_draft **out,
-                              sn_error *error)
+static sn_status finish_draft(const sn_quantize_job *job, const sn_edits *edits,
+                              sn_onnx_draft **out, sn_error *error)
 {
     if (edit_draft(job, edits, out, error) != SN_OK)
         return error->status;

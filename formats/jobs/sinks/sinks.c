@@ -7,6 +7,7 @@
 /* The document writes these, as a label can be made from its record alone. */
 const sn_folder_sink sn_sink_labels = { .needs_stem = true };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a designated initializer. */
 #define ENTRY(kind, sink) [kind] = &(sink)
 const sn_folder_sink *const sn_folder_sinks[SN_FOLDER_KINDS] = { SN_FOLDER_SINKS(ENTRY) };
 

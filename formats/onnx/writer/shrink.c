@@ -150,8 +150,9 @@ static bool store_smaller(shrinker *s, const constant *own)
 {
     if (store_as_repeat(s, own))
         return true;
-    const bool may_round = s->rounded == SN_ROUND_ALL_CONSTANTS ||
-                           (s->rounded == SN_ROUND_WEIGHTS && sn_map_get_name(&s->weights, own->name));
+    const bool may_round =
+        s->rounded == SN_ROUND_ALL_CONSTANTS ||
+        (s->rounded == SN_ROUND_WEIGHTS && sn_map_get_name(&s->weights, own->name));
     const sn_tensor halves = halve(s, &own->tensor, may_round);
     if (store_as_lookup(s, own, sn_byte_size(halves.data ? &halves : &own->tensor)))
         return true;
