@@ -3,6 +3,7 @@ library_sources += files(
   'ledger.c',
   'names.c',
   'owner.c',
+  'owner_claims.c',
   'owner_clearing.c',
   'owner_writing.c',
   'runner.c',

@@ -84,8 +84,19 @@ sn_status sn_refuse_input(const char *path, sn_error *error);
 /* Refuses a job that is at work in the folder. */
 sn_status sn_check_job_has_ended(sn_output_folder *folder, uint64_t job, sn_error *error);
 
-/* ---- owner_clearing.c ---- */
+/* ---- owner_claims.c ---- */
 
+typedef struct {
+    sn_claim *holder; /* the claim that the file still matches, or NULL */
+    bool was_claimed;
+} sn_claim_search;
+
+sn_status sn_load_own_ledger(sn_output_folder *folder, sn_error *error);
+sn_status sn_load_other_ledgers(sn_output_folder *folder, sn_error *error);
+bool sn_is_plain_file(const sn_file_facts *facts);
+sn_status sn_search_ledgers(sn_output_folder *folder, const char *name, const sn_file_facts *facts,
+                            sn_claim_search *search, sn_error *error);
+void sn_finish_placing(const sn_claim *claim, const char *path);
 /* Loads the folder's own ledger if need be. Gives NULL unless this job has a claim to the name. */
 sn_status sn_find_own_claim(sn_output_folder *folder, const char *name, sn_claim **out,
                             sn_error *error);
@@ -94,6 +105,9 @@ sn_fate sn_fate_of(const sn_owner *owner, uint64_t source);
 bool sn_claim_holds(const sn_claim *claim, const char *path, const sn_file_facts *facts);
 /* Whether its size and date say so. */
 bool sn_claim_looks_intact(const sn_claim *claim, const sn_file_facts *facts);
+
+/* ---- owner_clearing.c ---- */
+
 sn_status sn_refuse_foreign(const char *path, bool was_changed, sn_error *error);
 
 /* ---- owner_writing.c ---- */

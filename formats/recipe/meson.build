@@ -3,6 +3,8 @@ library_sources += files(
   'policy.c',
   'processor.c',
   'processor_classes.c',
+  'processor_padding.c',
+  'processor_resizes.c',
   'processor_sizes.c',
   'recipe_file.c',
   'side_files.c',
