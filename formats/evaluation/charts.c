@@ -17,6 +17,9 @@ static const float *curve_of(const sn_evaluation *e, int index, bool is_strict)
     if (e->class_metrics)
         return e->class_metrics->classes[index].curve;
     const sn_box_figures *own = &sn_evaluation_mistakes(e)->classes[index];
+    static const float flat[SN_RECALL_STEPS];
+    if (own->true_count == 0) /* it has boxes, but no keypoints or masks */
+        return flat;
     return is_strict ? own->precision75 : own->precision50;
 }
 

@@ -34,6 +34,7 @@ typedef struct {
     verdict *verdicts;
     int64_t verdict_count;
     double *precisions;
+    float *spare_curves;
     int64_t true_counts[BANDS];
 } class_state;
 
@@ -205,6 +206,9 @@ static void measure_class(class_state *state, sn_box_group boxes, sn_box_figures
         return;
     sn_sort(state->verdicts, (size_t)state->verdict_count, sizeof(verdict), by_falling_score);
 
+    out->precision50 = state->spare_curves;
+    out->precision75 = out->precision50 + SN_RECALL_STEPS;
+    state->spare_curves = out->precision75 + SN_RECALL_STEPS;
     double *figures = out->figures;
     figures[SN_COCO_MAP] = mean_precision(state, ANY_SIZE);
     figures[SN_COCO_MAP50] = average_precision(state, ANY_SIZE, IOU50, out->precision50);
@@ -234,9 +238,12 @@ static double mean_over_classes(const sn_box_metrics *metrics, int figure)
 bool sn_measure_coco(const sn_box_answers *answers, sn_arena *arena, sn_box_metrics *metrics)
 {
     sn_box_figures *classes = sn_arena_array(arena, answers->class_count, sizeof *classes);
+    const int64_t curve_count = 2 * sn_min(answers->class_count, answers->true_count);
+    float *curves = sn_arena_array(arena, curve_count, SN_RECALL_STEPS * sizeof *curves);
     const sn_arena_mark mark = sn_arena_save(arena);
     class_state state = {
         .answers = answers,
+        .spare_curves = curves,
         .candidates = sn_arena_array(arena, answers->true_count, sizeof(candidate)),
         .verdicts = sn_arena_array(arena, answers->found_count, sizeof(verdict)),
         .precisions = sn_arena_array(arena, answers->true_count, sizeof(double)),

@@ -139,7 +139,7 @@ typedef enum {
 typedef struct {
     int64_t true_count, found_count; /* crowds aside */
     double figures[SN_COCO_FIGURE_COUNT];
-    float precision50[SN_RECALL_STEPS], precision75[SN_RECALL_STEPS];
+    float *precision50, *precision75; /* at each recall step; NULL without any true object */
 } sn_box_figures;
 
 /* What went wrong in one image, at an IoU of 0.5 and the working score. */
