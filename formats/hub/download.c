@@ -30,7 +30,8 @@ sn_status sn_hub_describe_file(sn_hub_client *client, sn_hub_file *file, sn_erro
     const sn_path address = address_of(file, file->revision);
     if (!address.text[0])
         return sn_fail_no_memory(error);
-    for (int failures = 0; sn_hub_ask(client, address.text, request, error) != SN_OK;)
+    int failures = 0;
+    while (sn_hub_ask(client, address.text, request, error) != SN_OK)
         if (!sn_hub_wait_to_retry(client, &failures, error))
             return error->status;
 

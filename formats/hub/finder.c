@@ -82,7 +82,8 @@ static sn_status note_files_around(sn_model_finder *finder, const char *folder, 
 static sn_status find_in_folder(sn_model_finder *finder, const char *folder, const char **path,
                                 sn_error *error)
 {
-    const sn_path before = sn_path_format(sn_path_ends_with(folder, "/") ? "%s" : "%s/", folder);
+    const sn_path before =
+        sn_path_format("%s%s", folder, sn_path_ends_with(folder, "/") ? "" : "/");
     sn_listing listing = { .is_whole = true };
     const char *model;
     if (sn_folder_listing(folder, &finder->arena, &listing, error) ||

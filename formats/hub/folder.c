@@ -44,7 +44,8 @@ static sn_status add_walked_files(void *context, const char *path, const sn_fold
 
 sn_status sn_folder_listing(const char *folder, sn_arena *arena, sn_listing *out, sn_error *error)
 {
-    tree_walk walk = { out, arena, strlen(folder) };
+    /* The paths under "." do not start with it. */
+    tree_walk walk = { out, arena, strcmp(folder, ".") == 0 ? 0 : strlen(folder) };
     return sn_folder_walk(folder, arena, add_walked_files, &walk, error);
 }
 

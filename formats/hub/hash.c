@@ -33,8 +33,8 @@ sn_status sn_hub_hashes_open(sn_error *error)
 
 bool sn_hub_file_has_hash(const char *path, const char *etag)
 {
-    const bool is_gits = strlen(etag) == SN_SHA1_LENGTH;
-    const struct nettle_hash *hash = nettle.nettle_lookup_hash(is_gits ? "sha1" : "sha256");
+    const bool is_git_blob = strlen(etag) == SN_SHA1_LENGTH;
+    const struct nettle_hash *hash = nettle.nettle_lookup_hash(is_git_blob ? "sha1" : "sha256");
     const sn_file_facts facts = sn_file_examine(path);
     FILE *file = hash && facts.kind == SN_FILE_REGULAR ? sn_file_open(path, "rb") : NULL;
     if (!file)
@@ -45,7 +45,7 @@ bool sn_hub_file_has_hash(const char *path, const char *etag)
         struct sha256_ctx sha256;
     } state;
     hash->init(&state);
-    if (is_gits) {
+    if (is_git_blob) {
         const sn_phrase header = sn_phrase_format("blob %" PRId64, facts.size);
         hash->update(&state, strlen(header.text) + 1, (const uint8_t *)header.text);
     }

@@ -8,7 +8,7 @@
 #define SN_SHA256_LENGTH 64
 
 typedef enum {
-    SN_HUB_NO_CODE,
+    SN_HUB_NO_CODE, /* as from a mirror or a proxy */
     SN_HUB_NO_REPOSITORY,
     SN_HUB_NO_REVISION,
     SN_HUB_NO_ENTRY,

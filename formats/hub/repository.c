@@ -145,13 +145,18 @@ static sn_status open_revision(visit *v, sn_error *error)
     }
 
     const sn_status status = ask_for_revision(v, revision, !can_do_without, error);
-    if (status == SN_OK || (status != SN_IO && status != SN_UNSUPPORTED) || !can_do_without ||
-        v->client->reply.code == SN_HUB_NO_REVISION)
+    const bool lacks_hub = (status == SN_IO || status == SN_UNSUPPORTED) &&
+                           v->client->reply.code != SN_HUB_NO_REVISION;
+    if (!lacks_hub || !can_do_without)
         return status;
     v->why_offline = sn_arena_format(v->arena, "%s", error->message);
-    (status == SN_UNSUPPORTED ? observer->note : observer->warning)(
-        "using the cache's copy of " SN_HUB_PREFIX "%s, from the commit %.*s: %s",
-        request->name.repository, SHOWN_COMMIT, v->listing.commit, error->message);
+    const sn_phrase using =
+        sn_phrase_format("using the cache's copy of " SN_HUB_PREFIX "%s, from the commit %.*s",
+                         request->name.repository, SHOWN_COMMIT, v->listing.commit);
+    if (status == SN_UNSUPPORTED)
+        observer->note("%s: %s", using.text, error->message);
+    else
+        observer->warning("%s: %s", using.text, error->message);
     return v->why_offline ? SN_OK : sn_fail_no_memory(error);
 }
 
@@ -177,7 +182,9 @@ static sn_status download(visit *v, const char *path, sn_error *error)
                          .path = path };
     sn_status status = sn_hub_describe_file(v->client, &file, error);
     if (status == SN_IO && v->client->reply.status == 404 && !sn_listing_has(&v->listing, path)) {
-        sn_hub_cache_note_absent(&v->cache, v->listing.commit, path);
+        /* Any other 404 may be a proxy's, and the note would be for ever. */
+        if (v->client->reply.code == SN_HUB_NO_ENTRY)
+            sn_hub_cache_note_absent(&v->cache, v->listing.commit, path);
         return SN_OK;
     }
     if (status == SN_OK)

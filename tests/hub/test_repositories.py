@@ -66,6 +66,13 @@ def test_the_only_model_is_taken_with_its_side_files(sennet, offer, model, file)
     assert top_label(sennet, name) == "rot"
 
 
+@pytest.mark.parametrize("name", [".", "./", "onnx/..", "onnx", "./onnx//"])
+def test_a_folder_may_be_spelled_in_any_way(sennet, hub, tmp_path, model, name):
+    (tmp_path / "onnx").mkdir()
+    (tmp_path / "onnx" / "net.onnx").write_bytes(model)
+    assert top_label(sennet, name) == "red"
+
+
 def test_only_what_the_model_needs_is_downloaded(sennet, hub, model):
     others = {"onnx/model_int8.onnx": b"other", "model.safetensors": b"large", "notes.txt": b""}
     hub.publish({"onnx/model.onnx": model, **others})

@@ -45,7 +45,7 @@ static const named_rule rules_after_folding[] = {
     /* Concats that producers can then write straight into. */
     { "rejoin split", sn_rejoin_split },
     { "share concat prefix", sn_share_concat_prefix },
-    /* Last, as no other rule expects a GEMM to have a prologue. */
+    /* After every rule that edits a GEMM's inputs, as those expect no prologue. */
     { "fuse prologue", sn_fuse_prologue },
     { "multiply in bf16", sn_multiply_in_bf16 },
 };

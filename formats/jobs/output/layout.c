@@ -103,8 +103,9 @@ sn_status sn_layout_place(sn_layout *l, const sn_record *record, int64_t index, 
 sn_status sn_layout_add_classes(sn_layout *l, sn_labels labels, sn_error *error)
 {
     for (int i = 0; i < labels.count; i++) {
-        const sn_path usual = sn_path_component(labels.names[i] ? labels.names[i] : "0");
-        sn_path name = sn_layout_class_folder(l, labels.names[i] ? labels.names[i] : "0");
+        const char *label = labels.names[i] ? labels.names[i] : "0";
+        const sn_path usual = sn_path_component(label);
+        sn_path name = sn_layout_class_folder(l, label);
         const char *holder = sn_path_map_get_name(&l->class_folders, name.text);
         if (holder && strcmp(holder, usual.text) == 0)
             continue;

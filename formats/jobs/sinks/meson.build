@@ -1,1 +1,12 @@
-library_sources += files('cases.c', 'crops.c', 'drawings.c', 'effects.c', 'found.c', 'sorted.c', 'sinks.c', 'tensors.c', 'texts.c')
+library_sources += files(
+  'blur.c',
+  'cases.c',
+  'crops.c',
+  'cutouts.c',
+  'drawings.c',
+  'found.c',
+  'sinks.c',
+  'sorted.c',
+  'tensors.c',
+  'texts.c',
+)

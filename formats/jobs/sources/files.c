@@ -86,10 +86,10 @@ static sn_status settle_outputs(walk *w, bool has_other_images, sn_error *error)
 {
     const sn_names *outputs = &w->left_out;
     if (has_other_images && outputs->count > 0)
-        w->source->wanted.messages->note("skipped %" PRId64
-                                         " that sennet wrote earlier, such as %s; to read such "
-                                         "files, name their folder",
-                                         outputs->count, sn_names_at(outputs, 0));
+        w->source->wanted.messages->note(
+            "skipped %" PRId64 " of sennet's own earlier outputs, such as %s; to read such "
+            "files, name their folder",
+            outputs->count, sn_names_at(outputs, 0));
     sn_status status = SN_OK;
     for (int64_t i = 0; !has_other_images && i < outputs->count && status == SN_OK; i++)
         status = add_name(w, sn_names_at(outputs, i), error);

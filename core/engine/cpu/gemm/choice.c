@@ -15,9 +15,8 @@
 #define FIP_SCALING_COST 4.0 /* for each vector of operands */
 #define FIP_COPYING_COST 3.0 /* more, if those are first gathered from several places */
 #define FIP_ROW_COST 12.0
-/* Wide units make a product cheaper beside a copy. They are also so many that the kernel has no
- * instructions to spare for them while another thread shares the core, so this is a mean of 0.7 and
- * 1. */
+/* With wide units, a product costs 0.7 on a core of its own. It costs 1 if another thread shares
+ * the core, which then cannot issue the additions in time. Scaling costs more beside either. */
 #define WIDE_FIP_PRODUCT_COST 0.86
 #define WIDE_FIP_SCALING_COST 8.0
 
