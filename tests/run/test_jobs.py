@@ -212,7 +212,7 @@ def test_output_inside_the_input_folder_is_no_input_to_a_later_job(sennet, finde
     sennet(finder, "in", flag, "in/made/out", *shard)
     written = sorted(str(path) for path in Path("in/made").rglob("*.[pj][np]g"))
     assert written and inputs_of("in") == ["in/a.png"]
-    assert f"skipped {len(written)} that sennet wrote" in sennet(finder, "in").stderr
+    assert f"skipped {len(written)} of sennet's own" in sennet(finder, "in").stderr
     assert inputs_of("in/made/out") == inputs_of("in/made") == written
 
     Path(written[0]).write_bytes(Path("in/a.png").read_bytes() + b"mine")
