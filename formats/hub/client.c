@@ -8,6 +8,7 @@
 #include "core/sys/clock.h"
 #include "core/sys/signals.h"
 #include "formats/hub/hash.h"
+#include "formats/hub/url.h"
 
 #define FIRST_PAUSE_SECONDS 0.25
 #define SLEEP_SLICE_SECONDS 0.1

@@ -9,6 +9,7 @@ library_sources += files(
   'name.c',
   'reply.c',
   'repository.c',
+  'url.c',
 )
 
 # These are opened on first need, so only their headers are used here.

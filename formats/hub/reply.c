@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/base/numbers.h"
 #include "formats/text/file.h"
@@ -11,21 +12,11 @@
 /* No header that is read here comes near this. */
 enum { LONGEST_LINE = 256, MOST_DIGITS = 18 };
 
-/* What follows the first `length` characters, if they are those of `start` in any letter case. */
-static const char *after_part(const char *text, const char *start, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        if (tolower((unsigned char)text[i]) != tolower((unsigned char)start[i]))
-            return NULL;
-    return text + length;
-}
-
+/* What follows `start`, if the text begins with it in any letter case. */
 static const char *after(const char *text, const char *start)
 {
-    return after_part(text, start, strlen(start));
+    return strncasecmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
-
-/* ---- Headers ---- */
 
 /* The number at the start of `text`, which must end there or go on with one of `followers`. */
 static int64_t number_at(const char *text, const char *followers)
@@ -131,36 +122,4 @@ bool sn_hub_reply_redirects(const sn_hub_reply *reply)
 {
     return (reply->status >= 301 && reply->status <= 303) || reply->status == 307 ||
            reply->status == 308;
-}
-
-/* ---- URLs ---- */
-
-/* Where the host starts, or what comes before it; NULL for any other scheme. */
-static const char *authority_of(const char *url)
-{
-    return after(url, "https://") ? after(url, "https://") : after(url, "http://");
-}
-
-bool sn_url_has_origin_of(const char *url, const char *endpoint)
-{
-    const char *authority = authority_of(endpoint);
-    if (!authority)
-        return false;
-    const size_t length = (size_t)(authority - endpoint) + strcspn(authority, "/?#");
-    const char *rest = after_part(url, endpoint, length);
-    return rest && *rest == '/';
-}
-
-bool sn_url_may_lead_to(const char *from, const char *to)
-{
-    return after(to, "https://") || (after(to, "http://") && !after(from, "https://"));
-}
-
-const char *sn_url_host(sn_arena *arena, const char *url)
-{
-    const char *host = authority_of(url) ? authority_of(url) : "";
-    for (const char *at = host; *at && !strchr("/?#", *at); at++)
-        if (*at == '@')
-            host = at + 1;
-    return sn_arena_text(arena, host, strcspn(host, "/?#"));
 }

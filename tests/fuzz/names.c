@@ -7,6 +7,7 @@
 #include "core/sys/windows_names.h"
 #include "formats/hub/listing.h"
 #include "formats/hub/reply.h"
+#include "formats/hub/url.h"
 #include "tests/fuzz/targets.h"
 
 static void require(bool holds)

@@ -30,15 +30,6 @@ static const char *choose_left_side(sn_lowering *lowering, sn_gemm_problem *prob
     return "pointwise";
 }
 
-/* Most taps of a widely dilated window can lie in the padding. */
-static bool is_dilated(const sn_window *window)
-{
-    for (int i = 0; i < window->rank; i++)
-        if (window->axes[i].dilation > 1)
-            return true;
-    return false;
-}
-
 static bool is_finite_constant(const sn_value *value)
 {
     if (!sn_is_constant(value))
@@ -60,8 +51,11 @@ static bool may_skip_padding(const sn_node *node, const sn_gemm_config *config)
     const sn_fused_gemm *gemm = node->params;
     if (gemm->window.taps == 1)
         return false;
-    if (!gemm->integer)
-        return (is_dilated(&gemm->window) || gemm->is_bf16) && is_finite_constant(node->in[1]);
+    if (!gemm->integer) {
+        /* Most taps of a widely dilated window can lie in the padding. */
+        const bool is_dilated = sn_is_dilated(gemm->window.axes, gemm->window.rank);
+        return (is_dilated || gemm->is_bf16) && is_finite_constant(node->in[1]);
+    }
     return !sn_node_input(node, SN_GEMM_ZERO_POINT) && !gemm->integer->has_zero_for_each_channel &&
            gemm->integer->input_zeros[0] == config->operand_zero;
 }

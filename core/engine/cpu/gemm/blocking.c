@@ -151,9 +151,7 @@ sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem
 {
     sn_blocking blocking = { .gathered_stride = gathered_stride(problem) };
     blocking.parts_borders = !blocking.gathered_stride && gains_from_parting_borders(problem);
-    const sn_window_axis *axes = problem->image.axes;
-    const bool is_dilated =
-        axes[SN_Z].dilation > 1 || axes[SN_Y].dilation > 1 || axes[SN_X].dilation > 1;
+    const bool is_dilated = sn_is_dilated(problem->image.axes, SN_IMAGE_AXES);
     blocking.skips_padding = problem->may_skip_padding && (blocking.parts_borders || is_dilated);
     cut_blocks(cpu, problem, &blocking);
     blocking.strip_rows = strip_rows(cpu, problem, &blocking);
