@@ -36,7 +36,8 @@ def _listing(files):
 def _cache(notes):
     model = make_model([node("Relu", "x", "y")], {"x": [2]}, "y").SerializeToString()
     top = "hub/models--owner--name"
-    fuzzed = notes | {"refs/main": COMMIT, f"snapshots/{COMMIT}/model.sennet.json": {"task": "raw"}}
+    recipe = {"sennet_recipe": 1, "task": "raw"}
+    fuzzed = notes | {"refs/main": COMMIT, f"snapshots/{COMMIT}/model.sennet.json": recipe}
     return session(
         f"info hf:owner/name {LIMITS}",
         {f"{top}/snapshots/{COMMIT}/model.onnx": model},
