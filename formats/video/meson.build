@@ -1,4 +1,4 @@
-library_sources += files('names.c')
+library_sources += files('length.c', 'names.c')
 
 # These are opened on first need, so only their headers are used here. The versions are FFmpeg 5.1's.
 ffmpeg_versions = {
@@ -21,7 +21,6 @@ if ffmpeg_headers.length() == ffmpeg_versions.keys().length()
     'video',
     'container.c',
     'convert.c',
-    'length.c',
     'libraries.c',
     'reader.c',
     'sound.c',
