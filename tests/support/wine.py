@@ -9,9 +9,10 @@ IS_WINDOWS = TARGET == "windows"
 # Wine passes on the low byte of STATUS_CONTROL_C_EXIT.
 CTRL_C_STATUS = 0x3A
 
+LACKS_LIBRARY = "a library that the zip lacks"
 # Each reason, with patterns for the tests that it keeps from running.
 SKIPS = {
-    "a library that the zip lacks": [
+    LACKS_LIBRARY: [
         "tests/conformance/test_shared_models.py::*blas*",
         "tests/images/test_phone_formats.py::*",
         "*::test_a_shared_image_under_another_name*",
@@ -38,21 +39,26 @@ SKIPS = {
         "*::test_a_list_that_comes_on_stdin_is_not_replaced",
         "*::test_the_script_runs_every_gate_and_fails_with_any",
         "*::test_only_other_colours_than_srgb_need_the_library",
+        "*::test_an_absent_library_is_named_by_its_package*",
     ],
     "a read of a Unix pipe to be cancelled, which wine cannot do": [
         "*::test_a_signal_stops_a_run_that_waits_for_input*",
         "*::test_a_closed_pipe_ends_quietly_even_while_stdin_is_open",
     ],
 }
-# These match a pattern above, but need only what the zip has.
+# These lie among the tests of libraries that the zip lacks, but need only what it has.
 KEPT = ["*::test_gif_*", "*::test_what_a_gif_*", "*[[-]gif[]-]*"]
 
 
+def _matches(test, patterns):
+    return any(fnmatchcase(test, pattern) for pattern in patterns)
+
+
 def reason_to_skip(test):
-    if not IS_WINDOWS or any(fnmatchcase(test, pattern) for pattern in KEPT):
+    if not IS_WINDOWS:
         return None
     for reason, patterns in SKIPS.items():
-        if any(fnmatchcase(test, pattern) for pattern in patterns):
+        if _matches(test, patterns) and not (reason == LACKS_LIBRARY and _matches(test, KEPT)):
             return f"needs {reason}"
     return None
 

@@ -92,9 +92,11 @@ static sn_status take_sample(sn_quantize_job *job, sn_image_source *all, sn_erro
     const int64_t checked = sn_max(count / ONE_CHECKED_IN, FEWEST_IN_A_SET);
     if (check_enough(job, all, count, error) != SN_OK)
         return error->status;
+    const bool replaces_file = sn_file_exists(job->output_path);
     for (int64_t i = 0, taken = 0; i < total; i++) {
         const char *name = sn_names_at(&all->names, i);
-        if (sn_quantize_spare_file(job, name, error) != SN_OK)
+        if (replaces_file &&
+            (sn_stop_if_interrupted(error) || sn_quantize_spare_file(job, name, error)))
             return error->status;
         if (!is_picked(i, total, count))
             continue;
