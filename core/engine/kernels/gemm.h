@@ -16,8 +16,8 @@ typedef struct {
     int64_t step; /* if not 0, `next_input` takes only the first 128 bytes of each step */
 } sn_prefetch;
 
-/* What a kernel of bytes can do with its sums before it stores them. It gives the same bytes as the
- * fused kernel would, for the stages that it has:
+/* What a kernel of integers can do with its sums before it stores them. It gives the same bytes as
+ * the fused kernel would, for the stages that it has:
  *
  *     x = sum * scale[col] + offset[col]
  *     if the job has a residual:

@@ -7,12 +7,12 @@
  *   OPERAND_TYPE      as in its config
  * It then includes this file, which gives it `run_gemm` for its config. It may also define:
  *   HAS_DOT_FROM_MEMORY, and dot_from_memory(sums, a, w), where `a` points at one step
+ *   HAS_DOT_OF_ROW, and dot_of_row(sums, a, w), which does all the vectors of a full tile's row
  *   TALLEST_TILE, if it needs more registers beside its sums
  *   HAS_OWN_SUMS, and after this file `sum_tile` */
 #include "core/engine/kernels/requantize.h"
 
 enum {
-    IS_UINT8 = (sn_type)OPERAND_TYPE == SN_UINT8,
     IS_BF16 = (sn_type)OPERAND_TYPE == SN_BFLOAT16,
     HAS_FLOAT_SUMS = IS_BF16 || (sn_type)OPERAND_TYPE == SN_FLOAT32,
 };
@@ -57,6 +57,12 @@ INLINE void accumulate(tile sums, const int rows, const int vectors, const char 
 #endif
         uint32_t step;
         memcpy(&step, a[r] + at, sizeof step);
+#ifdef HAS_DOT_OF_ROW
+        if (vectors == TILE_VECTORS) {
+            dot_of_row(sums[r], splat_bits(step), weights);
+            continue;
+        }
+#endif
         UNROLL
         for (int v = 0; v < vectors; v++)
             sums[r][v] = dot(sums[r][v], splat_bits(step), weights[v]);
@@ -216,7 +222,8 @@ INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int
 INLINE void prefetch_tile(const bool writes, const void *matrix, int64_t stride, bool is_narrow,
                           const int rows, const int vectors, int64_t row, int64_t col)
 {
-    const uintptr_t size = is_narrow ? (uintptr_t)size_of((sn_type)OPERAND_TYPE) : sizeof(float);
+    const uintptr_t narrow_size = IS_BF16 ? sizeof(uint16_t) : sizeof(uint8_t);
+    const uintptr_t size = is_narrow ? narrow_size : sizeof(float);
     const uintptr_t row_bytes = (uintptr_t)stride * size;
     uintptr_t start = (uintptr_t)matrix + (uintptr_t)col * size + (uintptr_t)row * row_bytes;
     UNROLL
@@ -263,7 +270,7 @@ INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int6
                      int64_t col, int64_t last_lanes, prefetcher *ahead)
 {
     if (job->prefetches_output) {
-        const bool holds_bytes = IS_UINT8 && job->requantization;
+        const bool holds_bytes = !HAS_FLOAT_SUMS && job->requantization;
         prefetch_tile(true, job->c, job->c_stride, holds_bytes || job->is_c_narrow, rows, vectors,
                       row + rows, col);
         if (job->residual && job->residual != job->c)
@@ -272,7 +279,7 @@ INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int6
     }
     tile sums;
     sum_tile(job, sums, rows, vectors, row, col, ahead);
-    if (IS_UINT8 && job->requantization)
+    if (!HAS_FLOAT_SUMS && job->requantization)
         requantize_tile(job, sums, rows, vectors, row, col, last_lanes);
     else
         finish_tile(job, sums, rows, vectors, row, col, last_lanes);

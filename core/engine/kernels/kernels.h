@@ -40,6 +40,8 @@ typedef struct {
     const float *w;    /* [channels / lanes][taps][lanes], rounded up with zeros */
     const float *bias; /* `channels` rounded up to `lanes` */
     float low, high;
+    /* NULL, or for a row of uint8, what makes its output uint8 too. There is no residual. */
+    const sn_requantization *requantization;
     /* Where the next row's output and its new rows of input start, to fetch them meanwhile: the
      * kernel jumps about too much for the processor to guess. 0 for none. */
     uintptr_t next_output, next_rows[2];

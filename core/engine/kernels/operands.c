@@ -37,17 +37,33 @@ void KERNEL(pack_int8)(const float *from, int64_t depth, int64_t width, void *to
 }
 
 /* The last piece of a run overlaps the one before, so that none is partial. */
-INLINE void widen_run(const uint8_t *from, int64_t count, uint16_t *to, const int64_t piece)
+INLINE void widen_run(const uint8_t *restrict from, int64_t count, uint16_t *restrict to,
+                      const int64_t piece)
 {
-    typedef uint8_t bytes __attribute__((vector_size(16)));
-    typedef uint16_t halves __attribute__((vector_size(32)));
     for (int64_t next = 0; next < count; next += piece) {
         const int64_t at = sn_min(next, count - piece);
-        bytes narrow = { 0 };
-        memcpy(&narrow, from + at, (size_t)piece);
-        const halves wide = __builtin_convertvector(narrow, halves);
-        memcpy(to + at, &wide, (size_t)piece * sizeof *to);
+#ifdef __AVX2__
+        if (piece == 16) {
+            _mm256_storeu_si256((void *)(to + at),
+                                _mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)(from + at))));
+            continue;
+        }
+        if (piece == 8) {
+            _mm_storeu_si128((void *)(to + at),
+                             _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)(from + at))));
+            continue;
+        }
+#endif
+        for (int64_t i = 0; i < piece; i++)
+            to[at + i] = from[at + i];
     }
+}
+
+INLINE void widen_rows(const void *const *from, int64_t offset, int64_t rows, int64_t count,
+                       uint16_t *to, int64_t to_stride, const int64_t piece)
+{
+    for (int64_t row = 0; row < rows; row++)
+        widen_run((const uint8_t *)from[row] + offset, count, to + row * to_stride, piece);
 }
 
 INLINE void gather_run(const void *from, sn_type type, int64_t count, void *to, sn_type to_type)
@@ -58,16 +74,10 @@ INLINE void gather_run(const void *from, sn_type type, int64_t count, void *to, 
         for (int64_t at = 0; at < count; at += LANES)
             store_typed(SN_FLOAT32, to, at, load_typed(SN_BFLOAT16, from, at, count - at),
                         count - at);
-    } else if (to_type == SN_BFLOAT16) {
+    } else {
         for (int64_t at = 0; at < count; at += LANES)
             store_typed(SN_BFLOAT16, to, at, load_typed(SN_FLOAT32, from, at, count - at),
                         count - at);
-    } else if (count >= 16) {
-        widen_run(from, count, to, 16);
-    } else if (count >= 8) {
-        widen_run(from, count, to, 8);
-    } else {
-        widen_run(from, count, to, 1);
     }
 }
 
@@ -77,7 +87,15 @@ void KERNEL(gather)(const void *const *from, int64_t offset, sn_type type, int64
     assert(type == to_type || (type == SN_UINT8 && to_type == SN_INT16) ||
            (type == SN_FLOAT32 && to_type == SN_BFLOAT16) ||
            (type == SN_BFLOAT16 && to_type == SN_FLOAT32));
-    for (int64_t row = 0; row < rows; row++)
-        gather_run((const char *)from[row] + offset, type, count,
-                   (char *)to + row * to_stride * size_of(to_type), to_type);
+    if (type == to_type || to_type != SN_INT16) {
+        for (int64_t row = 0; row < rows; row++)
+            gather_run((const char *)from[row] + offset, type, count,
+                       (char *)to + row * to_stride * size_of(to_type), to_type);
+    } else if (count >= 16) {
+        widen_rows(from, offset, rows, count, to, to_stride, 16);
+    } else if (count >= 8) {
+        widen_rows(from, offset, rows, count, to, to_stride, 8);
+    } else {
+        widen_rows(from, offset, rows, count, to, to_stride, 1);
+    }
 }

@@ -81,6 +81,35 @@ INLINE void store_four_quantized(const sn_requantization *q, sum_block b, uint8_
         _mm512_storeu_si512(out, _mm512_permutexvar_epi32(order, bytes));
     }
 }
+#elif defined(__AVX2__)
+/* Four vectors become one, through packs that saturate. */
+INLINE void store_whole_quantized(const sn_requantization *q, sum_block b, uint8_t *out,
+                                  int64_t stride)
+{
+    const floats high = splat(q->high - q->zero);
+    const __m256i zero = _mm256_set1_epi16((short)q->zero);
+    const __m256i low = _mm256_set1_epi8((char)(int)q->low);
+    const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    const int count = b.rows * b.vectors;
+    UNROLL
+    for (int at = 0; at < count; at += 4) {
+        __m256i whole[4];
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            whole[i] = _mm256_cvtps_epi32(at_most(high, b.x[at + i < count ? at + i : at]));
+        const __m256i first = _mm256_adds_epi16(_mm256_packs_epi32(whole[0], whole[1]), zero);
+        const __m256i second = _mm256_adds_epi16(_mm256_packs_epi32(whole[2], whole[3]), zero);
+        const __m256i bytes = _mm256_permutevar8x32_epi32(
+            _mm256_max_epu8(_mm256_packus_epi16(first, second), low), order);
+        const __m128i halves[] = { _mm256_castsi256_si128(bytes),
+                                   _mm256_extracti128_si256(bytes, 1) };
+        UNROLL
+        for (int i = 0; i < 4; i += b.vectors)
+            if (at + i < count)
+                memcpy(out + (at + i) / b.vectors * stride,
+                       (const char *)&halves[i / 2] + i % 2 * LANES, (size_t)b.vectors * LANES);
+    }
+}
 #endif
 
 /* Stores the first `count` rows. */
@@ -90,6 +119,11 @@ INLINE void store_quantized(const sn_requantization *q, sum_block b, int64_t cou
 #ifdef __AVX512BW__
     if (b.vectors == 4 && b.last_lanes == LANES && count == b.rows) {
         store_four_quantized(q, b, out, stride);
+        return;
+    }
+#elif defined(__AVX2__)
+    if (b.vectors <= 2 && b.last_lanes == LANES && count >= b.rows) {
+        store_whole_quantized(q, b, out, stride);
         return;
     }
 #endif

@@ -87,26 +87,15 @@ INLINE void store_up_to(float *to, floats x, int64_t count)
         store_part(to, x, count);
 }
 
-/* sum + a * b, for a tile's inner loop. x86 has three forms of this instruction, and gcc mixes them
- * until the tile spills, so there the form is named. */
-INLINE floats add_product(floats sum, floats a, floats b)
+/* sum + a * b of floats, for a tile's inner loop. gcc spills a tile if it may choose among x86's
+ * three forms of this instruction, or if the sums are cast to floats and back. */
+INLINE bits add_product(bits sum, bits a, bits b)
 {
 #ifdef HAS_X86_REGISTERS
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #else
-    return multiply_add(a, b, sum);
-#endif
-}
-
-/* The same for one float `a`. AVX-512 repeats it as part of the instruction. */
-INLINE floats add_product_from_memory(floats sum, const float *a, floats b)
-{
-#ifdef __AVX512F__
-    __asm__ volatile("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(sum) : "v"(b), "m"(*a));
-    return sum;
-#else
-    return add_product(sum, splat(*a), b);
+    return (bits)multiply_add((floats)a, (floats)b, (floats)sum);
 #endif
 }
 

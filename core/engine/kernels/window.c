@@ -1,6 +1,6 @@
 /* Depthwise convolution and pooling. Vectors run across the channels of a pixel. */
 #include "core/engine/kernels/entries.h"
-#include "core/engine/kernels/typed.h"
+#include "core/engine/kernels/requantize.h"
 
 enum { RUN = SN_DEPTHWISE_RUN, WIDEST_KERNEL = 7 };
 
@@ -61,6 +61,15 @@ INLINE void store_run(const sn_type type, const sn_window_row *row, int64_t at, 
             store_typed(type, row->out, (at + i) * row->out_stride + channel, sums[i], lanes);
 }
 
+INLINE void requantize_run(const sn_requantization *q, const sn_window_row *row, int64_t at,
+                           int64_t channel, floats *sums, int64_t lanes)
+{
+    const sum_block block = { sums, RUN, 1, channel, lanes };
+    rescale_sums(q, block);
+    store_quantized(q, block, row->count - at, (uint8_t *)row->out + at * row->out_stride + channel,
+                    row->out_stride);
+}
+
 /* Channels `first` to `end`. */
 INLINE void convolve(const sn_depthwise *job, const variant v, int64_t first, int64_t end)
 {
@@ -68,6 +77,8 @@ INLINE void convolve(const sn_depthwise *job, const variant v, int64_t first, in
     const sn_window_row row = job->row;
     const float *const bias = job->bias;
     const float low = job->low, high = job->high;
+    const bool requantizes = v.type == SN_UINT8 && job->requantization;
+    const sn_requantization q = requantizes ? *job->requantization : (sn_requantization){ 0 };
     /* A turn of the channel loop stores this much, and reads `stride` times it from each row. */
     const uintptr_t turn_bytes = (uintptr_t)(size_of(v.type) * RUN * LANES);
     uintptr_t fetched = 0;
@@ -97,8 +108,10 @@ INLINE void convolve(const sn_depthwise *job, const variant v, int64_t first, in
             UNROLL
             for (int i = 0; i < RUN; i++)
                 sums[i] = v.type == SN_UINT8 ? sums[i] : clamp(sums[i], splat(low), splat(high));
-            const int64_t lanes = width > 0 ? LANES : end - channel;
-            if (v.type != SN_UINT8 && row.out_type == SN_BFLOAT16)
+            const int64_t lanes = width > 0 ? LANES : sn_min(end - channel, LANES);
+            if (requantizes)
+                requantize_run(&q, &row, at, channel, sums, lanes);
+            else if (v.type != SN_UINT8 && row.out_type == SN_BFLOAT16)
                 store_run(SN_BFLOAT16, &row, at, channel, sums, lanes);
             else
                 store_run(SN_FLOAT32, &row, at, channel, sums, lanes);
@@ -135,7 +148,8 @@ void KERNEL(depthwise)(const sn_depthwise *job)
     } else if (job->row.type == SN_BFLOAT16) {
         convolve_any_window(job, SN_BFLOAT16);
     } else {
-        assert(job->row.type == SN_UINT8 && job->row.out_type == SN_FLOAT32);
+        assert(job->row.type == SN_UINT8);
+        assert(job->row.out_type == (job->requantization ? SN_UINT8 : SN_FLOAT32));
         assert(job->low == -INFINITY && job->high == INFINITY);
         convolve_any_window(job, SN_UINT8);
     }

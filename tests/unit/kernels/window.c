@@ -5,11 +5,15 @@ typedef struct {
     sn_type in, out;
 } type_pair;
 
-/* The indirection buffer is valid for the count rounded up to `run`, and no further. Every five
- * trials share a width and a stride, so that each type meets them all. */
-static sn_window_row random_row(sn_trial *trial, type_pair types, int64_t run, sn_trial_output *out)
+typedef enum { DEPTHWISE, BYTE_DEPTHWISE, POOL } window_kernel;
+
+/* The indirection buffer is valid for the count rounded up to the kernel's run, and no further.
+ * Every five trials share a width and a stride, so that each type meets them all. */
+static sn_window_row random_row(sn_trial *trial, type_pair types, window_kernel kernel,
+                                sn_trial_output *out)
 {
-    const bool is_integer = run > 1 && !sn_type_is_float(types.out);
+    const bool is_integer = kernel == BYTE_DEPTHWISE;
+    const int64_t run = kernel == POOL ? 1 : SN_DEPTHWISE_RUN;
     static const int64_t widths[] = { 3, 5, 7, 1, 2, 4, 8 };
     const int turn = trial->number / 5;
     sn_window_row row = { .type = types.in,
@@ -62,11 +66,11 @@ static const type_pair summed_types[] = {
     { SN_FLOAT32, SN_BFLOAT16 }, { SN_BFLOAT16, SN_FLOAT32 },
 };
 
-static void depthwise_is_right_for_every_width_and_stride(sn_trial *trial)
+static void try_depthwise(sn_trial *trial, type_pair types)
 {
     sn_trial_output out;
     sn_depthwise job = {
-        .row = random_row(trial, SN_TRIAL_VARIANT(trial, summed_types), SN_DEPTHWISE_RUN, &out),
+        .row = random_row(trial, types, DEPTHWISE, &out),
         .low = -INFINITY,
         .high = INFINITY,
     };
@@ -77,7 +81,11 @@ static void depthwise_is_right_for_every_width_and_stride(sn_trial *trial)
     for (int64_t at = 0; at < width * taps; at++) {
         const int64_t channel = at / (taps * lanes) * lanes + at % lanes;
         w[at] *= channel >= channels ? 0 : channel % 2 ? -1 : 1;
+        if (types.out == SN_UINT8) /* so that few outputs saturate */
+            w[at] = fmodf(w[at], 5);
     }
+    if (types.out == SN_UINT8)
+        job.requantization = sn_trial_requantization(trial, channels);
     job.w = w;
     job.next_output = sn_trial_one_in(trial, 2) ? 64 : 0;
     job.bias = sn_trial_widened(trial, is_exact ? SN_INT16 : SN_FLOAT32, width);
@@ -92,7 +100,10 @@ static void depthwise_is_right_for_every_width_and_stride(sn_trial *trial)
         for (int64_t tap = 0; tap < taps; tap++)
             sn_sum_add(&sum, tap_at(&job.row, i, tap, c) *
                                  w[(c / lanes * taps + tap) * lanes + c % lanes]);
-        sn_trial_want(&out, i * job.row.out_stride + c, sn_clamped(sum.value, job.low, job.high),
+        const double want = job.requantization
+                                ? sn_requantized(job.requantization, c, sum.value, NULL)
+                                : sn_clamped(sum.value, job.low, job.high);
+        sn_trial_want(&out, i * job.row.out_stride + c, want,
                       is_exact || !isfinite(sum.size) ? 0 : sn_sum_bound(&sum));
     }
     for (start_row(trial, "depthwise", &job.row, 2); sn_trial_repeat(trial);)
@@ -100,12 +111,22 @@ static void depthwise_is_right_for_every_width_and_stride(sn_trial *trial)
     sn_trial_compare(trial, &out);
 }
 
+static void depthwise_is_right_for_every_width_and_stride(sn_trial *trial)
+{
+    try_depthwise(trial, SN_TRIAL_VARIANT(trial, summed_types));
+}
+
+static void depthwise_requantizes_exactly(sn_trial *trial)
+{
+    try_depthwise(trial, (type_pair){ SN_UINT8, SN_UINT8 });
+}
+
 static void max_pool_takes_the_largest_tap(sn_trial *trial)
 {
     static const sn_type types[] = { SN_FLOAT32, SN_BFLOAT16, SN_UINT8, SN_INT8 };
     const sn_type type = SN_TRIAL_VARIANT(trial, types);
     sn_trial_output out;
-    const sn_window_row row = random_row(trial, (type_pair){ type, type }, 1, &out);
+    const sn_window_row row = random_row(trial, (type_pair){ type, type }, POOL, &out);
     sn_trial_spoil(trial, type, (void *)row.pixels[0], row.channels);
     for (int64_t at = 0; at < row.count * row.channels; at++) {
         const int64_t i = at / row.channels, c = at % row.channels;
@@ -124,7 +145,7 @@ static void sum_pool_scales_each_output(sn_trial *trial)
     type_pair types = SN_TRIAL_VARIANT(trial, summed_types);
     types.out = sn_trial_one_in(trial, 4) ? SN_BFLOAT16 : types.out;
     sn_trial_output out;
-    const sn_window_row row = random_row(trial, types, 1, &out);
+    const sn_window_row row = random_row(trial, types, POOL, &out);
     const float *scales = sn_trial_floats(trial, row.count), scale = sn_test_float(trial->t);
     for (int64_t at = 0; at < row.count * row.channels; at++) {
         const int64_t i = at / row.channels, c = at % row.channels;
@@ -160,7 +181,7 @@ static void byte_depthwise_is_exact(sn_trial *trial)
     enum { STEP_TAPS = 4 };
     const type_pair types = { SN_UINT8, trial->number % 2 ? SN_INT32 : SN_UINT8 };
     sn_trial_output out;
-    sn_byte_depthwise job = { .row = random_row(trial, types, SN_DEPTHWISE_RUN, &out) };
+    sn_byte_depthwise job = { .row = random_row(trial, types, BYTE_DEPTHWISE, &out) };
     const sn_window_row *row = &job.row;
     const int64_t lanes = trial->kernels->lanes, width = sn_round_up(row->channels, lanes);
     const int64_t steps = sn_divide_up(row->kernel_width, STEP_TAPS);
@@ -194,6 +215,7 @@ static void byte_depthwise_is_exact(sn_trial *trial)
 const sn_kernel_check sn_window_checks[] = {
     SN_KERNEL_CHECK(byte_depthwise_is_exact, byte_depthwise, 240, 12),
     SN_KERNEL_CHECK(depthwise_is_right_for_every_width_and_stride, depthwise, 420, 10),
+    SN_KERNEL_CHECK(depthwise_requantizes_exactly, depthwise, 210, 1),
     SN_KERNEL_CHECK(max_pool_takes_the_largest_tap, max_pool, 210, 4),
     SN_KERNEL_CHECK(sum_pool_scales_each_output, sum_pool, 210, 3),
     SN_KERNEL_CHECK(blend_weighs_its_sources, blend, 128, 1),

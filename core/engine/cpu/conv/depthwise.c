@@ -39,6 +39,7 @@ static void convolve_piece(const sn_window_rows *rows, sn_window_piece *piece,
         .bias = (const float *)step->layer.bias->bytes,
         .low = epilogue->low,
         .high = epilogue->high,
+        .requantization = epilogue->sum_type == SN_UINT8 ? &epilogue->requantization : NULL,
     };
     job.row.out = block.sums;
     job.row.out_type = epilogue->sum_type;
@@ -103,7 +104,7 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
     depthwise_step state = { .prefetches = sn_outgrows_cache(cpu, &x) };
     state.epilogue =
         sn_lower_epilogue(lowering, config ? SN_INT32 : SN_FLOAT32, sn_order_channels_last(x.rank),
-                          config ? SN_REQUANTIZES : SN_HANDLES_BF16);
+                          gemm->integer ? SN_REQUANTIZES : SN_HANDLES_BF16);
     state.layer = sn_lower_layer(lowering, config, source, &across_channels);
     const sn_image_input image = sn_image_input_of(&x, &gemm->window, state.layer.padding);
     const int64_t sum_bytes = image.channels * (int64_t)sizeof(float);

@@ -5,14 +5,17 @@ enum { OPERAND_TYPE = SN_FLOAT32 };
 
 INLINE bits dot(bits sums, bits a, bits w)
 {
-    return (bits)add_product((floats)sums, (floats)a, (floats)w);
+    return add_product(sums, a, w);
 }
 
 #ifdef __AVX512F__
 #define HAS_DOT_FROM_MEMORY
 INLINE bits dot_from_memory(bits sums, const char *a, bits w)
 {
-    return (bits)add_product_from_memory((floats)sums, (const float *)a, (floats)w);
+    __asm__ volatile("vfmadd231ps %2%{1to16%}, %1, %0"
+                     : "+v"(sums)
+                     : "v"(w), "m"(*(const float *)a));
+    return sums;
 }
 #endif
 

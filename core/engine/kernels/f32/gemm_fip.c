@@ -18,7 +18,7 @@ enum { OPERAND_TYPE = SN_FLOAT32 };
 
 INLINE bits dot(bits sums, bits a, bits w)
 {
-    return (bits)add_product((floats)sums, (floats)a, (floats)w);
+    return add_product(sums, a, w);
 }
 
 #define HAS_OWN_SUMS

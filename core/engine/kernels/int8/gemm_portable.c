@@ -22,6 +22,7 @@ const sn_gemm_config KERNEL(gemm_int16) = {
     .lanes = LANES,
     .tile_rows = TILE_ROWS,
     .panel_cols = PANEL_COLS,
+    .requantizes = true,
     .run = run_gemm,
     .pack_steps = KERNEL(pack_int16),
     .winograd = &KERNEL(winograd_int16),
