@@ -66,14 +66,11 @@ if get_option('b_sanitize') != 'none'
 endif
 
 foreach name, build : kernel_builds
-  # With its default allocator, gcc shuffles a full set of 32 registers inside the tiles' loops.
-  # With this one, it does so to AVX2's 16.
-  allocator = cc.get_id() == 'gcc' and build[0] != 'avx2' ? ['-fira-algorithm=priority'] : []
   header = '-DSN_SIMD_HEADER="core/engine/kernels/simd/@0@.h"'.format(build[0])
   library_parts += static_library(
     'kernels_' + name,
     build[2],
-    c_args: [vector_flags[build[0]], build[1], kernel_flags, allocator, header],
+    c_args: [vector_flags[build[0]], build[1], kernel_flags, header],
     include_directories: internal_includes,
     gnu_symbol_visibility: 'hidden',
   )

@@ -81,7 +81,7 @@ INLINE void store_four_quantized(const sn_requantization *q, sum_block b, uint8_
         _mm512_storeu_si512(out, _mm512_permutexvar_epi32(order, bytes));
     }
 }
-#elif defined(__AVX2__)
+#elif defined(HAS_AVX2_VECTORS)
 /* Four vectors become one, through packs that saturate. */
 INLINE void store_whole_quantized(const sn_requantization *q, sum_block b, uint8_t *out,
                                   int64_t stride)
@@ -121,7 +121,7 @@ INLINE void store_quantized(const sn_requantization *q, sum_block b, int64_t cou
         store_four_quantized(q, b, out, stride);
         return;
     }
-#elif defined(__AVX2__)
+#elif defined(HAS_AVX2_VECTORS)
     if (b.vectors <= 2 && b.last_lanes == LANES && count >= b.rows) {
         store_whole_quantized(q, b, out, stride);
         return;

@@ -3,6 +3,7 @@
 
 #define ISA avx2
 #define HAS_X86_REGISTERS
+#define HAS_AVX2_VECTORS
 enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = 2 };
 typedef float floats __attribute__((vector_size(32)));
 typedef uint32_t bits __attribute__((vector_size(32)));
