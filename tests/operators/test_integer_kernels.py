@@ -235,6 +235,22 @@ def qdq_equalized(g):
     g.finish(g.add("Mul", *g.pick((real, factors), (factors, real))))
 
 
+def qdq_equalized_residual(g):
+    """Factors on the residual and after the ReLU, which cannot move past a negative one."""
+    channels, side = g.pick(32, 48, 75), g.pick(1, 3)
+    shape = (g.pick(1, 2), channels, g.pick(7, 9), g.pick(7, 12))
+    weights = g.real_weights((channels, channels, side, side), 0)
+    branch = g.add("Conv", g.real_input(*shape), *weights, pads=[side // 2] * 4)
+    before, after = np.float32(2.0 ** g.random.integers(-1, 3, (2, channels, 1, 1)))
+    after[-1] *= g.pick(1, 1, -1)
+    residual = g.input(g.levels(np.uint8, *shape))
+    residual = g.add("DequantizeLinear", residual, np.float32(2**-3), g.levels(np.uint8))
+    real = g.add("Add", branch, g.add("Mul", residual, before))
+    if g.pick(True, True, False):
+        real = g.add("Relu", real)
+    g.add("QuantizeLinear", g.add("Mul", real, after), np.float32(2), g.levels(np.uint8))
+
+
 def q_linear_conv(g):
     x_shape, w_shape, attributes = g.window()
     x = g.input(g.levels(np.uint8, *x_shape)), np.float32(2**-4), g.levels(np.uint8)
@@ -277,6 +293,7 @@ def fed_zero_point(g):
         qdq_neck,
         qdq_squeeze_excite,
         qdq_equalized,
+        qdq_equalized_residual,
         q_linear_conv,
         dynamic_product,
         fed_zero_point,

@@ -89,6 +89,7 @@ INLINE void combine(const sn_fused_stages *stages, const sn_operand *operands, p
     load_rows(&operands[SN_FUSED_OTHER], at, other);
     apply_parameter(SN_TERM_SUBTRACT, &operands[SN_FUSED_OTHER_ZERO], at, other);
     apply_parameter(SN_TERM_MULTIPLY, &operands[SN_FUSED_OTHER_SCALE], at, other);
+    apply_parameter(SN_TERM_MULTIPLY, &operands[SN_FUSED_OTHER_FACTOR], at, other);
     if (stages->multiplies) {
         UNROLL
         for (int r = 0; r < at.rows; r++)

@@ -16,22 +16,6 @@ typedef struct {
     int64_t step; /* if not 0, `next_input` takes only the first 128 bytes of each step */
 } sn_prefetch;
 
-/* What a kernel of integers can do with its sums before it stores them. It gives the same bytes as
- * the fused kernel would, for the stages that it has:
- *
- *     x = sum * scale[col] + offset[col]
- *     if the job has a residual:
- *         x = round(clamp(x, grid_low, grid_high)) * grid_scale       if grid_scale is not 0
- *         x = (x + (residual - residual_zero) * residual_scale) * out_factor
- *     out = clamp(round(x) + zero, low, high)
- */
-typedef struct {
-    const float *scale, *offset; /* `offset` may be NULL */
-    float grid_low, grid_high, grid_scale;
-    float residual_zero, residual_scale;
-    float out_factor, zero, low, high;
-} sn_requantization;
-
 /* c = clamp(bias + sum over taps of a * w + residual) */
 typedef struct {
     int64_t rows, cols, taps, steps; /* each at least 1; `steps` are those of one tap */

@@ -81,6 +81,7 @@ enum {
     SN_FUSED_OTHER,
     SN_FUSED_OTHER_ZERO,
     SN_FUSED_OTHER_SCALE,
+    SN_FUSED_OTHER_FACTOR,
     SN_FUSED_FACTOR,
     SN_FUSED_OUT_SCALE,
     SN_FUSED_OUT_ZERO,
@@ -100,7 +101,7 @@ typedef struct {
  *
  *     x = (X - X_ZERO) * X_SCALE + X_OFFSET
  *     x = round(clamp(x, grid_low, grid_high)) * grid_scale       if grid_scale is not 0
- *     x = x + or * (OTHER - OTHER_ZERO) * OTHER_SCALE
+ *     x = x + or * (OTHER - OTHER_ZERO) * OTHER_SCALE * OTHER_FACTOR
  *     x = activation(x)
  *     x = x * FACTOR                                              if `out` is of bytes
  *     x = clamp(round(x / OUT_SCALE) + OUT_ZERO, low, high)       if `out` is of bytes

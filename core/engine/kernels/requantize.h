@@ -36,6 +36,33 @@ INLINE void rescale_sums(const sn_requantization *q, sum_block b)
     }
 }
 
+INLINE floats load_factors(const float *factors, sum_block b, int64_t v)
+{
+    return factors ? load_up_to(factors + b.col + v * LANES, lanes_of(b, v)) : splat(1);
+}
+
+INLINE void add_scaled_residual(const sn_requantization *q, sum_block b, const bool has_factors,
+                                const uint8_t *residual, int64_t stride)
+{
+    const floats zero = splat(q->residual_zero), scale = splat(q->residual_scale);
+    const floats out_factor = splat(q->out_factor);
+    UNROLL
+    for (int64_t r = 0; r < b.rows; r++, residual += r < b.rows ? stride : 0) {
+        UNROLL
+        for (int64_t v = 0; v < b.vectors; v++) {
+            const floats bytes = load_typed(SN_UINT8, residual, v * LANES, lanes_of(b, v));
+            const floats other = (bytes - zero) * scale;
+            floats *x = &b.x[r * b.vectors + v];
+            if (has_factors)
+                *x = (*x + other * load_factors(q->residual_factor, b, v)) *
+                     load_factors(q->factor, b, v);
+            else
+                *x = add_on_multiplier(*x, other);
+            *x *= out_factor;
+        }
+    }
+}
+
 /* The stages that only a layer with a residual has. */
 INLINE void add_quantized_residual(const sn_requantization *q, sum_block b, const uint8_t *residual,
                                    int64_t stride)
@@ -47,17 +74,10 @@ INLINE void add_quantized_residual(const sn_requantization *q, sum_block b, cons
         for (int i = 0; i < b.rows * b.vectors; i++)
             b.x[i] = round_to_even(clamp_or_low(b.x[i], low, high)) * scale;
     }
-    const floats zero = splat(q->residual_zero), scale = splat(q->residual_scale);
-    const floats factor = splat(q->out_factor);
-    UNROLL
-    for (int64_t r = 0; r < b.rows; r++, residual += r < b.rows ? stride : 0) {
-        UNROLL
-        for (int64_t v = 0; v < b.vectors; v++) {
-            const floats other = load_typed(SN_UINT8, residual, v * LANES, lanes_of(b, v));
-            floats *x = &b.x[r * b.vectors + v];
-            *x = add_on_multiplier(*x, (other - zero) * scale) * factor;
-        }
-    }
+    if (q->residual_factor || q->factor)
+        add_scaled_residual(q, b, true, residual, stride);
+    else
+        add_scaled_residual(q, b, false, residual, stride);
 }
 
 #ifdef __AVX512BW__

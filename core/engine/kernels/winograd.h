@@ -6,6 +6,8 @@
 
 #include "sennet.h"
 
+#include "core/engine/kernels/requantization.h"
+
 typedef enum {
     SN_WINOGRAD_NONE,
     SN_WINOGRAD_2, /* F(2, 3): 16 multiplications for 36 */
@@ -52,12 +54,14 @@ typedef struct {
     sn_winograd_form form;
     const void *from; /* `channels` rounded up to `lanes`, in each plane; so is `bias` */
     int64_t plane_stride, channels;
-    int height, width;     /* of the part to write: 1 to the form's outputs */
-    const void *bias;      /* then the residual and the clamp, as in sn_gemm */
-    const float *residual; /* or NULL */
+    int height, width;    /* of the part to write: 1 to the form's outputs */
+    const void *bias;     /* then the residual and the clamp, as in sn_gemm */
+    const void *residual; /* or NULL */
     void *out;
     int64_t residual_stride, residual_row_stride, out_stride, out_row_stride;
     float low, high;
+    /* NULL, or for integer sums, what makes `out` and the residual uint8. */
+    const sn_requantization *requantization;
 } sn_winograd_output;
 
 /* The integer kernels are exact. They take only F(2, 3), bytes that fill two vectors' lanes at a

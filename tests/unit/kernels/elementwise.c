@@ -238,6 +238,7 @@ static sn_fused_stages random_stages(sn_trial *trial, sn_elementwise *job)
         { SN_FUSED_X_OFFSET, OFFSET },     { SN_FUSED_OTHER_ZERO, ZERO_POINT },
         { SN_FUSED_OTHER_SCALE, SCALE },   { SN_FUSED_OUT_SCALE, SCALE },
         { SN_FUSED_OUT_ZERO, ZERO_POINT }, { SN_FUSED_FACTOR, SCALE },
+        { SN_FUSED_OTHER_FACTOR, SCALE },
     };
     for (int i = 0; i < SN_COUNT_OF(parameters); i++)
         if (!sn_trial_one_in(trial, 2))
@@ -261,7 +262,8 @@ static void read_operands(const sn_elementwise *job, int64_t row, int64_t col, f
 {
     for (int i = 0; i < SN_FUSED_OPERANDS; i++) {
         const bool is_scale = i == SN_FUSED_X_SCALE || i == SN_FUSED_OTHER_SCALE ||
-                              i == SN_FUSED_OUT_SCALE || i == SN_FUSED_FACTOR;
+                              i == SN_FUSED_OUT_SCALE || i == SN_FUSED_FACTOR ||
+                              i == SN_FUSED_OTHER_FACTOR;
         v[i] = job->operands[i].data ? operand_at(&job->operands[i], row, col) : (float)is_scale;
     }
 }
@@ -281,7 +283,8 @@ static void want_fused(const sn_fused_stages *stages, const sn_elementwise *job,
     float x = (v[SN_FUSED_X] - v[SN_FUSED_X_ZERO]) * v[SN_FUSED_X_SCALE] + v[SN_FUSED_X_OFFSET];
     if (stages->grid_scale != 0)
         x = rintf(fminf(fmaxf(x, stages->grid_low), stages->grid_high)) * stages->grid_scale;
-    const float other = (v[SN_FUSED_OTHER] - v[SN_FUSED_OTHER_ZERO]) * v[SN_FUSED_OTHER_SCALE];
+    const float other = (v[SN_FUSED_OTHER] - v[SN_FUSED_OTHER_ZERO]) * v[SN_FUSED_OTHER_SCALE] *
+                        v[SN_FUSED_OTHER_FACTOR];
     if (job->operands[SN_FUSED_OTHER].data)
         x = stages->multiplies ? x * other : x + other;
     const double want = stages->activates ? exact_term(&stages->activation, x, 0, 0) : x;

@@ -220,6 +220,8 @@ const sn_requantization *sn_trial_requantization(sn_trial *trial, int64_t cols)
                               .low = is_narrow ? 3 : 0,
                               .high = is_narrow ? 140 : UINT8_MAX };
     q->offset = sn_trial_one_in(trial, 2) ? sn_trial_floats(trial, cols) : NULL;
+    q->residual_factor = sn_trial_one_in(trial, 3) ? sn_trial_floats(trial, cols) : NULL;
+    q->factor = sn_trial_one_in(trial, 3) ? sn_trial_floats(trial, cols) : NULL;
     q->grid_scale = sn_trial_one_in(trial, 2) ? 0.2F : 0;
     q->zero = (float)sn_trial_between(trial, 0, UINT8_MAX, 0);
     return q;
@@ -238,7 +240,10 @@ double sn_requantized(const sn_requantization *q, int64_t col, double sum, const
     float x = (float)sum * q->scale[col] + (q->offset ? q->offset[col] : 0);
     if (residual && q->grid_scale != 0)
         x = rintf(fminf(fmaxf(x, q->grid_low), q->grid_high)) * q->grid_scale;
-    if (residual)
-        x = (x + ((float)*residual - q->residual_zero) * q->residual_scale) * q->out_factor;
+    if (residual) {
+        const float other = ((float)*residual - q->residual_zero) * q->residual_scale;
+        x += other * (q->residual_factor ? q->residual_factor[col] : 1);
+        x = x * (q->factor ? q->factor[col] : 1) * q->out_factor;
+    }
     return fminf(fmaxf(rintf(x) + q->zero, q->low), q->high);
 }

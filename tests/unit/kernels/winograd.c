@@ -22,16 +22,22 @@ static void place_output(sn_trial *trial, tile *t)
     job->out_stride = sn_trial_stride(trial, job->channels);
     const int64_t row_span = sn_matrix_span(job->width, job->channels, job->out_stride);
     job->out_row_stride = sn_trial_stride(trial, row_span);
-    t->result = sn_trial_add_output(trial, t->sum_type,
+    if (t->sum_type == SN_INT32 && !sn_trial_one_in(trial, 3)) {
+        job->requantization = sn_trial_requantization(trial, job->channels);
+        job->bias = sn_trial_small_sums(trial, t->width);
+    }
+    const sn_type type = job->requantization ? SN_UINT8 : t->sum_type;
+    t->result = sn_trial_add_output(trial, type,
                                     sn_matrix_span(job->height, row_span, job->out_row_stride));
     job->out = t->result.got;
-    if (t->sum_type == SN_INT32)
+    if (type == SN_INT32)
         return;
-    sn_trial_clamp(trial, &job->low, &job->high);
+    if (type == SN_FLOAT32)
+        sn_trial_clamp(trial, &job->low, &job->high);
     if (sn_trial_one_in(trial, 2)) {
         job->residual_stride = job->channels;
         job->residual_row_stride = job->width * job->channels;
-        job->residual = sn_trial_floats(trial, job->height * job->residual_row_stride);
+        job->residual = sn_trial_values(trial, type, job->height * job->residual_row_stride);
     } else if (sn_trial_one_in(trial, 2)) {
         job->residual_stride = job->out_stride;
         job->residual_row_stride = job->out_row_stride;
@@ -64,6 +70,8 @@ static tile random_tile(sn_trial *trial, int64_t channels)
     for (int64_t at = 0; is_integer && at < TAPS * t.width; at++)
         t.filters[at] *= sn_trial_one_in(trial, 2) ? WHOLE_SCALE : -WHOLE_SCALE;
     place_output(trial, &t);
+    for (int64_t at = 0; t.out.requantization && at < TAPS * t.width; at++)
+        t.filters[at] = fmodf(t.filters[at], 5 * WHOLE_SCALE); /* so that few outputs saturate */
     return t;
 }
 
@@ -130,13 +138,15 @@ static int64_t check_tile(sn_trial *trial, tile t, double absolute, double relat
         const int64_t y = i / written / job->width, x = i / written % job->width, c = i % written;
         const int64_t at = y * job->out_row_stride + x * job->out_stride + c;
         const sn_exact_sum sum = window_sum(&t, y, x, c);
-        double want = sum.value + sn_get(t.sum_type, job->bias, c);
-        if (job->residual == job->out)
-            want += t.result.low[at];
-        else if (job->residual)
-            want += job->residual[y * job->residual_row_stride + x * job->residual_stride + c];
-        sn_trial_want(&t.result, at, sn_clamped(want, job->low, job->high),
-                      absolute + relative * sum.size);
+        const double total = sum.value + sn_get(t.sum_type, job->bias, c);
+        double residual = job->residual == job->out ? t.result.low[at] : 0;
+        if (job->residual && job->residual != job->out)
+            residual = sn_get(job->requantization ? SN_UINT8 : SN_FLOAT32, job->residual,
+                              y * job->residual_row_stride + x * job->residual_stride + c);
+        const double want = job->requantization ? sn_requantized(job->requantization, c, total,
+                                                                 job->residual ? &residual : NULL)
+                                                : sn_clamped(total + residual, job->low, job->high);
+        sn_trial_want(&t.result, at, want, absolute + relative * sum.size);
     }
     sn_trial_compare(trial, &t.result);
     return written;

@@ -213,7 +213,8 @@ static void finish_run(const winograd_step *step, const panel_place *place, cons
         run->first_pixel, run->width, 1, place->out_col, place->cols, NULL, 0
     };
     sn_place_sums(epilogue, &line, thread->scratch + step->sums, thread);
-    float *const sums = line.sums;
+    char *const sums = line.sums;
+    const int64_t sum_size = (int64_t)sn_type_size(epilogue->sum_type);
     sn_winograd_output job = {
         .form = step->form,
         .plane_stride = step->product_plane,
@@ -227,6 +228,11 @@ static void finish_run(const winograd_step *step, const panel_place *place, cons
         .low = epilogue->low,
         .high = epilogue->high,
     };
+    sn_requantization requantization;
+    if (epilogue->sum_type == SN_UINT8) {
+        requantization = sn_requantization_from(epilogue->requantization, place->out_col);
+        job.requantization = &requantization;
+    }
     sn_pixel_span inexact[MOST_RUN_TILES * MOST_OUTPUTS];
     int64_t inexact_count = 0;
     for (int64_t x = 0; x < run->width; x += step->outputs, products += step->product_pitch) {
@@ -234,7 +240,7 @@ static void finish_run(const winograd_step *step, const panel_place *place, cons
         job.width = (int)sn_min(step->outputs, run->width - x);
         job.residual =
             sn_matrix_at(&epilogue->residual, run->first_pixel + x, place->out_col, thread);
-        job.out = sums + x * job.out_stride;
+        job.out = sums + x * job.out_stride * sum_size;
         const int64_t written = step->layer.weights.config->winograd->output(&job);
         for (int64_t y = 0; written < place->cols && y < run->height; y++)
             inexact[inexact_count++] =
@@ -246,7 +252,7 @@ static void finish_run(const winograd_step *step, const panel_place *place, cons
         sn_run_fallback(&step->fallback, epilogue, inexact, inexact_count,
                         place->out_col + place->cols, job.out_stride, thread);
     for (int64_t y = 0; y < run->height; y++, line.row += width) {
-        line.sums = sums + y * job.out_row_stride;
+        line.sums = sums + y * job.out_row_stride * sum_size;
         sn_run_epilogue(epilogue, &line, thread);
     }
 }
@@ -401,7 +407,7 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, cons
     state.image = sn_image_input_of(&x, window, state.layer.padding);
     state.tile_count = x.dims[0] * state.tiles_down * state.tiles_across;
     state.epilogue = sn_lower_epilogue(lowering, state.layer.sum_type, sn_order_channels_last(4),
-                                       SN_ADDS_RESIDUAL);
+                                       sn_gemm_abilities(&state.layer.weights));
     const int64_t work = sn_view_count(&state.epilogue.result) * packing->taps * packing->depth;
     choose_blocks(lowering->cpu, &state, work / 2);
     const int64_t scratch_bytes = lay_out_scratch(lowering, &state, source);

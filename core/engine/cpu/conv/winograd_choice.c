@@ -23,7 +23,7 @@ static bool fits_form(const sn_window *window, sn_winograd_form form)
 static bool suits_integer_form(const sn_gemm_config *config, const sn_window *window,
                                const sn_packing *packing)
 {
-    enum { FEWEST_CHANNELS = 32, FEWEST_PIXELS = 100 };
+    enum { FEWEST_CHANNELS = 32, FEWEST_PIXELS = 49 };
     enum { MOST_DEPTH = INT32_MAX / (4 * 9 * UINT8_MAX * UINT8_MAX) };
     return fits_form(window, SN_WINOGRAD_2) && packing->groups == 1 &&
            packing->depth % (2L * config->lanes) == 0 && packing->depth <= MOST_DEPTH &&

@@ -22,7 +22,7 @@ typedef struct {
 
 static const sn_instruction blank_fused = {
     .kernel = SN_RUN_FUSED,
-    .operands = { -1, -1, -1, -1, -1, -1, -1, -1, -1, -1 },
+    .operands = { -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1 },
     .type = SN_FLOAT32,
     .stages = { .low = INT8_MIN, .high = UINT8_MAX },
 };
@@ -183,15 +183,16 @@ static const sn_term *absorbable(const compiler *c, const match *m, int operand,
     return term;
 }
 
+/* An input of floats that is the same for every row. */
+static bool is_parameter(const compiler *c, int operand)
+{
+    return !term_of(c, operand) && c->inputs[operand].row_stride == 0 &&
+           c->inputs[operand].type == SN_FLOAT32;
+}
+
 static bool has_column_parameters(const compiler *c, const sn_term *term)
 {
-    for (int i = 1; term && i < 3; i++) {
-        const int operand = term->operands[i];
-        if (term_of(c, operand) || c->inputs[operand].row_stride != 0 ||
-            c->inputs[operand].type != SN_FLOAT32)
-            return false;
-    }
-    return term != NULL;
+    return term && is_parameter(c, term->operands[1]) && is_parameter(c, term->operands[2]);
 }
 
 static int unless_equal(const compiler *c, int operand, float neutral)
@@ -226,8 +227,7 @@ static int match_factor(const compiler *c, match *m, int operand)
         return operand;
     for (int side = 0; side < 2; side++) {
         const int factor = term->operands[side], rest = term->operands[1 - side];
-        if (term_of(c, factor) || c->inputs[factor].row_stride != 0 ||
-            c->inputs[factor].type != SN_FLOAT32 || !term_of(c, rest))
+        if (!is_parameter(c, factor) || !term_of(c, rest))
             continue;
         m->instruction.operands[SN_FUSED_FACTOR] = factor;
         m->terms++;
@@ -262,10 +262,21 @@ static int depth_of(const compiler *c, int operand)
     return operand == 0 && c->inputs[0].type == SN_INT32 ? depth + OPERANDS : depth;
 }
 
+/* Dequantize(bytes) * factor + x, as equalization leaves of a residual. */
+static const sn_term *equalized_sum(const compiler *c, const match *m, int operand)
+{
+    const sn_term *term = absorbable(c, m, operand, SN_TERM_MULTIPLY_ADD);
+    if (!term || !is_parameter(c, term->operands[1]) || is_parameter(c, term->operands[2]))
+        return NULL;
+    const sn_term *dequantizer = absorbable(c, m, term->operands[0], SN_TERM_DEQUANTIZE);
+    return has_column_parameters(c, dequantizer) ? term : NULL;
+}
+
 static int match_combination(const compiler *c, match *m, int operand)
 {
     sn_fused_stages *stages = &m->instruction.stages;
-    const sn_term *sum = absorbable(c, m, operand, SN_TERM_ADD);
+    const sn_term *equalized = equalized_sum(c, m, operand);
+    const sn_term *sum = equalized ? equalized : absorbable(c, m, operand, SN_TERM_ADD);
     const sn_term *term = sum ? sum : absorbable(c, m, operand, SN_TERM_MULTIPLY);
     const bool clamps = term && (term->p != -INFINITY || term->q != INFINITY);
     if (!term || (clamps && stages->activates))
@@ -276,7 +287,11 @@ static int match_combination(const compiler *c, match *m, int operand)
     }
     stages->multiplies = !sum;
     m->terms++;
-    const int main = depth_of(c, term->operands[1]) > depth_of(c, term->operands[0]);
+    int main = depth_of(c, term->operands[1]) > depth_of(c, term->operands[0]);
+    if (equalized) {
+        main = 2;
+        m->instruction.operands[SN_FUSED_OTHER_FACTOR] = term->operands[1];
+    }
     m->instruction.operands[SN_FUSED_OTHER] =
         match_dequantize(c, m, term->operands[!main], SN_FUSED_OTHER_SCALE, SN_FUSED_OTHER_ZERO);
     return term->operands[main];

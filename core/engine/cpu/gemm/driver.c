@@ -95,9 +95,7 @@ static void run_strip(const sn_gemm_step *step, sn_gemm_block *at, int64_t row, 
         job.bias = (const float *)step->problem.layer.bias->bytes + out_col;
         job.weight_offsets = weights->offsets ? weights->offsets + out_col : NULL;
         if (epilogue->sum_type == SN_UINT8) {
-            requantization = epilogue->requantization;
-            requantization.scale += out_col;
-            requantization.offset = requantization.offset ? requantization.offset + out_col : NULL;
+            requantization = sn_requantization_from(epilogue->requantization, out_col);
             job.requantization = &requantization;
         }
         job.residual = sn_matrix_at(&epilogue->residual, written.row, out_col, thread);

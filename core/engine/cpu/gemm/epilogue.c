@@ -105,7 +105,7 @@ unsigned sn_gemm_abilities(const sn_weights *weights)
 }
 
 static void compile(sn_lowering *lowering, const sn_formula *formula, const void *const *scalars,
-                    unsigned abilities, sn_epilogue *epilogue)
+                    int64_t cols, unsigned abilities, sn_epilogue *epilogue)
 {
     const sn_matrix *inputs = epilogue->inputs;
     sn_operand layouts[SN_FORMULA_INPUTS];
@@ -115,7 +115,7 @@ static void compile(sn_lowering *lowering, const sn_formula *formula, const void
     epilogue->program =
         sn_compile_formula(lowering, formula, layouts, lowering->node->out[0]->tensor.type);
     if (abilities & SN_REQUANTIZES && !lowering->arena->failed)
-        sn_move_requantization(epilogue, scalars, abilities & SN_ADDS_RESIDUAL);
+        sn_move_requantization(epilogue, scalars, cols, abilities & SN_ADDS_RESIDUAL);
 }
 
 /* The input whose memory the output may take, or 0. Sums that go straight to the output would
@@ -139,6 +139,7 @@ sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_o
     const sn_node *node = lowering->node;
     const sn_fused_gemm *gemm = node->params;
     const sn_tensor *shape = &node->out[0]->tensor;
+    const int64_t cols = shape->rank > 0 ? shape->dims[order.axes[shape->rank - 1]] : 1;
     sn_formula formula = gemm->epilogue;
     sn_matrix inputs[SN_FORMULA_INPUTS] = { { .type = sum_type, .row_stride = 1, .step = 1 } };
     const void *scalars[SN_FORMULA_INPUTS] = { 0 };
@@ -154,11 +155,10 @@ sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_o
     if (!gemm->integer)
         move_into_kernel(&epilogue, &formula, abilities);
     else if (shape->type != SN_INT32)
-        prepend_rescaling(lowering, shape->dims[order.axes[shape->rank - 1]], &formula, inputs,
-                          scalars);
+        prepend_rescaling(lowering, cols, &formula, inputs, scalars);
     if (formula.term_count == 0 && shape->type == SN_BFLOAT16 && (abilities & SN_HANDLES_BF16))
         epilogue.sum_type = inputs[0].type = SN_BFLOAT16;
-    compile(lowering, &formula, scalars, abilities, &epilogue);
+    compile(lowering, &formula, scalars, cols, abilities, &epilogue);
 
     const int reusable = reusable_input(&epilogue, gemm->epilogue.input_count, shape->type);
     epilogue.result =

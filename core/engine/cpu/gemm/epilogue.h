@@ -40,7 +40,8 @@ sn_epilogue sn_lower_epilogue(sn_lowering *lowering, sn_type sum_type, sn_axis_o
 
 /* Takes the program's first instruction as the kernel's requantization, if it fits one. `scalars`
  * has sn_scalar_data of each input. */
-void sn_move_requantization(sn_epilogue *epilogue, const void *const *scalars, bool takes_residual);
+void sn_move_requantization(sn_epilogue *epilogue, const void *const *scalars, int64_t cols,
+                            bool takes_residual);
 
 /* Fills `reads` for a step that reads `input`, in lines of `width` rows. Returns their number. */
 int sn_list_layer_reads(sn_access *reads, sn_access input, const sn_layer *layer,

@@ -1,4 +1,6 @@
 /* Finding the part of an integer layer's epilogue that its kernel can do in registers. */
+#include <math.h>
+
 #include "core/engine/cpu/gemm/epilogue.h"
 
 typedef struct {
@@ -30,15 +32,29 @@ static bool has_fitting_stages(const sn_epilogue *epilogue, bool takes_residual)
 {
     const sn_instruction *first = epilogue->program.instructions;
     const int *operands = first->operands;
-    if (first->kernel != SN_RUN_FUSED || first->type != SN_UINT8 || first->stages.activates ||
-        operands[SN_FUSED_X] != 0 || operands[SN_FUSED_X_ZERO] != SN_NO_OPERAND ||
-        operands[SN_FUSED_X_SCALE] == SN_NO_OPERAND || operands[SN_FUSED_FACTOR] != SN_NO_OPERAND)
+    if (first->kernel != SN_RUN_FUSED || first->type != SN_UINT8 || operands[SN_FUSED_X] != 0 ||
+        operands[SN_FUSED_X_ZERO] != SN_NO_OPERAND || operands[SN_FUSED_X_SCALE] == SN_NO_OPERAND)
         return false;
     if (operands[SN_FUSED_OTHER] == SN_NO_OPERAND)
-        return first->stages.grid_scale == 0 && operands[SN_FUSED_OUT_SCALE] == SN_NO_OPERAND;
+        return first->stages.grid_scale == 0 && !first->stages.activates &&
+               operands[SN_FUSED_FACTOR] == SN_NO_OPERAND &&
+               operands[SN_FUSED_OUT_SCALE] == SN_NO_OPERAND;
     const sn_matrix *other = &epilogue->inputs[operands[SN_FUSED_OTHER]];
     return takes_residual && other->type == SN_UINT8 && other->step == 1 &&
            !first->stages.multiplies && !first->stages.divides;
+}
+
+/* A ReLU before factors that are all positive is the same as a clamp at the zero point. */
+static bool absorb_relu(const sn_term *activation, int64_t cols, sn_requantization *q)
+{
+    if (activation->code != SN_TERM_CLAMP || activation->p != 0 || activation->q != INFINITY ||
+        !(q->out_factor > 0))
+        return false;
+    for (int64_t col = 0; q->factor && col < cols; col++)
+        if (!(q->factor[col] > 0))
+            return false;
+    q->low = fminf(fmaxf(q->low, q->zero), q->high);
+    return true;
 }
 
 static bool later_instructions_read_sums(const sn_program *program)
@@ -66,7 +82,8 @@ static void drop_first_instruction(sn_program *program)
         }
 }
 
-void sn_move_requantization(sn_epilogue *epilogue, const void *const *scalars, bool takes_residual)
+void sn_move_requantization(sn_epilogue *epilogue, const void *const *scalars, int64_t cols,
+                            bool takes_residual)
 {
     sn_program *program = &epilogue->program;
     if (program->count == 0 || !has_fitting_stages(epilogue, takes_residual) ||
@@ -82,11 +99,13 @@ void sn_move_requantization(sn_epilogue *epilogue, const void *const *scalars, b
                               .high = stages->high };
     q->scale = read_columns(&r, SN_FUSED_X_SCALE);
     q->offset = read_columns(&r, SN_FUSED_X_OFFSET);
+    q->residual_factor = read_columns(&r, SN_FUSED_OTHER_FACTOR);
+    q->factor = read_columns(&r, SN_FUSED_FACTOR);
     q->residual_zero = read_scalar(&r, SN_FUSED_OTHER_ZERO, 0);
     q->residual_scale = read_scalar(&r, SN_FUSED_OTHER_SCALE, 1);
     q->out_factor = 1 / read_scalar(&r, SN_FUSED_OUT_SCALE, 1);
     q->zero = read_scalar(&r, SN_FUSED_OUT_ZERO, 0);
-    if (!r.fits || q->low < 0)
+    if (!r.fits || q->low < 0 || (stages->activates && !absorb_relu(&stages->activation, cols, q)))
         return;
     if (r.operands[SN_FUSED_OTHER] != SN_NO_OPERAND) {
         epilogue->residual_input = r.operands[SN_FUSED_OTHER];

@@ -309,7 +309,8 @@ INLINE bool output_vector(const sn_winograd_form form, const sn_winograd_output 
                 continue;
             floats sum = sums[y][x] + bias;
             if (job->residual)
-                sum += load_up_to(job->residual + residual_at + x * job->residual_stride, lanes);
+                sum += load_up_to(
+                    (const float *)job->residual + residual_at + x * job->residual_stride, lanes);
             store_up_to((float *)job->out + out_at + x * job->out_stride, clamp(sum, low, high),
                         lanes);
         }
