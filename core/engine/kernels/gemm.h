@@ -72,7 +72,8 @@ struct sn_gemm_config {
     int operand_zero;     /* the kernel subtracts this from each operand of `a` */
     int depth_multiple;   /* operands in a tap come in multiples of this */
     int lanes, tile_rows, panel_cols;
-    bool needs_matrix; /* it takes one tap and no indirection buffer */
+    bool needs_matrix;   /* it takes one tap and no indirection buffer */
+    bool is_for_one_row; /* it takes any number, but is slow with more */
     bool requantizes;
     /* Steps that follow the operands in each row and each column, and count among the job's. */
     int extra_steps;

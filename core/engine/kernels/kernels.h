@@ -125,7 +125,14 @@ static inline bool sn_is_fused_activation(sn_term_code code)
 }
 
 /* The arithmetic of a GEMM. Only some processors have FIP: float32 by the fast inner product. */
-typedef enum { SN_GEMM_F32, SN_GEMM_FIP, SN_GEMM_BF16, SN_GEMM_U8, SN_GEMM_KINDS } sn_gemm_kind;
+typedef enum {
+    SN_GEMM_F32,
+    SN_GEMM_FIP,
+    SN_GEMM_BF16,
+    SN_GEMM_U8,
+    SN_GEMM_U8_ROW,
+    SN_GEMM_KINDS
+} sn_gemm_kind;
 
 typedef struct {
     int lanes;

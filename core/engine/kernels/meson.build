@@ -33,7 +33,7 @@ kernel_builds = {
 }
 if host_machine.cpu_family() == 'x86_64'
   kernel_builds += {
-    'avx2': ['avx2', [], [kernel_sources, 'int8/gemm_avx2.c']],
+    'avx2': ['avx2', [], [kernel_sources, 'fused_avx2.c', 'int8/gemm_avx2.c', 'int8/gemm_avx2_row.c']],
     'avxvnni': ['avx2', ['-mavxvnni'], 'int8/gemm_avxvnni.c'],
     'avx512': ['avx512', [], [kernel_sources, fip_source]],
     'avx512wide': ['avx512wide', [], fip_source],

@@ -11,7 +11,11 @@ void KERNEL(fill_kernels)(sn_kernels *kernels)
     kernels->max_pool = KERNEL(max_pool);
     kernels->sum_pool = KERNEL(sum_pool);
     kernels->term = KERNEL(term);
+#ifdef HAS_AVX2_VECTORS
+    kernels->fused = KERNEL(fused_in_passes);
+#else
     kernels->fused = KERNEL(fused);
+#endif
     kernels->lookup = KERNEL(lookup);
     kernels->softmax = KERNEL(softmax);
     kernels->layer_norm = KERNEL(layer_norm);

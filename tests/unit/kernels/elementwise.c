@@ -91,7 +91,7 @@ static float operand_at(const sn_operand *operand, int64_t row, int64_t col)
 static sn_elementwise random_job(sn_trial *trial, int64_t cols, sn_type type, sn_trial_output *out)
 {
     sn_elementwise job = { .cols = trial->is_timed ? 128 : cols, .out_type = type };
-    job.rows = sn_trial_between(trial, 1, sn_trial_one_in(trial, 3) ? 29 : 9, 24);
+    job.rows = sn_trial_between(trial, 1, sn_trial_one_in(trial, 3) ? 33 : 9, 24);
     job.out_stride = sn_trial_stride(trial, job.cols);
     *out = sn_trial_add_output(trial, type, sn_matrix_span(job.rows, job.cols, job.out_stride));
     job.out = out->got;
@@ -300,6 +300,18 @@ static void want_fused(const sn_fused_stages *stages, const sn_elementwise *job,
     }
 }
 
+static void check_fused(sn_trial *trial, const sn_fused_stages *stages, const sn_elementwise *job,
+                        sn_trial_output *out)
+{
+    for (int64_t at = 0; at < job->rows * job->cols; at++)
+        want_fused(stages, job, at / job->cols, at % job->cols, out);
+    for (sn_trial_start(trial, job->rows * job->cols, "fused %s to %s",
+                        sn_type_name(job->operands[SN_FUSED_X].type), sn_type_name(job->out_type));
+         sn_trial_repeat(trial);)
+        trial->kernels->fused(stages, job);
+    sn_trial_compare(trial, out);
+}
+
 static void fused_is_right_for_every_type_and_stage(sn_trial *trial)
 {
     static const sn_type out_types[] = { SN_UINT8, SN_FLOAT32, SN_BFLOAT16, SN_INT8 };
@@ -309,13 +321,33 @@ static void fused_is_right_for_every_type_and_stage(sn_trial *trial)
     sn_elementwise job = random_job(trial, 1 + turn / 4 % 35, out_types[turn % 4], &out);
     job.operands[SN_FUSED_X] = random_operand(trial, &job, type);
     const sn_fused_stages stages = random_stages(trial, &job);
-    for (int64_t at = 0; at < job.rows * job.cols; at++)
-        want_fused(&stages, &job, at / job.cols, at % job.cols, &out);
-    for (sn_trial_start(trial, job.rows * job.cols, "fused %s to %s", sn_type_name(type),
-                        sn_type_name(job.out_type));
-         sn_trial_repeat(trial);)
-        trial->kernels->fused(&stages, &job);
-    sn_trial_compare(trial, &out);
+    check_fused(trial, &stages, &job, &out);
+}
+
+/* These forms have loops of their own, which stages that are all random would seldom meet. */
+static void fused_is_right_for_what_follows_an_integer_layer(sn_trial *trial)
+{
+    static const sn_term_code forms[] = { SN_TERM_SWISH, SN_TERM_HARD_SWISH, SN_TERM_MULTIPLY };
+    const sn_term_code form = SN_TRIAL_VARIANT(trial, forms);
+    sn_trial_output out;
+    sn_elementwise job = random_job(trial, 8 * sn_trial_between(trial, 1, 5, 0),
+                                    sn_trial_one_in(trial, 2) ? SN_FLOAT32 : SN_UINT8, &out);
+    sn_operand *operands = job.operands;
+    operands[SN_FUSED_X] =
+        random_operand(trial, &job, sn_trial_one_in(trial, 2) ? SN_INT32 : SN_FLOAT32);
+    sn_fused_stages stages = random_stages(trial, &job);
+    stages.grid_scale = 0;
+    stages.divides = false;
+    stages.activation = (sn_term){ form, { 0 }, 0.3F, 0.5F };
+    stages.activates = form != SN_TERM_MULTIPLY;
+    stages.multiplies = true;
+    for (int i = SN_FUSED_X_ZERO; i <= SN_FUSED_OTHER_FACTOR; i++)
+        if (!stages.activates || (i != SN_FUSED_X_SCALE && i != SN_FUSED_X_OFFSET))
+            operands[i].data = NULL;
+    if (!stages.activates)
+        operands[SN_FUSED_OTHER] = random_parameter(trial, job.cols, OFFSET);
+    operands[SN_FUSED_OUT_SCALE].step = operands[SN_FUSED_OUT_ZERO].step = 0;
+    check_fused(trial, &stages, &job, &out);
 }
 
 static void lookup_is_right_at_every_length(sn_trial *trial)
@@ -340,6 +372,7 @@ const sn_kernel_check sn_elementwise_checks[] = {
     SN_KERNEL_CHECK(every_term_is_right_on_any_block, term, TERM_CODES *MOST_COLS, TERM_CODES),
     SN_KERNEL_CHECK(functions_are_accurate_over_their_whole_range, term, 8 * 4, 0),
     SN_KERNEL_CHECK(fused_is_right_for_every_type_and_stage, fused, 5 * 4 * 35 * 4, 14),
+    SN_KERNEL_CHECK(fused_is_right_for_what_follows_an_integer_layer, fused, 900, 3),
     SN_KERNEL_CHECK(lookup_is_right_at_every_length, lookup, 200, 1),
     { 0 },
 };

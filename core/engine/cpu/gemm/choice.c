@@ -1,5 +1,5 @@
-/* Which GEMM kernel a layer gets. The choice looks neither at the batch nor at the threads, so that
- * results depend on neither. */
+/* Which GEMM kernel a layer gets. Among those that round, the choice looks neither at the batch nor
+ * at the threads, so that results depend on neither. */
 #include <math.h>
 #include <string.h>
 
@@ -85,11 +85,19 @@ const sn_gemm_config *sn_layer_config(const sn_lowering *lowering)
     return sn_gemm_config_for(lowering->cpu, gemm->is_bf16 ? SN_BFLOAT16 : SN_FLOAT32);
 }
 
+static bool is_one_row(const sn_node *node, const sn_packing *packing)
+{
+    return packing->groups == 1 && packing->merged <= 1 && packing->taps == 1 &&
+           sn_count(&node->out[0]->tensor) == packing->cols;
+}
+
 const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_gemm_config *config,
                                         const sn_packing *packing)
 {
     const sn_gemm_config *const *configs = lowering->cpu->target.kernels.gemm;
     const sn_node *node = lowering->node;
+    if (config->operand_type == SN_INT16 && configs[SN_GEMM_U8_ROW] && is_one_row(node, packing))
+        return configs[SN_GEMM_U8_ROW];
     const int64_t taps = packing->winograd ? 1 : packing->taps;
     const bool has_short_taps = taps > 1 && packing->depth < config->lanes;
     if (config != configs[SN_GEMM_F32] || !configs[SN_GEMM_FIP] || packing->groups > 1 ||
