@@ -118,8 +118,10 @@ static bool has_usual_ends(const sn_fused_stages *stages, const sn_elementwise *
 static bool is_only_gate(const sn_fused_stages *stages, const sn_operand *operands)
 {
     const sn_operand *gate = &operands[SN_FUSED_OTHER];
-    for (int i = SN_FUSED_X_ZERO; i <= SN_FUSED_OTHER_FACTOR; i++)
-        if (i != SN_FUSED_OTHER && operands[i].data)
+    static const int absent[] = { SN_FUSED_X_SCALE, SN_FUSED_X_OFFSET, SN_FUSED_OTHER_ZERO,
+                                  SN_FUSED_OTHER_SCALE, SN_FUSED_OTHER_FACTOR };
+    for (int i = 0; i < SN_COUNT_OF(absent); i++)
+        if (operands[absent[i]].data)
             return false;
     return gate->type == SN_FLOAT32 && gate->row_stride == 0 && stages->multiplies &&
            !stages->activates;
@@ -133,8 +135,9 @@ static form form_of(const sn_fused_stages *stages, const sn_elementwise *job)
         return is_only_gate(stages, job->operands) ? GATE : UNUSUAL;
     if (stages->activates && stages->activation.code == SN_TERM_SWISH)
         return SWISH;
-    return stages->activates && stages->activation.code == SN_TERM_HARD_SWISH ? HARD_SWISH
-                                                                              : UNUSUAL;
+    if (stages->activates && stages->activation.code == SN_TERM_HARD_SWISH)
+        return HARD_SWISH;
+    return UNUSUAL;
 }
 
 void KERNEL(fused_in_passes)(const sn_fused_stages *restrict stages,

@@ -124,7 +124,8 @@ static inline bool sn_is_fused_activation(sn_term_code code)
            code == SN_TERM_HARD_SWISH || code == SN_TERM_GELU;
 }
 
-/* The arithmetic of a GEMM. Only some processors have FIP: float32 by the fast inner product. */
+/* The arithmetic of a GEMM. Only some processors have FIP: float32 by the fast inner product.
+ * U8_ROW stands in for a U8 that widens its weights, in layers of one row. */
 typedef enum {
     SN_GEMM_F32,
     SN_GEMM_FIP,

@@ -13,6 +13,7 @@ kernel_sources = files(
   'transpose.c',
   'window.c',
 )
+avx2_sources = files('fused_avx2.c', 'int8/gemm_avx2.c', 'int8/gemm_avx2_row.c')
 byte_depthwise_source = files('int8/depthwise.c')
 fip_source = files('f32/gemm_fip.c')
 
@@ -33,7 +34,7 @@ kernel_builds = {
 }
 if host_machine.cpu_family() == 'x86_64'
   kernel_builds += {
-    'avx2': ['avx2', [], [kernel_sources, 'fused_avx2.c', 'int8/gemm_avx2.c', 'int8/gemm_avx2_row.c']],
+    'avx2': ['avx2', [], [kernel_sources, avx2_sources]],
     'avxvnni': ['avx2', ['-mavxvnni'], 'int8/gemm_avxvnni.c'],
     'avx512': ['avx512', [], [kernel_sources, fip_source]],
     'avx512wide': ['avx512wide', [], fip_source],

@@ -42,7 +42,7 @@ INLINE void widen_run(const uint8_t *restrict from, int64_t count, uint16_t *res
 {
     for (int64_t next = 0; next < count; next += piece) {
         const int64_t at = sn_min(next, count - piece);
-#ifdef __AVX2__
+#ifdef __AVX2__ /* which AVX-512 has too */
         if (piece == 16) {
             _mm256_storeu_si256((void *)(to + at),
                                 _mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)(from + at))));
@@ -87,7 +87,8 @@ void KERNEL(gather)(const void *const *from, int64_t offset, sn_type type, int64
     assert(type == to_type || (type == SN_UINT8 && to_type == SN_INT16) ||
            (type == SN_FLOAT32 && to_type == SN_BFLOAT16) ||
            (type == SN_BFLOAT16 && to_type == SN_FLOAT32));
-    if (type == to_type || to_type != SN_INT16) {
+    const bool widens = type == SN_UINT8 && to_type == SN_INT16;
+    if (!widens) {
         for (int64_t row = 0; row < rows; row++)
             gather_run((const char *)from[row] + offset, type, count,
                        (char *)to + row * to_stride * size_of(to_type), to_type);

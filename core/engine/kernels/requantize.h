@@ -102,7 +102,8 @@ INLINE void store_four_quantized(const sn_requantization *q, sum_block b, uint8_
     }
 }
 #elif defined(HAS_AVX2_VECTORS)
-/* Four vectors become one, through packs that saturate. */
+/* Four vectors become one, through packs that saturate. Rows are of one or two whole vectors, and
+ * the range is within uint8's. */
 INLINE void store_whole_quantized(const sn_requantization *q, sum_block b, uint8_t *out,
                                   int64_t stride)
 {

@@ -26,6 +26,7 @@ static const sn_instruction blank_fused = {
     .type = SN_FLOAT32,
     .stages = { .low = INT8_MIN, .high = UINT8_MAX },
 };
+_Static_assert(SN_FUSED_OPERANDS == 11, "blank_fused must leave every operand out");
 
 const void *sn_scalar_data(const sn_value *value)
 {
@@ -287,14 +288,14 @@ static int match_combination(const compiler *c, match *m, int operand)
     }
     stages->multiplies = !sum;
     m->terms++;
-    int main = depth_of(c, term->operands[1]) > depth_of(c, term->operands[0]);
-    if (equalized) {
-        main = 2;
-        m->instruction.operands[SN_FUSED_OTHER_FACTOR] = term->operands[1];
-    }
+    const int *operands = term->operands;
+    const int other = !equalized && depth_of(c, operands[1]) <= depth_of(c, operands[0]);
     m->instruction.operands[SN_FUSED_OTHER] =
-        match_dequantize(c, m, term->operands[!main], SN_FUSED_OTHER_SCALE, SN_FUSED_OTHER_ZERO);
-    return term->operands[main];
+        match_dequantize(c, m, operands[other], SN_FUSED_OTHER_SCALE, SN_FUSED_OTHER_ZERO);
+    if (!equalized)
+        return operands[1 - other];
+    m->instruction.operands[SN_FUSED_OTHER_FACTOR] = operands[1];
+    return operands[2];
 }
 
 /* Dequantize(Quantize(x)) with one zero point, where x is in the units of the grid already. */

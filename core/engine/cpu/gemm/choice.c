@@ -1,5 +1,5 @@
-/* Which GEMM kernel a layer gets. Among those that round, the choice looks neither at the batch nor
- * at the threads, so that results depend on neither. */
+/* Which GEMM kernel a layer gets. Results must depend on neither the batch nor the threads, so only
+ * the choice among integer kernels, which are exact, may look at those. */
 #include <math.h>
 #include <string.h>
 

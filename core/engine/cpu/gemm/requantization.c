@@ -44,7 +44,8 @@ static bool has_fitting_stages(const sn_epilogue *epilogue, bool takes_residual)
            !first->stages.multiplies && !first->stages.divides;
 }
 
-/* A ReLU before factors that are all positive is the same as a clamp at the zero point. */
+/* A ReLU before factors that are all positive is the same as a clamp at the zero point. Only a
+ * NaN, which ONNX gives no byte, comes out otherwise. */
 static bool absorb_relu(const sn_term *activation, int64_t cols, sn_requantization *q)
 {
     if (activation->code != SN_TERM_CLAMP || activation->p != 0 || activation->q != INFINITY ||
