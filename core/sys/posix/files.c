@@ -27,10 +27,13 @@ static int64_t nanoseconds(struct timespec time)
 sn_file_facts sn_file_examine(const char *path)
 {
     struct stat found;
-    if (lstat(path, &found) != 0)
+    /* This link leads nowhere if /proc is not mounted, so the descriptor is asked. */
+    const bool is_stdin = strcmp(path, "/dev/stdin") == 0;
+    if (!is_stdin && lstat(path, &found) != 0)
         return (sn_file_facts){ .kind = errno == ENOENT ? SN_FILE_MISSING : SN_FILE_UNREACHABLE };
-    sn_file_facts facts = { .kind = SN_FILE_UNREACHABLE, .is_link = S_ISLNK(found.st_mode) };
-    if (facts.is_link && stat(path, &found) != 0)
+    sn_file_facts facts = { .kind = SN_FILE_UNREACHABLE,
+                            .is_link = is_stdin || S_ISLNK(found.st_mode) };
+    if (facts.is_link && (is_stdin ? fstat(STDIN_FILENO, &found) : stat(path, &found)) != 0)
         return facts;
     if (S_ISREG(found.st_mode))
         facts.kind = SN_FILE_REGULAR;
