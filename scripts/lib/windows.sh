@@ -349,7 +349,8 @@ need_windows_libraries() {
 # Sets $wine, and starts a server for it that lives until this script ends. Without one, each
 # program would boot Windows' services again, which takes a second.
 start_wine() {
-    need_packages wine wine64
+    # Without the preloader, a rare start fails, as its heap lies where Windows needs a page.
+    need_packages wine wine64 wine64-preloader
     # Debian's `wine` is a script, which would add its own start to every program's.
     wine=/usr/lib/wine/wine64
     export WINEPREFIX=$windows_cache/wine WINEDEBUG=-all LC_ALL=C.UTF-8

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/memory.h"
+#include "core/sys/lock.h"
 
 static void open_face(const sn_faces *faces, const char *path, int index, sn_face *face)
 {
@@ -56,7 +57,12 @@ sn_status sn_faces_open(sn_faces *faces, const char *path, sn_error *error)
             return sn_fail(error, SN_BAD_FILE,
                            "%s: this is missing, or is not a TrueType or OpenType font", path);
     }
-    return rank_system_fonts(faces, error);
+    /* On Windows, Fontconfig finds its folder through a buffer that all threads share. */
+    static sn_lock lock = SN_LOCK_START;
+    sn_lock_acquire(&lock);
+    const sn_status status = rank_system_fonts(faces, error);
+    sn_lock_release(&lock);
+    return status;
 }
 
 void sn_faces_close(sn_faces *faces)
