@@ -110,7 +110,7 @@ static bool is_mostly_outdated(const sn_ledger *ledger, int64_t line_count)
     return line_count > 0;
 }
 
-static sn_status compact(const sn_ledger *ledger, sn_error *error)
+static sn_status compact(const sn_ledger *ledger, sn_locked_file *lock, sn_error *error)
 {
     sn_atomic_file file;
     if (sn_atomic_file_open(&file, ledger->path, COMPACTION_KEY, error) != SN_OK)
@@ -123,7 +123,12 @@ static sn_status compact(const sn_ledger *ledger, sn_error *error)
             write_claim(file.stream,
                         &(sn_claim){ claim->name, SN_CLAIM_BEGUN, .job = claim->temporary_job });
     }
-    return sn_atomic_file_close(&file, sn_file_sync(file.stream, ledger->path, error), error);
+    if (sn_atomic_file_end(&file, sn_file_sync(file.stream, ledger->path, error), error) != SN_OK)
+        return error->status;
+    /* Other jobs read it at any moment. If one is in the way, the long ledger serves as well. */
+    if (sn_file_replace_locked(file.temporary, file.path, lock))
+        return SN_OK;
+    return sn_file_remove(file.temporary, error);
 }
 
 sn_status sn_ledger_load(sn_ledger *ledger, bool may_compact, sn_arena *arena, sn_error *error)
@@ -139,10 +144,10 @@ sn_status sn_ledger_load(sn_ledger *ledger, bool may_compact, sn_arena *arena, s
     int64_t line_count = 0;
     if (status == SN_OK)
         status = read_lines(ledger, stream, arena, &line_count, error);
-    if (status == SN_OK && lock.is_held && is_mostly_outdated(ledger, line_count))
-        status = compact(ledger, error);
     if (stream)
         fclose(stream);
+    if (status == SN_OK && lock.is_held && is_mostly_outdated(ledger, line_count))
+        status = compact(ledger, &lock, error);
     if (lock.stream)
         fclose(lock.stream);
     return status;

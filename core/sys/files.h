@@ -62,7 +62,8 @@ sn_status sn_file_copy_to(const char *path, FILE *stream, sn_error *error);
 /* Makes `path` a symbolic link to the file `target`. False, with errno set, if it cannot, as is
  * usual on Windows. */
 bool sn_file_link(const char *target, const char *path);
-/* Replaces `to` in one step. */
+/* Replaces `to` in one step. On Windows' other file systems than NTFS, a file that is open takes
+ * two, and its name is missing in between. */
 sn_status sn_file_rename(const char *from, const char *to, sn_error *error);
 sn_status sn_file_truncate(FILE *stream, const char *path, int64_t size, sn_error *error);
 
@@ -84,5 +85,8 @@ typedef struct {
  * of an exclusive lock may remove or replace the file. */
 sn_status sn_file_open_locked(const char *path, sn_lock_kind kind, sn_locked_file *out,
                               sn_error *error);
+/* Renames `from` over the locked file `to`, whose name is never missing, and closes `lock`. False
+ * if it cannot, as where the system leaves a file that others have open in its place. */
+bool sn_file_replace_locked(const char *from, const char *to, sn_locked_file *lock);
 
 #endif

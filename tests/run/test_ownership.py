@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.pictures import read_records, read_tree, save_folder, save_picture
+from support.watching import names_that_leave
 from support.wine import IS_WINDOWS
 
 LABELS = ("--format", "yolo", "-o", "labels")
@@ -212,6 +213,16 @@ def test_the_ledger_does_not_grow_with_repeated_runs(sennet, detector):
         sennet(*run)
         sizes.append(Path("labels/.sennet-files").stat().st_size)
     assert max(sizes) < 3 * sizes[0]
+
+
+def test_the_ledger_is_never_missing_for_a_job_that_reads_it(sennet, detector):
+    run = [detector, save_folder(Path("in"), 5), *LABELS, "--overwrite"]
+    sennet(*run)
+    with names_that_leave("labels") as names:
+        for _ in range(4):
+            sennet(*run)
+    assert names, "temporary files should have been seen"
+    assert ".sennet-files" not in names
 
 
 @pytest.mark.parametrize("command", ["merge other.jsonl", "run model.onnx --fill zeros"])

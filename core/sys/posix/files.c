@@ -266,3 +266,11 @@ sn_status sn_file_open_locked(const char *path, sn_lock_kind kind, sn_locked_fil
     }
     return sn_fail(error, SN_IO, "cannot lock %s: it keeps being replaced", path);
 }
+
+bool sn_file_replace_locked(const char *from, const char *to, sn_locked_file *lock)
+{
+    const bool is_replaced = rename(from, to) == 0;
+    fclose(lock->stream);
+    *lock = (sn_locked_file){ 0 };
+    return is_replaced;
+}

@@ -104,6 +104,22 @@ sn_status sn_file_rename(const char *from, const char *to, sn_error *error)
     return status;
 }
 
+bool sn_file_replace_locked(const char *from, const char *to, sn_locked_file *lock)
+{
+    sn_wide_path wide;
+    const HANDLE file = sn_wide_path_make(to, &wide) ? open_to_move(from, 0) : NULL;
+    bool is_replaced = file && rename_handle(file, &wide, DELETE_OR_REPLACE | POSIX_SEMANTICS);
+    fclose(lock->stream);
+    *lock = (sn_locked_file){ 0 };
+    if (!file)
+        return false;
+    /* This kind of renaming fails while anyone has `to` open, which stands in for the lock. */
+    if (!is_replaced)
+        is_replaced = rename_handle(file, &wide, DELETE_OR_REPLACE);
+    CloseHandle(file);
+    return is_replaced;
+}
+
 bool sn_system_make_folder(const char *path)
 {
     sn_wide_path wide;
