@@ -22,7 +22,7 @@ static const sn_attr suppression_attrs[] = {
 enum { RUN = 8 };
 /* With fewer candidates than this, or a lower limit, finding groups costs more than it saves. */
 enum { LEAST_GROUPED = 256 };
-enum { CANDIDATE_COST = 4 };
+enum { CANDIDATE_COST = 4, SORTING_COST = 16 };
 
 typedef struct {
     float low[2], high[2], area;
@@ -43,24 +43,25 @@ typedef struct {
     const suppression *job;
     const float *boxes;
     bool is_centred;
-    int64_t count, group_count;
-    sn_keyed *candidates; /* best first */
-    sn_keyed *members;    /* group after group; `index` is a candidate's position, in order */
-    sn_keyed *spare;
-    int64_t *group_ends;
+    int64_t count;
+    sn_keyed *candidates;           /* best first */
+    sn_keyed *members;              /* the same boxes, group after group */
+    sn_keyed *spare;                /* twice the room, for two sorts at once */
+    int64_t *ranks;                 /* by box: its place among the candidates */
+    int64_t *group_ends;            /* the last is `count` */
     float *low[2], *high[2], *area; /* a group's kept boxes start where its members do */
-    bool *is_kept;                  /* by candidate */
+    bool *is_kept;                  /* by rank */
 } box_list;
 
-enum { BYTES_PER_BOX = 3 * sizeof(sn_keyed) + sizeof(int64_t) + sizeof(box) + sizeof(bool) };
+enum { BYTES_PER_BOX = 4 * sizeof(sn_keyed) + 2 * sizeof(int64_t) + sizeof(box) + sizeof(bool) };
 
 static box_list open_list(const sn_part *part, int64_t number)
 {
     const suppression *job = part->context;
     const int64_t room = job->box_count;
     sn_keyed *ranked = part->scratch;
-    int64_t *ends = (int64_t *)(ranked + 3 * room);
-    float *kept = (float *)(ends + room);
+    int64_t *ranks = (int64_t *)(ranked + 4 * room);
+    float *kept = (float *)(ranks + 2 * room);
     return (box_list){
         .job = job,
         .boxes = job->boxes + number / job->class_count * room * 4,
@@ -68,7 +69,8 @@ static box_list open_list(const sn_part *part, int64_t number)
         .candidates = ranked,
         .members = ranked + room,
         .spare = ranked + 2 * room,
-        .group_ends = ends,
+        .ranks = ranks,
+        .group_ends = ranks + room,
         .low = { kept, kept + room },
         .high = { kept + 2 * room, kept + 3 * room },
         .area = kept + 4 * room,
@@ -86,9 +88,9 @@ static inline float greater(float a, float b)
     return a > b ? a : b;
 }
 
-static box read_box(const box_list *list, int64_t candidate)
+static inline box read_box(const box_list *list, int64_t index)
 {
-    const float *values = list->boxes + list->candidates[candidate].index * 4;
+    const float *values = list->boxes + index * 4;
     box result;
     for (int axis = 0; axis < 2; axis++) {
         const float first = values[axis], second = values[axis + 2];
@@ -99,35 +101,66 @@ static box read_box(const box_list *list, int64_t candidate)
     return result;
 }
 
-static void rank_candidates(box_list *list, const float *scores)
+static void gather_candidates(box_list *list, const float *scores)
 {
     const float min_score = list->job->min_score;
     for (int64_t i = 0; i < list->job->box_count; i++)
-        if (isnan(min_score) ? !isnan(scores[i]) : scores[i] > min_score)
+        if (isnan(min_score) ? !isnan(scores[i]) : scores[i] > min_score) {
+            list->members[list->count].index = i;
             list->candidates[list->count++] = (sn_keyed){ ~sn_float_key(scores[i]), i };
+        }
+}
+
+static void rank_candidates(const box_list *list)
+{
     sn_sort_keyed(list->candidates, list->count, list->spare);
+    for (int64_t rank = 0; rank < list->count; rank++) {
+        list->ranks[list->candidates[rank].index] = rank;
+        list->is_kept[rank] = false;
+    }
 }
 
 /* Boxes cannot overlap across a gap along the first axis, so the groups between gaps are
  * independent. Exporters keep classes apart in one list in just this way. */
-static void find_groups(box_list *list)
+static void find_groups(const box_list *list)
 {
-    const bool is_worth_it = sn_min(list->count, list->job->limit) >= LEAST_GROUPED;
     sn_keyed *members = list->members;
-    for (int64_t i = 0; i < list->count; i++)
-        members[i] = (sn_keyed){ is_worth_it ? sn_float_key(read_box(list, i).low[0]) : 0, i };
-    if (is_worth_it) {
-        sn_sort_keyed(members, list->count, list->spare);
+    int64_t *next_end = list->group_ends;
+    if (sn_min(list->count, list->job->limit) >= LEAST_GROUPED) {
+        for (int64_t i = 0; i < list->count; i++)
+            members[i].key = sn_float_key(read_box(list, members[i].index).low[0]);
+        sn_sort_keyed(members, list->count, list->spare + list->count);
         float reach = -INFINITY;
         for (int64_t i = 0; i < list->count; i++) {
             const box next = read_box(list, members[i].index);
             if (i > 0 && next.low[0] >= reach)
-                list->group_ends[list->group_count++] = i;
+                *next_end++ = i;
             reach = greater(next.high[0], reach);
-            members[i].key = (uint64_t)members[i].index;
         }
     }
-    list->group_ends[list->group_count++] = list->count;
+    *next_end = list->count;
+}
+
+static int64_t count_groups(const box_list *list)
+{
+    int64_t count = 1;
+    while (list->group_ends[count - 1] < list->count)
+        count++;
+    return count;
+}
+
+/* Ranking and grouping write different arrays, so they run side by side. */
+enum { RANKING, GROUPING, ORDERINGS };
+
+static sn_status orderings_part(const sn_part *part)
+{
+    for (int64_t ordering = part->first; ordering < part->end; ordering++) {
+        if (ordering == RANKING)
+            rank_candidates(part->context);
+        else
+            find_groups(part->context);
+    }
+    return SN_OK;
 }
 
 static inline int overlaps(const box_list *list, int64_t kept, box next, float max_overlap)
@@ -153,11 +186,22 @@ static bool overlaps_any(const box_list *list, int64_t kept, int64_t end, box ne
     return found;
 }
 
+/* Puts the best first, with their ranks as keys. */
+static void order_group(const box_list *list, int64_t first, int64_t end)
+{
+    if (end - first == list->count) {
+        for (int64_t rank = 0; rank < end; rank++)
+            list->members[rank] = (sn_keyed){ (uint64_t)rank, list->candidates[rank].index };
+        return;
+    }
+    for (int64_t i = first; i < end; i++)
+        list->members[i].key = (uint64_t)list->ranks[list->members[i].index];
+    sn_sort_keyed(list->members + first, end - first, list->spare + first);
+}
+
 static sn_status suppress_in_group(sn_call *call, const box_list *list, int64_t first, int64_t end)
 {
-    sn_sort_keyed(list->members + first, end - first, list->spare + first);
-    for (int64_t i = first; i < end; i++)
-        list->is_kept[list->members[i].index] = false;
+    order_group(list, first, end);
     sn_status status = SN_OK;
     int64_t kept = first;
     for (int64_t i = first; i < end && kept - first < list->job->limit && status == SN_OK; i++) {
@@ -170,7 +214,7 @@ static sn_status suppress_in_group(sn_call *call, const box_list *list, int64_t 
             list->high[axis][kept] = next.high[axis];
         }
         list->area[kept++] = next.area;
-        list->is_kept[list->members[i].index] = true;
+        list->is_kept[list->members[i].key] = true;
     }
     return status;
 }
@@ -189,12 +233,16 @@ static sn_status select_boxes(const sn_part *part, int64_t number)
 {
     const suppression *job = part->context;
     box_list list = open_list(part, number);
-    rank_candidates(&list, job->scores + number * job->box_count);
-    find_groups(&list);
-    const int64_t size = list.count / list.group_count;
-    const sn_work groups = { groups_part, &list, list.group_count,
+    gather_candidates(&list, job->scores + number * job->box_count);
+    const sn_work orderings = { orderings_part, &list, ORDERINGS,
+                                .cost = list.count * SORTING_COST };
+    sn_status status = sn_share_work(part->call, &orderings);
+    if (status != SN_OK)
+        return status;
+    const int64_t group_count = count_groups(&list), size = list.count / group_count;
+    const sn_work groups = { groups_part, &list, group_count,
                              .cost = size * (CANDIDATE_COST + size / RUN) };
-    const sn_status status = sn_share_work(part->call, &groups);
+    status = sn_share_work(part->call, &groups);
     if (status != SN_OK)
         return status;
     int64_t count = 0;
