@@ -1,9 +1,6 @@
 #ifndef SN_KERNELS_REQUANTIZATION_H
 #define SN_KERNELS_REQUANTIZATION_H
 
-#include <stddef.h>
-#include <stdint.h>
-
 /* What a kernel of integers can do with its sums before it stores them. It gives the same bytes as
  * the fused kernel would, for the stages that it has:
  *
@@ -21,15 +18,5 @@ typedef struct {
     float residual_zero, residual_scale;
     float out_factor, zero, low, high;
 } sn_requantization;
-
-/* The same for the columns from `col` on. */
-static inline sn_requantization sn_requantization_from(sn_requantization q, int64_t col)
-{
-    q.scale += col;
-    q.offset = q.offset ? q.offset + col : NULL;
-    q.residual_factor = q.residual_factor ? q.residual_factor + col : NULL;
-    q.factor = q.factor ? q.factor + col : NULL;
-    return q;
-}
 
 #endif

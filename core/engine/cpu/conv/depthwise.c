@@ -33,13 +33,14 @@ static void convolve_piece(const sn_window_rows *rows, sn_window_piece *piece,
     const sn_epilogue *epilogue = &step->epilogue;
     sn_output_block block = { piece->pixel, piece->job.count, 1, 0, rows->image.channels, NULL, 0 };
     sn_place_sums(epilogue, &block, thread->scratch + step->sums, thread);
+    sn_requantization requantization;
     sn_depthwise job = {
         .row = piece->job,
         .w = (const float *)sn_weights_panel(&step->layer.weights, 0, 0),
         .bias = (const float *)step->layer.bias->bytes,
         .low = epilogue->low,
         .high = epilogue->high,
-        .requantization = epilogue->sum_type == SN_UINT8 ? &epilogue->requantization : NULL,
+        .requantization = sn_requantization_at(epilogue, 0, &requantization),
     };
     job.row.out = block.sums;
     job.row.out_type = epilogue->sum_type;
@@ -57,11 +58,12 @@ static void convolve_bytes(const sn_window_rows *rows, sn_window_piece *piece,
     const sn_epilogue *epilogue = &step->epilogue;
     sn_output_block block = { piece->pixel, piece->job.count, 1, 0, rows->image.channels, NULL, 0 };
     sn_place_sums(epilogue, &block, thread->scratch + step->sums, thread);
+    sn_requantization requantization;
     sn_byte_depthwise job = {
         .row = piece->job,
         .w = sn_weights_panel(&step->layer.weights, 0, 0),
         .bias = (const int32_t *)step->layer.bias->bytes,
-        .requantization = epilogue->sum_type == SN_UINT8 ? &epilogue->requantization : NULL,
+        .requantization = sn_requantization_at(epilogue, 0, &requantization),
     };
     job.row.out = block.sums;
     job.row.out_stride = block.sum_stride;

@@ -215,6 +215,7 @@ static void finish_run(const winograd_step *step, const panel_place *place, cons
     sn_place_sums(epilogue, &line, thread->scratch + step->sums, thread);
     char *const sums = line.sums;
     const int64_t sum_size = (int64_t)sn_type_size(epilogue->sum_type);
+    sn_requantization requantization;
     sn_winograd_output job = {
         .form = step->form,
         .plane_stride = step->product_plane,
@@ -227,12 +228,8 @@ static void finish_run(const winograd_step *step, const panel_place *place, cons
         .out_row_stride = line.sum_stride * (sn_sums_in_output(epilogue) ? width : run->width),
         .low = epilogue->low,
         .high = epilogue->high,
+        .requantization = sn_requantization_at(epilogue, place->out_col, &requantization),
     };
-    sn_requantization requantization;
-    if (epilogue->sum_type == SN_UINT8) {
-        requantization = sn_requantization_from(epilogue->requantization, place->out_col);
-        job.requantization = &requantization;
-    }
     sn_pixel_span inexact[MOST_RUN_TILES * MOST_OUTPUTS];
     int64_t inexact_count = 0;
     for (int64_t x = 0; x < run->width; x += step->outputs, products += step->product_pitch) {

@@ -94,10 +94,7 @@ static void run_strip(const sn_gemm_step *step, sn_gemm_block *at, int64_t row, 
                            : sn_weights_panel(weights, at->entry.weights_group + group, at->col);
         job.bias = (const float *)step->problem.layer.bias->bytes + out_col;
         job.weight_offsets = weights->offsets ? weights->offsets + out_col : NULL;
-        if (epilogue->sum_type == SN_UINT8) {
-            requantization = sn_requantization_from(epilogue->requantization, out_col);
-            job.requantization = &requantization;
-        }
+        job.requantization = sn_requantization_at(epilogue, out_col, &requantization);
         job.residual = sn_matrix_at(&epilogue->residual, written.row, out_col, thread);
         job.c = (char *)written.sums + i * group_cols * step->sum_size;
         job.next_weights = at->next_weights;

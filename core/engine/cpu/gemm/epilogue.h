@@ -24,6 +24,20 @@ typedef struct {
     sn_view result;
 } sn_epilogue;
 
+/* For a kernel's job that starts at column `col`: its requantization, kept in `room`, or NULL. */
+static inline const sn_requantization *sn_requantization_at(const sn_epilogue *epilogue,
+                                                            int64_t col, sn_requantization *room)
+{
+    if (epilogue->sum_type != SN_UINT8)
+        return NULL;
+    *room = epilogue->requantization;
+    room->scale += col;
+    room->offset = room->offset ? room->offset + col : NULL;
+    room->residual_factor = room->residual_factor ? room->residual_factor + col : NULL;
+    room->factor = room->factor ? room->factor + col : NULL;
+    return room;
+}
+
 /* What a layer's kernel can do besides clamping. */
 enum {
     SN_ADDS_RESIDUAL = 1,
