@@ -13,7 +13,7 @@ fill_fn sn_fill_kernels_portable, sn_fill_kernels_avx2, sn_fill_kernels_avx512,
     sn_fill_kernels_avx512vbmi, sn_fill_kernels_avx512bf16, sn_fill_kernels_neon;
 extern const sn_gemm_config sn_gemm_int16_portable, sn_gemm_int16_avx2, sn_gemm_u8_row_avx2,
     sn_gemm_u8_avxvnni, sn_gemm_u8_avx512vnni, sn_gemm_u8_neon_dot, sn_gemm_u8_neon_i8mm;
-extern const sn_gemm_config sn_gemm_fip_avx512, sn_gemm_fip_avx512wide;
+extern const sn_gemm_config sn_gemm_fip_avx2, sn_gemm_fip_avx512, sn_gemm_fip_avx512wide;
 extern const sn_gemm_config sn_gemm_bf16_portable, sn_gemm_bf16_avx512, sn_gemm_bf16_neon;
 
 /* Each tier that the machine can run overwrites some entries of those before it. */
@@ -30,6 +30,7 @@ static const tier tiers[] = {
 #if defined(__x86_64__)
     { "avx2", SN_CPU_AVX2, sn_fill_kernels_avx2, &sn_gemm_int16_avx2 },
     { "avx2", SN_CPU_AVX2, NULL, &sn_gemm_u8_row_avx2 },
+    { "avx2", SN_CPU_AVX2 | SN_CPU_SPARE_ADDERS, NULL, &sn_gemm_fip_avx2 },
     { "avxvnni", SN_CPU_AVX2 | SN_CPU_AVX_VNNI, NULL, &sn_gemm_u8_avxvnni },
     { "avx512", SN_CPU_AVX512, sn_fill_kernels_avx512, NULL },
     { "avx512", SN_CPU_AVX512 | SN_CPU_SPARE_ADDERS, NULL, &sn_gemm_fip_avx512 },

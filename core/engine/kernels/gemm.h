@@ -78,6 +78,8 @@ struct sn_gemm_config {
     /* Steps that follow the operands in each row and each column, and count among the job's. */
     int extra_steps;
     sn_prepare_rows_fn *prepare_rows; /* if there are extra steps */
+    /* Then also, in plain multiply-adds: what one product costs, and preparing a vector. */
+    float product_cost, preparing_cost;
     sn_gemm_fn *run;
     sn_pack_steps_fn *pack_steps;        /* NULL if a panel of floats will do as it is */
     const sn_winograd_kernels *winograd; /* or NULL */

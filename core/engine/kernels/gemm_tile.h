@@ -8,15 +8,20 @@
  * It then includes this file, which gives it `run_gemm` for its config. It may also define:
  *   HAS_DOT_FROM_MEMORY, and dot_from_memory(sums, a, w), where `a` points at one step
  *   HAS_DOT_OF_ROW, and dot_of_row(sums, a, w), which does all the vectors of a full tile's row
- *   TALLEST_TILE, if it needs more registers beside its sums
- *   HAS_OWN_SUMS, and after this file `sum_tile` */
+ *   TILE_HEIGHT or TALLEST_TILE, if it needs more registers beside its sums
+ *   HAS_OWN_SUMS, and after this file `sum_tile`
+ *   HAS_LEAN_TILES, and after this file what f32/lean_tiles.h asks for; only if it is optimised, as
+ *     the assembly needs constants */
 #include "core/engine/kernels/requantize.h"
 
 enum {
     IS_BF16 = (sn_type)OPERAND_TYPE == SN_BFLOAT16,
     HAS_FLOAT_SUMS = IS_BF16 || (sn_type)OPERAND_TYPE == SN_FLOAT32,
 };
-enum { STEP_UNROLL = 4, MOST_SUMS = TILE_ROWS * TILE_VECTORS };
+#ifndef TILE_HEIGHT
+#define TILE_HEIGHT TILE_ROWS
+#endif
+enum { STEP_UNROLL = 4, MOST_SUMS = TILE_HEIGHT * TILE_VECTORS };
 #ifndef TALLEST_TILE
 #define TALLEST_TILE 12
 #endif
@@ -266,17 +271,23 @@ INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int ve
 }
 #endif
 
+INLINE void prefetch_output(const sn_gemm *job, const int rows, const int vectors, int64_t row,
+                            int64_t col)
+{
+    if (!job->prefetches_output)
+        return;
+    const bool holds_bytes = !HAS_FLOAT_SUMS && job->requantization;
+    prefetch_tile(true, job->c, job->c_stride, holds_bytes || job->is_c_narrow, rows, vectors,
+                  row + rows, col);
+    if (job->residual && job->residual != job->c)
+        prefetch_tile(false, job->residual, job->residual_stride,
+                      holds_bytes || job->is_residual_narrow, rows, vectors, row + rows, col);
+}
+
 INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int64_t row,
                      int64_t col, int64_t last_lanes, prefetcher *ahead)
 {
-    if (job->prefetches_output) {
-        const bool holds_bytes = !HAS_FLOAT_SUMS && job->requantization;
-        prefetch_tile(true, job->c, job->c_stride, holds_bytes || job->is_c_narrow, rows, vectors,
-                      row + rows, col);
-        if (job->residual && job->residual != job->c)
-            prefetch_tile(false, job->residual, job->residual_stride,
-                          holds_bytes || job->is_residual_narrow, rows, vectors, row + rows, col);
-    }
+    prefetch_output(job, rows, vectors, row, col);
     tile sums;
     sum_tile(job, sums, rows, vectors, row, col, ahead);
     if (!HAS_FLOAT_SUMS && job->requantization)
@@ -285,6 +296,12 @@ INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int6
         finish_tile(job, sums, rows, vectors, row, col, last_lanes);
 }
 
+#ifdef HAS_LEAN_TILES
+enum { FEWEST_LEAN_ROWS = 4 };
+__attribute__((noinline)) static bool try_lean_tiles(const sn_gemm *job, int rows,
+                                                     const tile_range *range, prefetcher *ahead);
+#endif
+
 /* A function for each size, so that each gets the registers to itself. Those of sizes that this
  * instruction set does not use are left empty. */
 INLINE void run_tiles(const sn_gemm *job, const int rows, const int vectors,
@@ -292,6 +309,11 @@ INLINE void run_tiles(const sn_gemm *job, const int rows, const int vectors,
 {
     if (vectors > PANEL_VECTORS || rows * vectors > MOST_SUMS)
         return;
+#ifdef HAS_LEAN_TILES
+    if (vectors == PANEL_VECTORS && rows >= FEWEST_LEAN_ROWS &&
+        try_lean_tiles(job, rows, range, shared))
+        return;
+#endif
     prefetcher ahead = *shared;
     for (int64_t row = range->row; row < range->end_row; row += rows)
         for (int64_t col = range->col; col < range->end_col; col += PANEL_COLS)
@@ -313,7 +335,7 @@ typedef void tiles_fn(const sn_gemm *job, const tile_range *range, prefetcher *a
     DEFINE_TILES(tiles_4x##v, 4, v)                                                                \
     DEFINE_TILES(tiles_5x##v, 5, v)                                                                \
     DEFINE_TILES(tiles_6x##v, 6, v)                                                                \
-    DEFINE_TILES(tall_tiles_x##v, TALL_ROWS(v) > TILE_ROWS ? TALL_ROWS(v) : MOST_SUMS + 1, v)      \
+    DEFINE_TILES(tall_tiles_x##v, TALL_ROWS(v) > TILE_HEIGHT ? TALL_ROWS(v) : MOST_SUMS + 1, v)    \
     static tiles_fn *const tiles_x##v[] = {                                                        \
         tall_tiles_x##v, tiles_1x##v, tiles_2x##v, tiles_3x##v,                                    \
         tiles_4x##v,     tiles_5x##v, tiles_6x##v                                                  \
@@ -330,17 +352,17 @@ static void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, p
     static const uint8_t tall_rows[] = { TALL_ROWS(1), TALL_ROWS(2), TALL_ROWS(3), TALL_ROWS(4) };
     tiles_fn *const *by_height = by_width[vectors - 1];
     const int64_t tall = tall_rows[vectors - 1];
-    if (tall > TILE_ROWS && job->rows >= tall) {
+    if (tall > TILE_HEIGHT && job->rows >= tall) {
         /* A last tile of a row or two would wait on its own sums. */
         const int64_t rest = job->rows % tall;
         range.end_row = job->rows - rest - (vectors > 1 && rest > 0 && rest < 3 ? tall : 0);
         by_height[0](job, &range, ahead);
         range.row = range.end_row;
     }
-    const int64_t rows = job->rows - range.row, tiles = sn_divide_up(rows, TILE_ROWS);
+    const int64_t rows = job->rows - range.row, tiles = sn_divide_up(rows, TILE_HEIGHT);
     if (rows == 0)
         return;
-    const int64_t height = tiles >= TILE_ROWS ? TILE_ROWS : sn_divide_up(rows, tiles);
+    const int64_t height = tiles >= TILE_HEIGHT ? TILE_HEIGHT : sn_divide_up(rows, tiles);
     range.end_row = job->rows - (tiles * height - rows) * (height - 1);
     by_height[height](job, &range, ahead);
     range.row = range.end_row;
@@ -354,7 +376,7 @@ static prefetcher plan_prefetching(const sn_gemm *job)
 {
     prefetcher ahead = { (uintptr_t)job->w, 0, (uintptr_t)job->w, 0 };
     const int64_t height =
-        sn_min(job->cols, PANEL_COLS) <= TILE_VECTORS * LANES / 2 ? 2 * TILE_ROWS : TILE_ROWS;
+        sn_min(job->cols, PANEL_COLS) <= TILE_VECTORS * LANES / 2 ? 2 * TILE_HEIGHT : TILE_HEIGHT;
     const int64_t tiles = sn_divide_up(job->rows, height) * sn_divide_up(job->cols, PANEL_COLS);
     const int64_t turns = sn_max(tiles * job->taps * (job->steps / STEP_UNROLL), 1);
     if (job->next_weights.size > 0) {

@@ -13,9 +13,14 @@ kernel_sources = files(
   'transpose.c',
   'window.c',
 )
-avx2_sources = files('fused_avx2.c', 'int8/gemm_avx2.c', 'int8/gemm_avx2_row.c')
+avx2_sources = files(
+  'f32/gemm_fip_avx2.c',
+  'fused_avx2.c',
+  'int8/gemm_avx2.c',
+  'int8/gemm_avx2_row.c',
+)
 byte_depthwise_source = files('int8/depthwise.c')
-fip_source = files('f32/gemm_fip.c')
+fip_source = files('f32/gemm_fip_avx512.c')
 
 # Each build names its header in simd/, the flags that it needs besides that header's, and its
 # sources. core/engine/cpu/target.c says when each is used.

@@ -111,6 +111,10 @@ INLINE floats add_on_multiplier(floats a, floats b)
 #endif
 }
 
+/* Hides a variable's value from the compiler, which then computes what follows from it on the spot.
+ * Otherwise it would do so ahead of the loop, and keep dozens of results on the stack. */
+#define FORGET(x) __asm__ volatile("" : "+r"(x))
+
 enum { CACHE_LINE = 64 };
 
 INLINE void prefetch(uintptr_t address)

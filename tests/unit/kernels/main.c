@@ -24,7 +24,7 @@ static const struct {
 
 void sn_fill_kernels_emulated_avx512(sn_kernels *kernels);
 void sn_byte_depthwise_emulated_avx512(const sn_byte_depthwise *job);
-extern const sn_gemm_config sn_gemm_u8_emulated_vnni, sn_gemm_fip_emulated_avx512;
+extern const sn_gemm_config sn_gemm_u8_emulated_vnni, sn_gemm_fip_emulated_avx512, sn_gemm_fip_avx2;
 
 typedef struct {
     char name[32];
@@ -59,6 +59,11 @@ static void find_tiers(void)
     sn_error error;
     if (sn_blas_open(&blas, &target.kernels, 1, &error) == SN_OK)
         add_tier("blas", 0)->gemm[SN_GEMM_F32] = &blas.config;
+#ifdef __x86_64__
+    /* Any processor with AVX2 can run it, though few gain from it. */
+    if ((target.features & SN_CPU_AVX2) && !(target.features & SN_CPU_SPARE_ADDERS))
+        add_tier("fip avx2", 0)->gemm[SN_GEMM_FIP] = &sn_gemm_fip_avx2;
+#endif
 #ifdef SN_EMULATES_AVX512
     if (target.features & SN_CPU_AVX2) {
         sn_kernels *emulated = add_tier("emulated avx512", 0);

@@ -7,18 +7,13 @@
 #include "core/engine/ops/elementwise/elementwise.h"
 #include "core/engine/ops/shape/shape.h"
 #include "core/engine/passes/fused.h"
-#include "core/sys/machine.h"
 
-/* What the fast inner product costs for one row, in plain multiply-adds of a vector. */
-#define FIP_PRODUCT_COST 0.72
+/* What the fast inner product costs for one row besides its config's own figures, in plain
+ * multiply-adds of a vector. */
 #define FIP_OUTPUT_COST 3.0  /* for each vector of sums */
-#define FIP_SCALING_COST 4.0 /* for each vector of operands */
-#define FIP_COPYING_COST 3.0 /* more, if those are first gathered from several places */
+#define FIP_COPYING_COST 3.0 /* for each vector of operands that is gathered from several places   \
+                              */
 #define FIP_ROW_COST 12.0
-/* With wide units, a product costs 0.7 on a core of its own. It costs 1 if another thread shares
- * the core, which then cannot issue the additions in time. Scaling costs more beside either. */
-#define WIDE_FIP_PRODUCT_COST 0.86
-#define WIDE_FIP_SCALING_COST 8.0
 
 /* Learnt weights nearly all differ. Ones, signs and the like are written by hand, to count or to
  * compare, and their direct sums are often exact. */
@@ -105,12 +100,10 @@ const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_ge
         return config;
     const double depth = (double)(taps * packing->depth);
     const double vectors = (double)sn_divide_up(packing->cols, config->lanes);
-    const bool is_wide = lowering->cpu->target.features & SN_CPU_WIDE_UNITS;
-    const double product_cost = is_wide ? WIDE_FIP_PRODUCT_COST : FIP_PRODUCT_COST;
-    const double operand_cost =
-        (is_wide ? WIDE_FIP_SCALING_COST : FIP_SCALING_COST) + (taps > 1 ? FIP_COPYING_COST : 0);
-    const double cost = vectors * (depth * product_cost + FIP_OUTPUT_COST) +
+    const sn_gemm_config *fip = configs[SN_GEMM_FIP];
+    const double operand_cost = fip->preparing_cost + (taps > 1 ? FIP_COPYING_COST : 0);
+    const double cost = vectors * (depth * fip->product_cost + FIP_OUTPUT_COST) +
                         depth / config->lanes * operand_cost + FIP_ROW_COST;
     const bool gains = cost < (packing->winograd ? 0.9 : 0.93) * vectors * depth;
-    return gains && !sn_needs_direct_sums(node) ? configs[SN_GEMM_FIP] : config;
+    return gains && !sn_needs_direct_sums(node) ? fip : config;
 }

@@ -19,7 +19,13 @@ INLINE bits dot_from_memory(bits sums, const char *a, bits w)
 }
 #endif
 
+#if defined(HAS_AVX2_VECTORS) && defined(__OPTIMIZE__)
+#define HAS_LEAN_TILES
+#endif
 #include "core/engine/kernels/gemm_tile.h"
+#ifdef HAS_LEAN_TILES
+#include "core/engine/kernels/f32/gemm_lean_avx2.h"
+#endif
 
 const sn_gemm_config KERNEL(gemm_f32) = {
     .name = "f32 " ISA_NAME,

@@ -1,0 +1,183 @@
+/* A tile of the fast inner product, and the parting of a job so that a tile's rows are all paired
+ * or all plain. */
+
+/* Of a row's scale times a column's. They keep the error within the accuracy bound even if the
+ * large values of each side meet only small ones of the other. */
+#define MOST_JOINT_SCALE 0x1p11F
+#define MOST_MAGNIFIED_JOINT_SCALE 0x1p8F
+
+enum { PLAIN_LEAD_BYTES = 4096 };
+
+/* Scales are compared by their bits, which makes a negative one larger than any limit. */
+INLINE uint32_t rank_of(float scale)
+{
+    uint32_t rank;
+    memcpy(&rank, &scale, sizeof rank);
+    return rank;
+}
+
+INLINE uint32_t row_rank(const sn_gemm *job, int64_t row)
+{
+    const float *steps = (const float *)((const char *)job->a + row * job->a_stride);
+    return rank_of(steps[job->steps - EXTRA_STEPS + ROW_SCALE]);
+}
+
+/* The highest rank of a row that is paired with the panel. */
+INLINE uint32_t panel_limit(const sn_gemm *job, int64_t col, int64_t width)
+{
+    const float *extra = (const float *)panel_at(job, col) + (job->steps - EXTRA_STEPS) * width;
+    const float most = job->is_magnified ? MOST_MAGNIFIED_JOINT_SCALE : MOST_JOINT_SCALE;
+    return rank_of(most * extra[PANEL_LEEWAY * width]);
+}
+
+INLINE tile_rows rows_from(const sn_gemm *job, const int rows, int64_t row)
+{
+    tile_rows a;
+    a.stride = job->a_stride;
+    UNROLL
+    for (int r = 0; r < TALLEST_TILE; r += ROWS_PER_POINTER)
+        a.firsts[r / ROWS_PER_POINTER] =
+            (const char *)job->a + (row + (r < rows ? r : 0)) * a.stride;
+    return a;
+}
+
+/* `a` and `w` are at their extra steps. */
+INLINE void undo_scaling(const sn_gemm *job, tile sums, const int rows, const int vectors,
+                         const tile_rows *a, const float *w, int64_t col, bool is_paired)
+{
+    const int64_t width = (int64_t)vectors * LANES;
+    floats biases[PANEL_VECTORS];
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        const floats scales = load(w + COLUMN_SCALE * width + v * LANES);
+        const bits corrections =
+            load_bits(w + COLUMN_CORRECTION * width + v * LANES) & splat_bits(is_paired ? ~0U : 0);
+        UNROLL
+        for (int r = 0; r < rows; r++)
+            sums[r][v] = scale_and_add(sums[r][v], scales, (floats)corrections);
+        biases[v] = (floats)load_bias(job, col + v * LANES);
+    }
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        const floats scale = splat(*operand_at(a, r, ROW_SCALE));
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            sums[r][v] = scale_and_add(sums[r][v], scale, biases[v]);
+    }
+}
+
+INLINE tile_rows advanced(tile_rows a, int64_t steps)
+{
+    UNROLL
+    for (int i = 0; i < SN_COUNT_OF(a.firsts); i++)
+        a.firsts[i] += steps * SN_STEP_BYTES;
+    return a;
+}
+
+INLINE void start_at_corrections(tile sums, const int rows, const int vectors,
+                                 const tile_rows *extra)
+{
+    UNROLL
+    for (int i = 0; i < rows * vectors; i++)
+        sums[i / vectors][i % vectors] =
+            (bits)splat(*operand_at(extra, i / vectors, ROW_CORRECTIONS + i % vectors % PAIRINGS));
+}
+
+INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int vectors, int64_t row,
+                     int64_t col, prefetcher *ahead)
+{
+    const int64_t depth = job->steps - EXTRA_STEPS, width = (int64_t)vectors * LANES;
+    const float *w = (const float *)panel_at(job, col);
+    const tile_rows a = rows_from(job, rows, row), extra = advanced(a, depth);
+    const bool is_paired =
+        vectors >= LEAST_PAIRED_VECTORS && row_rank(job, row) <= panel_limit(job, col, width);
+    UNROLL
+    for (int i = 0; i < rows * vectors; i++)
+        sums[i / vectors][i % vectors] = splat_bits(0);
+    int64_t k = 0;
+    if (is_paired) {
+        start_at_corrections(sums, rows, vectors, &extra);
+        k = depth / PERIOD * PERIOD;
+        add_periods(sums, rows, vectors, &a, k, w, ahead);
+    }
+    for (; k < depth; k++) {
+        prefetch((uintptr_t)(w + k * width) + PLAIN_LEAD_BYTES);
+        add_step(sums, rows, vectors, &a, k, w + k * width);
+    }
+    undo_scaling(job, sums, rows, vectors, &extra, w + depth * width, col, is_paired);
+}
+
+static void run_alike_rows(const sn_gemm_config *config, const sn_gemm *job, uint32_t limit)
+{
+    for (int64_t first = 0, end = 1; first < job->rows; first = end++) {
+        const bool is_plain = row_rank(job, first) > limit;
+        while (end < job->rows && (row_rank(job, end) > limit) == is_plain)
+            end++;
+        sn_gemm alike = *job;
+        alike.rows = end - first;
+        alike.a = (const char *)job->a + first * job->a_stride;
+        alike.c = (float *)job->c + first * job->c_stride;
+        if (job->residual)
+            alike.residual = (const float *)job->residual + first * job->residual_stride;
+        run_gemm(config, &alike);
+    }
+}
+
+INLINE int64_t panel_width(const sn_gemm *job, int64_t col)
+{
+    return sn_min(PANEL_COLS, sn_round_up(job->cols - col, LANES));
+}
+
+/* Each panel judges the rows by its own scales, as which panels share a job depends on threads. */
+static void run_each_panel(const sn_gemm_config *config, const sn_gemm *job)
+{
+    for (int64_t col = 0; col < job->cols; col += PANEL_COLS) {
+        sn_gemm panel = *job;
+        panel.cols = sn_min(PANEL_COLS, job->cols - col);
+        panel.w = panel_at(job, col);
+        panel.c = (float *)job->c + col;
+        if (job->bias)
+            panel.bias = (const float *)job->bias + col;
+        if (job->residual)
+            panel.residual = (const float *)job->residual + col;
+        run_alike_rows(config, &panel, panel_limit(job, col, panel_width(job, col)));
+    }
+}
+
+/* Of the panels that pair any rows. */
+INLINE uint32_t lowest_limit(const sn_gemm *job)
+{
+    uint32_t lowest = rank_of(INFINITY);
+    for (int64_t col = 0; col < job->cols; col += PANEL_COLS) {
+        const uint32_t limit = panel_limit(job, col, panel_width(job, col));
+        lowest = limit > 0 && limit < lowest ? limit : lowest;
+    }
+    return lowest;
+}
+
+static bool has_large_row(const sn_gemm *job, uint32_t limit)
+{
+    for (int64_t row = 0; row < job->rows; row++)
+        if (row_rank(job, row) > limit && row_rank(job, row) <= rank_of(INFINITY))
+            return true;
+    return false;
+}
+
+static void run_fip(const sn_gemm_config *config, const sn_gemm *job)
+{
+    assert(!job->indirection && job->taps == 1 && job->steps > EXTRA_STEPS);
+    /* The next call starts with the scales at the end of its weights, which would come too late. */
+    for (uintptr_t back = CACHE_LINE; back <= EXTRA_STEPS * PANEL_COLS * sizeof(float);
+         back += CACHE_LINE)
+        prefetch(job->next_weights.start + (uintptr_t)job->next_weights.size - back);
+    const uint32_t limit = lowest_limit(job);
+    int64_t paired_rows = 0;
+    while (paired_rows < job->rows && row_rank(job, paired_rows) <= limit)
+        paired_rows++;
+    if (paired_rows == job->rows)
+        run_gemm(config, job);
+    else if (has_large_row(job, limit))
+        run_each_panel(config, job);
+    else
+        run_alike_rows(config, job, limit);
+}
