@@ -1,5 +1,6 @@
 # These sources are built once for each instruction set that the target may have.
 kernel_sources = files(
+  'depthwise.c',
   'f32/gemm.c',
   'f32/pack.c',
   'f32/reduce.c',
@@ -8,10 +9,10 @@ kernel_sources = files(
   'int8/lookup.c',
   'int8/winograd.c',
   'operands.c',
+  'pool.c',
   'table.c',
   'term.c',
   'transpose.c',
-  'window.c',
 )
 avx2_sources = files(
   'f32/gemm_fip_avx2.c',
@@ -45,7 +46,11 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512wide': ['avx512wide', [], fip_source],
     'avx512vnni': ['avx512', ['-mavx512vnni'], 'int8/gemm_avx512vnni.c'],
     'avx512vbmi': ['avx512vbmi', [], ['int8/lookup.c', byte_depthwise_source]],
-    'avx512bf16': ['avx512bf16', [], ['bf16/gemm_avx512.c', 'fused.c', 'operands.c', 'window.c']],
+    'avx512bf16': [
+      'avx512bf16',
+      [],
+      ['bf16/gemm_avx512.c', 'depthwise.c', 'fused.c', 'operands.c', 'pool.c'],
+    ],
   }
 elif host_machine.cpu_family() == 'aarch64'
   # On macOS the features are added to those of Apple's processors, as zig has no -march for Arm.

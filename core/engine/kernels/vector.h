@@ -99,6 +99,17 @@ INLINE bits add_product(bits sum, bits a, bits b)
 #endif
 }
 
+/* The same, for sums that are floats throughout. */
+INLINE floats add_float_product(floats sum, floats a, floats b)
+{
+#ifdef HAS_X86_REGISTERS
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return multiply_add(a, b, sum);
+#endif
+}
+
 /* a + b, to the same bits. AMD's adders and multipliers work side by side, so a kernel that is
  * mostly additions gives some of them to the multipliers. */
 INLINE floats add_on_multiplier(floats a, floats b)

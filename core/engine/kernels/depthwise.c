@@ -1,0 +1,191 @@
+/* Depthwise convolution. Vectors run across the channels of a pixel. */
+#include "core/engine/kernels/entries.h"
+#include "core/engine/kernels/requantize.h"
+
+enum { RUN = SN_DEPTHWISE_RUN, WIDEST_KERNEL = 7 };
+
+/* What the loops are unrolled for. With a `width` of 0, any window and a partial vector will do. */
+typedef struct {
+    sn_type type;
+    int width, stride;
+} variant;
+
+/* Loads each pixel of one kernel row once, and adds it to every output that reads it. */
+INLINE void add_shared_row(floats *sums, const variant v, const void *const *pixels,
+                           int64_t channel, const float *w)
+{
+    const int width = v.width, stride = v.stride;
+    floats weights[WIDEST_KERNEL];
+    UNROLL
+    for (int64_t x = 0; x < width; x++)
+        weights[x] = load(w + x * LANES);
+    UNROLL
+    for (int column = 0; column < (RUN - 1) * stride + width; column++) {
+        const floats pixel = load_typed(v.type, pixels[column], channel, LANES);
+        UNROLL
+        for (int i = 0; i < RUN; i++) {
+            const int x = column - i * stride;
+            if (x >= 0 && x < width)
+                sums[i] = add_float_product(sums[i], pixel, weights[x]);
+        }
+    }
+}
+
+INLINE void add_any_row(floats *sums, const sn_type type, const sn_window_row *row,
+                        const void *const *pixels, int64_t channel, const float *w)
+{
+    const int64_t lanes = row->channels - channel;
+    for (int64_t x = 0; x < row->kernel_width; x++) {
+        const floats weight = load(w + x * LANES);
+        UNROLL
+        for (int i = 0; i < RUN; i++) {
+            const void *pixel = pixels[i * row->stride + x * row->dilation];
+            sums[i] = multiply_add(load_typed(type, pixel, channel, lanes), weight, sums[i]);
+        }
+    }
+}
+
+INLINE void fetch_lines(uintptr_t start, const uintptr_t size)
+{
+    UNROLL
+    for (uintptr_t at = 0; at < size; at += CACHE_LINE)
+        prefetch(start + at);
+}
+
+INLINE void store_run(const sn_type type, const sn_window_row *row, int64_t at, int64_t channel,
+                      const floats *sums, int64_t lanes)
+{
+    const int64_t stride = row->out_stride * size_of(type), count = row->count - at;
+    char *out = (char *)row->out + at * stride + channel * size_of(type);
+    if (count >= RUN) {
+        UNROLL
+        for (int i = 0; i < RUN; i++)
+            store_typed(type, out + i * stride, 0, sums[i], lanes);
+        return;
+    }
+    UNROLL
+    for (int i = 0; i < RUN - 1; i++, out += i < count ? stride : 0)
+        if (i < count)
+            store_typed(type, out, 0, sums[i], lanes);
+}
+
+INLINE void clamp_run(const sn_depthwise *job, floats *sums)
+{
+    if (job->low > -INFINITY) {
+        const floats low = splat(job->low);
+        UNROLL
+        for (int i = 0; i < RUN; i++)
+            sums[i] = at_least(low, sums[i]);
+    }
+    if (job->high < INFINITY) {
+        const floats high = splat(job->high);
+        UNROLL
+        for (int i = 0; i < RUN; i++)
+            sums[i] = at_most(high, sums[i]);
+    }
+}
+
+INLINE void requantize_run(const sn_requantization *q, const sn_window_row *row, int64_t at,
+                           int64_t channel, floats *sums, int64_t lanes)
+{
+    const sum_block block = { sums, RUN, 1, channel, lanes };
+    rescale_sums(q, block);
+    store_quantized(q, block, row->count - at, (uint8_t *)row->out + at * row->out_stride + channel,
+                    row->out_stride);
+}
+
+INLINE void fetch_next_line(const sn_depthwise *job, const variant v, uintptr_t *fetched)
+{
+    /* A turn of the channel loop stores this much, and reads `stride` times it from each row. */
+    const uintptr_t turn_bytes = (uintptr_t)(size_of(v.type) * RUN * LANES);
+    UNROLL
+    for (uintptr_t line = 0; line < turn_bytes; line += CACHE_LINE)
+        prefetch_to_write(job->next_output + *fetched + line);
+    UNROLL
+    for (int y = 0; y < v.stride; y++)
+        fetch_lines(job->next_rows[y] + *fetched * v.stride, turn_bytes * v.stride);
+    *fetched += turn_bytes;
+}
+
+INLINE void sum_run(const sn_depthwise *job, const variant v, int64_t at, int64_t channel,
+                    const float *w, floats *sums)
+{
+    const sn_window_row *row = &job->row;
+    const void *const *pixels = row->pixels + at * row->stride;
+    UNROLL
+    for (int i = 0; i < RUN; i++)
+        sums[i] = load(job->bias + channel);
+    int64_t lines = row->kernel_height;
+    do {
+        if (v.width > 0)
+            add_shared_row(sums, v, pixels, channel, w);
+        else
+            add_any_row(sums, v.type, row, pixels, channel, w);
+        pixels += row->row_step;
+        w += (v.width > 0 ? v.width : row->kernel_width) * LANES;
+    } while (--lines > 0);
+}
+
+/* Channels `first` to `end`. */
+INLINE void convolve(const sn_depthwise *job, const variant v, int64_t first, int64_t end)
+{
+    const bool requantizes = v.type == SN_UINT8 && job->requantization;
+    const sn_requantization q = requantizes ? *job->requantization : (sn_requantization){ 0 };
+    const int64_t taps = job->row.kernel_height * job->row.kernel_width;
+    uintptr_t fetched = 0;
+    for (int64_t at = 0; at < job->row.count; at += RUN)
+        for (int64_t channel = first; channel < end; channel += LANES) {
+            FORGET(job);
+            FORGET(channel);
+            if (v.width > 0 && job->next_output)
+                fetch_next_line(job, v, &fetched);
+            floats sums[RUN];
+            sum_run(job, v, at, channel, job->w + channel * taps, sums);
+            FORGET(job);
+            if (v.type != SN_UINT8)
+                clamp_run(job, sums);
+            const int64_t lanes = v.width > 0 ? LANES : sn_min(end - channel, LANES);
+            if (requantizes)
+                requantize_run(&q, &job->row, at, channel, sums, lanes);
+            else if (v.type != SN_UINT8 && job->row.out_type == SN_BFLOAT16)
+                store_run(SN_BFLOAT16, &job->row, at, channel, sums, lanes);
+            else
+                store_run(SN_FLOAT32, &job->row, at, channel, sums, lanes);
+        }
+}
+
+INLINE void convolve_any_window(const sn_depthwise *job, const sn_type type)
+{
+    const sn_window_row *row = &job->row;
+    const int64_t width = row->dilation == 1 ? row->kernel_width : 0;
+    int64_t done = row->channels / LANES * LANES;
+    if (width == 3 && row->stride == 1)
+        convolve(job, (variant){ type, 3, 1 }, 0, done);
+    else if (width == 3 && row->stride == 2)
+        convolve(job, (variant){ type, 3, 2 }, 0, done);
+    else if (width == 5 && row->stride == 1)
+        convolve(job, (variant){ type, 5, 1 }, 0, done);
+    else if (width == 5 && row->stride == 2)
+        convolve(job, (variant){ type, 5, 2 }, 0, done);
+    else if (width == 7 && row->stride == 1)
+        convolve(job, (variant){ type, 7, 1 }, 0, done);
+    else
+        done = 0;
+    if (done < row->channels)
+        convolve(job, (variant){ type, 0, 0 }, done, row->channels);
+}
+
+void KERNEL(depthwise)(const sn_depthwise *job)
+{
+    assert(job->row.count > 0 && job->row.channels > 0 && job->w && job->bias);
+    if (job->row.type == SN_FLOAT32) {
+        convolve_any_window(job, SN_FLOAT32);
+    } else if (job->row.type == SN_BFLOAT16) {
+        convolve_any_window(job, SN_BFLOAT16);
+    } else {
+        assert(job->row.type == SN_UINT8);
+        assert(job->row.out_type == (job->requantization ? SN_UINT8 : SN_FLOAT32));
+        assert(job->low == -INFINITY && job->high == INFINITY);
+        convolve_any_window(job, SN_UINT8);
+    }
+}
