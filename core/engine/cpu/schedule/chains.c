@@ -7,8 +7,10 @@
 
 enum {
     MOST_LINKS = 12,
-    /* Shorter bands would spend their time on each step's overheads. */
-    FEWEST_BAND_PIXELS = 192,
+    /* Shorter bands spend more of their time on each step's overheads, so they are a last resort.
+     */
+    BEST_BAND_PIXELS = 192,
+    FEWEST_BAND_PIXELS = 96,
     /* Neighbouring tasks both compute the lines that they share. */
     MOST_REPEATED_PERCENT = 6,
 };
@@ -187,13 +189,12 @@ static bool find_windows(chain *c, int first, int last)
 }
 
 /* Returns the bytes that the chain keeps from leaving the cache, or 0 if it does not pay. */
-static int64_t plan_chain(const sn_cpu *cpu, chain *c)
+static int64_t plan_bands(const sn_cpu *cpu, chain *c, int64_t band_pixels)
 {
     const sn_step *last = last_link(c);
     const int64_t batch = last->bands.batch, height = last->bands.halo.output;
     const int64_t parts = batch % cpu->threads == 0 ? 1 : cpu->threads;
-    c->band_lines =
-        sn_round_up(sn_divide_up(FEWEST_BAND_PIXELS, last->bands.width), last->bands.grain);
+    c->band_lines = sn_round_up(sn_divide_up(band_pixels, last->bands.width), last->bands.grain);
     c->task_lines = sn_round_up(sn_divide_up(height, parts), last->bands.grain);
     c->tasks_per_image = sn_divide_up(height, c->task_lines);
 
@@ -205,6 +206,8 @@ static int64_t plan_chain(const sn_cpu *cpu, chain *c)
         footprint += link->bands.weight_bytes;
         c->scratch_bytes = sn_max(c->scratch_bytes, sn_round_up(link->scratch_bytes, SN_ALIGNMENT));
     }
+    for (int w = 1; w <= c->window_count; w++)
+        c->windows[w].capacity = 0;
     if (rehearse(c) > needed_work * (1 + MOST_REPEATED_PERCENT / 100.0))
         return 0;
     for (window *w = &c->windows[1]; w <= &c->windows[c->window_count]; w++) {
@@ -214,6 +217,18 @@ static int64_t plan_chain(const sn_cpu *cpu, chain *c)
             saved += (int64_t)w->buffer->size;
     }
     return footprint <= cpu->target.l2_bytes * 3 / 4 ? saved : 0;
+}
+
+/* With the longest bands that fit. Returns its worth, which is about the bytes that it saves. */
+static int64_t plan_chain(const sn_cpu *cpu, chain *c)
+{
+    int64_t eighths = 8;
+    for (int64_t pixels = BEST_BAND_PIXELS; pixels >= FEWEST_BAND_PIXELS; pixels /= 2, eighths--) {
+        const int64_t saved = plan_bands(cpu, c, pixels);
+        if (saved > 0)
+            return saved / 8 * eighths;
+    }
+    return 0;
 }
 
 static bool reads_any_link(const sn_step *step, const chain *c)
@@ -232,32 +247,54 @@ static bool only_prepares(const sn_step *step)
     return step->kind == SN_STEP_TUNED && !step->result;
 }
 
-/* The best chain that starts at that step. Returns the step after it, or `first` for none. */
-static int find_chain(const sn_lowering *lowering, int first, chain *best, chain *trial)
+/* What is best to do with the steps from one on. */
+typedef struct {
+    int end;       /* the step after the chain that starts here, or 0 for none */
+    int64_t worth; /* of that chain and all later ones */
+} choice;
+
+/* Returns false if the step can neither join the chain nor run before it. */
+static bool extend(chain *c, const sn_step *step)
+{
+    if (c->link_count > 0 && only_prepares(step) && !reads_any_link(step, c))
+        return true;
+    if (c->link_count == MOST_LINKS || !step->bands.run ||
+        (c->link_count > 0 && step->bands.batch != c->links[0].bands.batch))
+        return false;
+    c->links[c->link_count++] = *step;
+    return true;
+}
+
+/* The longest chain may end at a large buffer, where a shorter one would leave that to the next. So
+ * the choices are made from the last step back. */
+static void choose_chain(const sn_lowering *lowering, int first, choice *choices, chain *trial)
 {
     const sn_schedule *schedule = lowering->schedule;
     const sn_step *head = &schedule->steps[first];
-    int64_t most_saved = 0;
-    int end = first;
+    choices[first] = (choice){ 0, choices[first + 1].worth };
     if (!head->bands.run ||
         (int64_t)head->writes[0].buffer->size <= lowering->cpu->target.l2_bytes / 2)
-        return first;
+        return;
     trial->link_count = 0;
-    for (int i = first; i < schedule->step_count && trial->link_count < MOST_LINKS; i++) {
-        const sn_step *step = &schedule->steps[i];
-        if (only_prepares(step) && !reads_any_link(step, trial))
-            continue;
-        if (!step->bands.run || step->bands.batch != head->bands.batch)
+    for (int i = first; i < schedule->step_count; i++) {
+        const int links = trial->link_count;
+        if (!extend(trial, &schedule->steps[i]))
             break;
-        trial->links[trial->link_count++] = *step;
-        const int64_t saved = find_windows(trial, first, i) ? plan_chain(lowering->cpu, trial) : 0;
-        if (saved > most_saved) {
-            most_saved = saved;
-            *best = *trial;
-            end = i + 1;
-        }
+        if (trial->link_count == links || !find_windows(trial, first, i))
+            continue;
+        const int64_t worth = plan_chain(lowering->cpu, trial);
+        if (worth > 0 && worth + choices[i + 1].worth > choices[first].worth)
+            choices[first] = (choice){ i + 1, worth + choices[i + 1].worth };
     }
-    return end;
+}
+
+static void plan_chosen_chain(const sn_lowering *lowering, int first, int end, chain *c)
+{
+    c->link_count = 0;
+    for (int i = first; i < end; i++)
+        extend(c, &lowering->schedule->steps[i]);
+    find_windows(c, first, end - 1);
+    plan_chain(lowering->cpu, c);
 }
 
 static sn_step step_for(sn_arena *arena, const chain *c)
@@ -300,19 +337,23 @@ void sn_form_chains(sn_lowering *lowering)
     sn_schedule *schedule = lowering->schedule;
     sn_arena *scratch = lowering->planning->host->scratch;
     const sn_arena_mark mark = sn_arena_save(scratch);
-    chain *chains = sn_arena_array(scratch, 2, sizeof *chains);
-    lowering->arena->failed |= !chains;
+    chain *c = sn_arena_array(scratch, 1, sizeof *c);
+    choice *choices = sn_arena_array(scratch, schedule->step_count + 1, sizeof *choices);
+    lowering->arena->failed |= !c || !choices;
+    for (int i = schedule->step_count - 1; i >= 0 && !lowering->arena->failed; i--)
+        choose_chain(lowering, i, choices, c);
     int kept = 0;
     for (int i = 0; i < schedule->step_count && !lowering->arena->failed;) {
-        const int end = find_chain(lowering, i, &chains[0], &chains[1]);
-        if (end == i) {
+        const int end = choices[i].end;
+        if (end == 0) {
             schedule->steps[kept++] = schedule->steps[i++];
             continue;
         }
+        plan_chosen_chain(lowering, i, end, c);
         for (; i < end; i++)
             if (only_prepares(&schedule->steps[i]))
                 schedule->steps[kept++] = schedule->steps[i];
-        schedule->steps[kept++] = step_for(lowering->arena, &chains[0]);
+        schedule->steps[kept++] = step_for(lowering->arena, c);
     }
     schedule->step_count = kept;
     sn_arena_rewind(scratch, mark);
