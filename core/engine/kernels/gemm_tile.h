@@ -346,7 +346,7 @@ DEFINE_WIDTH(3)
 DEFINE_WIDTH(4)
 
 /* A tile of few rows waits on its own sums, so the last rows are shared out evenly. */
-static void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, prefetcher *ahead)
+INLINE void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, prefetcher *ahead)
 {
     static tiles_fn *const *const by_width[] = { tiles_x1, tiles_x2, tiles_x3, tiles_x4 };
     static const uint8_t tall_rows[] = { TALL_ROWS(1), TALL_ROWS(2), TALL_ROWS(3), TALL_ROWS(4) };
@@ -362,7 +362,9 @@ static void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, p
     const int64_t rows = job->rows - range.row, tiles = sn_divide_up(rows, TILE_HEIGHT);
     if (rows == 0)
         return;
-    const int64_t height = tiles >= TILE_HEIGHT ? TILE_HEIGHT : sn_divide_up(rows, tiles);
+    int64_t height = TILE_HEIGHT; /* not by dividing, which the first tile would wait for */
+    while ((height - 1) * tiles >= rows)
+        height--;
     range.end_row = job->rows - (tiles * height - rows) * (height - 1);
     by_height[height](job, &range, ahead);
     range.row = range.end_row;
@@ -371,26 +373,32 @@ static void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, p
         by_height[height - 1](job, &range, ahead);
 }
 
+/* What to fetch in each turn of the inner loops. Thin layers make many short calls, so this is not
+ * worked out where it is not needed. */
+static uintptr_t share_of_turn(const sn_gemm *job, int64_t size, int64_t most)
+{
+    const int64_t row_tiles = sn_min(job->cols, PANEL_COLS) <= TILE_VECTORS * LANES / 2
+                                  ? sn_divide_up(job->rows, 2L * TILE_HEIGHT)
+                                  : sn_divide_up(job->rows, TILE_HEIGHT);
+    const int64_t tiles = row_tiles * sn_divide_up(job->cols, PANEL_COLS);
+    const int64_t turns = sn_max(tiles * job->taps * (job->steps / STEP_UNROLL), 1);
+    return (uintptr_t)sn_min(sn_divide_up(size, turns), most);
+}
+
 /* A stream with nothing to fetch keeps asking for the weights, which are there already. */
-static prefetcher plan_prefetching(const sn_gemm *job)
+INLINE prefetcher plan_prefetching(const sn_gemm *job)
 {
     prefetcher ahead = { (uintptr_t)job->w, 0, (uintptr_t)job->w, 0 };
-    const int64_t height =
-        sn_min(job->cols, PANEL_COLS) <= TILE_VECTORS * LANES / 2 ? 2 * TILE_HEIGHT : TILE_HEIGHT;
-    const int64_t tiles = sn_divide_up(job->rows, height) * sn_divide_up(job->cols, PANEL_COLS);
-    const int64_t turns = sn_max(tiles * job->taps * (job->steps / STEP_UNROLL), 1);
     if (job->next_weights.size > 0) {
         ahead.weights = job->next_weights.start;
-        ahead.weights_step =
-            (uintptr_t)sn_min(sn_divide_up(job->next_weights.size, turns), CACHE_LINE);
+        ahead.weights_step = share_of_turn(job, job->next_weights.size, CACHE_LINE);
     }
     if (job->next_input.step > 0) {
         ahead.input = job->next_input.start;
         ahead.input_step = (uintptr_t)job->next_input.step;
     } else if (job->next_input.size > 0) {
         ahead.input = job->next_input.start;
-        ahead.input_step =
-            (uintptr_t)sn_min(sn_divide_up(job->next_input.size, turns), 2L * CACHE_LINE);
+        ahead.input_step = share_of_turn(job, job->next_input.size, 2L * CACHE_LINE);
     }
     return ahead;
 }

@@ -17,14 +17,17 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term *t
               { shared->operands[0], shared->operands[arity > 1], shared->operands[arity - 1] } };
     const floats p = splat(term->p), q = splat(term->q);
     for (int64_t row = 0; row < job.rows; row++) {
-        /* A repeated value is read from a whole vector of it, so one loop serves both kinds. */
-        float repeated[3][LANES];
+        /* A repeated value is read from whole vectors of it, so one loop serves both kinds. */
+        float repeated[3][STRIDE];
         const float *from[3];
         UNROLL
         for (int i = 0; i < arity; i++) {
             from[i] = (const float *)job.operands[i].data + row * job.operands[i].row_stride;
             if (job.operands[i].step == 0) {
-                store(repeated[i], splat(*from[i]));
+                const floats value = splat(*from[i]);
+                UNROLL
+                for (int64_t chain = 0; chain < CHAINS; chain++)
+                    store(repeated[i] + chain * LANES, value);
                 from[i] = repeated[i];
             }
         }
@@ -32,14 +35,21 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term *t
         floats x[3] = { 0 };
         int64_t left = job.cols;
         /* One function is a long chain of dependent steps; several side by side fill the CPU. */
-        for (; arity == 1 && left >= STRIDE; left -= STRIDE, out += STRIDE) {
+        for (; left >= STRIDE; left -= STRIDE, out += STRIDE) {
             floats results[CHAINS];
             UNROLL
-            for (int i = 0; i < CHAINS; i++, from[0] += job.operands[0].step * LANES)
-                results[i] = evaluate(code, load(from[0]), p, p, p, q);
+            for (int64_t chain = 0; chain < CHAINS; chain++) {
+                UNROLL
+                for (int i = 0; i < arity; i++)
+                    x[i] = load(from[i] + chain * LANES);
+                results[chain] = evaluate(code, x[0], x[1], x[2], p, q);
+            }
             UNROLL
-            for (int64_t i = 0; i < CHAINS; i++)
-                store(out + i * LANES, results[i]);
+            for (int64_t chain = 0; chain < CHAINS; chain++)
+                store(out + chain * LANES, results[chain]);
+            UNROLL
+            for (int i = 0; i < arity; i++)
+                from[i] += job.operands[i].step * STRIDE;
         }
         for (; left >= LANES; left -= LANES, out += LANES) {
             UNROLL

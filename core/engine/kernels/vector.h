@@ -61,16 +61,17 @@ INLINE bits load_bits(const void *from)
     return x;
 }
 
+/* Not memcpy, which gcc does in integers, and then converts through the stack. */
+typedef floats unaligned_floats __attribute__((aligned(1), may_alias));
+
 INLINE floats load(const float *from)
 {
-    floats x;
-    memcpy(&x, from, sizeof x);
-    return x;
+    return *(const unaligned_floats *)from;
 }
 
 INLINE void store(float *to, floats x)
 {
-    memcpy(to, &x, sizeof x);
+    *(unaligned_floats *)to = x;
 }
 
 /* A whole vector if `count` is LANES or more. */
@@ -125,6 +126,14 @@ INLINE floats add_on_multiplier(floats a, floats b)
 /* Hides a variable's value from the compiler, which then computes what follows from it on the spot.
  * Otherwise it would do so ahead of the loop, and keep dozens of results on the stack. */
 #define FORGET(x) __asm__ volatile("" : "+r"(x))
+
+/* Has a vector worked out by this point. Otherwise gcc puts off a long sum until its result is
+ * needed, and spills every term meanwhile. */
+#ifdef HAS_X86_REGISTERS
+#define HOLD(x) __asm__ volatile("" : "+v"(x))
+#else
+#define HOLD(x) (void)(x)
+#endif
 
 enum { CACHE_LINE = 64 };
 

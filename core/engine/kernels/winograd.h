@@ -69,7 +69,8 @@ typedef struct {
 typedef struct {
     void (*input)(const sn_winograd_input *job);
     /* Returns how many channels it wrote. It stops before a vector of them in which rounding
-     * errors, NaN or infinity from one output's window would show in another's. */
+     * errors, NaN or infinity from one output's window would show in another's. It may have
+     * written to that vector, but not if there is a residual. */
     int64_t (*output)(const sn_winograd_output *job);
 } sn_winograd_kernels;
 

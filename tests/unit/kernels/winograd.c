@@ -148,6 +148,13 @@ static int64_t check_tile(sn_trial *trial, tile t, double absolute, double relat
                                                 : sn_clamped(total + residual, job->low, job->high);
         sn_trial_want(&t.result, at, want, absolute + relative * sum.size);
     }
+    const int64_t spoilable =
+        job->residual ? 0 : sn_min(job->channels - written, trial->gemm->lanes);
+    for (int64_t i = 0; i < outputs * spoilable; i++) {
+        const int64_t y = i / spoilable / job->width, x = i / spoilable % job->width;
+        const int64_t at = y * job->out_row_stride + x * job->out_stride + written + i % spoilable;
+        sn_trial_want(&t.result, at, sn_get(t.result.type, t.result.got, at), 0);
+    }
     sn_trial_compare(trial, &t.result);
     return written;
 }

@@ -113,7 +113,10 @@ void KERNEL(layer_norm)(const float *x, int64_t count, const float *scale, const
     const float mean = sum_all(x, count, false, 0) / (float)count;
     const float variance = sum_all(x, count, true, mean) / (float)count;
     const float factor = 1 / sqrtf(variance + epsilon);
-    for (int64_t at = 0; at < count; at += LANES) {
+    int64_t at = 0;
+    for (const int64_t end = scale && bias ? count : 0; at + LANES <= end; at += LANES)
+        store(out + at, (load(x + at) - mean) * factor * load(scale + at) + load(bias + at));
+    for (; at < count; at += LANES) {
         const int64_t lanes = count - at;
         floats value = (load_up_to(x + at, lanes) - mean) * factor;
         if (scale)

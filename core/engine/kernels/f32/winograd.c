@@ -66,10 +66,6 @@ INLINE void transform_weights(const sn_winograd_form form, const floats *g, floa
 
 INLINE void transform_input(const sn_winograd_form form, const floats *d, floats *out)
 {
-    if (form == SN_WINOGRAD_STRIDED) {
-        transform_strided_input(d, out);
-        return;
-    }
     if (form == SN_WINOGRAD_2) {
         out[0] = d[0] - d[2];
         out[1] = d[1] + d[2];
@@ -142,6 +138,14 @@ void KERNEL(winograd_weights)(sn_winograd_form form, const float *from, int64_t 
     }
 }
 
+INLINE void store_line(float *to, int64_t stride, const floats *line, const int count)
+{
+    FORGET(to);
+    UNROLL
+    for (int64_t i = 0; i < count; i++)
+        store(to + i * stride, line[i]);
+}
+
 /* The planes of columns `first` to `end - 1`. */
 INLINE void input_columns(const sn_winograd_form form, const sn_type type,
                           const sn_winograd_input *job, int64_t channel, int64_t lanes,
@@ -149,11 +153,12 @@ INLINE void input_columns(const sn_winograd_form form, const sn_type type,
 {
     const void *const *pixels = job->pixels;
     const int64_t row_step = job->row_step, plane_stride = job->plane_stride;
-    float *to = (float *)job->to + first * plane_stride;
+    float *to = (float *)job->to + first * plane_stride + channel;
     const int side = sn_winograd_inputs(form);
-    floats halfway[MOST_INPUTS][MOST_INPUTS], line[MOST_INPUTS];
+    floats halfway[MOST_WEIGHTS][MOST_WEIGHTS], line[MOST_WEIGHTS];
     UNROLL
     for (int y = 0; y < side; y++, pixels += row_step) {
+        FORGET(pixels);
         UNROLL
         for (int x = 0; x < side; x++)
             line[x] = load_typed(type, pixels[x], channel, lanes);
@@ -161,14 +166,50 @@ INLINE void input_columns(const sn_winograd_form form, const sn_type type,
     }
     UNROLL
     for (int x = first; x < end; x++, to += plane_stride) {
-        floats column[MOST_INPUTS];
+        floats column[MOST_WEIGHTS];
         UNROLL
         for (int y = 0; y < side; y++)
             column[y] = halfway[y][x];
         transform_input(form, column, line);
+        store_line(to, side * plane_stride, line, side);
+    }
+}
+
+/* Odd lines and columns pass through the strided transform as they are, so only the pixels that are
+ * even both ways need keeping between its two directions. */
+INLINE void input_strided(const sn_type type, const sn_winograd_input *job, int64_t channel,
+                          int64_t lanes)
+{
+    enum { SIDE = MOST_INPUTS, EVEN = SIDE / 2 + 1 };
+    const int64_t row_step = job->row_step, plane_stride = job->plane_stride;
+    const void *const *pixels = job->pixels;
+    float *const planes = (float *)job->to + channel;
+    floats halfway[EVEN][EVEN], line[SIDE] = { 0 }, out[SIDE];
+    UNROLL
+    for (int y = 0; y < SIDE; y++, pixels += row_step) {
+        FORGET(pixels);
         UNROLL
-        for (int64_t y = 0; y < side; y++)
-            store(to + y * side * plane_stride + channel, line[y]);
+        for (int x = 0; x < SIDE; x += 2 - y % 2)
+            line[x] = load_typed(type, pixels[x], channel, lanes);
+        transform_strided_input(line, out);
+        if (y % 2)
+            store_line(planes + (int64_t)(EVEN + y / 2) * SIDE * plane_stride, plane_stride, out,
+                       SIDE);
+        UNROLL
+        for (int x = 0; x < EVEN; x++)
+            halfway[y / 2][x] = y % 2 ? halfway[y / 2][x] : out[x];
+    }
+    UNROLL
+    for (int x = 0; x < SIDE; x++) {
+        pixels = job->pixels;
+        FORGET(pixels);
+        UNROLL
+        for (int64_t y = 0; y < SIDE; y += 2)
+            line[y] = x < EVEN ? halfway[y / 2][x]
+                               : load_typed(type, pixels[y * row_step + 2L * (x - EVEN) + 1],
+                                            channel, lanes);
+        transform_strided_input(line, out);
+        store_line(planes + x * plane_stride, SIDE * plane_stride, out, EVEN);
     }
 }
 
@@ -177,6 +218,10 @@ INLINE void input_columns(const sn_winograd_form form, const sn_type type,
 INLINE void input_vector(const sn_winograd_form form, const sn_type type,
                          const sn_winograd_input *job, int64_t channel, int64_t lanes)
 {
+    if (form == SN_WINOGRAD_STRIDED) {
+        input_strided(type, job, channel, lanes);
+        return;
+    }
     const int side = sn_winograd_inputs(form);
     const int part = form == SN_WINOGRAD_2 || TILE_VECTORS < 4 ? side : 3;
     UNROLL
@@ -220,7 +265,35 @@ static void input_tile(const sn_winograd_input *job)
 #define BOUND_RATIO 0x1p16F
 #define NOISE_RATIO 0x1p26F
 
+/* Products that have been transformed down their columns. */
+typedef floats halfway_sums[MOST_INPUTS][MOST_OUTPUTS];
 typedef floats tile_sums[MOST_OUTPUTS][MOST_OUTPUTS];
+
+INLINE void transform_columns(const sn_winograd_form form, const sn_winograd_output *job,
+                              int64_t channel, halfway_sums halfway)
+{
+    const int side = sn_winograd_inputs(form);
+    const float *from = (const float *)job->from + channel;
+    UNROLL
+    for (int x = 0; x < side; x++, from += job->plane_stride) {
+        FORGET(from);
+        floats line[MOST_INPUTS];
+        UNROLL
+        for (int64_t y = 0; y < side; y++)
+            line[y] = load(from + y * side * job->plane_stride);
+        transform_output(form, line, halfway[x]);
+    }
+}
+
+INLINE void transform_row(const sn_winograd_form form, halfway_sums halfway, const int y,
+                          floats *sums)
+{
+    floats line[MOST_INPUTS];
+    UNROLL
+    for (int x = 0; x < sn_winograd_inputs(form); x++)
+        line[x] = halfway[x][y];
+    transform_output(form, line, sums);
+}
 
 static bool is_half_of(unsigned some, unsigned all)
 {
@@ -245,102 +318,133 @@ static bool has_drowned_output(tile_sums sums, floats energy, int height, int wi
     return false;
 }
 
-INLINE bool is_accurate(tile_sums sums, const int side, int height, int width)
+/* The usual path does not keep its sums, so they are worked out again. */
+INLINE bool is_drowned_as(const sn_winograd_form form, const sn_winograd_output *job,
+                          int64_t channel, floats energy)
 {
+    halfway_sums halfway;
+    tile_sums sums;
+    transform_columns(form, job, channel, halfway);
+    for (int y = 0; y < sn_winograd_outputs(form); y++)
+        transform_row(form, halfway, y, sums[y]);
+    return has_drowned_output(sums, energy, job->height, job->width);
+}
+
+__attribute__((noinline)) static bool is_drowned(const sn_winograd_output *job, int64_t channel,
+                                                 floats energy)
+{
+    if (job->form == SN_WINOGRAD_STRIDED)
+        return is_drowned_as(SN_WINOGRAD_STRIDED, job, channel, energy);
+    if (job->form == SN_WINOGRAD_4)
+        return is_drowned_as(SN_WINOGRAD_4, job, channel, energy);
+    return is_drowned_as(SN_WINOGRAD_2, job, channel, energy);
+}
+
+/* The part of a tile to write. Its fields are constants for a whole one. */
+typedef struct {
+    int side, height, width;
+    int64_t channel, lanes;
+    bool has_residual, clamps;
+} tile_part;
+
+INLINE void write_row(const sn_winograd_output *job, const tile_part part, const int y,
+                      const floats *sums)
+{
+    const floats bias = load((const float *)job->bias + part.channel);
+    float *out = (float *)job->out + y * job->out_row_stride + part.channel;
+    const int64_t out_stride = job->out_stride;
+    const int64_t residual_at = y * job->residual_row_stride + part.channel;
+    floats x[MOST_OUTPUTS];
+    UNROLL
+    for (int i = 0; i < part.side; i++) {
+        x[i] = sums[i] + bias;
+        if (part.has_residual && i < part.width)
+            x[i] += load_up_to(
+                (const float *)job->residual + residual_at + i * job->residual_stride, part.lanes);
+    }
+    if (part.clamps) {
+        UNROLL
+        for (int i = 0; i < part.side; i++)
+            x[i] = clamp(x[i], splat(job->low), splat(job->high));
+    }
+    FORGET(out);
+    UNROLL
+    for (int i = 0; i < part.side; i++)
+        if (i < part.width)
+            store_up_to(out + i * out_stride, x[i], part.lanes);
+}
+
+/* Rows are written as they come, unless that could overwrite a residual that is needed again. */
+INLINE bool output_vector(const sn_winograd_form form, const sn_winograd_output *job,
+                          const tile_part part)
+{
+    halfway_sums halfway;
+    tile_sums sums;
+    FORGET(job);
+    transform_columns(form, job, part.channel, halfway);
     floats energies[2] = { splat(0), splat(0) }, least = splat(BOUND_RATIO / NOISE_RATIO);
     UNROLL
-    for (int y = 0; y < side; y++) {
+    for (int y = 0; y < part.side; y++) {
+        transform_row(form, halfway, y, sums[y]);
+        floats row_least = splat(INFINITY);
         UNROLL
-        for (int x = 0; x < side; x++) {
+        for (int x = 0; x < part.side; x++) {
             const floats square = sums[y][x] * sums[y][x];
             energies[x % 2] += square;
-            if (y < height && x < width)
-                least = at_most(least, square);
+            if (x < part.width)
+                row_least = x == 0 ? square : at_most(row_least, square);
         }
+        if (y < part.height)
+            least = at_most(least, row_least);
+        HOLD(energies[0]);
+        HOLD(energies[1]);
+        if (y < part.height && !part.has_residual)
+            write_row(job, part, y, sums[y]);
     }
     const floats energy = energies[0] + energies[1];
-    if (!lanes_where(~(bits)(energy <= least * NOISE_RATIO)))
-        return true;
-    tile_sums copy; /* so that the usual path keeps its sums in registers */
-    UNROLL
-    for (int i = 0; i < side * side; i++)
-        copy[i / side][i % side] = sums[i / side][i % side];
-    return !has_drowned_output(copy, energy, height, width);
-}
-
-INLINE void transform_products(const sn_winograd_form form, const float *from, int64_t plane_stride,
-                               tile_sums sums)
-{
-    const int side = sn_winograd_inputs(form);
-    floats halfway[MOST_INPUTS][MOST_OUTPUTS], line[MOST_INPUTS];
-    UNROLL
-    for (int x = 0; x < side; x++, from += plane_stride) {
-        UNROLL
-        for (int64_t y = 0; y < side; y++)
-            line[y] = load(from + y * side * plane_stride);
-        transform_output(form, line, halfway[x]);
-    }
-    UNROLL
-    for (int y = 0; y < sn_winograd_outputs(form); y++) {
-        UNROLL
-        for (int x = 0; x < side; x++)
-            line[x] = halfway[x][y];
-        transform_output(form, line, sums[y]);
-    }
-}
-
-INLINE bool output_vector(const sn_winograd_form form, const sn_winograd_output *job,
-                          int64_t channel, int64_t lanes, int height, int width)
-{
-    const int side = sn_winograd_outputs(form);
-    tile_sums sums;
-    transform_products(form, (const float *)job->from + channel, job->plane_stride, sums);
-    if (!is_accurate(sums, side, height, width))
+    if (lanes_where(~(bits)(energy <= least * NOISE_RATIO)) &&
+        is_drowned(job, part.channel, energy))
         return false;
-    const floats bias = load((const float *)job->bias + channel), low = splat(job->low),
-                 high = splat(job->high);
     UNROLL
-    for (int y = 0; y < side; y++) {
-        const int64_t residual_at = y * job->residual_row_stride + channel;
-        const int64_t out_at = y * job->out_row_stride + channel;
-        UNROLL
-        for (int x = 0; x < side; x++) {
-            if (y >= height || x >= width)
-                continue;
-            floats sum = sums[y][x] + bias;
-            if (job->residual)
-                sum += load_up_to(
-                    (const float *)job->residual + residual_at + x * job->residual_stride, lanes);
-            store_up_to((float *)job->out + out_at + x * job->out_stride, clamp(sum, low, high),
-                        lanes);
-        }
-    }
+    for (int y = 0; y < part.side; y++)
+        if (y < part.height && part.has_residual)
+            write_row(job, part, y, sums[y]);
     return true;
 }
 
-INLINE int64_t output_channels(const sn_winograd_form form, const sn_winograd_output *shared)
+INLINE int64_t output_channels(const sn_winograd_form form, const bool has_residual,
+                               const sn_winograd_output *job)
 {
-    const sn_winograd_output job = *shared; /* a copy, which the stores cannot be changing */
     const int side = sn_winograd_outputs(form);
-    assert(job.height > 0 && job.height <= side && job.width > 0 && job.width <= side);
-    const bool is_whole = job.height == side && job.width == side;
-    int64_t channel = 0;
-    for (; is_whole && channel + LANES <= job.channels; channel += LANES)
-        if (!output_vector(form, &job, channel, LANES, side, side))
-            return channel;
-    for (; channel < job.channels; channel += LANES)
-        if (!output_vector(form, &job, channel, job.channels - channel, job.height, job.width))
-            return channel;
-    return job.channels;
+    assert(job->height > 0 && job->height <= side && job->width > 0 && job->width <= side);
+    const bool is_whole = job->height == side && job->width == side;
+    const bool clamps = job->low > -INFINITY || job->high < INFINITY;
+    const int64_t channels = job->channels;
+    int64_t at = 0;
+    for (; is_whole && at + LANES <= channels; at += LANES)
+        if (!output_vector(form, job,
+                           (tile_part){ side, side, side, at, LANES, has_residual, clamps }))
+            return at;
+    for (; at < channels; at += LANES)
+        if (!output_vector(form, job,
+                           (tile_part){ side, job->height, job->width, at, channels - at,
+                                        has_residual, clamps }))
+            return at;
+    return channels;
+}
+
+INLINE int64_t output_any_form(const bool has_residual, const sn_winograd_output *job)
+{
+    if (job->form == SN_WINOGRAD_STRIDED)
+        return output_channels(SN_WINOGRAD_STRIDED, has_residual, job);
+    if (job->form == SN_WINOGRAD_4)
+        return output_channels(SN_WINOGRAD_4, has_residual, job);
+    return output_channels(SN_WINOGRAD_2, has_residual, job);
 }
 
 static int64_t output_tile(const sn_winograd_output *job)
 {
-    if (job->form == SN_WINOGRAD_STRIDED)
-        return output_channels(SN_WINOGRAD_STRIDED, job);
-    if (job->form == SN_WINOGRAD_4)
-        return output_channels(SN_WINOGRAD_4, job);
-    return output_channels(SN_WINOGRAD_2, job);
+    return job->residual ? output_any_form(true, job) : output_any_form(false, job);
 }
 
 const sn_winograd_kernels KERNEL(winograd_f32) = { input_tile, output_tile };
