@@ -8,6 +8,7 @@
 
 #define SN_STEP_BYTES 4
 #define SN_LARGEST_DEPTH_MULTIPLE 8
+#define SN_ROW_PANELS 4 /* a job of one row is fastest with a multiple of so many */
 
 /* Bytes for a kernel to fetch into the cache while it works. Never read, so they need not exist. */
 typedef struct {

@@ -9,7 +9,7 @@
  *   HAS_DOT_FROM_MEMORY, and dot_from_memory(sums, a, w), where `a` points at one step
  *   HAS_DOT_OF_ROW, and dot_of_row(sums, a, w), which does all the vectors of a full tile's row
  *   TILE_HEIGHT or TALLEST_TILE, if it needs more registers beside its sums
- *   HAS_OWN_SUMS, and after this file `sum_tile`
+ *   HAS_OWN_SUMS, and after this file `sum_tile` and `sum_row_of_panels`
  *   HAS_LEAN_TILES, and after this file what f32/lean_tiles.h asks for; only if it is optimised, as
  *     the assembly needs constants */
 #include "core/engine/kernels/requantize.h"
@@ -256,7 +256,25 @@ INLINE bits load_bias(const sn_gemm *job, int64_t col)
 INLINE void sum_tile(const sn_gemm *job, tile sums, int rows, int vectors, int64_t row, int64_t col,
                      prefetcher *ahead);
 
+/* The same for a job of one row, with a tile for each of SN_ROW_PANELS panels. It may decline. */
+INLINE bool sum_row_of_panels(const sn_gemm *job, tile *sums, int64_t col);
+
 #ifndef HAS_OWN_SUMS
+INLINE bool sum_row_of_panels(const sn_gemm *job, tile *sums, int64_t col)
+{
+    const char *a = job->a, *w = panel_at(job, col);
+    const int64_t end = job->steps * SN_STEP_BYTES;
+    UNROLL
+    for (int64_t i = 0; i < (int64_t)SN_ROW_PANELS * PANEL_VECTORS; i++)
+        sums[i / PANEL_VECTORS][0][i % PANEL_VECTORS] = load_bias(job, col + i * LANES);
+    for (int64_t at = 0; at < end; at += SN_STEP_BYTES) {
+        UNROLL
+        for (int64_t panel = 0; panel < SN_ROW_PANELS; panel++)
+            accumulate(sums[panel], 1, PANEL_VECTORS, &a, at, w + (panel * end + at) * PANEL_COLS);
+    }
+    return true;
+}
+
 INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int vectors, int64_t row,
                      int64_t col, prefetcher *ahead)
 {
@@ -373,6 +391,21 @@ INLINE void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, p
         by_height[height - 1](job, &range, ahead);
 }
 
+/* One row spends its time waiting for weights, and several streams of them arrive half as fast
+ * again as one. Returns how many columns it did. */
+static int64_t run_one_row(const sn_gemm *job)
+{
+    enum { WIDTH = SN_ROW_PANELS * PANEL_COLS };
+    tile sums[SN_ROW_PANELS];
+    int64_t col = 0;
+    for (; col + WIDTH <= job->cols && sum_row_of_panels(job, sums, col); col += WIDTH) {
+        UNROLL
+        for (int64_t panel = 0; panel < SN_ROW_PANELS; panel++)
+            finish_tile(job, sums[panel], 1, PANEL_VECTORS, 0, col + panel * PANEL_COLS, LANES);
+    }
+    return col;
+}
+
 /* What to fetch in each turn of the inner loops. Thin layers make many short calls, so this is not
  * worked out where it is not needed. */
 static uintptr_t share_of_turn(const sn_gemm *job, int64_t size, int64_t most)
@@ -450,8 +483,10 @@ static void run_gemm(const sn_gemm_config *config, const sn_gemm *job)
     assert(!job->weight_offsets || config->operand_type == SN_UINT8);
     prefetcher ahead = plan_prefetching(job);
     const int64_t whole = job->cols / PANEL_COLS * PANEL_COLS, rest = job->cols - whole;
-    if (whole > 0)
-        run_columns(job, PANEL_VECTORS, (tile_range){ 0, 0, 0, whole, LANES }, &ahead);
+    const bool is_one_row = job->rows == 1 && job->taps == 1 && !job->indirection;
+    const int64_t done = HAS_FLOAT_SUMS && is_one_row ? run_one_row(job) : 0;
+    if (whole > done)
+        run_columns(job, PANEL_VECTORS, (tile_range){ 0, 0, done, whole, LANES }, &ahead);
     if (rest > 0)
         run_columns(job, sn_divide_up(rest, LANES),
                     (tile_range){ 0, 0, whole, job->cols, (rest - 1) % LANES + 1 }, &ahead);

@@ -93,7 +93,9 @@ static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blo
     most_cols = sn_min(most_cols, all_cols / sn_divide_up(tasks, 2 * blocking->row_blocks));
 
     const bool is_whole = most_cols >= cols;
-    blocking->block_cols = even_part(cols, is_whole ? INT_MAX : most_cols, weights->panel_cols);
+    const bool streams_panels = problem->rows == 1 && !weights->packer && !cpu->blas;
+    const int64_t grain = weights->panel_cols * (streams_panels ? SN_ROW_PANELS : 1);
+    blocking->block_cols = even_part(cols, is_whole ? INT_MAX : most_cols, grain);
     blocking->col_blocks = sn_divide_up(cols, blocking->block_cols);
     blocking->block_groups = is_whole && !blocking->gathered_stride
                                  ? even_part(problem->groups, most_cols / cols, 1)

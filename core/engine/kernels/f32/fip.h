@@ -16,7 +16,7 @@
  *   PAIRINGS                       1 if that is the same for both vectors, and else 2
  *   LEAST_PAIRED_VECTORS           narrower panels are multiplied plainly
  *   measure_rows                   for fip_operands.h
- *   add_periods, add_step          for fip_tile.h
+ *   add_period, add_step           for fip_tile.h
  * It then includes those two, which give it the functions for its config. */
 #ifndef SN_KERNELS_F32_FIP_H
 #define SN_KERNELS_F32_FIP_H

@@ -83,6 +83,21 @@ INLINE void start_at_corrections(tile sums, const int rows, const int vectors,
             (bits)splat(*operand_at(extra, i / vectors, ROW_CORRECTIONS + i % vectors % PAIRINGS));
 }
 
+INLINE void add_periods(tile sums, const int rows, const int vectors, const tile_rows *a,
+                        int64_t steps, const float *w, prefetcher *ahead)
+{
+    int64_t k = 0;
+    for (const int64_t end = ahead->input_step ? steps : 0; k < end; k += PERIOD) {
+        fetch_weights(ahead);
+        fetch_input(ahead);
+        add_period(sums, rows, vectors, a, k, w + k * vectors * LANES);
+    }
+    for (; k < steps; k += PERIOD) {
+        fetch_weights(ahead);
+        add_period(sums, rows, vectors, a, k, w + k * vectors * LANES);
+    }
+}
+
 INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int vectors, int64_t row,
                      int64_t col, prefetcher *ahead)
 {
@@ -105,6 +120,34 @@ INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int ve
         add_step(sums, rows, vectors, &a, k, w + k * width);
     }
     undo_scaling(job, sums, rows, vectors, &extra, w + depth * width, col, is_paired);
+}
+
+INLINE bool sum_row_of_panels(const sn_gemm *job, tile *sums, int64_t col)
+{
+    const int64_t depth = job->steps - EXTRA_STEPS, panel_size = job->steps * PANEL_COLS;
+    const float *w = (const float *)panel_at(job, col);
+    const tile_rows a = rows_from(job, 1, 0), extra = advanced(a, depth);
+    UNROLL
+    for (int64_t panel = 0; panel < SN_ROW_PANELS; panel++) {
+        if (row_rank(job, 0) > panel_limit(job, col + panel * PANEL_COLS, PANEL_COLS))
+            return false;
+        start_at_corrections(sums[panel], 1, PANEL_VECTORS, &extra);
+    }
+    int64_t k = 0;
+    for (; k + PERIOD <= depth; k += PERIOD) {
+        UNROLL
+        for (int64_t panel = 0; panel < SN_ROW_PANELS; panel++)
+            add_period(sums[panel], 1, PANEL_VECTORS, &a, k,
+                       w + panel * panel_size + k * PANEL_COLS);
+    }
+    UNROLL
+    for (int64_t panel = 0; panel < SN_ROW_PANELS; panel++, w += panel_size) {
+        for (int64_t rest = k; rest < depth; rest++)
+            add_step(sums[panel], 1, PANEL_VECTORS, &a, rest, w + rest * PANEL_COLS);
+        undo_scaling(job, sums[panel], 1, PANEL_VECTORS, &extra, w + depth * PANEL_COLS,
+                     col + panel * PANEL_COLS, true);
+    }
+    return true;
 }
 
 static void run_alike_rows(const sn_gemm_config *config, const sn_gemm *job, uint32_t limit)

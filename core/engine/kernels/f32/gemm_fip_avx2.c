@@ -52,24 +52,21 @@ INLINE row_measures measure_rows(const float *const *rows, int64_t depth)
     };
 }
 
-INLINE void add_periods(tile sums, const int rows, const int vectors, const tile_rows *a,
-                        int64_t steps, const float *w, prefetcher *ahead)
+INLINE void add_period(tile sums, const int rows, const int vectors, const tile_rows *a, int64_t k,
+                       const float *w)
 {
-    for (int64_t k = 0; k < steps; k += PERIOD) {
-        fetch_weights(ahead);
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        const int64_t step = first_of_pair((int)v), other = 1 - v;
+        const float *first = w + step * PANEL_COLS, *second = first + PANEL_COLS;
         UNROLL
-        for (int64_t v = 0; v < vectors; v++) {
-            const int64_t step = k + first_of_pair((int)v), other = 1 - v;
-            const float *first = w + step * PANEL_COLS, *second = first + PANEL_COLS;
-            UNROLL
-            for (int r = 0; r < rows; r++) {
-                const floats x = splat(*operand_at(a, r, step));
-                const floats y = splat(*operand_at(a, r, step + 1));
-                sums[r][other] = dot(sums[r][other], (bits)x, load_bits(first + other * LANES));
-                sums[r][other] = dot(sums[r][other], (bits)y, load_bits(second + other * LANES));
-                sums[r][v] = dot(sums[r][v], (bits)(x + load(second + v * LANES)),
-                                 (bits)(y + load(first + v * LANES)));
-            }
+        for (int r = 0; r < rows; r++) {
+            const floats x = splat(*operand_at(a, r, k + step));
+            const floats y = splat(*operand_at(a, r, k + step + 1));
+            sums[r][other] = dot(sums[r][other], (bits)x, load_bits(first + other * LANES));
+            sums[r][other] = dot(sums[r][other], (bits)y, load_bits(second + other * LANES));
+            sums[r][v] = dot(sums[r][v], (bits)(x + load(second + v * LANES)),
+                             (bits)(y + load(first + v * LANES)));
         }
     }
 }

@@ -164,21 +164,6 @@ INLINE void add_period(tile sums, const int rows, const int vectors, const tile_
 }
 #endif
 
-INLINE void add_periods(tile sums, const int rows, const int vectors, const tile_rows *a,
-                        int64_t steps, const float *w, prefetcher *ahead)
-{
-    int64_t k = 0;
-    for (const int64_t end = ahead->input_step ? steps : 0; k < end; k += PERIOD) {
-        fetch_weights(ahead);
-        fetch_input(ahead);
-        add_period(sums, rows, vectors, a, k, w + k * vectors * LANES);
-    }
-    for (; k < steps; k += PERIOD) {
-        fetch_weights(ahead);
-        add_period(sums, rows, vectors, a, k, w + k * vectors * LANES);
-    }
-}
-
 INLINE void add_step(tile sums, const int rows, const int vectors, const tile_rows *a, int64_t k,
                      const float *w)
 {
