@@ -56,6 +56,17 @@ INLINE void add_lean_periods(tile sums, const int rows, const tile_rows *a, cons
     } while (w < end);
 }
 
+/* A slow stream is cheaper to fetch for a whole tile at once. */
+enum { MOST_EARLY_STEP = 16 };
+
+INLINE void fetch_input_early(prefetcher *ahead, int64_t turns)
+{
+    const uintptr_t end = ahead->input + ahead->input_step * (uintptr_t)turns;
+    for (uintptr_t line = ahead->input; line < end; line += CACHE_LINE)
+        prefetch(line);
+    ahead->input = end;
+}
+
 INLINE void sum_lean_tile(const sn_gemm *job, tile sums, const int rows, int64_t row, int64_t col,
                           prefetcher *ahead)
 {
@@ -65,10 +76,12 @@ INLINE void sum_lean_tile(const sn_gemm *job, tile sums, const int rows, int64_t
     tile_rows extra = advanced(a, depth);
     sums[TILE_HEIGHT - 1][0] = sums[TILE_HEIGHT - 1][1] = splat_bits(0); /* even if it is unused */
     start_at_corrections(sums, rows, PANEL_VECTORS, &extra);
-    if (ahead->input_step)
+    if (ahead->input_step > MOST_EARLY_STEP) {
         add_lean_periods(sums, rows, &a, w, end, ahead, true);
-    else
+    } else {
+        fetch_input_early(ahead, depth / PERIOD);
         add_lean_periods(sums, rows, &a, w, end, ahead, false);
+    }
     FORGET(job);
     FORGET(extra.firsts[0]);
     FORGET(extra.firsts[1]);
