@@ -16,6 +16,8 @@ void sn_mapping_close(sn_mapping *mapping);
 /* Takes a range out of the resident set, if it lies within the mapping. */
 void sn_mapping_release_pages(const sn_mapping *mapping, const void *data, size_t size);
 
+#define SN_HUGE_PAGE ((size_t)2 << 20)
+
 /* Touching fresh memory costs several times less in huge pages. Does nothing for a small block. */
 void sn_prefer_huge_pages(void *memory, size_t size);
 

@@ -27,9 +27,28 @@ static void poison_dead_buffers(const sn_plan *plan, int step)
 }
 #endif
 
-static size_t memory_size(const sn_plan *plan)
+static size_t needed_size(const sn_plan *plan)
 {
     return plan->buffer_bytes + (size_t)plan->engine->cpu.threads * plan->schedule.scratch_size;
+}
+
+/* All but a small run's memory is whole huge pages, as faulting in small ones would take a sixth of
+ * a light model's first run. The waste counts against the limit, so a tight one goes without. */
+static size_t page_size(const sn_plan *plan)
+{
+    const bool has_room = plan->engine->recycler.limit >= 128 * SN_HUGE_PAGE;
+    return has_room && needed_size(plan) >= SN_HUGE_PAGE / 2 ? SN_HUGE_PAGE : 1;
+}
+
+static size_t memory_size(const sn_plan *plan)
+{
+    return needed_size(plan) + (0 - needed_size(plan)) % page_size(plan);
+}
+
+/* With room to start at a page. */
+static size_t block_size(const sn_plan *plan)
+{
+    return memory_size(plan) + page_size(plan) - 1;
 }
 
 /* An input that is also an output is copied, so that the caller can go on to change it. */
@@ -52,10 +71,11 @@ sn_status sn_plan_begin(sn_plan *plan, const sn_binding *bindings, sn_error *err
 {
     sn_engine *engine = plan->engine;
     plan->steps_done = 0;
-    plan->memory = sn_alloc(engine->host.allocator, memory_size(plan));
-    if (!plan->memory)
+    plan->block = sn_alloc(engine->host.allocator, block_size(plan));
+    if (!plan->block)
         return sn_fail(error, SN_NO_MEMORY, "out of memory for %.4g MiB of intermediate values",
-                       (double)memory_size(plan) / (1 << 20));
+                       (double)needed_size(plan) / (1 << 20));
+    plan->memory = plan->block + (0 - (uintptr_t)plan->block) % page_size(plan);
     if (engine->recycler.is_fresh)
         sn_prefer_huge_pages(plan->memory, memory_size(plan));
     for (sn_buffer *buffer = plan->schedule.buffers; buffer; buffer = buffer->next)
@@ -158,6 +178,6 @@ void sn_plan_end(sn_plan *plan)
     for (int id = 0; id < plan->graph->value_count; id++)
         if (plan->dynamic_values[id])
             sn_tensor_release(plan->dynamic_values[id]);
-    sn_free(plan->engine->host.allocator, plan->memory, memory_size(plan));
-    plan->memory = NULL;
+    sn_free(plan->engine->host.allocator, plan->block, block_size(plan));
+    plan->block = plan->memory = NULL;
 }

@@ -38,7 +38,7 @@ struct sn_plan {
 
     /* The run in progress. */
     sn_workspace space;
-    char *memory;
+    char *block, *memory;       /* as it was allocated, and the part in use */
     sn_tensor **dynamic_values; /* by value id; NULL for those that have views */
     int steps_done;
 };

@@ -63,8 +63,7 @@ void sn_mapping_release_pages(const sn_mapping *mapping, const void *data, size_
 
 void sn_prefer_huge_pages(void *memory, size_t size)
 {
-    const size_t huge_page = 2 << 20;
-    if (size >= huge_page)
+    if (size >= SN_HUGE_PAGE)
         advise(memory, size, MADV_HUGEPAGE);
 }
 #else
