@@ -7,10 +7,9 @@
  *   OPERAND_TYPE      as in its config
  * It then includes this file, which gives it `run_gemm` for its config. It may also define:
  *   HAS_DOT_FROM_MEMORY, and dot_from_memory(sums, a, w), where `a` points at one step
- *   HAS_DOT_OF_ROW, and dot_of_row(sums, a, w), which does all the vectors of a full tile's row
  *   TILE_HEIGHT or TALLEST_TILE, if it needs more registers beside its sums
  *   HAS_OWN_SUMS, and after this file `sum_tile` and `sum_row_of_panels`
- *   HAS_LEAN_TILES, and after this file what f32/lean_tiles.h asks for; only if it is optimised, as
+ *   HAS_LEAN_TILES, and after this file what lean_tiles.h asks for; only if it is optimised, as
  *     the assembly needs constants */
 #include "core/engine/kernels/requantize.h"
 
@@ -62,12 +61,6 @@ INLINE void accumulate(tile sums, const int rows, const int vectors, const char 
 #endif
         uint32_t step;
         memcpy(&step, a[r] + at, sizeof step);
-#ifdef HAS_DOT_OF_ROW
-        if (vectors == TILE_VECTORS) {
-            dot_of_row(sums[r], splat_bits(step), weights);
-            continue;
-        }
-#endif
         UNROLL
         for (int v = 0; v < vectors; v++)
             sums[r][v] = dot(sums[r][v], splat_bits(step), weights[v]);
@@ -200,6 +193,10 @@ INLINE void requantize_tile(const sn_gemm *job, tile sums, const int rows, const
 INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
                         int64_t row, int64_t col, int64_t last_lanes)
 {
+    if (!HAS_FLOAT_SUMS && job->requantization) {
+        requantize_tile(job, sums, rows, vectors, row, col, last_lanes);
+        return;
+    }
     if (IS_BF16 && job->residual && job->is_residual_narrow)
         add_residual(SN_BFLOAT16, job, sums, rows, vectors, row, col, last_lanes);
     else if (HAS_FLOAT_SUMS && job->residual)
@@ -308,10 +305,7 @@ INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int6
     prefetch_output(job, rows, vectors, row, col);
     tile sums;
     sum_tile(job, sums, rows, vectors, row, col, ahead);
-    if (!HAS_FLOAT_SUMS && job->requantization)
-        requantize_tile(job, sums, rows, vectors, row, col, last_lanes);
-    else
-        finish_tile(job, sums, rows, vectors, row, col, last_lanes);
+    finish_tile(job, sums, rows, vectors, row, col, last_lanes);
 }
 
 #ifdef HAS_LEAN_TILES

@@ -97,4 +97,4 @@ INLINE bool suits_lean_tiles(const sn_gemm *job, const tile_range *range)
     return (job->steps - EXTRA_STEPS) % PERIOD == 0;
 }
 
-#include "core/engine/kernels/f32/lean_tiles.h"
+#include "core/engine/kernels/lean_tiles.h"

@@ -24,7 +24,10 @@ INLINE bits dot_from_memory(bits sums, const char *a, bits w)
 #endif
 #include "core/engine/kernels/gemm_tile.h"
 #ifdef HAS_LEAN_TILES
-#include "core/engine/kernels/f32/gemm_lean_avx2.h"
+#define ADD_PRODUCTS(first, second)                                                                \
+    "vfmadd231ps %%ymm13, %%ymm14, " first "\n"                                                    \
+    "vfmadd231ps %%ymm13, %%ymm15, " second "\n"
+#include "core/engine/kernels/lean_sums_avx2.h"
 #endif
 
 const sn_gemm_config KERNEL(gemm_f32) = {

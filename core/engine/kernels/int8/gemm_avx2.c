@@ -13,21 +13,20 @@ INLINE bits dot(bits sums, bits a, bits w)
     return sums;
 }
 
-/* With both products before their additions, Zen 3 keeps its multipliers 6% busier. */
-#define HAS_DOT_OF_ROW
-INLINE void dot_of_row(bits sums[TILE_VECTORS], bits a, const bits w[TILE_VECTORS])
-{
-    bits products;
-    __asm__ volatile(
-        "vpmaddwd %[w0], %[a], %[products]\n"
-        "vpmaddwd %[w1], %[a], %[a]\n"
-        "vpaddd %[products], %[sums0], %[sums0]\n"
-        "vpaddd %[a], %[sums1], %[sums1]"
-        : [sums0] "+x"(sums[0]), [sums1] "+x"(sums[1]), [a] "+&x"(a), [products] "=&x"(products)
-        : [w0] "x"(w[0]), [w1] "x"(w[1]));
-}
-
+#ifdef __OPTIMIZE__
+#define HAS_LEAN_TILES
+#endif
 #include "core/engine/kernels/gemm_tile.h"
+
+#ifdef HAS_LEAN_TILES
+/* With both products before their additions, Zen 3 keeps its multipliers 6% busier. */
+#define ADD_PRODUCTS(first, second)                                                                \
+    "vpmaddwd %%ymm14, %%ymm13, %%ymm12\n"                                                         \
+    "vpmaddwd %%ymm15, %%ymm13, %%ymm13\n"                                                         \
+    "vpaddd %%ymm12, " first ", " first "\n"                                                       \
+    "vpaddd %%ymm13, " second ", " second "\n"
+#include "core/engine/kernels/lean_sums_avx2.h"
+#endif
 
 const sn_gemm_config sn_gemm_int16_avx2 = {
     .name = "int16 avx2",

@@ -18,7 +18,7 @@ INLINE void look_up(const table_part *parts, const uint8_t *from, uint8_t *to, i
     const __m512i high = _mm512_permutex2var_epi8(parts[2], x, parts[3]);
     _mm512_mask_storeu_epi8(to, mask, _mm512_mask_blend_epi8(_mm512_movepi8_mask(x), low, high));
 }
-enum { PARTS = 4, WIDTH = 64, LEAST = 1 };
+enum { PARTS = 4, WIDTH = 64, TAKES_ANY_COUNT = true };
 
 #elif defined(__AVX2__)
 /* A shuffle looks into 16 entries, and gives 0 for a negative index. So each half of the table is
@@ -36,10 +36,8 @@ INLINE void prepare_table(const uint8_t *table, table_part *parts)
     }
 }
 
-INLINE void look_up(const table_part *parts, const uint8_t *from, uint8_t *to, int64_t count)
+INLINE __m256i translate(const table_part *parts, __m256i x)
 {
-    const __m256i x = count >= 32 ? _mm256_loadu_si256((const void *)from)
-                                  : _mm256_zextsi128_si256(_mm_loadu_si128((const void *)from));
     __m256i low = x, high = _mm256_xor_si256(x, _mm256_set1_epi8(INT8_MIN));
     __m256i result = _mm256_setzero_si256();
     UNROLL
@@ -49,12 +47,32 @@ INLINE void look_up(const table_part *parts, const uint8_t *from, uint8_t *to, i
         low = _mm256_subs_epi8(low, _mm256_set1_epi8(16));
         high = _mm256_subs_epi8(high, _mm256_set1_epi8(16));
     }
-    if (count >= 32)
-        _mm256_storeu_si256((void *)to, result);
-    else
-        _mm_storeu_si128((void *)to, _mm256_castsi256_si128(result));
+    return result;
 }
-enum { PARTS = 16, WIDTH = 32, LEAST = 16 };
+
+INLINE void look_up(const table_part *parts, const uint8_t *from, uint8_t *to, int64_t count)
+{
+    (void)count;
+    _mm256_storeu_si256((void *)to, translate(parts, _mm256_loadu_si256((const void *)from)));
+}
+enum { PARTS = 16, WIDTH = 32, TAKES_ANY_COUNT = false };
+
+/* A GEMM's panel is half a vector wide, so the last half vectors of two rows go together. */
+#define HAS_HALF_LOOKUPS
+INLINE void look_up_halves(const table_part *parts, const sn_elementwise *job, int64_t col)
+{
+    const sn_operand x = job->operands[0];
+    const int64_t rows = job->rows, out_stride = job->out_stride;
+    const uint8_t *const from = (const uint8_t *)x.data + col;
+    uint8_t *const to = (uint8_t *)job->out + col;
+    for (int64_t row = 0; row < rows; row += 2) {
+        const int64_t next = sn_min(row + 1, rows - 1);
+        const __m256i both = _mm256_loadu2_m128i((const void *)(from + next * x.row_stride),
+                                                 (const void *)(from + row * x.row_stride));
+        _mm256_storeu2_m128i((void *)(to + next * out_stride), (void *)(to + row * out_stride),
+                             translate(parts, both));
+    }
+}
 
 #elif defined(__ARM_NEON)
 #include <arm_neon.h>
@@ -77,7 +95,7 @@ INLINE void look_up(const table_part *parts, const uint8_t *from, uint8_t *to, i
         result = vqtbx4q_u8(result, parts[i], vsubq_u8(x, vdupq_n_u8((uint8_t)(64 * i))));
     vst1q_u8(to, result);
 }
-enum { PARTS = 4, WIDTH = 16, LEAST = 16 };
+enum { PARTS = 4, WIDTH = 16, TAKES_ANY_COUNT = false };
 
 #else
 typedef const uint8_t *table_part;
@@ -92,28 +110,34 @@ INLINE void look_up(const table_part *parts, const uint8_t *from, uint8_t *to, i
     (void)count;
     *to = parts[0][*from];
 }
-enum { PARTS = 1, WIDTH = 1, LEAST = 1 };
+enum { PARTS = 1, WIDTH = 1, TAKES_ANY_COUNT = false };
 #endif
 
-/* `look_up` does WIDTH bytes, or LEAST if there are fewer. With a LEAST of 1 it does all of those.
- */
+/* `look_up` does WIDTH bytes or, if it TAKES_ANY_COUNT, fewer. */
 void KERNEL(lookup)(const uint8_t *table, const sn_elementwise *job)
 {
     const sn_operand x = job->operands[0];
-    const int64_t rows = job->rows, cols = job->cols, out_stride = job->out_stride;
+    const int64_t rows = job->rows, out_stride = job->out_stride;
+    int64_t cols = job->cols;
     uint8_t *const out = job->out;
     assert(x.step == 1 && x.data && out);
     table_part parts[PARTS];
     prepare_table(table, parts);
-    for (int64_t row = 0; row < rows; row++) {
+#ifdef HAS_HALF_LOOKUPS
+    if (cols % WIDTH >= WIDTH / 2) {
+        cols -= WIDTH / 2;
+        look_up_halves(parts, job, cols);
+    }
+#endif
+    for (int64_t row = 0; row < rows && cols > 0; row++) {
         const uint8_t *from = (const uint8_t *)x.data + row * x.row_stride;
         uint8_t *to = out + row * out_stride;
         int64_t col = 0;
         for (; col + WIDTH <= cols; col += WIDTH)
             look_up(parts, from + col, to + col, WIDTH);
-        if (col + LEAST <= cols) {
+        if (TAKES_ANY_COUNT && col < cols) {
             look_up(parts, from + col, to + col, cols - col);
-            col = LEAST == 1 ? cols : col + LEAST;
+            continue;
         }
         for (; col < cols; col++)
             to[col] = table[from[col]];

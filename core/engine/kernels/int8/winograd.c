@@ -117,23 +117,26 @@ INLINE void store_requantized(const sn_winograd_output *job, const sn_requantiza
     }
 }
 
-static int64_t transform_output(const sn_winograd_output *shared)
+static int64_t transform_output(const sn_winograd_output *job)
 {
-    const sn_winograd_output job = *shared;
-    assert(job.form == SN_WINOGRAD_2 && (job.requantization || !job.residual));
-    int64_t channel = 0;
-    if (!job.requantization) {
-        for (; channel < job.channels; channel += LANES)
-            store_sums(&job, channel);
-        return job.channels;
-    }
     enum { WIDEST = MOST_VECTORS * LANES };
-    const sn_requantization q = *job.requantization;
-    for (; channel + WIDEST <= job.channels; channel += WIDEST)
-        store_requantized(&job, &q, channel, MOST_VECTORS, LANES);
-    for (; channel < job.channels; channel += LANES)
-        store_requantized(&job, &q, channel, 1, sn_min(job.channels - channel, LANES));
-    return job.channels;
+    assert(job->form == SN_WINOGRAD_2 && (job->requantization || !job->residual));
+    const int64_t channels = job->channels;
+    int64_t channel = 0;
+    /* A call is often for one turn of these loops, so nothing is worth working out ahead. */
+    for (; job->requantization && channel + WIDEST <= channels; channel += WIDEST) {
+        FORGET(job);
+        store_requantized(job, job->requantization, channel, MOST_VECTORS, LANES);
+    }
+    for (; channel < channels; channel += LANES) {
+        FORGET(job);
+        if (job->requantization)
+            store_requantized(job, job->requantization, channel, 1,
+                              sn_min(channels - channel, LANES));
+        else
+            store_sums(job, channel);
+    }
+    return channels;
 }
 
 const sn_winograd_kernels KERNEL(winograd_int16) = { transform_input, transform_output };

@@ -1,13 +1,14 @@
-/* The lean tile of AVX2's plain float32 GEMM. */
+/* The lean tile of the AVX2 kernels that take one step at a time.
+ *
+ * A kernel's file defines ADD_PRODUCTS(first, second), which is the assembly that adds one row's
+ * products to two sums. The row's step is broadcast in ymm13, the weights are in ymm14 and ymm15,
+ * and ymm12 is spare. */
 
-/* The sums are operands, by number. The broadcast goes to ymm13, and the weights are in ymm14
- * and 15. */
-#define ADD_ROW(row, address, first_sums, second_sums)                                             \
+/* The sums are operands, by number. */
+#define ADD_ROW(row, address, first, second)                                                       \
     ".if %c[rows] > " #row "\n"                                                                    \
-    "vbroadcastss 4 * %c[step]" address ", %%ymm13\n"                                              \
-    "vfmadd231ps %%ymm13, %%ymm14, %" #first_sums "\n"                                             \
-    "vfmadd231ps %%ymm13, %%ymm15, %" #second_sums "\n"                                            \
-    ".endif\n"
+    "vbroadcastss 4 * %c[step]" address                                                            \
+    ", %%ymm13\n" ADD_PRODUCTS("%" #first, "%" #second) ".endif\n"
 
 /* The next step of rows 0 and 3, and of the weights. */
 typedef struct {
@@ -32,7 +33,7 @@ INLINE void add_lean_step(tile sums, const int rows, const cursor *at, const int
           "+x"(sums[4][0]), "+x"(sums[4][1]), "+x"(sums[5][0]), "+x"(sums[5][1])
         : [upper] "r"(at->upper), [lower] "r"(at->lower), [stride] "r"(at->stride), [w] "r"(at->w),
           [rows] "i"(rows), [step] "i"(step)
-        : "xmm13", "xmm14", "xmm15");
+        : "xmm12", "xmm13", "xmm14", "xmm15");
     /* clang-format on */
 }
 
@@ -93,4 +94,4 @@ INLINE bool suits_lean_tiles(const sn_gemm *job, const tile_range *range)
     return true;
 }
 
-#include "core/engine/kernels/f32/lean_tiles.h"
+#include "core/engine/kernels/lean_tiles.h"

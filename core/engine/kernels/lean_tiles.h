@@ -1,4 +1,4 @@
-/* AVX2's float32 tiles for the usual case: rows that are evenly spaced, and whole panels. The
+/* AVX2's tiles for the usual case: rows that are evenly spaced, and whole panels. The
  * general tile has 220 instructions between two inner loops, which is a third of a thin layer's
  * time. Every way of saving them in C made gcc spill the sums, so a lean tile's steps are in
  * assembly. Its results have the same bits.
