@@ -228,3 +228,27 @@ def test_a_channels_last_model_copies_nothing(steps):
         last = result
     plan = steps(nodes, floats(1, 12, 12, 8, scale=3), {"w": floats(8, 8, 3, 3)})
     assert all(step["kernel"] != "copy" for step in plan)
+
+
+@pytest.mark.parametrize(
+    "idle",
+    [
+        lambda x, y: node("Identity", x, y),
+        lambda x, y: node("Dropout", x, y),
+        lambda x, y: node("Cast", x, y, to=1),
+        lambda x, y: node("Reshape", f"{x} same", y),
+    ],
+    ids=["Identity", "Dropout", "Cast", "Reshape"],
+)
+def test_nodes_that_change_nothing_hide_no_pattern(steps, idle):
+    nodes = [
+        node("Conv", "x w", "sums"),
+        idle("sums", "a"),
+        idle("a", "b"),
+        node("Add", "b bias", "biased"),
+        idle("biased", "c"),
+        node("Relu", "c", "d"),
+        idle("d", "y"),
+    ]
+    weights = {"w": floats(9, 7, 1, 1), "bias": floats(9, 1, 1), "same": np.array([2, 9, 5, 6])}
+    assert inner_operators(steps(nodes, floats(2, 7, 5, 6, scale=3), weights)) == ["Conv+Add+Relu"]

@@ -15,6 +15,7 @@ typedef struct {
 
 /* These see weights that are still float16, or still behind a DequantizeLinear. */
 static const named_rule rules_before_folding[] = {
+    { "skip identity", sn_skip_identity },
     { "widen half floats", sn_widen_half_floats },
     { "prefer unsigned bytes", sn_prefer_unsigned_bytes },
     { "sink dequantizer", sn_sink_dequantizer },

@@ -1,10 +1,35 @@
-/* Activations and normalizations that exporters spell out in simpler operators. */
+/* Activations, normalizations and doing nothing, as exporters spell them out in simpler operators.
+ */
 #include <math.h>
 
 #include "core/engine/ops/elementwise/elementwise.h"
 #include "core/engine/ops/norm/norm.h"
 #include "core/engine/ops/reduce/reduce.h"
 #include "core/engine/passes/formulas.h"
+
+static bool changes_nothing(const sn_node *node)
+{
+    if (!node || !(node->op->flags & (SN_OP_RESHAPES | SN_OP_CONVERTS)) || !sn_node_is_static(node))
+        return false;
+    const sn_value *x = node->in[0], *y = node->out[0];
+    return x->known == SN_KNOWN_SHAPE && !x->is_deferred && y->known == SN_KNOWN_SHAPE &&
+           x->tensor.type == y->tensor.type && sn_same_shape(&x->tensor, &y->tensor);
+}
+
+/* f(Identity(x))  =>  f(x), and so for Dropout, and a Cast or Reshape to what x already is. Some
+ * exporters put one after every operator, which would hide each from the rules that follow. */
+bool sn_skip_identity(sn_planning *planning, sn_node *node)
+{
+    bool has_skipped = false;
+    for (int slot = 0; slot < node->in_count; slot++) {
+        const sn_node *producer = node->in[slot] ? node->in[slot]->producer : NULL;
+        if (changes_nothing(producer)) {
+            sn_set_input(planning, node, slot, producer->in[0]);
+            has_skipped = true;
+        }
+    }
+    return has_skipped;
+}
 
 /* x, if the value is x with that operator and a constant near `wanted`. */
 static sn_value *undo(const sn_value *value, const sn_op *op, float wanted)
