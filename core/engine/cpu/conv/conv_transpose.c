@@ -11,14 +11,15 @@ typedef struct {
     sn_image_input image;
     sn_layer layer; /* a group for each tap, in turn for each of the convolution's groups */
     sn_epilogue epilogue;
-    int64_t groups, lines_per_task;
+    int64_t groups, lines_per_task, strip_width;
     int64_t indirection, sums; /* where each starts in the scratch */
 } transposed_step;
 
 /* Outputs x, x + stride, ... of one line. */
 typedef struct {
     int64_t entry, y, x, count;
-    int64_t first_pixel;
+    float *sums;
+    int64_t sum_stride;
 } phase_run;
 
 /* The input position that `tap` carries to `output`, which may be outside. False if none does. */
@@ -46,14 +47,16 @@ static void add_tap(const transposed_step *step, int64_t tap, bool is_first, flo
 }
 
 /* Clamps the sums or, if no tap has given any, the bias in their place. */
-static void clamp_sums(const transposed_step *step, const sn_output_block *block, bool has_sums,
+static void clamp_sums(const transposed_step *step, const phase_run *run, bool has_sums,
                        const sn_kernels *kernels)
 {
     const sn_term clamp = { SN_TERM_CLAMP, { 0 }, step->epilogue.low, step->epilogue.high };
-    const sn_operand from = { has_sums ? block->sums : step->layer.bias->bytes,
-                              has_sums ? block->sum_stride : 0, 1, SN_FLOAT32 };
-    const sn_elementwise job = { block->rows, block->cols, { from },
-                                 block->sums, SN_FLOAT32,  block->sum_stride };
+    const sn_operand from = { has_sums ? (void *)run->sums : step->layer.bias->bytes,
+                              has_sums ? run->sum_stride : 0, 1, SN_FLOAT32 };
+    const int64_t cols = step->groups * step->layer.weights.packing.cols;
+    const sn_elementwise job = {
+        run->count, cols, { from }, run->sums, SN_FLOAT32, run->sum_stride
+    };
     if (!has_sums || clamp.p != -INFINITY || clamp.q != INFINITY)
         kernels->term(&clamp, &job);
 }
@@ -63,10 +66,6 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
     const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
     const sn_packing *packing = &step->layer.weights.packing;
     const void **pixels = (const void **)(thread->scratch + step->indirection);
-    sn_output_block block = {
-        run->first_pixel, run->count, x->stride, 0, step->groups * packing->cols, NULL, 0
-    };
-    sn_place_sums(&step->epilogue, &block, thread->scratch + step->sums, thread);
     sn_gemm job = {
         .rows = run->count,
         .cols = packing->cols,
@@ -74,8 +73,8 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
         .steps = packing->depth,
         .indirection = pixels,
         .a_stride = 1,
-        .c_stride = block.sum_stride,
-        .residual_stride = block.sum_stride,
+        .c_stride = run->sum_stride,
+        .residual_stride = run->sum_stride,
         .low = -INFINITY,
         .high = INFINITY,
     };
@@ -91,10 +90,33 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
         patch.top += y->pad_before;
         patch.left += x->pad_before;
         sn_point_at_patch(&step->image, &patch, pixels, thread);
-        add_tap(step, tap, !has_sums, block.sums, &job);
+        add_tap(step, tap, !has_sums, run->sums, &job);
         has_sums = true;
     }
-    clamp_sums(step, &block, has_sums, thread->kernels);
+    clamp_sums(step, run, has_sums, thread->kernels);
+}
+
+/* Neighbouring outputs of a line, which the epilogue takes together once every phase is done. */
+static void run_strip(const transposed_step *step, int64_t line, int64_t col, int64_t count,
+                      const sn_thread *thread)
+{
+    const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
+    const int64_t cols = step->groups * step->layer.weights.packing.cols;
+    sn_output_block block = { line * x->output + col, count, 0, cols, NULL, 0 };
+    sn_place_sums(&step->epilogue, &block, thread->scratch + step->sums, thread);
+    for (int64_t phase = 0; phase < sn_min(x->stride, count); phase++) {
+        if (sn_must_stop(thread))
+            return;
+        const phase_run run = {
+            .entry = line / y->output,
+            .y = line % y->output,
+            .x = col + phase,
+            .count = sn_divide_up(count - phase, x->stride),
+            .sums = (float *)block.sums + phase * block.sum_stride,
+            .sum_stride = sn_min(x->stride, count) * block.sum_stride,
+        };
+        run_phase(step, &run, thread);
+    }
     sn_run_epilogue(&step->epilogue, &block, thread);
 }
 
@@ -105,19 +127,8 @@ static void transposed_task(const void *state, int64_t task, const sn_thread *th
     const int64_t first = task * step->lines_per_task;
     const int64_t end = sn_min(first + step->lines_per_task, step->image.batch * y->output);
     for (int64_t line = first; line < end; line++)
-        for (int64_t phase = 0; phase < sn_min(x->stride, x->output); phase++)
-            for (int64_t col = phase; col < x->output; col += STRIP_ROWS * x->stride) {
-                if (sn_must_stop(thread))
-                    return;
-                const phase_run run = {
-                    .entry = line / y->output,
-                    .y = line % y->output,
-                    .x = col,
-                    .count = sn_min(STRIP_ROWS, sn_divide_up(x->output - col, x->stride)),
-                    .first_pixel = line * x->output + col,
-                };
-                run_phase(step, &run, thread);
-            }
+        for (int64_t col = 0; col < x->output; col += step->strip_width)
+            run_strip(step, line, col, sn_min(step->strip_width, x->output - col), thread);
 }
 
 bool sn_lower_conv_transpose(sn_lowering *lowering)
@@ -146,10 +157,12 @@ bool sn_lower_conv_transpose(sn_lowering *lowering)
     const int64_t work = sn_view_count(&x) * packing.cols * taps;
     const int64_t lines = x.dims[0] * state.image.axes[SN_Y].output;
     state.lines_per_task = sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, work));
+    const sn_window_axis *across = &state.image.axes[SN_X];
+    state.strip_width = sn_min(STRIP_ROWS * sn_min(across->stride, across->output), across->output);
     int64_t scratch_bytes = sn_program_scratch_bytes(&state.epilogue.program);
     state.indirection = sn_reserve(&scratch_bytes, STRIP_ROWS * (int64_t)sizeof(void *));
-    state.sums = sn_reserve(&scratch_bytes,
-                            STRIP_ROWS * state.groups * packing.cols * (int64_t)sizeof(float));
+    state.sums = sn_reserve(&scratch_bytes, state.strip_width * state.groups * packing.cols *
+                                                (int64_t)sizeof(float));
     sn_access reads[SN_MOST_LAYER_READS];
     const sn_step step = {
         .kernel = "transposed",

@@ -31,7 +31,7 @@ static void convolve_piece(const sn_window_rows *rows, sn_window_piece *piece,
 {
     const depthwise_step *step = (const depthwise_step *)rows;
     const sn_epilogue *epilogue = &step->epilogue;
-    sn_output_block block = { piece->pixel, piece->job.count, 1, 0, rows->image.channels, NULL, 0 };
+    sn_output_block block = { piece->pixel, piece->job.count, 0, rows->image.channels, NULL, 0 };
     sn_place_sums(epilogue, &block, thread->scratch + step->sums, thread);
     sn_requantization requantization;
     sn_depthwise job = {
@@ -56,7 +56,7 @@ static void convolve_bytes(const sn_window_rows *rows, sn_window_piece *piece,
 {
     const depthwise_step *step = (const depthwise_step *)rows;
     const sn_epilogue *epilogue = &step->epilogue;
-    sn_output_block block = { piece->pixel, piece->job.count, 1, 0, rows->image.channels, NULL, 0 };
+    sn_output_block block = { piece->pixel, piece->job.count, 0, rows->image.channels, NULL, 0 };
     sn_place_sums(epilogue, &block, thread->scratch + step->sums, thread);
     sn_requantization requantization;
     sn_byte_depthwise job = {

@@ -209,9 +209,7 @@ static void finish_run(const winograd_step *step, const panel_place *place, cons
 {
     const sn_epilogue *epilogue = &step->epilogue;
     const int64_t width = step->image.axes[SN_X].output;
-    sn_output_block line = {
-        run->first_pixel, run->width, 1, place->out_col, place->cols, NULL, 0
-    };
+    sn_output_block line = { run->first_pixel, run->width, place->out_col, place->cols, NULL, 0 };
     sn_place_sums(epilogue, &line, thread->scratch + step->sums, thread);
     char *const sums = line.sums;
     const int64_t sum_size = (int64_t)sn_type_size(epilogue->sum_type);

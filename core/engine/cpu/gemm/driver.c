@@ -67,7 +67,7 @@ static void run_strip(const sn_gemm_step *step, sn_gemm_block *at, int64_t row, 
     const sn_weights *weights = &step->problem.layer.weights;
     const sn_epilogue *epilogue = &step->problem.epilogue;
     const int64_t group_cols = weights->packing.cols;
-    sn_output_block written = { at->out_row + row,     rows, 1, at->group * group_cols + at->col,
+    sn_output_block written = { at->out_row + row,     rows, at->group * group_cols + at->col,
                                 at->groups * at->cols, NULL, 0 };
     sn_place_sums(epilogue, &written, thread->scratch + step->sums, thread);
     sn_gemm job = {

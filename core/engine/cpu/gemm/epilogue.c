@@ -192,12 +192,11 @@ void sn_run_epilogue(const sn_epilogue *epilogue, const sn_output_block *block,
     job.rows = block->rows;
     job.cols = block->cols;
     job.out = sn_matrix_at(&epilogue->out, block->row, block->col, thread);
-    job.out_stride = epilogue->out.row_stride * block->row_step;
+    job.out_stride = epilogue->out.row_stride;
     job.inputs[0] = (sn_operand){ block->sums, block->sum_stride, 1, epilogue->sum_type };
     for (uint32_t left = epilogue->program.inputs_read & ~1U; left; left &= left - 1) {
         const int i = __builtin_ctz(left);
         job.inputs[i] = sn_matrix_operand(&epilogue->inputs[i], block->row, block->col, thread);
-        job.inputs[i].row_stride *= block->row_step;
     }
     sn_run_program(&epilogue->program, &job, thread);
 }

@@ -61,9 +61,9 @@ void sn_move_requantization(sn_epilogue *epilogue, const void *const *scalars, i
 int sn_list_layer_reads(sn_access *reads, sn_access input, const sn_layer *layer,
                         const sn_epilogue *epilogue, int64_t width);
 
-/* Rows first, first + step, ... of some columns, and where their sums are. */
+/* Some rows and columns, and where their sums are. */
 typedef struct {
-    int64_t row, rows, row_step;
+    int64_t row, rows;
     int64_t col, cols;
     void *sums;
     int64_t sum_stride;
@@ -82,7 +82,7 @@ static inline void sn_place_sums(const sn_epilogue *epilogue, sn_output_block *b
     const bool is_output = sn_sums_in_output(epilogue);
     block->sums =
         is_output ? sn_matrix_at(&epilogue->out, block->row, block->col, thread) : scratch;
-    block->sum_stride = is_output ? epilogue->out.row_stride * block->row_step : block->cols;
+    block->sum_stride = is_output ? epilogue->out.row_stride : block->cols;
 }
 
 /* Runs what the kernel has left undone, in the start of the thread's scratch. */
