@@ -109,13 +109,18 @@ INLINE floats hyperbolic_tangent(floats x)
 
 #define NORMAL_TAIL_END 6.0F
 
-/* The chance that a standard normal value is above x, for x in [0, NORMAL_TAIL_END]. */
-INLINE floats normal_tail(floats x)
+/* Of the chance that a standard normal value is above x, for x in [0, NORMAL_TAIL_END]. */
+INLINE floats log2_normal_tail(floats x)
 {
-    static const float log2_of_tail[] = { 1.57072433e-06F, 1.05668106e-05F, -0.000645783892F,
+    static const float coefficients[] = { 1.57072433e-06F, 1.05668106e-05F, -0.000645783892F,
                                           0.00775624753F,  -0.0529815749F,  -0.459050235F,
                                           -1.15112374F,    -0.999999655F };
-    return exp2_plus(polynomial(x, log2_of_tail, SN_COUNT_OF(log2_of_tail)), splat(0));
+    return polynomial(x, coefficients, SN_COUNT_OF(coefficients));
+}
+
+INLINE floats normal_tail(floats x)
+{
+    return exp2_plus(log2_normal_tail(x), splat(0));
 }
 
 INLINE floats error_function(floats x)
@@ -127,10 +132,19 @@ INLINE floats error_function(floats x)
     return with_sign_of(choose((bits)(size < 0.25F), small, large), x);
 }
 
+INLINE floats size_for_gelu(floats x)
+{
+    return at_most(splat(NORMAL_TAIL_END), absolute(x));
+}
+
+INLINE floats finish_gelu(floats x, floats log2_tail)
+{
+    return multiply_add(-size_for_gelu(x), exp2_plus(log2_tail, splat(0)), at_least(splat(0), x));
+}
+
 INLINE floats gelu(floats x)
 {
-    const floats size = at_most(splat(NORMAL_TAIL_END), absolute(x));
-    return multiply_add(-size, normal_tail(size), at_least(splat(0), x));
+    return finish_gelu(x, log2_normal_tail(size_for_gelu(x)));
 }
 
 /* (1 + tanh(u)) / 2 is sigmoid(2u). */
@@ -171,7 +185,7 @@ INLINE floats rough_gelu(floats x)
 {
     static const float log2_of_tail[] = { 0.00333726887F, -0.0414491901F, -0.471875518F,
                                           -1.14575757F, -1.00050858F };
-    const floats size = at_most(splat(NORMAL_TAIL_END), absolute(x));
+    const floats size = size_for_gelu(x);
     const floats tail =
         rough_exp2_plus(polynomial(size, log2_of_tail, SN_COUNT_OF(log2_of_tail)), splat(0));
     return multiply_add(-size, tail, at_least(splat(0), x));

@@ -4,6 +4,23 @@
 
 enum { CHAINS = 4, STRIDE = CHAINS * LANES };
 
+/* Zen 3 cannot overlap GELU's whole chain of steps with the next, but can either half. Returns how
+ * many values it did. */
+INLINE int64_t run_gelu_in_halves(const float *from, int64_t count, float *out)
+{
+    enum { MOST_VALUES = 24 * LANES };
+    float tails[MOST_VALUES];
+    count -= count % LANES;
+    for (int64_t first = 0; first < count; first += MOST_VALUES) {
+        const int64_t size = sn_min(MOST_VALUES, count - first);
+        for (int64_t at = 0; at < size; at += LANES)
+            store(tails + at, log2_normal_tail(size_for_gelu(load(from + first + at))));
+        for (int64_t at = 0; at < size; at += LANES)
+            store(out + first + at, finish_gelu(load(from + first + at), load(tails + at)));
+    }
+    return count;
+}
+
 INLINE void run_block(const sn_term_code code, const int arity, const sn_term *term,
                       const sn_elementwise *shared)
 {
@@ -34,6 +51,14 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term *t
         float *out = (float *)shared->out + row * job.out_stride;
         floats x[3] = { 0 };
         int64_t left = job.cols;
+#ifdef HAS_AVX2_VECTORS
+        if (code == SN_TERM_GELU && job.operands[0].step == 1) {
+            const int64_t done = run_gelu_in_halves(from[0], left, out);
+            from[0] += done;
+            out += done;
+            left -= done;
+        }
+#endif
         /* One function is a long chain of dependent steps; several side by side fill the CPU. */
         for (; left >= STRIDE; left -= STRIDE, out += STRIDE) {
             floats results[CHAINS];
