@@ -18,6 +18,14 @@ INLINE void transpose_part(matrices m, const int64_t size, int64_t row, int64_t 
                    (size_t)size);
 }
 
+/* memcpy would store in narrower pieces than the shuffles load, and they would wait for those. */
+INLINE void copy_vectors(void *to, const void *from, const int64_t count)
+{
+    UNROLL
+    for (int64_t at = 0; at < count; at += LANES)
+        store((float *)to + at, load((const float *)from + at));
+}
+
 /* Compilers turn these two into shuffles, as their sizes are constant and their arrays their own.
  */
 INLINE void interleave_words(const char *from, int64_t from_stride, char *to)
@@ -25,13 +33,13 @@ INLINE void interleave_words(const char *from, int64_t from_stride, char *to)
     uint32_t planes[COLOURS][RUN], pixels[RUN][COLOURS];
     UNROLL
     for (int r = 0; r < COLOURS; r++)
-        memcpy(planes[r], from + r * from_stride, sizeof planes[r]);
+        copy_vectors(planes[r], from + r * from_stride, RUN);
     for (int c = 0; c < RUN; c++) {
         UNROLL
         for (int r = 0; r < COLOURS; r++)
             pixels[c][r] = planes[r][c];
     }
-    memcpy(to, pixels, sizeof pixels);
+    copy_vectors(to, pixels, (int64_t)RUN * COLOURS);
 }
 
 INLINE void interleave_bytes(const char *from, int64_t from_stride, char *to)
