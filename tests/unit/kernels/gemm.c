@@ -264,19 +264,41 @@ static void gemm_is_right_on_the_shapes_of_layers(sn_trial *trial)
     check_gemm(trial, random_gemm(trial, shape[0], shape[1], shape[2]));
 }
 
-/* OpenBLAS makes no such promise, so the driver always gives it the same blocks. */
-static void gemm_gives_the_same_bits_however_rows_are_split(sn_trial *trial)
+static int64_t many_panels(sn_trial *trial)
 {
-    gemm_case g = random_gemm(trial, MOST_ROWS, sn_trial_between(trial, 1, 70, 0), 0);
+    return sn_trial_between(trial, SN_ROW_PANELS * (int64_t)trial->gemm->panel_cols,
+                            (2L * SN_ROW_PANELS + 1) * trial->gemm->panel_cols, 0);
+}
+
+static void gemm_is_right_on_one_row_of_many_panels(sn_trial *trial)
+{
+    check_gemm(trial, random_gemm(trial, 1, many_panels(trial), 0));
+}
+
+/* OpenBLAS makes no such promise, so the driver always gives it the same blocks. */
+static void check_same_bits(sn_trial *trial, int64_t cols, int64_t fewer_rows)
+{
+    gemm_case g = random_gemm(trial, MOST_ROWS, cols, 0);
     if (g.config->needs_matrix && !g.config->prepare_rows)
         return;
     g.job.residual = g.job.residual == g.job.c ? NULL : g.job.residual;
     run_gemm(trial, &g);
     for (int64_t at = 0; at < g.c.count; at++)
         sn_trial_want(&g.c, at, sn_get(g.c_type, g.c.got, at), 0);
-    g.job.rows = sn_trial_between(trial, 1, MOST_ROWS - 1, 0);
+    g.job.rows = fewer_rows;
     run_gemm(trial, &g);
     sn_trial_compare(trial, &g.c);
+}
+
+static void gemm_gives_the_same_bits_however_rows_are_split(sn_trial *trial)
+{
+    const int64_t cols = sn_trial_between(trial, 1, 70, 0);
+    check_same_bits(trial, cols, sn_trial_between(trial, 1, MOST_ROWS - 1, 0));
+}
+
+static void gemm_gives_a_row_the_same_bits_when_it_is_alone(sn_trial *trial)
+{
+    check_same_bits(trial, many_panels(trial), 1);
 }
 
 static void fma_peak_counts_a_tile_of_multiply_adds_each_round(sn_trial *trial)
@@ -290,7 +312,9 @@ static void fma_peak_counts_a_tile_of_multiply_adds_each_round(sn_trial *trial)
 const sn_kernel_check sn_gemm_checks[] = {
     SN_KERNEL_CHECK(gemm_is_right_on_tiles_of_every_height_and_width, gemm, 12 * MOST_ROWS, 0),
     SN_KERNEL_CHECK(gemm_is_right_on_the_shapes_of_layers, gemm, 8, 4),
+    SN_KERNEL_CHECK(gemm_is_right_on_one_row_of_many_panels, gemm, 24, 0),
     SN_KERNEL_CHECK(gemm_gives_the_same_bits_however_rows_are_split, gemm, 30, 0),
+    SN_KERNEL_CHECK(gemm_gives_a_row_the_same_bits_when_it_is_alone, gemm, 24, 0),
     SN_KERNEL_CHECK(fma_peak_counts_a_tile_of_multiply_adds_each_round, fma_peak, 1, 1),
     { 0 },
 };
