@@ -7,6 +7,7 @@ library_sources += files(
   'frames.c',
   'jpeg.c',
   'jpeg_tail.c',
+  'jpeg_write.c',
   'multi_picture.c',
   'pages.c',
   'png.c',

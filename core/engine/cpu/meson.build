@@ -8,6 +8,7 @@ library_sources += files(
   'conv/window_rows.c',
   'conv/winograd.c',
   'conv/winograd_choice.c',
+  'conv/winograd_prefetch.c',
   'elementwise/cast.c',
   'elementwise/compile.c',
   'elementwise/copy.c',

@@ -11,7 +11,7 @@ INLINE bits dot(bits sums, bits a, bits w)
     return sums;
 }
 
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 const sn_gemm_config sn_gemm_u8_emulated_vnni = {
     .name = "u8 emulated vnni",

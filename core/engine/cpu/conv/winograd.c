@@ -2,79 +2,19 @@
  * of weights after another, and transformed back, all within the cache. */
 #include <math.h>
 
-#include "core/engine/cpu/conv/conv.h"
-#include "core/engine/cpu/conv/prefetch_queue.h"
+#include "core/engine/cpu/conv/winograd_step.h"
 #include "core/engine/passes/fused.h"
 
 enum {
     /* Planes a power of two apart would share a few cache sets. */
     PLANE_GAP = 16,
-    MOST_PLANES = 81,
     MOST_OUTPUTS = 4,   /* along the side of a tile */
     STEPS_PER_TURN = 4, /* of a GEMM kernel's inner loop */
     MOST_RUN_TILES = 32,
 };
 
-typedef struct {
-    uint8_t input, weights;
-} plane_pair;
-
-typedef struct {
-    sn_image_input image;
-    sn_layer layer;
-    sn_epilogue epilogue;
-    sn_fallback fallback;
-    sn_winograd_form form;
-    int64_t outputs, inputs, stride; /* of a tile, along each side */
-    int64_t planes;
-    plane_pair order[MOST_PLANES];
-    int64_t tiles_across, tiles_down, tile_count;
-    int64_t block_tiles, run_tiles, panel_count, task_panels, tasks_per_block;
-    int64_t depth, pitch, input_plane, product_pitch, product_plane; /* in steps and sums */
-    int64_t transformed, products, sums, indirection, packed; /* where each starts in the scratch */
-    bool prefetches, streams_weights;
-} winograd_step;
-
-/* Tiles `first` to `end - 1`, numbered through the batch. */
-typedef struct {
-    int64_t first, end;
-} tile_block;
-
-/* Neighbouring tiles in one row of tiles. */
-typedef struct {
-    int64_t entry, y, x, tiles;
-    int64_t first_pixel, height, width; /* of the output that they cover */
-} tile_run;
-
-static tile_run run_at(const winograd_step *step, int64_t tile, int64_t end)
-{
-    const int64_t height = step->image.axes[SN_Y].output, width = step->image.axes[SN_X].output;
-    const int64_t line = tile / step->tiles_across, across = tile % step->tiles_across;
-    tile_run run = {
-        .entry = line / step->tiles_down,
-        .y = line % step->tiles_down * step->outputs,
-        .x = across * step->outputs,
-        .tiles = sn_min(end - tile, step->tiles_across - across),
-    };
-    run.first_pixel = (run.entry * height + run.y) * width + run.x;
-    run.height = sn_min(step->outputs, height - run.y);
-    run.width = sn_min(run.tiles * step->outputs, width - run.x);
-    return run;
-}
-
-/* The input pixels under a row of this many tiles. */
-static int64_t reach(const winograd_step *step, int64_t tiles)
-{
-    return (tiles - 1) * step->outputs * step->stride + step->inputs;
-}
-
-static sn_patch patch_under(const winograd_step *step, const tile_run *run)
-{
-    return (sn_patch){ run->entry, run->y * step->stride, run->x * step->stride, step->inputs,
-                       reach(step, run->tiles) };
-}
-
-static void transform_inputs(const winograd_step *step, tile_block block, const sn_thread *thread)
+static void transform_inputs(const sn_winograd_step *step, sn_tile_block block,
+                             const sn_thread *thread)
 {
     const void **pixels = (const void **)(thread->scratch + step->indirection);
     uint32_t *transformed = (uint32_t *)(thread->scratch + step->transformed);
@@ -85,8 +25,8 @@ static void transform_inputs(const winograd_step *step, tile_block block, const 
         .plane_stride = step->input_plane,
     };
     for (int64_t tile = block.first; tile < block.end;) {
-        const tile_run run = run_at(step, tile, block.end);
-        const sn_patch patch = patch_under(step, &run);
+        const sn_tile_run run = sn_tile_run_at(step, tile, block.end);
+        const sn_patch patch = sn_patch_under(step, &run);
         sn_point_at_patch(&step->image, &patch, pixels, thread);
         job.row_step = patch.width;
         for (int64_t i = 0; i < run.tiles; i++, tile++) {
@@ -97,61 +37,12 @@ static void transform_inputs(const winograd_step *step, tile_block block, const 
     }
 }
 
-static void queue_outputs(const winograd_step *step, const sn_matrix *matrix, tile_block block,
-                          sn_prefetch_queue *queue, const sn_thread *thread)
-{
-    const int64_t channels = step->epilogue.result.dims[1], width = step->image.axes[SN_X].output;
-    if (matrix->row_stride < channels || matrix->buffer->window)
-        return;
-    for (int64_t tile = block.first; tile < block.end;) {
-        const tile_run run = run_at(step, tile, block.end);
-        for (int64_t y = 0; y < run.height; y++)
-            sn_queue_pixels(queue,
-                            (uintptr_t)sn_matrix_at(matrix, run.first_pixel + y * width, 0, thread),
-                            run.width, channels * matrix->element_size,
-                            matrix->row_stride * matrix->element_size);
-        tile += run.tiles;
-    }
-}
-
-static void queue_inputs(const winograd_step *step, tile_block block, sn_prefetch_queue *queue,
-                         const sn_thread *thread)
-{
-    const sn_image_input *image = &step->image;
-    const int64_t pixel_bytes = image->channels * (int64_t)sn_type_size(image->type);
-    if (image->strides[SN_X] < pixel_bytes || image->buffer->window)
-        return;
-    for (int64_t tile = block.first; tile < block.end;) {
-        const tile_run run = run_at(step, tile, block.end);
-        const sn_patch patch = patch_under(step, &run);
-        const int64_t top = patch.top - image->axes[SN_Y].pad_before;
-        /* The first lines were read by the tiles above. */
-        for (int64_t y = patch.height - step->outputs * step->stride; y < patch.height; y++) {
-            const int64_t offset = sn_pixel_offset(image, run.entry, top + y, patch.left);
-            sn_queue_pixels(queue, sn_buffer_address(image->buffer, offset, thread),
-                            run.width * step->stride, pixel_bytes, image->strides[SN_X]);
-        }
-        tile += run.tiles;
-    }
-}
-
-/* The lines that this block will write, and those that the next will read. */
-static void queue_lines(const winograd_step *step, tile_block block, sn_prefetch_queue *queue,
-                        const sn_thread *thread)
-{
-    const tile_block next = { block.end, sn_min(2 * block.end - block.first, step->tile_count) };
-    queue_outputs(step, &step->epilogue.out, block, queue, thread);
-    queue_inputs(step, next, queue, thread);
-    for (int i = 1; i < step->epilogue.input_count; i++)
-        queue_outputs(step, &step->epilogue.inputs[i], block, queue, thread);
-}
-
 /* The output columns of one panel. */
 typedef struct {
     int64_t group, col, cols, out_col;
 } panel_place;
 
-static panel_place place_of(const winograd_step *step, int64_t panel)
+static panel_place place_of(const sn_winograd_step *step, int64_t panel)
 {
     const sn_packing *packing = &step->layer.weights.packing;
     const int64_t panel_cols = step->layer.weights.panel_cols;
@@ -163,7 +54,7 @@ static panel_place place_of(const winograd_step *step, int64_t panel)
 }
 
 /* Planes that are new are prepared one by one, so that each is in cache for its GEMM. */
-static void multiply_planes(const winograd_step *step, const panel_place *place, int64_t tiles,
+static void multiply_planes(const sn_winograd_step *step, const panel_place *place, int64_t tiles,
                             bool are_new, sn_prefetch_queue *queue, const sn_thread *thread)
 {
     const sn_weights *weights = &step->layer.weights;
@@ -189,7 +80,7 @@ static void multiply_planes(const winograd_step *step, const panel_place *place,
                                         : sn_weights_panel(weights, place->group, place->col);
     float *transformed = (float *)(thread->scratch + step->transformed);
     for (int64_t turn = 0; turn < step->planes; turn++) {
-        const plane_pair planes = step->order[turn];
+        const sn_plane_pair planes = step->order[turn];
         float *plane = transformed + planes.input * step->input_plane;
         if (are_new && config->prepare_rows)
             config->prepare_rows(plane, step->pitch, tiles, step->image.channels, plane,
@@ -204,8 +95,8 @@ static void multiply_planes(const winograd_step *step, const panel_place *place,
 }
 
 /* Transforms a run's products back, and finishes them while they are in the first-level cache. */
-static void finish_run(const winograd_step *step, const panel_place *place, const tile_run *run,
-                       const float *products, const sn_thread *thread)
+static void finish_run(const sn_winograd_step *step, const panel_place *place,
+                       const sn_tile_run *run, const float *products, const sn_thread *thread)
 {
     const sn_epilogue *epilogue = &step->epilogue;
     const int64_t width = step->image.axes[SN_X].output;
@@ -252,7 +143,7 @@ static void finish_run(const winograd_step *step, const panel_place *place, cons
     }
 }
 
-static void run_block(const winograd_step *step, tile_block block, int64_t first_panel,
+static void run_block(const sn_winograd_step *step, sn_tile_block block, int64_t first_panel,
                       int64_t end_panel, const sn_thread *thread)
 {
     /* Neighbouring tasks share a block, and transform it once. */
@@ -264,14 +155,15 @@ static void run_block(const winograd_step *step, tile_block block, int64_t first
     sn_prefetch_queue queue;
     queue.count = queue.taken = 0;
     if (step->prefetches && first_panel == 0)
-        queue_lines(step, block, &queue, thread);
+        sn_queue_lines(step, block, &queue, thread);
     const float *products = (const float *)(thread->scratch + step->products);
     for (int64_t panel = first_panel; panel < end_panel; panel++) {
         const panel_place place = place_of(step, panel);
         multiply_planes(step, &place, block.end - block.first, is_new && panel == first_panel,
                         &queue, thread);
         for (int64_t tile = block.first; tile < block.end;) {
-            const tile_run run = run_at(step, tile, sn_min(tile + step->run_tiles, block.end));
+            const sn_tile_run run =
+                sn_tile_run_at(step, tile, sn_min(tile + step->run_tiles, block.end));
             finish_run(step, &place, &run, products + (tile - block.first) * step->product_pitch,
                        thread);
             tile += run.tiles;
@@ -281,9 +173,9 @@ static void run_block(const winograd_step *step, tile_block block, int64_t first
 
 static void winograd_task(const void *state, int64_t task, const sn_thread *thread)
 {
-    const winograd_step *step = state;
+    const sn_winograd_step *step = state;
     const int64_t first = task / step->tasks_per_block * step->block_tiles;
-    const tile_block block = { first, sn_min(first + step->block_tiles, step->tile_count) };
+    const sn_tile_block block = { first, sn_min(first + step->block_tiles, step->tile_count) };
     const int64_t first_panel = task % step->tasks_per_block * step->task_panels;
     run_block(step, block, first_panel, sn_min(first_panel + step->task_panels, step->panel_count),
               thread);
@@ -291,14 +183,14 @@ static void winograd_task(const void *state, int64_t task, const sn_thread *thre
 
 static void winograd_band(const void *state, int64_t first, int64_t end, const sn_thread *thread)
 {
-    const winograd_step *step = state;
+    const sn_winograd_step *step = state;
     const int64_t height = step->image.axes[SN_Y].output, entry = first / height;
     const int64_t top = entry * step->tiles_down + (first - entry * height) / step->outputs;
     const int64_t tiles = sn_divide_up(end - first, step->outputs) * step->tiles_across;
     const int64_t size = sn_divide_up(tiles, sn_divide_up(tiles, step->block_tiles));
     for (int64_t done = 0; done < tiles; done += size) {
         const int64_t tile = top * step->tiles_across + done;
-        run_block(step, (tile_block){ tile, tile + sn_min(size, tiles - done) }, 0,
+        run_block(step, (sn_tile_block){ tile, tile + sn_min(size, tiles - done) }, 0,
                   step->panel_count, thread);
     }
 }
@@ -306,7 +198,7 @@ static void winograd_band(const void *state, int64_t first, int64_t end, const s
 /* ---- Planning ---- */
 
 /* Planes that share their weights follow each other, so that those are fetched once. */
-static void order_planes(winograd_step *step)
+static void order_planes(sn_winograd_step *step)
 {
     const int64_t side = sn_winograd_weights(step->form);
     for (int64_t weights = 0; weights < side * side; weights++) {
@@ -316,13 +208,13 @@ static void order_planes(winograd_step *step)
         for (int64_t y = top; y < bottom; y++)
             for (int64_t x = left; x < right; x++)
                 step->order[step->planes++] =
-                    (plane_pair){ (uint8_t)(y * step->inputs + x), (uint8_t)weights };
+                    (sn_plane_pair){ (uint8_t)(y * step->inputs + x), (uint8_t)weights };
     }
 }
 
 /* Threads that share a block each transform all of it, from pixels that the others wrote. Blocks of
  * their own are better, unless these get too small to pay for reading the weights again. */
-static int64_t fewest_block_tiles(const sn_cpu *cpu, const winograd_step *step)
+static int64_t fewest_block_tiles(const sn_cpu *cpu, const sn_winograd_step *step)
 {
     enum { IF_PANELS_ARE_FEW = 4, IF_WEIGHTS_STAY_CACHED = 6, IF_WEIGHTS_STREAM = 12 };
     if (step->panel_count < cpu->threads)
@@ -330,7 +222,7 @@ static int64_t fewest_block_tiles(const sn_cpu *cpu, const winograd_step *step)
     return step->streams_weights ? IF_WEIGHTS_STREAM : IF_WEIGHTS_STAY_CACHED;
 }
 
-static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
+static void choose_blocks(const sn_cpu *cpu, sn_winograd_step *step, int64_t work)
 {
     const sn_weights *weights = &step->layer.weights;
     const int64_t tile_rows = weights->config->tile_rows;
@@ -362,10 +254,10 @@ static void choose_blocks(const sn_cpu *cpu, winograd_step *step, int64_t work)
         sn_round_up(step->block_tiles * step->product_pitch, 2L * PLANE_GAP) + PLANE_GAP;
 }
 
-static int64_t lay_out_scratch(sn_lowering *lowering, winograd_step *step, const sn_view *source)
+static int64_t lay_out_scratch(sn_lowering *lowering, sn_winograd_step *step, const sn_view *source)
 {
     const int64_t run_sums = step->run_tiles * step->outputs * step->outputs * step->product_pitch;
-    const int64_t pointers = step->inputs * reach(step, step->block_tiles);
+    const int64_t pointers = step->inputs * sn_tiles_reach(step, step->block_tiles);
     int64_t bytes = sn_program_scratch_bytes(&step->epilogue.program);
     step->transformed = sn_reserve(&bytes, step->planes * step->input_plane * SN_STEP_BYTES);
     step->products = sn_reserve(&bytes, step->planes * step->product_plane * SN_STEP_BYTES);
@@ -385,7 +277,7 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, cons
     const sn_window *window = &((const sn_fused_gemm *)lowering->node->params)->window;
     const sn_view x = sn_lower_channels_last(lowering);
     const sn_winograd_form form = (sn_winograd_form)packing->winograd;
-    winograd_step state = {
+    sn_winograd_step state = {
         .layer = sn_lower_layer(lowering, config, source, packing),
         .form = form,
         .outputs = sn_winograd_outputs(form),

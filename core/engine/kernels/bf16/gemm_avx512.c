@@ -17,7 +17,7 @@ INLINE bits dot_from_memory(bits sums, const char *a, bits w)
     return sums;
 }
 
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 const sn_gemm_config sn_gemm_bf16_avx512 = {
     .name = "bf16 avx512",

@@ -9,7 +9,7 @@ INLINE bits dot(bits sums, bits a, bits w)
     return sums;
 }
 
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 const sn_gemm_config sn_gemm_bf16_neon = {
     .name = "bf16 neon",

@@ -11,7 +11,7 @@ INLINE bits dot(bits sums, bits a, bits w)
     return (bits)((floats)sums + second + first);
 }
 
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 const sn_gemm_config sn_gemm_bf16_portable = {
     .name = "bf16 portable",

@@ -33,7 +33,7 @@ INLINE bits dot(bits sums, bits a, bits w)
 }
 
 #define HAS_OWN_SUMS
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 /* The extra steps. A row has a correction for each pairing, and a negative scale if it must be
  * plain. A panel's leeway is the inverse of its largest scale, or 0 if it must be plain. */

@@ -22,7 +22,7 @@ INLINE bits dot_from_memory(bits sums, const char *a, bits w)
 #if defined(HAS_AVX2_VECTORS) && defined(__OPTIMIZE__)
 #define HAS_LEAN_TILES
 #endif
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 #ifdef HAS_LEAN_TILES
 #define ADD_PRODUCTS(first, second)                                                                \
     "vfmadd231ps %%ymm13, %%ymm14, " first "\n"                                                    \

@@ -16,7 +16,7 @@ INLINE bits dot(bits sums, bits a, bits w)
 #ifdef __OPTIMIZE__
 #define HAS_LEAN_TILES
 #endif
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 #ifdef HAS_LEAN_TILES
 /* With both products before their additions, Zen 3 keeps its multipliers 6% busier. */

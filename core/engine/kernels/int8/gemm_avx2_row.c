@@ -13,7 +13,7 @@ INLINE bits dot(bits sums, bits a, bits w)
     return sums + ((bits)even + (bits)odd);
 }
 
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 const sn_gemm_config sn_gemm_u8_row_avx2 = {
     .name = "u8 row avx2",

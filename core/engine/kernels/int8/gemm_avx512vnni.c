@@ -10,7 +10,7 @@ INLINE bits dot(bits sums, bits a, bits w)
     return sums;
 }
 
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 const sn_gemm_config sn_gemm_u8_avx512vnni = {
     .name = "u8 avx512vnni",

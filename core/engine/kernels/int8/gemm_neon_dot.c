@@ -8,7 +8,7 @@ INLINE bits dot(bits sums, bits a, bits w)
     return (bits)vdotq_s32((int32x4_t)sums, (int8x16_t)(a ^ 0x80808080U), (int8x16_t)w);
 }
 
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 const sn_gemm_config sn_gemm_u8_neon_dot = {
     .name = "u8 neon dot",

@@ -13,7 +13,7 @@ INLINE bits dot(bits sums, bits a, bits w)
     return sums + high_halves(a << 16) * high_halves(w << 16) + high_halves(a) * high_halves(w);
 }
 
-#include "core/engine/kernels/gemm_tile.h"
+#include "core/engine/kernels/gemm_loops.h"
 
 const sn_gemm_config KERNEL(gemm_int16) = {
     .name = "int16 " ISA_NAME,

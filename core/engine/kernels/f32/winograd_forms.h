@@ -1,0 +1,108 @@
+/* Winograd's transforms of one line, at the points 0, 1, -1 and infinity; F(4, 2) adds 2, and
+ * F(4, 3) also -2. */
+#ifndef SN_KERNELS_F32_WINOGRAD_FORMS_H
+#define SN_KERNELS_F32_WINOGRAD_FORMS_H
+
+#include "core/engine/kernels/vector.h"
+
+enum { MOST_OUTPUTS = 4, MOST_WEIGHTS = 6, MOST_INPUTS = 9 };
+
+INLINE floats times_plus(float factor, floats x, floats addend)
+{
+    return multiply_add(splat(factor), x, addend);
+}
+
+INLINE void transform_strided_weights(const floats *g, floats *out)
+{
+    out[0] = g[0] * 0.5F;
+    out[1] = (g[0] + g[2]) * -0.5F;
+    out[2] = (g[2] - g[0]) * (1.0F / 6);
+    out[3] = times_plus(1.0F / 6, g[0], g[2] * (1.0F / 3));
+    out[4] = g[2];
+    out[5] = g[1];
+}
+
+INLINE void transform_strided_input(const floats *d, floats *out)
+{
+    const floats outer = d[6] - d[2], inner = d[6] - d[4];
+    out[0] = times_plus(2, d[0] - d[4], outer);
+    out[1] = times_plus(-2, d[2], inner);
+    out[2] = times_plus(2, d[2] - d[4], inner);
+    out[3] = outer;
+    out[4] = times_plus(-2, outer, d[8] - d[4]);
+    UNROLL
+    for (int i = 0; i < MOST_OUTPUTS; i++)
+        out[5 + i] = d[2 * i + 1];
+}
+
+INLINE void transform_strided_output(const floats *p, floats *out)
+{
+    const floats even = p[1] + p[2], odd = p[1] - p[2];
+    out[0] = (p[0] + p[5]) + (even + p[3]);
+    out[1] = times_plus(2, p[3], p[6]) + odd;
+    out[2] = times_plus(4, p[3], p[7]) + even;
+    out[3] = times_plus(8, p[3], p[8]) + (odd + p[4]);
+}
+
+INLINE void transform_weights(const sn_winograd_form form, const floats *g, floats *out)
+{
+    if (form == SN_WINOGRAD_STRIDED) {
+        transform_strided_weights(g, out);
+        return;
+    }
+    const floats ends = g[0] + g[2];
+    out[sn_winograd_weights(form) - 1] = g[2];
+    if (form == SN_WINOGRAD_2) {
+        out[0] = g[0];
+        out[1] = (ends + g[1]) * 0.5F;
+        out[2] = (ends - g[1]) * 0.5F;
+        return;
+    }
+    const floats even = times_plus(1.0F / 24, g[0], g[2] * (1.0F / 6));
+    out[0] = g[0] * 0.25F;
+    out[1] = (ends + g[1]) * (-1.0F / 6);
+    out[2] = (ends - g[1]) * (-1.0F / 6);
+    out[3] = times_plus(1.0F / 12, g[1], even);
+    out[4] = times_plus(-1.0F / 12, g[1], even);
+}
+
+/* Of the two forms of stride 1. */
+INLINE void transform_input(const sn_winograd_form form, const floats *d, floats *out)
+{
+    if (form == SN_WINOGRAD_2) {
+        out[0] = d[0] - d[2];
+        out[1] = d[1] + d[2];
+        out[2] = d[2] - d[1];
+        out[3] = d[1] - d[3];
+        return;
+    }
+    const floats even_near = times_plus(-4, d[2], d[4]), odd_near = times_plus(-4, d[1], d[3]);
+    const floats even_far = d[4] - d[2], odd_far = d[3] - d[1];
+    out[0] = times_plus(4, d[0] - d[2], even_far);
+    out[1] = even_near + odd_near;
+    out[2] = even_near - odd_near;
+    out[3] = times_plus(2, odd_far, even_far);
+    out[4] = times_plus(-2, odd_far, even_far);
+    out[5] = times_plus(-4, odd_far, d[5] - d[3]);
+}
+
+INLINE void transform_output(const sn_winograd_form form, const floats *p, floats *out)
+{
+    if (form == SN_WINOGRAD_STRIDED) {
+        transform_strided_output(p, out);
+        return;
+    }
+    const floats even_near = p[1] + p[2], odd_near = p[1] - p[2];
+    if (form == SN_WINOGRAD_2) {
+        out[0] = p[0] + even_near;
+        out[1] = odd_near - p[3];
+        return;
+    }
+    const floats even_far = p[3] + p[4], odd_far = p[3] - p[4];
+    out[0] = p[0] + even_near + even_far;
+    out[1] = times_plus(2, odd_far, odd_near);
+    out[2] = times_plus(4, even_far, even_near);
+    out[3] = times_plus(8, odd_far, odd_near + p[5]);
+}
+
+#endif
