@@ -52,37 +52,18 @@ INLINE void fetch_lines(uintptr_t start, const uintptr_t size)
         prefetch(start + at);
 }
 
-INLINE void store_run(const sn_type type, const sn_window_row *row, int64_t at, int64_t channel,
-                      const floats *sums, int64_t lanes)
+/* Clamping between the stores is free, where it would not be before them. */
+INLINE void store_run(const sn_type type, const sn_depthwise *job, int64_t at, int64_t channel,
+                      const floats *sums, int64_t lanes, const bool clamps)
 {
-    const int64_t stride = row->out_stride * size_of(type), count = row->count - at;
-    char *out = (char *)row->out + at * stride + channel * size_of(type);
-    if (count >= RUN) {
-        UNROLL
-        for (int i = 0; i < RUN; i++)
-            store_typed(type, out + i * stride, 0, sums[i], lanes);
-        return;
-    }
+    const int64_t stride = job->row.out_stride * size_of(type), count = job->row.count - at;
+    const floats low = splat(job->low), high = splat(job->high);
+    char *out = (char *)job->row.out + at * stride + channel * size_of(type);
     UNROLL
-    for (int i = 0; i < RUN - 1; i++, out += i < count ? stride : 0)
+    for (int i = 0; i < RUN; i++)
         if (i < count)
-            store_typed(type, out, 0, sums[i], lanes);
-}
-
-INLINE void clamp_run(const sn_depthwise *job, floats *sums)
-{
-    if (job->low > -INFINITY) {
-        const floats low = splat(job->low);
-        UNROLL
-        for (int i = 0; i < RUN; i++)
-            sums[i] = at_least(low, sums[i]);
-    }
-    if (job->high < INFINITY) {
-        const floats high = splat(job->high);
-        UNROLL
-        for (int i = 0; i < RUN; i++)
-            sums[i] = at_most(high, sums[i]);
-    }
+            store_typed(type, out + i * stride, 0, clamps ? clamp(sums[i], low, high) : sums[i],
+                        lanes);
 }
 
 INLINE void requantize_run(const sn_requantization *q, const sn_window_row *row, int64_t at,
@@ -142,15 +123,13 @@ INLINE void convolve(const sn_depthwise *job, const variant v, int64_t first, in
             floats sums[RUN];
             sum_run(job, v, at, channel, job->w + channel * taps, sums);
             FORGET(job);
-            if (v.type != SN_UINT8)
-                clamp_run(job, sums);
             const int64_t lanes = v.width > 0 ? LANES : sn_min(end - channel, LANES);
             if (requantizes)
                 requantize_run(&q, &job->row, at, channel, sums, lanes);
             else if (v.type != SN_UINT8 && job->row.out_type == SN_BFLOAT16)
-                store_run(SN_BFLOAT16, &job->row, at, channel, sums, lanes);
+                store_run(SN_BFLOAT16, job, at, channel, sums, lanes, true);
             else
-                store_run(SN_FLOAT32, &job->row, at, channel, sums, lanes);
+                store_run(SN_FLOAT32, job, at, channel, sums, lanes, v.type != SN_UINT8);
         }
 }
 

@@ -5,6 +5,13 @@ enum {
     IS_BF16 = (sn_type)OPERAND_TYPE == SN_BFLOAT16,
     HAS_FLOAT_SUMS = IS_BF16 || (sn_type)OPERAND_TYPE == SN_FLOAT32,
 };
+/* With AVX2 a clamp between the stores is free, even if it is idle. Before them it costs a thin
+ * layer an eighth of its time. */
+#ifdef HAS_AVX2_VECTORS
+enum { CLAMPS_AS_IT_STORES = HAS_FLOAT_SUMS, CLAMPS_BEFOREHAND = false };
+#else
+enum { CLAMPS_AS_IT_STORES = false, CLAMPS_BEFOREHAND = HAS_FLOAT_SUMS };
+#endif
 #ifndef TILE_HEIGHT
 #define TILE_HEIGHT TILE_ROWS
 #endif
@@ -145,13 +152,16 @@ INLINE void store_tile(const sn_type type, const sn_gemm *job, tile sums, const 
                        const int vectors, int64_t row, int64_t col, int64_t last_lanes)
 {
     const int64_t stride = job->c_stride * size_of(type);
+    const floats low = splat(job->low), high = splat(job->high);
     char *c = (char *)job->c + row * stride + col * size_of(type);
     UNROLL
     for (int r = 0; r < rows; r++, c += r < rows ? stride : 0) {
         UNROLL
-        for (int64_t v = 0; v < vectors; v++)
-            store_typed(type, c, v * LANES, (floats)sums[r][v],
+        for (int64_t v = 0; v < vectors; v++) {
+            const floats sum = (floats)sums[r][v];
+            store_typed(type, c, v * LANES, CLAMPS_AS_IT_STORES ? clamp(sum, low, high) : sum,
                         v + 1 < vectors ? LANES : last_lanes);
+        }
     }
 }
 
@@ -183,14 +193,14 @@ INLINE void finish_tile(const sn_gemm *job, tile sums, const int rows, const int
         add_residual(SN_BFLOAT16, job, sums, rows, vectors, row, col, last_lanes);
     else if (HAS_FLOAT_SUMS && job->residual)
         add_residual(SN_FLOAT32, job, sums, rows, vectors, row, col, last_lanes);
-    if (HAS_FLOAT_SUMS && job->low > -INFINITY) {
+    if (CLAMPS_BEFOREHAND && job->low > -INFINITY) {
         const floats low = splat(job->low);
         UNROLL
         for (int i = 0; i < rows * vectors; i++)
             sums[i / vectors][i % vectors] =
                 (bits)at_least(low, (floats)sums[i / vectors][i % vectors]);
     }
-    if (HAS_FLOAT_SUMS && job->high < INFINITY) {
+    if (CLAMPS_BEFOREHAND && job->high < INFINITY) {
         const floats high = splat(job->high);
         UNROLL
         for (int i = 0; i < rows * vectors; i++)

@@ -8,6 +8,7 @@ INLINE void pool_channels(const sn_window_row *job, const sn_type type, const bo
                           float scale)
 {
     floats pooled[4];
+    bits nans[4] = { 0 }; /* all ones, which is a NaN, in the lanes that have met one */
     UNROLL
     for (int v = 0; v < vectors; v++)
         pooled[v] = splat(takes_max ? -INFINITY : 0);
@@ -18,20 +19,17 @@ INLINE void pool_channels(const sn_window_row *job, const sn_type type, const bo
             UNROLL
             for (int64_t v = 0; v < vectors; v++) {
                 const floats value = load_typed(type, pixel, channel + v * LANES, last_lanes);
-                if (!takes_max)
-                    pooled[v] += value;
-                else if (size_of(type) == 1)
-                    pooled[v] = at_least(value, pooled[v]);
-                else
-                    pooled[v] = larger_or_nan(pooled[v], value);
+                pooled[v] = takes_max ? at_least(value, pooled[v]) : pooled[v] + value;
+                if (takes_max && size_of(type) > 1)
+                    nans[v] |= where_nan(value);
             }
         }
     }
     UNROLL
     for (int64_t v = 0; v < vectors; v++)
-        store_typed(takes_max ? type : job->out_type, job->out,
-                    at * job->out_stride + channel + v * LANES,
-                    takes_max ? pooled[v] : pooled[v] * scale, last_lanes);
+        store_typed(
+            takes_max ? type : job->out_type, job->out, at * job->out_stride + channel + v * LANES,
+            takes_max ? (floats)((bits)pooled[v] | nans[v]) : pooled[v] * scale, last_lanes);
 }
 
 /* Takes the maximum if there are no `scales`. */

@@ -21,6 +21,21 @@ INLINE int64_t run_gelu_in_halves(const float *from, int64_t count, float *out)
     return count;
 }
 
+/* Winograd hands over one panel of a GEMM at a time, whose rows are too short for any set-up. */
+INLINE void run_pairs(const sn_term_code code, floats p, floats q, const sn_elementwise *job)
+{
+    const int64_t rows = job->rows, stride = job->operands[0].row_stride,
+                  out_stride = job->out_stride;
+    const float *const from = job->operands[0].data;
+    float *const out = job->out;
+    for (int64_t row = 0; row < rows; row++) {
+        const floats first = evaluate(code, load(from + row * stride), p, p, p, q);
+        const floats second = evaluate(code, load(from + row * stride + LANES), p, p, p, q);
+        store(out + row * out_stride, first);
+        store(out + row * out_stride + LANES, second);
+    }
+}
+
 INLINE void run_block(const sn_term_code code, const int arity, const sn_term *term,
                       const sn_elementwise *shared)
 {
@@ -33,6 +48,10 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term *t
               shared->out_stride,
               { shared->operands[0], shared->operands[arity > 1], shared->operands[arity - 1] } };
     const floats p = splat(term->p), q = splat(term->q);
+    if (arity == 1 && job.operands[0].step == 1 && job.cols == 2L * LANES) {
+        run_pairs(code, p, q, shared);
+        return;
+    }
     for (int64_t row = 0; row < job.rows; row++) {
         /* A repeated value is read from whole vectors of it, so one loop serves both kinds. */
         float repeated[3][STRIDE];

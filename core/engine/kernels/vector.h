@@ -164,6 +164,11 @@ INLINE floats choose(bits condition, floats if_true, floats if_false)
     return (floats)((condition & (bits)if_true) | (~condition & (bits)if_false));
 }
 
+INLINE bits where_nan(floats x)
+{
+    return (bits)(x != x); /* NOLINT(misc-redundant-expression): which is the test for NaN */
+}
+
 INLINE floats larger_or_nan(floats largest, floats x)
 {
     return choose((bits)(x <= INFINITY), at_least(x, largest), x);
