@@ -1,6 +1,6 @@
-/* AVX2's tiles for the usual case: rows that are evenly spaced, and whole panels. The
- * general tile has 220 instructions between two inner loops, which is a third of a thin layer's
- * time. Every way of saving them in C made gcc spill the sums, so a lean tile's steps are in
+/* AVX2's tiles for the usual case: rows that are evenly spaced, and whole panels. The general tile
+ * has 220 instructions between two inner loops, which is a third of a thin layer's time. gcc's
+ * register allocator spills the sums when that code is made shorter, so a lean tile's steps are in
  * assembly. Its results have the same bits.
  *
  * A kernel's file defines these before it includes this one:
