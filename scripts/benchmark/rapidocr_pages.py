@@ -13,7 +13,8 @@ def main() -> None:
     engine(pages[-1])
     started, cpu_started = time.perf_counter(), time.process_time()
     for page in pages:
-        print(json.dumps({"text": "\n".join(engine(page).txts or ())}))
+        lines = getattr(engine(page), "txts", None)  # a page without text has none
+        print(json.dumps({"text": "\n".join(lines or ())}))
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
     print(json.dumps({"seconds": seconds, "cpu_seconds": cpu_seconds}), file=sys.stderr)
 

@@ -188,8 +188,8 @@ static void run_gemm(const sn_gemm_config *config, const sn_gemm *job)
     assert(!job->weight_offsets || config->operand_type == SN_UINT8);
     prefetcher ahead = plan_prefetching(job);
     const int64_t whole = job->cols / PANEL_COLS * PANEL_COLS, rest = job->cols - whole;
-    const bool is_one_row = job->rows == 1 && job->taps == 1 && !job->indirection;
-    const int64_t done = HAS_FLOAT_SUMS && is_one_row ? run_one_row(job) : 0;
+    const bool is_one_row = HAS_FLOAT_SUMS && job->rows == 1 && job->taps == 1 && !job->indirection;
+    const int64_t done = is_one_row ? run_one_row(job) : 0;
     if (whole > done)
         run_columns(job, PANEL_VECTORS, (tile_range){ 0, 0, done, whole, LANES }, &ahead);
     if (rest > 0)

@@ -148,6 +148,11 @@ INLINE void add_residual(const sn_type type, const sn_gemm *job, tile sums, cons
     }
 }
 
+INLINE floats as_stored(floats sum, floats low, floats high)
+{
+    return CLAMPS_AS_IT_STORES ? clamp(sum, low, high) : sum;
+}
+
 INLINE void store_tile(const sn_type type, const sn_gemm *job, tile sums, const int rows,
                        const int vectors, int64_t row, int64_t col, int64_t last_lanes)
 {
@@ -157,11 +162,9 @@ INLINE void store_tile(const sn_type type, const sn_gemm *job, tile sums, const 
     UNROLL
     for (int r = 0; r < rows; r++, c += r < rows ? stride : 0) {
         UNROLL
-        for (int64_t v = 0; v < vectors; v++) {
-            const floats sum = (floats)sums[r][v];
-            store_typed(type, c, v * LANES, CLAMPS_AS_IT_STORES ? clamp(sum, low, high) : sum,
+        for (int64_t v = 0; v < vectors; v++)
+            store_typed(type, c, v * LANES, as_stored((floats)sums[r][v], low, high),
                         v + 1 < vectors ? LANES : last_lanes);
-        }
     }
 }
 
