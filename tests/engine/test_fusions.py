@@ -72,6 +72,32 @@ def test_a_map_is_mixed_before_it_is_enlarged(steps, parts, mode):
     assert sum(step["flops"] for step in plan if "Conv" in step["ops"]) < mixing_after * 2 / 3
 
 
+@pytest.mark.parametrize(
+    ("pool", "is_first"),
+    [
+        ({"kernel_shape": [2, 2], "strides": [2, 2]}, True),
+        ({"kernel_shape": [3, 3], "strides": [2, 2], "ceil_mode": 1}, True),
+        ({"kernel_shape": [2, 2], "strides": [2, 2], "ceil_mode": 1, "count_include_pad": 1}, True),
+        (
+            {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4, "count_include_pad": 1},
+            False,
+        ),
+    ],
+)
+def test_a_map_is_averaged_before_it_is_mixed(steps, pool, is_first):
+    nodes = [
+        node("Conv", "x w b", "mixed"),
+        node("Mul", "mixed scale", "scaled"),
+        node("AveragePool", "scaled", "small", **pool),
+        node("Relu", "small", "y"),
+    ]
+    weights = {"w": floats(35, 40, 1, 1), "b": floats(35, scale=3), "scale": floats(35, 1, 1)}
+    plan = steps(nodes, floats(2, 40, 10, 9, scale=3), weights)
+    mixing_first = 2 * (2 * 10 * 9) * weights["w"].size
+    flops = sum(step["flops"] for step in plan if "Conv" in step["ops"])
+    assert (flops < mixing_first / 2) == is_first
+
+
 @pytest.mark.parametrize("shape", [(1, 96, 14, 14), (1, 37, 9, 5), (1, 400, 7, 7)])
 @pytest.mark.parametrize("filters", [8, 130])
 def test_a_squeeze_excite_gate_joins_the_convolution_after_it(steps, shape, filters):

@@ -25,7 +25,7 @@ if is_plain_build and host_machine.cpu_family() == 'x86_64' and cc.has_header('s
     'kernels_emulated_avx512',
     kernel_sources,
     byte_depthwise_source,
-    fip_source,
+    avx512_sources,
     'kernels/emulated_vnni.c',
     c_args: vector_flags['avx2'] + [
       '-DSN_SIMD_HEADER="tests/unit/kernels/emulated_avx512.h"',

@@ -1,14 +1,6 @@
 /* Depthwise convolution. Vectors run across the channels of a pixel. */
-#include "core/engine/kernels/entries.h"
+#include "core/engine/kernels/depthwise_parts.h"
 #include "core/engine/kernels/requantize.h"
-
-enum { RUN = SN_DEPTHWISE_RUN, WIDEST_KERNEL = 7 };
-
-/* What the loops are unrolled for. With a `width` of 0, any window and a partial vector will do. */
-typedef struct {
-    sn_type type;
-    int width, stride;
-} variant;
 
 /* Loads each pixel of one kernel row once, and adds it to every output that reads it. */
 INLINE void add_shared_row(floats *sums, const variant v, const void *const *pixels,
@@ -45,27 +37,6 @@ INLINE void add_any_row(floats *sums, const sn_type type, const sn_window_row *r
     }
 }
 
-INLINE void fetch_lines(uintptr_t start, const uintptr_t size)
-{
-    UNROLL
-    for (uintptr_t at = 0; at < size; at += CACHE_LINE)
-        prefetch(start + at);
-}
-
-/* Clamping between the stores is free, where it would not be before them. */
-INLINE void store_run(const sn_type type, const sn_depthwise *job, int64_t at, int64_t channel,
-                      const floats *sums, int64_t lanes, const bool clamps)
-{
-    const int64_t stride = job->row.out_stride * size_of(type), count = job->row.count - at;
-    const floats low = splat(job->low), high = splat(job->high);
-    char *out = (char *)job->row.out + at * stride + channel * size_of(type);
-    UNROLL
-    for (int i = 0; i < RUN; i++)
-        if (i < count)
-            store_typed(type, out + i * stride, 0, clamps ? clamp(sums[i], low, high) : sums[i],
-                        lanes);
-}
-
 INLINE void requantize_run(const sn_requantization *q, const sn_window_row *row, int64_t at,
                            int64_t channel, floats *sums, int64_t lanes)
 {
@@ -73,19 +44,6 @@ INLINE void requantize_run(const sn_requantization *q, const sn_window_row *row,
     rescale_sums(q, block);
     store_quantized(q, block, row->count - at, (uint8_t *)row->out + at * row->out_stride + channel,
                     row->out_stride);
-}
-
-INLINE void fetch_next_line(const sn_depthwise *job, const variant v, uintptr_t *fetched)
-{
-    /* A turn of the channel loop stores this much, and reads `stride` times it from each row. */
-    const uintptr_t turn_bytes = (uintptr_t)(size_of(v.type) * RUN * LANES);
-    UNROLL
-    for (uintptr_t line = 0; line < turn_bytes; line += CACHE_LINE)
-        prefetch_to_write(job->next_output + *fetched + line);
-    UNROLL
-    for (int y = 0; y < v.stride; y++)
-        fetch_lines(job->next_rows[y] + *fetched * v.stride, turn_bytes * v.stride);
-    *fetched += turn_bytes;
 }
 
 INLINE void sum_run(const sn_depthwise *job, const variant v, int64_t at, int64_t channel,
@@ -119,7 +77,7 @@ INLINE void convolve(const sn_depthwise *job, const variant v, int64_t first, in
             FORGET(job);
             FORGET(channel);
             if (v.width > 0 && job->next_output)
-                fetch_next_line(job, v, &fetched);
+                fetch_next_lines(job, v, 1, &fetched);
             floats sums[RUN];
             sum_run(job, v, at, channel, job->w + channel * taps, sums);
             FORGET(job);

@@ -10,8 +10,10 @@
 
 DECLARE_KERNEL(pack);
 DECLARE_KERNEL(winograd_weights);
+DECLARE_KERNEL(winograd_products);
 DECLARE_KERNEL(gather);
 DECLARE_KERNEL(depthwise);
+DECLARE_KERNEL(depthwise_pair);
 DECLARE_KERNEL(byte_depthwise);
 DECLARE_KERNEL(max_pool);
 DECLARE_KERNEL(sum_pool);

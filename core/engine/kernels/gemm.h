@@ -37,8 +37,9 @@ typedef struct {
     /* NULL, or [rows][cols]; may be `c`. Integer sums take one only if they are requantized. */
     const void *residual;
     int64_t residual_stride;
-    float low, high;   /* of float sums: infinite for no clamp; NaN passes through */
-    bool is_magnified; /* a Winograd transform follows, which magnifies the sums' errors */
+    float low, high;    /* of float sums: infinite for no clamp; NaN passes through */
+    bool is_magnified;  /* a Winograd transform follows, which magnifies the sums' errors */
+    bool sums_in_order; /* so that products of zero can be left out without changing the bits */
 
     /* Only for bfloat16 operands: whether these hold bfloat16 too, instead of float32. */
     bool is_c_narrow, is_residual_narrow;

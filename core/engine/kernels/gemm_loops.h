@@ -8,10 +8,19 @@
  * It then includes this file, which gives it `run_gemm` for its config. It may also define:
  *   HAS_DOT_FROM_MEMORY, and dot_from_memory(sums, a, w), where `a` points at one step
  *   TILE_HEIGHT or TALLEST_TILE, if it needs more registers beside its sums
+ *   HAS_EVERY_HEIGHT, if tiles of every height up to the tallest are worth their code
+ *   HAS_THIN_TILES, for float32 with AVX-512
  *   HAS_OWN_SUMS, and after this file `sum_tile` and `sum_row_of_panels`
  *   HAS_LEAN_TILES, and after this file what lean_tiles.h asks for; only if it is optimised, as
  *     the assembly needs constants */
 #include "core/engine/kernels/gemm_tile.h"
+
+/* Beyond this height there is only the tallest tile of each width. */
+#ifdef HAS_EVERY_HEIGHT
+enum { TALLEST_EVEN_TILE = TALLEST_TILE };
+#else
+enum { TALLEST_EVEN_TILE = TILE_HEIGHT };
+#endif
 
 /* Tiles of one size that cover a part of `c`. */
 typedef struct {
@@ -25,23 +34,46 @@ __attribute__((noinline)) static bool try_lean_tiles(const sn_gemm *job, int row
                                                      const tile_range *range, prefetcher *ahead);
 #endif
 
+INLINE bool is_thin(const sn_gemm *job, const int64_t vectors, const tile_range *range)
+{
+#ifdef HAS_THIN_TILES
+    const bool ends_in_half = range->last_lanes <= LANES / 2 && job->steps % 2 == 0;
+    return !job->sums_in_order && (vectors == 1 || (vectors == 2 && ends_in_half));
+#else
+    (void)job;
+    (void)vectors;
+    (void)range;
+    return false;
+#endif
+}
+
+INLINE void cover_with_tiles(const sn_gemm *job, const tile_shape shape, const tile_range *range,
+                             prefetcher *shared)
+{
+    prefetcher ahead = *shared;
+    for (int64_t row = range->row; row < range->end_row; row += shape.rows)
+        for (int64_t col = range->col; col < range->end_col; col += PANEL_COLS)
+            run_tile(job, shape, row, col, range->last_lanes, &ahead);
+    *shared = ahead;
+}
+
 /* A function for each size, so that each gets the registers to itself. Those of sizes that this
  * instruction set does not use are left empty. */
 INLINE void run_tiles(const sn_gemm *job, const int rows, const int vectors,
                       const tile_range *range, prefetcher *shared)
 {
-    if (vectors > PANEL_VECTORS || rows * vectors > MOST_SUMS)
+    const int tall = TALL_ROWS(vectors);
+    if (vectors > PANEL_VECTORS || rows > tall || (rows > TALLEST_EVEN_TILE && rows < tall))
         return;
 #ifdef HAS_LEAN_TILES
     if (vectors == PANEL_VECTORS && rows >= FEWEST_LEAN_ROWS &&
         try_lean_tiles(job, rows, range, shared))
         return;
 #endif
-    prefetcher ahead = *shared;
-    for (int64_t row = range->row; row < range->end_row; row += rows)
-        for (int64_t col = range->col; col < range->end_col; col += PANEL_COLS)
-            run_tile(job, rows, vectors, row, col, range->last_lanes, &ahead);
-    *shared = ahead;
+    if (rows <= TALL_ROWS(vectors + 1) && is_thin(job, vectors, range))
+        cover_with_tiles(job, (tile_shape){ rows, vectors, true }, range, shared);
+    else
+        cover_with_tiles(job, (tile_shape){ rows, vectors, false }, range, shared);
 }
 
 typedef void tiles_fn(const sn_gemm *job, const tile_range *range, prefetcher *ahead);
@@ -58,11 +90,16 @@ typedef void tiles_fn(const sn_gemm *job, const tile_range *range, prefetcher *a
     DEFINE_TILES(tiles_4x##v, 4, v)                                                                \
     DEFINE_TILES(tiles_5x##v, 5, v)                                                                \
     DEFINE_TILES(tiles_6x##v, 6, v)                                                                \
-    DEFINE_TILES(tall_tiles_x##v, TALL_ROWS(v) > TILE_HEIGHT ? TALL_ROWS(v) : MOST_SUMS + 1, v)    \
-    static tiles_fn *const tiles_x##v[] = {                                                        \
-        tall_tiles_x##v, tiles_1x##v, tiles_2x##v, tiles_3x##v,                                    \
-        tiles_4x##v,     tiles_5x##v, tiles_6x##v                                                  \
-    };
+    DEFINE_TILES(tiles_7x##v, 7, v)                                                                \
+    DEFINE_TILES(tiles_8x##v, 8, v)                                                                \
+    DEFINE_TILES(tiles_9x##v, 9, v)                                                                \
+    DEFINE_TILES(tiles_10x##v, 10, v)                                                              \
+    DEFINE_TILES(tiles_11x##v, 11, v)                                                              \
+    DEFINE_TILES(tiles_12x##v, 12, v)                                                              \
+    static tiles_fn *const tiles_x##v[] = { NULL,        tiles_1x##v, tiles_2x##v,  tiles_3x##v,   \
+                                            tiles_4x##v, tiles_5x##v, tiles_6x##v,  tiles_7x##v,   \
+                                            tiles_8x##v, tiles_9x##v, tiles_10x##v, tiles_11x##v,  \
+                                            tiles_12x##v };
 DEFINE_WIDTH(1)
 DEFINE_WIDTH(2)
 DEFINE_WIDTH(3)
@@ -74,19 +111,20 @@ INLINE void run_columns(const sn_gemm *job, int64_t vectors, tile_range range, p
     static tiles_fn *const *const by_width[] = { tiles_x1, tiles_x2, tiles_x3, tiles_x4 };
     static const uint8_t tall_rows[] = { TALL_ROWS(1), TALL_ROWS(2), TALL_ROWS(3), TALL_ROWS(4) };
     tiles_fn *const *by_height = by_width[vectors - 1];
-    const int64_t tall = tall_rows[vectors - 1];
-    if (tall > TILE_HEIGHT && job->rows >= tall) {
+    /* A thin tile has one more vector of sums in each row. */
+    const int64_t tall = tall_rows[vectors - 1 + is_thin(job, vectors, &range)];
+    int64_t height = sn_min(tall, TALLEST_EVEN_TILE);
+    if (tall > height && job->rows >= tall) {
         /* A last tile of a row or two would wait on its own sums. */
         const int64_t rest = job->rows % tall;
         range.end_row = job->rows - rest - (vectors > 1 && rest > 0 && rest < 3 ? tall : 0);
-        by_height[0](job, &range, ahead);
+        by_height[tall](job, &range, ahead);
         range.row = range.end_row;
     }
-    const int64_t rows = job->rows - range.row, tiles = sn_divide_up(rows, TILE_HEIGHT);
+    const int64_t rows = job->rows - range.row, tiles = sn_divide_up(rows, height);
     if (rows == 0)
         return;
-    int64_t height = TILE_HEIGHT; /* not by dividing, which the first tile would wait for */
-    while ((height - 1) * tiles >= rows)
+    while ((height - 1) * tiles >= rows) /* a second division would keep the first tile waiting */
         height--;
     range.end_row = job->rows - (tiles * height - rows) * (height - 1);
     by_height[height](job, &range, ahead);
@@ -137,6 +175,13 @@ INLINE prefetcher plan_prefetching(const sn_gemm *job)
     } else if (job->next_input.size > 0) {
         ahead.input = job->next_input.start;
         ahead.input_step = share_of_turn(job, job->next_input.size, 2L * CACHE_LINE);
+    } else if (ahead.weights_step == CACHE_LINE) {
+        /* With few rows, a line for each turn is too little, so the idle stream helps. */
+        ahead.weights_step = share_of_turn(job, job->next_weights.size, 3L * CACHE_LINE);
+        if (ahead.weights_step > CACHE_LINE) {
+            ahead.input = ahead.weights + CACHE_LINE;
+            ahead.input_step = ahead.weights_step;
+        }
     }
     return ahead;
 }

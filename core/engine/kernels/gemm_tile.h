@@ -26,6 +26,12 @@ enum { STEP_UNROLL = 4, MOST_SUMS = TILE_HEIGHT * TILE_VECTORS };
 
 typedef bits tile[TALLEST_TILE][TILE_VECTORS];
 
+/* Constants, for which the loops are unrolled. */
+typedef struct {
+    int rows, vectors;
+    bool is_thin; /* see thin_tile_avx512.h */
+} tile_shape;
+
 /* Spreads the job's prefetching evenly over its inner loops. */
 typedef struct {
     uintptr_t weights, weights_step; /* up to a line for each turn of the loop */
@@ -69,34 +75,50 @@ INLINE void fetch_input(prefetcher *ahead)
     ahead->input += ahead->input_step;
 }
 
-INLINE void take_turn(tile sums, const int rows, const int vectors, const char *const *a,
-                      int64_t at, const char *w, prefetcher *ahead)
+#ifdef HAS_THIN_TILES
+#include "core/engine/kernels/f32/thin_tile_avx512.h"
+#endif
+
+/* `count` is 1 or even. */
+INLINE void take_steps(tile sums, const tile_shape shape, const int count, const char *const *a,
+                       int64_t *at, const char **w)
 {
-    fetch_weights(ahead);
+    const int64_t width = shape.vectors * (int64_t)sizeof(bits);
+    const int64_t together = shape.is_thin && count > 1 ? 2 : 1;
+    FORGET(*at);
+    FORGET(*w);
     UNROLL
-    for (int64_t i = 0; i < STEP_UNROLL; i++)
-        accumulate(sums, rows, vectors, a, at + i * SN_STEP_BYTES, w + i * vectors * sizeof(bits));
+    for (int64_t i = 0; i < count; i += together) {
+#ifdef HAS_THIN_TILES
+        if (together == 2) {
+            accumulate_two(sums, shape, a, *at + i * SN_STEP_BYTES, *w + i * width);
+            continue;
+        }
+#endif
+        accumulate(sums, shape.rows, shape.vectors, a, *at + i * SN_STEP_BYTES, *w + i * width);
+    }
+    *at += (int64_t)count * SN_STEP_BYTES;
+    *w += count * width;
 }
 
-/* Idle prefetches cost little until another thread shares the core, so each loop has only its own.
- */
-INLINE void multiply_tap(tile sums, const int rows, const int vectors, const char *const *a,
-                         int64_t steps, const char *w, prefetcher *ahead)
+INLINE void multiply_tap(tile sums, const tile_shape shape, const char *const *a, int64_t steps,
+                         const char *w, prefetcher *ahead)
 {
     enum { TURN_BYTES = STEP_UNROLL * SN_STEP_BYTES };
-    const int64_t width = vectors * (int64_t)sizeof(bits), end = steps * SN_STEP_BYTES;
+    const int64_t end = steps * SN_STEP_BYTES;
     const int64_t unrolled = (int64_t)((uint64_t)steps / STEP_UNROLL * TURN_BYTES);
     int64_t at = 0;
-    if (ahead->input_step) {
-        for (; at < unrolled; at += TURN_BYTES, w += STEP_UNROLL * width) {
+    while (at < unrolled) {
+        /* Idle prefetches would cost time while another thread shares the core. */
+        if (ahead->input_step)
             fetch_input(ahead);
-            take_turn(sums, rows, vectors, a, at, w, ahead);
-        }
+        fetch_weights(ahead);
+        take_steps(sums, shape, STEP_UNROLL, a, &at, &w);
     }
-    for (; at < unrolled; at += TURN_BYTES, w += STEP_UNROLL * width)
-        take_turn(sums, rows, vectors, a, at, w, ahead);
-    for (; at < end; at += SN_STEP_BYTES, w += width)
-        accumulate(sums, rows, vectors, a, at, w);
+    while (shape.is_thin && at + SN_STEP_BYTES < end)
+        take_steps(sums, shape, 2, a, &at, &w);
+    while (at < end)
+        take_steps(sums, shape, 1, a, &at, &w);
 }
 
 INLINE const char *row_of(const sn_gemm *job, int64_t tap, int64_t row)
@@ -117,20 +139,39 @@ INLINE bool reads_only_zeros(const sn_gemm *job, int64_t tap, int64_t row, const
     return true;
 }
 
-INLINE void multiply_tile(const sn_gemm *job, tile sums, const int rows, const int vectors,
-                          int64_t row, const char *w, prefetcher *ahead)
+INLINE void point_at_rows(const sn_gemm *job, int64_t tap, int64_t row, const int rows,
+                          const char **a)
 {
-    const int64_t tap_bytes = job->steps * vectors * (int64_t)sizeof(bits);
-    for (int64_t tap = 0; tap < job->taps; tap++, w += tap_bytes) {
-        if (reads_only_zeros(job, tap, row, rows))
-            continue;
-        const char *a[TALLEST_TILE];
-        a[0] = row_of(job, tap, row);
+    const int64_t first = row * job->a_stride + tap * job->tap_stride;
+    if (job->indirection) {
+        const void *const *entry = job->indirection + first;
         UNROLL
-        for (int r = 1; r < rows; r++)
-            a[r] = job->indirection ? row_of(job, tap, row + r) : a[r - 1] + job->a_stride;
-        multiply_tap(sums, rows, vectors, a, job->steps, w, ahead);
+        for (int r = 0; r < rows; r++, entry += r < rows ? job->a_stride : 0)
+            a[r] = (const char *)*entry + job->a_offset;
+        return;
     }
+    a[0] = (const char *)job->a + first;
+    UNROLL
+    for (int r = 1; r < rows; r++)
+        a[r] = a[r - 1] + job->a_stride;
+}
+
+INLINE void multiply_tile(const sn_gemm *job, tile sums, const tile_shape shape, int64_t row,
+                          const char *w, prefetcher *ahead)
+{
+    const int64_t tap_bytes = job->steps * shape.vectors * (int64_t)sizeof(bits);
+    int64_t tap = 0;
+    do {
+        FORGET(job);
+        FORGET(tap);
+        FORGET(row);
+        if (!reads_only_zeros(job, tap, row, shape.rows)) {
+            const char *a[TALLEST_TILE];
+            point_at_rows(job, tap, row, shape.rows, a);
+            multiply_tap(sums, shape, a, job->steps, w, ahead);
+        }
+        w += tap_bytes;
+    } while (++tap < job->taps);
 }
 
 INLINE void add_residual(const sn_type type, const sn_gemm *job, tile sums, const int rows,
@@ -140,6 +181,7 @@ INLINE void add_residual(const sn_type type, const sn_gemm *job, tile sums, cons
     const char *residual = (const char *)job->residual + row * stride + col * size_of(type);
     UNROLL
     for (int r = 0; r < rows; r++, residual += r < rows ? stride : 0) {
+        FORGET(residual);
         UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             const int64_t lanes = v + 1 < vectors ? LANES : last_lanes;
@@ -161,6 +203,7 @@ INLINE void store_tile(const sn_type type, const sn_gemm *job, tile sums, const 
     char *c = (char *)job->c + row * stride + col * size_of(type);
     UNROLL
     for (int r = 0; r < rows; r++, c += r < rows ? stride : 0) {
+        FORGET(c);
         UNROLL
         for (int64_t v = 0; v < vectors; v++)
             store_typed(type, c, v * LANES, as_stored((floats)sums[r][v], low, high),
@@ -245,7 +288,7 @@ INLINE bits load_bias(const sn_gemm *job, int64_t col)
 }
 
 /* The bias plus the products. */
-INLINE void sum_tile(const sn_gemm *job, tile sums, int rows, int vectors, int64_t row, int64_t col,
+INLINE void sum_tile(const sn_gemm *job, tile sums, tile_shape shape, int64_t row, int64_t col,
                      prefetcher *ahead);
 
 /* The same for a job of one row, with a tile for each of SN_ROW_PANELS panels. It may decline. */
@@ -267,17 +310,25 @@ INLINE bool sum_row_of_panels(const sn_gemm *job, tile *sums, int64_t col)
     return true;
 }
 
-INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int vectors, int64_t row,
+INLINE void sum_tile(const sn_gemm *job, tile sums, const tile_shape shape, int64_t row,
                      int64_t col, prefetcher *ahead)
 {
     UNROLL
-    for (int64_t v = 0; v < vectors; v++) {
+    for (int64_t v = 0; v < shape.vectors; v++) {
         const bits bias = load_bias(job, col + v * LANES);
         UNROLL
-        for (int r = 0; r < rows; r++)
+        for (int r = 0; r < shape.rows; r++)
             sums[r][v] = bias;
     }
-    multiply_tile(job, sums, rows, vectors, row, panel_at(job, col), ahead);
+#ifdef HAS_THIN_TILES
+    if (shape.is_thin) {
+        start_thin_tile(sums, shape);
+        multiply_tile(job, sums, shape, row, panel_at(job, col), ahead);
+        finish_thin_tile(sums, shape);
+        return;
+    }
+#endif
+    multiply_tile(job, sums, shape, row, panel_at(job, col), ahead);
 }
 #endif
 
@@ -294,11 +345,17 @@ INLINE void prefetch_output(const sn_gemm *job, const int rows, const int vector
                       holds_bytes || job->is_residual_narrow, rows, vectors, row + rows, col);
 }
 
-INLINE void run_tile(const sn_gemm *job, const int rows, const int vectors, int64_t row,
-                     int64_t col, int64_t last_lanes, prefetcher *ahead)
+INLINE void run_tile(const sn_gemm *job, const tile_shape shape, int64_t row, int64_t col,
+                     int64_t last_lanes, prefetcher *ahead)
 {
-    prefetch_output(job, rows, vectors, row, col);
+    FORGET(job);
+    FORGET(row);
+    FORGET(col);
+    prefetch_output(job, shape.rows, shape.vectors, row, col);
     tile sums;
-    sum_tile(job, sums, rows, vectors, row, col, ahead);
-    finish_tile(job, sums, rows, vectors, row, col, last_lanes);
+    sum_tile(job, sums, shape, row, col, ahead);
+    FORGET(job);
+    FORGET(row);
+    FORGET(col);
+    finish_tile(job, sums, shape.rows, shape.vectors, row, col, last_lanes);
 }

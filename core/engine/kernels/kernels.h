@@ -42,10 +42,17 @@ typedef struct {
     float low, high;
     /* NULL, or for a row of uint8, what makes its output uint8 too. There is no residual. */
     const sn_requantization *requantization;
-    /* Where the next row's output and its new rows of input start, to fetch them meanwhile: the
+    /* Where the next job's output and its new rows of input start, to fetch them meanwhile: the
      * kernel jumps about too much for the processor to guess. 0 for none. */
-    uintptr_t next_output, next_rows[2];
+    uintptr_t next_output, next_input;
+    int64_t next_output_stride, next_input_stride; /* from line to line, in bytes */
+    int64_t line_stride; /* for `depthwise_pair`: from the first line's output to the second's */
 } sn_depthwise;
+
+static inline bool sn_fits_depthwise_pair(int64_t width, int64_t stride, int64_t dilation)
+{
+    return (width == 3 || width == 5 || width == 7) && stride == 1 && dilation == 1;
+}
 
 /* The depthwise kernel for bytes, where integer instructions are faster than floats. The row is of
  * uint8, with a width of 3, 5 or 7, a stride of 1 or 2, and no dilation. */
@@ -142,6 +149,7 @@ typedef struct {
     void (*pack)(const sn_pack *job);
     /* Transforms a packed panel's [9][count] weights into the form's planes, each [count]. */
     void (*winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to);
+    void (*winograd_products)(const sn_winograd_products *job); /* or NULL */
     /* Copies a run of a row as a GEMM's operands: as it is, uint8 to int16, or between
      * float32 and bfloat16. Row i is read from from[i] + offset, in bytes, and written at to + i *
      * to_stride. */
@@ -149,6 +157,9 @@ typedef struct {
                    int64_t count, void *to, sn_type to_type, int64_t to_stride);
 
     void (*depthwise)(const sn_depthwise *job);
+    /* Or NULL. It also does the line below, whose window is one row further down. The window
+     * is square, and the pixels are not bytes. */
+    void (*depthwise_pair)(const sn_depthwise *job);
     void (*byte_depthwise)(const sn_byte_depthwise *job); /* or NULL */
     void (*max_pool)(const sn_window_row *job);
     /* Output i is the sum of its taps times scales[i] * scale. */

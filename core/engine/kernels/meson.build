@@ -21,7 +21,9 @@ avx2_sources = files(
   'int8/gemm_avx2_row.c',
 )
 byte_depthwise_source = files('int8/depthwise.c')
+depthwise_pair_source = files('depthwise_pair_avx512.c')
 fip_source = files('f32/gemm_fip_avx512.c')
+avx512_sources = [depthwise_pair_source, fip_source, files('f32/winograd_small_avx512.c')]
 
 # Each build names its header in simd/, the flags that it needs besides that header's, and its
 # sources. core/engine/cpu/target.c says when each is used.
@@ -42,14 +44,14 @@ if host_machine.cpu_family() == 'x86_64'
   kernel_builds += {
     'avx2': ['avx2', [], [kernel_sources, avx2_sources]],
     'avxvnni': ['avx2', ['-mavxvnni'], 'int8/gemm_avxvnni.c'],
-    'avx512': ['avx512', [], [kernel_sources, fip_source]],
+    'avx512': ['avx512', [], [kernel_sources, avx512_sources]],
     'avx512wide': ['avx512wide', [], fip_source],
     'avx512vnni': ['avx512', ['-mavx512vnni'], 'int8/gemm_avx512vnni.c'],
     'avx512vbmi': ['avx512vbmi', [], ['int8/lookup.c', byte_depthwise_source]],
     'avx512bf16': [
       'avx512bf16',
       [],
-      ['bf16/gemm_avx512.c', 'depthwise.c', 'fused.c', 'operands.c', 'pool.c'],
+      ['bf16/gemm_avx512.c', 'depthwise.c', depthwise_pair_source, 'fused.c', 'operands.c'],
     ],
   }
 elif host_machine.cpu_family() == 'aarch64'

@@ -8,6 +8,10 @@ void KERNEL(fill_kernels)(sn_kernels *kernels)
     kernels->winograd_weights = KERNEL(winograd_weights);
     kernels->gather = KERNEL(gather);
     kernels->depthwise = KERNEL(depthwise);
+#ifdef HAS_AVX512_VECTORS
+    kernels->depthwise_pair = KERNEL(depthwise_pair);
+    kernels->winograd_products = KERNEL(winograd_products);
+#endif
     kernels->max_pool = KERNEL(max_pool);
     kernels->sum_pool = KERNEL(sum_pool);
     kernels->term = KERNEL(term);

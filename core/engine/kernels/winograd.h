@@ -49,6 +49,18 @@ typedef struct {
     int64_t plane_stride; /* in steps */
 } sn_winograd_input;
 
+/* The most tiles of F(4, 3) in an image whose filters are better left as they are. */
+#define SN_SMALL_MAP_TILES 4
+
+/* F(4, 3)'s planes times one vector of filters that are not transformed. Strides count floats. */
+typedef struct {
+    const float *input; /* tile t of plane p is at p * input_plane + t * pitch */
+    int64_t input_plane, pitch, tiles, depth;
+    const float *w;  /* [depth][9][lanes] */
+    float *products; /* [tiles][lanes] for each plane */
+    int64_t product_plane;
+} sn_winograd_products;
+
 /* One tile's products. Strides count sums. */
 typedef struct {
     sn_winograd_form form;

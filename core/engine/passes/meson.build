@@ -11,9 +11,9 @@ library_sources += files(
   'optimize.c',
   'patterns.c',
   'quantization.c',
+  'resampling.c',
   'rewrite.c',
   'selection.c',
   'specialize.c',
-  'upsampling.c',
   'widen.c',
 )

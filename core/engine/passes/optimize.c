@@ -37,6 +37,7 @@ static const named_rule rules_after_folding[] = {
     { "fuse scale and bias", sn_fuse_scale_and_bias },
     { "limit depthwise bias", sn_limit_depthwise_bias },
     { "hoist conv above resize", sn_hoist_conv_above_resize },
+    { "hoist pool above conv", sn_hoist_pool_above_conv },
     { "make quantization formula", sn_make_quantization_formula },
     { "average bytes", sn_average_bytes },
     { "make formula", sn_make_formula },

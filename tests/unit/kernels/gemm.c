@@ -158,6 +158,7 @@ static gemm_case random_gemm(sn_trial *trial, int64_t rows, int64_t cols, int64_
     g.job.next_weights = (sn_prefetch){ 64, sn_trial_one_in(trial, 2) ? 4096 : 0, 0 };
     g.job.next_input = (sn_prefetch){ 64, sn_trial_one_in(trial, 2) ? 4096 : 0, 0 };
     g.job.next_input.step = sn_trial_one_in(trial, 4) ? 256 : 0;
+    g.job.sums_in_order = sn_trial_one_in(trial, 4);
     g.job.prefetches_output = sn_trial_one_in(trial, 2);
     if (config->prepare_rows)
         prepare_rows(trial, &g);

@@ -121,6 +121,58 @@ static void depthwise_requantizes_exactly(sn_trial *trial)
     try_depthwise(trial, (type_pair){ SN_UINT8, SN_UINT8 });
 }
 
+/* Its contract is the bits of two calls of the kernel for one line, which is checked above. */
+static void depthwise_pair_gives_each_line_its_own_bits(sn_trial *trial)
+{
+    static const type_pair pairs[] = {
+        { SN_FLOAT32, SN_FLOAT32 },
+        { SN_BFLOAT16, SN_BFLOAT16 },
+        { SN_FLOAT32, SN_BFLOAT16 },
+        { SN_BFLOAT16, SN_FLOAT32 },
+    };
+    const type_pair types = SN_TRIAL_VARIANT(trial, pairs);
+    const int64_t side = 3 + trial->number / SN_COUNT_OF(pairs) % 3 * 2;
+    sn_depthwise job = { .row = { .type = types.in,
+                                  .out_type = types.out,
+                                  .kernel_height = side,
+                                  .kernel_width = side,
+                                  .stride = 1,
+                                  .dilation = 1 } };
+    sn_window_row *row = &job.row;
+    row->count = sn_trial_between(trial, 1, 2 * SN_DEPTHWISE_RUN + 2, 28);
+    row->channels = sn_trial_between(trial, 1, 5 * trial->kernels->lanes + 1, 96);
+    const int64_t reach = sn_round_up(row->count, SN_DEPTHWISE_RUN) - 1 + side;
+    const int64_t width = sn_round_up(row->channels, trial->kernels->lanes);
+    row->row_step = sn_trial_stride(trial, reach);
+    row->pixels = sn_trial_pixels(trial, types.in, sn_matrix_span(side + 1, reach, row->row_step),
+                                  row->channels);
+    if (sn_trial_one_in(trial, 4))
+        sn_trial_spoil(trial, types.in, (void *)row->pixels[0], row->channels);
+    row->out_stride = sn_trial_stride(trial, row->channels);
+    const int64_t span = sn_matrix_span(row->count, row->channels, row->out_stride);
+    job.line_stride = sn_trial_stride(trial, span);
+    job.w = sn_trial_floats(trial, width * side * side);
+    job.bias = sn_trial_floats(trial, width);
+    job.next_output = sn_trial_one_in(trial, 2) ? 64 : 0;
+    sn_trial_clamp(trial, &job.low, &job.high);
+
+    sn_trial_output out = sn_trial_add_output(trial, types.out, job.line_stride + span);
+    for (int64_t y = 0; y < 2; y++) {
+        sn_depthwise line = job;
+        line.row.pixels += y * row->row_step;
+        line.row.out = sn_trial_values(trial, types.out, span);
+        trial->kernels->depthwise(&line);
+        for (int64_t at = 0; at < span; at++)
+            if (at % row->out_stride < row->channels)
+                sn_trial_want(&out, y * job.line_stride + at, sn_get(types.out, line.row.out, at),
+                              0);
+    }
+    row->out = out.got;
+    for (start_row(trial, "depthwise pair", row, 4); sn_trial_repeat(trial);)
+        trial->kernels->depthwise_pair(&job);
+    sn_trial_compare(trial, &out);
+}
+
 static void max_pool_takes_the_largest_tap(sn_trial *trial)
 {
     static const sn_type types[] = { SN_FLOAT32, SN_BFLOAT16, SN_UINT8, SN_INT8 };
@@ -216,6 +268,7 @@ const sn_kernel_check sn_window_checks[] = {
     SN_KERNEL_CHECK(byte_depthwise_is_exact, byte_depthwise, 240, 12),
     SN_KERNEL_CHECK(depthwise_is_right_for_every_width_and_stride, depthwise, 420, 10),
     SN_KERNEL_CHECK(depthwise_requantizes_exactly, depthwise, 210, 1),
+    SN_KERNEL_CHECK(depthwise_pair_gives_each_line_its_own_bits, depthwise_pair, 240, 12),
     SN_KERNEL_CHECK(max_pool_takes_the_largest_tap, max_pool, 210, 4),
     SN_KERNEL_CHECK(sum_pool_scales_each_output, sum_pool, 210, 3),
     SN_KERNEL_CHECK(blend_weighs_its_sources, blend, 128, 1),

@@ -224,10 +224,51 @@ static void winograd_weights_of_whole_numbers_are_exact(sn_trial *trial)
     sn_trial_compare(trial, &planes);
 }
 
+/* Each plane's weight is an element of G x filter x G'. */
+static void winograd_products_transform_their_own_filters(sn_trial *trial)
+{
+    enum { SIDE = 6, PLANES = SIDE * SIDE };
+    static const double g[SIDE][3] = {
+        { 1. / 4, 0, 0 },
+        { -1. / 6, -1. / 6, -1. / 6 },
+        { -1. / 6, 1. / 6, -1. / 6 },
+        { 1. / 24, 1. / 12, 1. / 6 },
+        { 1. / 24, -1. / 12, 1. / 6 },
+        { 0, 0, 1 },
+    };
+    const int64_t lanes = trial->kernels->lanes;
+    sn_winograd_products job = { .tiles = sn_trial_between(trial, 1, 9, SN_SMALL_MAP_TILES) };
+    job.depth = sn_trial_between(trial, 1, 20, 128);
+    job.pitch = sn_trial_stride(trial, job.depth);
+    const int64_t plane = sn_matrix_span(job.tiles, job.depth, job.pitch), sums = job.tiles * lanes;
+    job.input_plane = sn_trial_stride(trial, plane);
+    job.input = sn_trial_floats(trial, sn_matrix_span(PLANES, plane, job.input_plane));
+    job.w = sn_trial_floats(trial, job.depth * TAPS * lanes);
+    job.product_plane = sn_trial_stride(trial, sums);
+    sn_trial_output out =
+        sn_trial_add_output(trial, SN_FLOAT32, sn_matrix_span(PLANES, sums, job.product_plane));
+    job.products = out.got;
+    for (int64_t i = 0; i < PLANES * sums; i++) {
+        const int64_t p = i / sums, at = i % sums;
+        const float *input = job.input + p * job.input_plane + at / lanes * job.pitch;
+        sn_exact_sum sum = { 0 };
+        for (int64_t term = 0; term < job.depth * TAPS; term++) {
+            const double factor = g[p / SIDE][term % TAPS / 3] * g[p % SIDE][term % 3];
+            sn_sum_add(&sum, factor * job.w[term * lanes + at % lanes] * input[term / TAPS]);
+        }
+        sn_trial_want(&out, p * job.product_plane + at, sum.value, sn_sum_bound(&sum));
+    }
+    for (sn_trial_start(trial, 2 * sums * PLANES * job.depth, "winograd_products");
+         sn_trial_repeat(trial);)
+        trial->kernels->winograd_products(&job);
+    sn_trial_compare(trial, &out);
+}
+
 const sn_kernel_check sn_winograd_checks[] = {
     SN_KERNEL_CHECK(winograd_convolves_every_part_of_a_tile, gemm, 360, 3),
     SN_KERNEL_CHECK(winograd_declines_a_tile_that_one_pixel_would_spoil, gemm, 180, 0),
     SN_KERNEL_CHECK(winograd_declines_a_tile_with_an_empty_window, gemm, 120, 0),
     SN_KERNEL_CHECK(winograd_weights_of_whole_numbers_are_exact, winograd_weights, 10, 1),
+    SN_KERNEL_CHECK(winograd_products_transform_their_own_filters, winograd_products, 40, 1),
     { 0 },
 };

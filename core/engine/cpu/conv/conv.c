@@ -130,6 +130,11 @@ bool sn_lower_conv(sn_lowering *lowering)
         if (sn_is_stem(node) && config->operand_type == SN_UINT8)
             packing.run = window->axes[window->rank - 1].kernel * packing.depth;
     }
+    if (!lowering->cpu->blas &&
+        sn_is_small_winograd_map(&lowering->cpu->target.kernels, node, &packing)) {
+        sn_lower_small_winograd_map(lowering, &source, &packing);
+        return true;
+    }
     /* Winograd's transforms would magnify the rounding of bfloat16, so they stay in float32. */
     const sn_gemm_config *transformed =
         gemm->is_bf16 ? sn_gemm_config_for(lowering->cpu, SN_FLOAT32) : config;

@@ -14,6 +14,12 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, cons
 sn_winograd_form sn_choose_winograd(const sn_gemm_config *config, const sn_node *node,
                                     const sn_packing *packing);
 
+/* Whether F(4, 3) is best done from filters that are not transformed. */
+bool sn_is_small_winograd_map(const sn_kernels *kernels, const sn_node *node,
+                              const sn_packing *packing);
+void sn_lower_small_winograd_map(sn_lowering *lowering, const sn_view *source,
+                                 const sn_packing *packing);
+
 /* A stem has so few channels that a tap is too short a run for the kernel. In a padded
  * channels-last copy of its input, a whole row of the window is one tap. */
 bool sn_is_stem(const sn_node *node);

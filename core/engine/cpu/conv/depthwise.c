@@ -16,14 +16,15 @@ static void aim_prefetch(const depthwise_step *step, const sn_window_piece *piec
     const sn_image_input *image = &step->rows.image;
     const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
     const sn_matrix *out = &step->epilogue.out;
-    const int64_t last_line =
-        (piece->y + 1) * y->stride + (y->kernel - 1) * y->dilation - y->pad_before;
+    const int64_t first_new_line = piece->y * y->stride + (y->kernel - 1) * y->dilation +
+                                   (piece->lines - 1) * y->stride + 1 - y->pad_before;
     const int64_t left = sn_max(piece->x * x->stride - x->pad_before, 0);
-    for (int i = 0; i < 2; i++)
-        job->next_rows[i] = sn_buffer_address(
-            image->buffer, sn_pixel_offset(image, piece->entry, last_line - i, left), thread);
+    job->next_input = sn_buffer_address(
+        image->buffer, sn_pixel_offset(image, piece->entry, first_new_line, left), thread);
+    job->next_input_stride = image->strides[SN_Y];
+    job->next_output_stride = x->output * out->row_stride * out->element_size;
     job->next_output = (uintptr_t)sn_matrix_at(out, piece->pixel, 0, thread) +
-                       (uintptr_t)(x->output * out->row_stride * out->element_size);
+                       (uintptr_t)(piece->lines * job->next_output_stride);
 }
 
 static void convolve_piece(const sn_window_rows *rows, sn_window_piece *piece,
@@ -47,7 +48,17 @@ static void convolve_piece(const sn_window_rows *rows, sn_window_piece *piece,
     job.row.out_stride = block.sum_stride;
     if (step->prefetches && !rows->image.buffer->window)
         aim_prefetch(step, piece, &job, thread);
-    thread->kernels->depthwise(&job);
+    if (piece->lines == 1) {
+        thread->kernels->depthwise(&job);
+        sn_run_epilogue(epilogue, &block, thread);
+        return;
+    }
+    const int64_t width = rows->image.axes[SN_X].output;
+    job.line_stride = block.sum_stride * (sn_sums_in_output(epilogue) ? width : block.rows);
+    thread->kernels->depthwise_pair(&job);
+    sn_run_epilogue(epilogue, &block, thread);
+    block.row += width;
+    block.sums = (char *)block.sums + job.line_stride * (int64_t)sn_type_size(epilogue->sum_type);
     sn_run_epilogue(epilogue, &block, thread);
 }
 
@@ -87,6 +98,15 @@ static const sn_gemm_config *byte_config(sn_lowering *lowering, const sn_view *s
     return sn_arena_copy(lowering->arena, &config, sizeof config);
 }
 
+static bool takes_pairs(const sn_kernels *kernels, const sn_image_input *image)
+{
+    enum { FEWEST_LINES = 8 }; /* fewer would not pay for fetching the kernel's longer code */
+    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
+    return kernels->depthwise_pair && image->type != SN_UINT8 && y->kernel == x->kernel &&
+           y->stride == x->stride && y->dilation == x->dilation && y->output >= FEWEST_LINES &&
+           sn_fits_depthwise_pair(x->kernel, x->stride, x->dilation);
+}
+
 void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_packing *packing)
 {
     const sn_cpu *cpu = lowering->cpu;
@@ -109,11 +129,12 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
                           gemm->integer ? SN_REQUANTIZES : SN_HANDLES_BF16);
     state.layer = sn_lower_layer(lowering, config, source, &across_channels);
     const sn_image_input image = sn_image_input_of(&x, &gemm->window, state.layer.padding);
-    const int64_t sum_bytes = image.channels * (int64_t)sizeof(float);
+    const int64_t lines = takes_pairs(&cpu->target.kernels, &image) ? 2 : 1;
+    const int64_t sum_bytes = lines * image.channels * (int64_t)sizeof(float);
     const int64_t most_cols =
         state.epilogue.program.count == 0 ? INT_MAX : cpu->target.l1_bytes / 4 / sum_bytes;
     int64_t scratch_bytes = sn_program_scratch_bytes(&state.epilogue.program);
-    state.rows = sn_plan_window_rows(cpu, &image, config ? convolve_bytes : convolve_piece,
+    state.rows = sn_plan_window_rows(cpu, &image, config ? convolve_bytes : convolve_piece, lines,
                                      most_cols, &scratch_bytes);
     state.sums = sn_reserve(
         &scratch_bytes, sn_sums_in_output(&state.epilogue) ? 0 : state.rows.piece_cols * sum_bytes);
@@ -121,6 +142,7 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
     const sn_matrix *out = &state.epilogue.out;
     sn_bands bands =
         sn_image_bands(&image, out->row_stride * out->element_size, sn_window_rows_band);
+    bands.grain = lines;
     bands.weight_bytes = (int64_t)state.layer.weights.buffer->size;
     sn_access reads[SN_MOST_LAYER_READS];
     const sn_step step = {

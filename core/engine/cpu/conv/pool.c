@@ -61,7 +61,7 @@ bool sn_lower_pool(sn_lowering *lowering)
     const sn_image_input image =
         sn_image_input_of(&x, &window, padding_pixel(lowering, &x, averages));
     int64_t scratch_bytes = 0;
-    pool_step state = { .rows = sn_plan_window_rows(lowering->cpu, &image, pool_piece, INT_MAX,
+    pool_step state = { .rows = sn_plan_window_rows(lowering->cpu, &image, pool_piece, 1, INT_MAX,
                                                     &scratch_bytes) };
     const sn_view out = sn_lower_output(lowering, node->out[0], order, NULL);
     sn_matrix_of(&out, order, &state.out);

@@ -13,7 +13,7 @@ static int64_t reach(const sn_window_axis *axis, int64_t outputs)
 }
 
 sn_window_rows sn_plan_window_rows(const sn_cpu *cpu, const sn_image_input *image, sn_piece_fn *run,
-                                   int64_t most_cols, int64_t *scratch_bytes)
+                                   int64_t piece_lines, int64_t most_cols, int64_t *scratch_bytes)
 {
     const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
     const int64_t lines = image->batch * y->output;
@@ -23,7 +23,8 @@ sn_window_rows sn_plan_window_rows(const sn_cpu *cpu, const sn_image_input *imag
     sn_window_rows rows = {
         .image = *image,
         .run = run,
-        .patch_lines = sn_min(wanted, y->output),
+        .patch_lines = sn_min(sn_round_up(wanted, piece_lines), y->output),
+        .piece_lines = piece_lines,
         .patch_cols = sn_min(x->output, WIDEST_PATCH),
     };
     rows.piece_cols = sn_round_up(sn_clamp(most_cols, 1, rows.patch_cols), SN_DEPTHWISE_RUN);
@@ -56,8 +57,9 @@ static void run_patch(const sn_window_rows *rows, int64_t entry, int64_t top, in
                  .dilation = x->dilation,
                  .channels = image->channels },
     };
-    for (piece.y = top; piece.y < bottom && !sn_must_stop(thread); piece.y++)
+    for (piece.y = top; piece.y < bottom && !sn_must_stop(thread); piece.y += piece.lines)
         for (int64_t col = 0; col < cols; col += rows->piece_cols) {
+            piece.lines = sn_min(rows->piece_lines, bottom - piece.y);
             piece.x = left + col;
             piece.pixel = (entry * y->output + piece.y) * x->output + piece.x;
             piece.job.pixels = pixels + (piece.y - top) * y->stride * patch.width + col * x->stride;

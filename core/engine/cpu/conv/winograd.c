@@ -53,6 +53,32 @@ static panel_place place_of(const sn_winograd_step *step, int64_t panel)
     return place;
 }
 
+static const char *panel_of(const sn_winograd_step *step, const panel_place *place,
+                            const sn_thread *thread)
+{
+    const sn_weights *weights = &step->layer.weights;
+    if (weights->packer)
+        return sn_pack_columns(weights, place->col, place->cols, thread->scratch + step->packed,
+                               thread);
+    return sn_weights_panel(weights, place->group, place->col);
+}
+
+static void multiply_by_filters(const sn_winograd_step *step, const panel_place *place,
+                                int64_t tiles, const sn_thread *thread)
+{
+    const sn_winograd_products job = {
+        .input = (const float *)(thread->scratch + step->transformed),
+        .input_plane = step->input_plane,
+        .pitch = step->pitch,
+        .tiles = tiles,
+        .depth = step->depth,
+        .w = (const float *)panel_of(step, place, thread),
+        .products = (float *)(thread->scratch + step->products),
+        .product_plane = step->product_plane,
+    };
+    thread->kernels->winograd_products(&job);
+}
+
 /* Planes that are new are prepared one by one, so that each is in cache for its GEMM. */
 static void multiply_planes(const sn_winograd_step *step, const panel_place *place, int64_t tiles,
                             bool are_new, sn_prefetch_queue *queue, const sn_thread *thread)
@@ -75,9 +101,7 @@ static void multiply_planes(const sn_winograd_step *step, const panel_place *pla
     };
     const int64_t tile_rows = config->tile_rows * (2 * width <= config->panel_cols ? 2 : 1);
     const int64_t turns = sn_divide_up(tiles, tile_rows) * (step->depth / STEPS_PER_TURN);
-    const char *panel = weights->packer ? sn_pack_columns(weights, place->col, place->cols,
-                                                          thread->scratch + step->packed, thread)
-                                        : sn_weights_panel(weights, place->group, place->col);
+    const char *panel = panel_of(step, place, thread);
     float *transformed = (float *)(thread->scratch + step->transformed);
     for (int64_t turn = 0; turn < step->planes; turn++) {
         const sn_plane_pair planes = step->order[turn];
@@ -159,8 +183,11 @@ static void run_block(const sn_winograd_step *step, sn_tile_block block, int64_t
     const float *products = (const float *)(thread->scratch + step->products);
     for (int64_t panel = first_panel; panel < end_panel; panel++) {
         const panel_place place = place_of(step, panel);
-        multiply_planes(step, &place, block.end - block.first, is_new && panel == first_panel,
-                        &queue, thread);
+        const int64_t tiles = block.end - block.first;
+        if (step->has_plain_filters)
+            multiply_by_filters(step, &place, tiles, thread);
+        else
+            multiply_planes(step, &place, tiles, is_new && panel == first_panel, &queue, thread);
         for (int64_t tile = block.first; tile < block.end;) {
             const sn_tile_run run =
                 sn_tile_run_at(step, tile, sn_min(tile + step->run_tiles, block.end));
@@ -254,7 +281,8 @@ static void choose_blocks(const sn_cpu *cpu, sn_winograd_step *step, int64_t wor
         sn_round_up(step->block_tiles * step->product_pitch, 2L * PLANE_GAP) + PLANE_GAP;
 }
 
-static int64_t lay_out_scratch(sn_lowering *lowering, sn_winograd_step *step, const sn_view *source)
+static int64_t lay_out_scratch(sn_lowering *lowering, sn_winograd_step *step, const sn_view *source,
+                               const sn_packing *packing)
 {
     const int64_t run_sums = step->run_tiles * step->outputs * step->outputs * step->product_pitch;
     const int64_t pointers = step->inputs * sn_tiles_reach(step, step->block_tiles);
@@ -267,18 +295,21 @@ static int64_t lay_out_scratch(sn_lowering *lowering, sn_winograd_step *step, co
     const sn_weights *weights = &step->layer.weights;
     step->packed = sn_reserve(&bytes, sn_packer_scratch_bytes(weights, weights->panel_cols));
     if (step->layer.sum_type == SN_FLOAT32)
-        step->fallback = sn_lower_fallback(lowering, &step->image, source, &step->layer, &bytes);
+        step->fallback =
+            sn_lower_fallback(lowering, &step->image, source, packing, step->layer.bias, &bytes);
     return bytes;
 }
 
-void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
-                       const sn_packing *packing)
+/* `stored` is how the weights are packed, which `packing` also is unless they stay plain. */
+static void lower_step(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
+                       const sn_packing *packing, const sn_packing *stored)
 {
     const sn_window *window = &((const sn_fused_gemm *)lowering->node->params)->window;
     const sn_view x = sn_lower_channels_last(lowering);
     const sn_winograd_form form = (sn_winograd_form)packing->winograd;
     sn_winograd_step state = {
-        .layer = sn_lower_layer(lowering, config, source, packing),
+        .layer = sn_lower_layer(lowering, config, source, stored),
+        .has_plain_filters = !stored->winograd,
         .form = form,
         .outputs = sn_winograd_outputs(form),
         .inputs = sn_winograd_inputs(form),
@@ -297,7 +328,7 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, cons
                                        sn_gemm_abilities(&state.layer.weights));
     const int64_t work = sn_view_count(&state.epilogue.result) * packing->taps * packing->depth;
     choose_blocks(lowering->cpu, &state, work / 2);
-    const int64_t scratch_bytes = lay_out_scratch(lowering, &state, source);
+    const int64_t scratch_bytes = lay_out_scratch(lowering, &state, source, packing);
 
     const sn_matrix *out = &state.epilogue.out;
     sn_bands bands =
@@ -324,4 +355,26 @@ void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, cons
         .result = &state.epilogue.result,
     };
     sn_lower_step(lowering, &step);
+}
+
+void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
+                       const sn_packing *packing)
+{
+    lower_step(lowering, config, source, packing, packing);
+}
+
+void sn_lower_small_winograd_map(sn_lowering *lowering, const sn_view *source,
+                                 const sn_packing *packing)
+{
+    sn_gemm_config config = *sn_gemm_config_for(lowering->cpu, SN_FLOAT32);
+    config.name = "f32 plain filters";
+    config.tile_rows = SN_SMALL_MAP_TILES;
+    config.panel_cols = config.lanes;
+    sn_packing transformed = *packing, stored = *packing;
+    transformed.winograd = SN_WINOGRAD_4;
+    stored.depth *= stored.taps; /* so that a filter's taps stay together */
+    stored.taps = 1;
+    const sn_gemm_config *kept = sn_arena_copy(lowering->arena, &config, sizeof config);
+    if (kept)
+        lower_step(lowering, kept, source, &transformed, &stored);
 }

@@ -63,3 +63,20 @@ sn_winograd_form sn_choose_winograd(const sn_gemm_config *config, const sn_node 
     }
     return best && !sn_needs_direct_sums(node) ? best : SN_WINOGRAD_NONE;
 }
+
+bool sn_is_small_winograd_map(const sn_kernels *kernels, const sn_node *node,
+                              const sn_packing *packing)
+{
+    /* With less, the direct form costs about the same. */
+    enum { FEWEST_PIXELS = 25, FEWEST_CHANNELS = 32 };
+    const sn_fused_gemm *gemm = node->params;
+    const sn_window *window = &gemm->window;
+    if (!kernels->winograd_products || gemm->integer || gemm->is_bf16 || packing->groups > 1 ||
+        packing->merged > 1 || !fits_form(window, SN_WINOGRAD_4))
+        return false;
+    const int outputs = sn_winograd_outputs(SN_WINOGRAD_4);
+    const int64_t tiles = sn_divide_up(window->axes[0].output, outputs) *
+                          sn_divide_up(window->axes[1].output, outputs);
+    return tiles <= SN_SMALL_MAP_TILES && window->output_size >= FEWEST_PIXELS &&
+           sn_min(packing->depth, packing->cols) >= FEWEST_CHANNELS && !sn_needs_direct_sums(node);
+}

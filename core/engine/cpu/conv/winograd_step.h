@@ -25,6 +25,7 @@ typedef struct {
     int64_t depth, pitch, input_plane, product_pitch, product_plane; /* in steps and sums */
     int64_t transformed, products, sums, indirection, packed; /* where each starts in the scratch */
     bool prefetches, streams_weights;
+    bool has_plain_filters; /* they are transformed as they are multiplied */
 } sn_winograd_step;
 
 /* Tiles `first` to `end - 1`, numbered through the batch. */

@@ -77,6 +77,7 @@ static void run_strip(const sn_gemm_step *step, sn_gemm_block *at, int64_t row, 
         .residual_stride = epilogue->residual.row_stride,
         .low = epilogue->low,
         .high = epilogue->high,
+        .sums_in_order = step->fallback.source.buffer != NULL,
         .is_c_narrow = epilogue->sum_type == SN_BFLOAT16,
         .is_residual_narrow = epilogue->residual.type == SN_BFLOAT16,
         .prefetches_output = step->blocking.prefetches_output && !epilogue->out.buffer->window,
@@ -200,7 +201,8 @@ static int64_t lay_out_scratch(sn_lowering *lowering, sn_gemm_step *step)
     if (problem->source.buffer) {
         step->totals = sn_reserve(&bytes, row_bytes);
         step->fallback =
-            sn_lower_fallback(lowering, &problem->image, &problem->source, &problem->layer, &bytes);
+            sn_lower_fallback(lowering, &problem->image, &problem->source,
+                              &problem->layer.weights.packing, problem->layer.bias, &bytes);
     }
     return bytes;
 }

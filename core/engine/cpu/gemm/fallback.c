@@ -9,18 +9,19 @@ typedef struct {
 } areas;
 
 sn_fallback sn_lower_fallback(sn_lowering *lowering, const sn_image_input *image,
-                              const sn_view *source, const sn_layer *layer, int64_t *scratch_bytes)
+                              const sn_view *source, const sn_packing *joined, sn_buffer *bias,
+                              int64_t *scratch_bytes)
 {
     const sn_fused_gemm *gemm = lowering->node->params;
-    sn_packing packing = layer->weights.packing;
+    sn_packing packing = *joined;
     packing.cols /= sn_max(packing.merged, 1);
     packing.depth /= sn_max(packing.merged, 1);
     const int64_t rows =
         lowering->cpu->target.kernels.lanes + (image->type == SN_FLOAT32 ? 0 : SN_FALLBACK_ROWS);
     const int64_t bytes = packing.taps * (SN_FALLBACK_ROWS * (int64_t)sizeof(void *) +
                                           packing.depth * rows * (int64_t)sizeof(float));
-    return (sn_fallback){ *image,      *source,     packing,
-                          gemm->scale, layer->bias, sn_reserve(scratch_bytes, bytes) };
+    return (sn_fallback){ *image,      *source, packing,
+                          gemm->scale, bias,    sn_reserve(scratch_bytes, bytes) };
 }
 
 static areas areas_of(const sn_fallback *fallback, const sn_thread *thread)
@@ -80,6 +81,7 @@ void sn_run_fallback(const sn_fallback *fallback, const sn_epilogue *epilogue,
         .residual_stride = epilogue->residual.row_stride,
         .low = epilogue->low,
         .high = epilogue->high,
+        .sums_in_order = true,
     };
     int64_t first_col = end_col;
     for (int64_t i = 0; i < span_count; i++)

@@ -35,5 +35,6 @@ void KERNEL(fill_kernels)(sn_kernels *kernels)
 {
     kernels->gather = KERNEL(gather);
     kernels->depthwise = KERNEL(depthwise);
+    kernels->depthwise_pair = KERNEL(depthwise_pair);
     kernels->fused = KERNEL(fused);
 }

@@ -98,9 +98,10 @@ INLINE void add_periods(tile sums, const int rows, const int vectors, const tile
     }
 }
 
-INLINE void sum_tile(const sn_gemm *job, tile sums, const int rows, const int vectors, int64_t row,
+INLINE void sum_tile(const sn_gemm *job, tile sums, const tile_shape shape, int64_t row,
                      int64_t col, prefetcher *ahead)
 {
+    const int rows = shape.rows, vectors = shape.vectors;
     const int64_t depth = job->steps - EXTRA_STEPS, width = (int64_t)vectors * LANES;
     const float *w = (const float *)panel_at(job, col);
     const tile_rows a = rows_from(job, rows, row), extra = advanced(a, depth);

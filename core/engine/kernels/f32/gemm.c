@@ -19,6 +19,10 @@ INLINE bits dot_from_memory(bits sums, const char *a, bits w)
 }
 #endif
 
+#ifdef HAS_AVX512_VECTORS
+#define HAS_THIN_TILES
+#define HAS_EVERY_HEIGHT
+#endif
 #if defined(HAS_AVX2_VECTORS) && defined(__OPTIMIZE__)
 #define HAS_LEAN_TILES
 #endif

@@ -7,6 +7,7 @@
 #ifdef HAS_FREE_BROADCASTS
 #define TALLEST_TILE 10
 #endif
+#define HAS_EVERY_HEIGHT
 #include "core/engine/kernels/f32/fip.h"
 
 enum { PERIOD = 3, PAIRINGS = 1, LEAST_PAIRED_VECTORS = 1 };

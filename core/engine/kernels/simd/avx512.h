@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #define ISA avx512
+#define HAS_AVX512_VECTORS
 #ifdef __AVX512F__
 #define HAS_X86_REGISTERS
 #endif

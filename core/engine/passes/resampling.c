@@ -1,6 +1,5 @@
-/* Feature pyramids enlarge one map, join it to another, and mix the two with a pointwise
- * convolution. Mixing and enlarging commute, so that map's share is done while it is still small.
- */
+/* A pointwise convolution commutes with enlarging a map and with averaging it, so it is done where
+ * the map is small. Feature pyramids do the first, and DenseNet's transitions the second. */
 #include "core/engine/ops/move/move.h"
 #include "core/engine/ops/sample/sample.h"
 #include "core/engine/passes/formulas.h"
@@ -14,6 +13,13 @@ static bool is_bare_pointwise(const sn_node *node)
     return node->op == &sn_op_fused_conv && gemm->groups == 1 && !gemm->integer &&
            gemm->epilogue.term_count == 0 && gemm->window.rank == 2 &&
            sn_window_is_pointwise(&gemm->window) && sn_is_constant(node->in[1]);
+}
+
+static void fit_window(sn_window *pointwise, const sn_tensor *map)
+{
+    for (int i = 0; i < pointwise->rank; i++)
+        pointwise->axes[i].input = pointwise->axes[i].output = map->dims[2 + i];
+    pointwise->input_size = pointwise->output_size = map->dims[2] * map->dims[3];
 }
 
 /* Whether the value comes from a Resize that enlarges the height and width, and does no more. */
@@ -53,9 +59,7 @@ static sn_value *mix_and_enlarge(sn_planning *planning, sn_node *conv, const sn_
     sn_fused_gemm gemm = *(const sn_fused_gemm *)conv->params;
     gemm.bias = NULL;
     gemm.first_channel += first_channel;
-    for (int i = 0; i < gemm.window.rank; i++)
-        gemm.window.axes[i].input = gemm.window.axes[i].output = shape.dims[2 + i];
-    gemm.window.input_size = gemm.window.output_size = shape.dims[2] * shape.dims[3];
+    fit_window(&gemm.window, &shape);
     sn_value *mixed = sn_insert_before(planning, conv, conv->op, &gemm, in, 2, &shape);
     resize.axes[1] = (sn_resize_axis){ shape.dims[1], shape.dims[1], 1, 1, 0, 1 };
     return mixed ? sn_insert_before(planning, conv, &sn_op_fused_resize, &resize, &mixed, 1,
@@ -91,4 +95,44 @@ bool sn_hoist_conv_above_resize(sn_planning *planning, sn_node *node)
         return in[3] && sn_replace_node(planning, node, node->op, &gemm, in, 4, node->ops);
     }
     return false;
+}
+
+/* Padding would have no share of the convolution's bias. */
+static bool shrinks_without_padding(sn_planning *planning, const sn_node *pool)
+{
+    sn_call call;
+    sn_window window;
+    if (!sn_inspect(planning, pool, &call))
+        return false;
+    sn_pool_window(&call, &window);
+    for (const sn_window_axis *axis = window.axes; axis < window.axes + window.rank; axis++)
+        if (axis->pad_before != 0 || axis->pad_after != 0 ||
+            (axis->output - 1) * axis->stride >= axis->input)
+            return false;
+    return window.input_size / LEAST_GROWTH >= window.output_size;
+}
+
+/* AveragePool(Conv(x))  =>  Conv(AveragePool(x)) */
+bool sn_hoist_pool_above_conv(sn_planning *planning, sn_node *node)
+{
+    if (node->op != &sn_op_average_pool || !sn_is_float_node(node))
+        return false;
+    const sn_node *conv = node->in[0]->producer;
+    if (!conv || !is_bare_pointwise(conv) || node->in[0]->use_count > 1 ||
+        node->in[0]->tensor.dims[1] < FEWEST_CHANNELS || !shrinks_without_padding(planning, node))
+        return false;
+    sn_tensor shape = node->out[0]->tensor;
+    shape.dims[1] = conv->in[0]->tensor.dims[1];
+    sn_value *const in[] = {
+        sn_insert_before(planning, node, node->op, node->params, conv->in, 1, &shape),
+        conv->in[1],
+    };
+    sn_fused_gemm gemm = *(const sn_fused_gemm *)conv->params;
+    fit_window(&gemm.window, &shape);
+    const char *name = conv->name;
+    sn_node *mixer =
+        in[0] ? sn_replace_node(planning, node, conv->op, &gemm, in, 2, conv->ops) : NULL;
+    if (mixer)
+        mixer->name = name;
+    return mixer;
 }
