@@ -98,6 +98,51 @@ def test_a_map_is_averaged_before_it_is_mixed(steps, pool, is_first):
     assert (flops < mixing_first / 2) == is_first
 
 
+def closing_layers(index, norm_axis=-1):
+    """The end of a transformer's last block, and the choice of a token."""
+    nodes = [
+        node("MatMul", "x project", "projected"),
+        node("Add", "projected x", "sum"),
+        node("Add", "sum places", "stream"),
+        node("LayerNormalization", "stream gain", "normal", axis=norm_axis),
+        node("MatMul", "normal up", "wide"),
+        node("Tanh", "wide", "active"),
+        node("MatMul", "active down", "narrow"),
+        node("Add", "narrow stream", "tokens"),
+        node("Gather", "tokens index", "y", axis=-2),
+    ]
+    weights = {"project": floats(24, 24), "up": floats(24, 50), "down": floats(50, 24)}
+    weights |= {"places": floats(1, 24, 24), "gain": floats(24), "index": np.array(index)}
+    return nodes, weights
+
+
+def rows_multiplied(plan, weights):
+    flops = sum(step["flops"] for step in plan if "MatMul" in step["ops"])
+    return flops / 2 / sum(weights[name].size for name in ["project", "up", "down"])
+
+
+@pytest.mark.parametrize("index", [0, 7, -1, [5]])
+def test_only_the_token_that_is_gathered_is_computed(steps, index):
+    nodes, weights = closing_layers(index)
+    assert rows_multiplied(steps(nodes, floats(3, 24, 24, scale=2), weights), weights) == 3
+
+
+def test_tokens_that_a_normalization_mixes_are_all_computed(steps):
+    nodes, weights = closing_layers(7, norm_axis=1)
+    weights["gain"] = floats(24, 24)
+    assert rows_multiplied(steps(nodes, floats(3, 24, 24, scale=2), weights), weights) > 3
+
+
+def test_tokens_that_something_else_reads_are_all_computed(steps):
+    nodes, weights = closing_layers(7)
+    nodes[-1].output[0] = "token"
+    nodes += [
+        node("ReduceMean", "tokens", "mean", axes=[1], keepdims=0),
+        node("Add", "token mean", "y"),
+    ]
+    assert rows_multiplied(steps(nodes, floats(3, 24, 24, scale=2), weights), weights) == 3 * 24
+
+
 @pytest.mark.parametrize("shape", [(1, 96, 14, 14), (1, 37, 9, 5), (1, 400, 7, 7)])
 @pytest.mark.parametrize("filters", [8, 130])
 def test_a_squeeze_excite_gate_joins_the_convolution_after_it(steps, shape, filters):

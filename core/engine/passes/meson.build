@@ -8,6 +8,7 @@ library_sources += files(
   'formulas.c',
   'gemms.c',
   'integer_gemms.c',
+  'one_token.c',
   'optimize.c',
   'patterns.c',
   'quantization.c',

@@ -44,6 +44,7 @@ static const named_rule rules_after_folding[] = {
     { "merge formulas", sn_merge_formulas },
     { "merge dequantizers", sn_merge_dequantizers },
     { "fuse epilogue", sn_fuse_epilogue },
+    { "hoist gather", sn_hoist_gather },
     /* Concats that producers can then write straight into. */
     { "rejoin split", sn_rejoin_split },
     { "share concat prefix", sn_share_concat_prefix },

@@ -185,8 +185,8 @@ extern const sn_winograd_kernels sn_winograd_f32_avx512;
 #define WINOGRAD sn_winograd_f32_avx512
 /* A product costs 0.7 on a core of its own. It costs 1 if another thread shares the core, which
  * then cannot issue the additions in time. Preparing costs more beside either. */
-#define PRODUCT_COST 0.86F
-#define PREPARING_COST 8
+#define PRODUCT_COST 0.80F
+#define PREPARING_COST 6
 #else
 #define PRODUCT_COST 0.72F
 #define PREPARING_COST 4
@@ -198,7 +198,7 @@ const sn_gemm_config KERNEL(gemm_fip) = {
     .operand_type = SN_FLOAT32,
     .depth_multiple = 1,
     .lanes = LANES,
-    .tile_rows = TILE_ROWS,
+    .tile_rows = TALLEST_TILE / 2,
     .panel_cols = PANEL_COLS,
     .needs_matrix = true,
     .extra_steps = EXTRA_STEPS,
