@@ -71,6 +71,15 @@ static inline bool sn_fits_byte_depthwise(int64_t width, int64_t stride, int64_t
     return (width == 3 || width == 5 || width == 7) && stride <= 2 && dilation == 1;
 }
 
+/* Of each row by itself. */
+typedef struct {
+    const float *x;
+    float *out;
+    int64_t rows, count, x_stride, out_stride;
+    const float *scale, *bias; /* either may be NULL */
+    float epsilon;
+} sn_layer_norm;
+
 /* A matrix, or with `step` 0, one value for each row. */
 typedef struct {
     const void *data;
@@ -171,10 +180,9 @@ typedef struct {
     /* out = table[first operand], of bytes whose `step` is 1. The table has 256 entries. */
     void (*lookup)(const uint8_t *table, const sn_elementwise *job);
 
-    /* In these two, `out` may be `x`. `scale` and `bias` may be NULL. */
+    /* In these two, `out` may be `x`. */
     void (*softmax)(const float *x, int64_t count, float factor, float *out); /* of factor * x */
-    void (*layer_norm)(const float *x, int64_t count, const float *scale, const float *bias,
-                       float epsilon, float *out);
+    void (*layer_norm)(const sn_layer_norm *job);
     /* Softmax down each column. */
     void (*softmax_columns)(const float *x, int64_t rows, int64_t cols, int64_t x_stride,
                             float *out, int64_t out_stride);

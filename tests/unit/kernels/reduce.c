@@ -193,25 +193,41 @@ static void softmax_is_right_down_columns(sn_trial *trial)
     sn_trial_compare(trial, &out);
 }
 
-static void layer_norm_is_right_even_far_from_zero(sn_trial *trial)
+static void want_normalized_row(const sn_layer_norm *job, int64_t row, sn_trial_output *out)
 {
-    const int64_t count = length_of(trial);
-    sn_trial_output out = sn_trial_add_output(trial, SN_FLOAT32, count);
-    const float *x = rough_input_for(trial, &out);
-    const float *scale = sn_trial_one_in(trial, 2) ? NULL : sn_trial_floats(trial, count);
-    const float *bias = sn_trial_one_in(trial, 2) ? NULL : sn_trial_floats(trial, count);
-    const float epsilon = sn_trial_one_in(trial, 2) ? 0.5F : 1e-5F;
+    const float *x = job->x + row * job->x_stride;
+    const int64_t count = job->count;
     const double mean = sum_of(as_column(x), count, 0, 1).value / (double)count;
     double variance = 0;
     for (int64_t i = 0; i < count; i++)
         variance += (x[i] - mean) * (x[i] - mean) / (double)count;
-    const double deviation = sqrt(variance + epsilon);
+    const double deviation = sqrt(variance + job->epsilon);
     for (int64_t i = 0; i < count; i++) {
-        const double scaled = (x[i] - mean) / deviation * (scale ? scale[i] : 1);
-        sn_trial_want(&out, i, scaled + (bias ? bias[i] : 0), 1e-6 * (1 + fabs(mean) / deviation));
+        const double scaled = (x[i] - mean) / deviation * (job->scale ? job->scale[i] : 1);
+        sn_trial_want(out, row * job->out_stride + i, scaled + (job->bias ? job->bias[i] : 0),
+                      1e-6 * (1 + fabs(mean) / deviation));
     }
-    for (sn_trial_start(trial, count, "layer_norm of %" PRId64, count); sn_trial_repeat(trial);)
-        trial->kernels->layer_norm(x, count, scale, bias, epsilon, out.got);
+}
+
+static void layer_norm_is_right_even_far_from_zero(sn_trial *trial)
+{
+    const int64_t count = length_of(trial), rows = sn_trial_between(trial, 1, 11, 8);
+    sn_layer_norm job = { .rows = rows, .count = count };
+    job.x_stride = job.out_stride = sn_trial_stride(trial, count);
+    sn_trial_output out =
+        sn_trial_add_output(trial, SN_FLOAT32, sn_matrix_span(rows, count, job.out_stride));
+    job.out = out.got;
+    job.x = rough_input_for(trial, &out);
+    for (int64_t at = 0; job.x == job.out && at < out.count; at++)
+        sn_trial_want(&out, at, job.x[at], 0); /* between the rows */
+    job.scale = sn_trial_one_in(trial, 2) ? NULL : sn_trial_floats(trial, count);
+    job.bias = sn_trial_one_in(trial, 2) ? NULL : sn_trial_floats(trial, count);
+    job.epsilon = sn_trial_one_in(trial, 2) ? 0.5F : 1e-5F;
+    for (int64_t row = 0; row < rows; row++)
+        want_normalized_row(&job, row, &out);
+    for (sn_trial_start(trial, rows * count, "layer_norm of %" PRId64, count);
+         sn_trial_repeat(trial);)
+        trial->kernels->layer_norm(&job);
     sn_trial_compare(trial, &out);
 }
 

@@ -12,7 +12,7 @@ static const char *choose_left_side(sn_lowering *lowering, sn_gemm_problem *prob
     const sn_fused_gemm *gemm = lowering->node->params;
     const sn_window *window = &gemm->window;
     if (sn_is_stem(lowering->node)) {
-        problem->image = sn_lower_stem_input(lowering, problem->layer.padding);
+        problem->image = sn_lower_stem_input(lowering, problem->layer.padding, &problem->stem);
         problem->is_padded = true;
         return "stem";
     }

@@ -74,7 +74,8 @@ static void pad_task(const void *state, int64_t task, const sn_thread *thread)
     pad_band(state, task * step->task_lines, sn_min((task + 1) * step->task_lines, lines), thread);
 }
 
-sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding)
+sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding,
+                                   sn_stem_source *source)
 {
     const sn_value *input = lowering->node->in[0];
     sn_window window = ((const sn_fused_gemm *)lowering->node->params)->window, pads = window;
@@ -117,5 +118,10 @@ sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding)
         .result = &to,
     };
     sn_lower_step(lowering, &step);
+    if (sn_outgrows_cache(lowering->cpu, &from)) {
+        const bool is_planar = state.channel_stride > state.from.strides[SN_X];
+        *source =
+            (sn_stem_source){ state.from, is_planar ? shape.dims[1] : 1, state.channel_stride };
+    }
     return state.to;
 }

@@ -28,11 +28,23 @@ static void run_slice(const sn_kernels *kernels, const reduction_step *step, con
         *out = kernels->sum(x, step->length) * step->factor;
     else if (step->kind == MAX)
         *out = kernels->max(x, step->length);
-    else if (step->kind == SOFTMAX)
-        kernels->softmax(x, step->length, 1, out);
     else
-        kernels->layer_norm(x, step->length, floats_or_null(&step->scale),
-                            floats_or_null(&step->bias), step->epsilon, out);
+        kernels->softmax(x, step->length, 1, out);
+}
+
+static void run_slices(const sn_kernels *kernels, const reduction_step *step, const float *x,
+                       int64_t count, float *out)
+{
+    const int64_t out_stride = step->loop.operands[0].strides[0];
+    const int64_t x_stride = step->loop.operands[1].strides[0];
+    if (step->kind == LAYER_NORM) {
+        kernels->layer_norm(&(sn_layer_norm){ x, out, count, step->length, x_stride, out_stride,
+                                              floats_or_null(&step->scale),
+                                              floats_or_null(&step->bias), step->epsilon });
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
+        run_slice(kernels, step, x + i * x_stride, out + i * out_stride);
 }
 
 static void run_side_by_side(const sn_kernels *kernels, const reduction_step *step, const void *x,
@@ -64,13 +76,10 @@ static void reduction_task(const void *state, int64_t task, const sn_thread *thr
     for (int64_t row = 0; row < block.rows; row++) {
         float *out = (float *)sn_loop_data(&step->loop, &block, 0) + row * out_strides[1];
         const void *x = (char *)sn_loop_data(&step->loop, &block, 1) + row * in_strides[1] * size;
-        if (!has_contiguous_slices(step)) {
+        if (has_contiguous_slices(step))
+            run_slices(kernels, step, x, block.cols, out);
+        else
             run_side_by_side(kernels, step, x, block.cols, out);
-            continue;
-        }
-        for (int64_t col = 0; col < block.cols; col++)
-            run_slice(kernels, step, (const float *)x + col * in_strides[0],
-                      out + col * out_strides[0]);
     }
 }
 

@@ -10,11 +10,18 @@ typedef struct {
     int64_t a_offset, weights_group;
 } sn_batch_entry;
 
+/* The image that a stem's padded copy is made of. */
+typedef struct {
+    sn_image_input image; /* with no buffer if it is not worth fetching */
+    int64_t planes, plane_stride;
+} sn_stem_source;
+
 typedef struct {
     /* The left side is `a` if that has a buffer, and else the taps of `image`. A pointwise
      * convolution has both. */
     sn_matrix a;
     sn_image_input image;
+    sn_stem_source stem;
     bool is_padded;        /* no tap of the image lies outside it */
     bool may_skip_padding; /* a tap that lies in the padding adds exactly nothing */
     int64_t rows;          /* of one batch entry; entries follow each other in the output */

@@ -52,11 +52,31 @@ static sn_prefetch source_ahead(const sn_gemm_step *step, const sn_gemm_block *a
     return ahead;
 }
 
+/* In a chain, the copy that a stem reads is made a band at a time, and would wait for its source.
+ * Successive lines of outputs fetch from each plane in turn. */
+static sn_prefetch stem_source_ahead(const sn_gemm_problem *problem, int64_t row, int64_t rows,
+                                     const sn_thread *thread)
+{
+    enum { LEAD_LINES = 9 };
+    const sn_stem_source *stem = &problem->stem;
+    const sn_window_axis *y = &problem->image.axes[SN_Y], *x = &problem->image.axes[SN_X];
+    const int64_t line = row / x->output % y->output, entry = row / x->output / y->output;
+    const int64_t plane = line % stem->planes;
+    const int64_t share = stem->planes * y->stride * stem->image.strides[SN_Y] / x->output;
+    const int64_t offset =
+        sn_pixel_offset(&stem->image, entry, (line - plane + LEAD_LINES) * y->stride, 0) +
+        plane * stem->plane_stride + row % x->output * share;
+    return (sn_prefetch){ sn_buffer_address(stem->image.buffer, offset, thread), rows * share, 0 };
+}
+
 sn_prefetch sn_input_ahead(const sn_gemm_step *step, const sn_gemm_block *at, int64_t row,
                            const sn_gemm *job, const sn_thread *thread)
 {
     const sn_gemm_problem *problem = &step->problem;
     const sn_buffer *input = problem->a.buffer ? problem->a.buffer : problem->image.buffer;
+    const sn_buffer *source = problem->stem.image.buffer;
+    if (source && input->window && !source->window && at->col == 0)
+        return stem_source_ahead(problem, row, job->rows, thread);
     if (!step->blocking.prefetches_input || input->window)
         return (sn_prefetch){ 0 };
     if (step->blocking.gathered_stride)

@@ -107,12 +107,11 @@ void KERNEL(softmax_columns)(const float *x, int64_t rows, int64_t cols, int64_t
     }
 }
 
-void KERNEL(layer_norm)(const float *x, int64_t count, const float *scale, const float *bias,
-                        float epsilon, float *out)
+INLINE void normalize_row(const sn_layer_norm *job, int64_t row, float mean, float factor)
 {
-    const float mean = sum_all(x, count, false, 0) / (float)count;
-    const float variance = sum_all(x, count, true, mean) / (float)count;
-    const float factor = 1 / sqrtf(variance + epsilon);
+    const float *x = job->x + row * job->x_stride, *scale = job->scale, *bias = job->bias;
+    float *out = job->out + row * job->out_stride;
+    const int64_t count = job->count;
     int64_t at = 0;
     for (const int64_t end = scale && bias ? count : 0; at + LANES <= end; at += LANES)
         store(out + at, (load(x + at) - mean) * factor * load(scale + at) + load(bias + at));
@@ -124,6 +123,28 @@ void KERNEL(layer_norm)(const float *x, int64_t count, const float *scale, const
         if (bias)
             value += load_up_to(bias + at, lanes);
         store_up_to(out + at, value, lanes);
+    }
+}
+
+/* Each pass over a short row would wait for the sum of the last, so several rows take turns. */
+void KERNEL(layer_norm)(const sn_layer_norm *job)
+{
+    enum { MOST_ROWS = 8, CACHED_FLOATS = 4096 };
+    assert(job->count > 0 && job->x && job->out);
+    const int64_t count = job->count, most_rows = sn_clamp(CACHED_FLOATS / count, 1, MOST_ROWS);
+    for (int64_t first = 0; first < job->rows; first += most_rows) {
+        const int64_t rows = sn_min(most_rows, job->rows - first);
+        const float *x = job->x + first * job->x_stride;
+        float means[MOST_ROWS], factors[MOST_ROWS];
+        for (int64_t r = 0; r < rows; r++)
+            means[r] = sum_all(x + r * job->x_stride, count, false, 0) / (float)count;
+        for (int64_t r = 0; r < rows; r++) {
+            const float variance =
+                sum_all(x + r * job->x_stride, count, true, means[r]) / (float)count;
+            factors[r] = 1 / sqrtf(variance + job->epsilon);
+        }
+        for (int64_t r = 0; r < rows; r++)
+            normalize_row(job, first + r, means[r], factors[r]);
     }
 }
 
