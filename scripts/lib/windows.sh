@@ -17,8 +17,10 @@ mingw=x86_64-w64-mingw32
 # By the names of Debian's source packages. Each comes after those that it needs.
 windows_libraries=(
     zlib libpng1.6 libjpeg-turbo libwebp libexif jansson yajl libcsv libyaml protobuf-c pcre2
-    libzstd xz-utils tiff giflib lcms2 expat freetype fontconfig harfbuzz fribidi curl nettle
+    libzstd xz-utils tiff expat freetype fontconfig
 )
+# These need no others, so they are built meanwhile: configuring a library keeps only one core busy.
+standalone_libraries=(curl nettle harfbuzz fribidi lcms2 giflib)
 
 # ---- Steps of the recipes, which run in the library's source folder.
 
@@ -293,10 +295,14 @@ build_nettle() {
 
 # ---- Putting it together.
 
-# Builds a library, unless its present recipe has done so.
+# The file which says that a library's present recipe has built it.
+stamp_of() {
+    echo "$windows_cache/built/$1-$(declare -f "build_$1" | cksum | tr ' ' -)"
+}
+
 need_windows_library() {
     local name=$1 source=$windows_cache/source/$1 stamp version ccache
-    stamp=$windows_cache/built/$name-$(declare -f "build_$name" | cksum | tr ' ' -)
+    stamp=$(stamp_of "$name")
     [ ! -e "$stamp" ] || return 0
 
     say "Building $name for Windows"
@@ -316,6 +322,28 @@ need_windows_library() {
     touch "$stamp"
 }
 
+need_each_library() {
+    local name
+    for name in "$@"; do
+        need_windows_library "$name"
+    done
+}
+
+build_missing_libraries() {
+    local name jobs=() job status=0
+    for name in "${windows_libraries[@]}" "${standalone_libraries[@]}"; do
+        [ -e "$(stamp_of "$name")" ] || update_source_lists
+    done
+    need_each_library "${windows_libraries[@]}" &
+    jobs+=($!)
+    need_each_library "${standalone_libraries[@]}" &
+    jobs+=($!)
+    for job in "${jobs[@]}"; do
+        wait "$job" || status=$?
+    done
+    return "$status"
+}
+
 # borrow_headers PACKAGE FOLDER: this machine's headers, for a DLL that the user may add.
 borrow_headers() {
     local version
@@ -333,10 +361,8 @@ need_windows_libraries() {
         sed -e "s|@PREFIX@|$windows_prefix|" -e "s|@CCACHE@|$(compiler_cache_prefix)|" \
             "$root/scripts/cross/windows.ini.in" >"$windows_cross_file"
 
+    build_missing_libraries
     local name
-    for name in "${windows_libraries[@]}"; do
-        need_windows_library "$name"
-    done
     for name in libavformat libavcodec libavutil libswscale libswresample libheif; do
         borrow_headers "$name" "$name"
     done

@@ -29,6 +29,7 @@ if is_plain_build and host_machine.cpu_family() == 'x86_64' and cc.has_header('s
     'kernels/emulated_vnni.c',
     c_args: vector_flags['avx2'] + [
       '-DSN_SIMD_HEADER="tests/unit/kernels/emulated_avx512.h"',
+      '-DSN_NO_INLINE',
       '-DSN_NO_UNROLL',
       '-Wno-psabi',
     ],

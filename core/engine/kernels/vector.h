@@ -18,7 +18,11 @@
 #include "core/engine/kernels/kernels.h"
 
 /* Tiles stay in registers only if their functions are inlined and their loops unrolled. */
+#if defined(SN_NO_INLINE)
+#define INLINE static inline __attribute__((unused))
+#else
 #define INLINE static inline __attribute__((always_inline, unused))
+#endif
 #if defined(SN_NO_UNROLL)
 #define UNROLL
 #elif defined(__clang__)
