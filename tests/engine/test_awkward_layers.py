@@ -159,3 +159,20 @@ def test_every_half_float_survives_a_cast_and_back(sennet, tmp_path):
     np.testing.assert_array_equal(got["wide"], halves.T.astype(np.float32))
     with np.errstate(over="ignore"):
         np.testing.assert_array_equal(got["narrow"], between.astype(np.float16))
+
+
+@pytest.mark.parametrize("shape", [(1, 64, 513), (1, 64, 1024), (1, 64, 90001)])
+@pytest.mark.parametrize("operator", ["LayerNormalization", "InstanceNormalization"])
+@pytest.mark.parametrize("first", [None, 0], ids=["flat", "but for its first value"])
+def test_normalizing_a_flat_row_magnifies_no_rounding(sennet, tmp_path, operator, shape, first):
+    levels = np.random.default_rng(0).uniform(10, 255, (1, 64, 1))
+    x = np.broadcast_to(levels, shape).astype(np.float32)
+    if first is not None:
+        x[..., 0] = first
+    gain = np.ones(shape[2 if operator == "LayerNormalization" else 1], np.float32)
+    constants = {"gain": gain, "shift": 0 * gain}
+    model = make_model([node(operator, "x gain shift", "y")], {"x": x}, "y", constants)
+    y = run_sennet(sennet, model, {"x": x}, tmp_path)["y"]
+    centred = x - x.mean(-1, np.float64, keepdims=True)
+    wanted = centred / np.sqrt(np.mean(centred**2, -1, keepdims=True) + 1e-5)
+    np.testing.assert_allclose(y, wanted, rtol=3e-3, atol=3e-3)

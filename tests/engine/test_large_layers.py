@@ -75,3 +75,34 @@ def test_zeros_of_either_side_give_exact_zeros(sennet, tmp_path):
     y = run_sennet(sennet, build(), {"x": x}, tmp_path)["y"]
     assert not y[0, :, 4].any()
     assert not y[0, 7].any()
+
+
+def assert_product_is_within_the_bound(sennet, folder, x, w):
+    x, w = x.astype(np.float32), w.astype(np.float32)
+    model = make_model([node("MatMul", "x w", "y")], {"x": x}, "y", {"w": w})
+    y = run_sennet(sennet, model, {"x": x}, folder)["y"]
+    np.testing.assert_allclose(y, x.astype(np.float64) @ w, rtol=3e-3, atol=3e-3)
+
+
+@pytest.mark.parametrize("depth", [1024, 2048, 9216, 25088])
+def test_flat_rows_keep_the_bound_at_any_depth(sennet, tmp_path, depth):
+    """Their steps all round the same way."""
+    random = np.random.default_rng(0)
+    x = np.geomspace(0.1, 100, 150)[:, None] * np.ones(depth)
+    w = random.standard_normal((depth, 256)) * (2 / depth) ** 0.5
+    assert_product_is_within_the_bound(sennet, tmp_path, x, w)
+
+
+@pytest.mark.parametrize("depth", [1024, 2048, 9216])
+def test_large_weights_of_dead_inputs_keep_the_bound_at_any_depth(sennet, tmp_path, depth):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((150, depth)) * np.geomspace(50, 2000, 150)[:, None] / depth**0.5
+    w = random.standard_normal((depth, 256)) * 0.02 / depth**0.5
+    x[:, 4:6], w[4:6] = 0, 1.2
+    assert_product_is_within_the_bound(sennet, tmp_path, x, w)
+
+
+def test_tiny_weights_are_not_taken_for_zeros(sennet, tmp_path):
+    random = np.random.default_rng(0)
+    x, w = random.standard_normal((6, 512)) * 1e20, random.standard_normal((512, 512)) * 5e-22
+    assert_product_is_within_the_bound(sennet, tmp_path, x, w)

@@ -16,6 +16,9 @@ typedef struct {
     int64_t stride;
 } cursor;
 
+static_assert(PANEL_COLS * SN_STEP_BYTES == 64, "the assembly's step of weights");
+
+/* A "memory" clobber would spill the sums. None is needed, as no caller writes what this reads. */
 INLINE void add_lean_step(tile sums, const int rows, const cursor *at, const int step)
 {
     /* clang-format off */

@@ -25,6 +25,8 @@ INLINE void cover_with_lean_tiles(const sn_gemm *job, const int rows, const tile
     *shared = ahead;
 }
 
+static_assert(TILE_HEIGHT <= FEWEST_LEAN_ROWS + 2, "each lean height needs a branch below");
+
 static bool try_lean_tiles(const sn_gemm *job, int rows, const tile_range *range, prefetcher *ahead)
 {
     if (job->indirection || range->last_lanes < LANES || !suits_lean_tiles(job, range))

@@ -2,13 +2,15 @@
 #include "core/engine/kernels/entries.h"
 #include "core/engine/kernels/typed.h"
 
+enum { MOST_VECTORS = 4 };
+
 /* Pools `vectors` vectors of one output, the last of which has `last_lanes` channels. */
 INLINE void pool_channels(const sn_window_row *job, const sn_type type, const bool takes_max,
                           const int vectors, int64_t at, int64_t channel, int64_t last_lanes,
                           float scale)
 {
-    floats pooled[4];
-    bits nans[4] = { 0 }; /* all ones, which is a NaN, in the lanes that have met one */
+    floats pooled[MOST_VECTORS];
+    bits nans[MOST_VECTORS] = { 0 }; /* all ones, which is a NaN, in the lanes that have met one */
     UNROLL
     for (int v = 0; v < vectors; v++)
         pooled[v] = splat(takes_max ? -INFINITY : 0);
@@ -37,13 +39,13 @@ INLINE void pool_row(const sn_window_row *shared, const sn_type type, const floa
                      float scale)
 {
     const sn_window_row job = *shared; /* a copy, which the stores cannot be changing */
-    const int64_t wide = 4 * (int64_t)LANES;
+    const int64_t wide = MOST_VECTORS * (int64_t)LANES;
     assert(job.type == type && job.channels > 0);
     for (int64_t at = 0; at < job.count; at++) {
         const float own_scale = scales ? scales[at] * scale : 1;
         int64_t channel = 0;
         for (; channel + wide <= job.channels; channel += wide)
-            pool_channels(&job, type, !scales, 4, at, channel, LANES, own_scale);
+            pool_channels(&job, type, !scales, MOST_VECTORS, at, channel, LANES, own_scale);
         for (; channel < job.channels; channel += LANES)
             pool_channels(&job, type, !scales, 1, at, channel, job.channels - channel, own_scale);
     }

@@ -58,17 +58,23 @@ static bool is_read_only_by(const tail *t, const sn_value *value)
     return count > 0 && count == value->use_count;
 }
 
-static bool belongs(const tail *t, const sn_node *node)
+/* The new Gathers take the old one's axis, which fits only an input of the same rank. */
+static bool can_gather_inputs(const tail *t, const sn_node *node)
 {
-    const int rank = t->gathered->rank;
-    if (node->out_count != 1 || !node->out[0] || !sn_node_is_static(node) ||
-        node->out[0]->tensor.rank != rank || !has_tokens(t, node->out[0]) ||
-        !keeps_tokens_apart(t, node) || !is_read_only_by(t, node->out[0]))
-        return false;
     for (int i = 0; i < node->in_count; i++)
-        if (!is_weights(node, i) && has_tokens(t, node->in[i]) && node->in[i]->tensor.rank != rank)
+        if (!is_weights(node, i) && has_tokens(t, node->in[i]) &&
+            node->in[i]->tensor.rank != t->gathered->rank)
             return false;
     return true;
+}
+
+static bool belongs(const tail *t, const sn_node *node)
+{
+    if (node->out_count != 1 || !node->out[0] || !sn_node_is_static(node))
+        return false;
+    const sn_value *result = node->out[0];
+    return result->tensor.rank == t->gathered->rank && has_tokens(t, result) &&
+           keeps_tokens_apart(t, node) && is_read_only_by(t, result) && can_gather_inputs(t, node);
 }
 
 /* Whether there is a product in it, as anything less would not pay for the Gathers. */

@@ -1,5 +1,4 @@
-/* Activations, normalizations and doing nothing, as exporters spell them out in simpler operators.
- */
+/* Activations, normalizations and no-ops, as exporters spell them out. */
 #include <math.h>
 
 #include "core/engine/ops/elementwise/elementwise.h"

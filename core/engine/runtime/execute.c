@@ -36,7 +36,8 @@ static size_t needed_size(const sn_plan *plan)
  * a light model's first run. The waste counts against the limit, so a tight one goes without. */
 static size_t page_size(const sn_plan *plan)
 {
-    const bool has_room = plan->engine->recycler.limit >= 128 * SN_HUGE_PAGE;
+    enum { FEWEST_PAGES_ALLOWED = 128 };
+    const bool has_room = plan->engine->recycler.limit >= FEWEST_PAGES_ALLOWED * SN_HUGE_PAGE;
     return has_room && needed_size(plan) >= SN_HUGE_PAGE / 2 ? SN_HUGE_PAGE : 1;
 }
 

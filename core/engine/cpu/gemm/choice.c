@@ -10,10 +10,8 @@
 
 /* What the fast inner product costs for one row besides its config's own figures, in plain
  * multiply-adds of a vector. */
-#define FIP_OUTPUT_COST 3.0 /* for each vector of sums */
-#define FIP_COPYING_COST                                                                           \
-    3.0 /* for each vector of operands that is gathered from several places                        \
-         */
+#define FIP_OUTPUT_COST 3.0  /* for each vector of sums */
+#define FIP_COPYING_COST 3.0 /* for each vector of operands gathered from several places */
 #define FIP_ROW_COST 12.0
 
 /* Learnt weights nearly all differ. Ones, signs and the like are written by hand, to count or to

@@ -8,8 +8,9 @@
  * ones repeats in periods.
  *
  * The additions would round the smaller side away, so each row and column is first scaled by a
- * power of two to a norm near 1. The error is then a few roundings of the product of their norms. A
- * row and a panel for which that is too much, or which are not finite, are multiplied plainly.
+ * power of two to a norm near 1. Each step can then be off by a rounding of the product of their
+ * norms. A row and a panel for which that is too much, or which are not finite, are multiplied
+ * plainly.
  *
  * A kernel's file includes this one, and then defines:
  *   PERIOD, and first_of_pair(v)   where in a period the pair of a panel's vector `v` starts
@@ -17,7 +18,7 @@
  *   LEAST_PAIRED_VECTORS           narrower panels are multiplied plainly
  *   measure_rows                   for fip_operands.h
  *   add_period, add_step           for fip_tile.h
- * It then includes those two, which give it the functions for its config. */
+ * It then includes those two and fip_job.h, which give it the functions for its config. */
 #ifndef SN_KERNELS_F32_FIP_H
 #define SN_KERNELS_F32_FIP_H
 
@@ -36,7 +37,8 @@ INLINE bits dot(bits sums, bits a, bits w)
 #include "core/engine/kernels/gemm_loops.h"
 
 /* The extra steps. A row has a correction for each pairing, and a negative scale if it must be
- * plain. A panel's leeway is the inverse of its largest scale, or 0 if it must be plain. */
+ * plain. A panel's leeway is at most the inverse of its largest scale, and 0 if it must be plain.
+ */
 enum { ROW_SCALE, ROW_CORRECTIONS };
 enum { COLUMN_SCALE, COLUMN_CORRECTION, PANEL_LEEWAY, EXTRA_STEPS };
 
@@ -59,8 +61,7 @@ typedef struct {
     floats pairs[PANEL_VECTORS]; /* for each pairing, the sums of the products of its pairs */
 } row_measures;
 
-/* Row r starts at firsts[r / 3] + r % 3 * stride, as there are too few registers to point at each.
- */
+/* Rows share pointers, as there are too few registers to point at each. */
 enum { ROWS_PER_POINTER = 3 };
 typedef struct {
     const char *firsts[(TALLEST_TILE + ROWS_PER_POINTER - 1) / ROWS_PER_POINTER];

@@ -14,7 +14,11 @@
     "vfmadd231ps %%ymm14, %%ymm15, %" #paired_sums "\n"                                            \
     ".endif\n"
 
-/* The two steps of a period that vector `v` pairs. */
+static_assert(PANEL_COLS * SN_STEP_BYTES == 64, "the assembly's step of weights");
+
+/* The two steps of a period that vector `v` pairs. Their weights start at byte 128 v, with this
+ * vector's 32 v further and the other's 32 - 32 v. As in lean_sums_avx2.h, no caller writes what
+ * this reads. */
 INLINE void add_lean_pair(tile sums, const int rows, const int v, const char *a, int64_t stride,
                           const float *w)
 {

@@ -6,6 +6,10 @@
 #define MOST_COLUMN_ENERGY 0x1p60F
 #define LEAST_ENERGY 0x1p-60F
 
+/* Equal steps all round the same way, so the error can grow with the depth. Past this one, a
+ * panel's leeway shrinks in proportion. */
+enum { FULL_LEEWAY_DEPTH = 1024 };
+
 /* The power of two within a factor of two of the square root. */
 INLINE floats scale_for(floats energy)
 {
@@ -81,6 +85,16 @@ INLINE void measure_columns(const float *from, int64_t depth, int64_t width, con
     *pairs = products;
 }
 
+/* An energy of 0 is no proof, as the squares of tiny weights vanish. */
+INLINE bits find_zero_columns(const float *column, int64_t depth, int64_t width, floats energies)
+{
+    bits is_zero = (bits)(energies == 0);
+    if (lanes_where(is_zero))
+        for (int64_t k = 0; k < depth; k++)
+            is_zero &= (bits)(load(column + k * width) == 0);
+    return is_zero;
+}
+
 static void pack_steps(const float *from, int64_t depth, int64_t width, void *panel)
 {
     assert(depth > 0 && width % LANES == 0 && width <= PANEL_COLS);
@@ -98,13 +112,15 @@ static void pack_steps(const float *from, int64_t depth, int64_t width, void *pa
     for (int64_t v = 0; v < vectors; v++) {
         const floats energy = is_paired ? at_least(splat(LEAST_ENERGY), energies[v]) : splat(1);
         /* A column of zeros must give exact zeros. */
-        const floats scales = choose((bits)(energies[v] == 0), splat(0), scale_for(energy));
+        const bits is_zero = find_zero_columns(from + v * LANES, depth, width, energies[v]);
+        const floats scales = choose(is_zero, splat(0), scale_for(energy));
         factors[v] = inverse_of_power(scale_for(energy));
         largest_scale = at_least(largest_scale, scales);
         store(extra + COLUMN_SCALE * width + v * LANES, scales);
         store(extra + COLUMN_CORRECTION * width + v * LANES, -pairs[v] * factors[v]);
     }
-    const floats leeway = is_paired ? inverse_of_power(splat(max_lanes(largest_scale))) : splat(0);
+    const float share = is_paired ? FULL_LEEWAY_DEPTH / (float)sn_max(depth, FULL_LEEWAY_DEPTH) : 0;
+    const floats leeway = share * inverse_of_power(splat(max_lanes(largest_scale)));
     for (int64_t v = 0; v < vectors; v++)
         store(extra + PANEL_LEEWAY * width + v * LANES, leeway);
     for (int64_t at = 0; at < depth * width; at += width) {

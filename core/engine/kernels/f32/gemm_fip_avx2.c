@@ -83,6 +83,8 @@ INLINE void add_step(tile sums, const int rows, const int vectors, const tile_ro
 
 #include "core/engine/kernels/f32/fip_operands.h"
 #include "core/engine/kernels/f32/fip_tile.h"
+
+#include "core/engine/kernels/f32/fip_job.h"
 #ifdef HAS_LEAN_TILES
 #include "core/engine/kernels/f32/fip_lean_avx2.h"
 #endif

@@ -180,6 +180,8 @@ INLINE void add_step(tile sums, const int rows, const int vectors, const tile_ro
 #include "core/engine/kernels/f32/fip_operands.h"
 #include "core/engine/kernels/f32/fip_tile.h"
 
+#include "core/engine/kernels/f32/fip_job.h"
+
 #ifdef HAS_FREE_BROADCASTS
 extern const sn_winograd_kernels sn_winograd_f32_avx512;
 #define WINOGRAD sn_winograd_f32_avx512

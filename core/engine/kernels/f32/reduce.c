@@ -18,7 +18,7 @@ INLINE float largest_number(const float *x, int64_t count)
     return max_lanes(largest);
 }
 
-/* The sum of x, or of the squares of x - centre. */
+/* The sum of x - centre, or of its squares. */
 INLINE float sum_stretch(const float *x, int64_t count, const bool of_squares, float centre)
 {
     floats sums[CHAINS] = { 0 };
@@ -26,7 +26,7 @@ INLINE float sum_stretch(const float *x, int64_t count, const bool of_squares, f
     while (at + (int64_t)CHAINS * LANES <= count) {
         UNROLL
         for (int i = 0; i < CHAINS; i++, at += LANES) {
-            const floats value = of_squares ? load(x + at) - centre : load(x + at);
+            const floats value = load(x + at) - centre;
             sums[i] = of_squares ? multiply_add(value, value, sums[i]) : sums[i] + value;
         }
     }
@@ -126,6 +126,12 @@ INLINE void normalize_row(const sn_layer_norm *job, int64_t row, float mean, flo
     }
 }
 
+/* It is exact for a flat row, where normalizing would magnify any rounding a thousandfold. */
+INLINE float mean_of(const float *x, int64_t count)
+{
+    return x[0] + sum_all(x, count, false, x[0]) / (float)count;
+}
+
 /* Each pass over a short row would wait for the sum of the last, so several rows take turns. */
 void KERNEL(layer_norm)(const sn_layer_norm *job)
 {
@@ -137,7 +143,7 @@ void KERNEL(layer_norm)(const sn_layer_norm *job)
         const float *x = job->x + first * job->x_stride;
         float means[MOST_ROWS], factors[MOST_ROWS];
         for (int64_t r = 0; r < rows; r++)
-            means[r] = sum_all(x + r * job->x_stride, count, false, 0) / (float)count;
+            means[r] = mean_of(x + r * job->x_stride, count);
         for (int64_t r = 0; r < rows; r++) {
             const float variance =
                 sum_all(x + r * job->x_stride, count, true, means[r]) / (float)count;
