@@ -98,7 +98,7 @@ def test_large_weights_of_dead_inputs_keep_the_bound_at_any_depth(sennet, tmp_pa
     random = np.random.default_rng(0)
     x = random.standard_normal((150, depth)) * np.geomspace(50, 2000, 150)[:, None] / depth**0.5
     w = random.standard_normal((depth, 256)) * 0.02 / depth**0.5
-    x[:, 4:6], w[4:6] = 0, 1.2
+    x[:, :2], w[:2] = 0, 1.2
     assert_product_is_within_the_bound(sennet, tmp_path, x, w)
 
 
