@@ -58,6 +58,9 @@ exit_status gate_check_paths(const cli_options *options)
         const char *results = options->output;
         if (!path)
             continue;
+        if (strcmp(path, "-") == 0)
+            return usage_error("--%s names a file, not stdout; --format chooses what is printed",
+                               flag);
         if (results && (strcmp(path, results) == 0 || sn_files_are_same(path, results)))
             return usage_error("--%s and -o both name '%s'; give each its own file", flag, path);
         if (sn_path_ends_with(path, ".onnx") || sn_path_ends_with(path, ".nn") ||

@@ -236,6 +236,13 @@ def test_a_report_replaces_an_earlier_one_but_no_data(sennet, example, tmp_path,
     assert path.read_text() == content
 
 
+@pytest.mark.parametrize("flag", ["--json", "--junit", "--markdown", "--trace"])
+def test_a_dash_does_not_become_a_report_file(sennet, example, tmp_path, flag):
+    result = sennet("bench", example / "model.onnx", flag, "-", status=2, cwd=tmp_path)
+    assert f"{flag} names a file, not stdout" in result.stderr
+    assert not (tmp_path / "-").exists()
+
+
 def test_a_report_does_not_replace_the_results(sennet, example, tmp_path):
     run = example / "model.onnx", example / "result.jpg"
     sennet(*run, "-o", tmp_path / "expected.jsonl")
