@@ -331,6 +331,7 @@ need_each_library() {
 
 build_missing_libraries() {
     local name jobs=() job status=0
+    # Before the two jobs start, or each would rewrite the lists while the other reads them.
     for name in "${windows_libraries[@]}" "${standalone_libraries[@]}"; do
         [ -e "$(stamp_of "$name")" ] || update_source_lists
     done

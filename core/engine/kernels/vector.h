@@ -17,7 +17,8 @@
 #include "core/base/numbers.h"
 #include "core/engine/kernels/kernels.h"
 
-/* Tiles stay in registers only if their functions are inlined and their loops unrolled. */
+/* Tiles stay in registers only if their functions are inlined and their loops unrolled. Builds that
+ * only test the kernels can go without, and compile much sooner. */
 #if defined(SN_NO_INLINE)
 #define INLINE static inline __attribute__((unused))
 #else

@@ -4,7 +4,7 @@
 
 #include "core/engine/cpu/conv/conv.h"
 
-#define SN_MOST_PLANES 81
+#define SN_MOST_PLANES 81 /* of SN_WINOGRAD_STRIDED, whose tile has 9 by 9 inputs */
 #define SN_MOST_PREFETCHES 64
 
 typedef struct {
