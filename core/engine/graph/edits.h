@@ -7,6 +7,8 @@
 #include "core/engine/tensor/tensor.h"
 
 #define SN_NEW_NODE_INPUTS 3
+/* The standard operators whose second input holds a layer's weights. */
+#define SN_LAYER_OPS "Conv ConvTranspose Gemm MatMul"
 
 typedef struct {
     const char *op;

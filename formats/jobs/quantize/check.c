@@ -38,11 +38,6 @@ typedef struct {
     sn_drift drift_of_candidates;
 } comparison;
 
-static bool is_layer(const sn_node *node)
-{
-    return sn_is_word_of(node->op->name, "Conv ConvTranspose Gemm MatMul");
-}
-
 static bool is_suppression(const sn_node *node)
 {
     return sn_is_word_of(node->op->name, "NonMaxSuppression");
@@ -53,7 +48,8 @@ static void list_candidates(comparison *c)
 {
     enum { BOXES_AND_SCORES = 2 };
     const sn_graph *graph = c->job->model->graph;
-    for (const sn_node *node = graph->last; node && !is_layer(node); node = node->previous)
+    for (const sn_node *node = graph->last; node && !sn_is_word_of(node->op->name, SN_LAYER_OPS);
+         node = node->previous)
         for (int i = 0; i < BOXES_AND_SCORES && is_suppression(node); i++) {
             const char **names = sn_arena_grow(&c->drift_of_candidates.arena, (void *)c->candidates,
                                                c->candidate_count, sizeof *names);

@@ -10,6 +10,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 #include "core/engine/tensor/convert.h"
 #include "formats/onnx/writer/messages.h"
 
@@ -182,13 +183,14 @@ static sn_status replace(shrinker *s, const char *name, const SnPb__Tensor *stor
 
 static void note_names(shrinker *s, const SnPb__Graph *graph)
 {
-    static const char *const layers[] = { "Conv", "ConvTranspose", "Gemm", "MatMul" };
     for (size_t i = 0; i < graph->n_input; i++)
         sn_map_put_name(&s->inputs, s->draft->arena, graph->input[i]->name, s);
-    for (size_t i = 0; i < graph->n_node; i++)
-        for (int op = 0; op < SN_COUNT_OF(layers); op++)
-            if (sn_is_standard(graph->node[i], layers[op]) && graph->node[i]->n_input > 1)
-                sn_map_put_name(&s->weights, s->draft->arena, graph->node[i]->input[1], s);
+    for (size_t i = 0; i < graph->n_node; i++) {
+        const SnPb__Node *node = graph->node[i];
+        if (sn_is_word_of(node->op_type, SN_LAYER_OPS) && sn_is_standard(node, node->op_type) &&
+            node->n_input > 1)
+            sn_map_put_name(&s->weights, s->draft->arena, node->input[1], s);
+    }
 }
 
 /* Old exporters list every weight as an input, which a node's output cannot be. Any other input
