@@ -92,6 +92,50 @@ def test_one_model_is_held_to_the_reference_backend(sennet, tmp_path):
     assert (report["samples"], report["first_difference"]) == (3, None)
 
 
+@pytest.mark.parametrize("is_input", [False, True])
+def test_what_rounding_leaves_of_a_sum_is_no_difference(sennet, tmp_path, is_input):
+    def write(name, shift):
+        nodes = [
+            node("Add", "x shift", "shifted"),
+            node("ReduceMean", "x" if is_input else "shifted", "mean", axes=[1]),
+            node("Neg", "mean", "negated"),
+            node("Add", "shifted negated", "y"),
+        ]
+        model = make_model(nodes, {"x": [8, 200]}, "y", {"shift": np.float32(shift)}, opset=13)
+        return save_model(model, tmp_path / name)
+
+    x = np.random.default_rng(1).normal(size=(8, 200))
+    np.save(tmp_path / "x.npy", np.float32(x - x.mean(1, keepdims=True)))
+    options = "-i", tmp_path / "x.npy", "--layers"
+    report = diff(sennet, write("a.onnx", 0), *options)
+    assert (report["first_difference"], report["first_inexact"]) == (None, "mean")
+    report = diff(sennet, tmp_path / "a.onnx", write("b.onnx", 0.01), *options, status=1)
+    assert report["first_difference"] == "shifted"
+
+
+def test_a_small_tensor_that_is_no_sum_is_held_to_its_own_size(sennet, tmp_path):
+    def write(name, factor):
+        nodes = [node("Mul", "x factor", "small"), node("Add", "x small", "y")]
+        model = make_model(nodes, {"x": [64]}, "y", {"factor": np.float32(factor)})
+        return save_model(model, tmp_path / name)
+
+    report = diff(sennet, write("a.onnx", 1e-9), write("b.onnx", 2e-9), "--layers", status=1)
+    assert report["first_difference"] == "small"
+
+
+@pytest.mark.parametrize(("scale", "is_one_step"), [(1.0001, True), (2, False)])
+def test_one_step_of_a_quantizer_is_explained(sennet, tmp_path, scale, is_one_step):
+    def write(name, scale):
+        nodes = [node("QuantizeLinear", "x scale", "y")]
+        model = make_model(nodes, {"x": [2]}, "y", {"scale": np.float32(scale)})
+        return save_model(model, tmp_path / name)
+
+    np.save(tmp_path / "x.npy", np.float32([1.5, 20]))
+    models = write("a.onnx", 1), write("b.onnx", scale)
+    done = sennet("diff", *models, "-i", tmp_path / "x.npy", "--layers", status=1)
+    assert ("Rounding alone" in done.stdout) == is_one_step
+
+
 def test_nan_is_located_and_no_pass_mark_excuses_it(sennet, tmp_path):
     def write(name, sign):
         nodes = [node("Exp", "x", "e"), node("Mul", "e s", "m"), node("Sqrt", "m", "root")]

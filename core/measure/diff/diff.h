@@ -66,6 +66,8 @@ typedef struct {
     sn_tensor_origin origin;
     int place[SN_SIDES]; /* in each graph's order, or -1 */
     uint64_t bytes;
+    double largest; /* in the first model */
+    double noise;   /* its atol if it is only what rounding left of a sum, and else 0 */
     bool is_compared, matches;
     double max_absolute, max_relative, cosine;
 } sn_diff_layer;

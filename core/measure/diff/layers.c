@@ -1,7 +1,10 @@
 /* Taps every tensor of both models, a few hundred megabytes at a time. */
 #include <math.h>
+#include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/phrase.h"
+#include "core/engine/graph/model.h"
 #include "core/measure/diff/diff.h"
 
 #define TAPPED_BYTES ((uint64_t)256 << 20) /* in one run of one model */
@@ -102,6 +105,42 @@ static void look_for_nonfinite(sn_layer_search *s, int side, const sn_diff_layer
     }
 }
 
+/* In the first model: 0 for a constant. */
+static double largest_of(const sn_layer_search *s, const char *name)
+{
+    const sn_diff_layer *entry = sn_map_get_name(&s->by_name, name);
+    if (entry)
+        return entry->largest;
+    const sn_model_info *info = sn_model_describe(s->diff->stages[SN_SIDE_A].model);
+    for (int i = 0; i < info->input_count; i++) {
+        const sn_tensor *fed = s->diff->kept.inputs[SN_SIDE_A][i];
+        if (fed && strcmp(info->inputs[i].name, name) == 0)
+            return sn_tensor_largest(fed);
+    }
+    return 0;
+}
+
+/* A sum whose terms cancel leaves only their rounding, which no share of itself would cover. So it
+ * takes the atol of its terms, and so does what is made of it. This is 0 for any other tensor. */
+static double noise_of(const sn_layer_search *s, const sn_diff_layer *entry)
+{
+    const sn_model *model = s->diff->stages[SN_SIDE_A].model;
+    const sn_node *node = model->produced[entry->place[SN_SIDE_A]]->producer;
+    const bool is_sum = sn_is_word_of(
+        node->op->name, "Add Sub Sum Mean ReduceSum ReduceMean AveragePool GlobalAveragePool");
+    double noise = 0;
+    for (int i = 0; i < node->in_count; i++) {
+        if (!node->in[i])
+            continue;
+        const sn_diff_layer *input = sn_map_get_name(&s->by_name, node->in[i]->name);
+        if (input)
+            noise = fmax(noise, input->noise);
+        if (is_sum)
+            noise = fmax(noise, ATOL_SHARE * largest_of(s, node->in[i]->name));
+    }
+    return entry->largest <= noise ? noise : 0;
+}
+
 static void examine(sn_layer_search *s, sn_diff_layer *entry, sn_worker *const workers[SN_SIDES])
 {
     const sn_tensor *tensors[SN_SIDES] = { NULL, NULL };
@@ -111,11 +150,15 @@ static void examine(sn_layer_search *s, sn_diff_layer *entry, sn_worker *const w
         if (tensors[side])
             look_for_nonfinite(s, side, entry, tensors[side]);
     }
-    if (!tensors[SN_SIDE_A] || !tensors[SN_SIDE_B] || sn_diff_ignores(s->diff, entry->origin.name))
+    if (!tensors[SN_SIDE_A])
+        return;
+    entry->largest = sn_tensor_largest(tensors[SN_SIDE_A]);
+    entry->noise = noise_of(s, entry);
+    if (!tensors[SN_SIDE_B] || sn_diff_ignores(s->diff, entry->origin.name))
         return;
     sn_tolerance tolerance = s->diff->tolerance.tensors;
     if (s->diff->tolerance.scales_atol)
-        tolerance.atol = ATOL_SHARE * sn_tensor_largest(tensors[SN_SIDE_A]);
+        tolerance.atol = fmax(ATOL_SHARE * entry->largest, entry->noise);
     const sn_tensor_difference found =
         sn_tensor_compare(tensors[SN_SIDE_B], tensors[SN_SIDE_A], &tolerance);
     entry->is_compared = true;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/phrase.h"
 
 #define DIFFERENCES_SHOWN 10
 
@@ -225,6 +226,17 @@ static void add_nonfinite(const sn_layer_search *s, sn_report *report)
                        tensor_name(s->first_nonfinite[SN_SIDE_B]));
 }
 
+/* Whatever came before it matches, so the value may only have lain halfway between two steps. */
+static const char *advice_on(const sn_diff_layer *first)
+{
+    const bool is_one_step =
+        sn_is_word_of(first->origin.op, "QuantizeLinear DynamicQuantizeLinear") &&
+        first->max_absolute == 1;
+    return is_one_step ? ". Rounding alone can move a quantizer by one step: judge a quantized "
+                         "model by its answers, with --min agreement=X"
+                       : "";
+}
+
 void sn_report_add_layers(sn_report *report, const sn_layer_search *s, bool is_gate)
 {
     int compared = 0;
@@ -249,9 +261,9 @@ void sn_report_add_layers(sn_report *report, const sn_layer_search *s, bool is_g
     if (compared == 0)
         sn_report_add_verdict(report, "layers", false, "the models have no tensor name in common");
     else if (is_gate && first)
-        sn_report_add_verdict(report, "layers", false, "\"%s\" (%s%s%s) differs first: %s",
+        sn_report_add_verdict(report, "layers", false, "\"%s\" (%s%s%s) differs first: %s%s",
                               first->origin.name, first->origin.op, *first->origin.node ? " " : "",
-                              first->origin.node, s->difference.description);
+                              first->origin.node, s->difference.description, advice_on(first));
     else if (is_gate)
         sn_report_add_verdict(report, "layers", true, "%d tensors match", compared);
 }
