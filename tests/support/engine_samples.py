@@ -201,6 +201,7 @@ def engine_models():
         "pyramid": _floats(
             pyramid, [1, 32, 4, 6], {"scales": np.float32([1, 1, 2, 2])}, w=[9, 64, 1, 1]
         ),
+        "sampled": _floats([node("GridSample", "x grid", "y")], [2, 11, 4, 6], grid=[2, 5, 7, 2]),
         "attention": _floats(attention, [2, 9, 8]),
         "lstm": _floats(lstm, [3, 2, 4], w=[2, 20, 4], r=[2, 20, 5], b=[2, 40]),
         "int8-conv": _quantised("Conv", [1, 3, 9, 9], [17, 3, 3, 3], **HALVED),

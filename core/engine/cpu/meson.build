@@ -2,6 +2,7 @@ library_sources += files(
   'conv/conv.c',
   'conv/conv_transpose.c',
   'conv/depthwise.c',
+  'conv/grid_sample.c',
   'conv/pool.c',
   'conv/resize.c',
   'conv/stem.c',

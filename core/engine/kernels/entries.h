@@ -29,6 +29,7 @@ DECLARE_KERNEL(widen_range);
 DECLARE_KERNEL(sum_columns);
 DECLARE_KERNEL(max_columns);
 DECLARE_KERNEL(blend);
+DECLARE_KERNEL(grid_sample);
 DECLARE_KERNEL(transpose);
 DECLARE_KERNEL(fma_peak);
 

@@ -71,6 +71,29 @@ static inline bool sn_fits_byte_depthwise(int64_t width, int64_t stride, int64_t
     return (width == 3 || width == 5 || width == 7) && stride <= 2 && dilation == 1;
 }
 
+/* Bilinear samples of a channels-last image. A position runs from -1 to 1 across the image, and NaN
+ * is far before it. */
+typedef struct {
+    const float *image;
+    const float *zeros; /* a pixel of them, for all that is outside; NULL to repeat the border */
+    int64_t height, width, channels, line_stride, pixel_stride;
+    bool align_corners; /* -1 and 1 are the centres of the outer pixels, not their edges */
+    const float *xs, *ys;
+    int64_t count;
+    float *out;
+    int64_t out_stride;
+} sn_grid_sample;
+
+/* The kernel finds pixels in float32, whose error grows with the side, and offsets in int32. */
+static inline bool sn_fits_grid_sample(int64_t height, int64_t line_stride, int64_t width,
+                                       int64_t pixel_stride)
+{
+    enum { LONGEST_SIDE = 4096 };
+    return height <= LONGEST_SIDE && width <= LONGEST_SIDE && line_stride >= 0 &&
+           pixel_stride >= 0 &&
+           (height - 1) * line_stride + (width - 1) * pixel_stride <= INT32_MAX;
+}
+
 /* Of each row by itself. */
 typedef struct {
     const float *x;
@@ -196,6 +219,7 @@ typedef struct {
     /* out = the sum over i of weights[i] * sources[i] */
     void (*blend)(const float *const *sources, const float *weights, int64_t source_count,
                   int64_t count, float *out);
+    void (*grid_sample)(const sn_grid_sample *job);
     /* to[c * to_stride + r] = from[r * from_stride + c], for any elements of 1, 2 or 4 bytes */
     void (*transpose)(const void *from, int64_t rows, int64_t cols, int64_t from_stride, void *to,
                       int64_t to_stride, int64_t element_size);

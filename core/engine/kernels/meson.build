@@ -6,6 +6,7 @@ kernel_sources = files(
   'f32/reduce.c',
   'f32/winograd.c',
   'fused.c',
+  'grid_sample.c',
   'int8/lookup.c',
   'int8/winograd.c',
   'operands.c',

@@ -30,6 +30,7 @@ void KERNEL(fill_kernels)(sn_kernels *kernels)
     kernels->sum_columns = KERNEL(sum_columns);
     kernels->max_columns = KERNEL(max_columns);
     kernels->blend = KERNEL(blend);
+    kernels->grid_sample = KERNEL(grid_sample);
     kernels->transpose = KERNEL(transpose);
     kernels->fma_peak = KERNEL(fma_peak);
 }

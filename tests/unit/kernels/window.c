@@ -1,4 +1,6 @@
-/* Depthwise convolution, pooling and blending. */
+/* Depthwise convolution, pooling, blending and sampling. */
+#include <string.h>
+
 #include "tests/unit/kernels/trial.h"
 
 typedef struct {
@@ -228,6 +230,74 @@ static void blend_weighs_its_sources(sn_trial *trial)
     sn_trial_compare(trial, &out);
 }
 
+/* In 256ths, which the kernel's arithmetic holds exactly, so that it must pick the same pixels. */
+static const float *random_positions(sn_trial *trial, int64_t count)
+{
+    float *positions = sn_trial_floats(trial, count);
+    const float reach = sn_trial_one_in(trial, 4) ? 4 : 1.25F;
+    for (int64_t i = 0; i < count; i++)
+        positions[i] = roundf(positions[i] * reach * 256) / 256;
+    if (sn_trial_one_in(trial, 4))
+        sn_trial_spoil(trial, SN_FLOAT32, positions, count);
+    return positions;
+}
+
+static double in_pixels(const sn_grid_sample *job, double position, int64_t size)
+{
+    const double at = job->align_corners ? (position + 1) / 2 * (double)(size - 1)
+                                         : ((position + 1) * (double)size - 1) / 2;
+    return fmin(fmax(at, -1000.5), 1000.5);
+}
+
+static sn_exact_sum sample_at(const sn_grid_sample *job, int64_t point, int64_t channel)
+{
+    const double x = in_pixels(job, job->xs[point], job->width);
+    const double y = in_pixels(job, job->ys[point], job->height);
+    sn_exact_sum sum = { 0 };
+    for (int corner = 0; corner < 4; corner++) {
+        const int64_t row = (int64_t)floor(y) + corner / 2, col = (int64_t)floor(x) + corner % 2;
+        const int64_t line = sn_clamp(row, 0, job->height - 1);
+        const int64_t pixel = sn_clamp(col, 0, job->width - 1);
+        const double weight = (1 - fabs(y - (double)row)) * (1 - fabs(x - (double)col));
+        if (!job->zeros || (line == row && pixel == col))
+            sn_sum_add(
+                &sum,
+                weight * job->image[line * job->line_stride + pixel * job->pixel_stride + channel]);
+    }
+    return sum;
+}
+
+static void grid_sample_blends_the_four_nearest_pixels(sn_trial *trial)
+{
+    sn_grid_sample job = { .align_corners = trial->number / 2 % 2 };
+    job.height = sn_trial_between(trial, 1, 9, 20);
+    job.width = sn_trial_between(trial, 1, 9, 20);
+    job.channels = sn_trial_between(trial, 1, 3 * trial->kernels->lanes + 1, 32);
+    job.count = sn_trial_between(trial, 1, 70, 256);
+    job.pixel_stride = sn_trial_stride(trial, job.channels);
+    const int64_t line_span = sn_matrix_span(job.width, job.channels, job.pixel_stride);
+    job.line_stride = sn_trial_stride(trial, line_span);
+    job.image = sn_trial_floats(trial, sn_matrix_span(job.height, line_span, job.line_stride));
+    if (trial->number % 2 == 0)
+        job.zeros =
+            memset(sn_trial_floats(trial, job.channels), 0, (size_t)job.channels * sizeof(float));
+    job.xs = random_positions(trial, job.count);
+    job.ys = random_positions(trial, job.count);
+    job.out_stride = sn_trial_stride(trial, job.channels);
+    sn_trial_output out = sn_trial_add_output(
+        trial, SN_FLOAT32, sn_matrix_span(job.count, job.channels, job.out_stride));
+    job.out = out.got;
+    for (int64_t at = 0; at < job.count * job.channels; at++) {
+        const int64_t point = at / job.channels, channel = at % job.channels;
+        const sn_exact_sum sum = sample_at(&job, point, channel);
+        sn_trial_want(&out, point * job.out_stride + channel, sum.value, sn_sum_bound(&sum));
+    }
+    for (sn_trial_start(trial, 8 * job.count * job.channels, "grid_sample");
+         sn_trial_repeat(trial);)
+        trial->kernels->grid_sample(&job);
+    sn_trial_compare(trial, &out);
+}
+
 static void byte_depthwise_is_exact(sn_trial *trial)
 {
     enum { STEP_TAPS = 4 };
@@ -272,5 +342,6 @@ const sn_kernel_check sn_window_checks[] = {
     SN_KERNEL_CHECK(max_pool_takes_the_largest_tap, max_pool, 210, 4),
     SN_KERNEL_CHECK(sum_pool_scales_each_output, sum_pool, 210, 3),
     SN_KERNEL_CHECK(blend_weighs_its_sources, blend, 128, 1),
+    SN_KERNEL_CHECK(grid_sample_blends_the_four_nearest_pixels, grid_sample, 200, 1),
     { 0 },
 };

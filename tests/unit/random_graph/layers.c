@@ -369,6 +369,7 @@ sn_value *sn_random_layer(sn_random_graph *g, sn_value *x)
         { global_pool, { 3, 1, 3, 0 } },
         { sn_random_pool, { 5, 10, 0, 5 } },
         { sn_random_resize, { 3, 1, 0, 2 } },
+        { sn_random_grid_sample, { 2, 1, 0, 0 } },
         { sn_random_pad, { 3, 2, 0, 2 } },
         { sn_random_transpose, { 4, 1, 5, 3 } },
         { sn_random_reshape, { 3, 0, 3, 2 } },

@@ -11,7 +11,8 @@
 /* Adds a layer on `x`. It may fail, or return NULL, where the layer does not suit its shape. */
 typedef sn_value *sn_layer_fn(sn_random_graph *g, sn_value *x);
 
-sn_layer_fn sn_random_conv, sn_random_conv_transpose, sn_random_pool, sn_random_resize;
+sn_layer_fn sn_random_conv, sn_random_conv_transpose, sn_random_pool, sn_random_resize,
+    sn_random_grid_sample;
 sn_layer_fn sn_random_pad, sn_random_transpose, sn_random_reshape, sn_random_slice, sn_random_split,
     sn_random_concat, sn_random_shuffle, sn_random_repeat, sn_random_gather, sn_random_late_shape;
 

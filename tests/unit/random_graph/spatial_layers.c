@@ -1,6 +1,7 @@
-/* Convolutions, pools and resizing, with every attribute. */
+/* Convolutions, pools, resizing and sampling, with every attribute. */
 #include <math.h>
 
+#include "core/engine/ops/move/move.h"
 #include "core/engine/ops/sample/sample.h"
 #include "core/engine/ops/window/window.h"
 #include "tests/unit/random_graph/layers.h"
@@ -185,4 +186,26 @@ sn_value *sn_random_resize(sn_random_graph *g, sn_value *x)
                     SN_ATTRIBUTES(SN_TEXT("mode", mode), SN_TEXT("nearest_mode", rounding),
                                   SN_TEXT("coordinate_transformation_mode", transform),
                                   SN_INT("antialias", antialias)));
+}
+
+/* Half of the grids are transposed views, as the flow fields that networks compute are. */
+sn_value *sn_random_grid_sample(sn_random_graph *g, sn_value *x)
+{
+    static const char *const paddings[] = { "zeros", "zeros", "border", "reflection" };
+    if (x->tensor.rank != 4)
+        return NULL;
+    const int64_t *dims = x->tensor.dims;
+    const int64_t height = sn_one_in(g, 2) ? dims[2] : sn_roll(g, 1, 20);
+    const int64_t width = sn_one_in(g, 2) ? dims[3] : sn_roll(g, 1, 20);
+    const bool is_planar = sn_one_in(g, 2), align_corners = sn_one_in(g, 2);
+    const char *padding = SN_ANY_OF(g, paddings);
+    sn_value *grid = sn_random_operand(
+        g, is_planar ? SN_DIMS(dims[0], 2, height, width) : SN_DIMS(dims[0], height, width, 2),
+        1.3F);
+    if (is_planar)
+        grid = sn_build(&g->builder, &sn_op_transpose, SN_VALUES(grid),
+                        SN_ATTRIBUTES(SN_INTS("perm", ((const int64_t[]){ 0, 2, 3, 1 }), 4)));
+    return sn_build(
+        &g->builder, &sn_op_grid_sample, SN_VALUES(x, grid),
+        SN_ATTRIBUTES(SN_TEXT("padding_mode", padding), SN_INT("align_corners", align_corners)));
 }

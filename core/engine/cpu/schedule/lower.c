@@ -32,6 +32,7 @@ static const struct {
     { &sn_op_resize, sn_lower_resize },
     { &sn_op_upsample, sn_lower_resize },
     { &sn_op_fused_resize, sn_lower_resize },
+    { &sn_op_grid_sample, sn_lower_grid_sample },
     { &sn_op_reduce_sum, sn_lower_reduce },
     { &sn_op_reduce_mean, sn_lower_reduce },
     { &sn_op_reduce_max, sn_lower_reduce },
@@ -65,7 +66,7 @@ bool sn_is_worth_planning(const sn_call *call)
     const sn_op *op = call->node->op;
     if (op == &sn_op_conv || op == &sn_op_conv_transpose || op == &sn_op_mat_mul ||
         op == &sn_op_max_pool || op == &sn_op_average_pool || op == &sn_op_resize ||
-        op == &sn_op_softmax || op == &sn_op_layer_normalization)
+        op == &sn_op_grid_sample || op == &sn_op_softmax || op == &sn_op_layer_normalization)
         return true;
     const bool reduces =
         op == &sn_op_reduce_sum || op == &sn_op_reduce_mean || op == &sn_op_reduce_max;

@@ -35,6 +35,7 @@ sn_lower_fn sn_lower_attention;                                     /* attention
 sn_lower_fn sn_lower_walk;                                          /* recurrent.c */
 sn_lower_fn sn_lower_pool;                                          /* pool.c */
 sn_lower_fn sn_lower_resize;                                        /* resize.c */
+sn_lower_fn sn_lower_grid_sample;                                   /* grid_sample.c */
 sn_lower_fn sn_lower_reduce, sn_lower_softmax, sn_lower_layer_norm; /* reductions.c */
 
 /* ---- Views of values (layout.c) ---- */

@@ -7,25 +7,18 @@
 #include "core/engine/ops/sample/resize.h"
 #include "core/engine/ops/sample/sample.h"
 
-enum { MODE_LINEAR, MODE_NEAREST, MODE_CUBIC, MODE_BILINEAR, MODE_BICUBIC };
-enum { PADDING_ZEROS, PADDING_BORDER, PADDING_REFLECTION };
 enum { MOST_TAPS = 4, TAP_COST = 8 };
 
 /* Further out than any image, and well within int64_t. */
 #define FAR_AWAY 0x1p50
 
-typedef struct {
-    int mode, padding_mode;
-    bool align_corners;
-} grid_params;
-
 static const char *const modes[] = { "linear", "nearest", "cubic", "bilinear", "bicubic", NULL };
 static const char *const paddings[] = { "zeros", "border", "reflection", NULL };
 
 static const sn_attr grid_attrs[] = {
-    SN_ATTR_CHOICE(grid_params, mode, modes),
-    SN_ATTR_CHOICE(grid_params, padding_mode, paddings),
-    SN_ATTR_BOOL(grid_params, align_corners, false),
+    SN_ATTR_CHOICE(sn_grid_sample_params, mode, modes),
+    SN_ATTR_CHOICE(sn_grid_sample_params, padding_mode, paddings),
+    SN_ATTR_BOOL(sn_grid_sample_params, align_corners, false),
     { 0 },
 };
 
@@ -59,11 +52,11 @@ static int64_t reflect(int64_t index, int64_t size, bool about_centres)
     return phase < size ? phase : period - phase - !about_centres;
 }
 
-static int taps_per_axis(const grid_params *op)
+static int taps_per_axis(const sn_grid_sample_params *op)
 {
-    if (op->mode == MODE_NEAREST)
+    if (op->mode == SN_GRID_NEAREST)
         return 1;
-    return op->mode == MODE_CUBIC || op->mode == MODE_BICUBIC ? 4 : 2;
+    return sn_grid_is_linear(op) ? 2 : 4;
 }
 
 /* NaN is far before the image. Unlike fmin, fmax and floor, these need no call. */
@@ -81,7 +74,7 @@ static int64_t round_down(double x)
 }
 
 /* The pixels of one axis around `position`, which runs from -1 to 1. Returns their number. */
-static int axis_taps(const grid_params *op, double position, int64_t size, tap *taps)
+static int axis_taps(const sn_grid_sample_params *op, double position, int64_t size, tap *taps)
 {
     const double at = within_reach(op->align_corners ? (position + 1) / 2 * (double)(size - 1)
                                                      : ((position + 1) * (double)size - 1) / 2);
@@ -89,10 +82,10 @@ static int axis_taps(const grid_params *op, double position, int64_t size, tap *
     const int64_t first = width == 1 ? (int64_t)nearbyint(at) : round_down(at) + 1 - width / 2;
     int count = 0;
     for (int64_t index = first; index < first + width; index++) {
-        const int64_t source = op->padding_mode == PADDING_REFLECTION
+        const int64_t source = op->padding_mode == SN_GRID_REFLECTION
                                    ? reflect(index, size, op->align_corners)
                                    : sn_clamp(index, 0, size - 1);
-        if (source != index && op->padding_mode == PADDING_ZEROS)
+        if (source != index && op->padding_mode == SN_GRID_ZEROS)
             continue;
         const double distance = fabs(at - (double)index);
         const double weight = width == 4 ? sn_cubic_weight(distance, -0.75) : 1 - distance;
@@ -102,7 +95,8 @@ static int axis_taps(const grid_params *op, double position, int64_t size, tap *
 }
 
 /* Every combination of the axes' taps. A point lists its coordinates from the last axis back. */
-static int64_t point_taps(const grid_params *op, const sn_tensor *x, const double *point, tap *taps)
+static int64_t point_taps(const sn_grid_sample_params *op, const sn_tensor *x, const double *point,
+                          tap *taps)
 {
     int64_t count = 1, pitch = 1;
     taps[0] = (tap){ 0, 1 };
@@ -172,7 +166,7 @@ const sn_op sn_op_grid_sample = {
     .inputs = { 2, 2 },
     .outputs = { 1, 1 },
     .attrs = grid_attrs,
-    .params_size = sizeof(grid_params),
+    .params_size = sizeof(sn_grid_sample_params),
     .infer = grid_sample_infer,
     .run = grid_sample_run,
 };
@@ -204,7 +198,7 @@ static double pixel_centre(int64_t index, int64_t size, bool align_corners)
 
 static sn_status affine_grid_run(sn_call *call)
 {
-    const grid_params *op = call->params;
+    const sn_grid_sample_params *op = call->params;
     sn_tensor *grid = call->out[0];
     const int64_t axes = grid->rank - 2, points = sn_count_between(grid, 0, grid->rank - 1);
     const double *theta = sn_widen_doubles(call, call->in[0]);
@@ -232,7 +226,7 @@ const sn_op sn_op_affine_grid = {
     .inputs = { 2, 2 },
     .outputs = { 1, 1 },
     .attrs = grid_attrs,
-    .params_size = sizeof(grid_params),
+    .params_size = sizeof(sn_grid_sample_params),
     .shape_inputs = SN_INPUT(1),
     .infer = affine_grid_infer,
     .run = affine_grid_run,
