@@ -198,11 +198,19 @@ static void run_block(const sn_winograd_step *step, sn_tile_block block, int64_t
     }
 }
 
+/* Tiles are shared out as evenly as the grain allows, so that the threads finish together. */
+static int64_t first_block_tile(const sn_winograd_step *step, int64_t block)
+{
+    const int64_t grains = sn_divide_up(step->tile_count, step->tile_grain);
+    return sn_min(sn_divide_up(grains * block, step->blocks) * step->tile_grain, step->tile_count);
+}
+
 static void winograd_task(const void *state, int64_t task, const sn_thread *thread)
 {
     const sn_winograd_step *step = state;
-    const int64_t first = task / step->tasks_per_block * step->block_tiles;
-    const sn_tile_block block = { first, sn_min(first + step->block_tiles, step->tile_count) };
+    const int64_t index = task / step->tasks_per_block;
+    const sn_tile_block block = { first_block_tile(step, index),
+                                  first_block_tile(step, index + 1) };
     const int64_t first_panel = task % step->tasks_per_block * step->task_panels;
     run_block(step, block, first_panel, sn_min(first_panel + step->task_panels, step->panel_count),
               thread);
@@ -264,10 +272,9 @@ static void choose_blocks(const sn_cpu *cpu, sn_winograd_step *step, int64_t wor
     if (!weights->packer && blocks < 8 * (int64_t)cpu->threads &&
         step->tile_count >= cpu->threads * fewest_block_tiles(cpu, step))
         blocks = sn_round_up(blocks, cpu->threads);
-    step->block_tiles = sn_divide_up(step->tile_count, blocks);
-    if (blocks > 4)
-        step->block_tiles = sn_round_up(step->block_tiles, tile_rows);
-    blocks = sn_divide_up(step->tile_count, step->block_tiles);
+    step->tile_grain = blocks > 4 && step->tile_count >= blocks * tile_rows ? tile_rows : 1;
+    step->blocks = blocks;
+    step->block_tiles = first_block_tile(step, 1);
 
     step->task_panels =
         sn_divide_up(step->panel_count, sn_divide_up(sn_tasks_wanted(cpu, work), blocks));
@@ -348,7 +355,7 @@ static void lower_step(sn_lowering *lowering, const sn_gemm_config *config, cons
         .task = winograd_task,
         .state = &state,
         .state_size = sizeof state,
-        .task_count = sn_divide_up(state.tile_count, state.block_tiles) * state.tasks_per_block,
+        .task_count = state.blocks * state.tasks_per_block,
         .scratch_bytes = scratch_bytes,
         .bands = bands,
         .spent = state.layer.weights.packer ? sn_spent_source(source->buffer) : NULL,

@@ -21,6 +21,7 @@ typedef struct {
     int64_t planes;
     sn_plane_pair order[SN_MOST_PLANES];
     int64_t tiles_across, tiles_down, tile_count;
+    int64_t blocks, tile_grain; /* blocks start at multiples of the grain */
     int64_t block_tiles, run_tiles, panel_count, task_panels, tasks_per_block;
     int64_t depth, pitch, input_plane, product_pitch, product_plane; /* in steps and sums */
     int64_t transformed, products, sums, indirection, packed; /* where each starts in the scratch */
