@@ -3,6 +3,7 @@
 enum {
     FEWEST_BLOCK_TILES = 8,
     FEWEST_THREAD_ROWS = 48,
+    MANY_THREAD_PANELS = 4, /* so that one more or less matters little */
     MOST_STRIP_TILES = 16,
     /* On wider images the borders are too few of the pixels to matter. */
     WIDEST_BORDERED_IMAGE = 32,
@@ -62,8 +63,25 @@ static void cut_rows(const sn_cpu *cpu, const sn_gemm_problem *problem, int64_t 
         blocks = sn_min(sn_round_up(blocks, threads), grains);
     blocking->row_grain = grain;
     blocking->row_blocks = problem->layer.weights.packer ? 1 : blocks;
+    blocking->thread_blocks =
+        blocking->row_blocks % threads == 0 ? blocking->row_blocks / threads : blocking->row_blocks;
     blocking->band_rows = sn_divide_up(grains, blocking->row_blocks) * grain;
     blocking->block_rows = blocking->band_rows + sn_max(rows - grains * grain, 0);
+}
+
+/* Each block of rows reads all the weights again, so few rows stay together, unless the panels are
+ * too few to give the threads even shares. */
+static int64_t most_row_parts(const sn_cpu *cpu, const sn_gemm_problem *problem)
+{
+    const sn_weights *weights = &problem->layer.weights;
+    const int64_t cols = weights->packing.cols;
+    if (cpu->blas || problem->batch ||
+        problem->groups * cols * weights->col_bytes <= cpu->target.l1_bytes / 2)
+        return problem->rows;
+    const int64_t panels = problem->groups * sn_divide_up(cols, weights->panel_cols);
+    const bool are_even =
+        panels % cpu->threads == 0 || panels >= MANY_THREAD_PANELS * (int64_t)cpu->threads;
+    return sn_max(problem->rows / FEWEST_THREAD_ROWS, are_even ? 1 : cpu->threads);
 }
 
 static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blocking *blocking)
@@ -87,8 +105,8 @@ static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blo
                            FEWEST_BLOCK_TILES * tile_rows);
     /* Threads part the rows if there are enough, so that each keeps to its own pixels. */
     const int64_t col_parts = sn_divide_up(all_cols, sn_max(most_cols, weights->panel_cols));
-    const int64_t row_parts = sn_divide_up(tasks, col_parts);
-    most_rows = sn_min(most_rows, sn_max(problem->rows / row_parts, 2 * tile_rows));
+    const int64_t row_parts = sn_min(sn_divide_up(tasks, col_parts), most_row_parts(cpu, problem));
+    most_rows = sn_min(most_rows, sn_max(sn_divide_up(problem->rows, row_parts), 2 * tile_rows));
     cut_rows(cpu, problem, most_rows, blocking);
     most_cols = sn_min(most_cols, all_cols / sn_divide_up(tasks, 2 * blocking->row_blocks));
 

@@ -156,6 +156,7 @@ static void gemm_task(const void *state, int64_t task, const sn_thread *thread)
         .out_row = entry * step->problem.rows,
         .row = sn_first_block_row(blocking, step->problem.rows, row_block),
         .end_row = sn_first_block_row(blocking, step->problem.rows, row_block + 1),
+        .is_last = (row_block + 1) % blocking->thread_blocks == 0,
     };
     run_block(step, at, task % parts, thread);
 }
@@ -166,7 +167,8 @@ static void gemm_band(const void *state, int64_t first, int64_t end, const sn_th
     const sn_blocking *blocking = &step->blocking;
     const int64_t size = blocking->band_rows;
     for (int64_t row = first * step->width; row < end * step->width; row += size) {
-        const sn_gemm_block at = { .row = row, .end_row = sn_min(row + size, end * step->width) };
+        sn_gemm_block at = { .row = row, .end_row = sn_min(row + size, end * step->width) };
+        at.is_last = at.end_row == step->problem.rows;
         for (int64_t part = 0; part < blocking->col_blocks * blocking->group_blocks; part++)
             run_block(step, at, part, thread);
     }

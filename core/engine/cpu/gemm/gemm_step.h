@@ -19,6 +19,7 @@ typedef struct {
     sn_batch_entry entry;
     int64_t out_row;      /* of the entry's first */
     int64_t row, end_row; /* within the entry */
+    bool is_last;         /* of its thread's blocks of rows */
     int64_t group, groups, col, cols;
     const char *packed;       /* its panels, if it has packed them itself */
     sn_prefetch next_weights; /* for the next call of the kernel */

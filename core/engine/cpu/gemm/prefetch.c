@@ -89,15 +89,15 @@ sn_prefetch sn_input_ahead(const sn_gemm_step *step, const sn_gemm_block *at, in
 }
 
 /* While one block of weights is in use, the next is fetched. After the last, that is the first
- * again or, for the last rows, what follows in memory: usually the next layer's weights. */
+ * again or, for a thread's last rows, what follows in memory: usually the next layer's weights. */
 sn_prefetch sn_weights_ahead(const sn_gemm_step *step, const sn_gemm_block *at, int64_t calls,
                              const sn_cpu *cpu)
 {
     const sn_weights *weights = &step->problem.layer.weights;
     const int64_t cols = sn_round_up(at->cols, weights->lanes);
     const char *next = sn_weights_panel(weights, at->group + at->groups - 1, at->col + cols);
-    const bool wraps = next == sn_weights_panel(weights, weights->packing.groups, 0) &&
-                       at->end_row < step->problem.rows;
+    const bool wraps =
+        next == sn_weights_panel(weights, weights->packing.groups, 0) && !at->is_last;
     if (step->problem.batch ||
         (wraps && step->blocking.col_blocks * step->blocking.group_blocks == 1))
         return (sn_prefetch){ 0 };
