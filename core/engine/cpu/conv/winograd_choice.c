@@ -4,8 +4,9 @@
 #include "core/engine/cpu/conv/conv.h"
 #include "core/engine/passes/fused.h"
 
-/* In multiply-adds: transforming one value, and streaming one weight from memory. */
-enum { TRANSFORM_COST = 6, WEIGHT_COST = 12 };
+/* In multiply-adds: transforming one value, streaming one weight from memory, and calling the
+ * kernel for a plane, which tells only with narrow groups on a small map. */
+enum { TRANSFORM_COST = 6, WEIGHT_COST = 12, CALL_COST = 1024 };
 /* The direct form in bfloat16 has half the bytes and half the instructions. */
 enum { BF16_GAIN = 2 };
 
@@ -54,7 +55,7 @@ sn_winograd_form sn_choose_winograd(const sn_gemm_config *config, const sn_node 
         const double transforms = tiles * (depth + cols) * TRANSFORM_COST * config->lanes / 8;
         /* With few tiles the weights set the pace. The strided form was measured to need more. */
         const double products = depth * cols * fmax(tiles, WEIGHT_COST * sn_winograd_stride(form));
-        const double cost = inputs * inputs * (products + transforms);
+        const double cost = inputs * inputs * (products + transforms + CALL_COST);
         /* The larger weights must buy a clear gain. */
         if (cost < 0.85 * best_cost) {
             best_cost = cost;
