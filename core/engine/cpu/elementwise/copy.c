@@ -98,7 +98,13 @@ static void plan_copy(const sn_cpu *cpu, const sn_copy *copy, planned_copy *plan
     /* A call for every two or three elements would cost more than striding does. */
     if (!planned->transposes && loop->dims[0] < 4 && loop->dims[1] > loop->dims[0])
         sn_loop_swap_axes(loop, 0, 1);
-    sn_loop_divide(loop, sn_tasks_wanted(cpu, COPY_WORK * sn_view_count(&copy->to)), TILE);
+    /* A transpose needs whole tiles for its vectors. It is cut across its longer side, which is
+     * usually the pixels, so that each thread keeps to its own. */
+    int64_t row_grain = 1;
+    if (planned->transposes)
+        row_grain = loop->dims[0] > loop->dims[1] ? loop->dims[1] : TILE;
+    const int64_t tasks = sn_tasks_wanted(cpu, COPY_WORK * sn_view_count(&copy->to));
+    sn_loop_divide(loop, tasks, row_grain, TILE);
 }
 
 void sn_lower_copies(sn_lowering *lowering, const sn_copy *copies, int count, const sn_value *value,

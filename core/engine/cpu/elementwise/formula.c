@@ -142,7 +142,7 @@ void sn_lower_program(sn_lowering *lowering, const sn_formula *formula, const sn
     state.program = sn_compile_formula(lowering, formula, layouts, out->type);
 
     const int64_t work = TERM_WORK * sn_view_count(out) * state.program.count;
-    sn_loop_divide(&state.loop, sn_tasks_wanted(lowering->cpu, work), 64);
+    sn_loop_divide(&state.loop, sn_tasks_wanted(lowering->cpu, work), 1, 64);
     const sn_step step = {
         .kernel = "formula",
         .flops = sn_view_count(out) * formula->term_count,

@@ -56,15 +56,16 @@ void sn_loop_add_unit_axis(sn_loop *loop)
         sn_loop_swap_axes(loop, axis, axis - 1);
 }
 
-void sn_loop_divide(sn_loop *loop, int64_t tasks, int64_t col_grain)
+void sn_loop_divide(sn_loop *loop, int64_t tasks, int64_t row_grain, int64_t col_grain)
 {
     const int64_t rows = loop->dims[1], cols = loop->dims[0];
     int64_t planes = 1;
     for (int axis = 2; axis < loop->rank; axis++)
         planes *= loop->dims[axis];
     const int64_t per_plane = sn_divide_up(tasks, planes);
-    loop->block_rows = sn_divide_up(rows, per_plane);
-    loop->block_cols = sn_round_up(sn_divide_up(cols, sn_divide_up(per_plane, rows)), col_grain);
+    const int64_t col_parts = sn_divide_up(per_plane, sn_divide_up(rows, row_grain));
+    loop->block_rows = sn_round_up(sn_divide_up(rows, per_plane), row_grain);
+    loop->block_cols = sn_round_up(sn_divide_up(cols, col_parts), col_grain);
     loop->task_count =
         planes * sn_divide_up(rows, loop->block_rows) * sn_divide_up(cols, loop->block_cols);
 }

@@ -33,8 +33,8 @@ sn_loop sn_loop_over(const sn_view *views, int count, sn_loop_operand *operands)
 /* Makes the loop's columns one wide, for views that are not contiguous along any axis. */
 void sn_loop_add_unit_axis(sn_loop *loop);
 void sn_loop_swap_axes(sn_loop *loop, int a, int b);
-/* Sets the blocks, for about `tasks` of them. Columns are cut at multiples of `col_grain`. */
-void sn_loop_divide(sn_loop *loop, int64_t tasks, int64_t col_grain);
+/* Sets the blocks, for about `tasks` of them. Each axis is cut at multiples of its grain. */
+void sn_loop_divide(sn_loop *loop, int64_t tasks, int64_t row_grain, int64_t col_grain);
 sn_loop_block sn_loop_block_at(const sn_loop *loop, int64_t task);
 
 static inline void *sn_loop_data(const sn_loop *loop, const sn_loop_block *block, int operand)

@@ -108,7 +108,7 @@ static void add_step(sn_lowering *lowering, const char *kernel, reduction_step *
         sn_loop_add_unit_axis(&state->loop);
     const int64_t flops = sn_view_count(&views[1]) * state->length *
                           (state->kind == SUM || state->kind == MAX ? 1 : 5);
-    sn_loop_divide(&state->loop, sn_tasks_wanted(lowering->cpu, 4 * flops), is_single ? 1 : 32);
+    sn_loop_divide(&state->loop, sn_tasks_wanted(lowering->cpu, 4 * flops), 1, is_single ? 1 : 32);
     const sn_access reads[] = { { x->buffer, 0 },
                                 { state->scale.buffer, 0 },
                                 { state->bias.buffer, 0 } };
