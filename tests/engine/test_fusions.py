@@ -173,7 +173,9 @@ def test_a_normalisation_and_its_relu_join_the_convolution_after_them(steps, bat
     weights = {name: floats(75, scale=1) for name in ["scale", "bias", "mean"]}
     weights |= {"variance": 1 + abs(floats(75)), "w": floats(75, 75, 1, 1)}
     plan = steps(nodes, floats(batch, 75, 12, 13, scale=2), weights)
-    assert inner_operators(plan)[-1].startswith("Mul+Add+Relu+Conv")
+    # The pool may run in the same step, a band at a time.
+    assert "Mul+Add+Relu+Conv" in inner_operators(plan)[-1]
+    assert not any("formula" in step["kernel"] for step in plan)
 
 
 @pytest.mark.parametrize("operator", ["GlobalAveragePool", "GlobalMaxPool"])

@@ -13,6 +13,8 @@ enum {
     FEWEST_BAND_PIXELS = 96,
     /* Neighbouring tasks both compute the lines that they share. */
     MOST_REPEATED_PERCENT = 6,
+    /* Copies, pools and depthwise layers do less, and all but the thinnest GEMMs more. */
+    LIGHT_FLOPS_PER_BYTE = 16,
 };
 
 typedef struct {
@@ -188,6 +190,31 @@ static bool find_windows(chain *c, int first, int last)
     return true;
 }
 
+/* Whether a link does so little with the buffer that it waits even for the second-level cache, or
+ * for the lines that it shares with another thread. */
+static bool has_light_link(const chain *c, const sn_buffer *buffer)
+{
+    for (const sn_step *link = c->links; link <= last_link(c); link++) {
+        const bool touches = link->writes[0].buffer == buffer ||
+                             (link->read_count > 0 && link->reads[0].buffer == buffer);
+        if (touches && link->flops < LIGHT_FLOPS_PER_BYTE * (int64_t)buffer->size)
+            return true;
+    }
+    return false;
+}
+
+static int64_t smallest_chained_bytes(const sn_cpu *cpu)
+{
+    return cpu->target.l2_bytes / 16;
+}
+
+static bool gains_from_window(const sn_cpu *cpu, const chain *c, const sn_buffer *buffer)
+{
+    const int64_t share = (int64_t)buffer->size / cpu->threads;
+    return share >
+           (has_light_link(c, buffer) ? smallest_chained_bytes(cpu) : cpu->target.l2_bytes / 2);
+}
+
 /* Returns the bytes that the chain keeps from leaving the cache, or 0 if it does not pay. */
 static int64_t plan_bands(const sn_cpu *cpu, chain *c, int64_t band_pixels)
 {
@@ -213,7 +240,7 @@ static int64_t plan_bands(const sn_cpu *cpu, chain *c, int64_t band_pixels)
     for (window *w = &c->windows[1]; w <= &c->windows[c->window_count]; w++) {
         w->offset = sn_reserve(&c->scratch_bytes, w->capacity * w->line_bytes);
         footprint += w->capacity * w->line_bytes;
-        if ((int64_t)w->buffer->size / cpu->threads > cpu->target.l2_bytes / 2)
+        if (gains_from_window(cpu, c, w->buffer))
             saved += (int64_t)w->buffer->size;
     }
     return footprint <= cpu->target.l2_bytes * 3 / 4 ? saved : 0;
@@ -273,7 +300,7 @@ static void choose_chain(const sn_lowering *lowering, int first, choice *choices
     const sn_step *head = &schedule->steps[first];
     choices[first] = (choice){ 0, choices[first + 1].worth };
     if (!head->bands.run ||
-        (int64_t)head->writes[0].buffer->size <= lowering->cpu->target.l2_bytes / 2)
+        (int64_t)head->writes[0].buffer->size <= smallest_chained_bytes(lowering->cpu))
         return;
     trial->link_count = 0;
     for (int i = first; i < schedule->step_count; i++) {
