@@ -13,6 +13,8 @@ enum {
     FEWEST_BAND_PIXELS = 96,
     /* Neighbouring tasks both compute the lines that they share. */
     MOST_REPEATED_PERCENT = 6,
+    /* Tasks take whole lines, which a low image cannot share out evenly. */
+    MOST_UNEVEN_PERCENT = 15,
     /* Copies, pools and depthwise layers do less, and all but the thinnest GEMMs more. */
     LIGHT_FLOPS_PER_BYTE = 16,
 };
@@ -215,6 +217,15 @@ static bool gains_from_window(const sn_cpu *cpu, const chain *c, const sn_buffer
            (has_light_link(c, buffer) ? smallest_chained_bytes(cpu) : cpu->target.l2_bytes / 2);
 }
 
+static bool keeps_threads_busy(const sn_cpu *cpu, const chain *c)
+{
+    const sn_bands *bands = &last_link(c)->bands;
+    const int64_t turns = sn_divide_up(bands->batch * c->tasks_per_image, cpu->threads);
+    const int64_t most_lines = turns * sn_min(c->task_lines, bands->halo.output);
+    return 100 * most_lines * cpu->threads <=
+           (100 + MOST_UNEVEN_PERCENT) * bands->batch * bands->halo.output;
+}
+
 /* Returns the bytes that the chain keeps from leaving the cache, or 0 if it does not pay. */
 static int64_t plan_bands(const sn_cpu *cpu, chain *c, int64_t band_pixels)
 {
@@ -224,6 +235,8 @@ static int64_t plan_bands(const sn_cpu *cpu, chain *c, int64_t band_pixels)
     c->band_lines = sn_round_up(sn_divide_up(band_pixels, last->bands.width), last->bands.grain);
     c->task_lines = sn_round_up(sn_divide_up(height, parts), last->bands.grain);
     c->tasks_per_image = sn_divide_up(height, c->task_lines);
+    if (!keeps_threads_busy(cpu, c))
+        return 0;
 
     double needed_work = 0;
     int64_t footprint = 0, saved = 0;
