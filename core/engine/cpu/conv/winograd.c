@@ -257,6 +257,19 @@ static int64_t fewest_block_tiles(const sn_cpu *cpu, const sn_winograd_step *ste
     return step->streams_weights ? IF_WEIGHTS_STREAM : IF_WEIGHTS_STAY_CACHED;
 }
 
+/* `fewest` blocks fit the cache. Where the tiles are too few for each thread to have its own, the
+ * threads share out the panels too. */
+static int64_t blocks_for_threads(const sn_cpu *cpu, const sn_winograd_step *step, int64_t fewest)
+{
+    enum { FEWEST_SHARED_TILES = 3, MANY_BLOCKS = 8 };
+    if (fewest >= MANY_BLOCKS * (int64_t)cpu->threads)
+        return fewest;
+    if (step->tile_count >= cpu->threads * fewest_block_tiles(cpu, step))
+        return sn_round_up(fewest, cpu->threads);
+    const int64_t most = step->tile_count / FEWEST_SHARED_TILES;
+    return sn_max(fewest, sn_min(cpu->threads / step->panel_count, most));
+}
+
 static void choose_blocks(const sn_cpu *cpu, sn_winograd_step *step, int64_t work)
 {
     const sn_weights *weights = &step->layer.weights;
@@ -266,13 +279,13 @@ static void choose_blocks(const sn_cpu *cpu, sn_winograd_step *step, int64_t wor
     /* Weights that stream from farther away need more tiles to meet each time. */
     step->streams_weights = (int64_t)weights->buffer->size > cpu->target.l2_bytes / 2;
     const int64_t most_tiles = sn_clamp(fitting, step->streams_weights ? 5 : 3, 8) * tile_rows;
-    int64_t blocks = weights->packer ? 1 : sn_divide_up(step->tile_count, most_tiles);
     step->panel_count =
         weights->packing.groups * sn_divide_up(weights->packing.cols, weights->panel_cols);
-    if (!weights->packer && blocks < 8 * (int64_t)cpu->threads &&
-        step->tile_count >= cpu->threads * fewest_block_tiles(cpu, step))
-        blocks = sn_round_up(blocks, cpu->threads);
-    step->tile_grain = blocks > 4 && step->tile_count >= blocks * tile_rows ? tile_rows : 1;
+    const int64_t fewest = sn_divide_up(step->tile_count, most_tiles);
+    const int64_t blocks = weights->packer ? 1 : blocks_for_threads(cpu, step, fewest);
+    /* Whole tiles of the GEMM are faster, but would make a few blocks uneven. */
+    const bool are_many = blocks > sn_max(4, 2 * (int64_t)cpu->threads);
+    step->tile_grain = are_many && step->tile_count >= blocks * tile_rows ? tile_rows : 1;
     step->blocks = blocks;
     step->block_tiles = first_block_tile(step, 1);
 

@@ -112,7 +112,9 @@ static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blo
 
     const bool is_whole = most_cols >= cols;
     const bool streams_panels = problem->rows == 1 && !weights->packer && !cpu->blas;
-    const int64_t grain = weights->panel_cols * (streams_panels ? SN_ROW_PANELS : 1);
+    const int64_t thread_panels = sn_divide_up(cols, weights->panel_cols * cpu->threads);
+    const int64_t grain =
+        weights->panel_cols * (streams_panels ? sn_min(thread_panels, SN_ROW_PANELS) : 1);
     blocking->block_cols = even_part(cols, is_whole ? INT_MAX : most_cols, grain);
     blocking->col_blocks = sn_divide_up(cols, blocking->block_cols);
     blocking->block_groups = is_whole && !blocking->gathered_stride
