@@ -98,6 +98,37 @@ def test_a_map_is_averaged_before_it_is_mixed(steps, pool, is_first):
     assert (flops < mixing_first / 2) == is_first
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(
+    ("kernel", "window", "is_subpixel"),
+    [
+        ((2, 2), {"strides": [2, 2]}, True),
+        ((4, 4), {"strides": [2, 2], **SAME}, True),
+        ((6, 6), {"strides": [2, 2], "pads": [2, 3, 1, 0], "output_padding": [1, 1]}, True),
+        ((6, 4), {"strides": [3, 4], "pads": [4, 3, 0, 2]}, True),
+        ((3, 4), {"strides": [1, 2], "auto_pad": "SAME_UPPER"}, True),
+        ((16, 16), {"strides": [8, 8], "pads": [4] * 4}, True),
+        ((2, 2), {"strides": [2, 2], "output_padding": [1, 0]}, True),
+        ((2, 2), {"strides": [2, 2], "pads": [2, 0, 0, 0]}, False),
+        ((2, 2), {"strides": [2, 2], "pads": [0, 0, 0, 2]}, False),
+        ((2, 2), {"strides": [2, 2], "dilations": [1, 2]}, False),
+        ((3, 3), {"strides": [2, 2], **SAME}, False),
+    ],
+)
+def test_a_transposed_convolution_to_few_channels_is_a_subpixel_one(
+    steps, channels, kernel, window, is_subpixel
+):
+    nodes = [
+        node("ConvTranspose", "x w b", "large", **window),
+        node("Mul", "large scale", "scaled"),
+        node("Tanh", "scaled", "y"),
+    ]
+    weights = {"w": floats(20, channels, *kernel), "b": floats(channels, scale=1)}
+    weights["scale"] = floats(channels, 1, 1, scale=1)
+    plan = steps(nodes, floats(2, 20, 9, 13, scale=1), weights)
+    assert any("transposed" in step["kernel"] for step in plan) != is_subpixel
+
+
 def closing_layers(index, norm_axis=-1):
     """The end of a transformer's last block, and the choice of a token."""
     nodes = [

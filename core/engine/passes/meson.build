@@ -16,5 +16,6 @@ library_sources += files(
   'rewrite.c',
   'selection.c',
   'specialize.c',
+  'subpixel.c',
   'widen.c',
 )

@@ -38,6 +38,7 @@ static const named_rule rules_after_folding[] = {
     { "limit depthwise bias", sn_limit_depthwise_bias },
     { "hoist conv above resize", sn_hoist_conv_above_resize },
     { "hoist pool above conv", sn_hoist_pool_above_conv },
+    { "make subpixel conv", sn_make_subpixel_conv },
     { "make quantization formula", sn_make_quantization_formula },
     { "average bytes", sn_average_bytes },
     { "make formula", sn_make_formula },

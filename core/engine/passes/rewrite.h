@@ -21,6 +21,7 @@ sn_rule sn_skip_identity;                                                    /* 
 sn_rule sn_fuse_attention;                                                   /* attention.c */
 sn_rule sn_make_gemm, sn_fuse_scale_and_bias, sn_fuse_epilogue, sn_fuse_prologue; /* gemms.c */
 sn_rule sn_hoist_conv_above_resize, sn_hoist_pool_above_conv;                     /* resampling.c */
+sn_rule sn_make_subpixel_conv;                                                    /* subpixel.c */
 sn_rule sn_make_formula, sn_merge_formulas, sn_merge_dequantizers;                /* formulas.c */
 sn_rule sn_hoist_gather;                                                          /* one_token.c */
 sn_rule sn_rejoin_split, sn_share_concat_prefix;                                  /* concat.c */

@@ -11,6 +11,14 @@
         EACH(sn_op_space_to_depth), EACH(sn_op_trilu)
 extern const sn_op SN_MOVE_OPS(SN_OP_NAME);
 
+typedef struct {
+    sn_ints perm;
+} sn_transpose_params;
+
+typedef struct {
+    sn_ints starts, ends, axes; /* in place of inputs, as before opset 10 */
+} sn_slice_params;
+
 /* The functions below take a call that has passed `infer`, with its shape inputs' data. */
 
 /* Axis i of the output is axis perm[i] of the input. */

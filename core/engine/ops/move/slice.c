@@ -3,14 +3,10 @@
 #include "core/engine/ops/parallel.h"
 #include "core/engine/ops/support.h"
 
-typedef struct {
-    sn_ints starts, ends, axes; /* before opset 10 */
-} slice;
-
 static const sn_attr slice_attrs[] = {
-    SN_ATTR(slice, starts, INTS),
-    SN_ATTR(slice, ends, INTS),
-    SN_ATTR(slice, axes, INTS),
+    SN_ATTR(sn_slice_params, starts, INTS),
+    SN_ATTR(sn_slice_params, ends, INTS),
+    SN_ATTR(sn_slice_params, axes, INTS),
     { 0 },
 };
 
@@ -20,7 +16,7 @@ typedef struct {
 
 static sn_status read_lists(const sn_call *call, slice_lists *lists)
 {
-    const slice *op = call->params;
+    const sn_slice_params *op = call->params;
     sn_status status = sn_read_int_list(call, "starts", call->in[1], &op->starts, &lists->starts);
     if (status == SN_OK)
         status = sn_read_int_list(call, "ends", call->in[2], &op->ends, &lists->ends);
@@ -124,7 +120,7 @@ const sn_op sn_op_slice = {
     .inputs = { 1, 5 },
     .outputs = { 1, 1 },
     .attrs = slice_attrs,
-    .params_size = sizeof(slice),
+    .params_size = sizeof(sn_slice_params),
     .shape_inputs = SN_INPUT(1) | SN_INPUT(2) | SN_INPUT(3) | SN_INPUT(4),
     .infer = slice_infer,
     .run = slice_run,

@@ -5,15 +5,11 @@
 #include "core/engine/ops/shape/shape.h"
 #include "core/engine/ops/support.h"
 
-typedef struct {
-    sn_ints perm;
-} transpose;
-
-static const sn_attr transpose_attrs[] = { SN_ATTR(transpose, perm, INTS), { 0 } };
+static const sn_attr transpose_attrs[] = { SN_ATTR(sn_transpose_params, perm, INTS), { 0 } };
 
 void sn_transpose_permutation(const sn_call *call, int perm[SN_MAX_RANK])
 {
-    const transpose *op = call->params;
+    const sn_transpose_params *op = call->params;
     const int rank = call->in[0]->rank;
     for (int axis = 0; axis < rank; axis++)
         perm[axis] = op->perm.count > 0 ? sn_axis(op->perm.values[axis], rank) : rank - 1 - axis;
@@ -21,7 +17,7 @@ void sn_transpose_permutation(const sn_call *call, int perm[SN_MAX_RANK])
 
 static sn_status transpose_infer(sn_call *call)
 {
-    const transpose *op = call->params;
+    const sn_transpose_params *op = call->params;
     const sn_tensor *x = call->in[0];
     sn_int_list given;
     const sn_status status = sn_read_int_list(call, "perm", NULL, &op->perm, &given);
@@ -59,7 +55,7 @@ const sn_op sn_op_transpose = {
     .inputs = { 1, 1 },
     .outputs = { 1, 1 },
     .attrs = transpose_attrs,
-    .params_size = sizeof(transpose),
+    .params_size = sizeof(sn_transpose_params),
     .infer = transpose_infer,
     .run = transpose_run,
 };
