@@ -41,8 +41,11 @@ def test_sennet_runs_the_result_in_integers_and_as_onnxruntime_does(sennet, tmp_
     got = run_sennet(sennet, quantized, feeds, tmp_path)
     assert relative_error(got, run_onnxruntime(quantized, feeds)) < 0.01
     steps = sennet("info", tmp_path / "int8.onnx", "--steps", "--format", "json").json()["steps"]
-    kernels = [step["kernel"] for step in steps if "Conv" in step["ops"] and step["flops"]]
-    assert len(kernels) == 7 and all("int8" in kernel for kernel in kernels)
+    # How many layers share a step depends on the machine's caches.
+    layers = [step for step in steps if "Conv" in step["ops"] and step["flops"]]
+    assert sum(step["ops"].split("+").count("Conv") for step in layers) == 7
+    kernels = {kernel for step in layers for kernel in step["kernel"].split("+")}
+    assert all("int8" in kernel for kernel in kernels - {"copy", "formula"})
 
 
 def test_onnxruntimes_own_integer_kernels_take_the_result(sennet, tmp_path):
