@@ -47,10 +47,10 @@ static void add_tap(const transposed_step *step, int64_t tap, bool is_first, flo
 }
 
 /* Clamps the sums or, if no tap has given any, the bias in their place. */
-static void clamp_sums(const transposed_step *step, const phase_run *run, bool has_sums,
-                       const sn_kernels *kernels)
+static void clamp_sums(const transposed_step *step, const phase_run *run, bool has_sums, float low,
+                       float high, const sn_kernels *kernels)
 {
-    const sn_term clamp = { SN_TERM_CLAMP, { 0 }, step->epilogue.low, step->epilogue.high };
+    const sn_term clamp = { SN_TERM_CLAMP, { 0 }, low, high };
     const sn_operand from = { has_sums ? (void *)run->sums : step->layer.bias->bytes,
                               has_sums ? run->sum_stride : 0, 1, SN_FLOAT32 };
     const int64_t cols = step->groups * step->layer.weights.packing.cols;
@@ -67,7 +67,6 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
     const sn_packing *packing = &step->layer.weights.packing;
     const void **pixels = (const void **)(thread->scratch + step->indirection);
     sn_gemm job = {
-        .rows = run->count,
         .cols = packing->cols,
         .taps = 1,
         .steps = packing->depth,
@@ -80,20 +79,27 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
     };
     bool has_sums = false;
     for (int64_t tap = 0; tap < y->kernel * x->kernel; tap++) {
-        sn_patch patch = { .entry = run->entry, .height = 1, .width = run->count };
+        sn_patch patch = { .entry = run->entry, .height = 1 };
         if (!source_of(y, run->y, tap / x->kernel, &patch.top) || patch.top < 0 ||
             patch.top >= y->input || !source_of(x, run->x, tap % x->kernel, &patch.left))
             continue;
-        if (patch.left >= x->input || patch.left + run->count <= 0)
+        /* Only pixels of the input take part: padding times an infinite weight would be NaN. */
+        const int64_t skipped = sn_max(-patch.left, 0);
+        job.rows = patch.width = sn_min(run->count, x->input - patch.left) - skipped;
+        if (job.rows <= 0)
             continue;
+        if (!has_sums && job.rows < run->count) {
+            clamp_sums(step, run, false, -INFINITY, INFINITY, thread->kernels);
+            has_sums = true;
+        }
         /* A patch is placed from the corner of the padding, which here crops the output instead. */
         patch.top += y->pad_before;
-        patch.left += x->pad_before;
+        patch.left += x->pad_before + skipped;
         sn_point_at_patch(&step->image, &patch, pixels, thread);
-        add_tap(step, tap, !has_sums, run->sums, &job);
+        add_tap(step, tap, !has_sums, run->sums + skipped * run->sum_stride, &job);
         has_sums = true;
     }
-    clamp_sums(step, run, has_sums, thread->kernels);
+    clamp_sums(step, run, has_sums, step->epilogue.low, step->epilogue.high, thread->kernels);
 }
 
 /* Neighbouring outputs of a line, which the epilogue takes together once every phase is done. */
