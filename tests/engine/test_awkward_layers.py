@@ -176,3 +176,27 @@ def test_normalizing_a_flat_row_magnifies_no_rounding(sennet, tmp_path, operator
     centred = x - x.mean(-1, np.float64, keepdims=True)
     wanted = centred / np.sqrt(np.mean(centred**2, -1, keepdims=True) + 1e-5)
     np.testing.assert_allclose(y, wanted, rtol=3e-3, atol=3e-3)
+
+
+@pytest.mark.parametrize("channels", [1, 20])
+def test_an_infinite_weight_of_a_transposed_convolution_spoils_only_its_outputs(check, channels):
+    w = floats(3, channels, 4, 4)
+    w[1, 0, 0, 0] = w[2, 0, 3, 3] = np.inf
+    feeds = {"x": 1 + abs(floats(1, 3, 4, 5))}
+    nodes = [node("ConvTranspose", "x w b", "y", strides=[2, 2])]
+    check(make_model(nodes, feeds, "y", {"w": w, "b": floats(channels)}), feeds)
+
+
+@pytest.mark.parametrize("width", [1920, 4095])
+def test_a_wide_image_is_sampled_at_the_exact_place(sennet, tmp_path, width):
+    line = 255 * RANDOM.integers(0, 2, width)
+    grid = np.zeros((1, 1, 5000, 2), np.float32)
+    grid[..., 0] = RANDOM.uniform(-1.01, 1.01, 5000)
+    feeds = {"x": np.float32(line).reshape(1, 1, 1, width), "grid": grid}
+    nodes = [node("GridSample", "x grid", "y", padding_mode="border")]
+    path = save_model(make_model(nodes, feeds, "y", {}), tmp_path / "model.onnx")
+    if sennet("bench", path, "--runs", 1, "--format", "json").json()["isa"] == "portable":
+        pytest.skip("needs a fused multiply-add")
+    places = ((np.float64(grid[..., 0]) + 1) * width - 1) / 2
+    want = np.float32(np.interp(places, np.arange(width), line))[None]
+    assert_close(run_sennet(sennet, path, feeds, tmp_path)["y"], want, 1e-4)

@@ -20,12 +20,18 @@ INLINE axis_taps taps_along(const sn_grid_sample *job, floats position, int64_t 
 {
     const float last = (float)(size - 1);
     const float half_span = (job->align_corners ? last : (float)size) / 2;
-    /* Further out, both pixels are outside all the same. */
-    const floats at = clamp_or_low(multiply_add(position, splat(half_span), splat(last / 2)),
-                                   splat(-1.5F), splat(last + 1.5F));
+    const floats unbounded = multiply_add(position, splat(half_span), splat(last / 2));
+    /* Further out, both pixels are outside all the same. The half keeps both weights from 0, which
+     * would turn an infinite border into NaN. */
+    const floats at = clamp_or_low(unbounded, splat(-1.5F), splat(last + 1.5F));
     const floats whole = __builtin_convertvector(__builtin_convertvector(at, ints), floats);
-    const floats before = choose((bits)(whole > at), whole - 1, whole);
-    axis_taps taps = { .weights = { 1 - (at - before), at - before } };
+    /* On a large image `at` has few digits after the point. A fused multiply-add finds them all. */
+    const floats rest =
+        choose((bits)(at == unbounded), multiply_add(position, splat(half_span), last / 2 - whole),
+               at - whole);
+    const floats before = choose((bits)(rest < 0), whole - 1, whole);
+    const floats fraction = choose((bits)(rest < 0), rest + 1, rest);
+    axis_taps taps = { .weights = { 1 - fraction, fraction } };
     UNROLL
     for (int side = 0; side < 2; side++) {
         const floats pixel = before + (float)side, nearest = clamp(pixel, splat(0), splat(last));

@@ -17,7 +17,7 @@ typedef struct {
     int64_t batch, depth, channels, phases;
 } subpixel;
 
-/* False if the phases would differ in their taps, or if some input would not be read. */
+/* False if the phases would differ in their taps, or if either padding would be negative. */
 static bool find_axis(const sn_window_axis *transposed, sn_window_axis *axis)
 {
     const int64_t stride = transposed->stride, cropped = transposed->pad_before;
@@ -97,12 +97,11 @@ static const float *for_each_phase(sn_planning *planning, const subpixel *s, con
 
 /* A node that the profile shows as part of the transposed convolution. */
 static sn_value *add_part(sn_planning *planning, const subpixel *s, const sn_op *op,
-                          const void *params, sn_value *const *in, sn_tensor shape)
+                          const void *params, sn_value *const *in, int in_count, sn_tensor shape)
 {
     if (planning->arena->failed)
         return NULL;
     shape.type = SN_FLOAT32;
-    const int in_count = op == &sn_op_fused_conv ? 2 : 1;
     sn_value *out = sn_insert_before(planning, s->node, op, params, in, in_count, &shape);
     if (out)
         out->producer->ops = s->node->ops;
@@ -121,7 +120,7 @@ static sn_value *convolve(sn_planning *planning, const subpixel *s, sn_value *we
         .dims = { s->batch, s->channels * s->phases, s->window.axes[0].output,
                   s->window.axes[1].output },
     };
-    return add_part(planning, s, &sn_op_fused_conv, &gemm, in, shape);
+    return add_part(planning, s, &sn_op_fused_conv, &gemm, in, 2, shape);
 }
 
 /* DepthToSpace, with a block size for each axis. */
@@ -137,9 +136,9 @@ static sn_value *interleave(sn_planning *planning, const subpixel *s, sn_value *
                               .dims = { s->batch, s->channels, height, down, width, across } };
     const sn_tensor image = { .rank = 4,
                               .dims = { s->batch, s->channels, height * down, width * across } };
-    sn_value *value = add_part(planning, s, &sn_op_reshaped, NULL, &phases, apart);
-    value = add_part(planning, s, &sn_op_transpose, &transpose, &value, mixed);
-    return add_part(planning, s, &sn_op_reshaped, NULL, &value, image);
+    sn_value *value = add_part(planning, s, &sn_op_reshaped, NULL, &phases, 1, apart);
+    value = add_part(planning, s, &sn_op_transpose, &transpose, &value, 1, mixed);
+    return add_part(planning, s, &sn_op_reshaped, NULL, &value, 1, image);
 }
 
 /* The convolution gives every phase of its first and last pixels, which the padding may cut. */

@@ -2,7 +2,9 @@
 #include "core/engine/cpu/schedule/lowering.h"
 #include "core/engine/ops/sample/sample.h"
 
-enum { BLOCK_POINTS = 256, CORNERS = 4, POINT_WORK = 128 };
+enum { BLOCK_POINTS = 256, CORNERS = 4 };
+/* In a GEMM's multiply-adds: fetching one value of a corner, and finding a point's corners. */
+enum { TAP_WORK = 4, POINT_WORK = 128 };
 
 typedef struct {
     sn_view x; /* as [batch, height, width, channels] */
@@ -94,7 +96,7 @@ bool sn_lower_grid_sample(sn_lowering *lowering)
     const int64_t points = sn_view_count(&state.out) / channels;
     const int64_t work = points * channels * CORNERS;
     state.points_per_task =
-        sn_divide_up(points, sn_tasks_wanted(lowering->cpu, 4 * work + POINT_WORK * points));
+        sn_divide_up(points, sn_tasks_wanted(lowering->cpu, TAP_WORK * work + POINT_WORK * points));
     const sn_step step = {
         .kernel = "grid sample",
         .flops = 2 * work,

@@ -10,7 +10,7 @@ typedef struct {
     int64_t band_rows;                            /* of a block within a chain */
     int64_t row_grain;                            /* blocks start at multiples of this */
     int64_t row_blocks, col_blocks, group_blocks;
-    int64_t thread_blocks; /* of rows, that one thread takes in turn */
+    int64_t thread_blocks; /* of rows, in each thread's share; all, if the shares are uneven */
     int64_t strip_rows;    /* the last strip of a block may have half as many again */
     /* If not 0, a block's rows are first copied as the kernel's operands, this many bytes apart. */
     int64_t gathered_stride;

@@ -15,7 +15,7 @@ enum {
     MOST_REPEATED_PERCENT = 6,
     /* Tasks take whole lines, which a low image cannot share out evenly. */
     MOST_UNEVEN_PERCENT = 15,
-    /* Copies, pools and depthwise layers do less, and all but the thinnest GEMMs more. */
+    /* Copies, pools and depthwise layers fall under this, and so do the thinnest GEMMs. */
     LIGHT_FLOPS_PER_BYTE = 16,
 };
 
