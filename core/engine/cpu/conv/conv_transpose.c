@@ -1,6 +1,7 @@
 /* ConvTranspose. The outputs of a line whose positions agree modulo the stride meet the same few
  * taps, so each such phase is an ordinary GEMM, and no zeros are multiplied. */
 #include <math.h>
+#include <string.h>
 
 #include "core/engine/cpu/gemm/driver.h"
 #include "core/engine/passes/fused.h"
@@ -12,7 +13,7 @@ typedef struct {
     sn_layer layer; /* a group for each tap, in turn for each of the convolution's groups */
     sn_epilogue epilogue;
     int64_t groups, lines_per_task, strip_width;
-    int64_t indirection, sums; /* where each starts in the scratch */
+    int64_t sums; /* where they start in the scratch */
 } transposed_step;
 
 /* Outputs x, x + stride, ... of one line. */
@@ -31,13 +32,13 @@ static bool source_of(const sn_window_axis *axis, int64_t output, int64_t tap, i
 }
 
 /* The first tap starts from the bias. Each other takes the sums so far as its residual. */
-static void add_tap(const transposed_step *step, int64_t tap, bool is_first, float *sums,
-                    sn_gemm *job)
+static void add_tap(const transposed_step *step, int64_t tap, bool is_first, const char *pixels,
+                    float *sums, sn_gemm *job)
 {
     const sn_weights *weights = &step->layer.weights;
     for (int64_t group = 0; group < step->groups; group++) {
         const int64_t col = group * weights->packing.cols;
-        job->a_offset = group * job->steps * SN_STEP_BYTES;
+        job->a = pixels + group * job->steps * SN_STEP_BYTES;
         job->w = sn_weights_panel(weights, tap * step->groups + group, 0);
         job->c = sums + col;
         job->bias = is_first ? (const float *)step->layer.bias->bytes + col : NULL;
@@ -46,32 +47,36 @@ static void add_tap(const transposed_step *step, int64_t tap, bool is_first, flo
     }
 }
 
-/* Clamps the sums or, if no tap has given any, the bias in their place. */
-static void clamp_sums(const transposed_step *step, const phase_run *run, bool has_sums, float low,
-                       float high, const sn_kernels *kernels)
+/* For outputs that the first tap does not reach. */
+static void fill_with_bias(const transposed_step *step, const phase_run *run)
 {
-    const sn_term clamp = { SN_TERM_CLAMP, { 0 }, low, high };
-    const sn_operand from = { has_sums ? (void *)run->sums : step->layer.bias->bytes,
-                              has_sums ? run->sum_stride : 0, 1, SN_FLOAT32 };
+    const size_t size = (size_t)(step->groups * step->layer.weights.packing.cols) * sizeof(float);
+    for (int64_t i = 0; i < run->count; i++)
+        memcpy(run->sums + i * run->sum_stride, step->layer.bias->bytes, size);
+}
+
+static void clamp_sums(const transposed_step *step, const phase_run *run, const sn_kernels *kernels)
+{
+    const sn_term clamp = { SN_TERM_CLAMP, { 0 }, step->epilogue.low, step->epilogue.high };
+    const sn_operand from = { run->sums, run->sum_stride, 1, SN_FLOAT32 };
     const int64_t cols = step->groups * step->layer.weights.packing.cols;
     const sn_elementwise job = {
         run->count, cols, { from }, run->sums, SN_FLOAT32, run->sum_stride
     };
-    if (!has_sums || clamp.p != -INFINITY || clamp.q != INFINITY)
+    if (clamp.p != -INFINITY || clamp.q != INFINITY)
         kernels->term(&clamp, &job);
 }
 
 static void run_phase(const transposed_step *step, const phase_run *run, const sn_thread *thread)
 {
-    const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
+    const sn_image_input *image = &step->image;
+    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
     const sn_packing *packing = &step->layer.weights.packing;
-    const void **pixels = (const void **)(thread->scratch + step->indirection);
     sn_gemm job = {
         .cols = packing->cols,
         .taps = 1,
         .steps = packing->depth,
-        .indirection = pixels,
-        .a_stride = 1,
+        .a_stride = image->strides[SN_X],
         .c_stride = run->sum_stride,
         .residual_stride = run->sum_stride,
         .low = -INFINITY,
@@ -79,27 +84,27 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
     };
     bool has_sums = false;
     for (int64_t tap = 0; tap < y->kernel * x->kernel; tap++) {
-        sn_patch patch = { .entry = run->entry, .height = 1 };
-        if (!source_of(y, run->y, tap / x->kernel, &patch.top) || patch.top < 0 ||
-            patch.top >= y->input || !source_of(x, run->x, tap % x->kernel, &patch.left))
+        int64_t line, left;
+        if (!source_of(y, run->y, tap / x->kernel, &line) || line < 0 || line >= y->input ||
+            !source_of(x, run->x, tap % x->kernel, &left))
             continue;
         /* Only pixels of the input take part: padding times an infinite weight would be NaN. */
-        const int64_t skipped = sn_max(-patch.left, 0);
-        job.rows = patch.width = sn_min(run->count, x->input - patch.left) - skipped;
+        const int64_t skipped = sn_max(-left, 0);
+        job.rows = sn_min(run->count, x->input - left) - skipped;
         if (job.rows <= 0)
             continue;
         if (!has_sums && job.rows < run->count) {
-            clamp_sums(step, run, false, -INFINITY, INFINITY, thread->kernels);
+            fill_with_bias(step, run);
             has_sums = true;
         }
-        /* A patch is placed from the corner of the padding, which here crops the output instead. */
-        patch.top += y->pad_before;
-        patch.left += x->pad_before + skipped;
-        sn_point_at_patch(&step->image, &patch, pixels, thread);
-        add_tap(step, tap, !has_sums, run->sums + skipped * run->sum_stride, &job);
+        const int64_t offset = sn_pixel_offset(image, run->entry, line, left + skipped);
+        add_tap(step, tap, !has_sums, sn_buffer_at(image->buffer, offset, thread),
+                run->sums + skipped * run->sum_stride, &job);
         has_sums = true;
     }
-    clamp_sums(step, run, has_sums, step->epilogue.low, step->epilogue.high, thread->kernels);
+    if (!has_sums)
+        fill_with_bias(step, run);
+    clamp_sums(step, run, thread->kernels);
 }
 
 /* Neighbouring outputs of a line, which the epilogue takes together once every phase is done. */
@@ -166,7 +171,6 @@ bool sn_lower_conv_transpose(sn_lowering *lowering)
     const sn_window_axis *across = &state.image.axes[SN_X];
     state.strip_width = sn_min(STRIP_ROWS * sn_min(across->stride, across->output), across->output);
     int64_t scratch_bytes = sn_program_scratch_bytes(&state.epilogue.program);
-    state.indirection = sn_reserve(&scratch_bytes, STRIP_ROWS * (int64_t)sizeof(void *));
     state.sums = sn_reserve(&scratch_bytes, state.strip_width * state.groups * packing.cols *
                                                 (int64_t)sizeof(float));
     sn_access reads[SN_MOST_LAYER_READS];
