@@ -1,6 +1,7 @@
 """Tiny models whose answers can be worked out by hand, and folders of pictures for them."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -76,3 +77,7 @@ def read_tree(folder):
     """The content of each visible file, by its relative name."""
     files = [path for path in folder.rglob("[!.]*") if path.is_file()]
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def names_in(folder):
+    return set(read_tree(Path(folder)))
