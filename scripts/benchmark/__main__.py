@@ -29,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peer", action="append", choices=PEERS)
     add("--seconds", type=float, metavar="X")
     add("--quick", action="store_true")
+    add("--avx2", action="store_true")
     add("--cache", type=Path, default=ROOT / ".cache" / "bench", metavar="DIR")
     add("--json", type=Path, metavar="FILE")
     add("--chart", type=Path, metavar="FILE")
@@ -57,6 +58,8 @@ def describe_machine(setup: Setup) -> dict[str, str]:
 
 
 def benchmark(arguments: argparse.Namespace, setup: Setup) -> None:
+    if arguments.avx2:
+        setup.hide_all_but_avx2()
     machine = describe_machine(setup)
     print("; ".join(f"{key}: {value}" for key, value in machine.items()), end="\n\n")
     tables: list[Table] = []

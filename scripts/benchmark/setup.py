@@ -1,20 +1,25 @@
 """What every section is given: the program, the models and the user's choices."""
 
 import json
+import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from benchmark.models import Model
-from benchmark.timing import Command, run
+from benchmark.timing import BenchmarkError, Command, run
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def read_cpu_flags() -> set[str]:
+    return set(Path("/proc/cpuinfo").read_text().split())
 
 
 @dataclass
@@ -27,6 +32,7 @@ class Setup:
     peers: list[str]
     seconds: float  # to spend on each comparison
     quick: bool
+    cpu_flags: set[str] = field(default_factory=read_cpu_flags)
 
     def choose(self, names: list[str]) -> list[str]:
         """Those of `names` that the user asked for."""
@@ -54,7 +60,18 @@ class Setup:
         return [self.sennet, "bench", model.path, *options]
 
     def has_cpu_flag(self, *flags: str) -> bool:
-        return not set(flags).isdisjoint(Path("/proc/cpuinfo").read_text().split())
+        return not self.cpu_flags.isdisjoint(flags)
+
+    def hide_all_but_avx2(self) -> None:
+        """From every program that is started afterwards."""
+        if not self.has_cpu_flag("cpuid_fault"):
+            raise BenchmarkError("--avx2 needs an x86 processor with cpuid_fault in /proc/cpuinfo")
+        library = self.scratch / "avx2_only.so"
+        source = Path(__file__).with_name("avx2_only.c")
+        run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library])
+        os.environ["LD_PRELOAD"] = str(library)
+        newer = ("avx512", "avx_vnni", "amx")
+        self.cpu_flags = {flag for flag in self.cpu_flags if not flag.startswith(newer)}
 
     @cached_property
     def profile(self) -> dict[str, Any]:
