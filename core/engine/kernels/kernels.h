@@ -180,7 +180,7 @@ typedef struct {
     const sn_gemm_config *gemm[SN_GEMM_KINDS];
 
     void (*pack)(const sn_pack *job);
-    /* Transforms a packed panel's [9][count] weights into the form's planes, each [count]. */
+    /* Transforms a packed panel's [taps][count] weights into the form's planes, each [count]. */
     void (*winograd_weights)(sn_winograd_form form, const float *from, int64_t count, float *to);
     void (*winograd_products)(const sn_winograd_products *job); /* or NULL */
     /* Copies a run of a row as a GEMM's operands: as it is, uint8 to int16, or between

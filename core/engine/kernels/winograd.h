@@ -1,4 +1,4 @@
-/* The ways to do a 3 x 3 convolution by Winograd's method. Each turns a square tile of input pixels
+/* The ways to do a small convolution by Winograd's method. Each turns a square tile of input pixels
  * into one plane for each pixel, multiplies the planes by transformed weights, and turns the
  * products into a square of outputs. */
 #ifndef SN_KERNELS_WINOGRAD_H
@@ -15,6 +15,7 @@ typedef enum {
     /* For stride 2: 81 for 144. Along a line, the outer taps meet only the even pixels, which is
      * F(4, 2) and gives five planes. The middle tap meets the four odd ones as they are. */
     SN_WINOGRAD_STRIDED,
+    SN_WINOGRAD_WIDE, /* F(4, 4), for 4 x 4 taps: 49 for 256 */
 } sn_winograd_form;
 
 static inline int sn_winograd_stride(sn_winograd_form form)
@@ -22,7 +23,12 @@ static inline int sn_winograd_stride(sn_winograd_form form)
     return form == SN_WINOGRAD_STRIDED ? 2 : 1;
 }
 
-/* These three count along one side of the square. */
+/* These four count along one side of the square. */
+static inline int sn_winograd_taps(sn_winograd_form form)
+{
+    return form == SN_WINOGRAD_WIDE ? 4 : 3;
+}
+
 static inline int sn_winograd_outputs(sn_winograd_form form)
 {
     return form == SN_WINOGRAD_2 ? 2 : 4;
@@ -30,13 +36,13 @@ static inline int sn_winograd_outputs(sn_winograd_form form)
 
 static inline int sn_winograd_inputs(sn_winograd_form form)
 {
-    return (sn_winograd_outputs(form) - 1) * sn_winograd_stride(form) + 3;
+    return (sn_winograd_outputs(form) - 1) * sn_winograd_stride(form) + sn_winograd_taps(form);
 }
 
 /* If these are fewer than the inputs, the last of them serves all the rest. */
 static inline int sn_winograd_weights(sn_winograd_form form)
 {
-    return sn_winograd_outputs(form) + 2;
+    return sn_winograd_outputs(form) + sn_winograd_taps(form) - 1;
 }
 
 /* Pixel (y, x) of the tile is at pixels[y * row_step + x]. */

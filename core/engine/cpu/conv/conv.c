@@ -138,7 +138,7 @@ bool sn_lower_conv(sn_lowering *lowering)
     /* Winograd's transforms would magnify the rounding of bfloat16, so they stay in float32. */
     const sn_gemm_config *transformed =
         gemm->is_bf16 ? sn_gemm_config_for(lowering->cpu, SN_FLOAT32) : config;
-    packing.winograd = sn_choose_winograd(transformed, node, &packing);
+    packing = sn_choose_winograd(transformed, node, &packing);
     config = sn_fastest_config(lowering, packing.winograd ? transformed : config, &packing);
     if (packing.winograd)
         sn_lower_winograd(lowering, config, &source, &packing);

@@ -9,10 +9,10 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
 void sn_lower_winograd(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
                        const sn_packing *packing);
 
-/* The Winograd form that should be fastest, if any. It looks at one image alone, and not at the
- * threads, so that results depend on neither. */
-sn_winograd_form sn_choose_winograd(const sn_gemm_config *config, const sn_node *node,
-                                    const sn_packing *packing);
+/* The packing for the Winograd form that should be fastest, or else `direct`. It looks at one image
+ * alone, and not at the threads, so that results depend on neither. */
+sn_packing sn_choose_winograd(const sn_gemm_config *config, const sn_node *node,
+                              const sn_packing *direct);
 
 /* Whether F(4, 3) is best done from filters that are not transformed. */
 bool sn_is_small_winograd_map(const sn_kernels *kernels, const sn_node *node,
@@ -25,5 +25,8 @@ void sn_lower_small_winograd_map(sn_lowering *lowering, const sn_view *source,
 bool sn_is_stem(const sn_node *node);
 sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding,
                                    sn_stem_source *source);
+/* The same copy in phases: each of its pixels is a square of four, line after line. */
+sn_image_input sn_lower_stem_phases(sn_lowering *lowering, sn_buffer *padding,
+                                    sn_stem_source *source);
 
 #endif

@@ -44,26 +44,64 @@ static void copy_pixels(const padding_step *step, const char *from, char *to,
     }
 }
 
+/* Line `y` of a padded image. */
+static void pad_line(const padding_step *step, int64_t entry, int64_t y, char *to,
+                     const sn_thread *thread)
+{
+    const sn_window_axis *x = &step->from.axes[SN_X];
+    const int64_t pixel_bytes = step->from.channels * step->element_size;
+    const int64_t source = y - step->from.axes[SN_Y].pad_before, width = x->output * x->stride;
+    const bool is_inside = source >= 0 && source < step->from.axes[SN_Y].input;
+    for (int64_t col = 0; col < width; col++) {
+        if (is_inside && col == x->pad_before)
+            col += x->input;
+        if (col < width)
+            memcpy(to + col * pixel_bytes, step->from.padding->bytes, (size_t)pixel_bytes);
+    }
+    if (!is_inside)
+        return;
+    const int64_t offset = sn_pixel_offset(&step->from, entry, source, 0);
+    copy_pixels(step, sn_buffer_at(step->from.buffer, offset, thread),
+                to + x->pad_before * pixel_bytes, thread->kernels);
+}
+
+/* Takes a pair of pixels from each line in turn. Copies of a constant size are far faster, and each
+ * overwrites the excess of the one before. */
+static void interleave_lines(const char *even, const char *odd, int64_t pair_bytes, int64_t size,
+                             char *to)
+{
+    enum { LARGEST_PAIR = sizeof(float[2 * MOST_CHANNELS]) };
+    int64_t at = 0;
+    for (; at + LARGEST_PAIR <= size; at += pair_bytes) {
+        memcpy(to + 2 * at, even + at, LARGEST_PAIR);
+        memcpy(to + 2 * at + pair_bytes, odd + at, LARGEST_PAIR);
+    }
+    for (; at < size; at += pair_bytes) {
+        memcpy(to + 2 * at, even + at, (size_t)pair_bytes);
+        memcpy(to + 2 * at + pair_bytes, odd + at, (size_t)pair_bytes);
+    }
+}
+
+static bool makes_phases(const padding_step *step)
+{
+    return step->to.channels > step->from.channels;
+}
+
 static void pad_band(const void *state, int64_t first, int64_t end, const sn_thread *thread)
 {
     const padding_step *step = state;
-    const sn_window_axis *y = &step->from.axes[SN_Y], *x = &step->from.axes[SN_X];
-    const int64_t pixel_bytes = step->to.strides[SN_X];
+    const int64_t height = step->to.axes[SN_Y].input, line_bytes = step->to.strides[SN_Y];
     for (int64_t line = first; line < end; line++) {
-        char *to = sn_buffer_at(step->to.buffer, line * step->to.strides[SN_Y], thread);
-        const int64_t source = line % y->output - y->pad_before;
-        const bool is_inside = source >= 0 && source < y->input;
-        for (int64_t col = 0; col < x->output; col++) {
-            if (is_inside && col == x->pad_before)
-                col += x->input;
-            if (col < x->output)
-                memcpy(to + col * pixel_bytes, step->from.padding->bytes, (size_t)pixel_bytes);
-        }
-        if (!is_inside)
+        char *to = sn_buffer_at(step->to.buffer, line * line_bytes, thread);
+        const int64_t entry = line / height, y = line % height;
+        if (!makes_phases(step)) {
+            pad_line(step, entry, y, to, thread);
             continue;
-        const int64_t offset = sn_pixel_offset(&step->from, line / y->output, source, 0);
-        copy_pixels(step, sn_buffer_at(step->from.buffer, offset, thread),
-                    to + x->pad_before * pixel_bytes, thread->kernels);
+        }
+        char *even = thread->scratch, *odd = even + line_bytes / 2;
+        pad_line(step, entry, 2 * y, even, thread);
+        pad_line(step, entry, 2 * y + 1, odd, thread);
+        interleave_lines(even, odd, step->to.strides[SN_X] / 2, line_bytes / 2, to);
     }
 }
 
@@ -74,24 +112,27 @@ static void pad_task(const void *state, int64_t task, const sn_thread *thread)
     pad_band(state, task * step->task_lines, sn_min((task + 1) * step->task_lines, lines), thread);
 }
 
-sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding,
-                                   sn_stem_source *source)
+/* Each pixel of the copy is a square of `side` by `side`. */
+static sn_image_input lower_copy(sn_lowering *lowering, int64_t side, sn_buffer *padding,
+                                 sn_stem_source *source)
 {
     const sn_value *input = lowering->node->in[0];
     sn_window window = ((const sn_fused_gemm *)lowering->node->params)->window, pads = window;
     sn_tensor shape = input->tensor;
     const int64_t size = (int64_t)sn_type_size(shape.type);
+    shape.dims[1] *= side * side;
     for (int i = 0; i < window.rank; i++) {
         sn_window_axis *axis = &window.axes[i];
         /* The last step of a tap of bytes may reach past it. Its weights are zero there. */
         const int64_t spare = i + 1 == window.rank && size == 1 ? SN_LARGEST_DEPTH_MULTIPLE - 1 : 0;
-        shape.dims[i + 2] = axis->pad_before + axis->input + axis->pad_after + spare;
-        pads.axes[i] =
-            (sn_window_axis){ axis->input, shape.dims[i + 2], 1, 1, 1, axis->pad_before, 0 };
-        axis->input = shape.dims[i + 2];
+        const int64_t length =
+            sn_divide_up(axis->pad_before + axis->input + axis->pad_after + spare, side);
+        pads.axes[i] = (sn_window_axis){ axis->input, length, side, side, 1, axis->pad_before, 0 };
+        shape.dims[i + 2] = axis->input = length;
+        axis->kernel = sn_divide_up(axis->kernel, side);
+        axis->stride /= side;
         axis->pad_before = axis->pad_after = 0;
     }
-    window.axes[window.rank - 1].kernel = 1;
     const sn_view from = sn_lower_input(lowering, input);
     const sn_view to = sn_lower_temporary(lowering, &shape, sn_order_channels_last(shape.rank));
     padding_step state = {
@@ -113,6 +154,7 @@ sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding,
         .state = &state,
         .state_size = sizeof state,
         .task_count = sn_divide_up(lines, state.task_lines),
+        .scratch_bytes = makes_phases(&state) ? state.to.strides[SN_Y] : 0,
         .bands = sn_image_bands(&state.from, state.to.strides[SN_X], pad_band),
         .value = input,
         .result = &to,
@@ -121,7 +163,21 @@ sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding,
     if (sn_outgrows_cache(lowering->cpu, &from)) {
         const bool is_planar = state.channel_stride > state.from.strides[SN_X];
         *source =
-            (sn_stem_source){ state.from, is_planar ? shape.dims[1] : 1, state.channel_stride };
+            (sn_stem_source){ state.from, is_planar ? from.dims[1] : 1, state.channel_stride };
     }
     return state.to;
+}
+
+sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding,
+                                   sn_stem_source *source)
+{
+    sn_image_input image = lower_copy(lowering, 1, padding, source);
+    image.axes[SN_X].kernel = 1;
+    return image;
+}
+
+sn_image_input sn_lower_stem_phases(sn_lowering *lowering, sn_buffer *padding,
+                                    sn_stem_source *source)
+{
+    return lower_copy(lowering, 2, padding, source);
 }

@@ -1,4 +1,4 @@
-/* 3 x 3 convolution by Winograd's method. A block of tiles is transformed, multiplied by one panel
+/* Convolution by Winograd's method. A block of tiles is transformed, multiplied by one panel
  * of weights after another, and transformed back, all within the cache. */
 #include <math.h>
 
@@ -320,12 +320,28 @@ static int64_t lay_out_scratch(sn_lowering *lowering, sn_winograd_step *step, co
     return bytes;
 }
 
+static void lower_image(sn_lowering *lowering, sn_winograd_step *step)
+{
+    const sn_weights *weights = &step->layer.weights;
+    if (weights->packing.phased_side) {
+        step->image = sn_lower_stem_phases(lowering, step->layer.padding, &step->stem);
+        step->prefetches = step->stem.image.buffer != NULL;
+    } else {
+        const sn_window *window = &((const sn_fused_gemm *)lowering->node->params)->window;
+        const sn_view x = sn_lower_channels_last(lowering);
+        step->image = sn_image_input_of(&x, window, step->layer.padding);
+        step->prefetches = sn_outgrows_cache(lowering->cpu, &x);
+    }
+    const int64_t steps = step->image.channels / weights->config->depth_multiple;
+    step->pitch = sn_round_up(steps + weights->config->extra_steps, weights->lanes);
+    step->tile_count = step->image.batch * step->tiles_down * step->tiles_across;
+}
+
 /* `stored` is how the weights are packed, which `packing` also is unless they stay plain. */
 static void lower_step(sn_lowering *lowering, const sn_gemm_config *config, const sn_view *source,
                        const sn_packing *packing, const sn_packing *stored)
 {
     const sn_window *window = &((const sn_fused_gemm *)lowering->node->params)->window;
-    const sn_view x = sn_lower_channels_last(lowering);
     const sn_winograd_form form = (sn_winograd_form)packing->winograd;
     sn_winograd_step state = {
         .layer = sn_lower_layer(lowering, config, source, stored),
@@ -337,16 +353,13 @@ static void lower_step(sn_lowering *lowering, const sn_gemm_config *config, cons
         .tiles_down = sn_divide_up(window->axes[0].output, sn_winograd_outputs(form)),
         .tiles_across = sn_divide_up(window->axes[1].output, sn_winograd_outputs(form)),
         .depth = packing->depth / config->depth_multiple + config->extra_steps,
-        .pitch =
-            sn_round_up(x.dims[1] / config->depth_multiple + config->extra_steps, config->lanes),
-        .prefetches = sn_outgrows_cache(lowering->cpu, &x),
     };
     order_planes(&state);
-    state.image = sn_image_input_of(&x, window, state.layer.padding);
-    state.tile_count = x.dims[0] * state.tiles_down * state.tiles_across;
+    lower_image(lowering, &state);
     state.epilogue = sn_lower_epilogue(lowering, state.layer.sum_type, sn_order_channels_last(4),
                                        sn_gemm_abilities(&state.layer.weights));
-    const int64_t work = sn_view_count(&state.epilogue.result) * packing->taps * packing->depth;
+    const int64_t depth = packing->depth / (packing->phased_side ? SN_PHASES : 1);
+    const int64_t work = sn_view_count(&state.epilogue.result) * window->taps * depth;
     choose_blocks(lowering->cpu, &state, work / 2);
     const int64_t scratch_bytes = lay_out_scratch(lowering, &state, source, packing);
 

@@ -14,7 +14,8 @@ static bool fits_form(const sn_window *window, sn_winograd_form form)
 {
     for (int i = 0; i < window->rank; i++) {
         const sn_window_axis *axis = &window->axes[i];
-        if (axis->kernel != 3 || axis->stride != sn_winograd_stride(form) || axis->dilation != 1)
+        if (axis->kernel != sn_winograd_taps(form) || axis->stride != sn_winograd_stride(form) ||
+            axis->dilation != 1)
             return false;
     }
     return window->rank == 2;
@@ -32,37 +33,66 @@ static bool suits_integer_form(const sn_gemm_config *config, const sn_window *wi
            window->output_size >= FEWEST_PIXELS;
 }
 
-sn_winograd_form sn_choose_winograd(const sn_gemm_config *config, const sn_node *node,
-                                    const sn_packing *packing)
+static double form_cost(sn_winograd_form form, const sn_window *window, const sn_packing *packing,
+                        int lanes)
 {
-    const sn_window *window = &((const sn_fused_gemm *)node->params)->window;
-    if (!config->winograd || packing->depth < 8 || packing->cols < 8)
-        return SN_WINOGRAD_NONE;
-    if (config->operand_type != SN_FLOAT32)
-        return suits_integer_form(config, window, packing) ? SN_WINOGRAD_2 : SN_WINOGRAD_NONE;
-    const double cols = (double)sn_round_up(packing->cols, config->lanes);
-    const double depth = (double)packing->depth;
-    double best_cost = 9 * depth * cols * (double)sn_max(window->output_size, WEIGHT_COST);
-    if (((const sn_fused_gemm *)node->params)->is_bf16)
-        best_cost /= BF16_GAIN;
-    sn_winograd_form best = SN_WINOGRAD_NONE;
-    for (sn_winograd_form form = SN_WINOGRAD_2; form <= SN_WINOGRAD_STRIDED; form++) {
-        if (!fits_form(window, form))
+    const double cols = (double)sn_round_up(packing->cols, lanes), depth = (double)packing->depth;
+    const int outputs = sn_winograd_outputs(form), inputs = sn_winograd_inputs(form);
+    const double tiles = (double)(sn_divide_up(window->axes[0].output, outputs) *
+                                  sn_divide_up(window->axes[1].output, outputs));
+    const double transforms = tiles * (depth + cols) * TRANSFORM_COST * lanes / 8;
+    /* With few tiles the weights set the pace. The strided form was measured to need more. */
+    const double products = depth * cols * fmax(tiles, WEIGHT_COST * sn_winograd_stride(form));
+    return inputs * inputs * (products + transforms + CALL_COST);
+}
+
+static double direct_cost(const sn_fused_gemm *gemm, const sn_packing *packing, int lanes)
+{
+    const int64_t weights = packing->taps * packing->depth * sn_round_up(packing->cols, lanes);
+    const double cost = (double)weights * (double)sn_max(gemm->window.output_size, WEIGHT_COST);
+    return gemm->is_bf16 ? cost / BF16_GAIN : cost;
+}
+
+/* A stem of stride 2 is a layer of stride 1 and half the window, whose channels are the phases of
+ * its pixels. That is deep enough for Winograd. */
+static void split_into_phases(sn_window *window, sn_packing *packing)
+{
+    sn_window_axis *y = &window->axes[0], *x = &window->axes[1];
+    if (window->rank != 2 || y->stride != 2 || x->stride != 2 || y->kernel != x->kernel)
+        return;
+    packing->phased_side = x->kernel;
+    y->kernel = x->kernel = sn_divide_up(x->kernel, 2);
+    y->stride = x->stride = 1;
+    packing->taps = y->kernel * x->kernel;
+    packing->depth *= SN_PHASES;
+}
+
+sn_packing sn_choose_winograd(const sn_gemm_config *config, const sn_node *node,
+                              const sn_packing *direct)
+{
+    const sn_fused_gemm *gemm = node->params;
+    sn_window window = gemm->window;
+    sn_packing packing = *direct;
+    if (config->operand_type == SN_FLOAT32 && sn_is_stem(node))
+        split_into_phases(&window, &packing);
+    if (!config->winograd || packing.depth < 8 || packing.cols < 8)
+        return *direct;
+    if (config->operand_type != SN_FLOAT32) {
+        packing.winograd = SN_WINOGRAD_2;
+        return suits_integer_form(config, &window, direct) ? packing : *direct;
+    }
+    double best_cost = direct_cost(gemm, direct, config->lanes);
+    for (sn_winograd_form form = SN_WINOGRAD_2; form <= SN_WINOGRAD_WIDE; form++) {
+        if (!fits_form(&window, form))
             continue;
-        const int outputs = sn_winograd_outputs(form), inputs = sn_winograd_inputs(form);
-        const double tiles = (double)(sn_divide_up(window->axes[0].output, outputs) *
-                                      sn_divide_up(window->axes[1].output, outputs));
-        const double transforms = tiles * (depth + cols) * TRANSFORM_COST * config->lanes / 8;
-        /* With few tiles the weights set the pace. The strided form was measured to need more. */
-        const double products = depth * cols * fmax(tiles, WEIGHT_COST * sn_winograd_stride(form));
-        const double cost = inputs * inputs * (products + transforms + CALL_COST);
+        const double cost = form_cost(form, &window, &packing, config->lanes);
         /* The larger weights must buy a clear gain. */
         if (cost < 0.85 * best_cost) {
             best_cost = cost;
-            best = form;
+            packing.winograd = form;
         }
     }
-    return best && !sn_needs_direct_sums(node) ? best : SN_WINOGRAD_NONE;
+    return packing.winograd && !sn_needs_direct_sums(node) ? packing : *direct;
 }
 
 bool sn_is_small_winograd_map(const sn_kernels *kernels, const sn_node *node,

@@ -52,12 +52,36 @@ static void queue_inputs(const sn_winograd_step *step, sn_tile_block block,
     }
 }
 
+/* In a chain, the copy that a stem reads is made a band at a time, and would wait for its source.
+ * Each run fetches its share of the lines that a later row of tiles will need. */
+static void queue_stem_source(const sn_winograd_step *step, sn_tile_block block,
+                              sn_prefetch_queue *queue, const sn_thread *thread)
+{
+    enum { LEAD_LINES = 16 };
+    const sn_image_input *source = &step->stem.image;
+    if (!source->buffer || source->buffer->window || !step->image.buffer->window)
+        return;
+    const int64_t share = 2 * step->outputs * source->strides[SN_Y] / step->tiles_across;
+    for (int64_t tile = block.first; tile < block.end;) {
+        const sn_tile_run run = sn_tile_run_at(step, tile, block.end);
+        int64_t offset = sn_pixel_offset(source, run.entry, 2 * run.y + LEAD_LINES, 0) +
+                         run.x / step->outputs * share;
+        for (int64_t plane = 0; plane < step->stem.planes; plane++) {
+            queue_pixels(queue, sn_buffer_address(source->buffer, offset, thread), run.tiles, share,
+                         share);
+            offset += step->stem.plane_stride;
+        }
+        tile += run.tiles;
+    }
+}
+
 void sn_queue_lines(const sn_winograd_step *step, sn_tile_block block, sn_prefetch_queue *queue,
                     const sn_thread *thread)
 {
     const sn_tile_block next = { block.end, sn_min(2 * block.end - block.first, step->tile_count) };
     queue_outputs(step, &step->epilogue.out, block, queue, thread);
     queue_inputs(step, next, queue, thread);
+    queue_stem_source(step, block, queue, thread);
     for (int i = 1; i < step->epilogue.input_count; i++)
         queue_outputs(step, &step->epilogue.inputs[i], block, queue, thread);
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     sn_image_input image;
+    sn_stem_source stem;
     sn_layer layer;
     sn_epilogue epilogue;
     sn_fallback fallback;

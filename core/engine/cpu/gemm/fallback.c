@@ -16,6 +16,10 @@ sn_fallback sn_lower_fallback(sn_lowering *lowering, const sn_image_input *image
     sn_packing packing = *joined;
     packing.cols /= sn_max(packing.merged, 1);
     packing.depth /= sn_max(packing.merged, 1);
+    if (packing.phased_side) {
+        packing.taps = packing.phased_side * packing.phased_side;
+        packing.depth /= SN_PHASES;
+    }
     const int64_t rows =
         lowering->cpu->target.kernels.lanes + (image->type == SN_FLOAT32 ? 0 : SN_FALLBACK_ROWS);
     const int64_t bytes = packing.taps * (SN_FALLBACK_ROWS * (int64_t)sizeof(void *) +
@@ -50,6 +54,20 @@ static void pack_columns(const sn_fallback *fallback, int64_t col, int64_t cols,
         .to = areas_of(fallback, thread).panel,
     };
     thread->kernels->pack(&job);
+}
+
+/* Turns pointers for the taps of an image in phases into those for the convolution's own, which
+ * have no weights of zero to meet a NaN. No tap comes before its square, so this works backwards. */
+static void point_into_phases(const sn_fallback *fallback, int64_t count, const void **pixels)
+{
+    const int64_t side = fallback->packing.phased_side, half = sn_divide_up(side, 2);
+    const int64_t phase_bytes = fallback->image.strides[SN_X] / SN_PHASES;
+    for (int64_t tap = side * side - 1; tap >= 0; tap--) {
+        const int64_t y = tap / side, x = tap % side, square = y / 2 * half + x / 2;
+        for (int64_t i = 0; i < count; i++)
+            pixels[tap * count + i] =
+                (const char *)pixels[square * count + i] + (y % 2 * 2 + x % 2) * phase_bytes;
+    }
 }
 
 /* Gives the job float32 copies of one group's channels of its pixels. */
@@ -96,6 +114,8 @@ void sn_run_fallback(const sn_fallback *fallback, const sn_epilogue *epilogue,
             if (span->col > col)
                 continue;
             sn_point_at_taps(&fallback->image, span->first, span->count, in.pixels, thread);
+            if (packing->phased_side)
+                point_into_phases(fallback, span->count, in.pixels);
             job.rows = job.tap_stride = span->count;
             job.a_offset = group * packing->depth * (int64_t)sn_type_size(fallback->image.type);
             if (fallback->image.type != SN_FLOAT32)

@@ -20,7 +20,7 @@ typedef struct {
     int64_t scratch; /* where its part starts */
 } sn_fallback;
 
-/* `joined` may have merged groups. Reserves scratch memory. The caller's step must say that it
+/* `joined` may have merged groups or phases. Reserves scratch memory. The caller's step must say that it
  * reads `source`. */
 sn_fallback sn_lower_fallback(sn_lowering *lowering, const sn_image_input *image,
                               const sn_view *source, const sn_packing *joined, sn_buffer *bias,

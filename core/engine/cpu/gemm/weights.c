@@ -1,7 +1,7 @@
 /* Every kind of weights is packed as floats first, which hold bytes and their transforms exactly. A
  * panel goes through some of these stages, between two areas of scratch memory:
  *
- *     widen bytes, spread merged groups, transpose, Winograd's transform, narrow to steps
+ *     widen bytes, spread groups or phases, transpose, Winograd's transform, narrow to steps
  */
 #include "core/engine/cpu/gemm/weights.h"
 
@@ -130,6 +130,25 @@ static void spread_columns(const sn_packing *packing, panel *p)
     job->col_stride = length;
 }
 
+/* Gives the job a source in which each phase is a channel. A window of odd side ends in zeros. */
+static void spread_phases(const sn_packing *packing, panel *p)
+{
+    sn_pack *job = &p->job;
+    const int64_t side = packing->phased_side, half = sn_divide_up(side, 2);
+    const int64_t length = packing->taps * packing->depth, channels = packing->depth / SN_PHASES;
+    float *const to = memset(next_area(p), 0, (size_t)(job->cols * length) * sizeof *to);
+    for (int64_t at = 0; at < channels * side * side; at++) {
+        const int64_t channel = at / (side * side), y = at / side % side, x = at % side;
+        const int64_t phase = y % 2 * 2 + x % 2, tap = y / 2 * half + x / 2;
+        for (int64_t i = 0; i < job->cols; i++)
+            memcpy(to + i * length + (phase * channels + channel) * packing->taps + tap,
+                   (const char *)job->from + (i * job->col_stride + at) * (int64_t)sizeof *to,
+                   sizeof *to);
+    }
+    job->from = to;
+    job->col_stride = length;
+}
+
 static void narrow_runs(const sn_weights *weights, const float *from, int64_t width, char *to)
 {
     const int64_t length = run_length(&weights->packing);
@@ -171,6 +190,8 @@ static void pack_panel(const sn_packer *step, int64_t group, int64_t col, char *
         widen_bytes(step, kernels, &p);
     if (packing->merged > 1)
         spread_columns(packing, &p);
+    if (packing->phased_side)
+        spread_phases(packing, &p);
     float *floats = packing->winograd || narrows(weights) ? next_area(&p) : (float *)to;
     p.job.to = floats;
     kernels->pack(&p.job);
@@ -312,8 +333,8 @@ static int64_t plan_scratch(sn_packer *step)
     const sn_weights *weights = &step->weights;
     const sn_packing *packing = &weights->packing;
     const int64_t width = sn_min(weights->panel_cols, sn_round_up(packing->cols, weights->lanes));
-    const int areas =
-        (step->zeros != NULL) + (packing->merged > 1) + (packing->winograd != 0) + narrows(weights);
+    const bool spreads = packing->merged > 1 || packing->phased_side;
+    const int areas = (step->zeros != NULL) + spreads + (packing->winograd != 0) + narrows(weights);
     step->area_floats =
         width * packing->depth * (narrows(weights) ? planes_of(packing) : packing->taps);
     return sn_min(areas, 2) * step->area_floats * (int64_t)sizeof(float);

@@ -17,8 +17,13 @@ typedef struct {
     int64_t merged;
     /* If not 0, each run of so many of a column's weights is filled up to whole steps. */
     int64_t run;
+    /* If not 0, the source's window has this side and a stride of 2. Its even and odd lines and
+     * columns are packed as four times the depth, under a window of half the side. */
+    int64_t phased_side;
     int64_t winograd; /* an sn_winograd_form, to store each panel as planes */
 } sn_packing;
+
+#define SN_PHASES 4
 
 typedef struct sn_packer sn_packer;
 

@@ -8,15 +8,15 @@
 INLINE void weights_row(const sn_winograd_form form, const int y, const float *from, int64_t count,
                         float *to)
 {
-    const int side = sn_winograd_weights(form);
-    for (int64_t at = 0; at < count; at += LANES) {
-        floats row[3], line[MOST_WEIGHTS];
+    const int side = sn_winograd_weights(form), taps = sn_winograd_taps(form);
+    for (int64_t at = 0; y < side && at < count; at += LANES) {
+        floats row[MOST_TAPS], line[MOST_WEIGHTS];
         UNROLL
-        for (int x = 0; x < 3; x++) {
-            floats column[3];
+        for (int x = 0; x < taps; x++) {
+            floats column[MOST_TAPS];
             UNROLL
-            for (int i = 0; i < 3; i++)
-                column[i] = load(from + (3 * i + x) * count + at);
+            for (int i = 0; i < taps; i++)
+                column[i] = load(from + (taps * i + x) * count + at);
             transform_weights(form, column, line);
             row[x] = line[y];
         }
@@ -35,7 +35,9 @@ void KERNEL(winograd_weights)(sn_winograd_form form, const float *from, int64_t 
             weights_row(SN_WINOGRAD_STRIDED, y, from, count, to);
         else if (form == SN_WINOGRAD_4)
             weights_row(SN_WINOGRAD_4, y, from, count, to);
-        else if (y < sn_winograd_weights(SN_WINOGRAD_2))
+        else if (form == SN_WINOGRAD_WIDE)
+            weights_row(SN_WINOGRAD_WIDE, y, from, count, to);
+        else
             weights_row(SN_WINOGRAD_2, y, from, count, to);
     }
 }
@@ -125,7 +127,7 @@ INLINE void input_vector(const sn_winograd_form form, const sn_type type,
         return;
     }
     const int side = sn_winograd_inputs(form);
-    const int part = form == SN_WINOGRAD_2 || TILE_VECTORS < 4 ? side : 3;
+    const int part = form != SN_WINOGRAD_4 || TILE_VECTORS < 4 ? side : 3;
     UNROLL
     for (int first = 0; first < side; first += part)
         input_columns(form, type, job, channel, lanes, first, first + part);
@@ -149,6 +151,8 @@ INLINE void input_any_form(const sn_type type, const sn_winograd_input *job)
         input_channels(SN_WINOGRAD_STRIDED, type, job);
     else if (job->form == SN_WINOGRAD_4)
         input_channels(SN_WINOGRAD_4, type, job);
+    else if (job->form == SN_WINOGRAD_WIDE)
+        input_channels(SN_WINOGRAD_WIDE, type, job);
     else
         input_channels(SN_WINOGRAD_2, type, job);
 }
@@ -239,6 +243,8 @@ __attribute__((noinline)) static bool is_drowned(const sn_winograd_output *job, 
         return is_drowned_as(SN_WINOGRAD_STRIDED, job, channel, energy);
     if (job->form == SN_WINOGRAD_4)
         return is_drowned_as(SN_WINOGRAD_4, job, channel, energy);
+    if (job->form == SN_WINOGRAD_WIDE)
+        return is_drowned_as(SN_WINOGRAD_WIDE, job, channel, energy);
     return is_drowned_as(SN_WINOGRAD_2, job, channel, energy);
 }
 
@@ -341,6 +347,8 @@ INLINE int64_t output_any_form(const bool has_residual, const sn_winograd_output
         return output_channels(SN_WINOGRAD_STRIDED, has_residual, job);
     if (job->form == SN_WINOGRAD_4)
         return output_channels(SN_WINOGRAD_4, has_residual, job);
+    if (job->form == SN_WINOGRAD_WIDE)
+        return output_channels(SN_WINOGRAD_WIDE, has_residual, job);
     return output_channels(SN_WINOGRAD_2, has_residual, job);
 }
 

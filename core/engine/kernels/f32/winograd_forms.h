@@ -1,11 +1,11 @@
-/* Winograd's transforms of one line, at the points 0, 1, -1 and infinity; F(4, 2) adds 2, and
- * F(4, 3) also -2. */
+/* Winograd's transforms of one line, at the points 0, 1, -1 and infinity; F(4, 2) adds 2,
+ * F(4, 3) also -2, and F(4, 4) also 1/2. */
 #ifndef SN_KERNELS_F32_WINOGRAD_FORMS_H
 #define SN_KERNELS_F32_WINOGRAD_FORMS_H
 
 #include "core/engine/kernels/vector.h"
 
-enum { MOST_OUTPUTS = 4, MOST_WEIGHTS = 6, MOST_INPUTS = 9 };
+enum { MOST_TAPS = 4, MOST_OUTPUTS = 4, MOST_WEIGHTS = 7, MOST_INPUTS = 9 };
 
 INLINE floats times_plus(float factor, floats x, floats addend)
 {
@@ -44,8 +44,25 @@ INLINE void transform_strided_output(const floats *p, floats *out)
     out[3] = times_plus(8, p[3], p[8]) + (odd + p[4]);
 }
 
+INLINE void transform_wide_weights(const floats *g, floats *out)
+{
+    const floats even_near = g[0] + g[2], odd_near = g[1] + g[3];
+    const floats even_far = times_plus(4, g[2], g[0]), odd_far = times_plus(4, g[3], g[1]);
+    out[0] = g[0] * -0.5F;
+    out[1] = (even_near + odd_near) * (-1.0F / 3);
+    out[2] = (even_near - odd_near) * (1.0F / 9);
+    out[3] = times_plus(2, odd_far, even_far) * (1.0F / 36);
+    out[4] = times_plus(-2, odd_far, even_far) * (-1.0F / 60);
+    out[5] = g[3];
+    out[6] = times_plus(2, times_plus(4, g[0], g[2]), times_plus(4, g[1], g[3])) * (4.0F / 45);
+}
+
 INLINE void transform_weights(const sn_winograd_form form, const floats *g, floats *out)
 {
+    if (form == SN_WINOGRAD_WIDE) {
+        transform_wide_weights(g, out);
+        return;
+    }
     if (form == SN_WINOGRAD_STRIDED) {
         transform_strided_weights(g, out);
         return;
@@ -66,16 +83,8 @@ INLINE void transform_weights(const sn_winograd_form form, const floats *g, floa
     out[4] = times_plus(-1.0F / 12, g[1], even);
 }
 
-/* Of the two forms of stride 1. */
-INLINE void transform_input(const sn_winograd_form form, const floats *d, floats *out)
+INLINE void transform_six_inputs(const floats *d, floats *out)
 {
-    if (form == SN_WINOGRAD_2) {
-        out[0] = d[0] - d[2];
-        out[1] = d[1] + d[2];
-        out[2] = d[2] - d[1];
-        out[3] = d[1] - d[3];
-        return;
-    }
     const floats even_near = times_plus(-4, d[2], d[4]), odd_near = times_plus(-4, d[1], d[3]);
     const floats even_far = d[4] - d[2], odd_far = d[3] - d[1];
     out[0] = times_plus(4, d[0] - d[2], even_far);
@@ -84,6 +93,32 @@ INLINE void transform_input(const sn_winograd_form form, const floats *d, floats
     out[3] = times_plus(2, odd_far, even_far);
     out[4] = times_plus(-2, odd_far, even_far);
     out[5] = times_plus(-4, odd_far, d[5] - d[3]);
+}
+
+/* With the root at 1/2 taken out, the other points' planes are those of F(4, 3). */
+INLINE void transform_wide_input(const floats *d, floats *out)
+{
+    floats rest[6];
+    UNROLL
+    for (int i = 0; i < 6; i++)
+        rest[i] = times_plus(-0.5F, d[i], d[i + 1]);
+    transform_six_inputs(rest, out);
+    out[6] = times_plus(4, d[1] - d[3], d[5] - d[3]);
+}
+
+/* Of the forms of stride 1. */
+INLINE void transform_input(const sn_winograd_form form, const floats *d, floats *out)
+{
+    if (form == SN_WINOGRAD_WIDE) {
+        transform_wide_input(d, out);
+    } else if (form == SN_WINOGRAD_4) {
+        transform_six_inputs(d, out);
+    } else {
+        out[0] = d[0] - d[2];
+        out[1] = d[1] + d[2];
+        out[2] = d[2] - d[1];
+        out[3] = d[1] - d[3];
+    }
 }
 
 INLINE void transform_output(const sn_winograd_form form, const floats *p, floats *out)
@@ -103,6 +138,12 @@ INLINE void transform_output(const sn_winograd_form form, const floats *p, float
     out[1] = times_plus(2, odd_far, odd_near);
     out[2] = times_plus(4, even_far, even_near);
     out[3] = times_plus(8, odd_far, odd_near + p[5]);
+    if (form == SN_WINOGRAD_WIDE) {
+        out[0] += p[6];
+        out[1] = times_plus(0.5F, p[6], out[1]);
+        out[2] = times_plus(0.25F, p[6], out[2]);
+        out[3] = times_plus(0.125F, p[6], out[3]);
+    }
 }
 
 #endif
