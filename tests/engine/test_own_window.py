@@ -6,13 +6,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from support.models import make_model, node, run_sennet, save_model
 
-# Channels in and out, groups, the side of the image and the stride.
+# Channels in and out, groups, the side of the image, the stride and the side of the window.
 LAYERS = {
-    "winograd": (24, 70, 1, 45, 1),
-    "winograd on a small map": (64, 64, 1, 7, 1),
-    "strided winograd": (67, 70, 1, 61, 2),
-    "merged groups": (12, 18, 6, 21, 2),
-    "merged groups in winograd": (64, 64, 16, 45, 1),
+    "winograd": (24, 70, 1, 45, 1, 3),
+    "winograd on a small map": (64, 64, 1, 7, 1, 3),
+    "strided winograd": (67, 70, 1, 61, 2, 3),
+    "merged groups": (12, 18, 6, 21, 2, 3),
+    "merged groups in winograd": (64, 64, 16, 45, 1, 3),
+    "wide winograd": (24, 70, 1, 45, 1, 4),
+    "stem of an odd window": (3, 64, 1, 90, 2, 7),
+    "stem of an even window": (4, 40, 1, 91, 2, 6),
 }
 ENGINES = [("--threads", 1), ("--threads", 3), ("--isa", "portable"), ("--backend", "blas")]
 
@@ -20,7 +23,7 @@ ENGINES = [("--threads", 1), ("--threads", 3), ("--isa", "portable"), ("--backen
 def convolve(x, w, stride=1):
     """In double, with a padding of one."""
     padded = np.pad(x.astype(np.float64), [(0, 0), (0, 0), (1, 1), (1, 1)])
-    windows = sliding_window_view(padded, (3, 3), (2, 3))[:, :, ::stride, ::stride]
+    windows = sliding_window_view(padded, w.shape[2:], (2, 3))[:, :, ::stride, ::stride]
     groups = x.shape[1] // w.shape[1]
     parts = zip(np.split(windows, groups, 1), np.split(w, groups), strict=True)
     with np.errstate(all="ignore"):
@@ -31,7 +34,7 @@ def spoil(x, where, value, random):
     if where == "region":
         x[0, :, : x.shape[2] // 2 + 1, : x.shape[3] // 3] = value
     elif where == "band":
-        x[1, 5, :, : x.shape[3] // 2] = value
+        x[1, 2, :, : x.shape[3] // 2] = value
     else:
         x.flat[random.integers(0, x.size, 5)] = value
 
@@ -39,9 +42,9 @@ def spoil(x, where, value, random):
 @pytest.mark.parametrize("layer", LAYERS)
 @pytest.mark.parametrize("where", ["region", "band", "points"])
 def test_no_data_values_stay_in_their_windows(sennet, tmp_path, layer, where):
-    channels, filters, groups, side, stride = LAYERS[layer]
+    channels, filters, groups, side, stride, window = LAYERS[layer]
     random = np.random.default_rng(1)
-    w = random.normal(0, 0.3, (filters, channels // groups, 3, 3)).astype(np.float32)
+    w = random.normal(0, 0.3, (filters, channels // groups, window, window)).astype(np.float32)
     clean = random.random((2, channels, side, side), np.float32)
     skip = random.random(convolve(clean, w, stride).shape, np.float32)
     nodes = [
@@ -79,16 +82,16 @@ def test_a_no_data_value_that_one_filter_reads_stays_in_its_window(sennet, tmp_p
 @pytest.mark.parametrize("layer", LAYERS)
 @pytest.mark.parametrize("weights", ["ones", "signs", "learnt"])
 def test_a_sum_of_zeros_is_zero(sennet, tmp_path, layer, weights):
-    channels, filters, groups, side, stride = LAYERS[layer]
+    channels, filters, groups, side, stride, window = LAYERS[layer]
     random = np.random.default_rng(3)
-    w = random.normal(0, 0.3, (filters, channels // groups, 3, 3)).astype(np.float32)
+    w = random.normal(0, 0.3, (filters, channels // groups, window, window)).astype(np.float32)
     w = {"ones": np.ones_like(w), "signs": np.sign(w), "learnt": w}[weights]
-    x = (random.random((1, channels, side, side)) < 0.1 / channels).astype(np.float32)
+    x = (random.random((1, channels, side, side)) < 0.9 / channels / window**2).astype(np.float32)
     conv = node("Conv", "x w", "y", group=groups, strides=[stride] * 2, pads=[1] * 4)
     got = run_sennet(sennet, make_model([conv], {"x": x}, "y", {"w": w}), {"x": x}, tmp_path)["y"]
     want = convolve(x, w, stride)
     if weights == "learnt":
-        empty = convolve(x, np.ones((1, channels, 3, 3)), stride) == 0
+        empty = convolve(x, np.ones((1, channels, window, window)), stride) == 0
         assert not (got * empty).any()
     else:
         np.testing.assert_array_equal(got, want)

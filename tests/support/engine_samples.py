@@ -167,6 +167,7 @@ def larger_models():
         "stem-chain": _floats(stack, [1, 3, 96, 30], stem=[16, 3, 3, 3], w=[8, 16, 3, 3]),
         "winograd4": _conv([1, 32, 15, 16], [32, 32, 3, 3], **SAME),
         "strided": _conv([1, 64, 32, 48], [64, 64, 3, 3], **HALVED),
+        "stem-phases": _conv([1, 3, 37, 42], [48, 3, 7, 7], **HALVED),
         "inner-product": _floats(encoder, [1, 13, 128], gain=[128], up=[128, 130], down=[130, 128]),
         "inner-product-taps": _conv([1, 32, 5, 6], [144, 32, 2, 2], dilations=[2, 2], **SAME),
         "excite": _floats(excite, [2, 64, 5, 7], w=[64, 64, 1, 1]),

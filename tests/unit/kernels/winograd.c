@@ -2,16 +2,17 @@
  * they make: here one of each channel with its own filter. */
 #include "tests/unit/kernels/trial.h"
 
-enum { TAPS = 9, WHOLE_SCALE = 4 };
+enum { TAPS = 9, WHOLE_SCALE = 4, FORMS = 4 };
 
-static const char *const form_names[] = { "", "F(2, 3)", "F(4, 3)", "strided" };
+static const char *const form_names[] = { "", "F(2, 3)", "F(4, 3)", "strided", "F(4, 4)" };
 
 typedef struct {
     sn_winograd_input in;
     sn_winograd_output out;
     sn_type sum_type;
     int64_t width;  /* the input's channels, rounded up to a vector */
-    float *filters; /* [TAPS][width] */
+    int64_t taps;
+    float *filters; /* [taps][width] */
     sn_trial_output result;
 } tile;
 
@@ -49,16 +50,17 @@ static tile random_tile(sn_trial *trial, int64_t channels)
 {
     const int64_t lanes = trial->gemm->lanes;
     const bool is_integer = trial->gemm->operand_type == SN_INT16;
-    const sn_winograd_form form = SN_WINOGRAD_2 + (is_integer ? 0 : trial->number % 3);
+    const sn_winograd_form form = SN_WINOGRAD_2 + (is_integer ? 0 : trial->number % FORMS);
     const int outputs = sn_winograd_outputs(form), side = sn_winograd_inputs(form);
     tile t = {
         .in = { form,
                 is_integer              ? SN_UINT8
-                : trial->number / 3 % 2 ? SN_BFLOAT16
+                : trial->number / FORMS % 2 ? SN_BFLOAT16
                                         : SN_FLOAT32,
                 .channels = is_integer ? sn_round_up(channels, 2 * lanes) : channels },
         .out = { form, .channels = channels, .low = -INFINITY, .high = INFINITY },
         .sum_type = is_integer ? SN_INT32 : SN_FLOAT32,
+        .taps = (int64_t)sn_winograd_taps(form) * sn_winograd_taps(form),
     };
     t.out.height = (int)sn_min(sn_trial_between(trial, 1, 6, outputs), outputs);
     t.out.width = (int)sn_min(sn_trial_between(trial, 1, 6, outputs), outputs);
@@ -66,11 +68,11 @@ static tile random_tile(sn_trial *trial, int64_t channels)
     t.in.row_step = sn_trial_stride(trial, side);
     t.in.pixels =
         sn_trial_pixels(trial, t.in.type, sn_matrix_span(side, side, t.in.row_step), t.in.channels);
-    t.filters = sn_trial_widened(trial, is_integer ? SN_UINT8 : SN_FLOAT32, TAPS * t.width);
-    for (int64_t at = 0; is_integer && at < TAPS * t.width; at++)
+    t.filters = sn_trial_widened(trial, is_integer ? SN_UINT8 : SN_FLOAT32, t.taps * t.width);
+    for (int64_t at = 0; is_integer && at < t.taps * t.width; at++)
         t.filters[at] *= sn_trial_one_in(trial, 2) ? WHOLE_SCALE : -WHOLE_SCALE;
     place_output(trial, &t);
-    for (int64_t at = 0; t.out.requantization && at < TAPS * t.width; at++)
+    for (int64_t at = 0; t.out.requantization && at < t.taps * t.width; at++)
         t.filters[at] = fmodf(t.filters[at], 5 * WHOLE_SCALE); /* so that few outputs saturate */
     return t;
 }
@@ -116,8 +118,9 @@ static sn_exact_sum window_sum(const tile *t, int64_t y, int64_t x, int64_t c)
     const int64_t row_step = t->in.row_step, scale = t->sum_type == SN_INT32 ? WHOLE_SCALE : 1;
     const void *const *window = t->in.pixels + (y * row_step + x) * sn_winograd_stride(t->in.form);
     sn_exact_sum sum = { 0 };
-    for (int64_t tap = 0; tap < TAPS; tap++)
-        sn_sum_add(&sum, sn_get(t->in.type, window[tap / 3 * row_step + tap % 3], c) *
+    const int64_t side = sn_winograd_taps(t->in.form);
+    for (int64_t tap = 0; tap < t->taps; tap++)
+        sn_sum_add(&sum, sn_get(t->in.type, window[tap / side * row_step + tap % side], c) *
                              t->filters[tap * t->width + c] / (double)scale);
     return sum;
 }
@@ -265,9 +268,9 @@ static void winograd_products_transform_their_own_filters(sn_trial *trial)
 }
 
 const sn_kernel_check sn_winograd_checks[] = {
-    SN_KERNEL_CHECK(winograd_convolves_every_part_of_a_tile, gemm, 360, 3),
-    SN_KERNEL_CHECK(winograd_declines_a_tile_that_one_pixel_would_spoil, gemm, 180, 0),
-    SN_KERNEL_CHECK(winograd_declines_a_tile_with_an_empty_window, gemm, 120, 0),
+    SN_KERNEL_CHECK(winograd_convolves_every_part_of_a_tile, gemm, 480, 4),
+    SN_KERNEL_CHECK(winograd_declines_a_tile_that_one_pixel_would_spoil, gemm, 240, 0),
+    SN_KERNEL_CHECK(winograd_declines_a_tile_with_an_empty_window, gemm, 160, 0),
     SN_KERNEL_CHECK(winograd_weights_of_whole_numbers_are_exact, winograd_weights, 10, 1),
     SN_KERNEL_CHECK(winograd_products_transform_their_own_filters, winograd_products, 40, 1),
     { 0 },
