@@ -95,7 +95,14 @@ static inline bool sn_fits_grid_sample(int64_t height, int64_t line_stride, int6
            (height - 1) * line_stride + (width - 1) * pixel_stride <= INT32_MAX;
 }
 
-/* Of each row by itself. */
+/* These two work on each row by itself, and `out` may be `x`. */
+typedef struct {
+    const float *x;
+    float *out;
+    int64_t rows, count, x_stride, out_stride;
+    float factor; /* of `x` */
+} sn_softmax;
+
 typedef struct {
     const float *x;
     float *out;
@@ -204,18 +211,20 @@ typedef struct {
     /* out = table[first operand], of bytes whose `step` is 1. The table has 256 entries. */
     void (*lookup)(const uint8_t *table, const sn_elementwise *job);
 
-    /* In these two, `out` may be `x`. */
-    void (*softmax)(const float *x, int64_t count, float factor, float *out); /* of factor * x */
+    void (*softmax)(const sn_softmax *job);
     void (*layer_norm)(const sn_layer_norm *job);
     /* Softmax down each column. */
     void (*softmax_columns)(const float *x, int64_t rows, int64_t cols, int64_t x_stride,
                             float *out, int64_t out_stride);
     float (*sum)(const float *x, int64_t count);
+    float (*sum_squares)(const float *x, int64_t count);
     float (*max)(const float *x, int64_t count);
     /* Widens range[0] to range[1] so that it holds every x that is a number. */
     void (*widen_range)(const float *x, int64_t count, float *range);
     /* One result for each column. Sums are of float32, bfloat16 or uint8. */
     void (*sum_columns)(sn_operand x, int64_t rows, int64_t cols, float factor, float *out);
+    void (*sum_column_squares)(const float *x, int64_t rows, int64_t cols, int64_t stride,
+                               float *out);
     void (*max_columns)(const float *x, int64_t rows, int64_t cols, int64_t stride, float *out);
     /* out = the sum over i of weights[i] * sources[i] */
     void (*blend)(const float *const *sources, const float *weights, int64_t source_count,

@@ -25,9 +25,11 @@ void KERNEL(fill_kernels)(sn_kernels *kernels)
     kernels->layer_norm = KERNEL(layer_norm);
     kernels->softmax_columns = KERNEL(softmax_columns);
     kernels->sum = KERNEL(sum);
+    kernels->sum_squares = KERNEL(sum_squares);
     kernels->max = KERNEL(max);
     kernels->widen_range = KERNEL(widen_range);
     kernels->sum_columns = KERNEL(sum_columns);
+    kernels->sum_column_squares = KERNEL(sum_column_squares);
     kernels->max_columns = KERNEL(max_columns);
     kernels->blend = KERNEL(blend);
     kernels->grid_sample = KERNEL(grid_sample);

@@ -78,6 +78,23 @@ static void sum_is_right_at_every_length(sn_trial *trial)
     check_number(trial, "sum", trial->kernels->sum, x, count, sum.value, sn_sum_bound(&sum));
 }
 
+static sn_exact_sum sum_of_squares(const float *x, int64_t count, int64_t stride)
+{
+    sn_exact_sum sum = { 0 };
+    for (int64_t i = 0; i < count; i++)
+        sn_sum_add(&sum, (double)x[i * stride] * x[i * stride]);
+    return sum;
+}
+
+static void sum_squares_is_right_at_every_length(sn_trial *trial)
+{
+    const int64_t count = length_of(trial);
+    const float *x = rough_floats(trial, count);
+    const sn_exact_sum sum = sum_of_squares(x, count, 1);
+    check_number(trial, "sum_squares", trial->kernels->sum_squares, x, count, sum.value,
+                 sn_sum_bound(&sum));
+}
+
 static void max_is_right_at_every_length(sn_trial *trial)
 {
     const int64_t count = length_of(trial);
@@ -143,6 +160,20 @@ static void sum_columns_is_right_at_every_width(sn_trial *trial)
     sn_trial_compare(trial, &out);
 }
 
+static void sum_column_squares_is_right_at_every_width(sn_trial *trial)
+{
+    int64_t rows = 0, cols = 0;
+    const sn_operand x = random_matrix(trial, SN_FLOAT32, &rows, &cols);
+    sn_trial_output out = sn_trial_add_output(trial, SN_FLOAT32, cols);
+    for (int64_t col = 0; col < cols; col++) {
+        const sn_exact_sum sum = sum_of_squares((const float *)x.data + col, rows, x.row_stride);
+        sn_trial_want(&out, col, sum.value, sn_sum_bound(&sum));
+    }
+    for (sn_trial_start(trial, rows * cols, "sum_column_squares"); sn_trial_repeat(trial);)
+        trial->kernels->sum_column_squares(x.data, rows, cols, x.row_stride, out.got);
+    sn_trial_compare(trial, &out);
+}
+
 static void max_columns_is_right_at_every_width(sn_trial *trial)
 {
     int64_t rows = 0, cols = 0;
@@ -170,12 +201,20 @@ static void want_softmax(const float *x, int64_t count, int64_t stride, double f
 
 static void softmax_is_right_at_every_length(sn_trial *trial)
 {
-    const int64_t count = length_of(trial);
-    sn_trial_output out = sn_trial_add_output(trial, SN_FLOAT32, count);
-    const float *x = rough_input_for(trial, &out), factor = sn_trial_one_in(trial, 2) ? 0.3F : 1;
-    want_softmax(x, count, 1, factor, &out, 0, 1);
-    for (sn_trial_start(trial, count, "softmax of %" PRId64, count); sn_trial_repeat(trial);)
-        trial->kernels->softmax(x, count, factor, out.got);
+    const int64_t count = length_of(trial), rows = sn_trial_between(trial, 1, 20, 16);
+    sn_softmax job = { .rows = rows, .count = count };
+    job.x_stride = job.out_stride = sn_trial_stride(trial, count);
+    sn_trial_output out =
+        sn_trial_add_output(trial, SN_FLOAT32, sn_matrix_span(rows, count, job.out_stride));
+    job.out = out.got;
+    job.x = rough_input_for(trial, &out);
+    job.factor = sn_trial_one_in(trial, 2) ? 0.3F : 1;
+    for (int64_t at = 0; job.x == job.out && at < out.count; at++)
+        sn_trial_want(&out, at, job.x[at], 0); /* between the rows */
+    for (int64_t first = 0; first < out.count; first += job.x_stride)
+        want_softmax(job.x + first, count, 1, job.factor, &out, first, 1);
+    for (sn_trial_start(trial, rows * count, "softmax of %" PRId64, count); sn_trial_repeat(trial);)
+        trial->kernels->softmax(&job);
     sn_trial_compare(trial, &out);
 }
 
@@ -211,7 +250,7 @@ static void want_normalized_row(const sn_layer_norm *job, int64_t row, sn_trial_
 
 static void layer_norm_is_right_even_far_from_zero(sn_trial *trial)
 {
-    const int64_t count = length_of(trial), rows = sn_trial_between(trial, 1, 11, 8);
+    const int64_t count = length_of(trial), rows = sn_trial_between(trial, 1, 20, 16);
     sn_layer_norm job = { .rows = rows, .count = count };
     job.x_stride = job.out_stride = sn_trial_stride(trial, count);
     sn_trial_output out =
@@ -233,10 +272,12 @@ static void layer_norm_is_right_even_far_from_zero(sn_trial *trial)
 
 const sn_kernel_check sn_reduce_checks[] = {
     SN_KERNEL_CHECK(sum_is_right_at_every_length, sum, TRIALS, 1),
+    SN_KERNEL_CHECK(sum_squares_is_right_at_every_length, sum_squares, TRIALS, 1),
     SN_KERNEL_CHECK(max_is_right_at_every_length, max, TRIALS, 1),
     SN_KERNEL_CHECK(long_sums_do_not_drift, sum, 1, 0),
     SN_KERNEL_CHECK(widen_range_passes_over_nan, widen_range, TRIALS, 1),
     SN_KERNEL_CHECK(sum_columns_is_right_at_every_width, sum_columns, SHORT_LENGTHS, 3),
+    SN_KERNEL_CHECK(sum_column_squares_is_right_at_every_width, sum_column_squares, SHORT_LENGTHS, 1),
     SN_KERNEL_CHECK(max_columns_is_right_at_every_width, max_columns, SHORT_LENGTHS, 1),
     SN_KERNEL_CHECK(softmax_is_right_at_every_length, softmax, TRIALS, 1),
     SN_KERNEL_CHECK(softmax_is_right_down_columns, softmax_columns, 70, 1),

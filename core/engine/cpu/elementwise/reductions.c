@@ -1,18 +1,21 @@
 /* Reductions, Softmax and LayerNormalization. Each works on slices: the elements along some axes,
  * at one position of the others. Contiguous slices are taken one by one, and others side by side.
  */
+#include <math.h>
+
 #include "core/engine/cpu/elementwise/loop.h"
 #include "core/engine/cpu/schedule/lowering.h"
 #include "core/engine/ops/norm/norm.h"
 #include "core/engine/ops/reduce/reduce.h"
 
-typedef enum { SUM, MAX, SOFTMAX, LAYER_NORM } reduction_kind;
+typedef enum { SUM, SUM_SQUARES, MAX, SOFTMAX, LAYER_NORM } reduction_kind;
 
 typedef struct {
     reduction_kind kind;
     sn_loop loop; /* over the slices' first elements, in the output and the input */
     int64_t length, in_stride, out_stride;
     float factor, epsilon;
+    bool takes_root;     /* of each sum */
     sn_view scale, bias; /* of LAYER_NORM; either may have no buffer */
 } reduction_step;
 
@@ -21,15 +24,13 @@ static const float *floats_or_null(const sn_view *view)
     return view->buffer ? sn_view_floats(view) : NULL;
 }
 
-static void run_slice(const sn_kernels *kernels, const reduction_step *step, const float *x,
-                      float *out)
+static float reduce_slice(const sn_kernels *kernels, const reduction_step *step, const float *x)
 {
     if (step->kind == SUM)
-        *out = kernels->sum(x, step->length) * step->factor;
-    else if (step->kind == MAX)
-        *out = kernels->max(x, step->length);
-    else
-        kernels->softmax(x, step->length, 1, out);
+        return kernels->sum(x, step->length) * step->factor;
+    if (step->kind == SUM_SQUARES)
+        return kernels->sum_squares(x, step->length);
+    return kernels->max(x, step->length);
 }
 
 static void run_slices(const sn_kernels *kernels, const reduction_step *step, const float *x,
@@ -41,10 +42,12 @@ static void run_slices(const sn_kernels *kernels, const reduction_step *step, co
         kernels->layer_norm(&(sn_layer_norm){ x, out, count, step->length, x_stride, out_stride,
                                               floats_or_null(&step->scale),
                                               floats_or_null(&step->bias), step->epsilon });
-        return;
+    } else if (step->kind == SOFTMAX) {
+        kernels->softmax(&(sn_softmax){ x, out, count, step->length, x_stride, out_stride, 1 });
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            out[i * out_stride] = reduce_slice(kernels, step, x + i * x_stride);
     }
-    for (int64_t i = 0; i < count; i++)
-        run_slice(kernels, step, x + i * x_stride, out + i * out_stride);
 }
 
 static void run_side_by_side(const sn_kernels *kernels, const reduction_step *step, const void *x,
@@ -53,6 +56,8 @@ static void run_side_by_side(const sn_kernels *kernels, const reduction_step *st
     if (step->kind == SUM)
         kernels->sum_columns((sn_operand){ x, step->in_stride, 1, step->loop.operands[1].type },
                              step->length, count, step->factor, out);
+    else if (step->kind == SUM_SQUARES)
+        kernels->sum_column_squares(x, step->length, count, step->in_stride, out);
     else if (step->kind == MAX)
         kernels->max_columns(x, step->length, count, step->in_stride, out);
     else
@@ -80,6 +85,8 @@ static void reduction_task(const void *state, int64_t task, const sn_thread *thr
             run_slices(kernels, step, x, block.cols, out);
         else
             run_side_by_side(kernels, step, x, block.cols, out);
+        for (int64_t i = 0; step->takes_root && i < block.cols; i++)
+            out[i * out_strides[0]] = sqrtf(out[i * out_strides[0]]);
     }
 }
 
@@ -107,7 +114,7 @@ static void add_step(sn_lowering *lowering, const char *kernel, reduction_step *
     if (!is_single && (operands[0].strides[0] != 1 || operands[1].strides[0] != 1))
         sn_loop_add_unit_axis(&state->loop);
     const int64_t flops = sn_view_count(&views[1]) * state->length *
-                          (state->kind == SUM || state->kind == MAX ? 1 : 5);
+                          (state->kind == SOFTMAX || state->kind == LAYER_NORM ? 5 : 1);
     sn_loop_divide(&state->loop, sn_tasks_wanted(lowering->cpu, 4 * flops), 1, is_single ? 1 : 32);
     const sn_access reads[] = { { x->buffer, 0 },
                                 { state->scale.buffer, 0 },
@@ -174,6 +181,7 @@ static sn_view reduce_in_parts(sn_lowering *lowering, unsigned axes, const sn_vi
     reduction_step partial = *state;
     partial.length /= parts;
     partial.factor = 1;
+    partial.takes_root = false;
     sn_view starts = first_elements(*x, axes);
     starts.dims[axis] = parts;
     starts.strides[axis] = partial.length * partial.in_stride;
@@ -181,9 +189,17 @@ static sn_view reduce_in_parts(sn_lowering *lowering, unsigned axes, const sn_vi
     shape.type = SN_FLOAT32;
     const sn_view out = sn_lower_temporary(lowering, &shape, sn_order_of(&starts));
     add_step(lowering, "reduce", &partial, 0, &starts, &out, NULL);
+    state->kind = state->kind == MAX ? MAX : SUM;
     state->length = parts;
     state->in_stride = out.strides[axis];
     return out;
+}
+
+static reduction_kind kind_of(const sn_op *op)
+{
+    if (op == &sn_op_reduce_l2 || op == &sn_op_reduce_sum_square)
+        return SUM_SQUARES;
+    return op == &sn_op_reduce_max ? MAX : SUM;
 }
 
 bool sn_lower_reduce(sn_lowering *lowering)
@@ -193,7 +209,11 @@ bool sn_lower_reduce(sn_lowering *lowering)
     if (!sn_is_stored_node(node) || node->out[0]->tensor.type != SN_FLOAT32)
         return false;
     const unsigned axes = sn_reduce_axes(&lowering->call);
-    reduction_step state = { .kind = node->op == &sn_op_reduce_max ? MAX : SUM, .out_stride = 1 };
+    reduction_step state = {
+        .kind = kind_of(node->op),
+        .out_stride = 1,
+        .takes_root = node->op == &sn_op_reduce_l2,
+    };
     sn_view x = slices_input(lowering, axes, &state);
     state.factor = node->op == &sn_op_reduce_mean ? 1 / (float)state.length : 1;
     x = reduce_in_parts(lowering, axes, &x, &state);

@@ -106,11 +106,11 @@ static void normalize(const sn_kernels *kernels, const attention_step *step, int
         };
         kernels->term(&term, &block);
     }
-    for (int64_t i = 0; i < rows; i++, scores += step->score_pitch) {
-        kernels->softmax(scores, step->keys, mask->buffer ? 1 : step->params.scale, scores);
-        if (step->params.zeroes_nan && isnan(scores[0]))
+    kernels->softmax(&(sn_softmax){ scores, scores, rows, step->keys, step->score_pitch,
+                                    step->score_pitch, mask->buffer ? 1 : step->params.scale });
+    for (int64_t i = 0; step->params.zeroes_nan && i < rows; i++, scores += step->score_pitch)
+        if (isnan(scores[0]))
             memset(scores, 0, (size_t)step->keys * sizeof *scores);
-    }
 }
 
 /* The keys and values of a long sequence outgrow the cache, so a strip meets them in blocks. */

@@ -36,6 +36,8 @@ static const struct {
     { &sn_op_reduce_sum, sn_lower_reduce },
     { &sn_op_reduce_mean, sn_lower_reduce },
     { &sn_op_reduce_max, sn_lower_reduce },
+    { &sn_op_reduce_sum_square, sn_lower_reduce },
+    { &sn_op_reduce_l2, sn_lower_reduce },
     { &sn_op_softmax, sn_lower_softmax },
     { &sn_op_layer_normalization, sn_lower_layer_norm },
     { &sn_op_transpose, sn_lower_transpose },
