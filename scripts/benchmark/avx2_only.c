@@ -33,8 +33,8 @@ static cpuid_answer ask(unsigned leaf, unsigned subleaf)
         return answer;
     if (subleaf > 0) /* AVX-VNNI, BF16, AVX10 and the like */
         return (cpuid_answer){ 0 };
-    answer.ebx &= ~(bit_AVX512F | bit_AVX512DQ | bit_AVX512IFMA | bit_AVX512CD | bit_AVX512BW |
-                    bit_AVX512VL);
+    answer.ebx &=
+        ~(bit_AVX512F | bit_AVX512DQ | bit_AVX512IFMA | bit_AVX512CD | bit_AVX512BW | bit_AVX512VL);
     answer.ecx &= ~(bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512VNNI | bit_AVX512BITALG |
                     bit_AVX512VPOPCNTDQ);
     answer.edx = 0; /* AMX and the rest of AVX-512 */

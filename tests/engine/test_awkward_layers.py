@@ -49,6 +49,74 @@ def test_a_dilated_window_that_lies_mostly_in_the_padding(check, dilation):
     check(make_model(nodes, feeds, "y", {"w": floats(21, 11, 3, 3), "b": floats(21)}), feeds)
 
 
+@pytest.mark.parametrize("dilation", [2, 9, 24])
+def test_a_dilated_window_of_a_layer_that_suits_the_fast_inner_product(check, dilation):
+    nodes = [node("Conv", "x w", "y", dilations=[dilation] * 2, pads=[dilation] * 4)]
+    feeds = {"x": floats(1, 96, 14, 15)}
+    check(make_model(nodes, feeds, "y", {"w": floats(200, 96, 3, 3)}), feeds)
+
+
+@pytest.mark.parametrize("filters", [2, 3, 4])
+@pytest.mark.parametrize(
+    ("shape", "kernel", "stride"),
+    [((2, 37, 17, 20), [7, 7], 2), ((1, 5, 12, 9), [3, 3], 1), ((2, 24, 50), [5], 1)],
+)
+def test_a_depthwise_layer_with_several_filters_for_each_channel(
+    check, filters, shape, kernel, stride
+):
+    channels, rank = shape[1], len(kernel)
+    geometry = {"strides": [stride] * rank, "pads": [2] * 2 * rank}
+    nodes = [node("Conv", "x w b", "sum", group=channels, **geometry), node("Relu", "sum", "y")]
+    weights = {"w": floats(channels * filters, 1, *kernel), "b": floats(channels * filters)}
+    feeds = {"x": floats(*shape)}
+    steps = check(make_model(nodes, feeds, "y", weights), feeds)
+    assert any("depthwise" in step["kernel"] for step in steps)
+
+
+@pytest.mark.parametrize(("groups", "members"), [(2, 58), (3, 20), (4, 16), (2, 7), (8, 24)])
+def test_a_channel_shuffle(check, groups, members):
+    channels, sides = groups * members, [23, 19]
+    nodes = [
+        node("Conv", "x w", "map"),
+        node("Reshape", "map parted", "groups"),
+        node("Transpose", "groups", "members", perm=[0, 2, 1, 3, 4]),
+        node("Reshape", "members whole", "y"),
+    ]
+    weights = {"w": floats(channels, 9, 1, 1), "whole": np.int64([2, channels, *sides])}
+    weights["parted"] = np.int64([2, groups, members, *sides])
+    feeds = {"x": floats(2, 9, *sides)}
+    check(make_model(nodes, feeds, "y", weights), feeds)
+
+
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+@pytest.mark.parametrize("transform", ["half_pixel", "align_corners", "asymmetric"])
+@pytest.mark.parametrize(
+    ("channels", "sides"), [(21, [104, 77]), (1, [29, 5]), (3, [7, 40]), (2, [13, 11])]
+)
+def test_class_scores_that_are_resized_for_an_output(check, mode, transform, channels, sides):
+    nodes = [
+        node("Conv", "x w", "scores"),
+        node(
+            "Resize",
+            ["scores", "", "", "sizes"],
+            "y",
+            mode=mode,
+            coordinate_transformation_mode=transform,
+        ),
+    ]
+    weights = {"w": floats(channels, 9, 1, 1), "sizes": np.int64([2, channels, *sides])}
+    feeds = {"x": floats(2, 9, 13, 10)}
+    check(make_model(nodes, feeds, "y", weights), feeds)
+
+
+@pytest.mark.parametrize("operator", ["ReduceL2", "ReduceSumSquare"])
+@pytest.mark.parametrize("axes", [[2, 3], [1], [3], [0, 2], [0, 1, 2, 3]])
+def test_a_sum_of_squares(check, operator, axes):
+    nodes = [node("Conv", "x w", "map"), node(operator, "map", "y", axes=axes)]
+    feeds = {"x": floats(2, 9, 32, 24)}
+    check(make_model(nodes, feeds, "y", {"w": floats(37, 9, 1, 1)}), feeds)
+
+
 @pytest.mark.parametrize("width", [1, 2, 5])
 def test_arithmetic_on_a_few_columns_of_many_rows(check, width):
     nodes = [

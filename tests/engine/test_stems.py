@@ -69,3 +69,13 @@ def test_pixels_that_are_not_scaled_stay_within_the_bound(sennet, tmp_path, wind
     model = make_model([conv], {"x": x}, "y", {"w": w})
     got = run_sennet(sennet, model, {"x": x}, tmp_path)
     assert_close(got, run_onnxruntime(model, {"x": x}))
+
+
+def test_a_trace_does_not_pass_the_padded_copy_off_as_the_input(sennet, tmp_path):
+    weights = {"w": np.random.default_rng(0).standard_normal((8, 3, 3, 3), np.float32)}
+    conv = node("Conv", "photo w", "features", pads=[1] * 4)
+    model = make_model([conv], {"photo": [1, 3, 9, 9]}, "features", weights)
+    path = save_model(model, tmp_path / "model.onnx")
+    trace = sennet("run", path, "--fill", "ones", "--task", "raw", "--trace").stderr
+    assert "features" in trace
+    assert "photo" not in trace

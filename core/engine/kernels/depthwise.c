@@ -23,16 +23,18 @@ INLINE void add_shared_row(floats *sums, const variant v, const void *const *pix
     }
 }
 
-INLINE void add_any_row(floats *sums, const sn_type type, const sn_window_row *row,
+INLINE void add_any_row(floats *sums, const variant v, const sn_window_row *row,
                         const void *const *pixels, int64_t channel, const float *w)
 {
-    const int64_t lanes = row->channels - channel;
+    const int64_t lanes = v.is_partial ? row->channels % LANES : LANES, stride = row->stride;
     for (int64_t x = 0; x < row->kernel_width; x++) {
         const floats weight = load(w + x * LANES);
+        const void *const *column = pixels + x * row->dilation;
+        FORGET(column);
         UNROLL
         for (int i = 0; i < RUN; i++) {
-            const void *pixel = pixels[i * row->stride + x * row->dilation];
-            sums[i] = multiply_add(load_typed(type, pixel, channel, lanes), weight, sums[i]);
+            const floats pixel = load_typed(v.type, column[i * stride], channel, lanes);
+            sums[i] = add_float_product(sums[i], pixel, weight);
         }
     }
 }
@@ -59,7 +61,7 @@ INLINE void sum_run(const sn_depthwise *job, const variant v, int64_t at, int64_
         if (v.width > 0)
             add_shared_row(sums, v, pixels, channel, w);
         else
-            add_any_row(sums, v.type, row, pixels, channel, w);
+            add_any_row(sums, v, row, pixels, channel, w);
         pixels += row->row_step;
         w += (v.width > 0 ? v.width : row->kernel_width) * LANES;
     } while (--lines > 0);
@@ -81,7 +83,7 @@ INLINE void convolve(const sn_depthwise *job, const variant v, int64_t first, in
             floats sums[RUN];
             sum_run(job, v, at, channel, job->w + channel * taps, sums);
             FORGET(job);
-            const int64_t lanes = v.width > 0 ? LANES : sn_min(end - channel, LANES);
+            const int64_t lanes = v.is_partial ? end % LANES : LANES;
             if (requantizes)
                 requantize_run(&q, &job->row, at, channel, sums, lanes);
             else if (v.type != SN_UINT8 && job->row.out_type == SN_BFLOAT16)
@@ -95,21 +97,21 @@ INLINE void convolve_any_window(const sn_depthwise *job, const sn_type type)
 {
     const sn_window_row *row = &job->row;
     const int64_t width = row->dilation == 1 ? row->kernel_width : 0;
-    int64_t done = row->channels / LANES * LANES;
+    const int64_t done = row->channels / LANES * LANES;
     if (width == 3 && row->stride == 1)
-        convolve(job, (variant){ type, 3, 1 }, 0, done);
+        convolve(job, (variant){ type, 3, 1, false }, 0, done);
     else if (width == 3 && row->stride == 2)
-        convolve(job, (variant){ type, 3, 2 }, 0, done);
+        convolve(job, (variant){ type, 3, 2, false }, 0, done);
     else if (width == 5 && row->stride == 1)
-        convolve(job, (variant){ type, 5, 1 }, 0, done);
+        convolve(job, (variant){ type, 5, 1, false }, 0, done);
     else if (width == 5 && row->stride == 2)
-        convolve(job, (variant){ type, 5, 2 }, 0, done);
+        convolve(job, (variant){ type, 5, 2, false }, 0, done);
     else if (width == 7 && row->stride == 1)
-        convolve(job, (variant){ type, 7, 1 }, 0, done);
+        convolve(job, (variant){ type, 7, 1, false }, 0, done);
     else
-        done = 0;
+        convolve(job, (variant){ type, 0, 0, false }, 0, done);
     if (done < row->channels)
-        convolve(job, (variant){ type, 0, 0 }, done, row->channels);
+        convolve(job, (variant){ type, 0, 0, true }, done, row->channels);
 }
 
 void KERNEL(depthwise)(const sn_depthwise *job)

@@ -7,10 +7,11 @@
 
 enum { RUN = SN_DEPTHWISE_RUN, WIDEST_KERNEL = 7 };
 
-/* What the loops are unrolled for. With a `width` of 0, any window and a partial vector will do. */
+/* What the loops are unrolled for. With a `width` of 0, any window will do. */
 typedef struct {
     sn_type type;
     int width, stride;
+    bool is_partial; /* a vector may have fewer channels than lanes */
 } variant;
 
 /* Clamping between the stores is free, where it would not be before them. */

@@ -74,10 +74,25 @@ void KERNEL(sum_pool)(const sn_window_row *job, const float *scales, float scale
         pool_row(job, SN_UINT8, scales, scale);
 }
 
+/* Linear interpolation's case, whose sources and weights stay in registers. */
+INLINE int64_t blend_whole_pairs(const float *const *sources, const float *weights, int64_t count,
+                                 float *out)
+{
+    const float *first = sources[0], *second = sources[1];
+    const floats first_weight = splat(weights[0]), second_weight = splat(weights[1]);
+    int64_t at = 0;
+    for (; at + LANES <= count; at += LANES) {
+        const floats sum = multiply_add(load(first + at), first_weight, splat(0));
+        store(out + at, multiply_add(load(second + at), second_weight, sum));
+    }
+    return at;
+}
+
 void KERNEL(blend)(const float *const *sources, const float *weights, int64_t source_count,
                    int64_t count, float *out)
 {
-    for (int64_t at = 0; at < count; at += LANES) {
+    int64_t at = source_count == 2 ? blend_whole_pairs(sources, weights, count, out) : 0;
+    for (; at < count; at += LANES) {
         floats sum = splat(0);
         for (int64_t i = 0; i < source_count; i++)
             sum = multiply_add(load_up_to(sources[i] + at, count - at), splat(weights[i]), sum);

@@ -1,7 +1,7 @@
 /* Transposing matrices. */
 #include "core/engine/kernels/entries.h"
 
-enum { COLOURS = 3, RUN = 16 };
+enum { MOST_PLANES = 4, RUN = 16 };
 
 typedef struct {
     const char *from;
@@ -28,51 +28,56 @@ INLINE void copy_vectors(void *to, const void *from, const int64_t count)
 
 /* Compilers turn these two into shuffles, as their sizes are constant and their arrays their own.
  */
-INLINE void interleave_words(const char *from, int64_t from_stride, char *to)
+INLINE void interleave_words(const int rows, const char *from, int64_t from_stride, char *to)
 {
-    uint32_t planes[COLOURS][RUN], pixels[RUN][COLOURS];
+    uint32_t planes[MOST_PLANES][RUN], pixels[RUN * MOST_PLANES];
     UNROLL
-    for (int r = 0; r < COLOURS; r++)
+    for (int r = 0; r < rows; r++)
         copy_vectors(planes[r], from + r * from_stride, RUN);
     for (int c = 0; c < RUN; c++) {
         UNROLL
-        for (int r = 0; r < COLOURS; r++)
-            pixels[c][r] = planes[r][c];
+        for (int r = 0; r < rows; r++)
+            pixels[c * rows + r] = planes[r][c];
     }
-    copy_vectors(to, pixels, (int64_t)RUN * COLOURS);
+    copy_vectors(to, pixels, (int64_t)RUN * rows);
 }
 
-INLINE void interleave_bytes(const char *from, int64_t from_stride, char *to)
+INLINE void interleave_bytes(const int rows, const char *from, int64_t from_stride, char *to)
 {
-    uint8_t planes[COLOURS][RUN], pixels[RUN][COLOURS];
+    uint8_t planes[MOST_PLANES][RUN], pixels[RUN * MOST_PLANES];
     UNROLL
-    for (int r = 0; r < COLOURS; r++)
+    for (int r = 0; r < rows; r++)
         memcpy(planes[r], from + r * from_stride, sizeof planes[r]);
     for (int c = 0; c < RUN; c++) {
         UNROLL
-        for (int r = 0; r < COLOURS; r++)
-            pixels[c][r] = planes[r][c];
+        for (int r = 0; r < rows; r++)
+            pixels[c * rows + r] = planes[r][c];
     }
-    memcpy(to, pixels, sizeof pixels);
+    memcpy(to, pixels, (size_t)RUN * rows);
 }
 
-/* The planes of a colour image become pixels. */
-INLINE void interleave(matrices m, const int64_t size, int64_t cols)
+/* A few planes become pixels, as for a colour image or a channel shuffle. */
+INLINE void interleave(matrices m, const int64_t size, const int rows, int64_t cols)
 {
-    int64_t c = 0;
-    for (; size != 2 && c + RUN <= cols; c += RUN) {
+    for (int64_t next = 0; next < cols; next += RUN) {
+        const int64_t c = sn_min(next, cols - RUN); /* the last run overlaps the one before */
         if (size == 1)
-            interleave_bytes(m.from + c, m.from_stride, m.to + c * COLOURS);
+            interleave_bytes(rows, m.from + c, m.from_stride, m.to + c * rows);
         else
-            interleave_words(m.from + c * size, m.from_stride, m.to + c * size * COLOURS);
+            interleave_words(rows, m.from + c * size, m.from_stride, m.to + c * size * rows);
     }
-    transpose_part(m, size, 0, COLOURS, c, cols);
 }
 
 INLINE void transpose_sized(matrices m, const int64_t size, int64_t rows, int64_t cols)
 {
-    if (rows == COLOURS && m.to_stride == COLOURS * size) {
-        interleave(m, size, cols);
+    const bool has_planes = rows >= 2 && rows <= MOST_PLANES && m.to_stride == rows * size;
+    if (has_planes && size != 2 && cols >= RUN) {
+        if (rows == 2)
+            interleave(m, size, 2, cols);
+        else if (rows == 3)
+            interleave(m, size, 3, cols);
+        else
+            interleave(m, size, MOST_PLANES, cols);
         return;
     }
     const int64_t whole_rows = size == sizeof(float) ? rows / BLOCK * BLOCK : 0;

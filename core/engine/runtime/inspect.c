@@ -43,10 +43,19 @@ static int slot_of(const sn_node *node, int output)
     return -1;
 }
 
+/* A copy that pads or rearranges a value for its reader is not that value. */
+static bool writes_its_value(const sn_step *step)
+{
+    if (!step->value)
+        return false;
+    const sn_tensor written = sn_view_shape(step->result);
+    return sn_same_shape(&written, &step->value->tensor);
+}
+
 static int output_count(const sn_step *step)
 {
     if (step->kind == SN_STEP_TUNED)
-        return step->value != NULL;
+        return writes_its_value(step);
     int count = 0;
     for (int slot = 0; slot < step->node->out_count; slot++)
         count += step->node->out[slot] != NULL;

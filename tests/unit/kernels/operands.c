@@ -81,8 +81,9 @@ static void transpose_keeps_the_bits_of_every_element(sn_trial *trial)
 {
     static const sn_type types[] = { SN_INT32, SN_INT16, SN_UINT8 };
     const sn_type type = SN_TRIAL_VARIANT(trial, types);
-    const bool has_colors = trial->number / SN_COUNT_OF(types) % 4 == 1;
-    const int64_t rows = has_colors ? 3 : sn_trial_between(trial, 1, 35, 64);
+    const bool has_planes = trial->number / SN_COUNT_OF(types) % 2 == 1;
+    const int64_t rows =
+        has_planes ? sn_trial_between(trial, 2, 4, 3) : sn_trial_between(trial, 1, 35, 64);
     const int64_t cols = sn_trial_between(trial, 1, 35, 224);
     const int64_t from_stride = sn_trial_stride(trial, cols);
     const int64_t to_stride = sn_trial_stride(trial, rows);

@@ -10,7 +10,7 @@ typedef struct {
     sn_winograd_input in;
     sn_winograd_output out;
     sn_type sum_type;
-    int64_t width;  /* the input's channels, rounded up to a vector */
+    int64_t width; /* the input's channels, rounded up to a vector */
     int64_t taps;
     float *filters; /* [taps][width] */
     sn_trial_output result;
@@ -54,9 +54,9 @@ static tile random_tile(sn_trial *trial, int64_t channels)
     const int outputs = sn_winograd_outputs(form), side = sn_winograd_inputs(form);
     tile t = {
         .in = { form,
-                is_integer              ? SN_UINT8
+                is_integer                  ? SN_UINT8
                 : trial->number / FORMS % 2 ? SN_BFLOAT16
-                                        : SN_FLOAT32,
+                                            : SN_FLOAT32,
                 .channels = is_integer ? sn_round_up(channels, 2 * lanes) : channels },
         .out = { form, .channels = channels, .low = -INFINITY, .high = INFINITY },
         .sum_type = is_integer ? SN_INT32 : SN_FLOAT32,

@@ -99,6 +99,19 @@ static void merge_narrow_groups(sn_packing *packing, int64_t lanes)
     packing->group_stride *= merged;
 }
 
+static bool suits_depthwise(const sn_node *node, const sn_packing *packing)
+{
+    enum { MOST_FILTERS = 4 }; /* for each channel; more fill enough of a GEMM's vector */
+    const sn_fused_gemm *gemm = node->params;
+    if (packing->groups == 1 || packing->depth > 1 || !sn_has_window_rows(&gemm->window))
+        return false;
+    if (!gemm->integer)
+        return packing->cols <= MOST_FILTERS;
+    const bool floats_are_exact =
+        packing->taps <= SN_MOST_BYTE_TAPS && node->out[0]->tensor.type != SN_INT32;
+    return packing->cols == 1 && floats_are_exact;
+}
+
 bool sn_lower_conv(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
@@ -115,10 +128,7 @@ bool sn_lower_conv(sn_lowering *lowering)
         .depth_stride = 1,
     };
     packing.group_stride = packing.cols * packing.col_stride;
-    const bool floats_are_exact = !gemm->integer || (window->taps <= SN_MOST_BYTE_TAPS &&
-                                                     node->out[0]->tensor.type != SN_INT32);
-    if (packing.groups > 1 && packing.cols == 1 && packing.depth == 1 && floats_are_exact &&
-        sn_has_window_rows(window)) {
+    if (suits_depthwise(node, &packing)) {
         sn_lower_depthwise(lowering, &source, &packing);
         return true;
     }

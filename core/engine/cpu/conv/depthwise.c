@@ -107,6 +107,28 @@ static bool takes_pairs(const sn_kernels *kernels, const sn_image_input *image)
            sn_fits_depthwise_pair(x->kernel, x->stride, x->dilation);
 }
 
+/* Channels-last, with each channel repeated for each of its filters. */
+static sn_view lower_repeated_channels(sn_lowering *lowering, int64_t filters)
+{
+    const sn_value *input = lowering->node->in[0];
+    if (filters == 1)
+        return sn_lower_channels_last(lowering);
+    sn_tensor shape = input->tensor;
+    shape.dims[1] *= filters;
+    const sn_view repeated =
+        sn_lower_temporary(lowering, &shape, sn_order_channels_last(shape.rank));
+    sn_copy copy = { .from = sn_lower_input(lowering, input), .to = repeated };
+    copy.to.dims[1] = copy.from.dims[1];
+    copy.to.strides[1] = filters;
+    const int repeats = shape.rank;
+    copy.to.rank = copy.from.rank = repeats + 1;
+    copy.to.dims[repeats] = copy.from.dims[repeats] = filters;
+    copy.to.strides[repeats] = 1;
+    copy.from.strides[repeats] = 0;
+    sn_lower_copies(lowering, &copy, 1, input, &repeated);
+    return repeated;
+}
+
 void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_packing *packing)
 {
     const sn_cpu *cpu = lowering->cpu;
@@ -115,14 +137,14 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
     /* One group whose columns are the channels, in panels of one vector. */
     const sn_packing across_channels = {
         .groups = 1,
-        .cols = packing->groups,
+        .cols = packing->groups * packing->cols,
         .taps = 1,
         .depth = packing->taps,
         .col_stride = packing->taps,
         .depth_stride = 1,
         .run = config ? gemm->window.axes[gemm->window.rank - 1].kernel : 0,
     };
-    const sn_view x = sn_lower_channels_last(lowering);
+    const sn_view x = lower_repeated_channels(lowering, packing->cols);
     depthwise_step state = { .prefetches = sn_outgrows_cache(cpu, &x) };
     state.epilogue =
         sn_lower_epilogue(lowering, config ? SN_INT32 : SN_FLOAT32, sn_order_channels_last(x.rank),

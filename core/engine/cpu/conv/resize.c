@@ -4,7 +4,7 @@
 #include "core/engine/cpu/schedule/lowering.h"
 #include "core/engine/passes/fused.h"
 
-enum { MOST_TAPS = 64, FEWEST_VECTOR_CHANNELS = 4 };
+enum { MOST_TAPS = 64, MOST_PLANE_TAPS = 4, FEWEST_VECTOR_CHANNELS = 4 };
 
 typedef struct {
     sn_view x, out; /* as [batch, height, width, channels] */
@@ -120,12 +120,129 @@ static void resize_task(const void *state, int64_t task, const sn_thread *thread
     }
 }
 
+/* ---- A plane at a time, for a result that is wanted in planes ---- */
+
+static void resize_across(const resize_step *step, const float *line, float *out)
+{
+    const sn_resize_table *cols = &step->cols;
+    const int64_t stride = step->x.strides[2], width = step->out.dims[2], taps = cols->taps;
+    for (int64_t x = 0; x < width; x++) {
+        float sum = 0;
+        for (int64_t i = x * taps; i < (x + 1) * taps; i++)
+            if (cols->weights[i] != 0)
+                sum += line[cols->indices[i] * stride] * (float)cols->weights[i];
+        out[x] = sum;
+    }
+}
+
+/* Lines `first` to `end - 1`. An output line's sources are neighbours, so each has its own slot of
+ * the scratch, where it stays for the next lines. */
+static void resize_plane(const resize_step *step, int64_t plane, int64_t first, int64_t end,
+                         const sn_thread *thread)
+{
+    const sn_view *x = &step->x, *out = &step->out;
+    const sn_resize_table *rows = &step->rows;
+    const int64_t entry = plane / x->dims[3], channel = plane % x->dims[3], width = out->dims[2];
+    const float *from = sn_view_floats(x) + entry * x->strides[0] + channel * x->strides[3];
+    float *to = sn_view_floats(out) + entry * out->strides[0] + channel * out->strides[3];
+    int64_t held[MOST_PLANE_TAPS] = { -1, -1, -1, -1 };
+    for (int64_t y = first; y < end; y++) {
+        mixture mix;
+        mix.count = 0;
+        for (int64_t i = y * rows->taps; i < (y + 1) * rows->taps; i++) {
+            if (rows->weights[i] == 0)
+                continue;
+            const int64_t source = rows->indices[i], slot = source % MOST_PLANE_TAPS;
+            float *line = (float *)thread->scratch + slot * width;
+            if (held[slot] != source)
+                resize_across(step, from + source * x->strides[1], line);
+            held[slot] = source;
+            mix.sources[mix.count] = line;
+            mix.weights[mix.count++] = (float)rows->weights[i];
+        }
+        thread->kernels->blend(mix.sources, mix.weights, mix.count, width,
+                               to + y * out->strides[1]);
+    }
+}
+
+static void planes_task(const void *state, int64_t task, const sn_thread *thread)
+{
+    const resize_step *step = state;
+    const int64_t height = step->out.dims[1];
+    const int64_t lines = step->out.dims[0] * step->out.dims[3] * height;
+    const int64_t end = sn_min((task + 1) * step->lines_per_task, lines);
+    for (int64_t line = task * step->lines_per_task; line < end;) {
+        const int64_t y = line % height, count = sn_min(height - y, end - line);
+        resize_plane(step, line / height, y, y + count, thread);
+        line += count;
+    }
+}
+
+/* ---- Planning ---- */
+
+/* Whether no layer follows, which would want channels last. Outputs and plain operators do not. */
+static bool is_near_the_end(const sn_value *value, int *nodes_left)
+{
+    for (const sn_use *use = value->uses; use; use = use->next) {
+        const sn_node *reader = use->node;
+        if (--*nodes_left < 0 || sn_is_fused_gemm(reader))
+            return false;
+        for (int i = 0; i < reader->out_count; i++)
+            if (reader->out[i] && !is_near_the_end(reader->out[i], nodes_left))
+                return false;
+    }
+    return true;
+}
+
+/* The costs are in cycles. Channels last also pays for a transposing copy afterwards. */
+static bool gains_from_planes(const sn_node *node, int64_t taps)
+{
+    enum { ACROSS_COST = 6, PIXEL_COST = 30, COPY_COST = 1 };
+    const int64_t *from = node->in[0]->tensor.dims, *to = node->out[0]->tensor.dims;
+    const double in_planes = ACROSS_COST * (double)from[2] / (double)to[2];
+    int nodes_left = 16;
+    return taps <= MOST_PLANE_TAPS && in_planes < PIXEL_COST / (double)to[1] + COPY_COST &&
+           is_near_the_end(node->out[0], &nodes_left);
+}
+
 static bool resolve(const sn_lowering *lowering, sn_resize *resize)
 {
     if (lowering->node->op != &sn_op_fused_resize)
         return sn_resize_resolve(&lowering->call, resize) == SN_OK;
     *resize = *(const sn_resize *)lowering->node->params;
     return true;
+}
+
+static void lower_step(sn_lowering *lowering, resize_step state, sn_axis_order order,
+                       bool in_planes)
+{
+    const sn_node *node = lowering->node;
+    const sn_view x = in_planes ? sn_lower_input(lowering, node->in[0])
+                                : sn_lower_contiguous(lowering, node->in[0], order.axes[3], order);
+    const sn_view out = in_planes
+                            ? sn_lower_packed_output(lowering, node->out[0], sn_order_plain(4))
+                            : sn_lower_output(lowering, node->out[0], order, NULL);
+    state.x = sn_view_permute(&x, order);
+    state.out = sn_view_permute(&out, order);
+    const int64_t taps = sn_max(state.rows.taps, state.cols.taps), channels = state.x.dims[3];
+    const int64_t work = sn_view_count(&out) * taps;
+    const int64_t lines = state.out.dims[0] * state.out.dims[1] * (in_planes ? channels : 1);
+    const int64_t scratch_floats =
+        in_planes ? MOST_PLANE_TAPS * state.out.dims[2] : state.x.dims[2] * channels;
+    state.lines_per_task = sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, 8 * work));
+    const sn_step step = {
+        .kernel = "resize",
+        .flops = taps > 1 ? 2 * work : 0,
+        .reads = &(sn_access){ x.buffer, 0 },
+        .read_count = 1,
+        .task = in_planes ? planes_task : resize_task,
+        .state = &state,
+        .state_size = sizeof state,
+        .task_count = sn_divide_up(lines, state.lines_per_task),
+        .scratch_bytes = scratch_floats * (int64_t)sizeof(float),
+        .result = &out,
+    };
+    sn_lower_step(lowering, &step);
 }
 
 bool sn_lower_resize(sn_lowering *lowering)
@@ -149,25 +266,8 @@ bool sn_lower_resize(sn_lowering *lowering)
     if (!state.only_copies && !sn_is_float_node(node))
         return false;
 
-    const sn_view x = sn_lower_contiguous(lowering, node->in[0], order.axes[3], order);
-    const sn_view out = sn_lower_output(lowering, node->out[0], order, NULL);
-    state.x = sn_view_permute(&x, order);
-    state.out = sn_view_permute(&out, order);
-    const int64_t work = sn_view_count(&out) * taps;
-    const int64_t lines = state.out.dims[0] * state.out.dims[1];
-    state.lines_per_task = sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, 8 * work));
-    const sn_step step = {
-        .kernel = "resize",
-        .flops = taps > 1 ? 2 * work : 0,
-        .reads = &(sn_access){ x.buffer, 0 },
-        .read_count = 1,
-        .task = resize_task,
-        .state = &state,
-        .state_size = sizeof state,
-        .task_count = sn_divide_up(lines, state.lines_per_task),
-        .scratch_bytes = state.x.dims[2] * state.x.dims[3] * (int64_t)sizeof(float),
-        .result = &out,
-    };
-    sn_lower_step(lowering, &step);
+    const bool in_planes =
+        tables[1].is_identity && !state.only_copies && gains_from_planes(node, taps);
+    lower_step(lowering, state, order, in_planes);
     return true;
 }

@@ -5,7 +5,7 @@
 
 /* A transposed tile this size, read and written, fits the first-level cache. */
 enum { TILE = 32, COPY_WORK = 8 };
-enum { SHORT_ROW_BYTES = 16 };
+enum { SHORT_ROW_BYTES = 16, FEWEST_BLOCK_ELEMENTS = 4096 };
 
 typedef struct {
     sn_loop loop;
@@ -13,6 +13,8 @@ typedef struct {
     int64_t element_size;
     bool transposes;
     int64_t first_block;
+    /* Small planes go several to a block. The loop's axis 2 then counts those stacks. */
+    int64_t planes, stack_planes;
 } planned_copy;
 
 typedef struct {
@@ -49,29 +51,41 @@ static const planned_copy *copy_with_block(const copy_step *step, int64_t block)
     return &step->copies[low];
 }
 
-static void copy_block(const copy_step *step, int64_t number, const sn_thread *thread)
+static void copy_plane(const sn_kernels *kernels, const planned_copy *copy,
+                       const sn_loop_block *block, char *to, const char *from)
 {
-    const planned_copy *copy = copy_with_block(step, number);
-    const sn_loop_block block = sn_loop_block_at(&copy->loop, number - copy->first_block);
     const int64_t size = copy->element_size;
     const int64_t *to_strides = copy->operands[0].strides,
                   *from_strides = copy->operands[1].strides;
-    char *to = sn_loop_data(&copy->loop, &block, 0);
-    const char *from = sn_loop_data(&copy->loop, &block, 1);
     if (copy->transposes) {
-        transpose(thread->kernels, copy, &block, to, from);
+        transpose(kernels, copy, block, to, from);
         return;
     }
     /* A short row is moved as one element. */
-    if (block.cols * size <= SHORT_ROW_BYTES && to_strides[0] == 1 && from_strides[0] == 1 &&
-        to_strides[1] % block.cols == 0 && from_strides[1] % block.cols == 0) {
-        sn_copy_row((size_t)(block.cols * size), block.rows, to, to_strides[1] / block.cols, from,
-                    from_strides[1] / block.cols);
+    if (block->cols * size <= SHORT_ROW_BYTES && to_strides[0] == 1 && from_strides[0] == 1 &&
+        to_strides[1] % block->cols == 0 && from_strides[1] % block->cols == 0) {
+        sn_copy_row((size_t)(block->cols * size), block->rows, to, to_strides[1] / block->cols,
+                    from, from_strides[1] / block->cols);
         return;
     }
-    for (int64_t row = 0; row < block.rows; row++)
-        sn_copy_row((size_t)size, block.cols, to + row * to_strides[1] * size, to_strides[0],
+    for (int64_t row = 0; row < block->rows; row++)
+        sn_copy_row((size_t)size, block->cols, to + row * to_strides[1] * size, to_strides[0],
                     from + row * from_strides[1] * size, from_strides[0]);
+}
+
+static void copy_block(const copy_step *step, int64_t number, const sn_thread *thread)
+{
+    const planned_copy *copy = copy_with_block(step, number);
+    const int64_t own = number - copy->first_block, stack = copy->stack_planes;
+    const sn_loop_block block = sn_loop_block_at(&copy->loop, own);
+    const int64_t planes =
+        stack > 1 ? sn_min(stack, copy->planes - own % copy->loop.dims[2] * stack) : 1;
+    const int64_t to_step = copy->operands[0].strides[2] / stack * copy->element_size;
+    const int64_t from_step = copy->operands[1].strides[2] / stack * copy->element_size;
+    char *to = sn_loop_data(&copy->loop, &block, 0);
+    const char *from = sn_loop_data(&copy->loop, &block, 1);
+    for (int64_t plane = 0; plane < planes; plane++)
+        copy_plane(thread->kernels, copy, &block, to + plane * to_step, from + plane * from_step);
 }
 
 static void copy_task(const void *state, int64_t task, const sn_thread *thread)
@@ -79,6 +93,18 @@ static void copy_task(const void *state, int64_t task, const sn_thread *thread)
     const copy_step *step = state;
     for (int64_t i = 0; i < step->batch; i++)
         copy_block(step, task * step->batch + i, thread);
+}
+
+/* Finding a small plane would take longer than copying it. */
+static void stack_planes(planned_copy *copy)
+{
+    sn_loop *loop = &copy->loop;
+    copy->planes = loop->rank > 2 ? loop->dims[2] : 1;
+    copy->stack_planes =
+        sn_clamp(FEWEST_BLOCK_ELEMENTS / (loop->dims[0] * loop->dims[1]), 1, copy->planes);
+    loop->dims[2] = sn_divide_up(copy->planes, copy->stack_planes);
+    for (int i = 0; i < loop->operand_count; i++)
+        loop->operands[i].strides[2] *= copy->stack_planes;
 }
 
 static void plan_copy(const sn_cpu *cpu, const sn_copy *copy, planned_copy *planned)
@@ -104,7 +130,8 @@ static void plan_copy(const sn_cpu *cpu, const sn_copy *copy, planned_copy *plan
     if (planned->transposes)
         row_grain = loop->dims[0] > loop->dims[1] ? loop->dims[1] : TILE;
     const int64_t tasks = sn_tasks_wanted(cpu, COPY_WORK * sn_view_count(&copy->to));
-    sn_loop_divide(loop, tasks, row_grain, TILE);
+    stack_planes(planned);
+    sn_loop_divide(loop, planned->stack_planes > 1 ? 1 : tasks, row_grain, TILE);
 }
 
 void sn_lower_copies(sn_lowering *lowering, const sn_copy *copies, int count, const sn_value *value,

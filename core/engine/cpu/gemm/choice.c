@@ -85,11 +85,30 @@ static bool is_one_row(const sn_node *node, const sn_packing *packing)
            sn_count(&node->out[0]->tensor) == packing->cols;
 }
 
+/* About what share of a dilated window's taps lie inside the image. The plain kernel skips the
+ * others, which the fast inner product cannot. */
+static double share_of_inner_taps(const sn_window *window)
+{
+    double share = 1;
+    for (int i = 0; i < window->rank && sn_is_dilated(window->axes, window->rank); i++) {
+        const sn_window_axis *axis = &window->axes[i];
+        double inner = 0;
+        for (int64_t tap = 0; tap < axis->kernel; tap++) {
+            const int64_t first = tap * axis->dilation - axis->pad_before;
+            const int64_t end = sn_min(first + axis->output * axis->stride, axis->input);
+            inner += (double)sn_max(end - sn_max(first, 0), 0) / (double)axis->stride;
+        }
+        share *= inner / (double)(axis->kernel * axis->output);
+    }
+    return share;
+}
+
 const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_gemm_config *config,
                                         const sn_packing *packing)
 {
     const sn_gemm_config *const *configs = lowering->cpu->target.kernels.gemm;
     const sn_node *node = lowering->node;
+    const sn_fused_gemm *gemm = node->params;
     if (config->operand_type == SN_INT16 && configs[SN_GEMM_U8_ROW] && is_one_row(node, packing))
         return configs[SN_GEMM_U8_ROW];
     const int64_t taps = packing->winograd ? 1 : packing->taps;
@@ -103,6 +122,7 @@ const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_ge
     const double operand_cost = fip->preparing_cost + (taps > 1 ? FIP_COPYING_COST : 0);
     const double cost = vectors * (depth * fip->product_cost + FIP_OUTPUT_COST) +
                         depth / config->lanes * operand_cost + FIP_ROW_COST;
-    const bool gains = cost < (packing->winograd ? 0.9 : 0.93) * vectors * depth;
+    const double share = taps > 1 ? share_of_inner_taps(&gemm->window) : 1;
+    const bool gains = cost < (packing->winograd ? 0.9 : 0.93) * share * vectors * depth;
     return gains && !sn_needs_direct_sums(node) ? fip : config;
 }

@@ -57,7 +57,8 @@ static void pack_columns(const sn_fallback *fallback, int64_t col, int64_t cols,
 }
 
 /* Turns pointers for the taps of an image in phases into those for the convolution's own, which
- * have no weights of zero to meet a NaN. No tap comes before its square, so this works backwards. */
+ * have no weights of zero to meet a NaN. No tap comes before its square, so this works backwards.
+ */
 static void point_into_phases(const sn_fallback *fallback, int64_t count, const void **pixels)
 {
     const int64_t side = fallback->packing.phased_side, half = sn_divide_up(side, 2);

@@ -117,7 +117,8 @@ sn_layer sn_lower_layer(sn_lowering *lowering, const sn_gemm_config *config, con
         return state.layer;
     }
     layer.bias = zeroed_constant(lowering, bias_bytes);
-    const int64_t pixel = packing->phased_side ? packing->depth : channels;
+    /* A stem or a depthwise layer may read a copy that has more channels. */
+    const int64_t pixel = sn_max(channels, config ? packing->depth : packing->cols);
     layer.padding = zeroed_constant(lowering, pixel * (int64_t)sizeof(float));
     /* A sum that starts from -0 would show which taps of zeros were left out. */
     for (int64_t col = 0; gemm->bias && !lowering->arena->failed && col < cols; col++)

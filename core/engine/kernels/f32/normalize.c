@@ -10,8 +10,8 @@ INLINE int64_t group_rows(int64_t count)
     return sn_clamp(CACHED_FLOATS / count, 1, LANES);
 }
 
-/* Combines lanes that are `apart`. Those of `a` end up in the lower of each two, and those of `b` in
- * the upper. */
+/* Combines lanes that are `apart`. Those of `a` end up in the lower of each two, and those of `b`
+ * in the upper. */
 INLINE floats fold_two(floats a, floats b, const unsigned apart, const bool takes_max)
 {
     static const uint32_t numbers[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };

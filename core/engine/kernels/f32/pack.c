@@ -41,8 +41,8 @@ static void pack_rows(const sn_pack *job, int64_t position, int64_t count, int64
             memcpy(row + col, element(job, col, position), sizeof(floats));
         for (; col < job->cols; col++)
             memcpy(row + col, element(job, col, position), sizeof(float));
-        for (; col < job->width; col++)
-            row[col] = 0;
+        for (; col < job->width; col += LANES)
+            store_up_to(row + col, splat(0), job->width - col);
     }
 }
 

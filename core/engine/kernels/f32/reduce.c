@@ -22,8 +22,9 @@ float KERNEL(max)(const float *x, int64_t count)
     return isnan(sum_lanes(at_least(splat(0), largest))) ? NAN : max_lanes(largest);
 }
 
-INLINE void sum_some_columns(const sn_type type, const bool of_squares, sn_operand x, int64_t rows, int64_t col,
-                             const int vectors, int64_t lanes, float factor, float *out)
+INLINE void sum_some_columns(const sn_type type, const bool of_squares, sn_operand x, int64_t rows,
+                             int64_t col, const int vectors, int64_t lanes, float factor,
+                             float *out)
 {
     floats totals[CHAINS] = { 0 };
     for (int64_t first = 0; first < rows; first += STRETCH / 8) {
@@ -44,8 +45,8 @@ INLINE void sum_some_columns(const sn_type type, const bool of_squares, sn_opera
         store_up_to(out + col + v * LANES, totals[v] * factor, lanes);
 }
 
-INLINE void sum_all_columns(const sn_type type, const bool of_squares, sn_operand x, int64_t rows, int64_t cols,
-                            float factor, float *out)
+INLINE void sum_all_columns(const sn_type type, const bool of_squares, sn_operand x, int64_t rows,
+                            int64_t cols, float factor, float *out)
 {
     const int64_t wide = (int64_t)CHAINS * LANES;
     assert(x.type == type);
