@@ -56,6 +56,33 @@ def test_a_dilated_window_of_a_layer_that_suits_the_fast_inner_product(check, di
     check(make_model(nodes, feeds, "y", {"w": floats(200, 96, 3, 3)}), feeds)
 
 
+@pytest.mark.parametrize("filters", [1, 2, 3, 4, 5, 8])
+@pytest.mark.parametrize("depth", [16, 37, 64])
+@pytest.mark.parametrize("operator", ["Conv", "ConvTranspose", "MatMul"])
+def test_a_layer_with_too_few_columns_for_a_vector(check, operator, depth, filters):
+    x, w, attributes = {
+        "Conv": ((2, depth, 13, 9), (filters, depth, 3, 3), {"pads": [1] * 4}),
+        "ConvTranspose": ((2, depth, 6, 9), (depth, filters, 3, 3), {"strides": [2, 2]}),
+        "MatMul": ((2, 29, depth), (depth, filters), {}),
+    }[operator]
+    nodes = [node(operator, "x w", "sum", **attributes), node("Relu", "sum", "y")]
+    feeds = {"x": floats(*x)}
+    check(make_model(nodes, feeds, "y", {"w": floats(*w)}), feeds)
+
+
+@pytest.mark.parametrize("mode", ["CRD", "DCR"])
+@pytest.mark.parametrize("block", [2, 3])
+def test_a_pixel_shuffle_between_layers(check, mode, block):
+    nodes = [
+        node("Conv", "x first", "phases"),
+        node("DepthToSpace", "phases", "large", blocksize=block, mode=mode),
+        node("Conv", "large second", "y"),
+    ]
+    weights = {"first": floats(19 * block**2, 9, 1, 1), "second": floats(7, 19, 1, 1)}
+    feeds = {"x": floats(2, 9, 13, 10)}
+    check(make_model(nodes, feeds, "y", weights), feeds)
+
+
 @pytest.mark.parametrize("filters", [2, 3, 4])
 @pytest.mark.parametrize(
     ("shape", "kernel", "stride"),

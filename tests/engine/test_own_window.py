@@ -14,6 +14,7 @@ LAYERS = {
     "merged groups": (12, 18, 6, 21, 2, 3),
     "merged groups in winograd": (64, 64, 16, 45, 1, 3),
     "wide winograd": (24, 70, 1, 45, 1, 4),
+    "widest winograd": (24, 70, 1, 45, 1, 5),
     "stem of an odd window": (3, 64, 1, 90, 2, 7),
     "stem of an even window": (4, 40, 1, 91, 2, 6),
 }

@@ -21,7 +21,7 @@ def kernels_of(sennet, path):
     return "+".join(step["kernel"] for step in steps.json()["steps"])
 
 
-@pytest.mark.parametrize("window", [5, 6, 7, 8])
+@pytest.mark.parametrize("window", [5, 6, 7, 8, 9, 10])
 @pytest.mark.parametrize("seed", range(6))
 def test_a_stem_of_any_geometry(sennet, tmp_path, window, seed):
     random = np.random.default_rng([window, seed])

@@ -28,7 +28,8 @@ typedef struct {
     int64_t a_offset, a_stride, tap_stride;
     const void *zeros; /* if not NULL, a tap may be left out where its rows all point here */
     /* Panels of `panel_cols` columns, each [taps][steps][panel_cols] steps. The last is only as
-     * wide as its columns rounded up to `lanes`, and zero beyond them. */
+     * wide as its columns rounded up to `lanes`, and zero beyond them. `pack_steps` may reorder
+     * one. */
     const void *w;
     const void *bias; /* NULL, or sums for `cols` rounded up to `lanes` */
     void *c;

@@ -176,6 +176,7 @@ static inline bool sn_is_fused_activation(sn_term_code code)
 typedef enum {
     SN_GEMM_F32,
     SN_GEMM_FIP,
+    SN_GEMM_DOT, /* float32, for very few columns */
     SN_GEMM_BF16,
     SN_GEMM_U8,
     SN_GEMM_U8_ROW,

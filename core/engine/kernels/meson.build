@@ -2,6 +2,7 @@
 kernel_sources = files(
   'depthwise.c',
   'f32/gemm.c',
+  'f32/gemm_dot.c',
   'f32/normalize.c',
   'f32/pack.c',
   'f32/reduce.c',

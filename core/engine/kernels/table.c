@@ -4,6 +4,7 @@ void KERNEL(fill_kernels)(sn_kernels *kernels)
 {
     kernels->lanes = LANES;
     kernels->gemm[SN_GEMM_F32] = &KERNEL(gemm_f32);
+    kernels->gemm[SN_GEMM_DOT] = &KERNEL(gemm_dot);
     kernels->pack = KERNEL(pack);
     kernels->winograd_weights = KERNEL(winograd_weights);
     kernels->gather = KERNEL(gather);

@@ -15,7 +15,8 @@ typedef enum {
     /* For stride 2: 81 for 144. Along a line, the outer taps meet only the even pixels, which is
      * F(4, 2) and gives five planes. The middle tap meets the four odd ones as they are. */
     SN_WINOGRAD_STRIDED,
-    SN_WINOGRAD_WIDE, /* F(4, 4), for 4 x 4 taps: 49 for 256 */
+    SN_WINOGRAD_WIDE,   /* F(4, 4), for 4 x 4 taps: 49 for 256 */
+    SN_WINOGRAD_WIDEST, /* F(3, 5), for 5 x 5 taps: 49 for 225, from the same planes of input */
 } sn_winograd_form;
 
 static inline int sn_winograd_stride(sn_winograd_form form)
@@ -26,11 +27,15 @@ static inline int sn_winograd_stride(sn_winograd_form form)
 /* These four count along one side of the square. */
 static inline int sn_winograd_taps(sn_winograd_form form)
 {
+    if (form == SN_WINOGRAD_WIDEST)
+        return 5;
     return form == SN_WINOGRAD_WIDE ? 4 : 3;
 }
 
 static inline int sn_winograd_outputs(sn_winograd_form form)
 {
+    if (form == SN_WINOGRAD_WIDEST)
+        return 3;
     return form == SN_WINOGRAD_2 ? 2 : 4;
 }
 

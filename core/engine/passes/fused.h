@@ -42,7 +42,7 @@ typedef struct {
  * the epilogue, from 1, is that many after it. If it is int8, it is that of input 0 less 128. */
 #define SN_GEMM_ZERO_POINT 2
 
-/* Whether the window kernels can take it: it has at most two axes, and reaches no further than an
+/* Whether the window kernels can take it: it has at most three axes, and reaches no further than an
  * indirection buffer should. */
 static inline bool sn_has_window_rows(const sn_window *window)
 {
@@ -50,7 +50,19 @@ static inline bool sn_has_window_rows(const sn_window *window)
     for (const sn_window_axis *axis = window->axes; axis < window->axes + window->rank; axis++)
         if ((axis->kernel - 1) * axis->dilation >= FARTHEST_REACH || axis->stride > FARTHEST_REACH)
             return false;
+    if (window->rank == 3)
+        return window->axes[0].kernel * window->axes[1].kernel <= FARTHEST_REACH;
     return window->rank <= 2;
+}
+
+/* Whether a tap often lies in the padding for many outputs in a row: a dilated window's, or that of
+ * a volume's outer slices. */
+static inline bool sn_has_padded_taps(const sn_window_axis *axes, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (axes[i].dilation > 1)
+            return true;
+    return count == 3 && axes[0].kernel > 1;
 }
 
 static inline bool sn_is_fused_gemm(const sn_node *node)

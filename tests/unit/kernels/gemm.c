@@ -16,24 +16,27 @@ typedef struct {
     sn_trial_output c;
 } gemm_case;
 
+/* Taps that fill whole steps are packed as one run, as the driver does. */
 static void pack_weights(sn_trial *trial, gemm_case *g)
 {
     const sn_gemm_config *config = g->config;
-    const int64_t cols = g->job.cols, step_bytes = g->job.steps * SN_STEP_BYTES;
-    float *panel = sn_trial_bytes(trial, g->depth * config->panel_cols * (int64_t)sizeof *panel);
-    char *to = sn_trial_bytes(trial, g->job.taps * step_bytes * sn_round_up(cols, config->lanes));
+    const int64_t cols = g->job.cols, runs = g->depth == g->operands ? 1 : g->job.taps;
+    const int64_t length = g->job.taps * g->depth / runs;
+    const int64_t run_bytes = g->job.taps * g->job.steps * SN_STEP_BYTES / runs;
+    float *panel = sn_trial_bytes(trial, length * config->panel_cols * (int64_t)sizeof *panel);
+    char *to = sn_trial_bytes(trial, runs * run_bytes * sn_round_up(cols, config->lanes));
     g->job.w = to;
     for (int64_t first = 0; first < cols; first += config->panel_cols) {
         const int64_t width = sn_min(config->panel_cols, sn_round_up(cols - first, config->lanes));
-        for (int64_t tap = 0; tap < g->job.taps; tap++, to += width * step_bytes) {
-            for (int64_t at = 0; at < g->depth * width; at++) {
-                const int64_t k = tap * g->depth + at / width, col = first + at % width;
+        for (int64_t run = 0; run < runs; run++, to += width * run_bytes) {
+            for (int64_t at = 0; at < length * width; at++) {
+                const int64_t k = run * length + at / width, col = first + at % width;
                 panel[at] = col < cols ? g->weights[k * cols + col] : 0;
             }
             if (config->pack_steps)
-                config->pack_steps(panel, g->depth, width, to);
+                config->pack_steps(panel, length, width, to);
             else
-                memcpy(to, panel, (size_t)(width * step_bytes));
+                memcpy(to, panel, (size_t)(width * run_bytes));
         }
     }
 }

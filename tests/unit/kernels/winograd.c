@@ -2,9 +2,11 @@
  * they make: here one of each channel with its own filter. */
 #include "tests/unit/kernels/trial.h"
 
-enum { TAPS = 9, WHOLE_SCALE = 4, FORMS = 4 };
+enum { TAPS = 9, WHOLE_SCALE = 4, FORMS = 5 };
 
-static const char *const form_names[] = { "", "F(2, 3)", "F(4, 3)", "strided", "F(4, 4)" };
+static const char *const form_names[] = {
+    "", "F(2, 3)", "F(4, 3)", "strided", "F(4, 4)", "F(3, 5)"
+};
 
 typedef struct {
     sn_winograd_input in;
@@ -268,9 +270,9 @@ static void winograd_products_transform_their_own_filters(sn_trial *trial)
 }
 
 const sn_kernel_check sn_winograd_checks[] = {
-    SN_KERNEL_CHECK(winograd_convolves_every_part_of_a_tile, gemm, 480, 4),
-    SN_KERNEL_CHECK(winograd_declines_a_tile_that_one_pixel_would_spoil, gemm, 240, 0),
-    SN_KERNEL_CHECK(winograd_declines_a_tile_with_an_empty_window, gemm, 160, 0),
+    SN_KERNEL_CHECK(winograd_convolves_every_part_of_a_tile, gemm, 600, 5),
+    SN_KERNEL_CHECK(winograd_declines_a_tile_that_one_pixel_would_spoil, gemm, 300, 0),
+    SN_KERNEL_CHECK(winograd_declines_a_tile_with_an_empty_window, gemm, 200, 0),
     SN_KERNEL_CHECK(winograd_weights_of_whole_numbers_are_exact, winograd_weights, 10, 1),
     SN_KERNEL_CHECK(winograd_products_transform_their_own_filters, winograd_products, 40, 1),
     { 0 },

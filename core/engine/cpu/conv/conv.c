@@ -52,9 +52,8 @@ static bool may_skip_padding(const sn_node *node, const sn_gemm_config *config)
     if (gemm->window.taps == 1)
         return false;
     if (!gemm->integer) {
-        /* Most taps of a widely dilated window can lie in the padding. */
-        const bool is_dilated = sn_is_dilated(gemm->window.axes, gemm->window.rank);
-        return (is_dilated || gemm->is_bf16) && is_finite_constant(node->in[1]);
+        const bool has_padded_taps = sn_has_padded_taps(gemm->window.axes, gemm->window.rank);
+        return (has_padded_taps || gemm->is_bf16) && is_finite_constant(node->in[1]);
     }
     return !sn_node_input(node, SN_GEMM_ZERO_POINT) && !gemm->integer->has_zero_for_each_channel &&
            gemm->integer->input_zeros[0] == config->operand_zero;

@@ -160,6 +160,8 @@ bool sn_lower_conv_transpose(sn_lowering *lowering)
     packing.group_stride = packing.depth * packing.depth_stride;
 
     const sn_gemm_config *config = lowering->cpu->target.kernels.gemm[SN_GEMM_F32];
+    if (sn_gains_from_dots(lowering->cpu, config, &packing))
+        config = lowering->cpu->target.kernels.gemm[SN_GEMM_DOT];
     const sn_view x = sn_lower_channels_last(lowering);
     transposed_step state = { .layer = sn_lower_layer(lowering, config, &source, &packing),
                               .groups = gemm->groups };

@@ -102,9 +102,9 @@ static bool takes_pairs(const sn_kernels *kernels, const sn_image_input *image)
 {
     enum { FEWEST_LINES = 8 }; /* fewer would not pay for fetching the kernel's longer code */
     const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
-    return kernels->depthwise_pair && image->type != SN_UINT8 && y->kernel == x->kernel &&
-           y->stride == x->stride && y->dilation == x->dilation && y->output >= FEWEST_LINES &&
-           sn_fits_depthwise_pair(x->kernel, x->stride, x->dilation);
+    return kernels->depthwise_pair && image->type != SN_UINT8 && image->axes[SN_Z].kernel == 1 &&
+           y->kernel == x->kernel && y->stride == x->stride && y->dilation == x->dilation &&
+           y->output >= FEWEST_LINES && sn_fits_depthwise_pair(x->kernel, x->stride, x->dilation);
 }
 
 /* Channels-last, with each channel repeated for each of its filters. */
@@ -145,7 +145,7 @@ void sn_lower_depthwise(sn_lowering *lowering, const sn_view *source, const sn_p
         .run = config ? gemm->window.axes[gemm->window.rank - 1].kernel : 0,
     };
     const sn_view x = lower_repeated_channels(lowering, packing->cols);
-    depthwise_step state = { .prefetches = sn_outgrows_cache(cpu, &x) };
+    depthwise_step state = { .prefetches = x.rank <= 4 && sn_outgrows_cache(cpu, &x) };
     state.epilogue =
         sn_lower_epilogue(lowering, config ? SN_INT32 : SN_FLOAT32, sn_order_channels_last(x.rank),
                           gemm->integer ? SN_REQUANTIZES : SN_HANDLES_BF16);

@@ -1,4 +1,4 @@
-/* MaxPool and AveragePool in one or two dimensions. */
+/* MaxPool and AveragePool in up to three dimensions. */
 #include <math.h>
 
 #include "core/engine/cpu/conv/window_rows.h"
@@ -9,7 +9,7 @@
 typedef struct {
     sn_window_rows rows;
     sn_matrix out;
-    const float *row_scales, *col_scales; /* of an average: one over the taps that count */
+    const float *scales[SN_IMAGE_AXES]; /* of an average: one over the taps that count */
 } pool_step;
 
 static void pool_piece(const sn_window_rows *rows, sn_window_piece *piece, const sn_thread *thread)
@@ -18,11 +18,13 @@ static void pool_piece(const sn_window_rows *rows, sn_window_piece *piece, const
     piece->job.out = sn_matrix_at(&step->out, piece->pixel, 0, thread);
     piece->job.out_type = step->out.type;
     piece->job.out_stride = step->out.row_stride;
-    if (step->col_scales)
-        thread->kernels->sum_pool(&piece->job, step->col_scales + piece->x,
-                                  step->row_scales[piece->y]);
-    else
+    if (!step->scales[SN_X]) {
         thread->kernels->max_pool(&piece->job);
+        return;
+    }
+    const int64_t slice = piece->entry % rows->image.axes[SN_Z].output;
+    thread->kernels->sum_pool(&piece->job, step->scales[SN_X] + piece->x,
+                              step->scales[SN_Z][slice] * step->scales[SN_Y][piece->y]);
 }
 
 /* A pixel that no maximum takes, or that adds nothing to a sum. */
@@ -65,10 +67,8 @@ bool sn_lower_pool(sn_lowering *lowering)
                                                     &scratch_bytes) };
     const sn_view out = sn_lower_output(lowering, node->out[0], order, NULL);
     sn_matrix_of(&out, order, &state.out);
-    if (averages) {
-        state.row_scales = average_scales(lowering, &image.axes[SN_Y]);
-        state.col_scales = average_scales(lowering, &image.axes[SN_X]);
-    }
+    for (int axis = 0; averages && axis < SN_IMAGE_AXES; axis++)
+        state.scales[axis] = average_scales(lowering, &image.axes[axis]);
     const sn_step step = {
         .kernel = sn_holds_bytes(node->in[0]) ? "int8 pool" : "pool",
         .flops = sn_view_count(&out) * window.taps,

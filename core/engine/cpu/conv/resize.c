@@ -180,29 +180,14 @@ static void planes_task(const void *state, int64_t task, const sn_thread *thread
 
 /* ---- Planning ---- */
 
-/* Whether no layer follows, which would want channels last. Outputs and plain operators do not. */
-static bool is_near_the_end(const sn_value *value, int *nodes_left)
-{
-    for (const sn_use *use = value->uses; use; use = use->next) {
-        const sn_node *reader = use->node;
-        if (--*nodes_left < 0 || sn_is_fused_gemm(reader))
-            return false;
-        for (int i = 0; i < reader->out_count; i++)
-            if (reader->out[i] && !is_near_the_end(reader->out[i], nodes_left))
-                return false;
-    }
-    return true;
-}
-
 /* The costs are in cycles. Channels last also pays for a transposing copy afterwards. */
 static bool gains_from_planes(const sn_node *node, int64_t taps)
 {
     enum { ACROSS_COST = 6, PIXEL_COST = 30, COPY_COST = 1 };
     const int64_t *from = node->in[0]->tensor.dims, *to = node->out[0]->tensor.dims;
     const double in_planes = ACROSS_COST * (double)from[2] / (double)to[2];
-    int nodes_left = 16;
     return taps <= MOST_PLANE_TAPS && in_planes < PIXEL_COST / (double)to[1] + COPY_COST &&
-           is_near_the_end(node->out[0], &nodes_left);
+           sn_is_near_the_end(node->out[0]);
 }
 
 static bool resolve(const sn_lowering *lowering, sn_resize *resize)

@@ -16,7 +16,8 @@ sn_window_rows sn_plan_window_rows(const sn_cpu *cpu, const sn_image_input *imag
                                    int64_t piece_lines, int64_t most_cols, int64_t *scratch_bytes)
 {
     const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
-    const int64_t lines = image->batch * y->output;
+    const sn_window_axis *z = &image->axes[SN_Z];
+    const int64_t entries = image->batch * z->output, lines = entries * y->output;
     const int64_t work = TAP_WORK * lines * x->output * image->channels * sn_image_taps(image);
     const int64_t wanted =
         sn_clamp(lines / sn_tasks_wanted(cpu, work), 1, sn_divide_up(TALLEST_PATCH, y->stride));
@@ -28,12 +29,25 @@ sn_window_rows sn_plan_window_rows(const sn_cpu *cpu, const sn_image_input *imag
         .patch_cols = sn_min(x->output, WIDEST_PATCH),
     };
     rows.piece_cols = sn_round_up(sn_clamp(most_cols, 1, rows.patch_cols), SN_DEPTHWISE_RUN);
-    rows.task_count = image->batch * sn_divide_up(y->output, rows.patch_lines) *
+    rows.task_count = entries * sn_divide_up(y->output, rows.patch_lines) *
                       sn_divide_up(x->output, rows.patch_cols);
-    const int64_t pointers =
-        reach(y, rows.patch_lines) * reach(x, sn_round_up(rows.patch_cols, SN_DEPTHWISE_RUN));
+    const int64_t pointers = (z->kernel > 1 ? z->kernel * y->kernel : reach(y, rows.patch_lines)) *
+                             reach(x, sn_round_up(rows.patch_cols, SN_DEPTHWISE_RUN));
     rows.indirection = sn_reserve(scratch_bytes, pointers * (int64_t)sizeof(void *));
     return rows;
+}
+
+/* The rows of the windows of one output line of a volume, slice after slice. */
+static void point_at_slices(const sn_image_input *image, sn_patch row, int64_t line,
+                            const void **pixels, const sn_thread *thread)
+{
+    const sn_window_axis *y = &image->axes[SN_Y];
+    row.height = 1;
+    for (row.z_tap = 0; row.z_tap < image->axes[SN_Z].kernel; row.z_tap++)
+        for (int64_t tap = 0; tap < y->kernel; tap++, pixels += row.width) {
+            row.top = line * y->stride + tap * y->dilation;
+            sn_point_at_patch(image, &row, pixels, thread);
+        }
 }
 
 /* Lines `top` to `bottom - 1` of one image, from column `left`. */
@@ -43,29 +57,41 @@ static void run_patch(const sn_window_rows *rows, int64_t entry, int64_t top, in
     const sn_image_input *image = &rows->image;
     const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
     const int64_t cols = sn_min(rows->patch_cols, x->output - left);
-    const sn_patch patch = { entry, top * y->stride, left * x->stride, reach(y, bottom - top),
-                             reach(x, sn_round_up(cols, SN_DEPTHWISE_RUN)) };
+    const sn_patch patch = { entry,
+                             top * y->stride,
+                             left * x->stride,
+                             reach(y, bottom - top),
+                             reach(x, sn_round_up(cols, SN_DEPTHWISE_RUN)),
+                             0 };
+    const int64_t slices = image->axes[SN_Z].kernel;
     const void **pixels = (const void **)(thread->scratch + rows->indirection);
-    sn_point_at_patch(image, &patch, pixels, thread);
+    if (slices == 1)
+        sn_point_at_patch(image, &patch, pixels, thread);
     sn_window_piece piece = {
         .entry = entry,
         .job = { .type = image->type,
-                 .row_step = y->dilation * patch.width,
-                 .kernel_height = y->kernel,
+                 .row_step = (slices == 1 ? y->dilation : 1) * patch.width,
+                 .kernel_height = slices * y->kernel,
                  .kernel_width = x->kernel,
                  .stride = x->stride,
                  .dilation = x->dilation,
                  .channels = image->channels },
     };
-    for (piece.y = top; piece.y < bottom && !sn_must_stop(thread); piece.y += piece.lines)
+    for (piece.y = top; piece.y < bottom && !sn_must_stop(thread); piece.y += piece.lines) {
+        const void **line = pixels;
+        if (slices == 1)
+            line += (piece.y - top) * y->stride * patch.width;
+        else
+            point_at_slices(image, patch, piece.y, pixels, thread);
         for (int64_t col = 0; col < cols; col += rows->piece_cols) {
             piece.lines = sn_min(rows->piece_lines, bottom - piece.y);
             piece.x = left + col;
             piece.pixel = (entry * y->output + piece.y) * x->output + piece.x;
-            piece.job.pixels = pixels + (piece.y - top) * y->stride * patch.width + col * x->stride;
+            piece.job.pixels = line + col * x->stride;
             piece.job.count = sn_min(rows->piece_cols, cols - col);
             rows->run(rows, &piece, thread);
         }
+    }
 }
 
 void sn_window_rows_task(const void *state, int64_t task, const sn_thread *thread)

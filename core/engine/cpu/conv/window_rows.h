@@ -1,12 +1,13 @@
-/* Walking the output of a two-dimensional window for the window kernels, a piece of a line at a
- * time. Neighbouring lines share one indirection buffer. */
+/* Walking the output of a window for the window kernels, a piece of a line at a time. Neighbouring
+ * lines share one indirection buffer, except in a volume. There the kernels see the rows of all the
+ * window's slices as one tall window. */
 #ifndef SN_CPU_CONV_WINDOW_ROWS_H
 #define SN_CPU_CONV_WINDOW_ROWS_H
 
 #include "core/engine/cpu/gemm/indirection.h"
 
 typedef struct {
-    int64_t entry, y, x; /* of its first output */
+    int64_t entry, y, x; /* of its first output; `entry` is as in sn_patch */
     int64_t pixel;       /* the same, counted through the batch */
     int64_t lines;       /* 1, or 2 if the step takes pairs */
     sn_window_row job;   /* but for its output */

@@ -13,11 +13,13 @@ enum {
     MOST_RUN_TILES = 32,
 };
 
-static void transform_inputs(const sn_winograd_step *step, sn_tile_block block,
+/* In a volume, each slice's channels follow those of the last, over its partial vector. */
+static void transform_inputs(const sn_winograd_step *step, sn_tile_block block, int64_t z_tap,
                              const sn_thread *thread)
 {
     const void **pixels = (const void **)(thread->scratch + step->indirection);
-    uint32_t *transformed = (uint32_t *)(thread->scratch + step->transformed);
+    uint32_t *transformed =
+        (uint32_t *)(thread->scratch + step->transformed) + z_tap * step->image.channels;
     sn_winograd_input job = {
         .form = step->form,
         .type = step->image.type,
@@ -26,7 +28,8 @@ static void transform_inputs(const sn_winograd_step *step, sn_tile_block block,
     };
     for (int64_t tile = block.first; tile < block.end;) {
         const sn_tile_run run = sn_tile_run_at(step, tile, block.end);
-        const sn_patch patch = sn_patch_under(step, &run);
+        sn_patch patch = sn_patch_under(step, &run);
+        patch.z_tap = z_tap;
         sn_point_at_patch(&step->image, &patch, pixels, thread);
         job.row_step = patch.width;
         for (int64_t i = 0; i < run.tiles; i++, tile++) {
@@ -107,7 +110,7 @@ static void multiply_planes(const sn_winograd_step *step, const panel_place *pla
         const sn_plane_pair planes = step->order[turn];
         float *plane = transformed + planes.input * step->input_plane;
         if (are_new && config->prepare_rows)
-            config->prepare_rows(plane, step->pitch, tiles, step->image.channels, plane,
+            config->prepare_rows(plane, step->pitch, tiles, weights->packing.depth, plane,
                                  step->pitch);
         job.a = plane + place->group * step->depth;
         job.w = panel + planes.weights * plane_bytes;
@@ -172,8 +175,8 @@ static void run_block(const sn_winograd_step *step, sn_tile_block block, int64_t
 {
     /* Neighbouring tasks share a block, and transform it once. */
     const bool is_new = *thread->held != block.first;
-    if (is_new)
-        transform_inputs(step, block, thread);
+    for (int64_t z_tap = 0; is_new && z_tap < step->image.axes[SN_Z].kernel; z_tap++)
+        transform_inputs(step, block, z_tap, thread);
     *thread->held = block.first;
 
     sn_prefetch_queue queue;
@@ -330,11 +333,17 @@ static void lower_image(sn_lowering *lowering, sn_winograd_step *step)
         const sn_window *window = &((const sn_fused_gemm *)lowering->node->params)->window;
         const sn_view x = sn_lower_channels_last(lowering);
         step->image = sn_image_input_of(&x, window, step->layer.padding);
-        step->prefetches = sn_outgrows_cache(lowering->cpu, &x);
+        step->prefetches = x.rank == 4 && sn_outgrows_cache(lowering->cpu, &x);
     }
     const int64_t steps = step->image.channels / weights->config->depth_multiple;
-    step->pitch = sn_round_up(steps + weights->config->extra_steps, weights->lanes);
-    step->tile_count = step->image.batch * step->tiles_down * step->tiles_across;
+    const sn_window_axis *axes = step->image.axes;
+    step->pitch = sn_round_up((axes[SN_Z].kernel - 1) * steps +
+                                  sn_round_up(steps + weights->config->extra_steps, weights->lanes),
+                              weights->lanes);
+    step->tiles_down = sn_divide_up(axes[SN_Y].output, step->outputs);
+    step->tiles_across = sn_divide_up(axes[SN_X].output, step->outputs);
+    step->tile_count =
+        step->image.batch * axes[SN_Z].output * step->tiles_down * step->tiles_across;
 }
 
 /* `stored` is how the weights are packed, which `packing` also is unless they stay plain. */
@@ -350,15 +359,15 @@ static void lower_step(sn_lowering *lowering, const sn_gemm_config *config, cons
         .outputs = sn_winograd_outputs(form),
         .inputs = sn_winograd_inputs(form),
         .stride = sn_winograd_stride(form),
-        .tiles_down = sn_divide_up(window->axes[0].output, sn_winograd_outputs(form)),
-        .tiles_across = sn_divide_up(window->axes[1].output, sn_winograd_outputs(form)),
         .depth = packing->depth / config->depth_multiple + config->extra_steps,
     };
     order_planes(&state);
     lower_image(lowering, &state);
-    state.epilogue = sn_lower_epilogue(lowering, state.layer.sum_type, sn_order_channels_last(4),
-                                       sn_gemm_abilities(&state.layer.weights));
-    const int64_t depth = packing->depth / (packing->phased_side ? SN_PHASES : 1);
+    state.epilogue =
+        sn_lower_epilogue(lowering, state.layer.sum_type, sn_order_channels_last(2 + window->rank),
+                          sn_gemm_abilities(&state.layer.weights));
+    const int64_t depth =
+        packing->depth / (packing->phased_side ? SN_PHASES : sn_max(packing->slices, 1));
     const int64_t work = sn_view_count(&state.epilogue.result) * window->taps * depth;
     choose_blocks(lowering->cpu, &state, work / 2);
     const int64_t scratch_bytes = lay_out_scratch(lowering, &state, source, packing);

@@ -9,6 +9,7 @@
 enum { TRANSFORM_COST = 6, WEIGHT_COST = 12, CALL_COST = 1024 };
 /* The direct form in bfloat16 has half the bytes and half the instructions. */
 enum { BF16_GAIN = 2 };
+enum { FEWEST_FLOAT_CHANNELS = 8 };
 
 static bool fits_form(const sn_window *window, sn_winograd_form form)
 {
@@ -33,12 +34,13 @@ static bool suits_integer_form(const sn_gemm_config *config, const sn_window *wi
            window->output_size >= FEWEST_PIXELS;
 }
 
-static double form_cost(sn_winograd_form form, const sn_window *window, const sn_packing *packing,
-                        int lanes)
+/* For so many maps under one window. */
+static double form_cost(sn_winograd_form form, const sn_window *window, int64_t maps,
+                        const sn_packing *packing, int lanes)
 {
     const double cols = (double)sn_round_up(packing->cols, lanes), depth = (double)packing->depth;
     const int outputs = sn_winograd_outputs(form), inputs = sn_winograd_inputs(form);
-    const double tiles = (double)(sn_divide_up(window->axes[0].output, outputs) *
+    const double tiles = (double)(maps * sn_divide_up(window->axes[0].output, outputs) *
                                   sn_divide_up(window->axes[1].output, outputs));
     const double transforms = tiles * (depth + cols) * TRANSFORM_COST * lanes / 8;
     /* With few tiles the weights set the pace. The strided form was measured to need more. */
@@ -49,7 +51,9 @@ static double form_cost(sn_winograd_form form, const sn_window *window, const sn
 static double direct_cost(const sn_fused_gemm *gemm, const sn_packing *packing, int lanes)
 {
     const int64_t weights = packing->taps * packing->depth * sn_round_up(packing->cols, lanes);
-    const double cost = (double)weights * (double)sn_max(gemm->window.output_size, WEIGHT_COST);
+    const sn_window *window = &gemm->window;
+    const double cost = (double)weights * (double)sn_max(window->output_size, WEIGHT_COST) *
+                        sn_share_of_taps_multiplied(window);
     return gemm->is_bf16 ? cost / BF16_GAIN : cost;
 }
 
@@ -67,25 +71,44 @@ static void split_into_phases(sn_window *window, sn_packing *packing)
     packing->depth *= SN_PHASES;
 }
 
+/* Each slice of a volume's output is a map, whose channels are those of all the slices under its
+ * window. Returns how many maps there are. */
+static int64_t split_into_slices(sn_window *window, sn_packing *packing)
+{
+    const sn_window_axis z = window->axes[0];
+    if (window->rank != 3 || (z.kernel > 1 && (packing->groups > 1 || packing->merged > 1)))
+        return 1;
+    window->rank = 2;
+    window->axes[0] = window->axes[1];
+    window->axes[1] = window->axes[2];
+    packing->slices = z.kernel > 1 ? z.kernel : 0;
+    packing->taps /= z.kernel;
+    packing->depth *= z.kernel;
+    return z.output;
+}
+
 sn_packing sn_choose_winograd(const sn_gemm_config *config, const sn_node *node,
                               const sn_packing *direct)
 {
     const sn_fused_gemm *gemm = node->params;
     sn_window window = gemm->window;
     sn_packing packing = *direct;
-    if (config->operand_type == SN_FLOAT32 && sn_is_stem(node))
-        split_into_phases(&window, &packing);
-    if (!config->winograd || packing.depth < 8 || packing.cols < 8)
+    if (!config->winograd || packing.cols < FEWEST_FLOAT_CHANNELS)
         return *direct;
     if (config->operand_type != SN_FLOAT32) {
         packing.winograd = SN_WINOGRAD_2;
         return suits_integer_form(config, &window, direct) ? packing : *direct;
     }
+    if (sn_is_stem(node))
+        split_into_phases(&window, &packing);
+    if (packing.depth < FEWEST_FLOAT_CHANNELS)
+        return *direct;
+    const int64_t maps = split_into_slices(&window, &packing);
     double best_cost = direct_cost(gemm, direct, config->lanes);
-    for (sn_winograd_form form = SN_WINOGRAD_2; form <= SN_WINOGRAD_WIDE; form++) {
+    for (sn_winograd_form form = SN_WINOGRAD_2; form <= SN_WINOGRAD_WIDEST; form++) {
         if (!fits_form(&window, form))
             continue;
-        const double cost = form_cost(form, &window, &packing, config->lanes);
+        const double cost = form_cost(form, &window, maps, &packing, config->lanes);
         /* The larger weights must buy a clear gain. */
         if (cost < 0.85 * best_cost) {
             best_cost = cost;

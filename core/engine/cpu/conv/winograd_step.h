@@ -37,7 +37,7 @@ typedef struct {
 
 /* Neighbouring tiles in one row of tiles. */
 typedef struct {
-    int64_t entry, y, x, tiles;
+    int64_t entry, y, x, tiles;         /* `entry` is as in sn_patch */
     int64_t first_pixel, height, width; /* of the output that they cover */
 } sn_tile_run;
 
@@ -65,8 +65,12 @@ static inline int64_t sn_tiles_reach(const sn_winograd_step *step, int64_t tiles
 
 static inline sn_patch sn_patch_under(const sn_winograd_step *step, const sn_tile_run *run)
 {
-    return (sn_patch){ run->entry, run->y * step->stride, run->x * step->stride, step->inputs,
-                       sn_tiles_reach(step, run->tiles) };
+    return (sn_patch){ run->entry,
+                       run->y * step->stride,
+                       run->x * step->stride,
+                       step->inputs,
+                       sn_tiles_reach(step, run->tiles),
+                       0 };
 }
 
 /* Lines of an image that a step will soon need. Winograd's transforms do little but wait for

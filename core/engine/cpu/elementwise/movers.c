@@ -10,11 +10,23 @@ static bool set_output(sn_lowering *lowering, const sn_view *view)
     return true;
 }
 
-/* A channel shuffle ends in a Reshape that must copy. Its result should stay channels-last. */
+static bool ends_shuffle(const sn_view *from, const sn_value *out)
+{
+    if (out->tensor.rank != 4)
+        return false;
+    if (from->rank == 5)
+        return sn_order_of(from).axes[4] <= 2;
+    /* Of pixels, where the innermost axis is a part of the old channels. */
+    return from->rank == 6 && from->dims[1] == out->tensor.dims[1] && from->dims[1] > 4 &&
+           from->strides[1] < from->strides[4] && !sn_is_near_the_end(out);
+}
+
+/* A shuffle of channels or pixels ends in a Reshape that must copy. Its result should stay
+ * channels-last. */
 static bool copy_to_channels_last(sn_lowering *lowering, const sn_view *from)
 {
     const sn_value *out = lowering->node->out[0];
-    if (out->tensor.rank != 4 || from->rank != 5 || sn_order_of(from).axes[4] > 2)
+    if (!ends_shuffle(from, out))
         return false;
     const sn_axis_order order = sn_order_channels_last(4);
     const sn_view packed = sn_view_packed(&out->tensor, order);

@@ -1,5 +1,7 @@
 #include "core/engine/cpu/gemm/blocking.h"
 
+#include "core/engine/passes/fused.h"
+
 enum {
     FEWEST_BLOCK_TILES = 8,
     FEWEST_THREAD_ROWS = 48,
@@ -173,8 +175,9 @@ sn_blocking sn_choose_blocking(const sn_cpu *cpu, const sn_gemm_problem *problem
 {
     sn_blocking blocking = { .gathered_stride = gathered_stride(problem) };
     blocking.parts_borders = !blocking.gathered_stride && gains_from_parting_borders(problem);
-    const bool is_dilated = sn_is_dilated(problem->image.axes, SN_IMAGE_AXES);
-    blocking.skips_padding = problem->may_skip_padding && (blocking.parts_borders || is_dilated);
+    const bool has_padded_taps = sn_has_padded_taps(problem->image.axes, SN_IMAGE_AXES);
+    blocking.skips_padding =
+        problem->may_skip_padding && (blocking.parts_borders || has_padded_taps);
     cut_blocks(cpu, problem, &blocking);
     blocking.strip_rows = strip_rows(cpu, problem, &blocking);
     blocking.prefetches_input =

@@ -85,12 +85,10 @@ static bool is_one_row(const sn_node *node, const sn_packing *packing)
            sn_count(&node->out[0]->tensor) == packing->cols;
 }
 
-/* About what share of a dilated window's taps lie inside the image. The plain kernel skips the
- * others, which the fast inner product cannot. */
-static double share_of_inner_taps(const sn_window *window)
+double sn_share_of_taps_multiplied(const sn_window *window)
 {
     double share = 1;
-    for (int i = 0; i < window->rank && sn_is_dilated(window->axes, window->rank); i++) {
+    for (int i = 0; i < window->rank && sn_has_padded_taps(window->axes, window->rank); i++) {
         const sn_window_axis *axis = &window->axes[i];
         double inner = 0;
         for (int64_t tap = 0; tap < axis->kernel; tap++) {
@@ -103,6 +101,20 @@ static double share_of_inner_taps(const sn_window *window)
     return share;
 }
 
+/* In multiply-adds of a vector, for one row. bfloat16 does two at once, but would need widening. */
+bool sn_gains_from_dots(const sn_cpu *cpu, const sn_gemm_config *config, const sn_packing *packing)
+{
+    enum { TAP_COST = 2, COLUMN_COST = 6, WIDENING_COST = 2 };
+    const bool is_bf16 = config->operand_type == SN_BFLOAT16;
+    if ((config->operand_type != SN_FLOAT32 && !is_bf16) || cpu->blas || packing->merged > 1 ||
+        packing->winograd || packing->cols > config->lanes / 2)
+        return false;
+    const int64_t vectors = sn_divide_up(packing->depth, cpu->target.kernels.lanes);
+    const int64_t tap_cost = vectors * (packing->cols + (is_bf16 ? WIDENING_COST : 0)) + TAP_COST;
+    const int64_t cost = packing->taps * tap_cost + packing->cols * COLUMN_COST;
+    return (double)cost < 0.8 * (double)(packing->taps * packing->depth) / config->depth_multiple;
+}
+
 const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_gemm_config *config,
                                         const sn_packing *packing)
 {
@@ -111,6 +123,8 @@ const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_ge
     const sn_fused_gemm *gemm = node->params;
     if (config->operand_type == SN_INT16 && configs[SN_GEMM_U8_ROW] && is_one_row(node, packing))
         return configs[SN_GEMM_U8_ROW];
+    if (sn_gains_from_dots(lowering->cpu, config, packing))
+        return configs[SN_GEMM_DOT];
     const int64_t taps = packing->winograd ? 1 : packing->taps;
     const bool has_short_taps = taps > 1 && packing->depth < config->lanes;
     if (config != configs[SN_GEMM_F32] || !configs[SN_GEMM_FIP] || packing->groups > 1 ||
@@ -122,7 +136,7 @@ const sn_gemm_config *sn_fastest_config(const sn_lowering *lowering, const sn_ge
     const double operand_cost = fip->preparing_cost + (taps > 1 ? FIP_COPYING_COST : 0);
     const double cost = vectors * (depth * fip->product_cost + FIP_OUTPUT_COST) +
                         depth / config->lanes * operand_cost + FIP_ROW_COST;
-    const double share = taps > 1 ? share_of_inner_taps(&gemm->window) : 1;
+    const double share = taps > 1 ? sn_share_of_taps_multiplied(&gemm->window) : 1;
     const bool gains = cost < (packing->winograd ? 0.9 : 0.93) * share * vectors * depth;
     return gains && !sn_needs_direct_sums(node) ? fip : config;
 }

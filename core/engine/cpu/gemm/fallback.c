@@ -20,6 +20,8 @@ sn_fallback sn_lower_fallback(sn_lowering *lowering, const sn_image_input *image
         packing.taps = packing.phased_side * packing.phased_side;
         packing.depth /= SN_PHASES;
     }
+    packing.taps *= sn_max(packing.slices, 1);
+    packing.depth /= sn_max(packing.slices, 1);
     const int64_t rows =
         lowering->cpu->target.kernels.lanes + (image->type == SN_FLOAT32 ? 0 : SN_FALLBACK_ROWS);
     const int64_t bytes = packing.taps * (SN_FALLBACK_ROWS * (int64_t)sizeof(void *) +

@@ -20,8 +20,8 @@ typedef struct {
     int64_t scratch; /* where its part starts */
 } sn_fallback;
 
-/* `joined` may have merged groups or phases. Reserves scratch memory. The caller's step must say
- * that it reads `source`. */
+/* `joined` may have merged groups, phases or slices. Reserves scratch memory. The caller's step
+ * must say that it reads `source`. */
 sn_fallback sn_lower_fallback(sn_lowering *lowering, const sn_image_input *image,
                               const sn_view *source, const sn_packing *joined, sn_buffer *bias,
                               int64_t *scratch_bytes);

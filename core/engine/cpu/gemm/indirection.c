@@ -36,9 +36,8 @@ sn_access sn_image_access(const sn_image_input *image)
 
 sn_bands sn_image_bands(const sn_image_input *image, int64_t pitch, sn_band_fn *run)
 {
-    const sn_window_axis *z = &image->axes[SN_Z];
     return (sn_bands){
-        .run = z->input == 1 && z->output == 1 ? run : NULL,
+        .run = sn_is_volume(image) ? NULL : run,
         .batch = image->batch,
         .width = image->axes[SN_X].output,
         .line_bytes = image->axes[SN_X].output * pitch,
@@ -102,7 +101,10 @@ void sn_point_at_patch(const sn_image_input *image, const sn_patch *patch, const
 {
     const int64_t top = patch->top - image->axes[SN_Y].pad_before;
     const int64_t left = patch->left - image->axes[SN_X].pad_before;
+    const sn_window_axis *z = &image->axes[SN_Z];
+    const int64_t entry = patch->entry / z->output;
+    const int64_t slice = source_of(z, patch->entry % z->output, patch->z_tap);
     for (int64_t y = 0; y < patch->height; y++)
-        point_at_run(image, line_at(image, patch->entry, 0, top + y, thread), left, 1, patch->width,
+        point_at_run(image, line_at(image, entry, slice, top + y, thread), left, 1, patch->width,
                      pixels + y * patch->width);
 }

@@ -31,6 +31,12 @@ static inline int64_t sn_image_taps(const sn_image_input *image)
     return image->axes[SN_Z].kernel * image->axes[SN_Y].kernel * image->axes[SN_X].kernel;
 }
 
+static inline bool sn_is_volume(const sn_image_input *image)
+{
+    const sn_window_axis *z = &image->axes[SN_Z];
+    return z->input > 1 || z->output > 1 || z->kernel > 1 || z->pad_before > 0;
+}
+
 /* Where that pixel of a two-dimensional image is in its buffer, or would be. */
 static inline int64_t sn_pixel_offset(const sn_image_input *image, int64_t entry, int64_t y,
                                       int64_t x)
@@ -44,10 +50,11 @@ static inline int64_t sn_pixel_offset(const sn_image_input *image, int64_t entry
 void sn_point_at_taps(const sn_image_input *image, int64_t first, int64_t count,
                       const void **pixels, const sn_thread *thread);
 
-/* A rectangle of a padded two-dimensional image. (0, 0) is the corner of the padding. */
+/* A rectangle of a padded image. (0, 0) is the corner of the padding. */
 typedef struct {
-    int64_t entry; /* of the batch */
+    int64_t entry; /* of the batch or, in a volume, the output's slice, counted through the batch */
     int64_t top, left, height, width;
+    int64_t z_tap; /* in a volume, the tap of that slice's window that the rectangle lies in */
 } sn_patch;
 
 /* pixels[y * patch->width + x] is that pixel of the patch. */

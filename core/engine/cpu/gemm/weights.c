@@ -1,7 +1,8 @@
 /* Every kind of weights is packed as floats first, which hold bytes and their transforms exactly. A
  * panel goes through some of these stages, between two areas of scratch memory:
  *
- *     widen bytes, spread groups or phases, transpose, Winograd's transform, narrow to steps
+ *     widen bytes, spread groups, phases or slices, transpose, Winograd's transform, narrow to
+ * steps
  */
 #include "core/engine/cpu/gemm/weights.h"
 
@@ -149,6 +150,23 @@ static void spread_phases(const sn_packing *packing, panel *p)
     job->col_stride = length;
 }
 
+/* Gives the job a source in which one slice's channels follow another's. */
+static void spread_slices(const sn_packing *packing, panel *p)
+{
+    sn_pack *job = &p->job;
+    const int64_t taps = packing->taps, channels = packing->depth / packing->slices;
+    float *const to = next_area(p);
+    for (int64_t i = 0; i < job->cols; i++)
+        for (int64_t k = 0; k < packing->depth; k++) {
+            const int64_t from =
+                i * job->col_stride + (k % channels * packing->slices + k / channels) * taps;
+            memcpy(to + (i * packing->depth + k) * taps,
+                   (const char *)job->from + from * (int64_t)sizeof *to, (size_t)taps * sizeof *to);
+        }
+    job->from = to;
+    job->col_stride = packing->depth * taps;
+}
+
 static void narrow_runs(const sn_weights *weights, const float *from, int64_t width, char *to)
 {
     const int64_t length = run_length(&weights->packing);
@@ -192,6 +210,8 @@ static void pack_panel(const sn_packer *step, int64_t group, int64_t col, char *
         spread_columns(packing, &p);
     if (packing->phased_side)
         spread_phases(packing, &p);
+    if (packing->slices)
+        spread_slices(packing, &p);
     float *floats = packing->winograd || narrows(weights) ? next_area(&p) : (float *)to;
     p.job.to = floats;
     kernels->pack(&p.job);
@@ -333,7 +353,7 @@ static int64_t plan_scratch(sn_packer *step)
     const sn_weights *weights = &step->weights;
     const sn_packing *packing = &weights->packing;
     const int64_t width = sn_min(weights->panel_cols, sn_round_up(packing->cols, weights->lanes));
-    const bool spreads = packing->merged > 1 || packing->phased_side;
+    const bool spreads = packing->merged > 1 || packing->phased_side || packing->slices;
     const int areas = (step->zeros != NULL) + spreads + (packing->winograd != 0) + narrows(weights);
     step->area_floats =
         width * packing->depth * (narrows(weights) ? planes_of(packing) : packing->taps);

@@ -20,6 +20,8 @@ typedef struct {
     /* If not 0, the source's window has this side and a stride of 2. Its even and odd lines and
      * columns are packed as four times the depth, under a window of half the side. */
     int64_t phased_side;
+    /* If not 0, the source's window has so many slices, which are packed as further depth. */
+    int64_t slices;
     int64_t winograd; /* an sn_winograd_form, to store each panel as planes */
 } sn_packing;
 

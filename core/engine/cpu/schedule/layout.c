@@ -2,6 +2,7 @@
  * another pays for one copy, which later readers share. */
 #include "core/engine/cpu/schedule/lowering.h"
 #include "core/engine/ops/move/move.h"
+#include "core/engine/passes/fused.h"
 
 /* How many nodes ahead a producer looks for the buffer that its result will end up in. */
 enum { FARTHEST_HOME = 128 };
@@ -225,4 +226,23 @@ sn_view sn_lower_output(sn_lowering *lowering, const sn_value *value, sn_axis_or
     if (reusable && can_overwrite(reusable, value, order))
         view.buffer->donor = reusable->buffer;
     return view;
+}
+
+static bool meets_no_layer(const sn_value *value, int *nodes_left)
+{
+    for (const sn_use *use = value->uses; use; use = use->next) {
+        const sn_node *reader = use->node;
+        if (--*nodes_left < 0 || sn_is_fused_gemm(reader))
+            return false;
+        for (int i = 0; i < reader->out_count; i++)
+            if (reader->out[i] && !meets_no_layer(reader->out[i], nodes_left))
+                return false;
+    }
+    return true;
+}
+
+bool sn_is_near_the_end(const sn_value *value)
+{
+    int nodes_left = 16;
+    return meets_no_layer(value, &nodes_left);
 }

@@ -101,6 +101,9 @@ void sn_form_chains(sn_lowering *lowering);
 
 /* ---- Copies (copy.c) ---- */
 
+/* Whether no layer follows, which would want channels last. Outputs and plain operators do not. */
+bool sn_is_near_the_end(const sn_value *value);
+
 typedef struct {
     sn_view to, from; /* of one shape */
 } sn_copy;

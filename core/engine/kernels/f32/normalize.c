@@ -10,37 +10,6 @@ INLINE int64_t group_rows(int64_t count)
     return sn_clamp(CACHED_FLOATS / count, 1, LANES);
 }
 
-/* Combines lanes that are `apart`. Those of `a` end up in the lower of each two, and those of `b`
- * in the upper. */
-INLINE floats fold_two(floats a, floats b, const unsigned apart, const bool takes_max)
-{
-    static const uint32_t numbers[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
-    const bits lanes = load_bits(numbers), is_upper = (bits)((lanes & apart) != 0);
-    const floats staying = choose(is_upper, b, a), leaving = choose(is_upper, a, b);
-#ifdef __clang__
-    const floats arriving = __builtin_shufflevector(leaving, lanes ^ apart);
-#else
-    const floats arriving = __builtin_shuffle(leaving, lanes ^ apart);
-#endif
-    return takes_max ? at_least(staying, arriving) : staying + arriving;
-}
-
-/* Lane r is the sum or the largest of the lanes of rows[r]. */
-INLINE floats fold_each(const floats rows[LANES], const bool takes_max)
-{
-    floats folded[LANES];
-    UNROLL
-    for (int r = 0; r < LANES; r++)
-        folded[r] = rows[r];
-    UNROLL
-    for (int apart = 1; apart < LANES; apart *= 2) {
-        UNROLL
-        for (int r = 0; r < LANES; r += 2 * apart)
-            folded[r] = fold_two(folded[r], folded[r + apart], apart, takes_max);
-    }
-    return folded[0];
-}
-
 /* ---- Softmax ---- */
 
 /* Passes over NaN, which the next pass meets again. */

@@ -37,6 +37,8 @@ void KERNEL(winograd_weights)(sn_winograd_form form, const float *from, int64_t 
             weights_row(SN_WINOGRAD_4, y, from, count, to);
         else if (form == SN_WINOGRAD_WIDE)
             weights_row(SN_WINOGRAD_WIDE, y, from, count, to);
+        else if (form == SN_WINOGRAD_WIDEST)
+            weights_row(SN_WINOGRAD_WIDEST, y, from, count, to);
         else
             weights_row(SN_WINOGRAD_2, y, from, count, to);
     }
@@ -137,7 +139,7 @@ INLINE void input_channels(const sn_winograd_form form, const sn_type type,
                            const sn_winograd_input *shared)
 {
     const sn_winograd_input job = *shared; /* a copy, which the stores cannot be changing */
-    assert(job.form == form && job.type == type);
+    assert(sn_winograd_inputs(job.form) == sn_winograd_inputs(form) && job.type == type);
     int64_t channel = 0;
     for (; channel + LANES <= job.channels; channel += LANES)
         input_vector(form, type, &job, channel, LANES);
@@ -151,7 +153,7 @@ INLINE void input_any_form(const sn_type type, const sn_winograd_input *job)
         input_channels(SN_WINOGRAD_STRIDED, type, job);
     else if (job->form == SN_WINOGRAD_4)
         input_channels(SN_WINOGRAD_4, type, job);
-    else if (job->form == SN_WINOGRAD_WIDE)
+    else if (job->form == SN_WINOGRAD_WIDE || job->form == SN_WINOGRAD_WIDEST)
         input_channels(SN_WINOGRAD_WIDE, type, job);
     else
         input_channels(SN_WINOGRAD_2, type, job);
@@ -245,6 +247,8 @@ __attribute__((noinline)) static bool is_drowned(const sn_winograd_output *job, 
         return is_drowned_as(SN_WINOGRAD_4, job, channel, energy);
     if (job->form == SN_WINOGRAD_WIDE)
         return is_drowned_as(SN_WINOGRAD_WIDE, job, channel, energy);
+    if (job->form == SN_WINOGRAD_WIDEST)
+        return is_drowned_as(SN_WINOGRAD_WIDEST, job, channel, energy);
     return is_drowned_as(SN_WINOGRAD_2, job, channel, energy);
 }
 
@@ -349,6 +353,8 @@ INLINE int64_t output_any_form(const bool has_residual, const sn_winograd_output
         return output_channels(SN_WINOGRAD_4, has_residual, job);
     if (job->form == SN_WINOGRAD_WIDE)
         return output_channels(SN_WINOGRAD_WIDE, has_residual, job);
+    if (job->form == SN_WINOGRAD_WIDEST)
+        return output_channels(SN_WINOGRAD_WIDEST, has_residual, job);
     return output_channels(SN_WINOGRAD_2, has_residual, job);
 }
 

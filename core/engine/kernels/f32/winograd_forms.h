@@ -1,11 +1,11 @@
 /* Winograd's transforms of one line, at the points 0, 1, -1 and infinity; F(4, 2) adds 2,
- * F(4, 3) also -2, and F(4, 4) also 1/2. */
+ * F(4, 3) also -2, and F(4, 4) and F(3, 5) also 1/2. */
 #ifndef SN_KERNELS_F32_WINOGRAD_FORMS_H
 #define SN_KERNELS_F32_WINOGRAD_FORMS_H
 
 #include "core/engine/kernels/vector.h"
 
-enum { MOST_TAPS = 4, MOST_OUTPUTS = 4, MOST_WEIGHTS = 7, MOST_INPUTS = 9 };
+enum { MOST_TAPS = 5, MOST_OUTPUTS = 4, MOST_WEIGHTS = 7, MOST_INPUTS = 9 };
 
 INLINE floats times_plus(float factor, floats x, floats addend)
 {
@@ -44,23 +44,27 @@ INLINE void transform_strided_output(const floats *p, floats *out)
     out[3] = times_plus(8, p[3], p[8]) + (odd + p[4]);
 }
 
-INLINE void transform_wide_weights(const floats *g, floats *out)
+INLINE void transform_wide_weights(const int taps, const floats *g, floats *out)
 {
-    const floats even_near = g[0] + g[2], odd_near = g[1] + g[3];
-    const floats even_far = times_plus(4, g[2], g[0]), odd_far = times_plus(4, g[3], g[1]);
+    const floats fifth = taps == MOST_TAPS ? g[4] : splat(0);
+    const floats even_near = g[0] + g[2] + fifth, odd_near = g[1] + g[3];
+    const floats even_far = times_plus(4, times_plus(4, fifth, g[2]), g[0]);
+    const floats odd_far = times_plus(4, g[3], g[1]);
+    const floats even_half = times_plus(4, times_plus(4, g[0], g[2]), fifth);
+    const floats odd_half = times_plus(4, g[1], g[3]);
     out[0] = g[0] * -0.5F;
     out[1] = (even_near + odd_near) * (-1.0F / 3);
     out[2] = (even_near - odd_near) * (1.0F / 9);
     out[3] = times_plus(2, odd_far, even_far) * (1.0F / 36);
     out[4] = times_plus(-2, odd_far, even_far) * (-1.0F / 60);
-    out[5] = g[3];
-    out[6] = times_plus(2, times_plus(4, g[0], g[2]), times_plus(4, g[1], g[3])) * (4.0F / 45);
+    out[5] = g[taps - 1];
+    out[6] = times_plus(2, odd_half, even_half) * (2.0F / 45);
 }
 
 INLINE void transform_weights(const sn_winograd_form form, const floats *g, floats *out)
 {
-    if (form == SN_WINOGRAD_WIDE) {
-        transform_wide_weights(g, out);
+    if (form == SN_WINOGRAD_WIDE || form == SN_WINOGRAD_WIDEST) {
+        transform_wide_weights(sn_winograd_taps(form), g, out);
         return;
     }
     if (form == SN_WINOGRAD_STRIDED) {
@@ -138,12 +142,15 @@ INLINE void transform_output(const sn_winograd_form form, const floats *p, float
     out[1] = times_plus(2, odd_far, odd_near);
     out[2] = times_plus(4, even_far, even_near);
     out[3] = times_plus(8, odd_far, odd_near + p[5]);
-    if (form == SN_WINOGRAD_WIDE) {
-        out[0] += p[6];
-        out[1] = times_plus(0.5F, p[6], out[1]);
-        out[2] = times_plus(0.25F, p[6], out[2]);
+    if (form == SN_WINOGRAD_4)
+        return;
+    out[0] += p[6];
+    out[1] = times_plus(0.5F, p[6], out[1]);
+    out[2] = times_plus(0.25F, p[6], out[2]);
+    if (form == SN_WINOGRAD_WIDE)
         out[3] = times_plus(0.125F, p[6], out[3]);
-    }
+    else
+        out[2] += p[5]; /* the point at infinity belongs to the last output */
 }
 
 #endif

@@ -68,14 +68,6 @@ static inline bool sn_window_is_pointwise(const sn_window *window)
     return true;
 }
 
-static inline bool sn_is_dilated(const sn_window_axis *axes, int count)
-{
-    for (int i = 0; i < count; i++)
-        if (axes[i].dilation > 1)
-            return true;
-    return false;
-}
-
 static inline sn_ints sn_spatial_dims(const sn_tensor *tensor)
 {
     return (sn_ints){ tensor->dims + 2, tensor->rank - 2 };
