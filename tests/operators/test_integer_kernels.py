@@ -112,6 +112,15 @@ def qdq_three_by_three(g):
     g.finish(g.add("Conv", x, *g.real_weights((cols, depth, 3, 3), 0), pads=pads))
 
 
+def qdq_thin_layer(g):
+    """So few channels on so long a line that a row of the window is read as one tap."""
+    depth, side = g.pick(8, 16, 18, 31, 32), g.pick(2, 3, 3, 5)
+    x = g.real_input(g.pick(1, 2), depth, g.pick(6, 40), g.pick(55, 70))
+    weights = g.real_weights((g.pick(3, 16, 37), depth, g.pick(side, 1), side), 0)
+    pads, stride = g.random.integers(0, 3, 4).tolist(), g.pick(1, 2)
+    g.finish(g.add("Conv", x, *weights, pads=pads, strides=[stride] * 2))
+
+
 def qdq_depthwise(g):
     """The usual windows, on lines that are short and long."""
     channels, side = g.pick(32, 45), g.pick(3, 3, 5, 7)
@@ -283,6 +292,7 @@ def fed_zero_point(g):
     [
         qdq_conv,
         qdq_three_by_three,
+        qdq_thin_layer,
         qdq_depthwise,
         qdq_depthwise_per_channel,
         qdq_stem,

@@ -19,9 +19,9 @@ VERSUS_PEER, VERSUS_NNCF = "time ÷ onnxruntime's float32", "quantizing ÷ NNCF"
 SETTINGS = ["--preset", "imagenet", "--color-profile", "ignore"]
 
 
-def top_classes(setup: Setup, model: Path, photos: list[Path]) -> np.ndarray:
+def top_classes(setup: Setup, model: Path, photos: list[Path], *more: str) -> np.ndarray:
     logits = setup.scratch / "logits.npy"
-    options = [*SETTINGS, "--task", "raw", "-o", logits, "--overwrite"]
+    options = [*SETTINGS, "--task", "raw", "-o", logits, "--overwrite", *more]
     run([setup.sennet, "run", model, *photos, *options])
     return np.asarray(np.load(logits).argmax(axis=1))
 

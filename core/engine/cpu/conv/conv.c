@@ -11,7 +11,7 @@ static const char *choose_left_side(sn_lowering *lowering, sn_gemm_problem *prob
 {
     const sn_fused_gemm *gemm = lowering->node->params;
     const sn_window *window = &gemm->window;
-    if (sn_is_stem(lowering->node)) {
+    if (sn_is_stem(lowering->node, problem->layer.weights.config)) {
         problem->image = sn_lower_stem_input(lowering, problem->layer.padding, &problem->stem);
         problem->is_padded = true;
         return "stem";
@@ -136,7 +136,7 @@ bool sn_lower_conv(sn_lowering *lowering)
     if (!gemm->integer || !sn_needs_weight_offsets(config, source.type, gemm->integer->weight_zeros,
                                                    source.dims[0])) {
         merge_narrow_groups(&packing, config->lanes);
-        if (sn_is_stem(node) && config->operand_type == SN_UINT8)
+        if (sn_is_stem(node, config) && config->operand_type == SN_UINT8)
             packing.run = window->axes[window->rank - 1].kernel * packing.depth;
     }
     if (!lowering->cpu->blas &&

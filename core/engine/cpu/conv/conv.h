@@ -22,7 +22,7 @@ void sn_lower_small_winograd_map(sn_lowering *lowering, const sn_view *source,
 
 /* A stem has so few channels that a tap is too short a run for the kernel. In a padded
  * channels-last copy of its input, a whole row of the window is one tap. */
-bool sn_is_stem(const sn_node *node);
+bool sn_is_stem(const sn_node *node, const sn_gemm_config *config);
 sn_image_input sn_lower_stem_input(sn_lowering *lowering, sn_buffer *padding,
                                    sn_stem_source *source);
 /* The same copy in phases: each of its pixels is a square of four, line after line. */

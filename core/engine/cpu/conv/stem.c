@@ -6,6 +6,8 @@
 #include "core/engine/tensor/strided.h"
 
 enum { MOST_CHANNELS = 4, LARGEST_PAD = 16, COPY_WORK = 8 };
+/* Bytes go four to a step, so more of them still make a short tap. */
+enum { MOST_BYTE_CHANNELS = 32, SHORTEST_BYTE_LINE = 24 };
 
 typedef struct {
     sn_image_input from, to; /* `from` has the window that only pads */
@@ -13,7 +15,7 @@ typedef struct {
     int64_t element_size, task_lines;
 } padding_step;
 
-bool sn_is_stem(const sn_node *node)
+bool sn_is_stem(const sn_node *node, const sn_gemm_config *config)
 {
     const sn_fused_gemm *gemm = node->params;
     const sn_window *window = &gemm->window;
@@ -24,7 +26,10 @@ bool sn_is_stem(const sn_node *node)
             sn_max(axis->pad_before, axis->pad_after) > LARGEST_PAD)
             return false;
     }
-    return node->in[0]->tensor.dims[1] <= MOST_CHANNELS && gemm->groups == 1 && window->rank <= 2 &&
+    const bool has_long_lines_of_bytes =
+        config->operand_type == SN_UINT8 && x->output >= SHORTEST_BYTE_LINE;
+    const int64_t most_channels = has_long_lines_of_bytes ? MOST_BYTE_CHANNELS : MOST_CHANNELS;
+    return node->in[0]->tensor.dims[1] <= most_channels && gemm->groups == 1 && window->rank <= 2 &&
            x->kernel > 1 && x->dilation == 1;
 }
 

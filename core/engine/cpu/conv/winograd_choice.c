@@ -7,7 +7,8 @@
 /* In multiply-adds: transforming one value, streaming one weight from memory, and calling the
  * kernel for a plane, which tells only with narrow groups on a small map. */
 enum { TRANSFORM_COST = 6, WEIGHT_COST = 12, CALL_COST = 1024 };
-/* The direct form in bfloat16 has half the bytes and half the instructions. */
+/* The direct form in bfloat16 has half the bytes and half the instructions. With one vector of
+ * columns it waits for its loads, and gains nothing. */
 enum { BF16_GAIN = 2 };
 enum { FEWEST_FLOAT_CHANNELS = 8 };
 
@@ -54,7 +55,7 @@ static double direct_cost(const sn_fused_gemm *gemm, const sn_packing *packing, 
     const sn_window *window = &gemm->window;
     const double cost = (double)weights * (double)sn_max(window->output_size, WEIGHT_COST) *
                         sn_share_of_taps_multiplied(window);
-    return gemm->is_bf16 ? cost / BF16_GAIN : cost;
+    return gemm->is_bf16 && packing->cols > lanes ? cost / BF16_GAIN : cost;
 }
 
 /* A stem of stride 2 is a layer of stride 1 and half the window, whose channels are the phases of
@@ -99,7 +100,7 @@ sn_packing sn_choose_winograd(const sn_gemm_config *config, const sn_node *node,
         packing.winograd = SN_WINOGRAD_2;
         return suits_integer_form(config, &window, direct) ? packing : *direct;
     }
-    if (sn_is_stem(node))
+    if (sn_is_stem(node, config))
         split_into_phases(&window, &packing);
     if (packing.depth < FEWEST_FLOAT_CHANNELS)
         return *direct;
