@@ -9,7 +9,7 @@ from support.plans import tuned_plan
 
 @pytest.fixture
 def check(sennet, tmp_path):
-    """Compares a model with onnxruntime, and gives the names of its kernels, which are all tuned."""
+    """Compares a model with onnxruntime, and names its kernels, which must all be tuned."""
 
     def run(model, feeds):
         path = save_model(model, tmp_path / "model.onnx")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -69,3 +70,16 @@ def test_a_quick_run_from_an_empty_cache(tmp_path):
     accuracy, *others = json.loads((tmp_path / "out").read_text())["tables"]
     assert accuracy["targets"][0]["value"] < 100
     assert [t["title"].split(",")[0] for t in others] == ["Latency", "Latency", "Start-up"]
+
+
+def test_hiding_newer_instructions_leaves_a_program_avx2(tmp_path):
+    if not {"cpuid_fault", "avx512f"} <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip("needs a processor with AVX-512 whose CPUID can be trapped")
+    library, source, program = tmp_path / "avx2_only.so", tmp_path / "ask.c", tmp_path / "ask"
+    run_tool("cc", "-shared", "-fPIC", ROOT / "scripts/benchmark/avx2_only.c", "-o", library)
+    names = ["fma", "avx2", "avxvnni", "avx512f", "avx512vnni", "avx512bf16"]
+    asks = "".join(f'if (__builtin_cpu_supports("{name}")) puts("{name}");' for name in names)
+    source.write_text(f"#include <stdio.h>\nint main(void) {{ {asks} }}")
+    run_tool("cc", source, "-o", program)
+    assert "avx512f" in run_tool(program).split()
+    assert run_tool(program, env={"LD_PRELOAD": str(library)}).split() == ["fma", "avx2"]

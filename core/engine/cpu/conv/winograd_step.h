@@ -1,10 +1,12 @@
-/* The state of a Winograd step, which winograd.c runs and winograd_prefetch.c looks ahead in. */
+/* The state of a Winograd step, which winograd_plan.c makes, winograd.c runs and
+ * winograd_prefetch.c looks ahead in. */
 #ifndef SN_CPU_CONV_WINOGRAD_STEP_H
 #define SN_CPU_CONV_WINOGRAD_STEP_H
 
 #include "core/engine/cpu/conv/conv.h"
 
 #define SN_MOST_PLANES 81 /* of SN_WINOGRAD_STRIDED, whose tile has 9 by 9 inputs */
+#define SN_MOST_RUN_TILES 32
 #define SN_MOST_PREFETCHES 64
 
 typedef struct {
@@ -29,6 +31,16 @@ typedef struct {
     bool prefetches, streams_weights;
     bool has_plain_filters; /* they are transformed as they are multiplied */
 } sn_winograd_step;
+
+sn_step_task_fn sn_winograd_task;
+sn_band_fn sn_winograd_band;
+
+/* Tiles are shared out as evenly as the grain allows, so that the threads finish together. */
+static inline int64_t sn_first_block_tile(const sn_winograd_step *step, int64_t block)
+{
+    const int64_t grains = sn_divide_up(step->tile_count, step->tile_grain);
+    return sn_min(sn_divide_up(grains * block, step->blocks) * step->tile_grain, step->tile_count);
+}
 
 /* Tiles `first` to `end - 1`, numbered through the batch. */
 typedef struct {

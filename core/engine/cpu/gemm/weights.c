@@ -1,14 +1,13 @@
 /* Every kind of weights is packed as floats first, which hold bytes and their transforms exactly. A
  * panel goes through some of these stages, between two areas of scratch memory:
  *
- *     widen bytes, spread groups, phases or slices, transpose, Winograd's transform, narrow to
+ *     widen bytes, spread (see spread.h), transpose, Winograd's transform, narrow to
  * steps
  */
 #include "core/engine/cpu/gemm/weights.h"
 
-#include <string.h>
-
 #include "core/base/bytes.h"
+#include "core/engine/cpu/gemm/spread.h"
 
 enum { PACK_WORK = 8, WHOLE_WINOGRAD_SCALE = 4 };
 
@@ -114,59 +113,6 @@ static void widen_bytes(const sn_packer *step, const sn_kernels *kernels, panel 
     job->depth_stride = by_columns ? 1 : job->cols;
 }
 
-/* Gives the job a source in which each column has the whole depth of the merged group. */
-static void spread_columns(const sn_packing *packing, panel *p)
-{
-    sn_pack *job = &p->job;
-    const int64_t length = packing->taps * packing->depth, own_length = length / packing->merged;
-    float *const to = memset(next_area(p), 0, (size_t)(job->cols * length) * sizeof *to);
-    for (int64_t i = 0; i < job->cols; i++) {
-        const int64_t member =
-            (p->first_col + i) % packing->cols / (packing->cols / packing->merged);
-        memcpy(to + i * length + member * own_length,
-               (const char *)job->from + i * job->col_stride * (int64_t)sizeof *to,
-               (size_t)own_length * sizeof *to);
-    }
-    job->from = to;
-    job->col_stride = length;
-}
-
-/* Gives the job a source in which each phase is a channel. A window of odd side ends in zeros. */
-static void spread_phases(const sn_packing *packing, panel *p)
-{
-    sn_pack *job = &p->job;
-    const int64_t side = packing->phased_side, half = sn_divide_up(side, 2);
-    const int64_t length = packing->taps * packing->depth, channels = packing->depth / SN_PHASES;
-    float *const to = memset(next_area(p), 0, (size_t)(job->cols * length) * sizeof *to);
-    for (int64_t at = 0; at < channels * side * side; at++) {
-        const int64_t channel = at / (side * side), y = at / side % side, x = at % side;
-        const int64_t phase = y % 2 * 2 + x % 2, tap = y / 2 * half + x / 2;
-        for (int64_t i = 0; i < job->cols; i++)
-            memcpy(to + i * length + (phase * channels + channel) * packing->taps + tap,
-                   (const char *)job->from + (i * job->col_stride + at) * (int64_t)sizeof *to,
-                   sizeof *to);
-    }
-    job->from = to;
-    job->col_stride = length;
-}
-
-/* Gives the job a source in which one slice's channels follow another's. */
-static void spread_slices(const sn_packing *packing, panel *p)
-{
-    sn_pack *job = &p->job;
-    const int64_t taps = packing->taps, channels = packing->depth / packing->slices;
-    float *const to = next_area(p);
-    for (int64_t i = 0; i < job->cols; i++)
-        for (int64_t k = 0; k < packing->depth; k++) {
-            const int64_t from =
-                i * job->col_stride + (k % channels * packing->slices + k / channels) * taps;
-            memcpy(to + (i * packing->depth + k) * taps,
-                   (const char *)job->from + from * (int64_t)sizeof *to, (size_t)taps * sizeof *to);
-        }
-    job->from = to;
-    job->col_stride = packing->depth * taps;
-}
-
 static void narrow_runs(const sn_weights *weights, const float *from, int64_t width, char *to)
 {
     const int64_t length = run_length(&weights->packing);
@@ -206,12 +152,8 @@ static void pack_panel(const sn_packer *step, int64_t group, int64_t col, char *
     panel p = open_panel(step, group, col, scratch);
     if (step->zeros)
         widen_bytes(step, kernels, &p);
-    if (packing->merged > 1)
-        spread_columns(packing, &p);
-    if (packing->phased_side)
-        spread_phases(packing, &p);
-    if (packing->slices)
-        spread_slices(packing, &p);
+    if (sn_spreads_weights(packing))
+        sn_spread_weights(packing, p.first_col, &p.job, next_area(&p));
     float *floats = packing->winograd || narrows(weights) ? next_area(&p) : (float *)to;
     p.job.to = floats;
     kernels->pack(&p.job);
@@ -353,8 +295,8 @@ static int64_t plan_scratch(sn_packer *step)
     const sn_weights *weights = &step->weights;
     const sn_packing *packing = &weights->packing;
     const int64_t width = sn_min(weights->panel_cols, sn_round_up(packing->cols, weights->lanes));
-    const bool spreads = packing->merged > 1 || packing->phased_side || packing->slices;
-    const int areas = (step->zeros != NULL) + spreads + (packing->winograd != 0) + narrows(weights);
+    const int areas = (step->zeros != NULL) + sn_spreads_weights(packing) +
+                      (packing->winograd != 0) + narrows(weights);
     step->area_floats =
         width * packing->depth * (narrows(weights) ? planes_of(packing) : packing->taps);
     return sn_min(areas, 2) * step->area_floats * (int64_t)sizeof(float);
