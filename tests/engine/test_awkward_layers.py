@@ -144,6 +144,15 @@ def test_a_sum_of_squares(check, operator, axes):
     check(make_model(nodes, feeds, "y", {"w": floats(37, 9, 1, 1)}), feeds)
 
 
+@pytest.mark.parametrize("size", [1e-25, 1e-20, 1e25])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_norm_whose_squares_are_beyond_float32(check, size, axis):
+    x = floats(40, 128) * np.float32(size)
+    nodes = [node("ReduceL2", "x", "norm", axes=[axis]), node("Div", "x norm", "y")]
+    want = x / np.linalg.norm(np.float64(x), axis=axis, keepdims=True)
+    check(make_model(nodes, {"x": x}, "y"), {"x": x}, {"y": np.float32(want)})
+
+
 @pytest.mark.parametrize("width", [1, 2, 5])
 def test_arithmetic_on_a_few_columns_of_many_rows(check, width):
     nodes = [

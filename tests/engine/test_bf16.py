@@ -107,3 +107,23 @@ def test_where_it_gains_nothing_float32_runs_and_says_so(sennet, tmp_path, netwo
         "runs in float32"
         in sennet("run", path, "--fill", "ones", "--task", "raw", *BF16, *option).stderr
     )
+
+
+@pytest.mark.parametrize("members", [2, 8])
+@pytest.mark.usefixtures("forced")
+def test_an_infinity_in_joined_groups_changes_no_other_bit(sennet, tmp_path, members):
+    random = np.random.default_rng(0)
+    w = random.standard_normal((8 * members, 16, 3, 3), np.float32)
+    clean = random.standard_normal((2, 128, 21, 19), np.float32)
+    conv = node("Conv", "x w", "y", group=8, strides=[2, 2], pads=[1] * 4)
+    model = make_model([conv], {"x": clean}, "y", {"w": w})
+    spoilt = clean.copy()
+    spoilt[1, 5, 10, 10] = np.inf
+    results = [
+        run_sennet(sennet, model, {"x": x}, tmp_path, *BF16, "--threads", threads)["y"]
+        for x, threads in [(clean, 1), (spoilt, 1), (spoilt, 5)]
+    ]
+    np.testing.assert_array_equal(results[2], results[1])
+    for result in results:
+        result[1, :, 5, 5] = 0
+    np.testing.assert_array_equal(results[1], results[0])

@@ -69,6 +69,42 @@ def test_no_data_values_stay_in_their_windows(sennet, tmp_path, layer, where):
                 np.testing.assert_array_equal(got[~untouched], want[~untouched])
 
 
+@pytest.mark.parametrize("layer", [name for name in LAYERS if "merged" not in name])
+@pytest.mark.parametrize("kept", ["top", "left", "bottom right"])
+def test_a_no_data_value_that_meets_only_zero_weights_leaves_no_trace(
+    sennet, tmp_path, layer, kept
+):
+    """Masked filters, and small ones inside a larger window, are like this."""
+    channels, filters, _, side, stride, window = LAYERS[layer]
+    random = np.random.default_rng(5)
+    mask, third = np.zeros((window, window), np.float32), window // 3
+    mask[{"top": np.s_[:third], "left": np.s_[:, :third]}.get(kept, np.s_[-third:, -third:])] = 1
+    w = random.normal(0, 0.3, (filters, channels, window, window)).astype(np.float32) * mask
+    x = random.random((9, channels, side, side), np.float32)
+    for entry in range(len(x)):
+        x[entry, :, (side // 3 + entry) % side, (side // 2 - entry) % side] = 1e10
+    nodes = [
+        node("Conv", "x w", "y", strides=[stride] * 2, pads=[1] * 4),
+        node("Conv", "y mix", "z"),
+    ]
+    weights = {"w": w, "mix": np.ones((1, filters, 1, 1), np.float32)}
+    got = run_sennet(sennet, make_model(nodes, {"x": x}, "y z", weights), {"x": x}, tmp_path)["y"]
+    untouched = convolve(x > 1, np.abs(w), stride) == 0
+    np.testing.assert_allclose(got[untouched], convolve(x, w, stride)[untouched], 3e-3, 3e-3)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_last_layer_keeps_the_bound_where_large_terms_cancel(sennet, tmp_path, layer):
+    channels, filters, groups, side, stride, window = LAYERS[layer]
+    random = np.random.default_rng(6)
+    shape = (filters, channels // groups, window, window)
+    w = random.normal(0, np.prod(shape[1:]) ** -0.5, shape).astype(np.float32)
+    x = random.normal(0, 600, (4, channels, side, side)).astype(np.float32)
+    conv = node("Conv", "x w", "y", group=groups, strides=[stride] * 2, pads=[1] * 4)
+    got = run_sennet(sennet, make_model([conv], {"x": x}, "y", {"w": w}), {"x": x}, tmp_path)["y"]
+    np.testing.assert_allclose(got, convolve(x, w, stride), 3e-3, 3e-3)
+
+
 def test_a_no_data_value_that_one_filter_reads_stays_in_its_window(sennet, tmp_path):
     random = np.random.default_rng(2)
     w = random.normal(0, 0.3, (32, 32, 3, 3)).astype(np.float32)

@@ -83,6 +83,7 @@ typedef struct {
     void *out;
     int64_t residual_stride, residual_row_stride, out_stride, out_row_stride;
     float low, high;
+    bool is_last; /* no layer follows, so every single output must keep to the accuracy bound */
     /* NULL, or for integer sums, what makes `out` and the residual uint8. */
     const sn_requantization *requantization;
 } sn_winograd_output;

@@ -202,6 +202,9 @@ static void winograd_declines_a_tile_with_an_empty_window(sn_trial *trial)
     tile t = random_tile(trial, trial->gemm->lanes);
     t.out.bias = zeros;
     t.out.residual = NULL;
+    /* One channel that is nearly zero by chance is not declined, and wide windows have many. */
+    for (int64_t at = 0; t.taps > TAPS && at < t.taps * t.width; at++)
+        t.filters[at] += copysignf(0.01F, t.filters[at]);
     const int64_t side = sn_winograd_inputs(t.in.form);
     const int64_t kept = sn_trial_between(trial, 0, side * side - 1, 0);
     for (int64_t i = 0; i < side * side; i++)

@@ -140,6 +140,7 @@ static void finish_run(const sn_winograd_step *step, const panel_place *place,
         .out_row_stride = line.sum_stride * (sn_sums_in_output(epilogue) ? width : run->width),
         .low = epilogue->low,
         .high = epilogue->high,
+        .is_last = step->is_last,
         .requantization = sn_requantization_at(epilogue, place->out_col, &requantization),
     };
     sn_pixel_span inexact[SN_MOST_RUN_TILES * MOST_OUTPUTS];

@@ -125,6 +125,7 @@ static void lower_step(sn_lowering *lowering, const sn_gemm_config *config, cons
     sn_winograd_step state = {
         .layer = sn_lower_layer(lowering, config, source, stored),
         .has_plain_filters = !stored->winograd,
+        .is_last = sn_is_near_the_end(lowering->node->out[0]),
         .form = form,
         .outputs = sn_winograd_outputs(form),
         .inputs = sn_winograd_inputs(form),

@@ -28,7 +28,7 @@ typedef struct {
     int64_t block_tiles, run_tiles, panel_count, task_panels, tasks_per_block;
     int64_t depth, pitch, input_plane, product_pitch, product_plane; /* in steps and sums */
     int64_t transformed, products, sums, indirection, packed; /* where each starts in the scratch */
-    bool prefetches, streams_weights;
+    bool prefetches, streams_weights, is_last;
     bool has_plain_filters; /* they are transformed as they are multiplied */
 } sn_winograd_step;
 

@@ -1,6 +1,7 @@
 /* Reductions, Softmax and LayerNormalization. Each works on slices: the elements along some axes,
  * at one position of the others. Contiguous slices are taken one by one, and others side by side.
  */
+#include <float.h>
 #include <math.h>
 
 #include "core/engine/cpu/elementwise/loop.h"
@@ -64,6 +65,17 @@ static void run_side_by_side(const sn_kernels *kernels, const reduction_step *st
         kernels->softmax_columns(x, step->length, count, step->in_stride, out, step->out_stride);
 }
 
+/* Squares leave float32's range long before their root does, and are then summed again. */
+static float root_of(const reduction_step *step, const float *x, float sum)
+{
+    if (sum >= 0x1p-80F && sum <= FLT_MAX)
+        return sqrtf(sum);
+    double wide = 0;
+    for (int64_t i = 0; i < step->length; i++)
+        wide += (double)x[i * step->in_stride] * x[i * step->in_stride];
+    return (float)sqrt(wide);
+}
+
 static bool has_contiguous_slices(const reduction_step *step)
 {
     return step->in_stride == 1 && step->out_stride == 1 &&
@@ -86,7 +98,8 @@ static void reduction_task(const void *state, int64_t task, const sn_thread *thr
         else
             run_side_by_side(kernels, step, x, block.cols, out);
         for (int64_t i = 0; step->takes_root && i < block.cols; i++)
-            out[i * out_strides[0]] = sqrtf(out[i * out_strides[0]]);
+            out[i * out_strides[0]] =
+                root_of(step, (const float *)x + i * in_strides[0], out[i * out_strides[0]]);
     }
 }
 
@@ -181,7 +194,6 @@ static sn_view reduce_in_parts(sn_lowering *lowering, unsigned axes, const sn_vi
     reduction_step partial = *state;
     partial.length /= parts;
     partial.factor = 1;
-    partial.takes_root = false;
     sn_view starts = first_elements(*x, axes);
     starts.dims[axis] = parts;
     starts.strides[axis] = partial.length * partial.in_stride;
@@ -189,7 +201,6 @@ static sn_view reduce_in_parts(sn_lowering *lowering, unsigned axes, const sn_vi
     shape.type = SN_FLOAT32;
     const sn_view out = sn_lower_temporary(lowering, &shape, sn_order_of(&starts));
     add_step(lowering, "reduce", &partial, 0, &starts, &out, NULL);
-    state->kind = state->kind == MAX ? MAX : SUM;
     state->length = parts;
     state->in_stride = out.strides[axis];
     return out;
@@ -216,7 +227,8 @@ bool sn_lower_reduce(sn_lowering *lowering)
     };
     sn_view x = slices_input(lowering, axes, &state);
     state.factor = node->op == &sn_op_reduce_mean ? 1 / (float)state.length : 1;
-    x = reduce_in_parts(lowering, axes, &x, &state);
+    if (state.kind != SUM_SQUARES)
+        x = reduce_in_parts(lowering, axes, &x, &state);
 
     sn_tensor kept = sn_reduced_shape(&node->in[0]->tensor, axes, true);
     kept.type = SN_FLOAT32;

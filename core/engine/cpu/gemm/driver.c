@@ -5,22 +5,45 @@
 
 #include "core/engine/cpu/gemm/gemm_step.h"
 
-/* A NaN may have come from a neighbouring group, as its value times zero. Other sums come out the
- * same again. */
+static bool has_nan(const float *sums, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (isnan(sums[i]))
+            return true;
+    return false;
+}
+
+/* A NaN may have come from a neighbouring group, as its value times zero. Only the pixels that have
+ * one in this joined group are done again: the fallback does not round to bfloat16, so its results
+ * must not reach further than the NaN, wherever the block ends. */
+static void redo_group(const sn_gemm_step *step, const sn_output_block *written, int64_t col,
+                       int64_t cols, const sn_thread *thread)
+{
+    const int64_t stride = written->sum_stride;
+    float *const sums = (float *)written->sums + col;
+    for (int64_t row = 0; row < written->rows;) {
+        const int64_t most = sn_min(SN_FALLBACK_ROWS, written->rows - row);
+        sn_pixel_span span = { written->row + row, 0, written->col + col, sums + row * stride };
+        while (span.count < most && has_nan(span.sums + span.count * stride, cols))
+            span.count++;
+        if (span.count > 0)
+            sn_run_fallback(&step->fallback, &step->problem.epilogue, &span, 1, span.col + cols,
+                            stride, thread);
+        row += sn_max(span.count, 1);
+    }
+}
+
 static void redo_nan_pixels(const sn_gemm_step *step, const sn_output_block *written,
                             const sn_thread *thread)
 {
+    const int64_t cols = step->problem.layer.weights.packing.cols;
     float *totals = (float *)(thread->scratch + step->totals);
-    for (int64_t row = 0; row < written->rows; row += SN_FALLBACK_ROWS) {
-        const sn_pixel_span span = { written->row + row,
-                                     sn_min(SN_FALLBACK_ROWS, written->rows - row), written->col,
-                                     (float *)written->sums + row * written->sum_stride };
-        thread->kernels->sum_columns((sn_operand){ span.sums, written->sum_stride, 1, SN_FLOAT32 },
-                                     span.count, written->cols, 1, totals);
-        if (isnan(thread->kernels->sum(totals, written->cols)))
-            sn_run_fallback(&step->fallback, &step->problem.epilogue, &span, 1,
-                            span.col + written->cols, written->sum_stride, thread);
-    }
+    thread->kernels->sum_columns((sn_operand){ written->sums, written->sum_stride, 1, SN_FLOAT32 },
+                                 written->rows, written->cols, 1, totals);
+    if (!isnan(thread->kernels->sum(totals, written->cols)))
+        return;
+    for (int64_t col = 0; col < written->cols; col += cols)
+        redo_group(step, written, col, cols, thread);
 }
 
 /* Some rows of the job, `spacing` apart. */

@@ -172,15 +172,20 @@ static void input_tile(const sn_winograd_input *job)
  * squared: 256 keeps an output within the accuracy bound, and 8,192 tells a zero from noise. */
 #define BOUND_RATIO 0x1p16F
 #define NOISE_RATIO 0x1p26F
+#define WIDE_PENALTY 8 /* squared too: the forms of seven points are off by so much more */
 
 /* Products that have been transformed down their columns. */
 typedef floats halfway_sums[MOST_INPUTS][MOST_OUTPUTS];
 typedef floats tile_sums[MOST_OUTPUTS][MOST_OUTPUTS];
 
-INLINE void transform_columns(const sn_winograd_form form, const sn_winograd_output *job,
-                              int64_t channel, halfway_sums halfway)
+/* A large pixel that meets only weights of zero shows in no output, but its rounding does. One row
+ * and one column of the planes, the witnesses, see every pixel that is mixed with others. Returns
+ * their energy, which joins that of the outputs. */
+INLINE floats transform_columns(const sn_winograd_form form, const sn_winograd_output *job,
+                                int64_t channel, halfway_sums halfway)
 {
-    const int side = sn_winograd_inputs(form);
+    const int side = sn_winograd_inputs(form), witness = witness_of(form);
+    floats energies[2] = { splat(0), splat(0) };
     const float *from = (const float *)job->from + channel;
     UNROLL
     for (int x = 0; x < side; x++, from += job->plane_stride) {
@@ -189,8 +194,17 @@ INLINE void transform_columns(const sn_winograd_form form, const sn_winograd_out
         UNROLL
         for (int64_t y = 0; y < side; y++)
             line[y] = load(from + y * side * job->plane_stride);
+        UNROLL
+        for (int y = 0; y < side; y++) {
+            const floats product = x == witness && y == witness ? line[y] * gain_of(form) : line[y];
+            if (x == witness || y == witness)
+                energies[x == witness] = multiply_add(product, product, energies[x == witness]);
+        }
+        HOLD(energies[0]);
+        HOLD(energies[1]);
         transform_output(form, line, halfway[x]);
     }
+    return energies[0] + energies[1];
 }
 
 INLINE void transform_row(const sn_winograd_form form, halfway_sums halfway, const int y,
@@ -209,15 +223,20 @@ static bool is_half_of(unsigned some, unsigned all)
 }
 
 /* Any channel can come near zero by chance. A window that is much quieter than its neighbours shows
- * in most channels at once. */
-static bool has_drowned_output(tile_sums sums, floats energy, int height, int width)
+ * in most channels at once. Only where no later layer will mix them does each channel count. */
+static bool has_drowned_output(const sn_winograd_output *job, int64_t channel, tile_sums sums,
+                               floats energy)
 {
     if (lanes_where(~(bits)(energy < INFINITY)))
         return true;
     const unsigned live = lanes_where((bits)(energy > 0));
     const unsigned large = lanes_where((bits)(energy > BOUND_RATIO));
-    for (int y = 0; y < height; y++)
-        for (int x = 0; x < width; x++) {
+    const floats bias = load((const float *)job->bias + channel);
+    for (int y = 0; y < job->height; y++)
+        for (int x = 0; x < job->width; x++) {
+            const floats result = sums[y][x] + bias;
+            if (job->is_last && lanes_where((bits)(energy > (result * result + 1) * BOUND_RATIO)))
+                return true;
             const floats square = sums[y][x] * sums[y][x];
             if (is_half_of(lanes_where((bits)(energy > (square + 1) * BOUND_RATIO)), large) ||
                 is_half_of(lanes_where((bits)(energy > square * NOISE_RATIO)), live))
@@ -235,7 +254,7 @@ INLINE bool is_drowned_as(const sn_winograd_form form, const sn_winograd_output 
     transform_columns(form, job, channel, halfway);
     for (int y = 0; y < sn_winograd_outputs(form); y++)
         transform_row(form, halfway, y, sums[y]);
-    return has_drowned_output(sums, energy, job->height, job->width);
+    return has_drowned_output(job, channel, sums, energy);
 }
 
 __attribute__((noinline)) static bool is_drowned(const sn_winograd_output *job, int64_t channel,
@@ -293,8 +312,8 @@ INLINE bool output_vector(const sn_winograd_form form, const sn_winograd_output 
     halfway_sums halfway;
     tile_sums sums;
     FORGET(job);
-    transform_columns(form, job, part.channel, halfway);
-    floats energies[2] = { splat(0), splat(0) }, least = splat(BOUND_RATIO / NOISE_RATIO);
+    floats energies[2] = { transform_columns(form, job, part.channel, halfway), splat(0) };
+    floats least = splat(BOUND_RATIO / NOISE_RATIO);
     UNROLL
     for (int y = 0; y < part.side; y++) {
         transform_row(form, halfway, y, sums[y]);
@@ -313,7 +332,9 @@ INLINE bool output_vector(const sn_winograd_form form, const sn_winograd_output 
         if (y < part.height && !part.has_residual)
             write_row(job, part, y, sums[y]);
     }
-    const floats energy = energies[0] + energies[1];
+    floats energy = energies[0] + energies[1];
+    if (sn_winograd_taps(form) > 3)
+        energy *= WIDE_PENALTY;
     if (lanes_where(~(bits)(energy <= least * NOISE_RATIO)) &&
         is_drowned(job, part.channel, energy))
         return false;

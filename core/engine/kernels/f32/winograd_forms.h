@@ -7,6 +7,20 @@
 
 enum { MOST_TAPS = 5, MOST_OUTPUTS = 4, MOST_WEIGHTS = 7, MOST_INPUTS = 9 };
 
+/* A plane of a line to which every input contributes that is mixed with others. */
+INLINE int witness_of(const sn_winograd_form form)
+{
+    if (form == SN_WINOGRAD_STRIDED)
+        return 2;
+    return form == SN_WINOGRAD_2 ? 1 : 3;
+}
+
+/* The most that the output transform multiplies that plane by. */
+INLINE float gain_of(const sn_winograd_form form)
+{
+    return witness_of(form) == 3 ? 8 : 1;
+}
+
 INLINE floats times_plus(float factor, floats x, floats addend)
 {
     return multiply_add(splat(factor), x, addend);
