@@ -1,6 +1,7 @@
 /* Preloaded, this makes a newer x86 processor look like one that has only AVX2, to every engine
  * alike. onnxruntime has no setting for that. Linux turns each CPUID into a SIGSEGV on request (see
- * arch_prctl(2)), and the handler answers it without the newer features. */
+ * arch_prctl(2)), and the handler answers it without the newer features. A program that sets a
+ * handler of its own, as gcc does, takes that for a crash. */
 #define _GNU_SOURCE
 #include <asm/prctl.h>
 #include <cpuid.h>

@@ -34,7 +34,8 @@ def build_peer(setup: Setup, header: Path) -> Path:
     link.symlink_to(library)
     program = setup.cache / "ort_once"
     source = Path(__file__).parents[1] / "ort_once.c"
-    run(["cc", "-O2", "-I", header.parent, source, link, "-Wl,-rpath,$ORIGIN", "-o", program])
+    compiler = ["env", "-u", "LD_PRELOAD", "cc"]  # it cannot run under avx2_only.c
+    run([*compiler, "-O2", "-I", header.parent, source, link, "-Wl,-rpath,$ORIGIN", "-o", program])
     return program
 
 
