@@ -149,9 +149,11 @@ static bool joins_channels(const placer *p, const sn_node *node, channel_span sp
     const sn_attribute *axis = sn_attribute_find(node->attributes, "axis");
     if (node->op != &sn_op_concat || !span.site->is_image || !axis || axis->value.integer != 1)
         return false;
-    for (int i = 0; i < node->in_count; i++)
-        if (p->q->surveyed[node->in[i]->id].type == SN_NONE)
+    for (int i = 0; i < node->in_count; i++) {
+        const sn_tensor *part = &p->q->surveyed[node->in[i]->id];
+        if (part->type == SN_NONE || sn_count(part) == 0)
             return false;
+    }
     return true;
 }
 

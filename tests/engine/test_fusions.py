@@ -313,6 +313,33 @@ def test_split_and_concat_copy_nothing(steps):
     assert inner_operators(steps(nodes, floats(1, 16, 6, 6, scale=3), weights)) == ["Conv"] * 3
 
 
+@pytest.mark.parametrize("empty", [(0,), (0, 5, 6, 6), (1, 0, 6, 6), (1, 5, 0, 6)])
+@pytest.mark.parametrize("parts", ["none a", "a none", "none a b", "a none b"])
+@pytest.mark.parametrize("is_enlarged", [False, True])
+def test_an_empty_part_of_a_concat_takes_no_room(sennet, tmp_path, empty, parts, is_enlarged):
+    weights = {"none": floats(*empty), "w": floats(64, 64, 1, 1), "twice": np.float32([1, 1, 2, 2])}
+    filled = parts.replace("none", "")
+    weights["mix"] = floats(8, 64 * len(filled.split()), 1, 1)
+    x = floats(1, 64, 6, 6, scale=3)
+    enlarge = [
+        node("MaxPool", "x", "small", kernel_shape=[2, 2], strides=[2, 2]),
+        node("Resize", ["small", "", "twice"], "a"),
+    ]
+
+    def model_joining(names):
+        nodes = [
+            *(enlarge if is_enlarged else [node("Relu", "x", "a")]),
+            node("Conv", "x w", "b"),
+            node("Concat", names, "joined", axis=1),
+            node("Conv", "joined mix", "y"),
+        ]
+        return make_model(nodes, {"x": x}, "y", weights)
+
+    path = save_model(model_joining(parts), tmp_path / "model.onnx")
+    want = run_onnxruntime(model_joining(filled), {"x": x})
+    assert_close(run_sennet(sennet, path, {"x": x}, tmp_path), want, 1e-4)
+
+
 def test_float16_runs_on_the_tuned_kernels_with_casts_only_at_its_ends(steps):
     nodes = [node("MatMul", "x w", "h"), node("Relu", "h", "r"), node("MatMul", "r w", "y")]
     weights = {"w": floats(32, 32).astype(np.float16)}

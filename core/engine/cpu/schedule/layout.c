@@ -129,6 +129,9 @@ static const sn_view *place_parts(sn_lowering *lowering, const sn_node *concat, 
     const int axis = sn_concat_axis(&call);
     int64_t start = 0;
     for (int i = 0; i < concat->in_count; i++) {
+        /* An empty input may have any shape, and takes no room. */
+        if (sn_count(&concat->in[i]->tensor) == 0)
+            continue;
         parts[i] = sn_view_slice(&view, axis, start, concat->in[i]->tensor.dims[axis], 1);
         start += parts[i].dims[axis];
     }
