@@ -36,6 +36,18 @@ def test_a_layer_rounds_its_operands_and_sums_in_float32(sennet, tmp_path, shape
         assert_close(run_sennet(sennet, model, {"x": x}, tmp_path, *BF16, *options), want, 2e-5)
 
 
+@pytest.mark.parametrize(("kernel", "pad"), [(2, 0), (4, 1)])
+@pytest.mark.usefixtures("forced")
+def test_a_transposed_layer_rounds_its_operands_too(sennet, tmp_path, kernel, pad):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((2, 40, 7, 9), np.float32)
+    w = random.standard_normal((40, 21, kernel, kernel), np.float32) / 8
+    conv = [node("ConvTranspose", "x w", "y", pads=[pad] * 4, strides=[2, 2])]
+    want = run_onnxruntime(make_model(conv, {"x": x}, "y", {"w": to_bf16(w)}), {"x": to_bf16(x)})
+    model = make_model(conv, {"x": x}, "y", {"w": w})
+    assert_close(run_sennet(sennet, model, {"x": x}, tmp_path, *BF16), want, 2e-5)
+
+
 @pytest.fixture(scope="module")
 def network():
     """Blocks of a mobile network, then of a transformer."""

@@ -155,6 +155,34 @@ def qdq_stem(g):
     g.finish(g.add("Conv", x, *weights, pads=pads, strides=[g.pick(1, 2), g.pick(1, 2)]))
 
 
+def qdq_transposed(g):
+    """Kernels that are a multiple of the stride, and kernels that are filled up to one."""
+    rank, depth, cols = g.pick(1, 2, 2, 3), g.pick(7, 40), g.pick(1, 3, 20)
+    side, stride = g.pick((2, 2), (3, 2), (3, 2), (4, 2), (5, 2), (3, 1), (6, 3))
+    x = g.real_input(g.pick(1, 2), depth, *g.random.integers(5, 9, rank))
+    window = {
+        "strides": [stride] * rank,
+        "pads": g.random.integers(0, (side + 1) // 2, 2 * rank).tolist(),
+        "output_padding": g.random.integers(0, stride, rank).tolist(),
+    }
+    real = g.add("ConvTranspose", x, *g.real_weights((depth, cols, *[side] * rank), 1), **window)
+    if g.pick(True, False):
+        slopes = np.float32(2.0 ** g.random.integers(-2, 1, (cols, *[1] * rank)))
+        real = g.add("PRelu", g.pick(real, rounded(g, real, 2**-2)), slopes)
+    g.finish(real)
+
+
+def qdq_repeated_border(g):
+    padded = g.add(
+        "Pad",
+        g.real_input(2, 20, 7, 9),
+        np.int64([0, 0, 1, 2, 0, 0, 3, 1]),
+        mode=g.pick("reflect", "edge"),
+    )
+    padded = g.pick(padded, rounded(g, padded, 2**-4))
+    g.finish(g.add("Conv", padded, *g.real_weights((9, 20, 3, 3), 0)))
+
+
 def qdq_long_epilogue(g):
     """More terms and constants than one formula holds."""
     shape = 2, 20, 5, 7
@@ -296,6 +324,8 @@ def fed_zero_point(g):
         qdq_depthwise,
         qdq_depthwise_per_channel,
         qdq_stem,
+        qdq_transposed,
+        qdq_repeated_border,
         qdq_long_epilogue,
         qdq_product,
         qdq_residual_and_pool,

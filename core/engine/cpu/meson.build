@@ -16,6 +16,7 @@ library_sources += files(
   'elementwise/copy.c',
   'elementwise/dynamic_quantize.c',
   'elementwise/formula.c',
+  'elementwise/group_statistics.c',
   'elementwise/loop.c',
   'elementwise/movers.c',
   'elementwise/program.c',

@@ -30,6 +30,7 @@ DECLARE_KERNEL(widen_range);
 DECLARE_KERNEL(sum_columns);
 DECLARE_KERNEL(sum_column_squares);
 DECLARE_KERNEL(max_columns);
+DECLARE_KERNEL(column_moments);
 DECLARE_KERNEL(blend);
 DECLARE_KERNEL(grid_sample);
 DECLARE_KERNEL(transpose);

@@ -227,6 +227,9 @@ typedef struct {
     void (*sum_column_squares)(const float *x, int64_t rows, int64_t cols, int64_t stride,
                                float *out);
     void (*max_columns)(const float *x, int64_t rows, int64_t cols, int64_t stride, float *out);
+    /* Of a few hundred rows of float32 or uint8: each column's mean, which is exact for a flat one,
+     * and the sum of its squared distances from that. */
+    void (*column_moments)(sn_operand x, int64_t rows, int64_t cols, float *means, float *squares);
     /* out = the sum over i of weights[i] * sources[i] */
     void (*blend)(const float *const *sources, const float *weights, int64_t source_count,
                   int64_t count, float *out);

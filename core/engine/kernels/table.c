@@ -32,6 +32,7 @@ void KERNEL(fill_kernels)(sn_kernels *kernels)
     kernels->sum_columns = KERNEL(sum_columns);
     kernels->sum_column_squares = KERNEL(sum_column_squares);
     kernels->max_columns = KERNEL(max_columns);
+    kernels->column_moments = KERNEL(column_moments);
     kernels->blend = KERNEL(blend);
     kernels->grid_sample = KERNEL(grid_sample);
     kernels->transpose = KERNEL(transpose);

@@ -79,6 +79,14 @@ typedef struct {
     bool is_bf16;
 } sn_fused_attention;
 
+/* For each channel of input 0: the mean of its group, and 1 / sqrt(variance + epsilon). An input of
+ * uint8 stands for (byte - zero) * scale. */
+extern const sn_op sn_op_group_statistics;
+typedef struct {
+    int64_t groups;
+    float epsilon, scale, zero;
+} sn_group_statistics;
+
 /* Enlarges the height and width of input 0. Its params are an sn_resize. */
 extern const sn_op sn_op_fused_resize;
 

@@ -55,8 +55,7 @@ static bool make_convolution(sn_planning *planning, sn_node *node, bool is_trans
     const sn_window_params *params = node->params;
     sn_fused_gemm gemm = { .groups = params->group, .epilogue.input_count = 1 };
     sn_call call;
-    if (node->in[0]->tensor.rank > 2 + (is_transposed ? 2 : MOST_SPATIAL_AXES) ||
-        !sn_inspect(planning, node, &call))
+    if (node->in[0]->tensor.rank > 2 + MOST_SPATIAL_AXES || !sn_inspect(planning, node, &call))
         return false;
     sn_value *in[4] = { node->in[0], node->in[1] };
     if (is_transposed) {

@@ -10,6 +10,7 @@
 #include "core/engine/ops/move/move.h"
 #include "core/engine/ops/quant/quant.h"
 #include "core/engine/passes/quantization.h"
+#include "core/engine/passes/subpixel.h"
 
 enum {
     LARGEST_TERM = UINT8_MAX * UINT8_MAX,
@@ -220,8 +221,13 @@ static bool read_window(sn_planning *planning, const sn_node *node, sn_fused_gem
         return rank == 2;
     sn_call call;
     gemm->groups = ((const sn_window_params *)node->params)->group;
-    return rank <= HIGHEST_CONV_RANK && sn_inspect(planning, node, &call) &&
-           sn_conv_window(&call, &gemm->window) == SN_OK;
+    if (rank > HIGHEST_CONV_RANK || !sn_inspect(planning, node, &call))
+        return false;
+    if (node->op == &sn_op_conv)
+        return sn_conv_window(&call, &gemm->window) == SN_OK;
+    return gemm->groups == 1 && node->out[0]->tensor.type == SN_FLOAT32 &&
+           sn_conv_transpose_window(&call, &gemm->window) == SN_OK &&
+           sn_has_integer_subpixel_form(&gemm->window);
 }
 
 static bool is_depthwise(const sn_node *node, const sn_fused_gemm *gemm)
@@ -241,10 +247,19 @@ static sn_value *as_unsigned(sn_planning *planning, sn_node *reader, sn_value *b
     return sn_insert_before(planning, reader, &sn_op_formula, &sn_formula_that_adds, in, 2, &shape);
 }
 
+static const sn_op *fused_op_of(const sn_op *op)
+{
+    if (op == &sn_op_conv)
+        return &sn_op_fused_conv;
+    if (op == &sn_op_conv_transpose)
+        return &sn_op_fused_conv_transpose;
+    return op == &sn_op_mat_mul ? &sn_op_fused_mat_mul : NULL;
+}
+
 bool sn_make_integer_gemm(sn_planning *planning, sn_node *node)
 {
     const bool is_conv = node->op == &sn_op_conv;
-    if ((!is_conv && node->op != &sn_op_mat_mul) || !node->out[0])
+    if (!fused_op_of(node->op) || !node->out[0])
         return false;
     const sn_tensor *result = &node->out[0]->tensor;
     sn_integer_gemm integer = { 0 };
@@ -268,8 +283,8 @@ bool sn_make_integer_gemm(sn_planning *planning, sn_node *node)
         x.bytes = sn_absorb_padding(planning, x.bytes, sn_entry_of(x.zero, 0), &d.gemm.window);
     sn_value *const in[] = { as_unsigned(planning, node, x.bytes), w.bytes,
                              is_known(x.zero) ? NULL : x.zero };
-    return sn_replace_node(planning, node, is_conv ? &sn_op_fused_conv : &sn_op_fused_mat_mul,
-                           close_draft(&d), in, SN_COUNT_OF(in), node->ops);
+    return sn_replace_node(planning, node, fused_op_of(node->op), close_draft(&d), in,
+                           SN_COUNT_OF(in), node->ops);
 }
 
 /* How far a byte can be from its zero point. */
@@ -318,7 +333,7 @@ static const sn_node *open_gemm(sn_arena *arena, const sn_value *value, draft *d
     const sn_fused_gemm *gemm = sn_is_fused_gemm(node) ? node->params : NULL;
     if (!gemm || !gemm->integer || gemm->epilogue.term_count > 0 || value->use_count > 1)
         return NULL;
-    const int col_axis = node->op == &sn_op_fused_mat_mul && !gemm->integer->is_transposed;
+    const int col_axis = node->op != &sn_op_fused_conv && !gemm->integer->is_transposed;
     return open_draft(arena, gemm, &node->in[1]->tensor, col_axis, d) ? node : NULL;
 }
 
@@ -343,7 +358,7 @@ static bool take_arithmetic(sn_planning *planning, sn_node *node, int side)
         return false;
     sn_value *other = node->in[1 - side];
     const sn_tensor *result = &old->out[0]->tensor;
-    const int axis = old->op == &sn_op_fused_conv ? 1 : result->rank - 1;
+    const int axis = old->op == &sn_op_fused_mat_mul ? result->rank - 1 : 1;
     if (!sn_same_shape(result, &node->out[0]->tensor) ||
         !varies_only_along(&other->tensor, result, axis))
         return false;

@@ -7,6 +7,7 @@ library_sources += files(
   'fold_key.c',
   'formulas.c',
   'gemms.c',
+  'group_norm.c',
   'integer_gemms.c',
   'one_token.c',
   'optimize.c',
@@ -17,5 +18,6 @@ library_sources += files(
   'selection.c',
   'specialize.c',
   'subpixel.c',
+  'subpixel_weights.c',
   'widen.c',
 )

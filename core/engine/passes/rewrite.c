@@ -11,6 +11,8 @@ const sn_op sn_op_fused_conv_transpose = { .name = "ConvTranspose",
 const sn_op sn_op_fused_mat_mul = { .name = "MatMul", .params_size = sizeof(sn_fused_gemm) };
 const sn_op sn_op_fused_attention = { .name = "Attention",
                                       .params_size = sizeof(sn_fused_attention) };
+const sn_op sn_op_group_statistics = { .name = "GroupStatistics",
+                                       .params_size = sizeof(sn_group_statistics) };
 const sn_op sn_op_fused_resize = { .name = "Resize", .params_size = sizeof(sn_resize) };
 const sn_op sn_op_reshaped = { .name = "Reshape", .flags = SN_OP_RESHAPES };
 

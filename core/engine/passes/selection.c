@@ -39,6 +39,13 @@ static bool copies_nearest_pixels(sn_planning *planning, const sn_node *node)
     return is_kept[0] && (is_kept[1] || is_kept[3]);
 }
 
+static bool repeats_borders(sn_planning *planning, const sn_node *pad)
+{
+    sn_call call;
+    return !sn_node_input(pad, 2) && sn_inspect(planning, pad, &call) &&
+           sn_pad_resolve(&call).mode != SN_PAD_CONSTANT;
+}
+
 bool sn_only_selects(sn_planning *planning, const sn_node *node)
 {
     const sn_op *op = node->op;
@@ -47,6 +54,8 @@ bool sn_only_selects(sn_planning *planning, const sn_node *node)
         return (node->out_count == 1 || !node->out[1]) && read_pool_window(planning, node, &window);
     if (op == &sn_op_resize || op == &sn_op_upsample || op == &sn_op_fused_resize)
         return copies_nearest_pixels(planning, node);
+    if (op == &sn_op_pad)
+        return repeats_borders(planning, node);
     return (op->flags & SN_OP_RESHAPES) || op == &sn_op_transpose || op == &sn_op_slice ||
            op == &sn_op_split || op == &sn_op_concat || op == &sn_op_gather;
 }

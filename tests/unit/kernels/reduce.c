@@ -174,6 +174,36 @@ static void sum_column_squares_is_right_at_every_width(sn_trial *trial)
     sn_trial_compare(trial, &out);
 }
 
+static void column_moments_are_right_at_every_width(sn_trial *trial)
+{
+    static const sn_type types[] = { SN_FLOAT32, SN_UINT8 };
+    const sn_type type = SN_TRIAL_VARIANT(trial, types);
+    const int64_t cols = length_of(trial), rows = sn_trial_between(trial, 1, 256, 256);
+    const int64_t stride = sn_trial_stride(trial, cols);
+    const sn_operand x = { sn_trial_values(trial, type, sn_matrix_span(rows, cols, stride)), stride,
+                           1, type };
+    sn_trial_output means = sn_trial_add_output(trial, SN_FLOAT32, cols);
+    sn_trial_output squares = sn_trial_add_output(trial, SN_FLOAT32, cols);
+    for (int64_t col = 0; col < cols; col++) {
+        const double mean = sum_of(x, rows, col, 1).value / (double)rows;
+        sn_exact_sum shift = { 0 }, spread = { 0 };
+        for (int64_t row = 0; row < rows; row++) {
+            const double value = sn_get(type, x.data, row * stride + col);
+            sn_sum_add(&shift, (value - sn_get(type, x.data, col)) / (double)rows);
+            sn_sum_add(&spread, (value - mean) * (value - mean));
+        }
+        const double slack = sn_sum_bound(&shift) + (shift.size > 0 ? 0x1p-24 * fabs(mean) : 0);
+        sn_trial_want(&means, col, mean, slack);
+        sn_trial_want(&squares, col, spread.value,
+                      sn_sum_bound(&spread) + (double)rows * slack * slack);
+    }
+    for (sn_trial_start(trial, rows * cols, "column_moments %s", sn_type_name(type));
+         sn_trial_repeat(trial);)
+        trial->kernels->column_moments(x, rows, cols, means.got, squares.got);
+    sn_trial_compare(trial, &means);
+    sn_trial_compare(trial, &squares);
+}
+
 static void max_columns_is_right_at_every_width(sn_trial *trial)
 {
     int64_t rows = 0, cols = 0;
@@ -279,6 +309,7 @@ const sn_kernel_check sn_reduce_checks[] = {
     SN_KERNEL_CHECK(sum_columns_is_right_at_every_width, sum_columns, SHORT_LENGTHS, 3),
     SN_KERNEL_CHECK(sum_column_squares_is_right_at_every_width, sum_column_squares, SHORT_LENGTHS,
                     1),
+    SN_KERNEL_CHECK(column_moments_are_right_at_every_width, column_moments, SHORT_LENGTHS, 2),
     SN_KERNEL_CHECK(max_columns_is_right_at_every_width, max_columns, SHORT_LENGTHS, 1),
     SN_KERNEL_CHECK(softmax_is_right_at_every_length, softmax, TRIALS, 1),
     SN_KERNEL_CHECK(softmax_is_right_down_columns, softmax_columns, 70, 1),

@@ -12,13 +12,13 @@ typedef struct {
     sn_image_input image;
     sn_layer layer; /* a group for each tap, in turn for each of the convolution's groups */
     sn_epilogue epilogue;
-    int64_t groups, lines_per_task, strip_width;
+    int64_t groups, strip_width, line_strips, strip_count, task_strips;
     int64_t sums; /* where they start in the scratch */
 } transposed_step;
 
 /* Outputs x, x + stride, ... of one line. */
 typedef struct {
-    int64_t entry, y, x, count;
+    int64_t entry, z, y, x, count;
     float *sums;
     int64_t sum_stride;
 } phase_run;
@@ -67,10 +67,23 @@ static void clamp_sums(const transposed_step *step, const phase_run *run, const 
         kernels->term(&clamp, &job);
 }
 
+/* Where the line of the input starts that a row of the kernel carries to the run, if any does. */
+static bool find_line(const sn_image_input *image, const phase_run *run, int64_t kernel_row,
+                      int64_t *offset)
+{
+    const sn_window_axis *z = &image->axes[SN_Z], *y = &image->axes[SN_Y];
+    int64_t slice, line;
+    if (!source_of(z, run->z, kernel_row / y->kernel, &slice) || slice < 0 || slice >= z->input ||
+        !source_of(y, run->y, kernel_row % y->kernel, &line) || line < 0 || line >= y->input)
+        return false;
+    *offset = sn_pixel_offset(image, run->entry, line, 0) + slice * image->strides[SN_Z];
+    return true;
+}
+
 static void run_phase(const transposed_step *step, const phase_run *run, const sn_thread *thread)
 {
     const sn_image_input *image = &step->image;
-    const sn_window_axis *y = &image->axes[SN_Y], *x = &image->axes[SN_X];
+    const sn_window_axis *x = &image->axes[SN_X];
     const sn_packing *packing = &step->layer.weights.packing;
     sn_gemm job = {
         .cols = packing->cols,
@@ -83,10 +96,10 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
         .high = INFINITY,
     };
     bool has_sums = false;
-    for (int64_t tap = 0; tap < y->kernel * x->kernel; tap++) {
+    for (int64_t tap = 0, taps = sn_image_taps(image); tap < taps; tap++) {
         int64_t line, left;
-        if (!source_of(y, run->y, tap / x->kernel, &line) || line < 0 || line >= y->input ||
-            !source_of(x, run->x, tap % x->kernel, &left))
+        if (!source_of(x, run->x, tap % x->kernel, &left) ||
+            !find_line(image, run, tap / x->kernel, &line))
             continue;
         /* Only pixels of the input take part: padding times an infinite weight would be NaN. */
         const int64_t skipped = sn_max(-left, 0);
@@ -97,7 +110,7 @@ static void run_phase(const transposed_step *step, const phase_run *run, const s
             fill_with_bias(step, run);
             has_sums = true;
         }
-        const int64_t offset = sn_pixel_offset(image, run->entry, line, left + skipped);
+        const int64_t offset = line + (left + skipped) * image->strides[SN_X];
         add_tap(step, tap, !has_sums, sn_buffer_at(image->buffer, offset, thread),
                 run->sums + skipped * run->sum_stride, &job);
         has_sums = true;
@@ -113,13 +126,15 @@ static void run_strip(const transposed_step *step, int64_t line, int64_t col, in
 {
     const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
     const int64_t cols = step->groups * step->layer.weights.packing.cols;
+    const int64_t plane = line / y->output, slices = step->image.axes[SN_Z].output;
     sn_output_block block = { line * x->output + col, count, 0, cols, NULL, 0 };
     sn_place_sums(&step->epilogue, &block, thread->scratch + step->sums, thread);
     for (int64_t phase = 0; phase < sn_min(x->stride, count); phase++) {
         if (sn_must_stop(thread))
             return;
         const phase_run run = {
-            .entry = line / y->output,
+            .entry = plane / slices,
+            .z = plane % slices,
             .y = line % y->output,
             .x = col + phase,
             .count = sn_divide_up(count - phase, x->stride),
@@ -134,12 +149,13 @@ static void run_strip(const transposed_step *step, int64_t line, int64_t col, in
 static void transposed_task(const void *state, int64_t task, const sn_thread *thread)
 {
     const transposed_step *step = state;
-    const sn_window_axis *y = &step->image.axes[SN_Y], *x = &step->image.axes[SN_X];
-    const int64_t first = task * step->lines_per_task;
-    const int64_t end = sn_min(first + step->lines_per_task, step->image.batch * y->output);
-    for (int64_t line = first; line < end; line++)
-        for (int64_t col = 0; col < x->output; col += step->strip_width)
-            run_strip(step, line, col, sn_min(step->strip_width, x->output - col), thread);
+    const int64_t first = task * step->task_strips, width = step->image.axes[SN_X].output;
+    const int64_t end = sn_min(first + step->task_strips, step->strip_count);
+    for (int64_t strip = first; strip < end; strip++) {
+        const int64_t col = strip % step->line_strips * step->strip_width;
+        run_strip(step, strip / step->line_strips, col, sn_min(step->strip_width, width - col),
+                  thread);
+    }
 }
 
 bool sn_lower_conv_transpose(sn_lowering *lowering)
@@ -168,10 +184,11 @@ bool sn_lower_conv_transpose(sn_lowering *lowering)
     state.image = sn_image_input_of(&x, &gemm->window, state.layer.padding);
     state.epilogue = sn_lower_epilogue(lowering, SN_FLOAT32, sn_order_channels_last(x.rank), 0);
     const int64_t work = sn_view_count(&x) * packing.cols * taps;
-    const int64_t lines = x.dims[0] * state.image.axes[SN_Y].output;
-    state.lines_per_task = sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, work));
     const sn_window_axis *across = &state.image.axes[SN_X];
     state.strip_width = sn_min(STRIP_ROWS * sn_min(across->stride, across->output), across->output);
+    state.line_strips = sn_divide_up(across->output, state.strip_width);
+    state.strip_count = x.dims[0] * gemm->window.output_size / across->output * state.line_strips;
+    state.task_strips = sn_divide_up(state.strip_count, sn_tasks_wanted(lowering->cpu, work));
     int64_t scratch_bytes = sn_program_scratch_bytes(&state.epilogue.program);
     state.sums = sn_reserve(&scratch_bytes, state.strip_width * state.groups * packing.cols *
                                                 (int64_t)sizeof(float));
@@ -185,7 +202,7 @@ bool sn_lower_conv_transpose(sn_lowering *lowering)
         .task = transposed_task,
         .state = &state,
         .state_size = sizeof state,
-        .task_count = sn_divide_up(lines, state.lines_per_task),
+        .task_count = sn_divide_up(state.strip_count, state.task_strips),
         .scratch_bytes = scratch_bytes,
         .result = &state.epilogue.result,
     };

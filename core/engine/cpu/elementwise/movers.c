@@ -4,6 +4,8 @@
 #include "core/engine/ops/move/move.h"
 #include "core/engine/tensor/convert.h"
 
+enum { MOST_PAD_COPIES = 27 }; /* the borders of a volume, and its inside */
+
 static bool set_output(sn_lowering *lowering, const sn_view *view)
 {
     sn_lower_set_view(lowering, lowering->node->out[0], view);
@@ -12,13 +14,13 @@ static bool set_output(sn_lowering *lowering, const sn_view *view)
 
 static bool ends_shuffle(const sn_view *from, const sn_value *out)
 {
-    if (out->tensor.rank != 4)
-        return false;
-    if (from->rank == 5)
+    const int rank = out->tensor.rank;
+    if (rank == 4 && from->rank == 5)
         return sn_order_of(from).axes[4] <= 2;
     /* Of pixels, where the innermost axis is a part of the old channels. */
-    return from->rank == 6 && from->dims[1] == out->tensor.dims[1] && from->dims[1] > 4 &&
-           from->strides[1] < from->strides[4] && !sn_is_near_the_end(out);
+    return rank >= 3 && from->rank == 2 * rank - 2 && from->dims[1] == out->tensor.dims[1] &&
+           from->dims[1] > 4 && from->strides[1] < from->strides[from->rank - 2] &&
+           !sn_is_near_the_end(out);
 }
 
 /* A shuffle of channels or pixels ends in a Reshape that must copy. Its result should stay
@@ -28,16 +30,19 @@ static bool copy_to_channels_last(sn_lowering *lowering, const sn_view *from)
     const sn_value *out = lowering->node->out[0];
     if (!ends_shuffle(from, out))
         return false;
-    const sn_axis_order order = sn_order_channels_last(4);
+    const sn_axis_order order = sn_order_channels_last(out->tensor.rank);
     const sn_view packed = sn_view_packed(&out->tensor, order);
     const sn_tensor old_shape = sn_view_shape(from);
     sn_copy copy = { .from = *from };
     if (!sn_view_reshape(&packed, &old_shape, &copy.to))
         return false;
-    const sn_view result = sn_lower_temporary(lowering, &out->tensor, order);
-    copy.to.buffer = result.buffer;
+    sn_view result = sn_lower_output(lowering, out, order, NULL);
+    if (!sn_view_reshape(&result, &old_shape, &copy.to)) { /* with the gaps of a Concat */
+        result = sn_lower_packed_output(lowering, out, order);
+        sn_view_reshape(&result, &old_shape, &copy.to);
+    }
     sn_lower_copies(lowering, &copy, 1, out, &result);
-    return set_output(lowering, &result);
+    return true;
 }
 
 bool sn_lower_reshape(sn_lowering *lowering)
@@ -175,19 +180,75 @@ static void copy_with_padding(sn_lowering *lowering, const sn_view *to, const sn
     sn_lower_copies(lowering, copies, count, lowering->node->out[0], to);
 }
 
+/* What a border of `count` elements repeats, along one axis. */
+static sn_view border_source(const sn_view *from, int axis, sn_pad_mode mode, bool is_before,
+                             int64_t count)
+{
+    const int64_t length = from->dims[axis];
+    if (mode == SN_PAD_EDGE)
+        return sn_view_slice(from, axis, is_before ? 0 : length - 1, count, 0);
+    if (mode == SN_PAD_WRAP)
+        return sn_view_slice(from, axis, is_before ? length - count : 0, count, 1);
+    return sn_view_slice(from, axis, is_before ? count : length - 2, count, -1);
+}
+
+/* Each padded axis cuts every copy so far into up to three: its inside and its two borders. */
+static void copy_with_repeats(sn_lowering *lowering, const sn_view *to, const sn_view *from,
+                              const sn_padding *padding)
+{
+    sn_copy *copies = sn_arena_array(lowering->arena, MOST_PAD_COPIES, sizeof *copies);
+    if (!copies)
+        return;
+    copies[0] = (sn_copy){ *to, *from };
+    int count = 1;
+    for (int axis = 0; axis < to->rank; axis++) {
+        const int64_t before = padding->before[axis], after = padding->after[axis];
+        for (sn_copy *copy = copies, *end = copies + count; copy < end; copy++) {
+            if (before > 0)
+                copies[count++] =
+                    (sn_copy){ sn_view_slice(&copy->to, axis, 0, before, 1),
+                               border_source(&copy->from, axis, padding->mode, true, before) };
+            if (after > 0)
+                copies[count++] =
+                    (sn_copy){ sn_view_slice(&copy->to, axis, to->dims[axis] - after, after, 1),
+                               border_source(&copy->from, axis, padding->mode, false, after) };
+            copy->to = sn_view_slice(&copy->to, axis, before, from->dims[axis], 1);
+        }
+    }
+    sn_lower_copies(lowering, copies, count, lowering->node->out[0], to);
+}
+
+/* It must crop nothing, and a border must repeat the input at most once. */
+static bool can_copy_padding(const sn_node *node, const sn_padding *padding)
+{
+    const sn_tensor *x = &node->in[0]->tensor;
+    const sn_value *filler = sn_node_input(node, 2);
+    const bool repeats = padding->mode == SN_PAD_REFLECT || padding->mode == SN_PAD_WRAP;
+    int copy_count = 1;
+    for (int axis = 0; axis < x->rank; axis++) {
+        const int64_t before = padding->before[axis], after = padding->after[axis];
+        const int64_t widest = x->dims[axis] - (padding->mode == SN_PAD_REFLECT);
+        if (sn_min(before, after) < 0 || (repeats && sn_max(before, after) > widest))
+            return false;
+        copy_count *= 1 + (before > 0) + (after > 0);
+    }
+    if (padding->mode == SN_PAD_CONSTANT)
+        return !filler || sn_is_constant(filler);
+    return copy_count <= MOST_PAD_COPIES;
+}
+
 bool sn_lower_pad(sn_lowering *lowering)
 {
     const sn_node *node = lowering->node;
-    const sn_value *filler = sn_node_input(node, 2);
     const sn_padding padding = sn_pad_resolve(&lowering->call);
-    if (!sn_is_stored_node(node) || padding.mode != SN_PAD_CONSTANT ||
-        (filler && !sn_is_constant(filler)))
+    if (!sn_is_stored_node(node) || !can_copy_padding(node, &padding))
         return false;
-    for (int axis = 0; axis < node->in[0]->tensor.rank; axis++)
-        if (padding.before[axis] < 0 || padding.after[axis] < 0)
-            return false;
     const sn_view from = sn_lower_input(lowering, node->in[0]);
     const sn_view to = sn_lower_output(lowering, node->out[0], sn_order_of(&from), NULL);
+    if (padding.mode != SN_PAD_CONSTANT) {
+        copy_with_repeats(lowering, &to, &from, &padding);
+        return true;
+    }
     const float value = (float)sn_pad_value(&lowering->call);
     void *scalar = sn_arena_alloc(lowering->arena, sizeof value);
     if (scalar)

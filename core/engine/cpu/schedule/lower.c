@@ -40,6 +40,7 @@ static const struct {
     { &sn_op_reduce_l2, sn_lower_reduce },
     { &sn_op_softmax, sn_lower_softmax },
     { &sn_op_layer_normalization, sn_lower_layer_norm },
+    { &sn_op_group_statistics, sn_lower_group_statistics },
     { &sn_op_transpose, sn_lower_transpose },
     { &sn_op_slice, sn_lower_slice },
     { &sn_op_split, sn_lower_split },

@@ -36,6 +36,7 @@ sn_lower_fn sn_lower_walk;                                          /* recurrent
 sn_lower_fn sn_lower_pool;                                          /* pool.c */
 sn_lower_fn sn_lower_resize;                                        /* resize.c */
 sn_lower_fn sn_lower_grid_sample;                                   /* grid_sample.c */
+sn_lower_fn sn_lower_group_statistics;                              /* group_statistics.c */
 sn_lower_fn sn_lower_reduce, sn_lower_softmax, sn_lower_layer_norm; /* reductions.c */
 
 /* ---- Views of values (layout.c) ---- */

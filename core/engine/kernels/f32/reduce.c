@@ -83,6 +83,62 @@ void KERNEL(max_columns)(const float *x, int64_t rows, int64_t cols, int64_t str
     }
 }
 
+/* Adds up x - centre, or its squares. */
+INLINE void sum_around(const sn_type type, const bool of_squares, sn_operand x, int64_t rows,
+                       int64_t col, const int vectors, int64_t lanes, const floats *centres,
+                       floats *sums)
+{
+    for (int64_t row = 0; row < rows; row++) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            const floats value =
+                load_typed(type, x.data, row * x.row_stride + col + v * LANES, lanes);
+            sums[v] = add_term(sums[v], value - centres[v], of_squares);
+        }
+    }
+}
+
+INLINE void measure_some_columns(const sn_type type, sn_operand x, int64_t rows, int64_t col,
+                                 const int vectors, int64_t lanes, float *means, float *squares)
+{
+    floats centres[CHAINS], shifts[CHAINS] = { 0 }, spreads[CHAINS] = { 0 };
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++)
+        centres[v] = load_typed(type, x.data, col + v * LANES, lanes);
+    sum_around(type, false, x, rows, col, vectors, lanes, centres, shifts);
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        centres[v] += shifts[v] / (float)rows;
+    sum_around(type, true, x, rows, col, vectors, lanes, centres, spreads);
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        store_up_to(means + col + v * LANES, centres[v], lanes);
+        store_up_to(squares + col + v * LANES, spreads[v], lanes);
+    }
+}
+
+INLINE void measure_columns(const sn_type type, sn_operand x, int64_t rows, int64_t cols,
+                            float *means, float *squares)
+{
+    const int64_t wide = (int64_t)CHAINS * LANES;
+    assert(x.type == type && rows > 0);
+    int64_t col = 0;
+    for (; col + wide <= cols; col += wide)
+        measure_some_columns(type, x, rows, col, CHAINS, LANES, means, squares);
+    for (; col + wide / 2 <= cols; col += wide / 2)
+        measure_some_columns(type, x, rows, col, CHAINS / 2, LANES, means, squares);
+    for (; col < cols; col += LANES)
+        measure_some_columns(type, x, rows, col, 1, cols - col, means, squares);
+}
+
+void KERNEL(column_moments)(sn_operand x, int64_t rows, int64_t cols, float *means, float *squares)
+{
+    if (x.type == SN_FLOAT32)
+        measure_columns(SN_FLOAT32, x, rows, cols, means, squares);
+    else
+        measure_columns(SN_UINT8, x, rows, cols, means, squares);
+}
+
 INLINE void widen_by(floats x, floats *low, floats *high)
 {
     *low = choose((bits)(x < *low), x, *low);

@@ -108,11 +108,14 @@ static sn_status visit_row(const sn_part *part, const sn_walk *walk, const int64
         const int64_t first = origin[0] + walk->offset[0] + at * walk->step[0];
         const int64_t base = origin[1] + walk->offset[1] + at * step;
         int64_t places[SN_BLOCK];
-        sn_tensor_read_ints(call->in[1], first, count, places);
-        const bool is_run = step == 1 && count == SN_BLOCK && is_one_index(places);
+        const int64_t *indices =
+            call->in[1]->type == SN_INT64 ? sn_element(call->in[1], first) : places;
+        if (indices == places)
+            sn_tensor_read_ints(call->in[1], first, count, places);
+        const bool is_run = step == 1 && count == SN_BLOCK && is_one_index(indices);
         const sn_places found = { places, is_run ? 1 : count, is_run ? count : 1 };
         for (int64_t i = 0; i < found.count; i++) {
-            int64_t index = places[i];
+            int64_t index = indices[i];
             if (!resolve_index(size, &index))
                 return fail_on_index(call, job->axis, index);
             places[i] = index * index_stride + base + i * step;
