@@ -37,10 +37,13 @@ static void write_range(FILE *out, const sn_tensor *tensor)
         const int64_t length = count - first < BLOCK ? count - first : BLOCK;
         sn_tensor_read_doubles(tensor, first, length, values);
         for (int64_t i = 0; i < length; i++) {
+            if (isnan(values[i])) {
+                nan_count++;
+                continue;
+            }
             lowest = values[i] < lowest ? values[i] : lowest;
             highest = values[i] > highest ? values[i] : highest;
-            sum += isnan(values[i]) ? 0 : values[i];
-            nan_count += isnan(values[i]) != 0;
+            sum += values[i];
         }
     }
     if (nan_count < count)

@@ -11,8 +11,8 @@ from support.paths import ROOT
 CORE_LAYERS = {
     "core/base": [],
     "core/sys": ["core/base"],
-    "core/engine/tensor": ["core/base"],
-    "core/engine/graph": ["core/engine/tensor", "core/sys"],
+    "core/engine/tensor": ["core/sys"],
+    "core/engine/graph": ["core/engine/tensor"],
     "core/engine/ops": ["core/engine/graph"],
     "core/engine/passes": ["core/engine/ops"],
     "core/engine/kernels": ["core/base"],

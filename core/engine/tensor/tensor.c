@@ -6,6 +6,7 @@
 
 #include "core/base/numbers.h"
 #include "core/engine/tensor/storage.h"
+#include "core/sys/mapping.h"
 
 /* Leaves room to multiply by any element size, and to add a few such sizes up. */
 #define MAX_ELEMENTS ((int64_t)1 << 52)
@@ -60,6 +61,8 @@ sn_status sn_tensor_allocate(sn_tensor *tensor, const sn_allocator *allocator, s
     if (!storage)
         return sn_fail(error, SN_NO_MEMORY, "out of memory for a tensor of %s",
                        sn_tensor_text(tensor).text);
+    if (!allocator)
+        sn_prefer_huge_pages(storage, size);
     atomic_init(&storage->holders, 1);
     storage->allocator = allocator;
     storage->capacity = size;

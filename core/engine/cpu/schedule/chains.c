@@ -1,6 +1,7 @@
 /* A chain is a run of steps that take one band of lines through them all before the next. The
  * buffers between them then exist only as windows of a few lines, which stay in a thread's cache.
  * Each step computes what it would have alone, so the results are the same. */
+#include <math.h>
 #include <string.h>
 
 #include "core/engine/cpu/schedule/lowering.h"
@@ -137,18 +138,33 @@ static void chain_task(const void *state, int64_t task, const sn_thread *given)
     }
 }
 
-/* Walks one image without computing it, to size the windows. Returns the work that is done. */
-static double rehearse(chain *c)
+static bool fits_cache(const sn_cpu *cpu, const chain *c)
+{
+    int64_t footprint = 0;
+    for (const sn_step *link = c->links; link <= last_link(c); link++)
+        footprint += link->bands.weight_bytes;
+    for (int w = 1; w <= c->window_count; w++)
+        footprint += c->windows[w].capacity * c->windows[w].line_bytes;
+    return footprint <= cpu->target.l2_bytes * 3 / 4;
+}
+
+/* Walks one image without computing it, to size the windows. Returns the work that is done, which
+ * is infinite if they outgrow the cache. */
+static double rehearse(const sn_cpu *cpu, chain *c)
 {
     const int64_t height = last_link(c)->bands.halo.output;
     double work = 0;
     cursor at;
+    for (int w = 1; w <= c->window_count; w++)
+        c->windows[w].capacity = 0;
     for (int64_t first = 0; first < height; first += c->task_lines) {
         const int64_t end = sn_min(first + c->task_lines, height);
         for (int64_t line = first; line < end; line += c->band_lines) {
             plan_band(c, &at, line, sn_min(line + c->band_lines, end), line == first);
             for (int w = 1; w <= c->window_count; w++)
                 c->windows[w].capacity = sn_max(c->windows[w].capacity, at.high[w] - at.low[w]);
+            if (!fits_cache(cpu, c))
+                return INFINITY;
             for (int i = 0; i < c->link_count; i++)
                 work += (double)c->links[i].flops * (double)(at.end[i] - at.next[i]) /
                         (double)c->links[i].bands.halo.output;
@@ -226,8 +242,18 @@ static bool keeps_threads_busy(const sn_cpu *cpu, const chain *c)
            (100 + MOST_UNEVEN_PERCENT) * bands->batch * bands->halo.output;
 }
 
-/* Returns the bytes that the chain keeps from leaving the cache, or 0 if it does not pay. */
-static int64_t plan_bands(const sn_cpu *cpu, chain *c, int64_t band_pixels)
+/* The bytes that the chain would keep from leaving the cache. */
+static int64_t saved_bytes(const sn_cpu *cpu, const chain *c)
+{
+    int64_t saved = 0;
+    for (int w = 1; w <= c->window_count; w++)
+        if (gains_from_window(cpu, c, c->windows[w].buffer))
+            saved += (int64_t)c->windows[w].buffer->size;
+    return saved;
+}
+
+/* Returns false if bands of that length do not pay. */
+static bool plan_bands(const sn_cpu *cpu, chain *c, int64_t band_pixels)
 {
     const sn_step *last = last_link(c);
     const int64_t batch = last->bands.batch, height = last->bands.halo.output;
@@ -236,38 +262,31 @@ static int64_t plan_bands(const sn_cpu *cpu, chain *c, int64_t band_pixels)
     c->task_lines = sn_round_up(sn_divide_up(height, parts), last->bands.grain);
     c->tasks_per_image = sn_divide_up(height, c->task_lines);
     if (!keeps_threads_busy(cpu, c))
-        return 0;
+        return false;
 
     double needed_work = 0;
-    int64_t footprint = 0, saved = 0;
     c->scratch_bytes = 0;
     for (const sn_step *link = c->links; link <= last; link++) {
         needed_work += (double)link->flops;
-        footprint += link->bands.weight_bytes;
         c->scratch_bytes = sn_max(c->scratch_bytes, sn_round_up(link->scratch_bytes, SN_ALIGNMENT));
     }
-    for (int w = 1; w <= c->window_count; w++)
-        c->windows[w].capacity = 0;
-    if (rehearse(c) > needed_work * (1 + MOST_REPEATED_PERCENT / 100.0))
-        return 0;
-    for (window *w = &c->windows[1]; w <= &c->windows[c->window_count]; w++) {
+    if (rehearse(cpu, c) > needed_work * (1 + MOST_REPEATED_PERCENT / 100.0))
+        return false;
+    for (window *w = &c->windows[1]; w <= &c->windows[c->window_count]; w++)
         w->offset = sn_reserve(&c->scratch_bytes, w->capacity * w->line_bytes);
-        footprint += w->capacity * w->line_bytes;
-        if (gains_from_window(cpu, c, w->buffer))
-            saved += (int64_t)w->buffer->size;
-    }
-    return footprint <= cpu->target.l2_bytes * 3 / 4 ? saved : 0;
+    return true;
 }
 
-/* With the longest bands that fit. Returns its worth, which is about the bytes that it saves. */
-static int64_t plan_chain(const sn_cpu *cpu, chain *c)
+/* With the longest bands that fit. Returns its worth, which is about the bytes that it saves, or 0
+ * if that would be below `least`. */
+static int64_t plan_chain(const sn_cpu *cpu, chain *c, int64_t least)
 {
-    int64_t eighths = 8;
-    for (int64_t pixels = BEST_BAND_PIXELS; pixels >= FEWEST_BAND_PIXELS; pixels /= 2, eighths--) {
-        const int64_t saved = plan_bands(cpu, c, pixels);
-        if (saved > 0)
-            return saved / 8 * eighths;
-    }
+    const int64_t eighth = saved_bytes(cpu, c) / 8;
+    int64_t worth = 8 * eighth;
+    for (int64_t pixels = BEST_BAND_PIXELS; pixels >= FEWEST_BAND_PIXELS && worth >= least;
+         pixels /= 2, worth -= eighth)
+        if (plan_bands(cpu, c, pixels))
+            return worth;
     return 0;
 }
 
@@ -315,16 +334,21 @@ static void choose_chain(const sn_lowering *lowering, int first, choice *choices
     if (!head->bands.run ||
         (int64_t)head->writes[0].buffer->size <= smallest_chained_bytes(lowering->cpu))
         return;
+    int ends[MOST_LINKS];
     trial->link_count = 0;
-    for (int i = first; i < schedule->step_count; i++) {
-        const int links = trial->link_count;
-        if (!extend(trial, &schedule->steps[i]))
-            break;
-        if (trial->link_count == links || !find_windows(trial, first, i))
-            continue;
-        const int64_t worth = plan_chain(lowering->cpu, trial);
-        if (worth > 0 && worth + choices[i + 1].worth > choices[first].worth)
-            choices[first] = (choice){ i + 1, worth + choices[i + 1].worth };
+    for (int i = first, links = 0; i < schedule->step_count && extend(trial, &schedule->steps[i]);
+         i++)
+        if (trial->link_count > links)
+            ends[links++] = i + 1;
+    /* The longest go first, as few of the others can then be worth a rehearsal. */
+    for (; trial->link_count > 1; trial->link_count--) {
+        const int end = ends[trial->link_count - 1];
+        const int64_t least = choices[first].worth + (choices[first].end == 0) - choices[end].worth;
+        const int64_t worth = find_windows(trial, first, end - 1)
+                                  ? plan_chain(lowering->cpu, trial, sn_max(least, 1))
+                                  : 0;
+        if (worth > 0)
+            choices[first] = (choice){ end, worth + choices[end].worth };
     }
 }
 
@@ -334,7 +358,7 @@ static void plan_chosen_chain(const sn_lowering *lowering, int first, int end, c
     for (int i = first; i < end; i++)
         extend(c, &lowering->schedule->steps[i]);
     find_windows(c, first, end - 1);
-    plan_chain(lowering->cpu, c);
+    plan_chain(lowering->cpu, c, 1);
 }
 
 static sn_step step_for(sn_arena *arena, const chain *c)

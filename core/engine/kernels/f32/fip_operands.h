@@ -32,6 +32,23 @@ INLINE void scale_row(const float *from, int64_t depth, float factor, float *to)
         store_part(to + at, load_part(from + at, depth - at) * factor, depth - at);
 }
 
+/* Flat parts of a picture give whole rows of zeros, which need no plain tiles: their scale is 0. An
+ * energy of 0 is no proof of one, as the squares of tiny values vanish. */
+static floats clear_scales_of_zeros(const float *const *rows, int64_t depth, floats energies,
+                                    floats scales)
+{
+    for (int r = 0; r < ROWS_AT_ONCE; r++) {
+        if (energies[r] != 0)
+            continue;
+        bits is_nonzero = splat_bits(0);
+        for (int64_t at = 0; at < depth; at += LANES)
+            is_nonzero |= (bits)(load_up_to(rows[r] + at, depth - at) != 0);
+        if (!lanes_where(is_nonzero))
+            scales[r] = 0;
+    }
+    return scales;
+}
+
 static void prepare_rows(const float *from, int64_t from_stride, int64_t rows, int64_t depth,
                          float *to, int64_t to_stride)
 {
@@ -44,7 +61,9 @@ static void prepare_rows(const float *from, int64_t from_stride, int64_t rows, i
         const row_measures measures = measure_rows(sources, depth);
         const bits is_paired = (bits)(measures.energies >= LEAST_ENERGY) &
                                (bits)(measures.energies <= MOST_ROW_ENERGY);
-        const floats scales = choose(is_paired, scale_for(measures.energies), splat(-1));
+        floats scales = choose(is_paired, scale_for(measures.energies), splat(-1));
+        if (lanes_where(~is_paired) % (1U << ROWS_AT_ONCE) != 0)
+            scales = clear_scales_of_zeros(sources, depth, measures.energies, scales);
         const floats factors = inverse_of_power(scales);
         UNROLL
         for (int r = 0; r < ROWS_AT_ONCE; r++) {

@@ -15,10 +15,12 @@ INLINE uint32_t rank_of(float scale)
     return rank;
 }
 
+/* At least 1, so that even a row of zeros is plain with a panel whose limit is 0. */
 INLINE uint32_t row_rank(const sn_gemm *job, int64_t row)
 {
     const float *steps = (const float *)((const char *)job->a + row * job->a_stride);
-    return rank_of(steps[job->steps - EXTRA_STEPS + ROW_SCALE]);
+    const uint32_t rank = rank_of(steps[job->steps - EXTRA_STEPS + ROW_SCALE]);
+    return rank > 0 ? rank : 1;
 }
 
 /* The highest rank of a row that is paired with the panel. */
