@@ -144,12 +144,28 @@ static panel open_panel(const sn_packer *step, int64_t group, int64_t col, float
     return (panel){ job, first_col, { scratch, scratch + step->area_floats }, 0 };
 }
 
+/* The kernel prefetches the columns that follow a panel's, which does nothing while the file's
+ * pages are not mapped. Linux maps 64 KB for each fault. */
+static void map_next_columns(const sn_packer *step, const sn_pack *job)
+{
+    enum { FAULT_BYTES = 64 << 10 };
+    const sn_buffer *source = step->source.buffer;
+    if (!source->is_lasting || job->depth_stride != 1)
+        return;
+    const int64_t size = job->cols * job->col_stride * (int64_t)sn_type_size(step->source.type);
+    const int64_t first = (const char *)job->from - source->bytes + size;
+    for (int64_t at = sn_min(first + size, (int64_t)source->size) - 1; at >= first;
+         at -= FAULT_BYTES)
+        (void)*(const volatile char *)(source->bytes + at);
+}
+
 static void pack_panel(const sn_packer *step, int64_t group, int64_t col, char *to, float *scratch,
                        const sn_kernels *kernels)
 {
     const sn_weights *weights = &step->weights;
     const sn_packing *packing = &weights->packing;
     panel p = open_panel(step, group, col, scratch);
+    map_next_columns(step, &p.job);
     if (step->zeros)
         widen_bytes(step, kernels, &p);
     if (sn_spreads_weights(packing))
