@@ -17,7 +17,8 @@ void sn_pool_destroy(sn_pool *pool);
 
 /* Runs tasks 0 to count - 1, with denormals flushed to zero. Each thread starts on its own run of
  * neighbouring tasks and takes them in order, so task + 1 usually follows on the same thread. A
- * NULL pool runs them all on the caller. */
+ * NULL pool runs them all on the caller, and so does a count of 1: only such a task may start a
+ * loop of its own. */
 void sn_parallel_for(sn_pool *pool, int64_t count, sn_task_fn *run, const void *context);
 /* The same, but the tasks treat denormals as the caller does. */
 void sn_parallel_for_with_denormals(sn_pool *pool, int64_t count, sn_task_fn *run,

@@ -36,13 +36,14 @@ KNOWN = [
 ]
 
 
-def expected_outcomes(suite):
+def expected_outcomes(suite, backend):
     """Maps each case's name to "matches", "refused" or "differs"."""
     outcomes = {case.name: "matches" for case in SUITES[suite]().iterdir()}
     for known in KNOWN:
-        if known.pattern.startswith(f"{suite}/"):
+        outcome, _, only_backend = known.outcome.partition("-on-")
+        if known.pattern.startswith(f"{suite}/") and only_backend in ("", backend):
             assert known.cases(), f"{known.pattern} names no case"
-            outcomes.update((case.name, known.outcome) for case in known.cases())
+            outcomes.update((case.name, outcome) for case in known.cases())
     return outcomes
 
 
@@ -51,7 +52,7 @@ def expected_outcomes(suite):
 def test_only_the_known_cases_fail(sennet, tmp_path, suite, backend):
     report = tmp_path / "report.xml"
     sennet("check", SUITES[suite](), "--backend", backend, "--junit", report, status=None)
-    expected, faults = expected_outcomes(suite), []
+    expected, faults = expected_outcomes(suite, backend), []
     for case in ElementTree.parse(report).iter("testcase"):
         name, failure = Path(case.get("name")).name, case.find("failure")
         message = "" if failure is None else failure.get("message")
@@ -64,7 +65,8 @@ def test_only_the_known_cases_fail(sennet, tmp_path, suite, backend):
 
 @pytest.mark.parametrize("known", [k for k in KNOWN if k.atol], ids=lambda known: known.pattern)
 def test_differences_of_rounding_are_small(sennet, known):
-    sennet("check", *known.cases(), "--atol", known.atol)
+    for backend in "simd", "reference":
+        sennet("check", *known.cases(), "--atol", known.atol, "--backend", backend)
 
 
 @pytest.mark.parametrize("source", ["FLOAT", "FLOAT16"])
@@ -81,7 +83,7 @@ def test_casts_differ_only_where_the_result_is_undefined(sennet, tmp_path, sourc
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_the_manual_gives_these_counts(suite):
-    counts = Counter(expected_outcomes(suite).values())
+    counts = Counter(expected_outcomes(suite, "reference").values())
     figures = counts.total(), counts["matches"], counts["refused"], counts["differs"]
     page = (paths.ROOT / "docs" / "conformance.md").read_text()
     assert f"| {suite} | " + " | ".join(f"{figure:,}" for figure in figures) + " |" in page

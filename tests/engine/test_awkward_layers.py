@@ -246,6 +246,23 @@ def test_a_standard_recurrent_layer(check, operator, attributes, direction, batc
     check(model, feeds, want)
 
 
+@pytest.mark.parametrize(("operator", "attributes"), CELLS)
+@pytest.mark.parametrize(("direction", "batch"), [("forward", 1), ("bidirectional", 7)])
+def test_threads_share_a_large_recurrent_layer(
+    sennet, tmp_path, operator, attributes, direction, batch
+):
+    count, size = 1 + (direction == "bidirectional"), 533
+    width = {"RNN": 1, "GRU": 3, "LSTM": 4}[operator] * size
+    weights = {"w": floats(count, width, 4), "r": floats(count, width, size, scale=0.03)}
+    weights["b"] = floats(count, 2 * width)
+    feeds = {"x": floats(5, batch, 4, scale=2)}
+    model = recurrent(operator, feeds, weights, direction=direction, **attributes)
+    alone = run_sennet(sennet, model, feeds, tmp_path, "--threads", 1)
+    assert_close(alone, run_onnxruntime(model, feeds), 1e-4)
+    for threads in 3, 5:
+        assert_close(run_sennet(sennet, model, feeds, tmp_path, "--threads", threads), alone, 0)
+
+
 def test_every_half_float_survives_a_cast_and_back(sennet, tmp_path):
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16).reshape(256, 256)
     nodes = [

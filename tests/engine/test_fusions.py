@@ -242,17 +242,53 @@ GELU = [
 RELU6 = [node("Add", "h three", "raised"), node("Clip", "raised zero six", "gate")]
 SIXTH_OF_ALL = [*RELU6, node("Mul", "h gate", "all"), node("Div", "all six", "y")]
 SIXTH_OF_GATE = [*RELU6, node("Mul", "sixth gate", "share"), node("Mul", "share h", "y")]
+SOFT_GATE = [node("Tanh", "soft", "gate"), node("Mul", "gate h", "y")]
+MISH = [node("Softplus", "h", "soft"), *SOFT_GATE]
+MISH_BY_LOG = [
+    node("Exp", "h", "power"),
+    node("Add", "power one", "sum"),
+    node("Log", "sum", "soft"),
+    *SOFT_GATE,
+]
 SCALARS = {"root": 2**0.5, "one": 1, "half": 0.5, "zero": 0, "three": 3, "six": 6, "sixth": 1 / 6}
 
 
 @pytest.mark.parametrize(
     ("name", "activation"),
-    [("Swish", SILU), ("Gelu", GELU), ("HardSwish", SIXTH_OF_ALL), ("HardSwish", SIXTH_OF_GATE)],
+    [
+        ("Swish", SILU),
+        ("Gelu", GELU),
+        ("HardSwish", SIXTH_OF_ALL),
+        ("HardSwish", SIXTH_OF_GATE),
+        ("Mish", MISH),
+        ("Mish", MISH_BY_LOG),
+    ],
 )
 def test_a_spelled_out_activation_joins_the_product(steps, name, activation):
     weights = {"w": floats(24, 40)} | {key: np.float32(value) for key, value in SCALARS.items()}
     plan = steps([node("MatMul", "x w", "h"), *activation], floats(9, 24, scale=3), weights)
     assert operators(plan) == [f"MatMul+{name}"]
+
+
+@pytest.mark.parametrize(
+    ("operator", "attributes"),
+    [
+        ("Elu", {"alpha": 0.7}),
+        ("Selu", {}),
+        ("Selu", {"alpha": 2.0, "gamma": -3.0}),
+        ("Celu", {"alpha": 2.5}),
+        ("Softplus", {}),
+        ("Sin", {}),
+        ("Cos", {}),
+        ("Log", {}),
+    ],
+)
+def test_a_rarer_function_joins_the_product(steps, operator, attributes):
+    x, w = floats(9, 24, scale=9), floats(24, 40)
+    if operator == "Log":
+        x, w = abs(x), abs(w)
+    plan = steps([node("MatMul", "x w", "h"), node(operator, "h", "y", **attributes)], x, {"w": w})
+    assert operators(plan) == [f"MatMul+{operator}"]
 
 
 @pytest.mark.parametrize("changed", ["zero", "three", "six"])
@@ -277,6 +313,26 @@ def test_a_spelled_out_layer_norm_is_one_step(steps):
     weights = {"two": np.float32(2), "epsilon": np.float32(1e-3)}
     weights |= {"scale": floats(20), "bias": floats(20)}
     assert len(steps(nodes, floats(2, 5, 20), weights)) == 1
+
+
+@pytest.mark.parametrize("sides", [(50,), (7, 9), (3, 4, 5)])
+@pytest.mark.parametrize("second_axis", [1, -1])
+def test_a_spelled_out_layer_norm_of_channels_moves_nothing(steps, sides, second_axis):
+    nodes = [
+        node("Conv", "x first", "map"),
+        node("ReduceMean", "map", "mean", axes=[1]),
+        node("Sub", "map mean", "centred"),
+        node("Mul", "centred centred", "square"),
+        node("ReduceMean", "square", "variance", axes=[second_axis]),
+        node("Add", "variance epsilon", "padded"),
+        node("Sqrt", "padded", "deviation"),
+        node("Div", "centred deviation", "normal"),
+        node("Conv", "normal second", "y"),
+    ]
+    ones = [1] * len(sides)
+    weights = {"first": floats(20, 9, *ones), "second": floats(7, 20, *ones)}
+    plan = steps(nodes, floats(2, 9, *sides, scale=3), weights | {"epsilon": np.float32(1e-3)})
+    assert (len(inner_operators(plan)) == 3) == (second_axis == 1)
 
 
 def test_attention_reads_and_writes_its_heads_in_place(steps):

@@ -54,6 +54,18 @@ def test_depthwise_layers(check, seed):
     assert "depthwise" in check(model, feeds)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_stems(check, seed):
+    random = np.random.default_rng(seed)
+    geometry = random_geometry(random) | {"dilations": [*random.integers(1, 3, 2), 1]}
+    geometry["kernel_shape"][2] += 1
+    w = random.standard_normal((19, 1 + seed % 4, *geometry["kernel_shape"]), np.float32)
+    feeds = {"x": random.standard_normal((2, w.shape[1], *random.integers(5, 30, 3)), np.float32)}
+    assert "stem" in check(
+        make_model([node("Conv", "x w", "y", **geometry)], feeds, "y", {"w": w}), feeds
+    )
+
+
 @pytest.mark.parametrize("channels", [32, 45])
 @pytest.mark.parametrize(
     ("slices", "stride", "dilation", "pads"),

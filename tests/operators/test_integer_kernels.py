@@ -155,6 +155,14 @@ def qdq_stem(g):
     g.finish(g.add("Conv", x, *weights, pads=pads, strides=[g.pick(1, 2), g.pick(1, 2)]))
 
 
+def qdq_thin_volume(g):
+    depth = g.pick(1, 3, 16, 30)
+    x = g.real_input(g.pick(1, 2), depth, g.pick(3, 6), 5, g.pick(27, 52))
+    weights = g.real_weights((g.pick(5, 32), depth, g.pick(1, 3), 3, 3), 0)
+    pads = g.random.integers(0, 3, 6).tolist()
+    g.finish(g.add("Conv", x, *weights, pads=pads, strides=g.random.integers(1, 3, 3).tolist()))
+
+
 def qdq_transposed(g):
     """Kernels that are a multiple of the stride, and kernels that are filled up to one."""
     rank, depth, cols = g.pick(1, 2, 2, 3), g.pick(7, 40), g.pick(1, 3, 20)
@@ -324,6 +332,7 @@ def fed_zero_point(g):
         qdq_depthwise,
         qdq_depthwise_per_channel,
         qdq_stem,
+        qdq_thin_volume,
         qdq_transposed,
         qdq_repeated_border,
         qdq_long_epilogue,

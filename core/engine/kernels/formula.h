@@ -28,6 +28,9 @@ typedef enum {
     SN_TERM_SQRT,
     SN_TERM_RECIPROCAL,
     SN_TERM_EXP,
+    SN_TERM_LOG,
+    SN_TERM_SIN,
+    SN_TERM_COS,
     SN_TERM_ERF,
     SN_TERM_TANH,
     SN_TERM_SIGMOID,
@@ -36,6 +39,9 @@ typedef enum {
     SN_TERM_HARD_SWISH,   /* a times that */
     SN_TERM_GELU,
     SN_TERM_GELU_TANH,
+    SN_TERM_ELU, /* a < 0 ? p * (exp(q * a) - 1) : a, where q > 0 */
+    SN_TERM_SOFTPLUS,
+    SN_TERM_MISH,
 
     SN_TERM_QUANTIZE,   /* round(a / b) + c, to even, clamped to [p, q]; NaN becomes p */
     SN_TERM_DEQUANTIZE, /* (a - c) * b */

@@ -1,5 +1,5 @@
 /* The terms of a formula, on vectors. The transcendental functions are good to about 5e-7, and NaN
- * passes through them. Their polynomials are minimax fits. */
+ * passes through them. Their polynomials are minimax fits, unless they are called a series. */
 #ifndef SN_KERNELS_FUNCTIONS_H
 #define SN_KERNELS_FUNCTIONS_H
 
@@ -105,6 +105,80 @@ INLINE floats hyperbolic_tangent(floats x)
     const floats large = 1 - over_one_plus_exp2(splat(2), size * (2 * LOG2_E));
     const floats small = size * polynomial(x * x, series, SN_COUNT_OF(series));
     return with_sign_of(choose((bits)(size < 0.2F), small, large), x);
+}
+
+/* e^x - 1 for x <= 0. */
+INLINE floats exponential_less_one(floats x)
+{
+    static const float series[] = { 1.0F / 40320, 1.0F / 5040, 1.0F / 720, 1.0F / 120,
+                                    1.0F / 24,    1.0F / 6,    0.5F,       1 };
+    const floats small = x * polynomial(x, series, SN_COUNT_OF(series));
+    return choose((bits)(x > -0.5F), small, exp2_plus(limit_exponent(x * LOG2_E), splat(-1)));
+}
+
+/* log(1 + x) for x in [-0.5, 1], as 2 atanh(x / (2 + x)). */
+INLINE floats logarithm_near_one(floats x)
+{
+    static const float series[] = { 1.0F / 13, 1.0F / 11, 1.0F / 9, 1.0F / 7, 0.2F, 1.0F / 3, 1 };
+    const floats ratio = x / multiply_add(x, splat(0.5F), splat(1));
+    return ratio * polynomial(ratio * ratio * 0.25F, series, SN_COUNT_OF(series));
+}
+
+INLINE floats logarithm(floats x)
+{
+    const uint32_t root_of_half = 0x3F3504F3, infinity = 0x7F800000, fraction = 0x7FFFFF;
+    /* A denormal is read by its bits, as arithmetic would take it for 0. */
+    const bits is_denormal = (bits)((bits)x <= fraction);
+    const bits shifted = (bits)choose(is_denormal, to_floats((bits)x), x) - root_of_half;
+    const floats exponent = to_floats((bits)((ints)shifted >> 23) - (is_denormal & 149));
+    const floats near_one = (floats)((shifted & fraction) + root_of_half);
+    const floats result =
+        multiply_add(exponent, splat(0.693147181F), logarithm_near_one(near_one - 1));
+    const floats other = choose((bits)((bits)x == infinity), x, splat(NAN));
+    return choose((bits)((bits)x << 1 == 0), splat(-INFINITY),
+                  choose((bits)((bits)x < infinity), result, other));
+}
+
+INLINE floats softplus(floats x)
+{
+    return at_least(splat(0), x) + logarithm_near_one(exponential(-absolute(x)));
+}
+
+/* tanh(log(1 + e)) is n / (n + 2), where n = e (e + 2). From x = 20 on, that is 1. */
+INLINE floats mish(floats x)
+{
+    const floats power = exp2_plus(limit_exponent(at_most(splat(20), x) * LOG2_E), splat(0));
+    const floats n = power * (power + 2);
+    return x * (n / (n + 2));
+}
+
+/* Pi is taken off in parts of ten bits, whose products are exact up to here. */
+#define WIDEST_ANGLE 25000.0F
+
+INLINE floats sine_or_cosine(floats x, const bool is_cosine)
+{
+    static const float pi[] = { 0x1.92p1F, 0x1.fbp-11F, 0x1.51p-21F, 1.2154201e-10F };
+    static const float series[] = { 1.0F / 6227020800.0F,
+                                    -1.0F / 39916800,
+                                    1.0F / 362880,
+                                    -1.0F / 5040,
+                                    1.0F / 120,
+                                    -1.0F / 6,
+                                    1 };
+    const floats shift = splat(is_cosine ? 0.5F : 0);
+    const floats rounded = multiply_add(x, splat(0.318309886F), shift) + INTEGER_ROUNDER;
+    const floats half_turns = rounded - INTEGER_ROUNDER - shift;
+    floats rest = x;
+    UNROLL
+    for (int i = 0; i < SN_COUNT_OF(pi); i++)
+        rest = multiply_add(half_turns, splat(-pi[i]), rest);
+    const floats size = rest * polynomial(rest * rest, series, SN_COUNT_OF(series));
+    floats result = (floats)((bits)clamp(size, splat(-1), splat(1)) ^ (bits)rounded << 31);
+    for (unsigned far = lanes_where((bits)(absolute(x) > WIDEST_ANGLE)); far; far &= far - 1) {
+        const int lane = __builtin_ctz(far);
+        result[lane] = is_cosine ? cosf(x[lane]) : sinf(x[lane]);
+    }
+    return result;
 }
 
 #define NORMAL_TAIL_END 6.0F
@@ -231,6 +305,12 @@ INLINE floats evaluate(const sn_term_code code, floats a, floats b, floats c, fl
         return 1 / a;
     case SN_TERM_EXP:
         return exponential(a);
+    case SN_TERM_LOG:
+        return logarithm(a);
+    case SN_TERM_SIN:
+        return sine_or_cosine(a, false);
+    case SN_TERM_COS:
+        return sine_or_cosine(a, true);
     case SN_TERM_ERF:
         return error_function(a);
     case SN_TERM_TANH:
@@ -247,6 +327,12 @@ INLINE floats evaluate(const sn_term_code code, floats a, floats b, floats c, fl
         return gelu(a);
     case SN_TERM_GELU_TANH:
         return gelu_by_tanh(a);
+    case SN_TERM_ELU:
+        return choose((bits)(a < 0), p * exponential_less_one(a * q), a);
+    case SN_TERM_SOFTPLUS:
+        return softplus(a);
+    case SN_TERM_MISH:
+        return mish(a);
     case SN_TERM_QUANTIZE:
         return clamp_or_low(a / b, p - c, q - c) + INTEGER_ROUNDER - INTEGER_ROUNDER + c;
     case SN_TERM_DEQUANTIZE:

@@ -36,6 +36,31 @@ INLINE void run_pairs(const sn_term_code code, floats p, floats q, const sn_elem
     }
 }
 
+/* A few vectors of channels, with operands for each channel, cannot be joined into one long row.
+ * They are taken a vector of columns at a time, so that a row needs no set-up. */
+INLINE void run_columns(const sn_term_code code, const int arity, floats p, floats q,
+                        const sn_elementwise *job)
+{
+    const int64_t rows = job->rows, out_stride = job->out_stride;
+    for (int64_t col = 0; col < job->cols; col += LANES) {
+        const float *from[3];
+        int64_t strides[3];
+        UNROLL
+        for (int i = 0; i < arity; i++) {
+            from[i] = (const float *)job->operands[i].data + col;
+            strides[i] = job->operands[i].row_stride;
+        }
+        float *const out = (float *)job->out + col;
+        for (int64_t row = 0; row < rows; row++) {
+            floats x[3] = { 0 };
+            UNROLL
+            for (int i = 0; i < arity; i++)
+                x[i] = load(from[i] + row * strides[i]);
+            store(out + row * out_stride, evaluate(code, x[0], x[1], x[2], p, q));
+        }
+    }
+}
+
 INLINE void run_block(const sn_term_code code, const int arity, const sn_term *term,
                       const sn_elementwise *shared)
 {
@@ -50,6 +75,11 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term *t
     const floats p = splat(term->p), q = splat(term->q);
     if (arity == 1 && job.operands[0].step == 1 && job.cols == 2L * LANES) {
         run_pairs(code, p, q, shared);
+        return;
+    }
+    if (arity > 1 && job.cols <= 2L * LANES && job.cols % LANES == 0 &&
+        job.operands[0].step + job.operands[1].step + job.operands[2].step == 3) {
+        run_columns(code, arity, p, q, shared);
         return;
     }
     for (int64_t row = 0; row < job.rows; row++) {
@@ -129,6 +159,9 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term *t
     TERM(SQRT, 1)                                                                                  \
     TERM(RECIPROCAL, 1)                                                                            \
     TERM(EXP, 1)                                                                                   \
+    TERM(LOG, 1)                                                                                   \
+    TERM(SIN, 1)                                                                                   \
+    TERM(COS, 1)                                                                                   \
     TERM(ERF, 1)                                                                                   \
     TERM(TANH, 1)                                                                                  \
     TERM(SIGMOID, 1)                                                                               \
@@ -137,6 +170,9 @@ INLINE void run_block(const sn_term_code code, const int arity, const sn_term *t
     TERM(HARD_SWISH, 1)                                                                            \
     TERM(GELU, 1)                                                                                  \
     TERM(GELU_TANH, 1)                                                                             \
+    TERM(ELU, 1)                                                                                   \
+    TERM(SOFTPLUS, 1)                                                                              \
+    TERM(MISH, 1)                                                                                  \
     TERM(QUANTIZE, 3)                                                                              \
     TERM(DEQUANTIZE, 3)                                                                            \
     TERM(RESCALE, 3)

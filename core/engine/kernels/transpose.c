@@ -68,6 +68,47 @@ INLINE void interleave(matrices m, const int64_t size, const int rows, int64_t c
     }
 }
 
+typedef uint8_t run_of_bytes __attribute__((vector_size(RUN)));
+
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (run_of_bytes){ __VA_ARGS__ })
+#endif
+
+/* Takes an element from each in turn. */
+INLINE void zip(const int64_t size, run_of_bytes a, run_of_bytes b, run_of_bytes out[2])
+{
+    if (size == 1) {
+        out[0] = SHUFFLE(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+        out[1] = SHUFFLE(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    } else {
+        out[0] = SHUFFLE(a, b, 0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23);
+        out[1] = SHUFFLE(a, b, 8, 9, 24, 25, 10, 11, 26, 27, 12, 13, 28, 29, 14, 15, 30, 31);
+    }
+}
+
+/* Each round of zipping turns the bits of an element's position by one. */
+INLINE void transpose_square(matrices m, const int64_t size, int64_t row, int64_t col)
+{
+    const int64_t side = RUN / size;
+    run_of_bytes runs[2][RUN];
+    UNROLL
+    for (int64_t i = 0; i < side; i++)
+        memcpy(&runs[0][i], m.from + (row + i) * m.from_stride + col * size, RUN);
+    const int rounds = size == 1 ? 4 : 3;
+    UNROLL
+    for (int round = 0; round < rounds; round++) {
+        UNROLL
+        for (int64_t i = 0; i < side / 2; i++)
+            zip(size, runs[round % 2][i], runs[round % 2][i + side / 2],
+                &runs[1 - round % 2][2 * i]);
+    }
+    UNROLL
+    for (int64_t i = 0; i < side; i++)
+        memcpy(m.to + (col + i) * m.to_stride + row * size, &runs[rounds % 2][i], RUN);
+}
+
 INLINE void transpose_sized(matrices m, const int64_t size, int64_t rows, int64_t cols)
 {
     const bool has_planes = rows >= 2 && rows <= MOST_PLANES && m.to_stride == rows * size;
@@ -78,6 +119,13 @@ INLINE void transpose_sized(matrices m, const int64_t size, int64_t rows, int64_
             interleave(m, size, 3, cols);
         else
             interleave(m, size, MOST_PLANES, cols);
+        return;
+    }
+    const int64_t side = RUN / size;
+    if (size < 4 && rows >= side && cols >= side) {
+        for (int64_t c = 0; c < cols; c += side) /* the last squares overlap those before */
+            for (int64_t r = 0; r < rows; r += side)
+                transpose_square(m, size, sn_min(r, rows - side), sn_min(c, cols - side));
         return;
     }
     const int64_t whole_rows = size == sizeof(float) ? rows / BLOCK * BLOCK : 0;

@@ -97,14 +97,22 @@ static const translation translations[] = {
     { &sn_op_sqrt, SN_TERM_SQRT, FIXED, 0, 0 },
     { &sn_op_reciprocal, SN_TERM_RECIPROCAL, FIXED, 0, 0 },
     { &sn_op_exp, SN_TERM_EXP, FIXED, 0, 0 },
+    { &sn_op_log, SN_TERM_LOG, FIXED, 0, 0 },
+    { &sn_op_sin, SN_TERM_SIN, FIXED, 0, 0 },
+    { &sn_op_cos, SN_TERM_COS, FIXED, 0, 0 },
     { &sn_op_erf, SN_TERM_ERF, FIXED, 0, 0 },
     { &sn_op_tanh, SN_TERM_TANH, FIXED, 0, 0 },
     { &sn_op_sigmoid, SN_TERM_SIGMOID, FIXED, 0, 0 },
+    { &sn_op_softplus, SN_TERM_SOFTPLUS, FIXED, 0, 0 },
+    { &sn_op_mish, SN_TERM_MISH, FIXED, 0, 0 },
     { &sn_op_hard_swish, SN_TERM_HARD_SWISH, FIXED, 1.0F / 6, 0.5F },
     { &sn_op_hard_sigmoid, SN_TERM_HARD_SIGMOID, ALPHA_BETA, 0, 0 },
     { &sn_op_leaky_relu, SN_TERM_LEAKY_RELU, ALPHA_BETA, 0, 0 },
     { &sn_op_swish, SN_TERM_SWISH, ALPHA_BETA, 0, 0 },
     { &sn_op_gelu, SN_TERM_GELU, SPECIAL, 0, 0 },
+    { &sn_op_elu, SN_TERM_ELU, SPECIAL, 0, 0 },
+    { &sn_op_selu, SN_TERM_ELU, SPECIAL, 0, 0 },
+    { &sn_op_celu, SN_TERM_ELU, SPECIAL, 0, 0 },
     { &sn_op_clip, SN_TERM_CLAMP, SPECIAL, 0, 0 },
     { &sn_op_pow, SN_TERM_MULTIPLY, SPECIAL, 0, 0 },
 };
@@ -139,6 +147,19 @@ static void draft_power(sn_draft *draft, const sn_node *node, int x)
         sn_draft_term(draft, SN_TERM_MULTIPLY, square, x, -INFINITY, INFINITY);
 }
 
+static void draft_elu(sn_draft *draft, sn_planning *planning, const sn_node *node, int x)
+{
+    const sn_unary_params *params = node->params;
+    const float rate = node->op == &sn_op_celu ? 1 / params->alpha : 1;
+    sn_value *gamma = node->op == &sn_op_selu ? sn_add_scalar(planning, params->gamma) : NULL;
+    if (rate < 0 || !isnormal(rate))
+        return;
+    const int elu = sn_draft_term(draft, SN_TERM_ELU, x, x, params->alpha, rate);
+    if (gamma)
+        sn_draft_term(draft, SN_TERM_MULTIPLY, elu, sn_draft_input(draft, gamma), -INFINITY,
+                      INFINITY);
+}
+
 /* Adds no terms if this node cannot be a formula. */
 static void draft_node(sn_draft *draft, sn_planning *planning, const translation *row,
                        const sn_call *call)
@@ -157,6 +178,8 @@ static void draft_node(sn_draft *draft, sn_planning *planning, const translation
     } else if (node->op == &sn_op_gelu) {
         const bool by_tanh = params->approximate == SN_GELU_TANH;
         sn_draft_term(draft, by_tanh ? SN_TERM_GELU_TANH : SN_TERM_GELU, x, x, 0, 0);
+    } else if (row->code == SN_TERM_ELU) {
+        draft_elu(draft, planning, node, x);
     } else if (node->op == &sn_op_clip) {
         draft_clip(draft, planning, node, x);
     } else {

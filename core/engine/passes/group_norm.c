@@ -4,25 +4,8 @@
 #include <math.h>
 
 #include "core/engine/ops/elementwise/elementwise.h"
-#include "core/engine/ops/matrix/matrix.h"
 #include "core/engine/ops/norm/norm.h"
 #include "core/engine/passes/quantization.h"
-
-/* With fewer, a pixel leaves most of a vector idle. */
-enum { FEWEST_CHANNELS = 8 };
-
-static bool follows_convolution(const sn_value *value, int *nodes_left)
-{
-    const sn_node *node = value->producer;
-    if (!node || value->tensor.rank < 3 || node->op == &sn_op_mat_mul || --*nodes_left < 0)
-        return false;
-    if (node->op == &sn_op_conv || node->op == &sn_op_conv_transpose)
-        return true;
-    for (int i = 0; i < node->in_count; i++)
-        if (node->in[i] && follows_convolution(node->in[i], nodes_left))
-            return true;
-    return false;
-}
 
 static sn_value *before_reshaping(const sn_value *value)
 {
@@ -118,13 +101,12 @@ bool sn_split_group_norm(sn_planning *planning, sn_node *node)
 {
     sn_value *images = NULL;
     const sn_node *norm = match_norm(node, &images);
-    int nodes_left = 16;
-    if (!norm || !follows_convolution(images, &nodes_left))
+    if (!norm || !sn_has_channels_last(images))
         return false;
     const sn_tensor *shape = &images->tensor, *grouped = &norm->in[0]->tensor;
     sn_value *statistics[2];
     if (shape->dims[0] != grouped->dims[0] || shape->dims[1] % grouped->dims[1] != 0 ||
-        shape->dims[1] < FEWEST_CHANNELS || !measure(planning, node, norm, images, statistics))
+        !measure(planning, node, norm, images, statistics))
         return false;
     sn_draft draft = { 0 };
     const int x = sn_draft_input(&draft, images), mean = sn_draft_input(&draft, statistics[0]);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/engine/ops/elementwise/elementwise.h"
+#include "core/engine/ops/move/move.h"
 #include "core/engine/ops/norm/norm.h"
 #include "core/engine/ops/reduce/reduce.h"
 #include "core/engine/passes/formulas.h"
@@ -72,7 +73,14 @@ bool sn_fuse_gelu(sn_planning *planning, sn_node *node)
     return false;
 }
 
-/* x * Sigmoid(x)  =>  Swish(x),  and  x * HardSigmoid(x)  =>  HardSwish(x) */
+/* x, if the value is Softplus(x), or Log(Exp(x) + 1) as TensorFlow's exporter writes it. */
+static sn_value *under_softplus(const sn_value *value)
+{
+    sn_value *x = input_of(value, &sn_op_softplus);
+    return x ? x : input_of(undo(input_of(value, &sn_op_log), &sn_op_add, 1), &sn_op_exp);
+}
+
+/* x times Sigmoid(x), HardSigmoid(x) or Tanh(Softplus(x))  =>  Swish, HardSwish or Mish */
 bool sn_fuse_gates(sn_planning *planning, sn_node *node)
 {
     if (node->op != &sn_op_mul || !sn_is_float_node(node))
@@ -82,6 +90,8 @@ bool sn_fuse_gates(sn_planning *planning, sn_node *node)
         const sn_value *gate = node->in[1 - side];
         if (input_of(gate, &sn_op_sigmoid) == x)
             return sn_replace_with_term(planning, node, SN_TERM_SWISH, x, 1, 0, "Swish");
+        if (under_softplus(input_of(gate, &sn_op_tanh)) == x)
+            return sn_replace_with_term(planning, node, SN_TERM_MISH, x, 0, 0, "Mish");
         if (input_of(gate, &sn_op_hard_sigmoid) == x) {
             const sn_unary_params *params = gate->producer->params;
             return sn_replace_with_term(planning, node, SN_TERM_HARD_SWISH, x, params->alpha,
@@ -124,16 +134,15 @@ bool sn_fuse_hard_swish(sn_planning *planning, sn_node *node)
     return false;
 }
 
-/* x, if the value is its mean over the last axis, with that axis kept. */
-static sn_value *under_row_mean(sn_planning *planning, const sn_value *value)
+/* x, if the value is its mean over one axis, which is kept. */
+static sn_value *under_mean(sn_planning *planning, const sn_value *value, int axis)
 {
     const sn_node *mean = sn_producer_if(value, &sn_op_reduce_mean);
     sn_call call;
     if (!mean || !sn_is_float_node(mean) || !sn_inspect(planning, mean, &call))
         return NULL;
-    const int rank = mean->in[0]->tensor.rank;
     const bool matches =
-        rank > 0 && value->tensor.rank == rank && sn_reduce_axes(&call) == 1U << (rank - 1);
+        value->tensor.rank == mean->in[0]->tensor.rank && sn_reduce_axes(&call) == 1U << axis;
     return matches ? mean->in[0] : NULL;
 }
 
@@ -143,19 +152,49 @@ static bool is_square_of(const sn_value *value, const sn_value *x)
     return product ? product->in[0] == x && product->in[1] == x : undo(value, &sn_op_pow, 2) == x;
 }
 
-/* d / Sqrt(mean(d^2) + epsilon), where d = x - mean(x)  =>  LayerNormalization(x) */
-static bool fuse_normalizing(sn_planning *planning, sn_node *divide)
+/* x, if the node is d / Sqrt(mean(d^2) + epsilon), where d = x - mean(x) along the axis. */
+static sn_value *under_normalizing(sn_planning *planning, const sn_node *divide, int axis,
+                                   float *epsilon)
 {
     const sn_node *subtract = sn_producer_if(divide->in[0], &sn_op_sub);
-    sn_layer_norm_params params = { .axis = -1, .stash_type = SN_FLOAT32 };
     const sn_value *variance =
-        sn_with_scalar(input_of(divide->in[1], &sn_op_sqrt), &sn_op_add, &params.epsilon);
-    if (!subtract || !is_square_of(under_row_mean(planning, variance), divide->in[0]))
+        sn_with_scalar(input_of(divide->in[1], &sn_op_sqrt), &sn_op_add, epsilon);
+    if (!subtract || !is_square_of(under_mean(planning, variance, axis), divide->in[0]))
+        return NULL;
+    return under_mean(planning, subtract->in[1], axis) == subtract->in[0] ? subtract->in[0] : NULL;
+}
+
+/* After a convolution the channels are last already, so the transposes move nothing. */
+static bool normalize_channels(sn_planning *planning, sn_node *root, sn_value *x,
+                               const sn_layer_norm_params *params)
+{
+    const int rank = x->tensor.rank;
+    int64_t *there = sn_arena_array(planning->arena, rank, sizeof *there);
+    int64_t *back = sn_arena_array(planning->arena, rank, sizeof *back);
+    if (!there || !back)
         return false;
-    sn_value *x = subtract->in[0];
-    return under_row_mean(planning, subtract->in[1]) == x &&
-           sn_replace_node(planning, divide, &sn_op_layer_normalization, &params, &x, 1,
-                           "LayerNormalization");
+    sn_tensor shape = x->tensor;
+    for (int i = 1; i < rank; i++) {
+        there[i] = i + 1 < rank ? i + 1 : 1;
+        back[there[i]] = i;
+        shape.dims[i] = x->tensor.dims[there[i]];
+    }
+    const sn_transpose_params to_last = { { there, rank } }, to_second = { { back, rank } };
+    x = sn_insert_before(planning, root, &sn_op_transpose, &to_last, &x, 1, &shape);
+    x = sn_insert_before(planning, root, &sn_op_layer_normalization, params, &x, 1, &shape);
+    return x && sn_replace_node(planning, root, &sn_op_transpose, &to_second, &x, 1, "Transpose");
+}
+
+static bool fuse_normalizing(sn_planning *planning, sn_node *divide)
+{
+    const int rank = divide->in[0]->tensor.rank;
+    sn_layer_norm_params params = { .axis = -1, .stash_type = SN_FLOAT32 };
+    sn_value *x = rank > 0 ? under_normalizing(planning, divide, rank - 1, &params.epsilon) : NULL;
+    if (x)
+        return sn_replace_node(planning, divide, &sn_op_layer_normalization, &params, &x, 1,
+                               "LayerNormalization");
+    x = under_normalizing(planning, divide, 1, &params.epsilon);
+    return x && sn_has_channels_last(x) && normalize_channels(planning, divide, x, &params);
 }
 
 /* A Mul or Add by a vector along the last axis becomes the scale or bias, where there is none. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/engine/ops/elementwise/elementwise.h"
+#include "core/engine/ops/matrix/matrix.h"
 
 const sn_op sn_op_formula = { .name = "Formula", .params_size = sizeof(sn_formula) };
 const sn_op sn_op_fused_conv = { .name = "Conv", .params_size = sizeof(sn_fused_gemm) };
@@ -45,6 +46,27 @@ static bool is_stored_type(const sn_value *value)
 bool sn_is_stored_node(const sn_node *node)
 {
     return has_elements(node) && is_stored_type(node->in[0]) && is_stored_type(node->out[0]);
+}
+
+static bool follows_convolution(const sn_value *value, int *nodes_left)
+{
+    const sn_node *node = value->producer;
+    if (!node || value->tensor.rank < 3 || node->op == &sn_op_mat_mul ||
+        node->op == &sn_op_fused_mat_mul || --*nodes_left < 0)
+        return false;
+    if (node->op == &sn_op_conv || node->op == &sn_op_conv_transpose || sn_is_fused_gemm(node))
+        return true;
+    for (int i = 0; i < node->in_count; i++)
+        if (node->in[i] && follows_convolution(node->in[i], nodes_left))
+            return true;
+    return false;
+}
+
+bool sn_has_channels_last(const sn_value *value)
+{
+    enum { FEWEST_CHANNELS = 8 };
+    int nodes_left = 16;
+    return follows_convolution(value, &nodes_left) && value->tensor.dims[1] >= FEWEST_CHANNELS;
 }
 
 sn_value *sn_add_floats(sn_planning *planning, const sn_tensor *shape, const float *values)

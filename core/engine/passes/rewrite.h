@@ -36,6 +36,9 @@ bool sn_only_selects(sn_planning *planning, const sn_node *node);
 /* Whether it is a float32 mean or average pool over pixels, whose kernel reads those types too. */
 bool sn_averages_pixels(sn_planning *planning, const sn_node *node, bool may_count_padding);
 
+/* A guess: whether it comes from a convolution, with enough channels for most of a vector. */
+bool sn_has_channels_last(const sn_value *value);
+
 /* Whether the value is a float32 constant with one element, and which. */
 bool sn_is_scalar(const sn_value *value, float *scalar);
 /* If `value` comes from a binary `op` with such a constant (on the right, unless the order cannot

@@ -7,11 +7,17 @@
 enum { TERM_CODES = SN_TERM_RESCALE + 1, MOST_COLS = 85 };
 
 static const char *const term_names[TERM_CODES] = {
-    "clamp", "add",       "multiply",   "multiply_add", "subtract", "divide",       "max",
-    "min",   "prelu",     "leaky_relu", "negate",       "abs",      "sqrt",         "reciprocal",
-    "exp",   "erf",       "tanh",       "sigmoid",      "swish",    "hard_sigmoid", "hard_swish",
-    "gelu",  "gelu_tanh", "quantize",   "dequantize",   "rescale",
+    "clamp", "add",          "multiply",   "multiply_add", "subtract",  "divide", "max",
+    "min",   "prelu",        "leaky_relu", "negate",       "abs",       "sqrt",   "reciprocal",
+    "exp",   "log",          "sin",        "cos",          "erf",       "tanh",   "sigmoid",
+    "swish", "hard_sigmoid", "hard_swish", "gelu",         "gelu_tanh", "elu",    "softplus",
+    "mish",  "quantize",     "dequantize", "rescale",
 };
+
+static double exact_softplus(double x)
+{
+    return fmax(x, 0) + log1p(exp(-fabs(x)));
+}
 
 static double exact_term(const sn_term *term, double a, double b, double c)
 {
@@ -47,6 +53,12 @@ static double exact_term(const sn_term *term, double a, double b, double c)
         return 1 / a;
     case SN_TERM_EXP:
         return exp(a);
+    case SN_TERM_LOG:
+        return log(a);
+    case SN_TERM_SIN:
+        return sin(a);
+    case SN_TERM_COS:
+        return cos(a);
     case SN_TERM_ERF:
         return erf(a);
     case SN_TERM_TANH:
@@ -64,6 +76,12 @@ static double exact_term(const sn_term *term, double a, double b, double c)
         return a == -INFINITY ? 0 : a * erfc(-a / M_SQRT2) / 2;
     case SN_TERM_GELU_TANH:
         return a * (1 + tanh(sqrt(2 / M_PI) * (a + 0.044715 * a * a * a))) / 2;
+    case SN_TERM_ELU:
+        return a < 0 ? p * expm1(q * a) : a;
+    case SN_TERM_SOFTPLUS:
+        return exact_softplus(a);
+    case SN_TERM_MISH:
+        return a * tanh(exact_softplus(a));
     case SN_TERM_QUANTIZE:
         return fmin(fmax(rintf((float)a / (float)b) + c, p), q);
     case SN_TERM_DEQUANTIZE:
@@ -202,9 +220,15 @@ static void functions_are_accurate_over_their_whole_range(sn_trial *trial)
         { SN_TERM_SWISH, 5e-7, 1e-7 },
         { SN_TERM_GELU, 5e-7, 5e-7 },
         { SN_TERM_GELU_TANH, 5e-7, 1e-7 },
+        { SN_TERM_LOG, 5e-7, 0 },
+        { SN_TERM_SIN, 5e-7, 1e-12 },
+        { SN_TERM_COS, 5e-7, 1e-12 },
+        { SN_TERM_ELU, 5e-7, FLT_TRUE_MIN },
+        { SN_TERM_SOFTPLUS, 1e-6, FLT_MIN },
+        { SN_TERM_MISH, 5e-7, 1e-7 },
     };
     const int which = trial->number / 4;
-    const sn_term term = { .code = limits[which].code, .p = 1 };
+    const sn_term term = { .code = limits[which].code, .p = 1, .q = 1 };
     const int64_t count = 20000;
     const sn_operand x = { whole_range(trial, count), 0, 1, SN_FLOAT32 };
     sn_trial_output out = sn_trial_add_output(trial, SN_FLOAT32, count);
@@ -370,7 +394,7 @@ static void lookup_is_right_at_every_length(sn_trial *trial)
 
 const sn_kernel_check sn_elementwise_checks[] = {
     SN_KERNEL_CHECK(every_term_is_right_on_any_block, term, TERM_CODES *MOST_COLS, TERM_CODES),
-    SN_KERNEL_CHECK(functions_are_accurate_over_their_whole_range, term, 8 * 4, 0),
+    SN_KERNEL_CHECK(functions_are_accurate_over_their_whole_range, term, 14 * 4, 0),
     SN_KERNEL_CHECK(fused_is_right_for_every_type_and_stage, fused, 5 * 4 * 35 * 4, 14),
     SN_KERNEL_CHECK(fused_is_right_for_what_follows_an_integer_layer, fused, 900, 3),
     SN_KERNEL_CHECK(lookup_is_right_at_every_length, lookup, 200, 1),

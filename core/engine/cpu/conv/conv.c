@@ -13,7 +13,7 @@ static const char *choose_left_side(sn_lowering *lowering, sn_gemm_problem *prob
     const sn_window *window = &gemm->window;
     if (sn_is_stem(lowering->node, problem->layer.weights.config)) {
         problem->image = sn_lower_stem_input(lowering, problem->layer.padding, &problem->stem);
-        problem->is_padded = true;
+        problem->is_padded = !sn_is_volume(&problem->image); /* whose taps are not evenly spaced */
         return "stem";
     }
     sn_view x = sn_lower_channels_last(lowering);

@@ -29,8 +29,8 @@ bool sn_is_stem(const sn_node *node, const sn_gemm_config *config)
     const bool has_long_lines_of_bytes =
         config->operand_type == SN_UINT8 && x->output >= SHORTEST_BYTE_LINE;
     const int64_t most_channels = has_long_lines_of_bytes ? MOST_BYTE_CHANNELS : MOST_CHANNELS;
-    return node->in[0]->tensor.dims[1] <= most_channels && gemm->groups == 1 && window->rank <= 2 &&
-           x->kernel > 1 && x->dilation == 1;
+    return node->in[0]->tensor.dims[1] <= most_channels && gemm->groups == 1 && x->kernel > 1 &&
+           x->dilation == 1;
 }
 
 static void copy_pixels(const padding_step *step, const char *from, char *to,
@@ -49,14 +49,16 @@ static void copy_pixels(const padding_step *step, const char *from, char *to,
     }
 }
 
-/* Line `y` of a padded image. */
-static void pad_line(const padding_step *step, int64_t entry, int64_t y, char *to,
+/* Line `y` of a padded image, or of a slice of a volume, counted through the batch. */
+static void pad_line(const padding_step *step, int64_t plane, int64_t y, char *to,
                      const sn_thread *thread)
 {
-    const sn_window_axis *x = &step->from.axes[SN_X];
+    const sn_window_axis *z = &step->from.axes[SN_Z], *x = &step->from.axes[SN_X];
+    const int64_t entry = plane / z->output, slice = plane % z->output - z->pad_before;
     const int64_t pixel_bytes = step->from.channels * step->element_size;
     const int64_t source = y - step->from.axes[SN_Y].pad_before, width = x->output * x->stride;
-    const bool is_inside = source >= 0 && source < step->from.axes[SN_Y].input;
+    const bool is_inside =
+        source >= 0 && source < step->from.axes[SN_Y].input && slice >= 0 && slice < z->input;
     for (int64_t col = 0; col < width; col++) {
         if (is_inside && col == x->pad_before)
             col += x->input;
@@ -65,7 +67,8 @@ static void pad_line(const padding_step *step, int64_t entry, int64_t y, char *t
     }
     if (!is_inside)
         return;
-    const int64_t offset = sn_pixel_offset(&step->from, entry, source, 0);
+    const int64_t offset =
+        sn_pixel_offset(&step->from, entry, source, 0) + slice * step->from.strides[SN_Z];
     copy_pixels(step, sn_buffer_at(step->from.buffer, offset, thread),
                 to + x->pad_before * pixel_bytes, thread->kernels);
 }
@@ -98,14 +101,14 @@ static void pad_band(const void *state, int64_t first, int64_t end, const sn_thr
     const int64_t height = step->to.axes[SN_Y].input, line_bytes = step->to.strides[SN_Y];
     for (int64_t line = first; line < end; line++) {
         char *to = sn_buffer_at(step->to.buffer, line * line_bytes, thread);
-        const int64_t entry = line / height, y = line % height;
+        const int64_t plane = line / height, y = line % height;
         if (!makes_phases(step)) {
-            pad_line(step, entry, y, to, thread);
+            pad_line(step, plane, y, to, thread);
             continue;
         }
         char *even = thread->scratch, *odd = even + line_bytes / 2;
-        pad_line(step, entry, 2 * y, even, thread);
-        pad_line(step, entry, 2 * y + 1, odd, thread);
+        pad_line(step, plane, 2 * y, even, thread);
+        pad_line(step, plane, 2 * y + 1, odd, thread);
         interleave_lines(even, odd, step->to.strides[SN_X] / 2, line_bytes / 2, to);
     }
 }
@@ -113,7 +116,7 @@ static void pad_band(const void *state, int64_t first, int64_t end, const sn_thr
 static void pad_task(const void *state, int64_t task, const sn_thread *thread)
 {
     const padding_step *step = state;
-    const int64_t lines = step->to.batch * step->to.axes[SN_Y].input;
+    const int64_t lines = step->to.batch * step->to.axes[SN_Z].input * step->to.axes[SN_Y].input;
     pad_band(state, task * step->task_lines, sn_min((task + 1) * step->task_lines, lines), thread);
 }
 
@@ -148,7 +151,7 @@ static sn_image_input lower_copy(sn_lowering *lowering, int64_t side, sn_buffer 
     };
     state.to.strides[SN_X] = shape.dims[1] * size;
     state.to.strides[SN_Y] = shape.dims[shape.rank - 1] * state.to.strides[SN_X];
-    const int64_t lines = shape.dims[0] * state.to.axes[SN_Y].input;
+    const int64_t lines = shape.dims[0] * state.to.axes[SN_Z].input * state.to.axes[SN_Y].input;
     state.task_lines =
         sn_divide_up(lines, sn_tasks_wanted(lowering->cpu, COPY_WORK * sn_count(&shape)));
     const sn_step step = {
@@ -165,7 +168,7 @@ static sn_image_input lower_copy(sn_lowering *lowering, int64_t side, sn_buffer 
         .result = &to,
     };
     sn_lower_step(lowering, &step);
-    if (sn_outgrows_cache(lowering->cpu, &from)) {
+    if (window.rank < 3 && sn_outgrows_cache(lowering->cpu, &from)) {
         const bool is_planar = state.channel_stride > state.from.strides[SN_X];
         *source =
             (sn_stem_source){ state.from, is_planar ? from.dims[1] : 1, state.channel_stride };

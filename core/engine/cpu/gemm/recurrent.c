@@ -1,5 +1,6 @@
 /* The walk of an RNN, GRU or LSTM with the standard activations. Time cannot be split, so a task is
- * one direction of some of the batch's sequences. */
+ * one direction of some of the batch's sequences. Large weights are shared out instead, anew for
+ * each step in time. */
 #include <math.h>
 #include <string.h>
 
@@ -18,13 +19,14 @@ typedef struct {
     sn_view x, y, initial[STATES], final[STATES]; /* an absent state has no buffer */
     sn_weights weights;                           /* a group for each gate of each direction */
     const float *bias;                            /* the same groups, each `pitch` long */
-    int64_t pitch, block_rows;
-    int64_t matrices; /* where they start in the scratch */
+    int64_t pitch, block_rows, block_cols, walk_count;
+    bool shares_weights; /* one task takes every walk, and calls on the pool */
+    int64_t matrices;    /* where they start in the scratch */
 } walk_step;
 
 /* What one task works on. Each operand of the cell is a matrix of `rows` rows. */
 typedef struct {
-    int64_t direction, first_entry, rows;
+    int64_t direction, first_entry, rows, time;
     float *matrices[SN_CELL_OPERANDS];
     sn_operand operands[SN_CELL_OPERANDS];
 } walker;
@@ -59,19 +61,30 @@ static void save_states(const walk_step *step, const walker *w)
                    (size_t)step->shape.size * sizeof(float));
 }
 
-static void recur(const walk_step *step, const walker *w, int gate, int source)
+/* The products of one stage, in blocks of columns. */
+typedef struct {
+    const walk_step *step;
+    const walker *w;
+    const sn_cell_stage *stage;
+    int64_t gate_blocks, blocks, shares;
+} recollection;
+
+static void recall_block(const recollection *r, int64_t block)
 {
-    const int64_t group = w->direction * step->shape.width / step->shape.size + gate;
+    const walk_step *step = r->step;
+    const int64_t gate = r->stage->first_gate + block / r->gate_blocks;
+    const int64_t col = block % r->gate_blocks * step->block_cols;
+    const int64_t group = r->w->direction * step->shape.width / step->shape.size + gate;
     const sn_gemm job = {
-        .rows = w->rows,
-        .cols = step->shape.size,
+        .rows = r->w->rows,
+        .cols = sn_min(step->block_cols, step->shape.size - col),
         .taps = 1,
         .steps = step->shape.size,
-        .a = w->matrices[source],
+        .a = r->w->matrices[r->stage->source],
         .a_stride = step->pitch * SN_STEP_BYTES,
-        .w = sn_weights_panel(&step->weights, group, 0),
-        .bias = step->bias + group * step->pitch,
-        .c = w->matrices[SN_CELL_RECALLED + gate],
+        .w = sn_weights_panel(&step->weights, group, col),
+        .bias = step->bias + group * step->pitch + col,
+        .c = r->w->matrices[SN_CELL_RECALLED + gate] + col,
         .c_stride = step->pitch,
         .low = -INFINITY,
         .high = INFINITY,
@@ -79,11 +92,28 @@ static void recur(const walk_step *step, const walker *w, int gate, int source)
     step->weights.config->run(step->weights.config, &job);
 }
 
+/* Every other step in time goes backwards, and so starts with the weights that are still in cache.
+ */
+static void recall_share(const void *context, int64_t share, int thread)
+{
+    (void)thread;
+    const recollection *r = context;
+    const int64_t first = r->blocks * share / r->shares, end = r->blocks * (share + 1) / r->shares;
+    for (int64_t i = 0; i < end - first; i++)
+        recall_block(r, r->w->time % 2 ? end - 1 - i : first + i);
+}
+
 static void run_stage(const walk_step *step, const walker *w, int index, const sn_thread *thread)
 {
     const sn_cell_stage *stage = &step->cell->stages[index];
-    for (int gate = stage->first_gate; gate < stage->end_gate; gate++)
-        recur(step, w, gate, stage->source);
+    recollection r = { step, w, stage, sn_divide_up(step->shape.size, step->block_cols), 0, 1 };
+    r.blocks = (stage->end_gate - stage->first_gate) * r.gate_blocks;
+    if (step->shares_weights) {
+        r.shares = sn_min(thread->cpu->threads, r.blocks);
+        sn_parallel_for(thread->cpu->pool, r.shares, recall_share, &r);
+    } else {
+        recall_share(&r, 0, 0);
+    }
     sn_program_block block;
     block.rows = w->rows;
     block.cols = step->shape.size;
@@ -102,6 +132,7 @@ static void take_step(const walk_step *step, walker *w, int64_t time, const sn_t
     for (int64_t gate = 0; gate * s->size < s->width; gate++)
         w->operands[SN_CELL_PROJECTED + gate] =
             (sn_operand){ x + gate * s->size, x_entry, 1, SN_FLOAT32 };
+    w->time = time;
     for (int i = 0; i < step->cell->stage_count; i++)
         run_stage(step, w, i, thread);
 
@@ -113,13 +144,12 @@ static void take_step(const walk_step *step, walker *w, int64_t time, const sn_t
                w->matrices[SN_CELL_HIDDEN] + row * step->pitch, (size_t)s->size * sizeof *y);
 }
 
-static void walk_task(const void *state, int64_t task, const sn_thread *thread)
+static void walk(const walk_step *step, int64_t number, const sn_thread *thread)
 {
-    const walk_step *step = state;
     const sn_recurrent_shape *s = &step->shape;
     walker w = {
-        .direction = task % s->directions,
-        .first_entry = task / s->directions * step->block_rows,
+        .direction = number % s->directions,
+        .first_entry = number / s->directions * step->block_rows,
     };
     w.rows = sn_min(step->block_rows, s->batch - w.first_entry);
     for (int64_t i = 0; i < SN_CELL_OPERANDS; i++) {
@@ -131,6 +161,14 @@ static void walk_task(const void *state, int64_t task, const sn_thread *thread)
     for (int64_t done = 0; done < s->steps && !sn_must_stop(thread); done++)
         take_step(step, &w, goes_back ? s->steps - 1 - done : done, thread);
     save_states(step, &w);
+}
+
+static void walk_task(const void *state, int64_t task, const sn_thread *thread)
+{
+    const walk_step *step = state;
+    const int64_t end = step->shares_weights ? step->walk_count : task + 1;
+    for (int64_t number = task; number < end; number++)
+        walk(step, number, thread);
 }
 
 static bool has_full_lengths(const sn_value *lengths, int64_t steps)
@@ -208,11 +246,16 @@ static void compile_cell(sn_lowering *lowering, walk_step *step)
 
 static void add_step(sn_lowering *lowering, walk_step *state)
 {
-    /* Each block reads all the weights at every step, so there are no more than threads. */
+    const sn_cpu *cpu = lowering->cpu;
     const sn_recurrent_shape *s = &state->shape;
-    const int64_t threads = lowering->cpu->blas ? 1 : lowering->cpu->threads;
-    const int64_t blocks = sn_divide_up(threads, s->directions);
+    const int64_t threads = cpu->blas ? 1 : cpu->threads;
+    state->shares_weights = threads >= 2 * s->directions && s->batch <= MOST_BLOCK_ROWS &&
+                            s->width * state->weights.col_bytes > cpu->target.l2_bytes / 2;
+    /* Each block of rows reads all the weights at every step, so there are no more than threads. */
+    const int64_t blocks = state->shares_weights ? 1 : sn_divide_up(threads, s->directions);
     state->block_rows = sn_min(sn_divide_up(s->batch, blocks), MOST_BLOCK_ROWS);
+    state->block_cols = SN_ROW_PANELS * state->weights.panel_cols;
+    state->walk_count = sn_divide_up(s->batch, state->block_rows) * s->directions;
     const int64_t floats = SN_CELL_OPERANDS * state->block_rows * state->pitch;
     const sn_access reads[] = { { state->x.buffer, 0 },
                                 { state->weights.buffer, 0 },
@@ -231,7 +274,7 @@ static void add_step(sn_lowering *lowering, walk_step *state)
         .task = walk_task,
         .state = state,
         .state_size = sizeof *state,
-        .task_count = sn_divide_up(s->batch, state->block_rows) * s->directions,
+        .task_count = state->shares_weights ? 1 : state->walk_count,
         .scratch_bytes = state->matrices + floats * (int64_t)sizeof(float),
         .result = &state->y,
     };

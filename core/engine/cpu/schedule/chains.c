@@ -71,9 +71,11 @@ static int64_t end_line_read(const sn_step *link, int read, int64_t end)
 /* Works back from the last link's band to what each link must do first, and each window hold. */
 static void plan_band(const chain *c, cursor *at, int64_t first, int64_t end, bool starts_task)
 {
-    for (int w = 0; w <= c->window_count; w++) {
-        at->low[w] = w == 0 ? first : c->windows[w].height;
-        at->high[w] = w == 0 ? end : 0;
+    at->low[0] = first;
+    at->high[0] = end;
+    for (int w = 1; w <= c->window_count; w++) {
+        at->low[w] = c->windows[w].height;
+        at->high[w] = 0;
     }
     for (int i = c->link_count - 1; i >= 0; i--) {
         const sn_step *link = &c->links[i];
