@@ -6,19 +6,19 @@
 INLINE void add_shared_row(floats *sums, const variant v, const void *const *pixels,
                            int64_t channel, const float *w)
 {
-    const int width = v.width, stride = v.stride;
+    const int width = v.width, stride = v.stride, dilation = v.dilation;
     floats weights[WIDEST_KERNEL];
     UNROLL
     for (int64_t x = 0; x < width; x++)
         weights[x] = load(w + x * LANES);
     UNROLL
-    for (int column = 0; column < (RUN - 1) * stride + width; column++) {
+    for (int column = 0; column <= (RUN - 1) * stride + (width - 1) * dilation; column++) {
         const floats pixel = load_typed(v.type, pixels[column], channel, LANES);
         UNROLL
         for (int i = 0; i < RUN; i++) {
             const int x = column - i * stride;
-            if (x >= 0 && x < width)
-                sums[i] = add_float_product(sums[i], pixel, weights[x]);
+            if (x >= 0 && x % dilation == 0 && x / dilation < width)
+                sums[i] = add_float_product(sums[i], pixel, weights[x / dilation]);
         }
     }
 }
@@ -27,7 +27,13 @@ INLINE void add_any_row(floats *sums, const variant v, const sn_window_row *row,
                         const void *const *pixels, int64_t channel, const float *w)
 {
     const int64_t lanes = v.is_partial ? row->channels % LANES : LANES, stride = row->stride;
-    for (int64_t x = 0; x < row->kernel_width; x++) {
+    int64_t x = 0;
+    /* A long row, as for sound, is taken in parts that share their pixels. */
+    const bool has_parts = !v.is_partial && stride == 1 && row->dilation == 1;
+    for (; has_parts && x + WIDEST_KERNEL <= row->kernel_width; x += WIDEST_KERNEL)
+        add_shared_row(sums, (variant){ v.type, WIDEST_KERNEL, 1, 1, false }, pixels + x, channel,
+                       w + x * LANES);
+    for (; x < row->kernel_width; x++) {
         const floats weight = load(w + x * LANES);
         const void *const *column = pixels + x * row->dilation;
         FORGET(column);
@@ -97,21 +103,26 @@ INLINE void convolve_any_window(const sn_depthwise *job, const sn_type type)
 {
     const sn_window_row *row = &job->row;
     const int64_t width = row->dilation == 1 ? row->kernel_width : 0;
+    const int64_t dilated_width = row->dilation == 2 && row->stride == 1 ? row->kernel_width : 0;
     const int64_t done = row->channels / LANES * LANES;
     if (width == 3 && row->stride == 1)
-        convolve(job, (variant){ type, 3, 1, false }, 0, done);
+        convolve(job, (variant){ type, 3, 1, 1, false }, 0, done);
     else if (width == 3 && row->stride == 2)
-        convolve(job, (variant){ type, 3, 2, false }, 0, done);
+        convolve(job, (variant){ type, 3, 2, 1, false }, 0, done);
     else if (width == 5 && row->stride == 1)
-        convolve(job, (variant){ type, 5, 1, false }, 0, done);
+        convolve(job, (variant){ type, 5, 1, 1, false }, 0, done);
     else if (width == 5 && row->stride == 2)
-        convolve(job, (variant){ type, 5, 2, false }, 0, done);
+        convolve(job, (variant){ type, 5, 2, 1, false }, 0, done);
     else if (width == 7 && row->stride == 1)
-        convolve(job, (variant){ type, 7, 1, false }, 0, done);
+        convolve(job, (variant){ type, 7, 1, 1, false }, 0, done);
+    else if (dilated_width == 3)
+        convolve(job, (variant){ type, 3, 1, 2, false }, 0, done);
+    else if (dilated_width == 5)
+        convolve(job, (variant){ type, 5, 1, 2, false }, 0, done);
     else
-        convolve(job, (variant){ type, 0, 0, false }, 0, done);
+        convolve(job, (variant){ type, 0, 0, 1, false }, 0, done);
     if (done < row->channels)
-        convolve(job, (variant){ type, 0, 0, true }, done, row->channels);
+        convolve(job, (variant){ type, 0, 0, 1, true }, done, row->channels);
 }
 
 void KERNEL(depthwise)(const sn_depthwise *job)

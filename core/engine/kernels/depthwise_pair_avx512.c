@@ -88,11 +88,11 @@ INLINE void convolve_any_pair(const sn_depthwise *job, const sn_type type)
     assert(sn_fits_depthwise_pair(row->kernel_width, row->stride, row->dilation));
     assert(row->kernel_height == row->kernel_width && row->type == type);
     if (row->kernel_width == 7)
-        convolve_pair(job, (variant){ type, 7, 1, true });
+        convolve_pair(job, (variant){ type, 7, 1, 1, true });
     else if (row->kernel_width == 5)
-        convolve_pair(job, (variant){ type, 5, 1, true });
+        convolve_pair(job, (variant){ type, 5, 1, 1, true });
     else
-        convolve_pair(job, (variant){ type, 3, 1, true });
+        convolve_pair(job, (variant){ type, 3, 1, 1, true });
 }
 
 void KERNEL(depthwise_pair)(const sn_depthwise *job)

@@ -10,7 +10,7 @@ enum { RUN = SN_DEPTHWISE_RUN, WIDEST_KERNEL = 7 };
 /* What the loops are unrolled for. With a `width` of 0, any window will do. */
 typedef struct {
     sn_type type;
-    int width, stride;
+    int width, stride, dilation;
     bool is_partial; /* a vector may have fewer channels than lanes */
 } variant;
 

@@ -16,7 +16,7 @@ static sn_window_row random_row(sn_trial *trial, type_pair types, window_kernel 
 {
     const bool is_integer = kernel == BYTE_DEPTHWISE;
     const int64_t run = kernel == POOL ? 1 : SN_DEPTHWISE_RUN;
-    static const int64_t widths[] = { 3, 5, 7, 1, 2, 4, 8 };
+    static const int64_t widths[] = { 3, 5, 7, 1, 2, 4, 8, 16 };
     const int turn = trial->number / 5;
     sn_window_row row = { .type = types.in,
                           .out_type = types.out,
@@ -25,7 +25,7 @@ static sn_window_row random_row(sn_trial *trial, type_pair types, window_kernel 
     row.kernel_height = sn_trial_one_in(trial, 40)
                             ? SN_MOST_BYTE_TAPS / row.kernel_width
                             : sn_trial_between(trial, 1, 3, row.kernel_width);
-    row.dilation = !is_integer && sn_trial_one_in(trial, 4) ? 2 : 1;
+    row.dilation = !is_integer && sn_trial_one_in(trial, 3) ? sn_trial_between(trial, 2, 3, 2) : 1;
     if (is_integer) {
         row.kernel_width = widths[trial->number / 2 % 3];
         row.stride = 1 + trial->number / 6 % 2;
