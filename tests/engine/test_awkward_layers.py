@@ -316,8 +316,7 @@ def test_a_wide_image_is_sampled_at_the_exact_place(sennet, tmp_path, width):
     feeds = {"x": np.float32(line).reshape(1, 1, 1, width), "grid": grid}
     nodes = [node("GridSample", "x grid", "y", padding_mode="border")]
     path = save_model(make_model(nodes, feeds, "y", {}), tmp_path / "model.onnx")
-    if sennet("bench", path, "--runs", 1, "--format", "json").json()["isa"] == "portable":
-        pytest.skip("needs a fused multiply-add")
     places = ((np.float64(grid[..., 0]) + 1) * width - 1) / 2
     want = np.float32(np.interp(places, np.arange(width), line))[None]
-    assert_close(run_sennet(sennet, path, feeds, tmp_path)["y"], want, 1e-4)
+    for options in (), ("--isa", "portable"):
+        assert_close(run_sennet(sennet, path, feeds, tmp_path, *options)["y"], want, 1e-4)

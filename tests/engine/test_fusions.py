@@ -357,6 +357,62 @@ def test_attention_reads_and_writes_its_heads_in_place(steps):
     assert operators(steps(nodes, floats(2, 10, 32, scale=2), weights))[:-1] == ["MatMul"] * 3
 
 
+def rounded(name, result, scale, zero):
+    return [
+        node("QuantizeLinear", [name, scale, zero], f"{result}_bytes"),
+        node("DequantizeLinear", [f"{result}_bytes", scale, zero], result),
+    ]
+
+
+SCORE_FORMULAS = {
+    "capped": [node("Tanh", "products", "capped"), node("Mul", "five capped", "scores")],
+    "two masks": [node("Add", "places products", "placed"), node("Sub", "placed mask", "scores")],
+    "gain for each head": [node("Mul", "products gains", "scores")],
+    "mask of bytes": [
+        node("Cast", "bits", "flags", to=1),
+        node("Mul", "flags five", "penalty"),
+        node("Sub", "products penalty", "scores"),
+    ],
+    "quantized": rounded("products", "scores", "step", "middle"),
+}
+
+
+@pytest.mark.parametrize("keys", [1, 5, 32, 75])
+@pytest.mark.parametrize("name", SCORE_FORMULAS)
+def test_attention_takes_in_the_arithmetic_on_its_scores(steps, name, keys):
+    """The products are whole quarters, so no quantizer of theirs meets a tie."""
+    nodes = [
+        node("MatMul", "x k", "products"),
+        *SCORE_FORMULAS[name],
+        node("Softmax", "scores", "shares"),
+    ]
+    last = rounded("shares", "kept", "fine", "zero") if name == "quantized" else []
+    nodes += [*last, node("MatMul", ["kept" if last else "shares", "v"], "y")]
+    weights = {
+        "k": np.float32(RANDOM.integers(-2, 3, (2, 3, 8, keys))),
+        "v": floats(1, 3, keys, 11, scale=1),
+    }
+    weights |= {"five": np.float32(5), "gains": floats(3, 1, 1, scale=1)}
+    weights |= {"places": floats(3, 29, keys, scale=1), "mask": floats(2, 1, 1, keys, scale=1)}
+    weights |= {"bits": RANDOM.integers(0, 2, (29, keys), np.uint8), "step": np.float32(0.75)}
+    weights |= {"middle": np.uint8(9), "fine": np.float32(0.0731), "zero": np.uint8(0)}
+    plan = steps(nodes, np.float32(RANDOM.integers(-4, 5, (2, 3, 29, 8)) / 4), weights)
+    assert [step["kernel"] for step in plan] == ["attention"]
+
+
+def test_scores_that_something_else_reads_are_kept(steps):
+    nodes = [
+        node("MatMul", "x k", "products"),
+        *SCORE_FORMULAS["capped"],
+        node("Softmax", "scores", "shares"),
+    ]
+    nodes += [node("MatMul", "shares v", "mixed"), node("Add", "mixed scores", "y")]
+    weights = {"k": floats(3, 8, 9), "v": floats(3, 9, 9), "five": np.float32(5)}
+    assert "attention" not in [
+        step["kernel"] for step in steps(nodes, floats(3, 7, 8, scale=3), weights)
+    ]
+
+
 def test_split_and_concat_copy_nothing(steps):
     nodes = [
         node("Conv", "x w", "both"),

@@ -25,10 +25,12 @@ INLINE axis_taps taps_along(const sn_grid_sample *job, floats position, int64_t 
      * would turn an infinite border into NaN. */
     const floats at = clamp_or_low(unbounded, splat(-1.5F), splat(last + 1.5F));
     const floats whole = __builtin_convertvector(__builtin_convertvector(at, ints), floats);
-    /* On a large image `at` has few digits after the point. A fused multiply-add finds them all. */
-    const floats rest =
-        choose((bits)(at == unbounded), multiply_add(position, splat(half_span), last / 2 - whole),
-               at - whole);
+    /* On a large image `at` has few digits after the point. The products of the position's two
+     * halves are exact, and have them all. */
+    const floats high = (floats)((bits)position & ~0xFFFU);
+    const floats coarse = multiply_add(high, splat(half_span), last / 2 - whole);
+    const floats rest = choose((bits)(at == unbounded),
+                               multiply_add(position - high, splat(half_span), coarse), at - whole);
     const floats before = choose((bits)(rest < 0), whole - 1, whole);
     const floats fraction = choose((bits)(rest < 0), rest + 1, rest);
     axis_taps taps = { .weights = { 1 - fraction, fraction } };

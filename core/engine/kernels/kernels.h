@@ -84,8 +84,8 @@ typedef struct {
     int64_t out_stride;
 } sn_grid_sample;
 
-/* The kernel finds offsets in int32, and pixels in float32. Without a fused multiply-add, the error
- * of that grows with the side. */
+/* The kernel finds offsets in int32, and pixels in float32, which is exact for a side of 12 bits.
+ */
 static inline bool sn_fits_grid_sample(int64_t height, int64_t line_stride, int64_t width,
                                        int64_t pixel_stride)
 {

@@ -1,10 +1,12 @@
-/* MatMul(Softmax(MatMul(Q, K) * scale + mask), V)  =>  one node, whose scores stay in cache. */
+/* MatMul(Softmax(MatMul(Q, K) * scale + mask), V)  =>  one node, whose scores stay in cache.
+ * The same goes for any other element-wise work on either side of the Softmax, such as quantizers.
+ */
 #include <math.h>
 
 #include "core/engine/ops/elementwise/elementwise.h"
 #include "core/engine/ops/matrix/matrix.h"
 #include "core/engine/ops/norm/norm.h"
-#include "core/engine/passes/rewrite.h"
+#include "core/engine/passes/formulas.h"
 
 /* Looks through a product with a positive constant, and multiplies `scale` by that. */
 static sn_value *unscaled(sn_value *value, float *scale)
@@ -58,7 +60,12 @@ bool sn_fuse_attention(sn_planning *planning, sn_node *node)
     if (node->op != &sn_op_mat_mul || !sn_is_float_node(node) || node->in[1]->tensor.rank < 3)
         return false;
     const sn_value *weights = unguarded(node->in[0]);
-    sn_fused_attention params = { .scale = 1, .zeroes_nan = weights != node->in[0] };
+    sn_fused_attention params = {
+        .logits.input_count = 1,
+        .rounding.input_count = 1,
+        .scale = 1,
+        .zeroes_nan = weights != node->in[0],
+    };
     sn_value *scores = under_row_softmax(planning, weights, params.zeroes_nan ? 2 : 1);
     if (!scores)
         return false;
@@ -76,7 +83,72 @@ bool sn_fuse_attention(sn_planning *planning, sn_node *node)
         return false;
     sn_value *query = unscaled(scoring->in[0], &params.scale);
     sn_value *key = unscaled(scoring->in[1], &params.scale);
-    sn_value *const in[] = { query, key, node->in[1], mask };
-    return sn_replace_node(planning, node, &sn_op_fused_attention, &params, in, mask ? 4 : 3,
+    sn_value *const in[] = { query, key, node->in[1],
+                             mask ? sn_add_scalar(planning, params.scale) : NULL, mask };
+    if (mask) {
+        params.logits =
+            (sn_formula){ 3, 1, { { SN_TERM_MULTIPLY_ADD, { 0, 1, 2 }, -INFINITY, INFINITY } } };
+        params.scale = 1;
+    }
+    return sn_replace_node(planning, node, &sn_op_fused_attention, &params, in, mask ? 5 : 3,
+                           "MatMul+Softmax+MatMul");
+}
+
+static bool is_bare_product(const sn_node *node)
+{
+    if (!node || node->op != &sn_op_fused_mat_mul)
+        return false;
+    const sn_fused_gemm *gemm = node->params;
+    return !gemm->integer && !gemm->scale && !gemm->bias && node->in[0]->tensor.rank >= 2;
+}
+
+static bool is_softmax(const sn_node *node)
+{
+    return node && node->op == &sn_op_softmax;
+}
+
+/* The value itself if `is_wanted` holds for its producer. Otherwise such an input of the formula
+ * that makes it, which is drafted with that as input 0. NULL if there is none, or if anything else
+ * reads either. */
+static sn_value *under_formula(sn_value *value, bool (*is_wanted)(const sn_node *), sn_draft *draft)
+{
+    const sn_node *node = value->use_count == 1 ? value->producer : NULL;
+    sn_draft_input(draft, NULL);
+    if (is_wanted(node))
+        return value;
+    for (int slot = 0; node && node->op == &sn_op_formula && slot < node->in_count; slot++) {
+        sn_value *input = node->in[slot];
+        if (!is_wanted(input->producer) || input->use_count > 1 ||
+            input->tensor.type != SN_FLOAT32 || !sn_same_shape(&input->tensor, &value->tensor))
+            continue;
+        int operands[SN_FORMULA_INPUTS];
+        for (int i = 0; i < node->in_count; i++)
+            operands[i] = i == slot ? 0 : sn_draft_input(draft, node->in[i]);
+        sn_draft_formula(draft, node->params, operands);
+        return input;
+    }
+    return NULL;
+}
+
+/* What sn_fuse_attention has left, once the element-wise nodes are formulas. */
+bool sn_fuse_attention_with_formulas(sn_planning *planning, sn_node *node)
+{
+    if (!is_bare_product(node) || node->in[1]->tensor.rank < 3)
+        return false;
+    sn_draft logits = { 0 }, rounding = { 0 };
+    const sn_value *weights = under_formula(node->in[0], is_softmax, &rounding);
+    sn_value *scores = weights ? under_row_softmax(planning, weights, 1) : NULL;
+    const sn_value *products = scores ? under_formula(scores, is_bare_product, &logits) : NULL;
+    if (!products)
+        return false;
+    const sn_fused_attention params = { logits.formula, rounding.formula, .scale = 1 };
+    sn_value *in[3 + 2 * SN_FORMULA_INPUTS] = { products->producer->in[0],
+                                                products->producer->in[1], node->in[1] };
+    int count = 3;
+    for (int i = 1; i < logits.formula.input_count; i++)
+        in[count++] = logits.inputs[i];
+    for (int i = 1; i < rounding.formula.input_count; i++)
+        in[count++] = rounding.inputs[i];
+    return sn_replace_node(planning, node, &sn_op_fused_attention, &params, in, count,
                            "MatMul+Softmax+MatMul");
 }

@@ -71,10 +71,12 @@ static inline bool sn_is_fused_gemm(const sn_node *node)
                     node->op == &sn_op_fused_mat_mul);
 }
 
-/* Softmax(scale * Q x K + mask) x V, of inputs Q, K (already transposed), V and perhaps a mask. */
+/* rounding(Softmax(scale * logits(Q x K))) x V, of inputs Q, K (already transposed) and V. The
+ * other inputs of the two formulas follow, and broadcast to the scores. */
 extern const sn_op sn_op_fused_attention;
 typedef struct {
-    float scale;     /* above 0 */
+    sn_formula logits, rounding; /* either may have no terms, and then has one input */
+    float scale;                 /* above 0 */
     bool zeroes_nan; /* a row of weights that is NaN, as when all of it is masked, becomes zeros */
     bool is_bf16;
 } sn_fused_attention;

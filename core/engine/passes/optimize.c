@@ -44,6 +44,7 @@ static const named_rule rules_after_folding[] = {
     { "make formula", sn_make_formula },
     { "merge formulas", sn_merge_formulas },
     { "merge dequantizers", sn_merge_dequantizers },
+    { "fuse attention with formulas", sn_fuse_attention_with_formulas },
     { "fuse epilogue", sn_fuse_epilogue },
     { "make subpixel conv", sn_make_subpixel_conv },
     { "hoist gather", sn_hoist_gather },

@@ -3,21 +3,32 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/engine/cpu/elementwise/program.h"
 #include "core/engine/cpu/gemm/weights.h"
 #include "core/engine/ops/move/move.h"
 #include "core/engine/passes/fused.h"
 
-enum { QUERY, KEY, VALUE, MASK, OUT, OPERANDS };
-enum { STRIP_TILES = 4, LINE_FLOATS = 16 };
+enum { QUERY, KEY, VALUE, OUT, OPERANDS };
+enum { STRIP_TILES = 4, LINE_FLOATS = 16, MOST_READS = OUT + 2 * SN_FORMULA_INPUTS };
+
+/* A formula that changes the scores in place. */
+typedef struct {
+    sn_program program;
+    const sn_view *inputs; /* from 1, in the shape of the scores */
+    int input_count;
+} score_formula;
 
 typedef struct {
-    sn_view views[OPERANDS]; /* broadcast to the output's batch; the mask may have no buffer */
-    sn_fused_attention params;
+    sn_view views[OPERANDS]; /* broadcast to the output's batch */
+    score_formula logits, rounding;
+    float scale;
+    bool zeroes_nan;
     const sn_gemm_config *config;
     int64_t heads, queries, keys, depth, value_cols;
     int64_t strip_rows, task_rows, tasks_per_head;
-    int64_t key_floats, value_floats, score_pitch;
-    int64_t narrowed; /* in the scratch: a panel or a strip on its way to bfloat16 */
+    int64_t score_pitch;
+    int64_t packed_keys, packed_values, scores; /* where each starts in the scratch */
+    int64_t narrowed; /* likewise: a panel or a strip on its way to bfloat16 */
 } attention_step;
 
 static int64_t row_stride(const sn_view *view)
@@ -30,12 +41,17 @@ static int64_t col_stride(const sn_view *view)
     return view->strides[view->rank - 1];
 }
 
-static float *head_of(const sn_view *view, int64_t head)
+static void *row_of(const sn_view *view, int64_t head, int64_t row)
 {
-    float *data = sn_view_floats(view);
+    int64_t offset = row * row_stride(view);
     for (int axis = view->rank - 3; axis >= 0; head /= view->dims[axis], axis--)
-        data += head % view->dims[axis] * view->strides[axis];
-    return data;
+        offset += head % view->dims[axis] * view->strides[axis];
+    return (char *)sn_view_data(view) + offset * (int64_t)sn_type_size(view->type);
+}
+
+static sn_operand operand_of(const sn_view *view, const void *data)
+{
+    return (sn_operand){ data, row_stride(view), col_stride(view) != 0, view->type };
 }
 
 static int64_t steps_of(const attention_step *step, int64_t depth)
@@ -48,7 +64,7 @@ static void pack_matrix(const attention_step *step, const sn_view *view, int64_t
 {
     const sn_gemm_config *config = step->config;
     const int64_t depth = view->dims[view->rank - 2], cols = view->dims[view->rank - 1];
-    const float *from = head_of(view, head);
+    const float *from = row_of(view, head, 0);
     for (int64_t col = 0; col < cols; col += config->panel_cols) {
         float *panel = to + col * steps_of(step, depth);
         sn_pack job = {
@@ -88,29 +104,37 @@ static void set_rows(const attention_step *step, sn_gemm *job, const float *rows
     job->a_stride = pitch * (int64_t)sizeof *narrowed;
 }
 
-static void normalize(const sn_kernels *kernels, const attention_step *step, int64_t head,
-                      int64_t row, int64_t rows, float *scores)
+/* Some queries of one head. */
+typedef struct {
+    int64_t head, row, rows;
+    float *scores;
+} strip;
+
+static void apply(const attention_step *step, const score_formula *formula, const strip *s,
+                  const sn_thread *thread)
 {
-    const sn_view *mask = &step->views[MASK];
-    if (mask->buffer) {
-        const sn_term term = { SN_TERM_MULTIPLY_ADD, { 0 }, -INFINITY, INFINITY };
-        const sn_elementwise block = {
-            .rows = rows,
-            .cols = step->keys,
-            .operands = { { scores, step->score_pitch, 1, SN_FLOAT32 },
-                          { &step->params.scale, 0, 0, SN_FLOAT32 },
-                          { head_of(mask, head) + row * row_stride(mask), row_stride(mask),
-                            col_stride(mask), SN_FLOAT32 } },
-            .out = scores,
-            .out_stride = step->score_pitch,
-        };
-        kernels->term(&term, &block);
-    }
-    kernels->softmax(&(sn_softmax){ scores, scores, rows, step->keys, step->score_pitch,
-                                    step->score_pitch, mask->buffer ? 1 : step->params.scale });
-    for (int64_t i = 0; step->params.zeroes_nan && i < rows; i++, scores += step->score_pitch)
-        if (isnan(scores[0]))
-            memset(scores, 0, (size_t)step->keys * sizeof *scores);
+    sn_program_block block;
+    block.rows = s->rows;
+    block.cols = step->keys;
+    block.out = s->scores;
+    block.out_stride = step->score_pitch;
+    block.inputs[0] = (sn_operand){ s->scores, step->score_pitch, 1, SN_FLOAT32 };
+    for (int i = 1; i < formula->input_count; i++)
+        block.inputs[i] =
+            operand_of(&formula->inputs[i], row_of(&formula->inputs[i], s->head, s->row));
+    sn_run_program(&formula->program, &block, thread);
+}
+
+static void normalize(const attention_step *step, const strip *s, const sn_thread *thread)
+{
+    apply(step, &step->logits, s, thread);
+    thread->kernels->softmax(&(sn_softmax){ s->scores, s->scores, s->rows, step->keys,
+                                            step->score_pitch, step->score_pitch, step->scale });
+    float *weights = s->scores;
+    for (int64_t i = 0; step->zeroes_nan && i < s->rows; i++, weights += step->score_pitch)
+        if (isnan(weights[0]))
+            memset(weights, 0, (size_t)step->keys * sizeof *weights);
+    apply(step, &step->rounding, s, thread);
 }
 
 /* The keys and values of a long sequence outgrow the cache, so a strip meets them in blocks. */
@@ -134,8 +158,9 @@ static void attention_task(const void *state, int64_t task, const sn_thread *thr
 {
     const attention_step *step = state;
     const sn_view *query = &step->views[QUERY], *out = &step->views[OUT];
-    float *keys = (float *)thread->scratch, *values = keys + step->key_floats;
-    float *scores = values + step->value_floats;
+    float *keys = (float *)(thread->scratch + step->packed_keys);
+    float *values = (float *)(thread->scratch + step->packed_values);
+    float *scores = (float *)(thread->scratch + step->scores);
     const int64_t head = task / step->tasks_per_head;
     if (*thread->held != head) {
         pack_matrix(step, &step->views[KEY], head, keys, thread);
@@ -156,11 +181,10 @@ static void attention_task(const void *state, int64_t task, const sn_thread *thr
     const int64_t end = sn_min(first + step->task_rows, step->queries);
     for (int64_t row = first; row < end && !sn_must_stop(thread); row += step->strip_rows) {
         scoring.rows = mixing.rows = sn_min(step->strip_rows, end - row);
-        set_rows(step, &scoring, head_of(query, head) + row * row_stride(query), row_stride(query),
-                 step->depth, thread);
-        mixing.c = head_of(out, head) + row * row_stride(out);
+        set_rows(step, &scoring, row_of(query, head, row), row_stride(query), step->depth, thread);
+        mixing.c = row_of(out, head, row);
         multiply_in_blocks(step->config, scoring, thread);
-        normalize(thread->kernels, step, head, row, scoring.rows, scores);
+        normalize(step, &(strip){ head, row, scoring.rows, scores }, thread);
         set_rows(step, &mixing, scores, step->score_pitch, step->keys, thread);
         multiply_in_blocks(step->config, mixing, thread);
     }
@@ -194,6 +218,25 @@ static sn_view with_contiguous_rows(sn_lowering *lowering, const sn_value *value
     return sn_lower_contiguous(lowering, value, rank - 1, sn_order_plain(rank));
 }
 
+/* Its further inputs are the node's, from `first` on. */
+static score_formula lower_formula(sn_lowering *lowering, const attention_step *step,
+                                   const sn_formula *formula, int first)
+{
+    const sn_node *node = lowering->node;
+    sn_view *views = sn_arena_array(lowering->arena, formula->input_count, sizeof *views);
+    if (!views)
+        return (score_formula){ 0 };
+    sn_operand layouts[SN_FORMULA_INPUTS] = { { NULL, step->score_pitch, 1, SN_FLOAT32 } };
+    for (int i = 1; i < formula->input_count; i++) {
+        const sn_value *input = node->in[first + i - 1];
+        const sn_view own = with_contiguous_rows(lowering, input);
+        views[i] = with_batch(&own, node->out[0]->tensor, step->queries, step->keys);
+        layouts[i] = operand_of(&views[i], sn_scalar_data(input));
+    }
+    return (score_formula){ sn_compile_formula(lowering, formula, layouts, SN_FLOAT32), views,
+                            formula->input_count };
+}
+
 static void lower_operands(sn_lowering *lowering, attention_step *step)
 {
     const sn_node *node = lowering->node;
@@ -204,11 +247,38 @@ static void lower_operands(sn_lowering *lowering, attention_step *step)
     step->views[QUERY] = with_batch(&query, *shape, step->queries, step->depth);
     step->views[KEY] = with_batch(&key, *shape, step->depth, step->keys);
     step->views[VALUE] = with_batch(&value, *shape, step->keys, step->value_cols);
-    if (sn_node_input(node, MASK)) {
-        const sn_view mask = with_contiguous_rows(lowering, node->in[MASK]);
-        step->views[MASK] = with_batch(&mask, *shape, step->queries, step->keys);
-    }
+    const sn_fused_attention *params = node->params;
+    step->logits = lower_formula(lowering, step, &params->logits, VALUE + 1);
+    step->rounding =
+        lower_formula(lowering, step, &params->rounding, VALUE + params->logits.input_count);
     step->views[OUT] = sn_lower_output(lowering, node->out[0], output_order(lowering), NULL);
+}
+
+static int64_t lay_out_scratch(attention_step *step)
+{
+    const int64_t size = sizeof(float);
+    const int64_t value_width = sn_round_up(step->value_cols, LINE_FLOATS);
+    const int64_t longest = sn_round_up(sn_max(step->keys, step->depth), 2L * LINE_FLOATS);
+    const int64_t widest = sn_max(step->config->panel_cols, step->strip_rows);
+    int64_t bytes = sn_max(sn_program_scratch_bytes(&step->logits.program),
+                           sn_program_scratch_bytes(&step->rounding.program));
+    step->packed_keys = sn_reserve(&bytes, steps_of(step, step->depth) * step->score_pitch * size);
+    step->packed_values = sn_reserve(&bytes, steps_of(step, step->keys) * value_width * size);
+    step->scores = sn_reserve(&bytes, step->strip_rows * step->score_pitch * size);
+    step->narrowed = sn_reserve(&bytes, step->config->pack_steps ? longest * widest * size : 0);
+    return bytes;
+}
+
+static int list_reads(const attention_step *step, sn_access reads[MOST_READS])
+{
+    int count = 0;
+    for (int i = 0; i < OUT; i++)
+        reads[count++] = (sn_access){ step->views[i].buffer, 0 };
+    for (int i = 1; i < step->logits.input_count; i++)
+        reads[count++] = (sn_access){ step->logits.inputs[i].buffer, 0 };
+    for (int i = 1; i < step->rounding.input_count; i++)
+        reads[count++] = (sn_access){ step->rounding.inputs[i].buffer, 0 };
+    return count;
 }
 
 bool sn_lower_attention(sn_lowering *lowering)
@@ -219,7 +289,8 @@ bool sn_lower_attention(sn_lowering *lowering)
         sn_gemm_config_for(lowering->cpu, params->is_bf16 ? SN_BFLOAT16 : SN_FLOAT32);
     const sn_tensor *shape = &node->out[0]->tensor;
     attention_step state = {
-        .params = *params,
+        .scale = params->scale,
+        .zeroes_nan = params->zeroes_nan,
         .heads = sn_count_between(shape, 0, shape->rank - 2),
         .queries = sn_dim(shape, -2),
         .keys = sn_dim(&node->in[KEY]->tensor, -1),
@@ -228,30 +299,20 @@ bool sn_lower_attention(sn_lowering *lowering)
         .strip_rows = (int64_t)STRIP_TILES * config->tile_rows,
         .config = config,
     };
+    state.score_pitch = sn_round_up(state.keys, LINE_FLOATS);
     lower_operands(lowering, &state);
     const int64_t work =
         state.heads * state.queries * state.keys * (state.depth + state.value_cols);
     const int64_t parts = sn_divide_up(sn_tasks_wanted(lowering->cpu, work), state.heads);
     state.task_rows = sn_round_up(sn_divide_up(state.queries, parts), state.strip_rows);
     state.tasks_per_head = sn_divide_up(state.queries, state.task_rows);
-    state.score_pitch = sn_round_up(state.keys, LINE_FLOATS);
-    state.key_floats = steps_of(&state, state.depth) * state.score_pitch;
-    state.value_floats = steps_of(&state, state.keys) * sn_round_up(state.value_cols, LINE_FLOATS);
-    sn_access reads[OUT];
-    for (int i = 0; i < OUT; i++)
-        reads[i] = (sn_access){ state.views[i].buffer, 0 };
-    const int64_t scratch_floats =
-        state.key_floats + state.value_floats + state.strip_rows * state.score_pitch;
-    const int64_t longest = sn_round_up(sn_max(state.keys, state.depth), 2L * LINE_FLOATS);
-    const int64_t narrowed_floats =
-        params->is_bf16 ? longest * sn_max(config->panel_cols, state.strip_rows) : 0;
-    int64_t scratch_bytes = scratch_floats * (int64_t)sizeof(float);
-    state.narrowed = sn_reserve(&scratch_bytes, narrowed_floats * (int64_t)sizeof(float));
+    const int64_t scratch_bytes = lay_out_scratch(&state);
+    sn_access reads[MOST_READS];
     const sn_step step = {
         .kernel = "attention",
         .flops = 2 * work,
         .reads = reads,
-        .read_count = OUT,
+        .read_count = list_reads(&state, reads),
         .task = attention_task,
         .state = &state,
         .state_size = sizeof state,
