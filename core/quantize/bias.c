@@ -103,8 +103,9 @@ static void correct_site(const void *context, int64_t index, int thread)
         }
         for (int64_t c = 0; layer->axis == 1 && c < channels; c++)
             for (int64_t row = 0; row < layer->rows; row++)
-                layer->corrected_bias[row] -=
-                    (float)*weight++ * errors[c].pending * layer->scales[row];
+                for (int64_t tap = 0; tap < layer->taps; tap++)
+                    layer->corrected_bias[row] -= (float)*weight++ * errors[c].pending *
+                                                  layer->scales[row] / (float)layer->phases;
         round_bias(layer);
     }
 }

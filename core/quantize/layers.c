@@ -46,6 +46,11 @@ bool sn_moves_elements(const sn_node *node)
            node->op == &sn_op_cast;
 }
 
+bool sn_is_convolution(const sn_node *node)
+{
+    return node->op == &sn_op_conv || node->op == &sn_op_conv_transpose;
+}
+
 static bool is_static(const sn_quantizer *q, const sn_value *value)
 {
     return value && (sn_is_constant(value) || q->is_static[value->id]);
@@ -111,13 +116,22 @@ static void add_layer(sn_quantizer *q, const sn_node *node, int slot, sn_layer_f
     q->layers = layers;
 }
 
+/* Of a ConvTranspose. */
+static bool has_integer_kernel(const sn_window_params *params)
+{
+    for (int i = 0; i < params->dilations.count; i++)
+        if (params->dilations.values[i] != 1)
+            return false;
+    return params->group == 1;
+}
+
 static void add_layers_of(sn_quantizer *q, const sn_node *node)
 {
     const sn_op *op = node->op;
     const bool is_flipped = op == &sn_op_gemm && ((const sn_gemm_params *)node->params)->transA;
-    if (is_flipped || op == &sn_op_conv_transpose) {
+    if (is_flipped || (op == &sn_op_conv_transpose && !has_integer_kernel(node->params))) {
         add_layer(q, node, 1, SN_LAYER_INT8_WEIGHTS);
-    } else if (op == &sn_op_conv || op == &sn_op_gemm || op == &sn_op_mat_mul) {
+    } else if (sn_is_convolution(node) || op == &sn_op_gemm || op == &sn_op_mat_mul) {
         add_layer(q, node, 1, reads_distribution(node) ? SN_LAYER_DECODES : SN_LAYER_INT8);
         if (op == &sn_op_mat_mul)
             add_layer(q, node, 0, SN_LAYER_INT8_WEIGHTS);

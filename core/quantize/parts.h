@@ -29,6 +29,7 @@ typedef struct sn_quantized_layer {
     const sn_tensor *weights; /* may be unaligned */
     int axis;                 /* of the weights, along which the rows go */
     int64_t rows, cols, groups, taps;
+    double phases; /* 1, but a ConvTranspose's output meets only one of so many taps */
     bool shares_weights;
     const sn_node *bias_node; /* the node itself, or the Add after a MatMul; NULL if none can be */
     int bias_slot;
@@ -104,6 +105,7 @@ const sn_tensor *sn_tapped_tensor(const sn_quantizer *quantizer, const sn_worker
 sn_status sn_find_layers(sn_quantizer *quantizer, sn_error *error);
 /* Whether the node only moves the elements of its first input. */
 bool sn_moves_elements(const sn_node *node);
+bool sn_is_convolution(const sn_node *node); /* transposed or not */
 
 /* survey.c: settles the layers, given the shapes of a worker's last run. */
 sn_status sn_survey(sn_quantizer *quantizer, sn_worker *worker, sn_error *error);

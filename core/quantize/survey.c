@@ -211,6 +211,15 @@ static void fold_norm(sn_quantizer *q, sn_quantized_layer *layer)
     layer->result = norm->out[0];
 }
 
+static double count_phases(const sn_node *node)
+{
+    const sn_window_params *params = node->op == &sn_op_conv_transpose ? node->params : NULL;
+    double phases = 1;
+    for (int i = 0; params && i < params->strides.count; i++)
+        phases *= (double)params->strides.values[i];
+    return phases;
+}
+
 static sn_layer_fate settle_layer(sn_quantizer *q, sn_quantized_layer *layer)
 {
     const sn_node *node = layer->node;
@@ -220,7 +229,8 @@ static sn_layer_fate settle_layer(sn_quantizer *q, sn_quantized_layer *layer)
     layer->axis = weights ? axis_of_rows(layer) : -1;
     if (layer->axis < 0)
         return SN_LAYER_UNFIT;
-    const bool is_conv = node->op == &sn_op_conv;
+    const bool is_conv =
+        node->op == &sn_op_conv || (sn_is_convolution(node) && layer->fate == SN_LAYER_INT8);
     const bool computes_in_bytes = layer->fate == SN_LAYER_INT8 && (is_conv || weights->rank == 2);
     if (sn_count(weights) < (computes_in_bytes ? FEWEST_WEIGHTS : FEWEST_STORED_WEIGHTS))
         return SN_LAYER_TINY;
@@ -228,6 +238,7 @@ static sn_layer_fate settle_layer(sn_quantizer *q, sn_quantized_layer *layer)
     layer->cols = sn_count(weights) / layer->rows;
     layer->groups = is_conv ? ((const sn_window_params *)node->params)->group : 1;
     layer->taps = is_conv ? sn_count_between(weights, 2, weights->rank) : 1;
+    layer->phases = count_phases(node);
     if (!computes_in_bytes)
         return SN_LAYER_INT8_WEIGHTS;
     find_bias(q, layer);
@@ -319,7 +330,7 @@ static sn_site *site_for(sn_quantizer *q, sn_site **sites, const sn_quantized_la
     if (layer->fate == SN_LAYER_INT8_WEIGHTS)
         return &q->sites[q->site_count++];
     const sn_value *value = layer->node->in[0];
-    const bool is_image = layer->node->op == &sn_op_conv;
+    const bool is_image = sn_is_convolution(layer->node);
     sn_site **site = &sites[2 * value->id + is_image];
     if (!*site) {
         *site = &q->sites[q->site_count++];
@@ -338,7 +349,7 @@ static double work_of(const sn_quantizer *q, const sn_quantized_layer *layer)
         return 0;
     if (in->type == SN_NONE || out->type == SN_NONE)
         return (double)sn_count(layer->weights) * WORK_OF_AN_ELEMENT;
-    return (double)sn_count(out) * (double)layer->cols +
+    return (double)sn_count(out) * (double)layer->cols / layer->phases +
            WORK_OF_AN_ELEMENT * (double)(sn_count(in) + sn_count(out));
 }
 

@@ -86,16 +86,17 @@ static double round_row(const sn_quantized_layer *layer, float *weights, const s
                         const float *divisors)
 {
     float errors[SN_BLOCK];
-    const int64_t taps = layer->taps;
+    /* The errors of taps that go to different outputs cannot cancel. */
+    const int64_t taps = layer->taps, window = layer->phases > 1 ? 1 : SN_BLOCK;
     double mean_error = 0;
     for (int64_t c = 0; c < layer->cols / taps; c++) {
         float error = 0;
-        for (int64_t done = 0; done < taps; done += SN_BLOCK)
-            error += round_window(&weights[c * taps + done], errors, sn_min(SN_BLOCK, taps - done));
+        for (int64_t done = 0; done < taps; done += window)
+            error += round_window(&weights[c * taps + done], errors, sn_min(window, taps - done));
         if (channels)
             mean_error += error * channels[c].mean / divisors[c];
     }
-    return mean_error;
+    return mean_error / layer->phases;
 }
 
 void sn_round_weights(sn_quantized_layer *layer, float *matrix, const sn_channel *channels)

@@ -86,15 +86,73 @@ def test_an_outlier_does_not_set_the_ranges(sennet, tmp_path, fault):
     assert error_on_unseen_input(model, quantized) < FEW_ROUNDINGS
 
 
-def test_the_bias_makes_up_for_rounded_weights(sennet, tmp_path):
+@pytest.mark.parametrize("kernel", [2, 3, 4])
+def test_a_decoder_with_uneven_channels_runs_in_integers(sennet, tmp_path, kernel):
+    random = np.random.default_rng(0)
+    sizes = np.logspace(-1, 1.5, 24, dtype=np.float32)
+    weights = {
+        "up": np.float32(random.normal(0, 0.1, (24, 16, kernel, kernel)))
+        / sizes[:, None, None, None],
+        "gain": np.linspace(0.5, 2, 16, dtype="f"),
+        "last": np.float32(random.normal(0, 0.1, (5, 16, 3, 3))),
+    }
+    nodes = [
+        node("ConvTranspose", "x up", "large", strides=[2, 2], pads=[(kernel - 1) // 2] * 4),
+        node("BatchNormalization", "large gain gain gain gain", "normal"),
+        node("Relu", "normal", "active"),
+        node("Conv", "active last", "y"),
+    ]
+
+    def make(model, seed):
+        return {"x": (1 + normal_inputs(model, seed)["x"]) * sizes[:, None, None]}
+
+    model = make_model(nodes, {"x": [1, 24, 9, 11]}, "y", weights)
+    quantized, _ = quantize(sennet, tmp_path, model, make=make)
+    assert len(integer_layers(quantized)) == 2
+    assert error_on_unseen_input(model, quantized, make) < FEW_ROUNDINGS
+    steps = sennet("info", tmp_path / "int8.onnx", "--steps", "--format", "json").json()["steps"]
+    assert all(
+        "int8" in step["kernel"] for step in steps if "Conv" in step["ops"] and step["flops"]
+    )
+
+
+def test_an_empty_part_of_a_concat_has_no_channels(sennet, tmp_path):
+    random = np.random.default_rng(0)
+    sizes = np.logspace(-2, 2, 32, dtype=np.float32)[:, None, None, None]
+    first, last = (np.float32(random.normal(0, 0.2, (32, depth, 1, 1))) for depth in (8, 32))
+    weights = {"a": (first * sizes)[:16], "b": (first * sizes)[16:], "last": last / sizes[:, 0]}
+    weights["none"] = np.zeros((1, 5, 0, 6), "f")
+
+    def model_joining(parts):
+        nodes = [node("Conv", "x a", "left"), node("Conv", "x b", "right")]
+        nodes += [node("Concat", parts, "joined", axis=1), node("Conv", "joined last", "y")]
+        return make_model(nodes, {"x": [1, 8, 6, 6]}, {"y": [1, 32, 6, 6]}, weights)
+
+    model = model_joining("left none right")
+    source, path = save_model(model, tmp_path / "float.onnx"), tmp_path / "int8.onnx"
+    inputs = save_inputs(tmp_path / "inputs", model)
+    report = sennet("quantize", source, inputs, "-o", path, "--format", "json").json()
+    assert report["int8_layers"] == 3
+    feeds = normal_inputs(model, 1000)
+    want = run_onnxruntime(model_joining("left right"), feeds)
+    assert relative_error(run_sennet(sennet, path, feeds, tmp_path), want) < FEW_ROUNDINGS
+
+
+@pytest.mark.parametrize("operator", ["Conv", "ConvTranspose"])
+def test_the_bias_makes_up_for_rounded_weights(sennet, tmp_path, operator):
     """Each row has one large weight, so its small ones all round to 0, and their sum is lost."""
     weights = np.full((16, 64, 1, 1), 0.003, np.float32)
     weights[range(16), range(16)] = 1
+    window = {}
+    if operator == "ConvTranspose":
+        weights, window = np.tile(weights.swapaxes(0, 1), (2, 2)), {"strides": [2, 2]}
 
     def make(model, seed):
         return {"x": np.random.default_rng(seed).uniform(3, 5, (1, 64, 8, 8)).astype("f")}
 
-    model = make_model([node("Conv", "x w", "y")], {"x": [1, 64, 8, 8]}, "y", {"w": weights})
+    model = make_model(
+        [node(operator, "x w", "y", **window)], {"x": [1, 64, 8, 8]}, "y", {"w": weights}
+    )
     quantized, _ = quantize(sennet, tmp_path, model, make=make)
     feeds = make(model, 1000)
     error = run_onnxruntime(quantized, feeds)["y"] - run_onnxruntime(model, feeds)["y"]

@@ -204,7 +204,7 @@ def test_tables_and_other_weights_are_stored_in_bytes(sennet, tmp_path):
     nodes = [
         node("Gather", "table ids", "vectors"),
         node("LSTM", "vectors w r", "states", hidden_size=32),
-        node("ConvTranspose", "states up", "y", strides=[2, 2]),
+        node("ConvTranspose", "states up", "y", strides=[2, 2], dilations=[1, 2]),
     ]
     weights = {
         "table": weights_of(100, 64) * 10,

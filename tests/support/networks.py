@@ -138,5 +138,7 @@ def operators(model):
 def integer_layers(model):
     """The layers whose input and weights both come from a DequantizeLinear."""
     dequantized = {n.output[0] for n in model.graph.node if n.op_type == "DequantizeLinear"}
-    layers = [n for n in model.graph.node if n.op_type in ("Conv", "Gemm", "MatMul")]
+    layers = [
+        n for n in model.graph.node if n.op_type in ("Conv", "ConvTranspose", "Gemm", "MatMul")
+    ]
     return [layer for layer in layers if set(layer.input[:2]) <= dequantized]
