@@ -6,6 +6,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/sys/clock.h"
+#include "core/sys/float_mode.h"
 #include "core/sys/threads.h"
 
 #ifdef __x86_64__
@@ -42,33 +43,6 @@ struct sn_pool {
     double shared_seconds;
     member members[]; /* the first is the caller */
 };
-
-/* Returns the old mode. Denormals are a hundred times slower on some CPUs, and never matter. */
-static uint64_t flush_denormals(void)
-{
-    uint64_t mode = 0;
-#if defined(__x86_64__)
-    const unsigned flush_results_and_inputs = 0x8040;
-    mode = _mm_getcsr();
-    _mm_setcsr((unsigned)mode | flush_results_and_inputs);
-#elif defined(__aarch64__)
-    const uint64_t flush = 1U << 24;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
-    __asm__ volatile("msr fpcr, %0" : : "r"(mode | flush));
-#endif
-    return mode;
-}
-
-static void restore_float_mode(uint64_t mode)
-{
-#if defined(__x86_64__)
-    _mm_setcsr((unsigned)mode);
-#elif defined(__aarch64__)
-    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
-#else
-    (void)mode;
-#endif
-}
 
 static void relax(void)
 {
@@ -140,7 +114,7 @@ static void *serve(void *argument)
 {
     member *self = argument;
     sn_pool *pool = self->pool;
-    flush_denormals();
+    sn_set_denormal_flushing(true);
     for (;;) {
         const int64_t seen = atomic_load(&pool->loops_begun);
         if (atomic_load(&pool->is_closing))
@@ -214,14 +188,14 @@ static void share_out(sn_pool *pool, int64_t count, sn_task_fn *run, const void 
 
 void sn_parallel_for(sn_pool *pool, int64_t count, sn_task_fn *run, const void *context)
 {
-    const uint64_t float_mode = flush_denormals();
+    const uint64_t float_mode = sn_set_denormal_flushing(true);
     if (pool && pool->threads > 1 && count > 1 && count <= UINT32_MAX) {
         share_out(pool, count, run, context);
     } else {
         for (int64_t task = 0; task < count; task++)
             run(context, task, 0);
     }
-    restore_float_mode(float_mode);
+    sn_restore_float_mode(float_mode);
 }
 
 typedef struct {
@@ -233,17 +207,17 @@ typedef struct {
 static void run_in_mode(const void *context, int64_t task, int thread)
 {
     const loop_in_mode *loop = context;
-    restore_float_mode(loop->float_mode);
+    sn_restore_float_mode(loop->float_mode);
     loop->run(loop->context, task, thread);
-    flush_denormals();
+    sn_set_denormal_flushing(true);
 }
 
 void sn_parallel_for_with_denormals(sn_pool *pool, int64_t count, sn_task_fn *run,
                                     const void *context)
 {
-    const loop_in_mode loop = { run, context, flush_denormals() };
+    const loop_in_mode loop = { run, context, sn_set_denormal_flushing(true) };
     sn_parallel_for(pool, count, run_in_mode, &loop);
-    restore_float_mode(loop.float_mode);
+    sn_restore_float_mode(loop.float_mode);
 }
 
 double sn_pool_shared_seconds(const sn_pool *pool)

@@ -320,3 +320,39 @@ def test_a_wide_image_is_sampled_at_the_exact_place(sennet, tmp_path, width):
     want = np.float32(np.interp(places, np.arange(width), line))[None]
     for options in (), ("--isa", "portable"):
         assert_close(run_sennet(sennet, path, feeds, tmp_path, *options)["y"], want, 1e-4)
+
+
+GUARDS = {
+    "sum": [node("Add", "h tiny", "safe"), node("Log", "safe", "y")],
+    "clip": [node("Clip", "h tiny", "safe"), node("Log", "safe", "y")],
+    "quotient": [node("Add", "h tiny", "safe"), node("Div", "h safe", "y")],
+    "softplus": [
+        node("Sub", "h far", "low"),
+        node("Softplus", "low", "safe"),
+        node("Log", "safe", "y"),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", GUARDS)
+@pytest.mark.parametrize(
+    "first", [node("Abs", "x", "h"), node("MatMul", "x w", "h")], ids=["alone", "in a layer"]
+)
+def test_a_denormal_still_keeps_a_value_from_zero(check, first, name):
+    feeds = {"x": abs(floats(9, 24))}
+    feeds["x"][::2] = 0
+    weights = {"w": abs(floats(24, 40)), "tiny": np.float32(1e-38), "far": np.float32(89)}
+    check(make_model([first, *GUARDS[name]], feeds, "y", weights), feeds)
+
+
+def test_tiny_values_are_normalized_without_an_epsilon(sennet, tmp_path):
+    x = floats(1, 8, 5, 3, scale=1e-20)
+    weights = {"w": np.ones((8, 1, 1, 1), "f"), "gain": np.ones(8, "f"), "shift": np.zeros(8, "f")}
+    nodes = [
+        node("Conv", "x w", "map", group=8),
+        node("InstanceNormalization", "map gain shift", "y", epsilon=0.0),
+    ]
+    centred = x - x.mean((2, 3), np.float64, keepdims=True)
+    want = np.float32(centred / centred.std((2, 3), keepdims=True))
+    got = run_sennet(sennet, make_model(nodes, {"x": x}, "y", weights), {"x": x}, tmp_path)
+    assert_close(got["y"], want, 1e-4)

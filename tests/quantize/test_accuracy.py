@@ -121,10 +121,11 @@ def test_an_empty_part_of_a_concat_has_no_channels(sennet, tmp_path):
     sizes = np.logspace(-2, 2, 32, dtype=np.float32)[:, None, None, None]
     first, last = (np.float32(random.normal(0, 0.2, (32, depth, 1, 1))) for depth in (8, 32))
     weights = {"a": (first * sizes)[:16], "b": (first * sizes)[16:], "last": last / sizes[:, 0]}
-    weights["none"] = np.zeros((1, 5, 0, 6), "f")
+    weights |= {"zero": np.int64([0]), "height": np.int64([2])}
 
     def model_joining(parts):
         nodes = [node("Conv", "x a", "left"), node("Conv", "x b", "right")]
+        nodes += [node("Slice", "x zero zero height", "none")]
         nodes += [node("Concat", parts, "joined", axis=1), node("Conv", "joined last", "y")]
         return make_model(nodes, {"x": [1, 8, 6, 6]}, {"y": [1, 32, 6, 6]}, weights)
 

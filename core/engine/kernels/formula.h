@@ -4,6 +4,8 @@
 #ifndef SN_KERNELS_FORMULA_H
 #define SN_KERNELS_FORMULA_H
 
+#include <math.h>
+
 #include "sennet.h"
 
 #define SN_FORMULA_INPUTS 24
@@ -55,6 +57,11 @@ typedef struct {
     int operands[3];
     float p, q;
 } sn_term;
+
+static inline bool sn_is_denormal(float x)
+{
+    return fpclassify(x) == FP_SUBNORMAL;
+}
 
 /* The last term is the result. */
 typedef struct {

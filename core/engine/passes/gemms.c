@@ -110,7 +110,8 @@ bool sn_replace_with_gemm(sn_planning *planning, sn_node *root, const sn_node *o
     return node;
 }
 
-/* The constant's value for each channel, if it varies along no other axis and is finite. */
+/* The constant's value for each channel, if it varies along no other axis and is finite. A lone
+ * denormal is left to a formula, which will not flush it. */
 static float *per_channel(sn_planning *planning, const sn_value *constant, const sn_tensor *output,
                           int axis)
 {
@@ -123,7 +124,7 @@ static float *per_channel(sn_planning *planning, const sn_value *constant, const
     float *values = sn_arena_array(planning->arena, channels, sizeof *values);
     for (int64_t c = 0; values && c < channels; c++) {
         memcpy(&values[c], sn_element(tensor, count > 1 ? c : 0), sizeof *values);
-        if (!isfinite(values[c]))
+        if (!isfinite(values[c]) || (count == 1 && sn_is_denormal(values[c])))
             return NULL;
     }
     return values;

@@ -33,7 +33,8 @@ static bool is_bare_norm(const sn_node *node)
         return false;
     const sn_layer_norm_params *params = node->params;
     return node->in[0]->tensor.rank == 3 && (params->axis == -1 || params->axis == 2) &&
-           node->out_count == 1 && !sn_node_input(node, 1) && !sn_node_input(node, 2);
+           params->epsilon >= SN_LEAST_TUNED_EPSILON && node->out_count == 1 &&
+           !sn_node_input(node, 1) && !sn_node_input(node, 2);
 }
 
 /* The normalization that ends in `root`, and the images that it is of. */

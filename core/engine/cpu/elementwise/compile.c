@@ -405,10 +405,27 @@ static int emit(compiler *c, int operand)
     return c->emitted[operand];
 }
 
+/* A logarithm tells a denormal from 0, and a denormal constant is there to keep something from 0.
+ */
+static bool needs_denormals(const compiler *c)
+{
+    for (int i = 0; i < c->formula->input_count; i++)
+        if (is_scalar(c, i) && sn_is_denormal(scalar_of(c, i)))
+            return true;
+    for (int t = 0; t < c->formula->term_count; t++) {
+        const sn_term *term = &c->formula->terms[t];
+        if (term->code == SN_TERM_LOG || term->code == SN_TERM_SOFTPLUS ||
+            sn_is_denormal(term->p) || sn_is_denormal(term->q))
+            return true;
+    }
+    return false;
+}
+
 sn_program sn_compile_formula(sn_lowering *lowering, const sn_formula *formula,
                               const sn_operand *inputs, sn_type type)
 {
     compiler c = { .lowering = lowering, .formula = formula, .inputs = inputs, .type = type };
+    c.program.keeps_denormals = needs_denormals(&c);
     analyse(&c);
     convert(&c, emit(&c, last_operand(&c)), type);
     return c.program;

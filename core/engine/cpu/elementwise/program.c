@@ -1,6 +1,8 @@
 /* Running a program on a block. */
 #include "core/engine/cpu/elementwise/program.h"
 
+#include "core/sys/float_mode.h"
+
 enum {
     /* Instructions pass their results on through scratch memory, this much at a time. */
     CHUNK_BYTES = 6144,
@@ -160,10 +162,8 @@ static bool is_worth_gathering(const sn_program *program, const sn_program_block
     return program->instructions[program->count - 1].type == SN_FLOAT32;
 }
 
-void sn_run_program(const sn_program *program, sn_program_block *block, const sn_thread *thread)
+static void run_block(const sn_program *program, sn_program_block *block, const sn_thread *thread)
 {
-    if (program->count == 0)
-        return;
     join_adjacent_rows(program, block);
     if (is_worth_gathering(program, block)) {
         run_gathered(program, block, thread);
@@ -183,4 +183,14 @@ void sn_run_program(const sn_program *program, sn_program_block *block, const sn
                                sn_min(chunk_cols, block->cols - col) };
             run_chunk(program, block, at, thread);
         }
+}
+
+void sn_run_program(const sn_program *program, sn_program_block *block, const sn_thread *thread)
+{
+    if (program->count == 0)
+        return;
+    const uint64_t mode = program->keeps_denormals ? sn_set_denormal_flushing(false) : 0;
+    run_block(program, block, thread);
+    if (program->keeps_denormals)
+        sn_restore_float_mode(mode);
 }

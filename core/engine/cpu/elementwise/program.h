@@ -25,6 +25,7 @@ typedef struct {
     sn_instruction *instructions;
     int count;
     uint32_t inputs_read; /* a bit for each */
+    bool keeps_denormals;
 } sn_program;
 
 /* Each of `inputs` has the type and strides that it will have in every block. It has `data` only if

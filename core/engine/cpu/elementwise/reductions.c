@@ -292,7 +292,8 @@ bool sn_lower_layer_norm(sn_lowering *lowering)
     const int first = (int)(params->axis < 0 ? params->axis + x->rank : params->axis);
     const sn_value *scale = sn_node_input(node, 1), *bias = sn_node_input(node, 2);
     if (!sn_is_float_node(node) || lowering->call.out[1] || lowering->call.out[2] ||
-        !fills_one_slice(scale, x, first) || !fills_one_slice(bias, x, first))
+        params->epsilon < SN_LEAST_TUNED_EPSILON || !fills_one_slice(scale, x, first) ||
+        !fills_one_slice(bias, x, first))
         return false;
     reduction_step state = { .kind = LAYER_NORM, .epsilon = params->epsilon };
     if (scale)

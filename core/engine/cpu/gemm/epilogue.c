@@ -53,7 +53,8 @@ static bool can_be_residual(const sn_matrix *operand, unsigned abilities)
 static void move_into_kernel(sn_epilogue *epilogue, sn_formula *formula, unsigned abilities)
 {
     const sn_term first = formula->terms[0];
-    if (formula->term_count == 0 || later_terms_read(formula, 0))
+    if (formula->term_count == 0 || later_terms_read(formula, 0) || sn_is_denormal(first.p) ||
+        sn_is_denormal(first.q))
         return;
     const int a = first.operands[0], b = first.operands[1], other = a == 0 ? b : a;
     const bool adds_residual = first.code == SN_TERM_ADD && (a == 0) != (b == 0) &&

@@ -27,4 +27,7 @@ typedef struct {
     int64_t stash_type; /* of LayerNormalization's two further outputs */
 } sn_layer_norm_params;
 
+/* With less, a variance that is too small for float32 would show, so the tuned kernels decline. */
+#define SN_LEAST_TUNED_EPSILON 0x1p-100F
+
 #endif
