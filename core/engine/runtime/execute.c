@@ -81,13 +81,24 @@ sn_status sn_plan_begin(sn_plan *plan, const sn_binding *bindings, sn_error *err
         sn_prefer_huge_pages(plan->memory, memory_size(plan));
     for (sn_buffer *buffer = plan->schedule.buffers; buffer; buffer = buffer->next)
         buffer->bytes = plan->memory + (buffer->donor ? buffer->donor : buffer)->offset;
-    plan->space = (sn_workspace){ &engine->cpu, engine->model, plan->memory + plan->buffer_bytes,
+    plan->space = (sn_workspace){ &engine->cpu, plan->memory + plan->buffer_bytes,
                                   plan->schedule.scratch_size };
     sn_status status = SN_OK;
     for (int i = 0; i < plan->graph->input_count && status == SN_OK; i++)
         if (bindings[i].tensor)
             status = bind_input(plan, i, bindings[i].tensor, error);
     return status;
+}
+
+/* Each release interrupts every thread, so small ones wait for more. */
+static void give_back_weights(sn_plan *plan, size_t size)
+{
+    enum { FEWEST_RELEASED_BYTES = 1 << 20 };
+    plan->spent_bytes += size;
+    if (plan->spent_bytes < FEWEST_RELEASED_BYTES)
+        return;
+    plan->spent_bytes = 0;
+    sn_model_release_all_pages(plan->engine->model);
 }
 
 static void release_unread(sn_plan *plan, sn_value *const *values, int count, int step)
@@ -152,6 +163,8 @@ sn_status sn_plan_step(sn_plan *plan, sn_error *error)
     poison_dead_buffers(plan, index);
     if (step->kind == SN_STEP_TUNED) {
         sn_run_step(step, &plan->space);
+        if (step->spent)
+            give_back_weights(plan, step->spent->size);
         status = sn_engine_poll(plan->engine, error); /* it may have left tasks out */
     } else {
         status = run_operator(plan, step, plan->calls[index], error);

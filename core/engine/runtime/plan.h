@@ -41,6 +41,7 @@ struct sn_plan {
     char *block, *memory;       /* as it was allocated, and the part in use */
     sn_tensor **dynamic_values; /* by value id; NULL for those that have views */
     int steps_done;
+    size_t spent_bytes; /* of weights whose pages are yet to be given back */
 };
 
 typedef struct {

@@ -234,12 +234,13 @@ static bool pack_now(sn_lowering *lowering, const sn_step *step)
     const sn_allocator *allocator = lowering->planning->host->allocator;
     const size_t stride = sn_scratch_stride(step->scratch_bytes);
     const size_t size = stride * (size_t)cpu.threads;
-    const sn_workspace space = { &cpu, lowering->planning->model, sn_alloc(allocator, size),
-                                 stride };
+    const sn_workspace space = { &cpu, sn_alloc(allocator, size), stride };
     if (!space.scratch)
         return false;
     sn_run_step(step, &space);
     sn_free(allocator, space.scratch, size);
+    if (step->spent)
+        sn_model_release_pages(lowering->planning->model, step->spent->bytes, step->spent->size);
     return true;
 }
 

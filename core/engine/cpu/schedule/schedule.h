@@ -76,7 +76,6 @@ bool sn_is_worth_planning(const sn_call *call);
 /* What tuned steps run on. */
 typedef struct {
     const sn_cpu *cpu;
-    const sn_model *model;
     char *scratch;
     size_t scratch_stride; /* bytes for each thread: sn_scratch_stride of the step's, or more */
 } sn_workspace;

@@ -35,6 +35,4 @@ void sn_run_step(const sn_step *step, const sn_workspace *space)
         *held_by(space, thread) = -1;
     const step_run run = { step, space };
     sn_parallel_for(space->cpu->pool, step->task_count, run_task, &run);
-    if (step->spent)
-        sn_model_release_pages(space->model, step->spent->bytes, step->spent->size);
 }
