@@ -1,10 +1,10 @@
 /* Sorting a transposed convolution's weights by phase. */
-#include <math.h>
 #include <string.h>
 
 #include "core/base/bytes.h"
 #include "core/base/numbers.h"
 #include "core/engine/passes/subpixel.h"
+#include "core/engine/tensor/convert.h"
 
 /* From a channel's first weight for one input, to where a tap of its filter goes. The taps of a
  * phase run the other way. */
@@ -20,17 +20,6 @@ static int64_t place_of_tap(const sn_subpixel *s, int64_t tap, int64_t col_size)
         own_tap = own_tap * s->window.axes[i].kernel + position / axis->stride;
     }
     return sn_subpixel_column(s, 0, phase) * col_size + s->window.taps - 1 - own_tap;
-}
-
-static bool are_finite(const sn_tensor *weights)
-{
-    bool is_finite = true;
-    for (int64_t i = 0, count = sn_count(weights); i < count; i++) {
-        float weight;
-        memcpy(&weight, (const char *)weights->data + i * (int64_t)sizeof weight, sizeof weight);
-        is_finite &= isfinite(weight) != 0;
-    }
-    return is_finite;
 }
 
 static void fill_with_zero_points(const sn_subpixel *s, int64_t col_size, char *to)
@@ -103,7 +92,7 @@ static void *find_or_regroup(sn_planning *planning, const sn_subpixel *s, size_t
     void *data = source->is_lasting ? sn_store_find(store, key.data, key.size) : NULL;
     if (data)
         return data;
-    if (!s->transposed->integer && !are_finite(&source->tensor))
+    if (!s->transposed->integer && !sn_floats_are_finite(&source->tensor))
         return NULL;
     data = source->is_lasting ? sn_store_allocate(store, size) : sn_arena_alloc(arena, size);
     if (!data || !regroup(arena, s, data) ||

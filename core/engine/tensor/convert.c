@@ -331,3 +331,15 @@ void sn_tensor_read_keys(const sn_tensor *tensor, int64_t first, int64_t count, 
             keys[i] = bits & sign ? sign - magnitude : sign + magnitude;
     }
 }
+
+bool sn_floats_are_finite(const sn_tensor *tensor)
+{
+    bool is_finite = true;
+    const char *const end = (const char *)tensor->data + sn_byte_size(tensor);
+    for (const char *at = tensor->data; at < end; at += sizeof(float)) {
+        float value;
+        memcpy(&value, at, sizeof value);
+        is_finite &= isfinite(value) != 0;
+    }
+    return is_finite;
+}

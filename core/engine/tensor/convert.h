@@ -50,6 +50,9 @@ void sn_convert(sn_tensor *to, const sn_tensor *from);
 double sn_double_at(const sn_tensor *tensor, int64_t index);
 int64_t sn_int_at(const sn_tensor *tensor, int64_t index);
 
+/* Of a float32 tensor, whose data need not be aligned. */
+bool sn_floats_are_finite(const sn_tensor *tensor);
+
 /* Keys that compare as the elements of one tensor do, whatever its type. NaN is above everything.
  */
 void sn_tensor_read_keys(const sn_tensor *tensor, int64_t first, int64_t count, uint64_t *keys);

@@ -1,11 +1,9 @@
 /* Convolution as a GEMM whose rows are read through an indirection buffer, with no im2col. */
 #include "core/engine/cpu/conv/conv.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "core/engine/cpu/conv/window_rows.h"
 #include "core/engine/passes/fused.h"
+#include "core/engine/tensor/convert.h"
 
 static const char *choose_left_side(sn_lowering *lowering, sn_gemm_problem *problem)
 {
@@ -30,20 +28,6 @@ static const char *choose_left_side(sn_lowering *lowering, sn_gemm_problem *prob
     return "pointwise";
 }
 
-static bool is_finite_constant(const sn_value *value)
-{
-    if (!sn_is_constant(value))
-        return false;
-    bool is_finite = true;
-    const char *const end = (const char *)value->tensor.data + sn_byte_size(&value->tensor);
-    for (const char *at = value->tensor.data; at < end; at += sizeof(float)) {
-        float weight;
-        memcpy(&weight, at, sizeof weight);
-        is_finite &= isfinite(weight) != 0;
-    }
-    return is_finite;
-}
-
 /* Leaving a tap out must not change the sum. A float layer's weights are searched for infinities
  * only where that is likely to pay. */
 static bool may_skip_padding(const sn_node *node, const sn_gemm_config *config)
@@ -53,7 +37,8 @@ static bool may_skip_padding(const sn_node *node, const sn_gemm_config *config)
         return false;
     if (!gemm->integer) {
         const bool has_padded_taps = sn_has_padded_taps(gemm->window.axes, gemm->window.rank);
-        return (has_padded_taps || gemm->is_bf16) && is_finite_constant(node->in[1]);
+        return (has_padded_taps || gemm->is_bf16) && sn_is_constant(node->in[1]) &&
+               sn_floats_are_finite(&node->in[1]->tensor);
     }
     return !sn_node_input(node, SN_GEMM_ZERO_POINT) && !gemm->integer->has_zero_for_each_channel &&
            gemm->integer->input_zeros[0] == config->operand_zero;
