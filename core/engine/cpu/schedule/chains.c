@@ -338,17 +338,22 @@ static void choose_chain(const sn_lowering *lowering, int first, choice *choices
         return;
     int ends[MOST_LINKS];
     trial->link_count = 0;
-    for (int i = first, links = 0; i < schedule->step_count && extend(trial, &schedule->steps[i]);
-         i++)
+    for (int i = first; i < schedule->step_count; i++) {
+        const int links = trial->link_count;
+        if (!extend(trial, &schedule->steps[i]))
+            break;
         if (trial->link_count > links)
-            ends[links++] = i + 1;
+            ends[links] = i + 1;
+    }
     /* The longest go first, as few of the others can then be worth a rehearsal. */
     for (; trial->link_count > 1; trial->link_count--) {
         const int end = ends[trial->link_count - 1];
-        const int64_t least = choices[first].worth + (choices[first].end == 0) - choices[end].worth;
-        const int64_t worth = find_windows(trial, first, end - 1)
-                                  ? plan_chain(lowering->cpu, trial, sn_max(least, 1))
-                                  : 0;
+        if (!find_windows(trial, first, end - 1))
+            continue;
+        /* A tie goes to the shorter chain, or to none. */
+        const int64_t to_win = choices[first].worth + (choices[first].end == 0);
+        const int64_t least = sn_max(to_win - choices[end].worth, 1);
+        const int64_t worth = plan_chain(lowering->cpu, trial, least);
         if (worth > 0)
             choices[first] = (choice){ end, worth + choices[end].worth };
     }
