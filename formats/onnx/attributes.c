@@ -29,7 +29,8 @@ sn_status sn_import_weights(sn_importer *importer, const SnPb__Tensor *dense,
         return status;
     importer->model->info.parameter_count += sn_count(out);
     importer->model->info.parameter_bytes += (int64_t)sn_onnx_stored_size(out);
-    sn_model_pass_over(importer->model, sn_onnx_stored_size(out), &importer->passed_bytes);
+    sn_model_pass_over(importer->model, sn_onnx_stored_size(out), SN_SKIPPING_INTERVAL,
+                       &importer->passed_bytes);
 
     decoded_tensor *kept = sn_arena_alloc(&importer->arena, sizeof *kept);
     if (kept)

@@ -159,7 +159,8 @@ static sn_status append_header(scanner *scan, uint32_t number, size_t length)
 static sn_status append_span(scanner *scan, const wire_field *field)
 {
     if (scan->model)
-        sn_model_pass_over(scan->model, field->payload.size, &scan->passed_bytes);
+        sn_model_pass_over(scan->model, field->payload.size, SN_SKIPPING_INTERVAL,
+                           &scan->passed_bytes);
     const sn_status status = append_header(scan, field->number, sizeof field->payload);
     return status == SN_OK ? append(scan, &field->payload, sizeof field->payload) : status;
 }

@@ -48,22 +48,16 @@ void sn_model_release_pages(const sn_model *model, const void *data, size_t size
         sn_mapping_release_pages(&model->mappings[i], data, size);
 }
 
-void sn_model_release_all_pages(const sn_model *model)
+void sn_model_pass_over(const sn_model *model, size_t size, size_t interval, size_t *passed)
 {
+    *passed += size;
+    if (*passed < interval)
+        return;
+    *passed = 0;
     for (int i = 0; i < model->mapping_count; i++) {
         const sn_mapping *file = &model->mappings[i];
         sn_mapping_release_pages(file, file->bytes, file->size);
     }
-}
-
-void sn_model_pass_over(const sn_model *model, size_t size, size_t *passed)
-{
-    enum { BYTES_BETWEEN_RELEASES = 4 << 20 };
-    *passed += size;
-    if (*passed < BYTES_BETWEEN_RELEASES)
-        return;
-    *passed = 0;
-    sn_model_release_all_pages(model);
 }
 
 sn_status sn_model_align(sn_model *model, sn_value *constant, sn_error *error)

@@ -36,9 +36,10 @@ sn_status sn_model_align(sn_model *model, sn_value *constant, sn_error *error);
 /* Says that these bytes will not be read again soon. Pages of a mapped file are given back, and
  * return by themselves if they are. */
 void sn_model_release_pages(const sn_model *model, const void *data, size_t size);
-void sn_model_release_all_pages(const sn_model *model);
-/* Linux may map megabytes around each byte that is read. So whoever skips through the weights says
- * how many bytes it passes, and all pages are given back now and then. `*passed` starts at 0. */
-void sn_model_pass_over(const sn_model *model, size_t size, size_t *passed);
+/* Linux may map megabytes around each byte that is read, and each release interrupts every thread.
+ * So whoever goes through the weights says how many bytes it passes, and all pages are given back
+ * after each `interval` of them. `*passed` starts at 0. */
+void sn_model_pass_over(const sn_model *model, size_t size, size_t interval, size_t *passed);
+enum { SN_SKIPPING_INTERVAL = 4 << 20, SN_PACKING_INTERVAL = 1 << 20 };
 
 #endif

@@ -90,17 +90,6 @@ sn_status sn_plan_begin(sn_plan *plan, const sn_binding *bindings, sn_error *err
     return status;
 }
 
-/* Each release interrupts every thread, so small ones wait for more. */
-static void give_back_weights(sn_plan *plan, size_t size)
-{
-    enum { FEWEST_RELEASED_BYTES = 1 << 20 };
-    plan->spent_bytes += size;
-    if (plan->spent_bytes < FEWEST_RELEASED_BYTES)
-        return;
-    plan->spent_bytes = 0;
-    sn_model_release_all_pages(plan->engine->model);
-}
-
 static void release_unread(sn_plan *plan, sn_value *const *values, int count, int step)
 {
     for (int i = 0; i < count; i++) {
@@ -164,7 +153,8 @@ sn_status sn_plan_step(sn_plan *plan, sn_error *error)
     if (step->kind == SN_STEP_TUNED) {
         sn_run_step(step, &plan->space);
         if (step->spent)
-            give_back_weights(plan, step->spent->size);
+            sn_model_pass_over(plan->engine->model, step->spent->size, SN_PACKING_INTERVAL,
+                               &plan->spent_bytes);
         status = sn_engine_poll(plan->engine, error); /* it may have left tasks out */
     } else {
         status = run_operator(plan, step, plan->calls[index], error);

@@ -170,7 +170,8 @@ sn_status sn_lower(sn_planning *planning, const sn_cpu *cpu, sn_schedule *out)
             return planning->error->status;
         lower_node(&lowering, node);
         if (sn_is_fused_gemm(node) && sn_is_constant(node->in[1]))
-            sn_model_pass_over(planning->model, sn_byte_size(&node->in[1]->tensor), &passed_bytes);
+            sn_model_pass_over(planning->model, sn_byte_size(&node->in[1]->tensor),
+                               SN_SKIPPING_INTERVAL, &passed_bytes);
     }
     if (!arena->failed)
         lower_outputs(&lowering);
