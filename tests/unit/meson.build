@@ -58,6 +58,7 @@ kernel_tests = executable(
   'kernels/main.c',
   'kernels/operands.c',
   'kernels/reduce.c',
+  'kernels/sparse.c',
   'kernels/trial.c',
   'kernels/window.c',
   'kernels/winograd.c',

@@ -37,6 +37,8 @@ library_sources += files(
   'gemm/recurrent.c',
   'gemm/recurrent_cells.c',
   'gemm/requantization.c',
+  'gemm/sparse.c',
+  'gemm/sparse_choice.c',
   'gemm/spread.c',
   'gemm/weights.c',
   'schedule/chains.c',

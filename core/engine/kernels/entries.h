@@ -37,6 +37,7 @@ DECLARE_KERNEL(transpose);
 DECLARE_KERNEL(fma_peak);
 
 __typeof__(KERNEL(fused)) KERNEL(fused_in_passes); /* AVX2's alone */
+extern const sn_sparse_kernels KERNEL(sparse);     /* likewise */
 
 extern const sn_gemm_config KERNEL(gemm_f32), KERNEL(gemm_dot);
 extern const sn_winograd_kernels KERNEL(winograd_f32), KERNEL(winograd_int16);

@@ -57,6 +57,7 @@ typedef struct {
 } sn_gemm;
 
 typedef struct sn_gemm_config sn_gemm_config;
+typedef struct sn_sparse_kernels sn_sparse_kernels;
 typedef void sn_gemm_fn(const sn_gemm_config *config, const sn_gemm *job);
 
 /* Turns [depth][width] floats, which its weights can hold, into a panel's steps. The last is filled
@@ -78,7 +79,8 @@ struct sn_gemm_config {
     bool needs_matrix;   /* it takes one tap and no indirection buffer */
     bool is_for_one_row; /* it takes any number, but is slow with more */
     bool requantizes;
-    /* Steps that follow the operands in each row and each column, and count among the job's. */
+    /* Steps that follow the operands in each row and each column, and count among the job's. A
+     * column's first is the factor that its weights have been divided by. */
     int extra_steps;
     sn_prepare_rows_fn *prepare_rows; /* if there are extra steps */
     /* Then also, in plain multiply-adds: what one product costs, and preparing a vector. */
@@ -86,6 +88,7 @@ struct sn_gemm_config {
     sn_gemm_fn *run;
     sn_pack_steps_fn *pack_steps;        /* NULL if a panel of floats will do as it is */
     const sn_winograd_kernels *winograd; /* or NULL */
+    const sn_sparse_kernels *sparse;     /* or NULL */
 };
 
 #endif

@@ -19,6 +19,7 @@ kernel_sources = files(
 )
 avx2_sources = files(
   'f32/gemm_fip_avx2.c',
+  'f32/gemm_sparse_avx2.c',
   'fused_avx2.c',
   'int8/gemm_avx2.c',
   'int8/gemm_avx2_row.c',

@@ -19,7 +19,8 @@ static const struct {
 } families[] = {
     { "elementwise", sn_elementwise_checks }, { "gemm", sn_gemm_checks },
     { "operands", sn_operands_checks },       { "reduce", sn_reduce_checks },
-    { "window", sn_window_checks },           { "winograd", sn_winograd_checks },
+    { "sparse", sn_sparse_checks },           { "window", sn_window_checks },
+    { "winograd", sn_winograd_checks },
 };
 
 void sn_fill_kernels_emulated_avx512(sn_kernels *kernels);

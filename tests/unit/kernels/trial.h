@@ -47,7 +47,7 @@ typedef struct {
 
 /* Each file's checks, which end with an empty one. */
 extern const sn_kernel_check sn_elementwise_checks[], sn_gemm_checks[], sn_operands_checks[],
-    sn_reduce_checks[], sn_window_checks[], sn_winograd_checks[];
+    sn_reduce_checks[], sn_sparse_checks[], sn_window_checks[], sn_winograd_checks[];
 
 /* ---- The case ---- */
 

@@ -64,6 +64,7 @@ static void lower_direct(sn_lowering *lowering, const sn_gemm_config *config, co
     problem.epilogue =
         sn_lower_epilogue(lowering, problem.layer.sum_type, sn_order_channels_last(out->rank),
                           needs_fallback ? 0 : sn_gemm_abilities(&problem.layer.weights));
+    problem.seeks_sparse_rows = sn_may_have_sparse_rows(lowering->node, &problem);
     sn_lower_gemm(lowering, kernel, &problem);
 }
 

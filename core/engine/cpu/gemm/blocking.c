@@ -4,6 +4,7 @@
 
 enum {
     FEWEST_BLOCK_TILES = 8,
+    FEWEST_SPARSE_BLOCK_ROWS = 64, /* among which the loading of a slab is shared */
     FEWEST_THREAD_ROWS = 48,
     MANY_THREAD_PANELS = 4, /* so that one more or less matters little */
     MOST_STRIP_TILES = 16,
@@ -29,7 +30,7 @@ static int64_t gathered_stride(const sn_gemm_problem *problem)
     const int64_t depth = weights->packing.taps * weights->packing.depth / sn_problem_taps(problem);
     const bool has_whole_steps = weights->packing.run || depth % config->depth_multiple == 0;
     if (sn_problem_type(problem) == config->operand_type && has_whole_steps &&
-        !config->prepare_rows && !problem->prologue.input_count &&
+        !config->prepare_rows && !problem->prologue.input_count && !problem->seeks_sparse_rows &&
         (problem->a.buffer || !config->needs_matrix))
         return 0;
     /* An odd number of cache lines keeps the rows of a tile in different sets. */
@@ -102,9 +103,10 @@ static void cut_blocks(const sn_cpu *cpu, const sn_gemm_problem *problem, sn_blo
     if (!sn_sums_in_output(&problem->epilogue))
         most_cols = sn_min(most_cols, MOST_SCRATCH_COLS);
     const int64_t row_budget = most_cols < all_cols ? half_cache : cpu->target.l1_bytes / 2;
+    const int64_t fewest_rows =
+        problem->seeks_sparse_rows ? FEWEST_SPARSE_BLOCK_ROWS : FEWEST_BLOCK_TILES * tile_rows;
     if (most_cols < all_cols || blocking->gathered_stride)
-        most_rows = sn_max(row_budget / bytes_for_each_row(problem, blocking),
-                           FEWEST_BLOCK_TILES * tile_rows);
+        most_rows = sn_max(row_budget / bytes_for_each_row(problem, blocking), fewest_rows);
     /* Threads part the rows if there are enough, so that each keeps to its own pixels. */
     const int64_t col_parts = sn_divide_up(all_cols, sn_max(most_cols, weights->panel_cols));
     const int64_t row_parts = sn_min(sn_divide_up(tasks, col_parts), most_row_parts(cpu, problem));

@@ -33,7 +33,11 @@ typedef struct {
     sn_prologue prologue; /* of `a` */
     sn_layer layer;
     sn_epilogue epilogue;
+    bool seeks_sparse_rows;
 } sn_gemm_problem;
+
+/* For the convolution being lowered, whose problem is otherwise complete. */
+bool sn_may_have_sparse_rows(const sn_node *node, const sn_gemm_problem *problem);
 
 /* `kernel` names the step, after the arithmetic if that is not float32. */
 void sn_lower_gemm(sn_lowering *lowering, const char *kernel, const sn_gemm_problem *problem);

@@ -6,10 +6,17 @@
 
 #define SN_GATHERED_ROWS 64 /* at once, at most */
 
+/* For a problem that seeks sparse rows. */
+typedef struct {
+    int64_t parts, most_cols;                      /* the sparse kernel's own cut of the columns */
+    int64_t counts, places, masks, operands, sums; /* where each starts in the scratch */
+} sn_sparse_plan;
+
 typedef struct {
     sn_gemm_problem problem;
     sn_blocking blocking;
     sn_fallback fallback;
+    sn_sparse_plan sparse;
     int64_t taps, tap_depth, width; /* as the left side has them; `width` is of a line */
     int64_t sum_size;
     int64_t indirection, sums, gathered, totals, packed; /* where each starts in the scratch */
@@ -38,6 +45,25 @@ void sn_gather_block(const sn_gemm_step *step, const sn_gemm_block *at, const sn
 /* Tells the job where its rows are, from `row` on. */
 void sn_aim_at_rows(const sn_gemm_step *step, const sn_gemm_block *at, int64_t row, sn_gemm *job,
                     const sn_thread *thread);
+
+/* ---- Sparse rows (sparse.c) ---- */
+
+typedef struct {
+    const float *first;
+    int64_t stride;
+} sn_float_rows;
+
+/* Adds its scratch to `bytes`. */
+sn_sparse_plan sn_plan_sparse_rows(const sn_cpu *cpu, const sn_gemm_step *step, int64_t *bytes);
+/* Keeps the sparse ones among a block's next rows, from row `first` of it. If there are any, the
+ * others are moved together at `to`, and `from` follows them. Returns how many those are. */
+int64_t sn_take_sparse_rows(const sn_gemm_step *step, int64_t first, int64_t rows,
+                            sn_float_rows *from, float *to, const sn_thread *thread);
+/* Of the block that was gathered last. */
+bool sn_has_sparse_rows(const sn_gemm_step *step, const sn_thread *thread);
+/* Multiplies that block's dense rows by the columns of `at`, and its sparse rows by a share of the
+ * columns that goes with those. */
+void sn_run_sorted_rows(const sn_gemm_step *step, sn_gemm_block at, const sn_thread *thread);
 
 /* ---- What the kernel fetches meanwhile (prefetch.c) ---- */
 

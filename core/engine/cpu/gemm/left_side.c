@@ -37,26 +37,27 @@ void sn_gather_block(const sn_gemm_step *step, const sn_gemm_block *at, const sn
     const int64_t stride = step->blocking.gathered_stride, depth = step->taps * step->tap_depth;
     const int64_t float_stride = stride / (int64_t)sizeof(float);
     char *to = thread->scratch + step->gathered;
-    if (config->prepare_rows && problem->a.buffer && problem->a.type == SN_FLOAT32 &&
-        !problem->prologue.input_count) {
-        config->prepare_rows((const float *)sn_left_row(step, at, at->row, thread),
-                             problem->a.row_stride, at->end_row - at->row, depth, (float *)to,
-                             float_stride);
-        return;
-    }
+    const bool reads_in_place = problem->a.buffer && problem->a.type == SN_FLOAT32 &&
+                                config->prepare_rows && !problem->prologue.input_count;
     /* Rows stay in the first-level cache from one pass to the next, in whole groups of four. */
     const int64_t most_rows =
         sn_clamp(thread->cpu->target.l1_bytes / 2 / stride / 4 * 4, 4, SN_GATHERED_ROWS);
-    for (int64_t row = at->row, rows = 0; row < at->end_row; row += rows, to += rows * stride) {
-        rows = sn_min(most_rows, at->end_row - row);
-        if (problem->prologue.input_count)
+    for (int64_t row = at->row; row < at->end_row; row += most_rows) {
+        int64_t rows = sn_min(most_rows, at->end_row - row);
+        sn_float_rows from = { (const float *)to, float_stride };
+        if (reads_in_place)
+            from = (sn_float_rows){ (const float *)sn_left_row(step, at, row, thread),
+                                    problem->a.row_stride };
+        else if (problem->prologue.input_count)
             sn_run_prologue(&problem->prologue, row, rows, to, stride, thread);
         else
             copy_taps(step, at, row, rows, to, thread);
         fill_last_steps(config, depth, rows, to, stride);
+        if (problem->seeks_sparse_rows)
+            rows = sn_take_sparse_rows(step, row - at->row, rows, &from, (float *)to, thread);
         if (config->prepare_rows)
-            config->prepare_rows((const float *)to, float_stride, rows, depth, (float *)to,
-                                 float_stride);
+            config->prepare_rows(from.first, from.stride, rows, depth, (float *)to, float_stride);
+        to += rows * stride;
     }
 }
 

@@ -43,6 +43,9 @@ const sn_gemm_config KERNEL(gemm_f32) = {
     .panel_cols = PANEL_COLS,
     .run = run_gemm,
     .winograd = &KERNEL(winograd_f32),
+#ifdef HAS_AVX2_VECTORS
+    .sparse = &KERNEL(sparse),
+#endif
 };
 
 double KERNEL(fma_peak)(int64_t rounds)

@@ -104,4 +104,5 @@ const sn_gemm_config KERNEL(gemm_fip) = {
     .run = run_fip,
     .pack_steps = pack_steps,
     .winograd = &KERNEL(winograd_f32),
+    .sparse = &KERNEL(sparse),
 };
