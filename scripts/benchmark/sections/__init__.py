@@ -18,6 +18,7 @@ from benchmark.sections import (
     similar,
     startup,
     text,
+    trained,
     video,
     windows,
 )
@@ -26,6 +27,7 @@ from benchmark.setup import Setup
 SECTIONS: dict[str, Callable[[Setup], Iterable[Table]]] = {
     "accuracy": accuracy.measure,
     "latency": latency.measure,
+    "trained": trained.measure,
     "cold": cold.measure,
     "folder": folder.measure,
     "video": video.measure,

@@ -225,11 +225,10 @@ static int64_t lay_out_scratch(sn_lowering *lowering, sn_gemm_step *step)
     step->sums =
         sn_reserve(&bytes, sn_sums_in_output(&problem->epilogue) ? 0 : strip_rows * row_bytes);
     step->gathered = sn_reserve(&bytes, blocking->block_rows * blocking->gathered_stride);
+    step->packed =
+        sn_reserve(&bytes, sn_packer_scratch_bytes(&problem->layer.weights, blocking->block_cols));
     if (problem->seeks_sparse_rows)
         step->sparse = sn_plan_sparse_rows(lowering->cpu, step, &bytes);
-    const int64_t packed_cols = sn_max(blocking->block_cols, step->sparse.most_cols);
-    step->packed =
-        sn_reserve(&bytes, sn_packer_scratch_bytes(&problem->layer.weights, packed_cols));
     if (problem->source.buffer) {
         step->totals = sn_reserve(&bytes, row_bytes);
         step->fallback =

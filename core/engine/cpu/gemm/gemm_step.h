@@ -8,8 +8,8 @@
 
 /* For a problem that seeks sparse rows. */
 typedef struct {
-    int64_t parts, most_cols;                      /* the sparse kernel's own cut of the columns */
-    int64_t counts, places, masks, operands, sums; /* where each starts in the scratch */
+    int64_t parts; /* the sparse kernel's own cut of the columns */
+    int64_t counts, places, masks, operands, sums, packed; /* where each starts in the scratch */
 } sn_sparse_plan;
 
 typedef struct {

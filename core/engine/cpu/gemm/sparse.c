@@ -60,12 +60,14 @@ sn_sparse_plan sn_plan_sparse_rows(const sn_cpu *cpu, const sn_gemm_step *step, 
     const int64_t rows = step->blocking.block_rows, size = sizeof(float);
     const int64_t entries = sn_divide_up(step->taps * step->tap_depth, SN_SLAB_DEPTH) * rows;
     sn_sparse_plan plan = { .parts = column_parts(cpu, step) };
-    plan.most_cols = sn_divide_up(panels, plan.parts) * weights->panel_cols;
+    const int64_t part_cols = sn_divide_up(panels, plan.parts) * weights->panel_cols;
+    const int64_t cols = sn_max(part_cols, step->blocking.block_cols);
     plan.counts = sn_reserve(bytes, sizeof(row_counts));
     plan.places = sn_reserve(bytes, 2 * rows * (int64_t)sizeof(int32_t));
     plan.masks = sn_reserve(bytes, entries * (int64_t)sizeof(uint64_t));
     plan.operands = sn_reserve(bytes, entries * SN_SLAB_DEPTH * size);
-    plan.sums = sn_reserve(bytes, rows * sn_max(plan.most_cols, step->blocking.block_cols) * size);
+    plan.sums = sn_reserve(bytes, rows * cols * size);
+    plan.packed = sn_reserve(bytes, sn_packer_scratch_bytes(weights, cols));
     return plan;
 }
 
@@ -146,7 +148,8 @@ static const char *panels_of(const sn_gemm_step *step, const sn_gemm_block *at,
 {
     const sn_weights *weights = &step->problem.layer.weights;
     if (weights->packer)
-        return sn_pack_columns(weights, at->col, at->cols, thread->scratch + step->packed, thread);
+        return sn_pack_columns(weights, at->col, at->cols, thread->scratch + step->sparse.packed,
+                               thread);
     return sn_weights_panel(weights, 0, at->col);
 }
 
