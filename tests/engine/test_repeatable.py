@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.models import make_model, node, run_sennet
+from support.models import assert_close, make_model, node, run_onnxruntime, run_sennet
 
 RANDOM = np.random.default_rng(0)
 PICTURES = RANDOM.standard_normal((3, 3, 58, 62)).astype(np.float32)
@@ -66,3 +66,41 @@ def test_the_batch_changes_no_bit(sennet, model, tmp_path):
         entry = slice(index, index + 1)
         alone = run_sennet(sennet, model, {"x": PICTURES[entry]}, tmp_path)
         assert_identical({name: value[entry] for name, value in together.items()}, alone)
+
+
+@pytest.mark.parametrize("repeat", ["Expand", "Tile"])
+@pytest.mark.parametrize(
+    ("nodes", "shape", "repeated"),
+    [
+        ([node("Conv", "x w b", "sums"), node("Mul", "sums all", "y")], (256, 8, 8), (256, 1, 1)),
+        ([node("Conv", "x w b", "sums"), node("Add", "all sums", "y")], (256, 8, 8), (256, 1, 1)),
+        ([node("MatMul", "x all", "y")], (64, 256), (256, 256)),
+        ([node("MatMul", "x all", "y")], (64, 512), (512, 512)),  # too large to fold
+        (
+            [
+                node("MatMul", "x all", "scores"),
+                node("Softmax", "scores", "shares"),
+                node("MatMul", "shares x", "y"),
+            ],
+            (3, 20, 16),
+            (3, 16, 20),
+        ),
+    ],
+)
+def test_a_constant_that_is_repeated_for_the_batch_changes_no_bit(
+    sennet, tmp_path, nodes, shape, repeated, repeat
+):
+    random = np.random.default_rng(1)
+    shapes = {"w": (256, 256, 1, 1), "b": (256,), "one": (1, *repeated)}
+    weights = {name: np.float32(random.normal(0, 0.1, shape)) for name, shape in shapes.items()}
+    weights["ones"] = np.ones(len(shape), np.int64)
+    repeating = [
+        node("Shape", "x", "batch", end=1),
+        node("Concat", "batch ones", "counts", axis=0),
+        node(repeat, "one counts", "all"),
+    ]
+    model = make_model(repeating + nodes, {"x": ["n", *shape]}, "y", weights)
+    x = random.standard_normal((10, *shape), np.float32)
+    together = run_sennet(sennet, model, {"x": x}, tmp_path)
+    assert_close(together, run_onnxruntime(model, {"x": x}))
+    assert_identical({"y": together["y"][9:]}, run_sennet(sennet, model, {"x": x[9:]}, tmp_path))

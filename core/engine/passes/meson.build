@@ -13,6 +13,7 @@ library_sources += files(
   'optimize.c',
   'patterns.c',
   'quantization.c',
+  'repeats.c',
   'resampling.c',
   'rewrite.c',
   'selection.c',

@@ -27,6 +27,7 @@ static const named_rule rules_before_folding[] = {
 };
 
 static const named_rule rules_after_folding[] = {
+    { "broadcast repeats", sn_broadcast_repeats },
     /* Patterns of the file's own operators. */
     { "fuse gelu", sn_fuse_gelu },
     { "fuse gates", sn_fuse_gates },
