@@ -134,6 +134,12 @@ def test_a_product_saturates(sennet, tmp_path):
     single("QLinearMatMul", 21, *operands).check(sennet, tmp_path, [np.int8([[-128, 100, 127]])])
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint16])
+def test_nan_becomes_the_lowest_integer(sennet, tmp_path, dtype):
+    case = single("QuantizeLinear", 21, np.float32([np.nan, 1]), 0.5, dtype(7))
+    case.check(sennet, tmp_path, [dtype([np.iinfo(dtype).min, 9])], rtol=0, atol=0)
+
+
 def test_a_quantised_mean(sennet, tmp_path):
     """onnxruntime has no kernel for it, so NumPy is the judge."""
     mean = ((IMAGE - np.float32(A[1])) * A[0]).mean(axis=(1, 3))

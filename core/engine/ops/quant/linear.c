@@ -150,8 +150,11 @@ static void store_quantized(const sn_call *call, int64_t at, int64_t count, floa
     const sn_quantize_params *op = call->params;
     sn_tensor *out = call->out[0];
     const bool rounds = sn_type_is_integer(out->type);
-    for (int64_t i = 0; i < count; i++)
-        values[i] = (rounds ? rintf(values[i]) : values[i]) + zeros[i];
+    for (int64_t i = 0; i < count; i++) {
+        /* NaN becomes the lowest integer, as it does in the tuned kernels. */
+        const float x = rounds && isnan(values[i]) ? -INFINITY : values[i];
+        values[i] = (rounds ? rintf(x) : x) + zeros[i];
+    }
     if (rounds || op->saturate || sn_type_size(out->type) > 1)
         sn_tensor_write_floats(out, at, count, values);
     else
