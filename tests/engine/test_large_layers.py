@@ -51,6 +51,15 @@ def test_a_wild_value_spoils_no_more_than_in_the_direct_form(sennet, tmp_path, v
     )
 
 
+def test_the_largest_floats_do_not_overflow_with_small_weights(sennet, tmp_path):
+    x, w, build = make_layer("pointwise")
+    x[0, :, 2, 3] = -3.4e38
+    w[:] = np.abs(w) / 1000
+    want = run_onnxruntime(build(), {"x": x})
+    assert np.isfinite(want["y"]).all()
+    assert_close(run_sennet(sennet, build(), {"x": x}, tmp_path), want, 1e-4)
+
+
 @pytest.mark.parametrize("name", LAYERS)
 @pytest.mark.parametrize("gain", [1e4, 1e6])
 def test_large_weights_of_a_faint_channel_spoil_nothing(sennet, tmp_path, name, gain):

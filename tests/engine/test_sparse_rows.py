@@ -120,3 +120,14 @@ def test_zero_times_a_weight_that_is_not_finite_is_nan(sennet, tmp_path, name, w
     want = run_onnxruntime(model, {"x": x})["y"]
     assert np.isnan(want[0]).any()
     np.testing.assert_allclose(run(sennet, path, x), want, 2e-5, 2e-5)
+
+
+def test_the_largest_floats_do_not_overflow_with_small_weights(sennet, tmp_path):
+    random = np.random.default_rng(0)
+    w = random.random((256, 256, 1, 1), np.float32) / 1000
+    x = random.standard_normal((1, 256, 8, 8), np.float32) - 1
+    x[0, :, 3, 3] = np.arange(256) % 3 // 2 * 3.4e38
+    model = make_model([RELU, node("Conv", "a w", "y")], {"x": x}, "y", {"w": w})
+    want = run_onnxruntime(model, {"x": x})["y"]
+    assert np.isfinite(want).all()
+    assert_close(run(sennet, save_model(model, tmp_path / "layer.onnx"), x), want, 1e-4)

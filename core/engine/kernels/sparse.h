@@ -40,7 +40,8 @@ struct sn_sparse_kernels {
     /* Bit r is set if row r gains from this kernel, which its own operands decide. There are up to
      * 64 rows, each at least a slab deep. */
     uint64_t (*find_rows)(const float *from, int64_t stride, int64_t rows, int64_t depth);
-    void (*store_row)(const float *from, const sn_sparse_rows *to, int64_t row);
+    /* Returns false if an operand is so large that the row is better left to the config. */
+    bool (*store_row)(const float *from, const sn_sparse_rows *to, int64_t row);
     void (*run)(const sn_gemm_config *config, const sn_sparse_gemm *job);
     /* c = clamp(sums + residual), for [rows][cols] sums from the config's own kernel. */
     void (*place_sums)(const float *sums, const sn_placed_output *out);

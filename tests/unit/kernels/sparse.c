@@ -77,8 +77,13 @@ static sn_sparse_rows stored_rows(sn_trial *trial, const float *a, int64_t rows,
     const int64_t entries = sn_divide_up(depth, SN_SLAB_DEPTH) * stored.capacity;
     stored.operands = sn_trial_floats(trial, entries * SN_SLAB_DEPTH);
     stored.masks = sn_trial_bytes(trial, entries * (int64_t)sizeof *stored.masks);
-    for (int64_t row = 0; row < rows; row++)
-        trial->gemm->sparse->store_row(a + row * depth, &stored, row);
+    for (int64_t row = 0; row < rows; row++) {
+        bool has_infinity = false;
+        for (int64_t k = 0; k < depth; k++)
+            has_infinity |= isinf(a[row * depth + k]);
+        const bool is_taken = trial->gemm->sparse->store_row(a + row * depth, &stored, row);
+        SN_EXPECT(trial->t, is_taken != has_infinity);
+    }
     return stored;
 }
 

@@ -87,8 +87,7 @@ int64_t sn_take_sparse_rows(const sn_gemm_step *step, int64_t first, int64_t row
     int64_t left = 0;
     for (int64_t i = 0; i < rows; i++) {
         const float *row = from->first + i * from->stride;
-        if (found >> i & 1) {
-            kernels->store_row(row, &taken, counts->sparse);
+        if ((found >> i & 1) && kernels->store_row(row, &taken, counts->sparse)) {
             sparse_places(step, thread)[counts->sparse++] = (int32_t)(first + i);
             continue;
         }

@@ -61,6 +61,7 @@ static bool has_rectified_input(const sn_node *node)
     int visits_left = MOST_VISITS;
     if (!prologue)
         return is_rectified(node->in[0], &visits_left);
+    visits_left--; /* as for the node that it stays with a larger batch */
     sn_value *const *others = node->in + node->in_count - prologue->input_count;
     return is_rectified_result((bound_formula){ prologue, node->in[0], others }, &visits_left);
 }

@@ -6,6 +6,10 @@
 #define MOST_COLUMN_ENERGY 0x1p60F
 #define LEAST_ENERGY 0x1p-60F
 
+/* A row whose energy overflows is divided by this. Otherwise its sums with weights that have been
+ * scaled up could overflow, where the true ones do not. */
+#define HUGE_ROW_SCALE 0x1p16F
+
 /* Equal steps all round the same way, so the error can grow with the depth. Past this one, a
  * panel's leeway shrinks in proportion. */
 enum { FULL_LEEWAY_DEPTH = 1024 };
@@ -61,7 +65,9 @@ static void prepare_rows(const float *from, int64_t from_stride, int64_t rows, i
         const row_measures measures = measure_rows(sources, depth);
         const bits is_paired = (bits)(measures.energies >= LEAST_ENERGY) &
                                (bits)(measures.energies <= MOST_ROW_ENERGY);
-        floats scales = choose(is_paired, scale_for(measures.energies), splat(-1));
+        const floats plain_scales =
+            choose((bits)(measures.energies < INFINITY), splat(-1), splat(-HUGE_ROW_SCALE));
+        floats scales = choose(is_paired, scale_for(measures.energies), plain_scales);
         if (lanes_where(~is_paired) % (1U << ROWS_AT_ONCE) != 0)
             scales = clear_scales_of_zeros(sources, depth, measures.energies, scales);
         const floats factors = inverse_of_power(scales);

@@ -12,6 +12,8 @@ enum { OUTPUT_LEAD_ROWS = 4 };
 enum { MOST_DENSITY = 55 };
 /* Counting every row would slow a dense layer, so its first slab must show some promise. */
 enum { MOST_FIRST_SLAB_DENSITY = 75 };
+/* Beyond this, a sum with weights that have been scaled up could overflow. */
+#define LARGEST_OPERAND 0x1p100F
 
 static_assert(PANEL_COLS * sizeof(float) == CACHE_LINE, "a step of a panel is fetched as one line");
 
@@ -55,7 +57,8 @@ static uint64_t find_rows(const float *from, int64_t stride, int64_t rows, int64
     return found;
 }
 
-INLINE uint64_t copy_slab(const float *from, int64_t depth, float *to)
+/* Also widens `largest` to the operands' magnitudes. */
+INLINE uint64_t copy_slab(const float *from, int64_t depth, float *to, floats *largest)
 {
     uint64_t mask = 0;
     UNROLL
@@ -63,20 +66,23 @@ INLINE uint64_t copy_slab(const float *from, int64_t depth, float *to)
         const floats x = at < depth ? load_up_to(from + at, depth - at) : splat(0);
         store(to + at, x);
         mask |= (uint64_t)lanes_where((bits)(x != 0)) << at;
+        *largest = at_least((floats)((bits)x & INT32_MAX), *largest);
     }
     return mask;
 }
 
-static void store_row(const float *from, const sn_sparse_rows *to, int64_t row)
+static bool store_row(const float *from, const sn_sparse_rows *to, int64_t row)
 {
     const sn_sparse_rows rows = *to;
+    floats largest = splat(0);
     int64_t k = 0, entry = row;
     for (; k + SN_SLAB_DEPTH <= rows.depth; k += SN_SLAB_DEPTH, entry += rows.capacity)
         rows.masks[entry] =
-            copy_slab(from + k, SN_SLAB_DEPTH, rows.operands + entry * SN_SLAB_DEPTH);
+            copy_slab(from + k, SN_SLAB_DEPTH, rows.operands + entry * SN_SLAB_DEPTH, &largest);
     if (k < rows.depth)
         rows.masks[entry] =
-            copy_slab(from + k, rows.depth - k, rows.operands + entry * SN_SLAB_DEPTH);
+            copy_slab(from + k, rows.depth - k, rows.operands + entry * SN_SLAB_DEPTH, &largest);
+    return !lanes_where((bits)(largest > LARGEST_OPERAND));
 }
 
 INLINE void add_products(row_tile sums, const int panels, floats x, const slab_weights *slab,
