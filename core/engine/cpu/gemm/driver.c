@@ -145,6 +145,8 @@ static void run_block(const sn_gemm_step *step, sn_gemm_block at, int64_t part,
     at.group = part / blocking->col_blocks * blocking->block_groups;
     at.groups = sn_min(blocking->block_groups, step->problem.groups - at.group);
     const int64_t rows_id = (at.out_row + at.row) * step->problem.groups + at.group;
+    if (weights->packer && *thread->held < 0)
+        sn_warm_source(weights, at.col, thread->cpu->threads);
     if (blocking->gathered_stride && *thread->held != rows_id)
         sn_gather_block(step, &at, thread);
     *thread->held = rows_id;

@@ -208,6 +208,20 @@ int64_t sn_packer_scratch_bytes(const sn_weights *weights, int64_t cols)
     return weights->packer->scratch_bytes + sn_round_up(cols, weights->lanes) * weights->col_bytes;
 }
 
+void sn_warm_source(const sn_weights *weights, int64_t col, int threads)
+{
+    enum { MOST_CACHED_BYTES = 12 << 20 };
+    const sn_packing *packing = &weights->packing;
+    const int64_t size = packing->depth * packing->cols * (int64_t)sizeof(float);
+    if (!weights->buffer->is_lasting || packing->col_stride != 1 ||
+        packing->depth_stride != packing->cols || size > MOST_CACHED_BYTES)
+        return;
+    const volatile char *source = sn_view_data(&weights->packer->source);
+    const int64_t first = size / packing->cols * col, end = sn_min(first + size / threads, size);
+    for (int64_t at = first; at < end; at += SN_ALIGNMENT)
+        (void)source[at];
+}
+
 const char *sn_pack_columns(const sn_weights *weights, int64_t col, int64_t cols, char *scratch,
                             const sn_thread *thread)
 {

@@ -69,6 +69,10 @@ sn_weights sn_lower_weights(sn_lowering *lowering, const sn_gemm_config *config,
 int64_t sn_packer_scratch_bytes(const sn_weights *weights, int64_t cols);
 const char *sn_pack_columns(const sn_weights *weights, int64_t col, int64_t cols, char *scratch,
                             const sn_thread *thread);
+/* A panel of a MatMul takes a cache line or two from each row of the source, which memory delivers
+ * several times slower than one run. So each thread first reads a share in order, from as far into
+ * the source as its first column is into the row. */
+void sn_warm_source(const sn_weights *weights, int64_t col, int threads);
 /* The source, if its pages should be given back once they are packed. */
 const sn_buffer *sn_spent_source(const sn_buffer *source);
 
