@@ -5,8 +5,18 @@
 #include "cli/common/models.h"
 #include "cli/terminal/print.h"
 #include "core/engine/runtime/engine.h"
+#include "core/sys/starter_heap.h"
 #include "core/vision/image/resize.h"
 #include "formats/load/policy.h"
+
+/* Only the main thread reads options, so this needs no lock. */
+static const sn_allocator *allocator(void)
+{
+    static sn_starter_heap heap;
+    if (!heap.allocator.allocate)
+        sn_starter_heap_open(&heap);
+    return &heap.allocator;
+}
 
 static sn_limits limits_of(const cli_options *options)
 {
@@ -22,6 +32,7 @@ static sn_limits limits_of(const cli_options *options)
 sn_load_options engine_load_options(const cli_options *options)
 {
     return (sn_load_options){
+        .allocator = allocator(),
         .try_newer_opset = options->try_newer_opset,
         .limits = limits_of(options),
     };
@@ -30,6 +41,7 @@ sn_load_options engine_load_options(const cli_options *options)
 sn_worker_options engine_worker_options(const cli_options *options)
 {
     return (sn_worker_options){
+        .allocator = allocator(),
         .backend = (sn_backend)options->backend.index,
         .precision =
             (sn_precision)(options->precision.word ? options->precision.index : SN_PRECISION_F32),

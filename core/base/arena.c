@@ -16,13 +16,14 @@ struct sn_arena_block {
     alignas(GRAIN) unsigned char bytes[];
 };
 
+/* The usual sizes count the header, so that an allocator need not round them up. */
 static bool add_block(sn_arena *arena, size_t needed)
 {
-    size_t capacity = FIRST_BLOCK;
+    const int64_t header = sizeof(sn_arena_block);
+    int64_t size = FIRST_BLOCK;
     if (arena->newest)
-        capacity = (size_t)sn_min(2 * (int64_t)arena->newest->capacity, LARGEST_SHARED_BLOCK);
-    if (capacity < needed)
-        capacity = needed;
+        size = sn_min(2 * (header + (int64_t)arena->newest->capacity), LARGEST_SHARED_BLOCK);
+    const size_t capacity = (size_t)sn_max(size - header, (int64_t)needed);
     sn_arena_block *block = sn_alloc(arena->allocator, sizeof *block + capacity);
     if (!block)
         return false;

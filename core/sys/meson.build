@@ -1,4 +1,4 @@
-library_sources += files('machine.c', 'path.c', 'pool.c', 'windows_names.c')
+library_sources += files('machine.c', 'path.c', 'pool.c', 'starter_heap.c', 'windows_names.c')
 
 # A page has no folders, and writes no files.
 if not is_wasm

@@ -1,7 +1,9 @@
 #include <string.h>
 
 #include "core/base/map.h"
+#include "core/base/memory.h"
 #include "core/base/sort.h"
+#include "core/sys/starter_heap.h"
 #include "tests/unit/harness.h"
 
 static void map_finds_every_name_after_growing(sn_test *t)
@@ -58,12 +60,34 @@ static void sorting_keeps_equal_items_in_order(sn_test *t)
     }
 }
 
+/* Small and large blocks, and more of them than its pages hold. */
+static void starter_heap_gives_aligned_blocks_that_do_not_overlap(sn_test *t)
+{
+    enum { COUNT = 200 };
+    static sn_starter_heap heap;
+    sn_starter_heap_open(&heap);
+    unsigned char *blocks[COUNT];
+    size_t sizes[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        sizes[i] = (size_t)sn_test_between(t, 1, i % 10 == 0 ? 1 << 20 : 150000);
+        blocks[i] = sn_alloc(&heap.allocator, sizes[i]);
+        SN_EXPECT(t, blocks[i] && (uintptr_t)blocks[i] % SN_ALIGNMENT == 0);
+        if (blocks[i])
+            memset(blocks[i], i, sizes[i]);
+    }
+    for (int i = 0; i < COUNT; i++) {
+        SN_EXPECT(t, blocks[i] && blocks[i][0] == i && blocks[i][sizes[i] - 1] == i);
+        sn_free(&heap.allocator, blocks[i], sizes[i]);
+    }
+}
+
 int main(void)
 {
     static const sn_test_case cases[] = {
         SN_TEST_CASE(map_finds_every_name_after_growing),
         SN_TEST_CASE(sorting_keeps_equal_items_in_order),
         SN_TEST_CASE(arena_refuses_a_size_that_overflows),
+        SN_TEST_CASE(starter_heap_gives_aligned_blocks_that_do_not_overlap),
         SN_TEST_CASE(prefixes_never_push_the_cause_out_of_an_error),
     };
     return sn_test_main(cases, SN_COUNT_OF(cases));
