@@ -76,6 +76,7 @@ def test_the_batch_changes_no_bit(sennet, model, tmp_path):
         ([node("Conv", "x w b", "sums"), node("Add", "all sums", "y")], (256, 8, 8), (256, 1, 1)),
         ([node("MatMul", "x all", "y")], (64, 256), (256, 256)),
         ([node("MatMul", "x all", "y")], (64, 512), (512, 512)),  # too large to fold
+        ([node("MatMul", "x all", "y")], (64, 512), (512, 1)),  # and repeated within an entry
         (
             [
                 node("MatMul", "x all", "scores"),
@@ -93,10 +94,12 @@ def test_a_constant_that_is_repeated_for_the_batch_changes_no_bit(
     random = np.random.default_rng(1)
     shapes = {"w": (256, 256, 1, 1), "b": (256,), "one": (1, *repeated)}
     weights = {name: np.float32(random.normal(0, 0.1, shape)) for name, shape in shapes.items()}
-    weights["ones"] = np.ones(len(shape), np.int64)
+    weights["inner"] = np.ones(len(shape), np.int64)
+    if repeated == (512, 1):
+        weights["inner"][-1] = 300
     repeating = [
         node("Shape", "x", "batch", end=1),
-        node("Concat", "batch ones", "counts", axis=0),
+        node("Concat", "batch inner", "counts", axis=0),
         node(repeat, "one counts", "all"),
     ]
     model = make_model(repeating + nodes, {"x": ["n", *shape]}, "y", weights)

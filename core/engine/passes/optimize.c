@@ -17,6 +17,7 @@ typedef struct {
 static const named_rule rules_before_folding[] = {
     { "skip identity", sn_skip_identity },
     { "widen half floats", sn_widen_half_floats },
+    { "broadcast expansions", sn_broadcast_expansions },
     { "prefer unsigned bytes", sn_prefer_unsigned_bytes },
     { "split group norm", sn_split_group_norm },
     { "sink dequantizer", sn_sink_dequantizer },

@@ -18,7 +18,7 @@ sn_rule sn_prefer_unsigned_bytes, sn_sink_dequantizer, sn_hoist_quantizer,
 sn_rule sn_make_quantization_formula;                                        /* quantization.c */
 sn_rule sn_fuse_gelu, sn_fuse_gates, sn_fuse_hard_swish, sn_fuse_layer_norm; /* patterns.c */
 sn_rule sn_skip_identity;                                                    /* patterns.c */
-sn_rule sn_broadcast_repeats;                                                /* repeats.c */
+sn_rule sn_broadcast_expansions, sn_broadcast_repeats;                       /* repeats.c */
 sn_rule sn_split_group_norm;                                                 /* group_norm.c */
 sn_rule sn_fuse_attention, sn_fuse_attention_with_formulas;                  /* attention.c */
 sn_rule sn_make_gemm, sn_fuse_scale_and_bias, sn_fuse_epilogue, sn_fuse_prologue; /* gemms.c */
