@@ -58,6 +58,11 @@ typedef struct {
     float p, q;
 } sn_term;
 
+static inline bool sn_term_clamps(sn_term_code code)
+{
+    return code <= SN_TERM_MULTIPLY_ADD;
+}
+
 static inline bool sn_is_denormal(float x)
 {
     return fpclassify(x) == FP_SUBNORMAL;
@@ -68,5 +73,11 @@ typedef struct {
     int input_count, term_count;
     sn_term terms[SN_FORMULA_TERMS];
 } sn_formula;
+
+/* The operand that holds the result: without terms, the first input. */
+static inline int sn_result_operand(const sn_formula *formula)
+{
+    return formula->term_count > 0 ? SN_FORMULA_INPUTS + formula->term_count - 1 : 0;
+}
 
 #endif

@@ -200,7 +200,7 @@ bool sn_make_formula(sn_planning *planning, sn_node *node)
 
 static bool is_unclamped(const sn_term *term)
 {
-    return term->code <= SN_TERM_MULTIPLY_ADD && term->p == -INFINITY && term->q == INFINITY;
+    return sn_term_clamps(term->code) && term->p == -INFINITY && term->q == INFINITY;
 }
 
 /* A clamp joins the arithmetic before it, and an addition the multiplication before it. The last

@@ -13,7 +13,7 @@ static bool broadcasts_batch(const sn_node *node, int slot)
     const sn_op *op = node->op;
     const int rank = node->out[0]->tensor.rank;
     if (op == &sn_op_mat_mul)
-        return slot == 1 && rank >= 3 && node->in[0]->tensor.rank == rank;
+        return slot == 1 && rank >= 3;
     const bool is_arithmetic =
         op == &sn_op_add || op == &sn_op_sub || op == &sn_op_mul || op == &sn_op_div;
     return is_arithmetic && node->opset >= 7 && rank >= 1;

@@ -40,18 +40,13 @@ static const sn_term *term_of(const compiler *c, int operand)
     return operand >= SN_FORMULA_INPUTS ? &c->formula->terms[operand - SN_FORMULA_INPUTS] : NULL;
 }
 
-static int last_operand(const compiler *c)
-{
-    return c->formula->term_count > 0 ? SN_FORMULA_INPUTS + c->formula->term_count - 1 : 0;
-}
-
 /* The narrowest type that holds the operand, or the one that it must end in. */
 static sn_type type_of(const compiler *c, int operand)
 {
     const sn_term *term = term_of(c, operand);
     if (!term)
         return c->inputs[operand].type;
-    if (operand == last_operand(c))
+    if (operand == sn_result_operand(c->formula))
         return c->type;
     if (term->code == SN_TERM_QUANTIZE)
         return term->p < 0 ? SN_INT8 : SN_UINT8;
@@ -95,7 +90,7 @@ static void analyse(compiler *c)
         c->source[i] = can_index ? i : otherwise;
         c->emitted[i] = i;
     }
-    for (int operand = SN_FORMULA_INPUTS; operand <= last_operand(c); operand++) {
+    for (int operand = SN_FORMULA_INPUTS; operand <= sn_result_operand(c->formula); operand++) {
         const int *operands = term_of(c, operand)->operands;
         int source = DEPENDS_ON_NOTHING;
         for (int i = 0; i < 3; i++) {
@@ -427,6 +422,6 @@ sn_program sn_compile_formula(sn_lowering *lowering, const sn_formula *formula,
     compiler c = { .lowering = lowering, .formula = formula, .inputs = inputs, .type = type };
     c.program.keeps_denormals = needs_denormals(&c);
     analyse(&c);
-    convert(&c, emit(&c, last_operand(&c)), type);
+    convert(&c, emit(&c, sn_result_operand(formula)), type);
     return c.program;
 }

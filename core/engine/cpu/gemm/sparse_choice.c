@@ -23,7 +23,7 @@ static bool is_rectified_operand(const bound_formula *bound, int operand, int *v
     if (operand < SN_FORMULA_INPUTS)
         return is_rectified(operand == 0 ? bound->first : bound->others[operand], visits_left);
     const sn_term *term = &bound->formula->terms[operand - SN_FORMULA_INPUTS];
-    if (term->code > SN_TERM_MULTIPLY_ADD || --*visits_left < 0)
+    if (!sn_term_clamps(term->code) || --*visits_left < 0)
         return false;
     if (term->p == 0)
         return true;
@@ -34,8 +34,7 @@ static bool is_rectified_operand(const bound_formula *bound, int operand, int *v
 
 static bool is_rectified_result(bound_formula bound, int *visits_left)
 {
-    const int terms = bound.formula->term_count;
-    return is_rectified_operand(&bound, terms > 0 ? SN_FORMULA_INPUTS + terms - 1 : 0, visits_left);
+    return is_rectified_operand(&bound, sn_result_operand(bound.formula), visits_left);
 }
 
 /* Whether it may have come from a ReLU. Other nodes are taken to pass on their first input's zeros,

@@ -2,6 +2,7 @@
  * pace with the multipliers only from the first-level cache. With AVX-512 a slab's weights serve
  * half as many cycles, and the gain was too small. */
 #include "core/engine/kernels/entries.h"
+#include "core/engine/kernels/functions.h"
 #include "core/engine/kernels/sparse.h"
 
 enum { MOST_PANELS = 6, MOST_COLS = MOST_PANELS * PANEL_COLS };
@@ -66,7 +67,7 @@ INLINE uint64_t copy_slab(const float *from, int64_t depth, float *to, floats *l
         const floats x = at < depth ? load_up_to(from + at, depth - at) : splat(0);
         store(to + at, x);
         mask |= (uint64_t)lanes_where((bits)(x != 0)) << at;
-        *largest = at_least((floats)((bits)x & INT32_MAX), *largest);
+        *largest = at_least(absolute(x), *largest);
     }
     return mask;
 }
