@@ -1,11 +1,17 @@
 """Layers that are large enough for the fast inner product, and to be packed as they are read."""
 
-import shutil
-
 import numpy as np
 import pytest
 
-from support.models import assert_close, make_model, node, run_onnxruntime, run_sennet, write_case
+from support.models import (
+    assert_close,
+    assert_long_run_gives,
+    make_model,
+    node,
+    run_onnxruntime,
+    run_sennet,
+    write_case,
+)
 
 LAYERS = {
     "product": ("MatMul", (2, 25, 700), (700, 520), {}),
@@ -35,9 +41,7 @@ def test_a_single_run_gives_the_bits_of_a_long_one(sennet, tmp_path, name):
     model, feeds = build(), {"x": x}
     once = run_sennet(sennet, model, feeds, tmp_path, "--threads", 3)
     assert_close(once, run_onnxruntime(model, feeds), 1e-4)
-    case = write_case(tmp_path / "case", model, feeds, once)
-    shutil.copytree(case / "test_data_set_0", case / "test_data_set_1")
-    sennet("check", case, "--rtol", 0, "--atol", 0, "--threads", 1)
+    assert_long_run_gives(sennet, model, feeds, once, tmp_path, "--threads", 1)
 
 
 @pytest.mark.parametrize("value", [-9999, 3e38, np.inf, np.nan])

@@ -70,13 +70,23 @@ def test_the_batch_changes_no_bit(sennet, model, tmp_path):
 
 @pytest.mark.parametrize("repeat", ["Expand", "Tile"])
 @pytest.mark.parametrize(
-    ("nodes", "shape", "repeated"),
+    ("nodes", "shape", "repeated", "last_repeats"),
     [
-        ([node("Conv", "x w b", "sums"), node("Mul", "sums all", "y")], (256, 8, 8), (256, 1, 1)),
-        ([node("Conv", "x w b", "sums"), node("Add", "all sums", "y")], (256, 8, 8), (256, 1, 1)),
-        ([node("MatMul", "x all", "y")], (64, 256), (256, 256)),
-        ([node("MatMul", "x all", "y")], (64, 512), (512, 512)),  # too large to fold
-        ([node("MatMul", "x all", "y")], (64, 512), (512, 1)),  # and repeated within an entry
+        (
+            [node("Conv", "x w b", "sums"), node("Mul", "sums all", "y")],
+            (256, 8, 8),
+            (256, 1, 1),
+            1,
+        ),
+        (
+            [node("Conv", "x w b", "sums"), node("Add", "all sums", "y")],
+            (256, 8, 8),
+            (256, 1, 1),
+            1,
+        ),
+        ([node("MatMul", "x all", "y")], (64, 256), (256, 256), 1),
+        ([node("MatMul", "x all", "y")], (64, 512), (512, 512), 1),  # too large to fold
+        ([node("MatMul", "x all", "y")], (64, 512), (512, 1), 300),  # and repeated within an entry
         (
             [
                 node("MatMul", "x all", "scores"),
@@ -85,18 +95,18 @@ def test_the_batch_changes_no_bit(sennet, model, tmp_path):
             ],
             (3, 20, 16),
             (3, 16, 20),
+            1,
         ),
     ],
 )
 def test_a_constant_that_is_repeated_for_the_batch_changes_no_bit(
-    sennet, tmp_path, nodes, shape, repeated, repeat
+    sennet, tmp_path, nodes, shape, repeated, last_repeats, repeat
 ):
     random = np.random.default_rng(1)
     shapes = {"w": (256, 256, 1, 1), "b": (256,), "one": (1, *repeated)}
     weights = {name: np.float32(random.normal(0, 0.1, shape)) for name, shape in shapes.items()}
     weights["inner"] = np.ones(len(shape), np.int64)
-    if repeated == (512, 1):
-        weights["inner"][-1] = 300
+    weights["inner"][-1] = last_repeats
     repeating = [
         node("Shape", "x", "batch", end=1),
         node("Concat", "batch inner", "counts", axis=0),

@@ -1,18 +1,16 @@
 """Convolutions whose input is mostly zeros in some pixels, as a ReLU leaves it."""
 
-import shutil
-
 import numpy as np
 import pytest
 
 from support.models import (
     assert_close,
+    assert_long_run_gives,
     make_model,
     node,
     run_onnxruntime,
     run_sennet,
     save_model,
-    write_case,
 )
 
 RELU = node("Relu", "x", "a")
@@ -107,10 +105,7 @@ def test_results_are_right_and_the_same_however_the_run_is_arranged(sennet, tmp_
         assert run(sennet, path, x, "--threads", threads).tobytes() == together.tobytes()
     for index, picture in enumerate(x):
         assert run(sennet, path, picture[None]).tobytes() == together[index].tobytes()
-    # With two sets of inputs the run is a long one, which keeps its packed weights.
-    case = write_case(tmp_path / "case", model, {"x": x}, {"y": together})
-    shutil.copytree(case / "test_data_set_0", case / "test_data_set_1")
-    sennet("check", case, "--rtol", 0, "--atol", 0, "--isa", "avx2")
+    assert_long_run_gives(sennet, model, {"x": x}, {"y": together}, tmp_path, "--isa", "avx2")
 
 
 @pytest.mark.parametrize("name", ["pointwise", "too thin for the fast inner product"])

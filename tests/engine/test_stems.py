@@ -1,18 +1,16 @@
 """Stems of stride 2 and a large window, which Winograd's method does in phases."""
 
-import shutil
-
 import numpy as np
 import pytest
 
 from support.models import (
     assert_close,
+    assert_long_run_gives,
     make_model,
     node,
     run_onnxruntime,
     run_sennet,
     save_model,
-    write_case,
 )
 
 
@@ -46,9 +44,7 @@ def test_a_stem_of_any_geometry(sennet, tmp_path, window, seed):
 
     once = run_sennet(sennet, path, feeds, tmp_path, "--threads", 3)
     assert_close(once, run_onnxruntime(model, feeds), 3e-4)
-    case = write_case(tmp_path / "case", model, feeds, once)
-    shutil.copytree(case / "test_data_set_0", case / "test_data_set_1")
-    sennet("check", case, "--rtol", 0, "--atol", 0, "--threads", 1)
+    assert_long_run_gives(sennet, model, feeds, once, tmp_path, "--threads", 1)
 
 
 @pytest.mark.parametrize("window", [6, 7])

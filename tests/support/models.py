@@ -1,5 +1,6 @@
 """Builds small ONNX models, and runs them in sennet and in onnxruntime."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,13 @@ def write_case(folder: Path, model, feeds, outputs=None):
             tensor = numpy_helper.from_array(np.asarray(array), name)
             onnx.save_tensor(tensor, data / f"{kind}_{index}.pb")
     return folder
+
+
+def assert_long_run_gives(sennet, model, feeds, outputs, folder: Path, *options):
+    """To the bit. With two sets of inputs, the run keeps its packed weights."""
+    case = write_case(folder / "case", model, feeds, outputs)
+    shutil.copytree(case / "test_data_set_0", case / "test_data_set_1")
+    sennet("check", case, "--rtol", 0, "--atol", 0, *options)
 
 
 def read_tensor(path):

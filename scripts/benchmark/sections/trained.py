@@ -19,9 +19,10 @@ def measure(setup: Setup) -> Iterator[Table]:
         say(f"trained: left out, as it needs {PHOTOS}")
         return
     models = setup.models(setup.choose(PRETRAINED))
-    for name, model in models.items():
-        model.inputs = setup.scratch / f"{name}-photo.npz"
-        np.savez(model.inputs, images=photo_tensor(split_photos()[0][0]))
+    photo = setup.scratch / "photo.npz"
+    np.savez(photo, images=photo_tensor(split_photos()[0][0]))
+    for model in models.values():
+        model.inputs = photo
     for threads in setup.thread_counts if models else []:
         table = Table(f"Trained weights on a photo, {name_threads(threads)}, all in float32")
         table.rows = [measure_model(setup, name, model, threads) for name, model in models.items()]
